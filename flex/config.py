@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from flex import limits
+from flex.encoding import decoded
 from flex.errors import FlexError
 from flex.home import Home
 
@@ -78,18 +80,13 @@ class Config:
 
 def _parse(path: str) -> dict[str, Any]:
     try:
-        with open(path, "rb") as file:
-            raw = file.read()
+        return limits.load_toml(decoded(limits.read_whole(path, limits.TOML_BYTES)))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:
         raise FlexError(f"cannot read {path}: {error.strerror}", hint="make that file readable") from error
-    import tomllib
-
-    from flex.encoding import decoded
-
-    try:
-        return tomllib.loads(decoded(raw))
+    except limits.OverLimit as error:
+        raise FlexError(f"{path} {error}", hint="correct that file") from error
     except ValueError as error:
         # Going on with defaults would drop the user's access limits and exclusions without a word.
         raise FlexError(f"{path} is not valid TOML: {error}", hint="correct that file, saved as UTF-8") from error
