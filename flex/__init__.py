@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.query.api import Connection
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["FlexError", "connect"]
 
 

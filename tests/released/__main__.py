@@ -21,6 +21,7 @@ from tests.released import saved, shapes, story
 from tests.released.saved import PLACE
 from tests.share.team.nodes import Forker, Machine
 from tests.support import REPO, ScratchHome
+from tests.surface import snapshot
 
 
 def main():
@@ -50,6 +51,7 @@ def main():
         for folder in sorted(PLACE.iterdir()):
             archive.add(folder, folder.name)
     (target / "record.json").write_text(spelt(record), encoding="utf-8")
+    snapshot.release()
     print(f"{target}: {sum(path.stat().st_size for path in target.iterdir()):,} bytes")
 
 

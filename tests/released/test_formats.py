@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from contextlib import closing
 
 import apsw
@@ -13,6 +14,7 @@ from flex.hooks import registry as hooks
 from flex.install import ledger
 from tests.install.configs import run
 from tests.released import saved, shapes
+from tests.support import REPO
 
 
 def test_no_format_has_changed_without_its_version(home):
@@ -27,8 +29,12 @@ def test_no_format_has_changed_without_its_version(home):
             assert then["parts"].items() <= today[name]["parts"].items(), f"{name}: a released script has changed"
 
 
-def test_this_version_was_saved():
-    assert flex_api.__version__ in saved.VERSIONS, "run `python -m tests.released` with each new version"
+def test_every_release_in_the_changelog_was_saved():
+    headings = re.findall(r"^## (\S+)( \(unreleased\))?$", (REPO / "CHANGELOG.md").read_text(), re.MULTILINE)
+
+    assert headings[0][0] == flex_api.__version__
+    released = [version for version, unreleased in reversed(headings) if not unreleased]
+    assert released == saved.VERSIONS, "run `python -m tests.released` for each release"
 
 
 def test_hooks_read_todays_ledger():

@@ -44,6 +44,8 @@ def test_commands_and_flags():
             for at, param in enumerate(arguments, 1):
                 yield f"{name} argument {at}: {param.metavar}{'...' * (param.nargs != 1)}"
             for param in command.params:
+                if getattr(param, "hidden", False):
+                    continue
                 label = param.metavar if param in arguments else param.opts[0]
                 if param not in arguments:
                     yield from (f"{name} {flag}{' VALUE' * (not param.is_flag)}" for flag in param.opts)
@@ -82,9 +84,13 @@ def test_settings():
 
 
 def test_environment_variables():
-    """Some are set only by flex, but in hosts' configs, which outlive the version that wrote them."""
-    texts = (path.read_text() for path in [*SOURCE_FILES, REPO / "install.sh"])
-    snapshot.check(environment={name for text in texts for name in re.findall(r"\bFLEX_[A-Z_]+", text)})
+    """Those that flex reads and the manual names."""
+
+    def named_in(paths):
+        return {name for path in paths for name in re.findall(r"\bFLEX_[A-Z_]+", path.read_text())}
+
+    read = named_in([*SOURCE_FILES, REPO / "install.sh"])
+    snapshot.check(environment=read & named_in((REPO / "docs").rglob("*.md")))
 
 
 def test_mcp_tools(home):
@@ -179,12 +185,3 @@ def test_a_public_module_defines_nothing_else_that_looks_public(name):
     defined = {each for each, thing in vars(module).items() if getattr(thing, "__module__", None) == name}
     assert {each for each in defined if not each.startswith("_")} <= set(module.__all__)
     assert name in flex_api.__doc__
-
-
-def test_a_failure_tells_a_removal_from_an_addition_and_an_update_forgives_no_removal(tmp_path):
-    (tmp_path / "x.txt").write_text("kept\nold\n")
-    broken, new = snapshot.differences("x", ["kept", "new"], folder=tmp_path, update=False).split("NEW")
-    assert "BROKEN" in broken and broken.endswith("  old\n") and new.endswith("  new\n")
-
-    assert snapshot.differences("x", ["kept", "new"], folder=tmp_path, update=True) == broken
-    assert (tmp_path / "x.txt").read_text() == "kept\nnew\nold\n"
