@@ -60,6 +60,7 @@ def test_success_is_what_really_happened(build):
         f"<task-notification><tool-use-id>{late}</tool-use-id><status>failed</status>"
         "<summary>serve failed with exit code 3</summary></task-notification>"
     )
+    session.result(session.call("Bash", {"command": "pytest"}), "Running in background", backgroundTaskId="b2")
     session.call("Bash", {"command": "wait"})
 
     assert build(session).calls("content, success, exit_status, file_body") == [
@@ -69,6 +70,7 @@ def test_success_is_what_really_happened(build):
         ("Bash rm -r x", 0, None, "The user doesn't want to proceed"),
         ("mcp__db__sql x", 0, None, "no table\nsorry"),
         ("Bash serve", 0, 3, "serve failed with exit code 3"),
+        ("Bash pytest", None, None, "Running in background"),
         ("Bash wait", None, None, None),
     ]
 

@@ -144,6 +144,8 @@ class Writer:
         settles = success is None and outcome.success is not None
         if copied and output is not None and len(outcome.output) <= len(output) and not settles:
             return
+        if copied and success is not None and outcome.success is None:
+            return
         if outcome.output != output:
             execute(UNINDEX_CALL, (n, *tool_index_text(label, tool_input, output)))
             execute(INDEX_CALL, (n, *tool_index_text(label, tool_input, outcome.output)))

@@ -105,7 +105,10 @@ class Calls(msgspec.Struct, array_like=True):
         result = Result(opened.call, output, not failed and not output.startswith("<tool_use_error>"))
         if opened.shell and failed:
             result.exit_status = int(code[1]) if (code := _EXIT_CODE.match(output)) else None
-        elif opened.shell and result.success and not (outcome.background_task_id or outcome.return_code_interpretation):
+        elif opened.shell and outcome.background_task_id:
+            # It has only started. A later notification says how it ended.
+            result.success = None
+        elif opened.shell and result.success and not outcome.return_code_interpretation:
             result.exit_status = 0
         if spill:
             result.output = spilled_output(transcript, *spill) or output
