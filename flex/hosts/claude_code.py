@@ -20,7 +20,9 @@ HOST = Host(
     verified=True,
     calls="mcp__{server}__*",
     plugin_server="plugin_{plugin}_{server}",
-    dialect=Dialect(shell_tool="Bash", guests={"cursor_version": "cursor", "timestamp": "copilot"}),
+    dialect=Dialect(
+        shell_tool="Bash", unsaved_sessions=True, guests={"cursor_version": "cursor", "timestamp": "copilot"}
+    ),
     user=Scope(
         Servers(
             Place("?.config.json", "$CLAUDE_CONFIG_DIR/.claude.json", "~/.claude.json"),

@@ -63,6 +63,7 @@ class Dialect:
         reply_record: tuple[str, str] | None = None,
         answers_as_claude: bool = False,
         null_transcript: bool = False,
+        unsaved_sessions: bool = False,
         guests: Mapping[str, str] | None = None,
         triggers: Mapping[str, str] | None = None,
         compaction: str = "session_start",
@@ -83,6 +84,8 @@ class Dialect:
         """A payload with Claude Code's keys gets Claude Code's reply, beside this host's own."""
         self.null_transcript = null_transcript
         """A null transcript says that it keeps none, and the event that ends a turn has only the reply."""
+        self.unsaved_sessions = unsaved_sessions
+        """A transcript that is null or missing says that the user told the host to keep nothing of the session."""
         self.guests = guests or {}
         """Other hosts that run this one's entries, each by a key that only its payloads have."""
         self.triggers = triggers or {}

@@ -79,6 +79,19 @@ def test_a_host_with_no_transcript_tells_the_prompt_and_the_reply_apart(home):
     assert prompt.startswith("It hangs with") and reply == "Mended."
 
 
+@pytest.mark.parametrize(("host", "transcript"), [("codex", None), ("claude-code", "/home/dev/never-written.jsonl")])
+def test_a_session_that_the_host_was_told_not_to_keep_is_not_kept(home, flex, host, transcript):
+    shop(home)
+    told = {"transcript": transcript, "raw": {"transcript_path": transcript}}
+
+    fire("prompt", host, "unsaved", prompt="the walrus merger", **told)
+    fire("stop", host, "unsaved", reply="The walrus merger is off.", **told)
+    fire("session_end", host, "unsaved", **told)
+    flex("sync")
+
+    assert not files_holding(home / ".flex", "walrus")
+
+
 def test_a_busy_cell_is_not_waited_for_and_loses_nothing(home, flex):
     empty_cell(home)
     with refresh_lock(Home(), registry.find_cell(Home(), "claude_code")):

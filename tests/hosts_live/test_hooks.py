@@ -27,6 +27,7 @@ run(house_rules)
 """
 EARLIER = "Why does the refund worker retry with a jittered backoff?", "The gateway throttles synchronous bursts."
 LATER = "Change the jittered backoff of the refund worker"
+UNSAVED = {"claude-code": "--no-session-persistence", "codex": "--ephemeral"}
 EVENTS = ("session_start", "prompt", "pre_tool", "post_tool", "stop", "pre_compact", "session_end")
 
 
@@ -95,6 +96,19 @@ def test_what_is_said_in_claude_code_reaches_codex_and_the_reverse(start, flex, 
 
     assert EARLIER[1] in in_codex.requests[0].text
     assert "stops at ninety seconds" in in_claude.requests[0].text
+
+
+@each(CLAUDE_CODE, CODEX)
+def test_a_session_that_the_host_was_told_not_to_keep_is_not_kept(host, agent, flex, home, seen):
+    flex("install", host.name, "--no-embed", "--no-mcp")
+    if host is CODEX:
+        review(agent, home)
+
+    agent.turn("the walrus merger", Say("It is off."), flags=[UNSAVED[host.name]])
+    flex("sync")
+
+    assert [event["reply"] for event in seen("stop")] == ["It is off."]
+    assert stored(home, host) == ""
 
 
 @each(OPENCLAW, HERMES)

@@ -15,6 +15,7 @@ from flex.cell.changes import changed_files
 from flex.cell.history import changes
 from flex.errors import FlexError
 from flex.home import Home
+from flex.hooks.translate import load_host
 from flex.locks import Lock
 from flex.memory.project import BUSY_MS, open_at_once
 from flex.sources.history import SOURCES
@@ -33,7 +34,7 @@ LONGEST_TEXT = 1_000_000
 def capture_turn(home: Home, event: Event, deadline: float) -> None:
     if is_excluded(home, event.cwd):
         return
-    said = event.name == "stop" and bool(event.prompt.strip() or event.reply.strip())
+    said = event.name == "stop" and bool(event.prompt.strip() or event.reply.strip()) and not _is_unsaved(event)
     cells = cells_of(home, event.host)
     if said and (own := taker(home, event.host, cells)) and os.path.exists(own.path):
         from flex.cell import captured
@@ -82,6 +83,14 @@ def is_excluded(home: Home, cwd: str) -> bool:
     excluded = changes.excluded_folders(home)
     places = (cwd, projects.locate(cwd, home)[1]) if excluded and cwd else ()
     return any(projects.is_within(place, excluded) for place in places)
+
+
+def _is_unsaved(event: Event) -> bool:
+    """Whether the host was told to keep nothing. A transcript that is only late is read by the next refresh."""
+    dialect = load_host(event.host).dialect
+    if not dialect or not dialect.unsaved_sessions or dialect.fields["transcript"] not in event.raw:
+        return False
+    return not event.transcript or not os.path.exists(event.transcript)
 
 
 def _refresh(home: Home, cell: Cell, until: float, only: list[str] | None) -> None:
