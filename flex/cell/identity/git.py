@@ -39,9 +39,13 @@ class GitError(Exception):
 def remote(tree: str) -> str | None:
     """The address of `origin`, or else of the first remote."""
     folders = projects.git_folders(tree)
-    found = _REMOTE.findall(projects.start_of(os.path.join(folders[1], "config"), CONFIG_BYTES)) if folders else []
-    urls: dict[str, str] = dict(found)
-    return urls.get("origin") or next(iter(urls.values()), None)
+    return next(iter(remotes(folders[1])), None) if folders else None
+
+
+def remotes(git_folder: str) -> list[str]:
+    """The addresses of all remotes, `origin` first."""
+    urls: dict[str, str] = dict(_REMOTE.findall(projects.start_of(os.path.join(git_folder, "config"), CONFIG_BYTES)))
+    return [urls[name] for name in sorted(urls, key=lambda name: name != "origin")]
 
 
 def stamp(tree: str) -> int | None:

@@ -1,0 +1,153 @@
+"""What is known of a folder that the user named: its spellings, and the repositories in or around it."""
+
+from __future__ import annotations
+
+import os
+import zlib
+
+from flex.cell import projects
+from flex.cell.belonging import repositories, spelling
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    from flex.home import Home
+
+DEEPEST = 4
+"""How far below a named folder repositories are looked for."""
+MARKED_ENTRIES = 8
+
+
+class Repository:
+    def __init__(
+        self,
+        root: str,
+        part: str = "",
+        origins: Iterable[str] = (),
+        remotes: Iterable[str] = (),
+        commits: Iterable[str] = (),
+        worktrees: Iterable[str] = (),
+    ) -> None:
+        self.root = root
+        self.part = part
+        """The named folder's path within the repository. Empty if all of the repository is meant."""
+        self.origins = list(origins)
+        self.remotes = list(remotes)
+        self.commits = list(commits)
+        """Its first commit, or several if the folder has held several repositories."""
+        self.worktrees = list(worktrees)
+
+    def learn(self, remotes: list[str], commit: str | None = None) -> None:
+        add(self.origins, remotes[:1])
+        add(self.remotes, remotes)
+        add(self.commits, [commit] if commit else [])
+
+
+class NamedFolder:
+    def __init__(self, written: str, home: Home) -> None:
+        self.written = written
+        self.path = spelling.expand(written, home)
+        self.spellings = [self.path] if spelling.is_whole(self.path) else []
+        self.below_home = [home.shorten(self.path)[2:]] if self.path.startswith(home.user + os.sep) else []
+        """Its path from the home folder, which a move of the home leaves as it is."""
+        self.repositories: list[Repository] = []
+        self.marks: list[int] = []
+        """What a folder keeps when it is moved or renamed on its disk; see `marks_of`."""
+        self.inode = 0
+        self.is_guess = False
+        """The folder is not there as written, and what is known is of one that differs in case."""
+        here = spelling.local(self.path)
+        self.on_disk = os.path.realpath(here) if here else None
+        add(self.spellings, [self.on_disk] if self.on_disk else [])
+
+    def repository(self, root: str, part: str = "") -> Repository:
+        for each in self.repositories:
+            if (each.root, each.part) == (root, part):
+                return each
+        self.repositories.append(Repository(root, part))
+        return self.repositories[-1]
+
+    def survey(self, home: Home, most_folders: int) -> None:
+        """Adds what the disk shows today."""
+        folder = self.on_disk
+        if folder and not os.path.isdir(folder) and (folder := _spelt_otherwise(folder)):
+            self.is_guess = spelling.steps(folder) != spelling.steps(self.on_disk or "")
+        if not folder:
+            return
+        self.inode, self.marks = marks_of(folder)
+        tree, root = projects.locate(folder, home)
+        places = [(root, os.path.relpath(folder, tree))] if tree and tree != home.user else []
+        if not places:
+            places = [(projects.locate(each, home)[1], ".") for each in _trees_below(folder, most_folders)]
+        for root, part in places:
+            repository = self.repository(root, "" if part == "." else part)
+            repository.learn(repositories.addresses(root))
+            add(repository.worktrees, repositories.worktrees(root))
+
+    def recall(self, record: dict[str, Any]) -> None:
+        """Adds what an earlier `record` says."""
+        add(self.spellings, record["spellings"])
+        add(self.below_home, record["below_home"])
+        self.inode, self.marks = record["inode"], record["marks"]
+        for each in record["repositories"]:
+            repository = self.repository(each["root"], each["part"])
+            for fact in ("origins", "remotes", "commits", "worktrees"):
+                add(getattr(repository, fact), each[fact])
+
+    def record(self) -> dict[str, Any]:
+        facts = {name: getattr(self, name) for name in ("spellings", "below_home", "inode", "marks")}
+        return facts | {"repositories": [vars(each) for each in self.repositories]}
+
+
+def add(known: list[str], more: Iterable[str]) -> None:
+    known[:] = dict.fromkeys([*known, *more])
+
+
+def marks_of(folder: str) -> tuple[int, list[int]]:
+    """Its inode, and checksums of its name and first entries: a new folder may be given a deleted one's inode."""
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(f"{entry.inode()}/{entry.name}" for entry in listing if not entry.name.startswith("."))
+        names = [os.path.basename(folder), *entries[:MARKED_ENTRIES]]
+        return os.stat(folder).st_ino, [zlib.crc32(os.fsencode(name)) for name in names]
+    except OSError:
+        return 0, []
+
+
+def _trees_below(top: str, most_folders: int) -> list[str]:
+    """Nearest first. What lies inside a repository is not looked at: a submodule is also other projects' library."""
+    trees = []
+    waiting = [(top, 0)]
+    for seen, (folder, depth) in enumerate(waiting):
+        if seen == most_folders:
+            break
+        if depth and projects.git_folders(folder):
+            trees.append(folder)
+        elif depth < DEEPEST:
+            waiting += [(each, depth + 1) for each in _subfolders(folder)]
+    return trees
+
+
+def _subfolders(folder: str) -> list[str]:
+    try:
+        with os.scandir(folder) as listing:
+            plain = [entry for entry in listing if not entry.name.startswith(".") and entry.name != "node_modules"]
+            return sorted(entry.path for entry in plain if entry.is_dir())
+    except OSError:
+        return []
+
+
+def _spelt_otherwise(folder: str) -> str | None:
+    """The folder that a disk which ignores case and Unicode form would find."""
+    if os.path.isdir(folder):
+        return folder
+    above, name = os.path.split(folder)
+    if not name or not (found := _spelt_otherwise(above)):
+        return None
+    if os.path.isdir(os.path.join(found, name)):
+        return os.path.join(found, name)
+    wanted = spelling.folded(spelling.steps(name))
+    alike = (each for each in _subfolders(found) if spelling.folded(spelling.steps(os.path.basename(each))) == wanted)
+    return next(alike, None)

@@ -1,0 +1,125 @@
+"""Signs that a path may be in a named folder's project, where no repository is left to say. None is proof."""
+
+from __future__ import annotations
+
+import os
+
+from flex.cell.belonging import DOUBT, Verdict, repositories, spelling
+from flex.cell.belonging.named import marks_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from flex.cell.belonging.named import NamedFolder
+    from flex.cell.belonging.place import Place
+    from flex.cell.belonging.spelling import Steps
+    from flex.home import Home
+
+REMOVED = "is gone, and may have been a worktree of"
+
+
+def doubts(folder: NamedFolder, place: Place, home: Home) -> Iterator[Verdict]:
+    if not folder.spellings and spelling.find(_folded(folder.path), place.folded) >= 0:
+        yield Verdict(DOUBT, "has in its path")
+    if _is_in_another_home(folder, place, home):
+        yield Verdict(DOUBT, "is, in another home folder, the path of")
+    if _was_moved_here(folder, place):
+        yield Verdict(DOUBT, "seems to be the new place of")
+    if place.present or not place.is_gone:
+        return
+    if not folder.repositories and is_in_hosts_worktree(place, folder.path):
+        yield Verdict(DOUBT, REMOVED)
+    for repository in folder.repositories:
+        if repository.part and spelling.find(_folded(repository.part), place.folded) < 0:
+            continue
+        if (
+            is_in_hosts_worktree(place, repository.root)
+            or _is_named_after(place, repository.root)
+            # OpenCode keeps a repository's worktrees in a folder that is named after its first commit.
+            or any(commit in place.folded for commit in repository.commits)
+            or (place.branch and repositories.had_branch(repository.root, place.branch))
+        ):
+            yield Verdict(DOUBT, REMOVED)
+
+
+def is_in_hosts_worktree(place: Place, root: str) -> bool:
+    """Hosts keep worktrees together, under the repository's name: `.codex/worktrees/ID/NAME`,
+    `.cursor/worktrees/NAME/ID`, `NAME.worktrees/BRANCH`, `conductor/workspaces/NAME/ID`."""
+    name = "".join(_folded(root)[-1:])
+    for at, step in enumerate(place.folded):
+        if not (step.endswith(("worktree", "worktrees")) or step == "workspaces"):
+            continue
+        # Claude Code's lie inside their own repository, and are named after the task.
+        if place.folded[at - 1 : at] == (".claude",):
+            continue
+        if name in place.folded[at + 1 : at + 3] or step[:-1].removesuffix("worktree")[:-1] == name:
+            return True
+    return False
+
+
+def is_in_claudes_worktree(place: Place) -> bool:
+    """One that is gone, so that the repository around it is all that the disk shows."""
+    inside = place.below(place.present.tree) if place.present else None
+    return (inside or ())[:2] == (".claude", "worktrees")
+
+
+def _is_named_after(place: Place, root: str) -> bool:
+    """As `git worktree add ../shop-fix` leaves it: beside the repository, with a name that adds to the repository's."""
+    above, name = os.path.split(root)
+    below = place.below(above)
+    if not below or _exists_beside(place, len(below)):
+        return False
+    name = "".join(_folded(name))
+    return any(below[0].startswith(name + mark) or below[0].endswith(mark + name) for mark in "-_.@+")
+
+
+def _exists_beside(place: Place, depth: int) -> bool:
+    folder = place.real or ""
+    for _ in range(depth - 1):
+        folder = os.path.dirname(folder)
+    return os.path.exists(folder)
+
+
+def _is_in_another_home(folder: NamedFolder, place: Place, home: Home) -> bool:
+    named, own = _folded(folder.path), _folded(home.user)
+    tails = [_folded(each) for each in folder.below_home]
+    if not tails and (depth := spelling.home_depth(named)):
+        tails.append(named[depth:])
+    for tail in filter(None, tails):
+        if place.below(home.user) is not None:
+            # The setting may name the old home, and the work go on in the new one.
+            if named != own + tail and (place.below(home.user) or ())[: len(tail)] == tail:
+                return True
+            continue
+        at = spelling.find(tail, place.folded)
+        if at <= 0 or place.folded[: at + len(tail)] == named:
+            continue
+        if at == spelling.home_depth(place.folded):
+            return True
+        # A home may lie anywhere, but one folder's name is too little to go by.
+        if place.is_gone and (len(tail) > 1 or place.folded[: at - 1] == own[:-1]):
+            return True
+    return False
+
+
+def _was_moved_here(folder: NamedFolder, place: Place) -> bool:
+    if not folder.inode or not place.real or os.path.isdir(folder.on_disk or ""):
+        return False
+    above = place.real
+    while above != os.path.dirname(above):
+        if _inode(above) == folder.inode and set(marks_of(above)[1]) & set(folder.marks):
+            return True
+        above = os.path.dirname(above)
+    return False
+
+
+def _inode(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None
+
+
+def _folded(path: str) -> Steps:
+    return spelling.folded(spelling.steps(path))

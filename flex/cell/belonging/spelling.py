@@ -1,0 +1,120 @@
+"""One form for the ways in which systems, shells and hosts write a path."""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from flex.home import Home
+
+Steps = tuple[str, ...]
+"""A path's folder names, from the top. A Windows drive is the first, as `c:`."""
+
+_HOME_WORDS = ("~", "$HOME", "${HOME}", "%USERPROFILE%", "$env:USERPROFILE")
+_ABOVE_HOMES: tuple[Steps, ...] = (("home",), ("users",), ("var", "home"), ("usr", "home"), ("export", "home"))
+
+
+def is_windows(path: str) -> bool:
+    return (path[1:2] == ":" and path[:1].isalpha()) or path.startswith("\\\\")
+
+
+def is_whole(path: str) -> bool:
+    """Whether it is absolute on some system."""
+    return path.startswith(("/", "file://")) or is_windows(path)
+
+
+def names_folder(text: str) -> bool:
+    """Whether a user who wrote this gave a folder, rather than a project's name."""
+    return is_whole(text) or text.startswith(_HOME_WORDS)
+
+
+def expand(text: str, home: Home) -> str:
+    """A folder as a user wrote it, made whole if it can be. The current folder plays no part."""
+    text = text.removesuffix("/**").removesuffix("/*").removesuffix("\\*") or "/"
+    for word in _HOME_WORDS:
+        if text == word or text.startswith((word + "/", word + "\\")):
+            text = home.user + text[len(word) :].replace("\\", "/")
+    if text.startswith("~"):
+        text = os.path.expanduser(text)
+    return os.path.normpath(text) if os.path.isabs(text) else text
+
+
+def steps(path: str) -> Steps:
+    if path.startswith("file://"):
+        from urllib.parse import unquote
+
+        path = unquote(path.removeprefix("file://"))
+    shared = path.startswith(("\\\\", "//"))
+    found: list[str] = []
+    for step in path.replace("\\", "/").split("/"):
+        if step == "..":
+            del found[-1:]
+        elif step not in ("", "."):
+            found.append(step)
+    if not is_whole(path):
+        return tuple(map(_composed, found))
+    if shared and found[:1] == ["?"]:
+        del found[: 2 if found[1:2] == ["UNC"] else 1]
+    if shared and found and found[0].lower() in ("wsl$", "wsl.localhost"):
+        del found[:2]
+    # macOS reaches these folders by two paths.
+    if found[:3] == ["System", "Volumes", "Data"]:
+        del found[:3]
+    if found[:1] == ["private"] and found[1:2] in (["tmp"], ["var"]):
+        del found[0]
+    # WSL, Cygwin and Git Bash each mount a drive in their own way.
+    if len(found) > 1 and found[0] in ("mnt", "cygdrive") and _is_drive(found[1]):
+        del found[0]
+    if found and _is_drive(found[0].removesuffix(":")):
+        found[0] = found[0][0].lower() + ":"
+    return tuple(map(_composed, found))
+
+
+def folded(path: Steps) -> Steps:
+    return tuple(step.casefold() for step in path)
+
+
+def on_drive(path: Steps) -> bool:
+    return bool(path) and path[0][1:] == ":"
+
+
+def local(path: str) -> str | None:
+    """Where this machine would have that path. None if it is another system's."""
+    if "\0" in path:
+        return None
+    if os.path.isabs(path):
+        return path
+    if not is_whole(path):
+        return None
+    parts = steps(path)
+    if on_drive(parts):
+        drive = f"/mnt/{parts[0][0]}"
+        return os.path.join(drive, *parts[1:]) if os.path.isdir(drive) else None
+    return os.path.join("/", *parts)
+
+
+def home_depth(path: Steps) -> int:
+    """How many of a folded path's steps make up what looks like someone's home folder. 0 if none do."""
+    start = int(on_drive(path))
+    for above in _ABOVE_HOMES:
+        if path[start : start + len(above)] == above and len(path) > start + len(above):
+            return start + len(above) + 1
+    return int(path[:1] == ("root",))
+
+
+def find(part: Steps, path: Steps) -> int:
+    """Where `part` first stands in `path`, or -1."""
+    return next((at for at in range(len(path) - len(part) + 1) if path[at : at + len(part)] == part), -1)
+
+
+def _is_drive(step: str) -> bool:
+    return len(step) == 1 and step.isascii() and step.isalpha()
+
+
+def _composed(step: str) -> str:
+    if step.isascii():
+        return step
+    import unicodedata
+
+    return unicodedata.normalize("NFC", step)
