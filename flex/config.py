@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from flex import limits
 from flex.encoding import decoded
 from flex.errors import FlexError
@@ -82,6 +84,12 @@ def _parse(path: str) -> dict[str, Any]:
     try:
         return limits.load_toml(decoded(limits.read_whole(path, limits.TOML_BYTES)))
     except (FileNotFoundError, NotADirectoryError):
+        if os.path.islink(path):
+            # Read as empty, it would lift the user's access limits and exclusions.
+            raise FlexError(
+                f"{path} is a link to {os.readlink(path)}, which does not exist",
+                hint="bring that file back, or remove the link",
+            ) from None
         return {}
     except OSError as error:
         raise FlexError(f"cannot read {path}: {error.strerror}", hint="make that file readable") from error

@@ -5,7 +5,7 @@ from __future__ import annotations
 from flex.cell import kinds, registry, store
 from flex.cell.cell import HISTORY, Cell
 from flex.errors import FlexError
-from flex.query import guard, wording
+from flex.query import guard, heap, wording
 from flex.query.answer import Answer
 from flex.query.caller import Access, Caller
 from flex.query.freshness import catch_up
@@ -33,6 +33,22 @@ def ask(
 ) -> Answer:
     text = _checked(text)
     caller = caller or Caller()
+    with heap.Attempt() as attempt:
+        try:
+            return _ask_here(home, text, cell, params, caller, cancelled)
+        except (*heap.SHORTAGES, heap.OutOfMemoryError):
+            if not attempt.had_company:
+                raise heap.OutOfMemoryError from None
+    from flex.query import apart
+
+    return apart.ask(
+        {"home": home, "text": text, "cell": cell, "params": _bindings(params), "caller": caller}, cancelled
+    )
+
+
+def _ask_here(
+    home: Home, text: str, cell: str | None, params: Params, caller: Caller, cancelled: Callable[[], bool] | None
+) -> Answer:
     if wording.is_preset_call(text):
         from flex.query.presets import call, coded
 
@@ -75,6 +91,8 @@ def within(
 
             attach.join(scopes[0], dict(zip(attached, scopes[1:], strict=True)))
         answer = work(scopes[0])
+    except heap.SHORTAGES as error:
+        raise heap.OutOfMemoryError from error
     except store.STORAGE_ERRORS as error:
         # A preset written in Python reads its cells directly.
         raise store.explain(error, " or ".join(each.path for _, cells in chosen for each in cells)) from error

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import _thread
 import time
 
 import apsw
 
 from flex.errors import FlexError
+from flex.query import heap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 SECONDS = 30.0
 QUERY_BYTES = 1_000_000
 VALUE_BYTES = 64_000_000
-HEAP_BYTES = 400_000_000
 RESULT_BYTES = 100_000_000
 STEPS_BETWEEN_CHECKS = 2_000
 ATTACH_USAGE = "write ATTACH 'codex' AS x; SELECT ... FROM x.messages"
@@ -35,30 +34,25 @@ def read_only(what: str) -> FlexError:
     )
 
 
+def out_of_time() -> FlexError:
+    return FlexError(
+        f"the query was stopped at its time limit of {SECONDS:g} s",
+        hint="give a recursive query an end or a LIMIT; narrow a join by session_id, project or timestamp",
+    )
+
+
 class Guard:
     """The limits of one query, over all the connections that serve it. `close` it when done."""
-
-    _heap_lock = _thread.allocate_lock()
-    _heap_users = 0
-    _heap_before = (0, 0)
 
     def __init__(self, cancelled: Callable[[], bool] | None = None) -> None:
         self._cancelled = cancelled
         self._deadline = time.monotonic() + SECONDS
         self.refusal: FlexError | None = None
         """Why the authorizer last said no; SQLite's own error does not tell."""
-        # SQLite's only memory limit is for the whole process, which may be a user's own program.
-        with Guard._heap_lock:
-            if not Guard._heap_users:
-                Guard._heap_before = (apsw.soft_heap_limit(-1), apsw.hard_heap_limit(HEAP_BYTES))
-            Guard._heap_users += 1
+        heap.impose_limit()
 
     def close(self) -> None:
-        with Guard._heap_lock:
-            Guard._heap_users -= 1
-            if not Guard._heap_users:
-                apsw.hard_heap_limit(Guard._heap_before[1])
-                apsw.soft_heap_limit(Guard._heap_before[0])
+        heap.lift_limit()
 
     def watch(self, db: apsw.Connection) -> None:
         # A sort that spilled to disk would escape the memory limit, and leave private text in the temporary folder.
@@ -76,10 +70,8 @@ class Guard:
         if self._cancelled is not None and self._cancelled():
             raise FlexError("the query was cancelled")
         if time.monotonic() > self._deadline:
-            raise FlexError(
-                f"the query was stopped at its time limit of {SECONDS:g} s",
-                hint="give a recursive query an end or a LIMIT; narrow a join by session_id, project or timestamp",
-            )
+            raise out_of_time()
+        heap.check()
         return False
 
     def _authorize(self, action: int, first: str | None, second: str | None, *_: str | None) -> int:

@@ -19,6 +19,9 @@ SMALLER = "select fewer rows or columns, or a part of long values with substr(co
 
 
 def explain(error: apsw.Error, scope: Scope, sql: str) -> FlexError:
+    if isinstance(error, apsw.NoMemError):
+        # It may be no mistake of this query's: the engine decides.
+        raise error
     text = str(error)
     if scope.guard.refusal is not None:
         return scope.guard.refusal
@@ -27,8 +30,6 @@ def explain(error: apsw.Error, scope: Scope, sql: str) -> FlexError:
             f"the query was stopped: a string or blob is too big, over the limit of {guard.VALUE_BYTES // 10**6} MB",
             hint=SMALLER,
         )
-    if isinstance(error, apsw.NoMemError):
-        return out_of_memory()
     if isinstance(error, apsw.ReadOnlyError) or re.search("may not be modified|cannot modify|cannot VACUUM", text):
         return guard.read_only("write")
     if isinstance(error, store.STORAGE_ERRORS):
@@ -36,10 +37,6 @@ def explain(error: apsw.Error, scope: Scope, sql: str) -> FlexError:
     if isinstance(error, apsw.BindingsError):
         return FlexError(f"the parameters do not fit the query: {text}", hint="give a value in `params` for each")
     return FlexError(f"SQL error: {text}", hint=_advice(text, scope, sql))
-
-
-def out_of_memory() -> FlexError:
-    return FlexError(f"the query was stopped at its memory limit of {guard.HEAP_BYTES // 10**6} MB", hint=SMALLER)
 
 
 def _advice(message: str, scope: Scope, sql: str) -> str:

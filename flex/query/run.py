@@ -38,10 +38,6 @@ def run_sql(scope: Scope, text: str, params: apsw.Bindings | None = None) -> Row
         from flex.query.mistakes import explain
 
         raise explain(error, scope, text) from error
-    except MemoryError as error:
-        from flex.query.mistakes import out_of_memory
-
-        raise out_of_memory() from error
     except UnicodeDecodeError as error:
         raise FlexError("the result holds text that is not UTF-8", hint="select hex() of that value") from error
     return rows

@@ -14,7 +14,7 @@ from flex.sources.history.finding import LOG
 
 ATTEMPTS = 6
 PAUSE_SECONDS = 0.05
-_PASSING = (apsw.BusyError, apsw.CantOpenError, apsw.ReadOnlyError, apsw.ProtocolError, apsw.IOError)
+_PASSING = (apsw.BusyError, apsw.CantOpenError, apsw.ReadOnlyError, apsw.ProtocolError, apsw.IOError, apsw.NoMemError)
 
 
 class UnreadableError(OSError):

@@ -1,0 +1,88 @@
+"""Answers a query in a process of its own, where no other query takes from its memory."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import select
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from flex.cell import piping
+from flex.errors import FlexError
+from flex.query import guard
+from flex.query.answer import Answer
+
+AT_ONCE = 2
+"""With the queries that stay in the parent, this bounds the memory of them all."""
+LOOK_SECONDS = 0.05
+GRACE_SECONDS = 5.0
+
+_turns = threading.BoundedSemaphore(AT_ONCE)
+
+
+def ask(arguments: dict[str, Any], cancelled: Callable[[], bool] | None) -> Answer:
+    """`arguments` are those of `engine.ask`."""
+
+    def stop_if_cancelled() -> None:
+        if cancelled is not None and cancelled():
+            raise FlexError("the query was cancelled")
+
+    while not _turns.acquire(timeout=LOOK_SECONDS):
+        stop_if_cancelled()
+    try:
+        reply = _exchange(pickle.dumps(arguments), stop_if_cancelled)
+    except (OSError, EOFError, pickle.UnpicklingError) as error:
+        raise FlexError(
+            "the query ran short of memory beside others, and failed in a process of its own",
+            hint="run it again by itself",
+        ) from error
+    finally:
+        _turns.release()
+    if isinstance(reply, Answer):
+        return reply
+    message, hint = reply
+    raise FlexError(message, hint=hint)
+
+
+def _exchange(request: bytes, stop_if_cancelled: Callable[[], None]) -> Any:
+    deadline = time.monotonic() + guard.SECONDS + GRACE_SECONDS
+    with piping.start(__name__) as child:
+        assert child.stdin and child.stdout
+        try:
+            child.stdin.write(request)
+            child.stdin.flush()
+            poll = select.poll()
+            poll.register(child.stdout, select.POLLIN)
+            while not poll.poll(LOOK_SECONDS * 1000):
+                stop_if_cancelled()
+                if time.monotonic() > deadline:
+                    raise guard.out_of_time()
+            return pickle.load(child.stdout)
+        finally:
+            child.kill()
+
+
+def main() -> None:
+    piping.become_worker()
+    # Only the reply may reach the parent, whatever a library prints.
+    with open(os.dup(1), "wb") as replies:
+        os.dup2(2, 1)
+        arguments = pickle.load(sys.stdin.buffer)
+        threading.Thread(target=_end_with_parent, daemon=True).start()
+        from flex.query import engine
+
+        try:
+            pickle.dump(engine.ask(**arguments), replies)
+        except FlexError as error:
+            pickle.dump((error.message, error.hint), replies)
+
+
+def _end_with_parent() -> None:
+    with suppress(OSError):
+        os.read(0, 1)
+    os._exit(1)

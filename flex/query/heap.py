@@ -1,0 +1,75 @@
+"""The memory of the queries in this process.
+
+SQLite counts and limits memory only for a whole process, so the queries that run at one time share one query's
+allowance. That is ample for ordinary ones. Those that run short of it in company start again in `flex.query.apart`.
+"""
+
+from __future__ import annotations
+
+import _thread
+
+import apsw
+
+from flex.errors import FlexError
+
+HEAP_BYTES = 400_000_000
+HEADROOM = 1.25
+"""A query is stopped between steps by `check`. SQLite's own limit, which fails any thread's work, lies beyond that."""
+
+SHORTAGES = (MemoryError, apsw.NoMemError)
+
+_lock = _thread.allocate_lock()
+_attempts: set[Attempt] = set()
+_holders = 0
+_ceiling = 0
+_limits_before = (0, 0)
+
+
+class OutOfMemoryError(FlexError):
+    def __init__(self) -> None:
+        super().__init__(
+            f"the query was stopped at its memory limit of {HEAP_BYTES // 10**6} MB",
+            hint="select fewer rows or columns, or a part of long values with substr(content, 1, 500)",
+        )
+
+
+class Attempt:
+    """Spans one run of a query, and learns whether another ran meanwhile."""
+
+    had_company = False
+
+    def __enter__(self) -> Attempt:
+        with _lock:
+            for other in _attempts:
+                other.had_company = self.had_company = True
+            _attempts.add(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with _lock:
+            _attempts.remove(self)
+
+
+def impose_limit() -> None:
+    """Limit SQLite until `lift_limit`. What it holds already is not counted: this may be a user's own program."""
+    global _holders, _ceiling, _limits_before
+    with _lock:
+        if not _holders:
+            used = apsw.memory_used()
+            _ceiling = used + HEAP_BYTES
+            _limits_before = (apsw.soft_heap_limit(-1), apsw.hard_heap_limit(used + int(HEAP_BYTES * HEADROOM)))
+        _holders += 1
+
+
+def lift_limit() -> None:
+    global _holders
+    with _lock:
+        _holders -= 1
+        if not _holders:
+            apsw.hard_heap_limit(_limits_before[1])
+            apsw.soft_heap_limit(_limits_before[0])
+
+
+def check() -> None:
+    if apsw.memory_used() > _ceiling:
+        raise MemoryError
