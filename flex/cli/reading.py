@@ -72,7 +72,7 @@ def _pager(home: Home, first_line: int | None) -> list[str] | None:
 def _lines(about: Row, messages: list[Row]) -> Iterator[tuple[str | None, str, str]]:
     """Each line's message, style and text."""
     yield None, TITLE, _one_line(about["title"] or "Untitled session")
-    yield None, FAINT, _one_line(*(about[name] for name in ("host", "project", "started_at", "session_id")))
+    yield None, FAINT, _one_line(about["host"], about["project"], _utc(about["started_at"]), about["session_id"])
     after_a_call = False
     for message in messages:
         is_call = message["type"] == "tool_call"
@@ -101,6 +101,10 @@ def _call(message: Row) -> Iterator[tuple[str, str]]:
 def _indented(text: str | None, prefix: str, style: str) -> Iterator[tuple[str, str]]:
     for line in printable(text).rstrip().split("\n") if text else ():
         yield style, (prefix + line).rstrip()
+
+
+def _utc(stored: str | None) -> str | None:
+    return stored and f"{stored} UTC"
 
 
 def _one_line(*pieces: object) -> str:

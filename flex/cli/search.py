@@ -8,6 +8,7 @@ from flex.cli.boundary import guarded
 from flex.cli.output import emit, note
 from flex.home import Home, current_folder
 from flex.query.caller import Caller
+from flex.query.cuts import Cuts
 from flex.serve import gateway
 
 
@@ -41,9 +42,11 @@ def search(words: list[str], cell: str | None, *, limit: int | None = None, as_j
     home = Home()
     caller = Caller(home.env.get("FLEX_HOST"), current_folder())
     answer = gateway.ask(home, text, cell=cell, params={"limit": limit} if limit else None, caller=caller)
-    if not answer.in_parts:
+    if limit and not answer.in_parts and len(answer.rows) > limit:
         # SQL has a limit only if it says so.
-        answer.rows = answer.rows[:limit]
+        cuts = Cuts()
+        answer.rows = cuts.to_limit(answer.rows, limit)
+        answer.notices.append(cuts.notice("leave out --limit"))
     if as_json or not sys.stdout.isatty():
         emit(answer.rows)
     else:

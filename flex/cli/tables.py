@@ -13,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from flex.cli.output import printable
+from flex.moments import local_day
 from flex.query.answer import Answer
 
 Rows = list[dict[str, Any]]
@@ -64,7 +65,7 @@ def _show_hits(console: Console, rows: Rows) -> None:
             for value, style in (
                 (hits[0]["project"], "bold cyan"),
                 (hits[0].get("host"), "cyan"),
-                (str(hits[0]["created_at"] or "")[:10], "cyan"),
+                (local_day(hits[0]["created_at"]), "cyan"),
                 (session_id, "dim"),
             )
             if value

@@ -42,6 +42,8 @@ class Found:
     """`path`, `symbol`, `text`, `index` or `model`."""
     citations: list[Citation] = field(default_factory=list)
     ambiguous: bool = False
+    further: int = 0
+    """How many more places of a ranking were seen to fit."""
 
 
 def of_file(source: Source) -> Citation:

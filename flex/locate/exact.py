@@ -125,14 +125,14 @@ class Lookup:
         is_word = not _IS_CODE(query)
         if not cited and is_word and not query.isupper():
             return None
-        holders = [] if cited else list(islice(self.holding(leaf), MOST_FILES))
+        holders = [] if cited else self._first_holding(leaf)
         # What the index lacks: constants, and the definitions in very large files.
         for source in holders:
             if fields.role_of(source.path) != fields.DOCUMENT:
                 cited += _definitions(source, dotted) or citations.assignments(source, dotted)
         if cited or is_word:
             return Found("symbol", cited, len(cited) > 1) if cited else None
-        found = Found("text", _mentions(holders, spelled[1]))
+        found = Found("text", self._first_mentions(holders, spelled[1]))
         if "." in dotted and any(path.endswith(f".{leaf}") for path in self._index.listing.files):
             self._warn(f"{query}: {MISSING}")
         elif found.citations:
@@ -143,7 +143,20 @@ class Lookup:
         return found
 
     def _text(self, text: str) -> Found:
-        return Found("text", _mentions(list(islice(self.holding(text), MOST_FILES)), text))
+        return Found("text", self._first_mentions(self._first_holding(text), text))
+
+    def _first_holding(self, text: str) -> list[Source]:
+        sources = list(islice(self.holding(text), MOST_FILES + 1))
+        if len(sources) > MOST_FILES:
+            self._warn(f"only the first {MOST_FILES} files that hold the text were read; grep finds all")
+        return sources[:MOST_FILES]
+
+    def _first_mentions(self, sources: list[Source], text: str) -> list[Citation]:
+        places = list(islice(_mentions(sources, text), MOST_MENTIONS + 1))
+        if len(places) > MOST_MENTIONS:
+            self._warn(f"only the first {MOST_MENTIONS} lines that hold the text were looked at; grep finds all")
+        # A use inside a definition says more than an import does.
+        return sorted(dict.fromkeys(places[:MOST_MENTIONS]), key=lambda c: (_order(c.path)[0], not c.symbol))
 
     def _opened(self, paths: list[str]) -> list[Source]:
         sources = []
@@ -179,16 +192,14 @@ def _definitions(source: Source, dotted: str) -> list[Citation]:
     return [citations.of_region(source, region) for region in citations.without_impls(regions)]
 
 
-def _mentions(sources: list[Source], text: str) -> list[Citation]:
+def _mentions(sources: list[Source], text: str) -> Iterator[Citation]:
     pattern = re.compile(r"(?<!\w)" * text[0].isalnum() + re.escape(text) + r"(?!\w)" * text[-1].isalnum())
-    places = (
+    return (
         citations.of_lines(source, number, number)
         for source in sources
         for number, line in enumerate(source.lines, 1)
         if pattern.search(line)
     )
-    # A use inside a definition says more than an import does.
-    return sorted(dict.fromkeys(islice(places, MOST_MENTIONS)), key=lambda c: (_order(c.path)[0], not c.symbol))
 
 
 def _suggestion(name: str, names: list[str]) -> str:

@@ -17,10 +17,12 @@ from flex.locate.citations import Found
 from flex.locate.index import Budget, Index, cache_path
 from flex.locate.repository import Repository
 from flex.locate.search import Search
+from flex.query.cuts import Cuts
 from flex.words import count
 
 RESULTS = 5
 CANDIDATES = 20
+MOST_RANKED = 100
 SCAN_SECONDS = 20
 QUERY_CHARACTERS = 4000
 
@@ -32,6 +34,7 @@ class Located:
     complete: bool = True
     """False if a budget ran out first."""
     warnings: list[str] = field(default_factory=list)
+    cuts: Cuts = field(default_factory=Cuts)
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:
@@ -84,16 +87,22 @@ def _answer(home: Home, index: Index, query: str, limit: int | None, turns: int)
         if found.ambiguous:
             advice = _how_to_choose(found)
             located.warn(f"{query} is ambiguous: {count(len(found.citations), 'candidate')}; {advice}")
-        if len(found.citations) > limit:
-            located.warn(f"showing the first {limit}; a higher limit shows more")
+        found.citations = located.cuts.to_limit(found.citations, limit, "places")
     else:
         limit = limit or RESULTS
         # Only now, so that a look-up works in a shell that lacks the endpoint's key.
         endpoint = configured(home) if turns else None
-        located.found = search.ranked(query, limit)
+        located.found = search.ranked(query, min(limit, MOST_RANKED))
         if endpoint:
             _consult(endpoint, Search(home, index, lambda _: None), query, turns, located)
-    del located.found.citations[limit:]
+        if located.found.by == "model":
+            located.found.citations = located.cuts.to_limit(located.found.citations, limit, "places")
+        elif located.found.further and limit >= MOST_RANKED:
+            located.warn(f"only the best {MOST_RANKED} places are ranked; quote a text to find each place that has it")
+        elif located.found.further:
+            shown = len(located.found.citations)
+            wider = {"limit": min(4 * limit, MOST_RANKED)}
+            located.cuts.add("places", shown, shown + located.found.further, wider, or_more=True)
     if unreadable := index.unreadable():
         located.warn(f"could not read {count(len(unreadable), 'folder')}, such as {unreadable[0]}")
     if index.budget.ran_out:

@@ -59,9 +59,9 @@ class Search:
         cited: list[Citation] = []
         for _, source, region in sorted(shortlist, key=lambda each: -each[0].score):
             citation = citations.of_region(source, region)
-            if len(cited) < limit and not any(map(citation.overlaps, cited)):
+            if not any(map(citation.overlaps, cited)):
                 cited.append(citation)
-        return Found("index", cited)
+        return Found("index", cited[:limit], further=len(cited[limit:]))
 
     def _credit_helpers(self, hits: list[Hit], said: list[fields.Fields]) -> None:
         """The documented function often only calls the one that does the work."""

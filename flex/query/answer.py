@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from flex.query.cuts import Cuts
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -10,15 +12,24 @@ INFINITY = float("inf")
 
 
 class Answer:
-    def __init__(self, rows: list[dict[str, Any]], *, in_parts: bool = False, notices: list[str] | None = None) -> None:
+    def __init__(
+        self,
+        rows: list[dict[str, Any]],
+        *,
+        in_parts: bool = False,
+        notices: list[str] | None = None,
+        cuts: Cuts | None = None,
+    ) -> None:
         self.rows = rows
         self.in_parts = in_parts
         """Each row is `{"query": PART, "results": [...]}`."""
         self.notices = notices or []
+        self.cuts = cuts or Cuts()
+        """What a preset left out. Whoever called it turns this into a notice."""
 
     @classmethod
-    def of_parts(cls, parts: dict[str, list[dict[str, Any]]]) -> Answer:
-        return cls([{"query": name, "results": rows} for name, rows in parts.items()], in_parts=True)
+    def of_parts(cls, parts: dict[str, list[dict[str, Any]]], cuts: Cuts | None = None) -> Answer:
+        return cls([{"query": name, "results": rows} for name, rows in parts.items()], in_parts=True, cuts=cuts)
 
     def for_json(self) -> Answer:
         """Describe the values that JSON cannot hold, in place."""

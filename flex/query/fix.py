@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import re
+from bisect import bisect_left, bisect_right
 
 from flex.cell.enrich.excerpts import clipped, excerpt
 from flex.cell.identity.calls import SHELL_TOOLS
 from flex.errors import FlexError
 from flex.query.answer import Answer
+from flex.query.cuts import WHOLE, Cuts
 from flex.query.keyword.terms import Term
 from flex.query.why.commands import complaint, only_looks, same_command
 from flex.query.why.record import COLLECTOR, COLUMNS, IN_PROJECT, Call
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
+    from flex.query.member import Member
     from flex.query.scope import Scope
 
 FAILURES_TRIED = 40
@@ -30,6 +33,7 @@ _SHELL = f"m.tool_name IN (SELECT value FROM json_each('{json.dumps(sorted(SHELL
 _MATCHING = "content_fts CROSS JOIN _raw_messages m ON m.n = content_fts.rowid WHERE content_fts MATCH ?"
 _COLLECTING = f"(m.tool_name = '{COLLECTOR}' AND m.success = 0)"
 _CHANGES = "SELECT path, change FROM _edges_file WHERE n = ? AND operation != 'read' AND moved_to IS NULL"
+_SPAN = "SELECT coalesce(start_time, 0), coalesce(end_time, 0) FROM _raw_sessions WHERE s = ?"
 _VARYING = re.compile(r"\S*[/\\]\S*|\S*\d\S*")
 
 
@@ -41,30 +45,41 @@ class Story:
         self.passed = passed
 
 
-def fix(scope: Scope, query: str, limit: int) -> Answer:
-    wanted, failures = _failures(scope, query)
+def fix(scope: Scope, query: str, limit: int, whole: int) -> Answer:
+    wanted, failures, is_capped = _failures(scope, query, -1 if whole else 5 * FAILURES_TRIED)
+    cuts = Cuts()
+    runs = _Runs(scope, wanted)
     stories: dict[tuple[object, ...], Story] = {}
-    for failure in failures[:FAILURES_TRIED]:
+    fixed = 0
+    for tried, failure in enumerate(failures):
         scope.guard.check()
-        passed = _passing_run(scope, failure, wanted)
+        passed = runs.passing_after(failure)
         key = (passed.member, passed.n) if passed else (failure.member, failure.s, same_command(failure.line))
-        if key not in stories and sum(story.passed is not None for story in stories.values()) >= limit:
-            break
-        stories.setdefault(key, Story([], passed)).failures.insert(0, failure)
-    if not stories:
+        if key not in stories:
+            if fixed >= limit or (tried >= FAILURES_TRIED and not whole):
+                cuts.add("failures", tried, len(failures), {"limit": max(limit, len(failures))}, or_more=is_capped)
+                break
+            fixed += passed is not None
+        stories.setdefault(key, Story([], passed)).failures.append(failure)
+    else:
+        if is_capped:
+            cuts.add("failures", len(failures), len(failures) + 1, {WHOLE: 1}, or_more=True)
+    if not stories and not cuts:
         scope.notice("no command's output has that error; try its most telling words, or plain words to search")
     words = re.findall(r"\w+", query.lower())[: 4 * MOST_WORDS]
     parts: dict[str, list[dict[str, Any]]] = {"fixes": [], "steps": [], "unresolved": []}
     for story in stories.values():
+        story.failures.reverse()
         row = _failure(story, words)
         if story.passed:
             number = len(parts["fixes"]) + 1
             said = story.failures[-1].said_next() or story.passed.said_before() or story.passed.said_next()
             parts["fixes"].append({"fix": number, **row, "passed": story.passed.id, "explanation": excerpt(said, 300)})
-            parts["steps"] += [{"fix": number, **step} for step in _steps(scope, story, story.passed)]
-        elif len(parts["unresolved"]) < limit:
+            parts["steps"] += [{"fix": number, **step} for step in _steps(story, story.passed, cuts, whole)]
+        else:
             parts["unresolved"].append(row)
-    return Answer.of_parts(parts)
+    parts["unresolved"] = cuts.to_limit(parts["unresolved"], limit, "unresolved")
+    return Answer.of_parts(parts, cuts)
 
 
 def _expressions(error: str) -> Iterator[str]:
@@ -77,27 +92,31 @@ def _expressions(error: str) -> Iterator[str]:
         yield f"NEAR({' '.join(Term(word).phrases[0] for word in words)}, {len(words) + 20})"
 
 
-def _failures(scope: Scope, error: str) -> tuple[str, list[Call]]:
-    """What finds the error in an output, and the commands that ended in it, latest first."""
+def _failures(scope: Scope, error: str, most: int) -> tuple[str, list[Call], bool]:
+    """Return what finds the error in an output, the commands that ended in it (latest first), and if there may be more.
+
+    At most `most` outputs of each cell are looked at; -1 is all.
+    """
     if not Term(error).searchable:
         raise FlexError(
             "@fix needs the words of an error", hint="as in: @fix ModuleNotFoundError: No module named yaml"
         )
     for expression in _expressions(error):
         wanted = f"content: {expression}"
-        calls = [
-            Call(member, row)
-            for member in scope.members
-            for row in member.db.execute(
+        calls: list[Call] = []
+        is_capped = False
+        for member in scope.members:
+            rows = member.db.execute(
                 f"""SELECT {COLUMNS} FROM {_MATCHING} AND ({_SHELL} OR {_COLLECTING}) AND {member.may_read_session}
-                ORDER BY m.success IS NOT 0, m.timestamp DESC LIMIT {5 * FAILURES_TRIED}""",
-                (wanted,),
-            )
-        ]
+                ORDER BY m.success IS NOT 0, m.timestamp DESC LIMIT ?""",
+                (wanted, most),
+            ).fetchall()
+            calls += [Call(member, row) for row in rows]
+            is_capped = is_capped or len(rows) == most
         started = {(call.member, call.n): call for each in calls if (call := each.starter())}
         if failures := [call for call in started.values() if _has_failed(call)]:
-            return wanted, sorted(failures, key=lambda call: call.order, reverse=True)
-    return "", []
+            return wanted, sorted(failures, key=lambda call: call.order, reverse=True), is_capped
+    return "", [], False
 
 
 def _has_failed(call: Call) -> bool:
@@ -107,25 +126,51 @@ def _has_failed(call: Call) -> bool:
     return (call.success is None or "|" in call.line) and bool(call.line) and not only_looks(call.line)
 
 
-def _passing_run(scope: Scope, failure: Call, wanted: str) -> Call | None:
-    command = same_command(failure.line)
-    words = " AND ".join(Term(word).phrases[0] for word in re.findall(r"[A-Za-z0-9]+", command)[:MOST_WORDS])
-    runs: list[Call] = []
-    for member in scope.members if words else ():
-        select = f"""SELECT {COLUMNS} FROM {_MATCHING} AND {_SHELL} AND m.success IS NOT 0 AND {member.may_read_session}
-            AND coalesce(m.timestamp, 0) >= ? AND (s = ? OR (m.timestamp <= ? AND {IN_PROJECT}))
-            ORDER BY m.timestamp LIMIT {5 * FAILURES_TRIED}"""
-        own = failure.s if member is failure.member else None
-        values = (f"call: ({words})", failure.timestamp, own, failure.timestamp + LATER_SECONDS)
-        runs += [Call(member, row) for row in member.db.execute(select, (*values, failure.session["project"]))]
-    has_error = "SELECT 1 FROM content_fts WHERE content_fts MATCH ? AND rowid = ?"
-    # A session that was only running at the same time, on another branch perhaps, comes after the error's own.
-    for run in sorted(runs, key=lambda run: (not _same_session(run, failure), run.order)):
-        later = run.order > failure.order or (run.timestamp == failure.timestamp and not _same_session(run, failure))
-        repeats = later and same_command(run.line) == command and (run.success or run.output)
-        if repeats and not run.member.db.execute(has_error, (wanted, run.n)).get:
-            return run
-    return None
+class _Runs:
+    """The runs of each command that ended without the error. They are read once for all of its failures."""
+
+    def __init__(self, scope: Scope, wanted: str) -> None:
+        self._scope = scope
+        self._wanted = wanted
+        self._known: dict[tuple[object, ...], tuple[list[Call], list[Call]]] = {}
+        self._with_error: dict[Member, set[int]] = {}
+
+    def passing_after(self, failure: Call) -> Call | None:
+        key = (failure.member, failure.s, same_command(failure.line))
+        if key not in self._known:
+            self._known[key] = self._read(failure)
+        own, others = self._known[key]
+        # A session that was only running at the same time, on another branch perhaps, comes after the error's own.
+        at = bisect_right(own, failure.order, key=lambda run: run.order)
+        if at < len(own):
+            return own[at]
+        at = bisect_left(others, failure.timestamp, key=lambda run: run.timestamp)
+        if at < len(others) and others[at].timestamp <= failure.timestamp + LATER_SECONDS:
+            return others[at]
+        return None
+
+    def _read(self, failure: Call) -> tuple[list[Call], list[Call]]:
+        """Return its passing runs in the failure's session, and in the project's others. Oldest first."""
+        command = same_command(failure.line)
+        words = " AND ".join(Term(word).phrases[0] for word in re.findall(r"[A-Za-z0-9]+", command)[:MOST_WORDS])
+        runs: list[Call] = []
+        for member in self._scope.members if words else ():
+            if member not in self._with_error:
+                matching = member.db.execute("SELECT rowid FROM content_fts WHERE content_fts MATCH ?", (self._wanted,))
+                self._with_error[member] = {n for (n,) in matching}
+            select = f"""SELECT {COLUMNS} FROM {_MATCHING} AND {_SHELL} AND m.success IS NOT 0
+                AND {member.may_read_session} AND (s = ? OR (m.timestamp BETWEEN ? AND ? AND {IN_PROJECT}))"""
+            began, ended = failure.member.db.execute(_SPAN, (failure.s,)).get
+            own = failure.s if member is failure.member else None
+            values = (f"call: ({words})", own, began, ended + LATER_SECONDS, failure.session["project"])
+            rows = member.db.execute(select, values)
+            runs += [Call(member, row) for row in rows if row[0] not in self._with_error[member]]
+        runs.sort(key=lambda run: run.order)
+        repeats = [run for run in runs if same_command(run.line) == command and (run.success or run.output)]
+        return (
+            [run for run in repeats if _same_session(run, failure)],
+            [run for run in repeats if not _same_session(run, failure)],
+        )
 
 
 def _same_session(first: Call, second: Call) -> bool:
@@ -143,10 +188,14 @@ def _failure(story: Story, words: list[str]) -> dict[str, Any]:
     }
 
 
-def _steps(scope: Scope, story: Story, passed: Call) -> list[dict[str, Any]]:
+def _steps(story: Story, passed: Call, cuts: Cuts, whole: int) -> list[dict[str, Any]]:
     first, last = story.failures[0], story.failures[-1]
-    select = f"""SELECT {COLUMNS} FROM _raw_messages m INDEXED BY messages_by_session
-        WHERE s = ? AND type = 'tool_call' AND success IS NOT 0 AND coalesce(timestamp, 0) BETWEEN ? AND ?"""
+    # By time, so that each of a session's many fixes does not read all of it. Undated calls are in no such index.
+    index, time = (
+        ("messages_by_type", "timestamp") if first.timestamp else ("messages_by_session", "coalesce(timestamp, 0)")
+    )
+    select = f"""SELECT {COLUMNS} FROM _raw_messages m INDEXED BY {index}
+        WHERE s = ? AND type = 'tool_call' AND success IS NOT 0 AND {time} BETWEEN ? AND ?"""
     sessions = dict.fromkeys((call.member, call.s) for call in (*story.failures, passed))
     calls = [
         Call(member, row)
@@ -154,7 +203,6 @@ def _steps(scope: Scope, story: Story, passed: Call) -> list[dict[str, Any]]:
         for row in member.db.execute(select, (s, first.timestamp, passed.timestamp))
     ]
     steps: list[dict[str, Any]] = []
-    left_out = False
     for call in sorted(calls, key=lambda call: call.order, reverse=True):
         if not (_precedes(first, call) and _precedes(call, passed)):
             continue
@@ -162,8 +210,6 @@ def _steps(scope: Scope, story: Story, passed: Call) -> list[dict[str, Any]]:
         line = call.line if call.tool_name in SHELL_TOOLS else ""
         if not changes and (not line or only_looks(line) or same_command(line) == same_command(first.line)):
             continue
-        if left_out := len(steps) == STEPS_SHOWN:
-            break
         steps.append(
             {
                 "id": call.id,
@@ -173,9 +219,7 @@ def _steps(scope: Scope, story: Story, passed: Call) -> list[dict[str, Any]]:
                 "then": "failed again" if _precedes(call, last) else "passed",
             }
         )
-    if left_out:
-        scope.notice(f"only the last {STEPS_SHOWN} steps of a fix are shown; `@story SESSION` has the rest")
-    return steps[::-1]
+    return cuts.first(steps, STEPS_SHOWN, "steps", whole)[::-1]
 
 
 def _precedes(first: Call, second: Call) -> bool:

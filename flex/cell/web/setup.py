@@ -5,13 +5,14 @@ import time
 from contextlib import closing
 from typing import Any
 
+from flex import moments
 from flex.cell import modules, registry, store
 from flex.cell.cell import Cell
 from flex.cell.refresh import refresh_lock
 from flex.cell.web import afresh, settings
 from flex.errors import UsageError
 from flex.home import Home
-from flex.sources.web import Source, table, values
+from flex.sources.web import Source, table
 
 FLAGS = {
     "github": ("github_repos", "owner/repo"),
@@ -21,7 +22,6 @@ FLAGS = {
 }
 USUAL_SINCE = {"reddit": "30d"}
 """A subreddit is read oldest first, so with no bound this year's posts might be days away."""
-UNITS = {"h": 3600, "d": values.DAY, "w": 7 * values.DAY, "m": 30 * values.DAY, "y": 365 * values.DAY}
 
 
 def set_up(home: Home, request: modules.Request) -> Cell:
@@ -75,12 +75,11 @@ def feed_names(source: Source, flag: str, given: list[str]) -> list[str]:
 
 
 def _since(text: str) -> int | None:
-    now, text = int(time.time()), text.strip()
-    if text == "all":
+    if text.strip() == "all":
         return None
-    span = re.fullmatch(r"(\d{1,6}) ?([hdwmy])", text.lower())
-    moment = now - int(span[1]) * UNITS[span[2]] if span else values.moment(text)
-    if moment is None or moment > now:
+    # Here `6m` is months. Where it could be taken for minutes, as in `flex forget`, it is refused.
+    moment = int(moments.period(re.sub(r"(?i)(?<=[0-9 ])m$", "mo", text.strip()), "--since")[0])
+    if moment > time.time():
         raise UsageError(
             f"--since cannot take {text!r}", hint="give an age such as 12h, 30d or 1y, a past date, or all"
         )

@@ -70,6 +70,9 @@ def command(
     sys.stdout.flush()
     for warning in located.warnings:
         note(f"warning: {warning}")
+    if located.cuts:
+        wider = located.cuts.arguments["limit"]
+        note(f"note: {located.cuts.notice(f'add --limit {wider}')}")
     if not cited and not located.complete:
         raise typer.Exit(INCOMPLETE)
     if not cited and not located.warnings:

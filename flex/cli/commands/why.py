@@ -1,4 +1,5 @@
 import os
+import shlex
 import sys
 from typing import Annotated, Any
 
@@ -27,6 +28,7 @@ Rows = list[dict[str, Any]]
 def command(
     target: Annotated[str, typer.Argument(metavar="PATH[:LINE]", help="A file, a line of it, or lines: app.py:12-20.")],
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="The most edits to show.")] = 20,
+    whole: Annotated[bool, typer.Option("--whole", help="Every failed attempt, commit and range of lines.")] = False,
     cell: CellName = None,
     as_json: Json = False,
 ) -> None:
@@ -42,7 +44,9 @@ def command(
     home = Home()
     caller = Caller(home.env.get("FLEX_HOST"), os.getcwd())
     try:
-        answer = engine.within(home, lambda scope: why(scope, target, limit, by_person=not caller.host), cell, caller)
+        answer = engine.within(
+            home, lambda scope: why(scope, target, limit, whole, by_person=not caller.host), cell, caller
+        )
     except Ambiguous as several:
         paths = ", ".join(row["path"] for row in several.rows)
         raise FlexError(f"several files fit {target}", hint=f"name one of: {paths}") from None
@@ -52,6 +56,10 @@ def command(
         _show(printable(_told(home, *(part["results"] for part in answer.rows))))
     for notice in answer.notices:
         note(f"note: {notice}")
+    if answer.cuts:
+        again = ["flex", "why", target, "--limit", str(answer.cuts.arguments.get("limit", limit)), "--whole"]
+        again += ["--cell", cell] if cell else []
+        note(f"note: {answer.cuts.notice(f'`{shlex.join(again)}`')}")
 
 
 def _show(told: str) -> None:

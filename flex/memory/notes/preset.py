@@ -6,7 +6,9 @@ from flex.errors import FlexError
 from flex.memory import fence
 from flex.memory.notes import listing, stored
 from flex.memory.notes import recall as recalling
+from flex.moments import local_day
 from flex.query.answer import Answer
+from flex.query.cuts import Cuts
 from flex.query.notes import Sight, quoted
 from flex.query.notes_member import NotesMember
 from flex.sources.notes.markdown import clean_tags
@@ -28,14 +30,14 @@ LEFT_OUT = ("est_tokens", "tier", "recorded_at", "updated_at")
 def recall(scope: Scope, query: str | None, limit: int, tags: str | None, as_of: str | None) -> Answer:
     if not query:
         return notes(scope, tags, None, None, None, limit, 0)
-    # Times in a query are UTC: the process that answers may be in another zone than the caller.
-    moment = recalling.moment_of(as_of, in_utc=True) if as_of else None
+    moment = recalling.moment_of(as_of, "as_of") if as_of else None
     question = recalling.Question(query, limit, clean_tags((tags or "").split(",")), as_of=moment)
     sight = _sight(scope)
     notices: list[str] = []
-    rows = recalling.recall(sight, question, notices, seconds=SECONDS)
+    cuts = Cuts()
+    rows = recalling.recall(sight, question, notices, seconds=SECONDS, cuts=cuts)
     recalling.count_use(sight, [row["id"] for row in rows])
-    return _answer(scope, rows, notices if rows else [*notices, "no note here bears on that"])
+    return _answer(scope, rows, notices if rows else [*notices, "no note here bears on that"], cuts)
 
 
 def notes(
@@ -49,7 +51,9 @@ def notes(
     where += f" AND id = {quoted(stored.find(sight, id).id)}" if id else ""
     rows, total = listing.page(sight, where, limit, int(offset))
     end = int(offset) + len(rows)
-    return _answer(within, rows, [f"{total - end:,} more; add offset={end}"] if end < total else [])
+    cuts = Cuts()
+    cuts.add("notes", len(rows), total - int(offset), {"limit": total - end, "offset": end})
+    return _answer(within, rows, [], cuts)
 
 
 def before_history(scope: Scope, query: str) -> Rows:
@@ -59,8 +63,8 @@ def before_history(scope: Scope, query: str) -> Rows:
             sight, recalling.Question(query, BEFORE_HISTORY, min_score=CLEARLY), [], seconds=SECONDS
         )
     return [
-        {"id": row["id"], "date": row["recorded_at"][:10], "host": row["scope"], "type": "note"}
-        | {"text": fence.disarmed(row["text"][:1000])}
+        {"id": row["id"], "date": local_day(row["recorded_at"]), "host": row["scope"], "type": "note"}
+        | {"text": fence.disarmed(row["text"][:1000]) + "…" * (len(row["text"]) > 1000)}
         | {name: row[name] for name in ("warning", "conflicts_with", "stale") if name in row}
         | {"more": f"@notes id={row['id']}"}
         for row in rows
@@ -74,13 +78,14 @@ def _sight(scope: Scope) -> Sight:
     return member.sight
 
 
-def _answer(scope: Scope, rows: Rows, notices: list[str]) -> Answer:
+def _answer(scope: Scope, rows: Rows, notices: list[str], cuts: Cuts) -> Answer:
     for notice in notices:
         scope.notice(notice)
     return Answer(
         [
             {name: value for name, value in row.items() if value != [] and name not in LEFT_OUT}
-            | {"date": (row.get("updated_at") or row["recorded_at"])[:10]}
+            | {"date": local_day(row.get("updated_at") or row["recorded_at"])}
             for row in rows
-        ]
+        ],
+        cuts=cuts,
     )

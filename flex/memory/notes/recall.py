@@ -11,8 +11,9 @@ import apsw
 
 from flex.memory.notes import marks, ranking, stored
 from flex.memory.notes import meaning as vectors
-from flex.memory.notes.search import Match, search
+from flex.memory.notes.search import CANDIDATES, Match, search
 from flex.moments import period
+from flex.query.cuts import Cuts
 from flex.query.notes import Sight
 
 NOISE = 0.2
@@ -37,7 +38,13 @@ class Question:
 
 
 def recall(
-    sight: Sight, question: Question, notices: list[str], *, seconds: float = VECTOR_SECONDS, download: bool = False
+    sight: Sight,
+    question: Question,
+    notices: list[str],
+    *,
+    seconds: float = VECTOR_SECONDS,
+    download: bool = False,
+    cuts: Cuts | None = None,
 ) -> list[Row]:
     """Best first, after the working memory. `seconds` bounds the making of missing vectors."""
     where = sight.current(question.as_of) + stored.tagged(question.tags, question.tags_all)
@@ -50,6 +57,11 @@ def recall(
     near = [match.note for match in matches[:COMPARED]]
     ranked = [(match, _parts(sight, match, question)) for match in matches if _passes(match, question)]
     ranked.sort(key=lambda each: (each[0].note.expires is None, -sum(each[1].values())))
+    if cuts is not None:
+        # Only the nearest notes were ranked, and a higher limit ranks more.
+        in_sight = len(stored.numbers(sight, where))
+        or_more = len(ranked) >= CANDIDATES and len(matches) < in_sight
+        cuts.add("notes", question.count, len(ranked), {"limit": in_sight if or_more else len(ranked)}, or_more=or_more)
     rows = []
     for match, parts in ranked[: question.count]:
         note = match.note
@@ -60,9 +72,9 @@ def recall(
     return rows
 
 
-def moment_of(text: str, *, in_utc: bool = False) -> float:
+def moment_of(text: str, name: str = "--as-of") -> float:
     """The last millisecond of the day, minute or second that it names."""
-    return round(period(text, "the time", in_utc=in_utc)[1] - 0.001, 3)
+    return round(period(text, name)[1] - 0.001, 3)
 
 
 def merged(rows: list[Row], further: list[Row], question: Question) -> list[Row]:

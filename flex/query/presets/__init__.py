@@ -11,6 +11,9 @@ Those that SQL cannot answer are listed in `coded.py`.
     -- @gather: TABLE        starts a statement that runs inside each cell; later parts read all its rows in TABLE
     -- @needs: enrichments   the answer says so if they are behind
 
+A statement cuts its rows with `LIMIT :limit`, or a smaller list with `LIMIT iif(:whole, -1, N)`, and the answer then
+says so. For a list inside a value, `left_out(what, shown, total)` does that, and gives the number left out or NULL.
+
 Values are bound, never pasted. `:caller_cwd` and `:caller_project` (a `project_root`) say where the caller works.
 The user's own presets lie in `presets/` in the data folder. They cannot gather, which reads past a host's limits.
 """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 
 from flex.errors import FlexError
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 FREE_TEXT = ("query", "concept")
 """Parameters that take all the words they are given, numbers and `a=b` included."""
 ALWAYS_TEXT = (*FREE_TEXT, "session", "id", "path", "project", "until")
+
+LONGEST_CALL = 400
+"""A notice has little room, and the caller still has the text that it sent."""
 
 _NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]+)?")
 _WORD = re.compile(r"""(?:([A-Za-z_]\w*)=)?("[^"]*"(?!\S)|'(?:[^']|'')*'(?!\S)|\S*)""")
@@ -30,6 +34,29 @@ def read_arguments(preset: Preset, text: str, given: Mapping[str, Any]) -> dict[
         raise _misuse(preset, f"has no parameter {unknown[0]!r}")
     values |= _place(preset, [p for p in preset.parameters if p.name not in values], loose, text)
     return {name: _typed(preset, parameter, values.get(name)) for name, parameter in declared.items()}
+
+
+def write_call(preset: Preset, values: Mapping[str, Any]) -> str | None:
+    """Return the plainest call that `read_arguments` reads as these values, or None if a notice cannot hold one."""
+    given = [each for each in preset.parameters if values[each.name] != each.default]
+    named = [f"{each.name}={_quoted(str(values[each.name]))}" for each in given]
+    spellings = [named]
+    if given and given[0] is preset.parameters[0] and not given[0].is_number:
+        first = str(values[given[0].name])
+        plain = first if given[0].name in FREE_TEXT else _quoted(first)
+        spellings = [[plain, *named[1:]], named]
+    for words in spellings:
+        call = " ".join([f"@{preset.name}", *words])
+        if len(call.encode()) > LONGEST_CALL or call != " ".join(call.split()) or "`" in call or not call.isprintable():
+            continue
+        with contextlib.suppress(FlexError):
+            if read_arguments(preset, " ".join(words), {}) == values:
+                return call
+    return None
+
+
+def _quoted(value: str) -> str:
+    return value if re.fullmatch(r"[\w/.:@~+,-]+", value) else "'" + value.replace("'", "''") + "'"
 
 
 def _split(preset: Preset, text: str) -> tuple[dict[str, str], list[re.Match[str]]]:

@@ -7,9 +7,9 @@ from flex.cell.cell import HISTORY
 from flex.errors import FlexError
 from flex.query import presets
 from flex.query.answer import Answer
-from flex.query.presets import filters, resolve
-from flex.query.presets.arguments import read_arguments
-from flex.query.run import run_sql
+from flex.query.cuts import WHOLE, Cuts
+from flex.query.presets import filters, parts, resolve
+from flex.query.presets.arguments import read_arguments, write_call
 from flex.suggest import nearest
 
 TYPE_CHECKING = False
@@ -35,19 +35,27 @@ def run(scope: Scope, text: str, given: Mapping[str, Any]) -> Answer:
     values = read_arguments(preset, text[len(word) :].strip(), given)
     try:
         if preset.coded:
-            return preset.coded.function(preset.name)(scope, **values)
-        values = _Values(_context(scope, preset, values) | values)
+            answer = preset.coded.function(preset.name)(scope, **values)
+        else:
+            bound = _Values(_context(scope, preset, values) | values)
+            _warn_of_stale_enrichments(scope, preset)
+            answer = parts.answer(scope, preset, bound)
     except resolve.Ambiguous as several:
         return Answer(several.rows)
-    _prepare(scope, preset, values)
-    parts: list[dict[str, Any]] = [
-        {"query": heading.partition(" ")[0], "results": _run_part(scope, preset, "\n".join(lines), values)}
-        for heading, lines in preset.parts
-        if _applies(heading, values)
-    ]
-    # getflex gives @stats and @coverage as one named part.
-    in_parts = len(parts) != 1 or (len(preset.parts) == 1 and bool(parts[0]["query"]))
-    return Answer(parts, in_parts=True) if in_parts else Answer(parts[0]["results"])
+    if answer.cuts:
+        scope.notice(_cut_notice(preset, values, answer.cuts))
+    return answer
+
+
+def _cut_notice(preset: presets.Preset, values: dict[str, Any], cuts: Cuts) -> str:
+    changes = dict(cuts.arguments)
+    if WHOLE in values and not preset.users_file:
+        # The rows that a higher limit adds may have long lists of their own.
+        changes[WHOLE] = 1
+    call = write_call(preset, values | changes)
+    if call is None:
+        return cuts.notice(f"repeat the call with {' '.join(f'{name}={value}' for name, value in changes.items())}")
+    return cuts.notice(f"`{call}`")
 
 
 def _unknown(scope: Scope, word: str) -> FlexError:
@@ -70,7 +78,10 @@ def run_without_cell(
     preset = presets.load(word[1:], HISTORY, home)
     assert preset and preset.coded
     values = read_arguments(preset, text[len(word) :].strip(), given)
-    return preset.coded.function(preset.name)(home, caller, cancelled, **values)
+    answer = preset.coded.function(preset.name)(home, caller, cancelled, **values)
+    if answer.cuts:
+        answer.notices.append(_cut_notice(preset, values, answer.cuts))
+    return answer
 
 
 class _Values(dict[str, "Any"]):
@@ -84,6 +95,10 @@ def _context(scope: Scope, preset: presets.Preset, values: dict[str, Any]) -> di
     context: dict[str, Any] = {"caller_cwd": scope.caller.cwd}
     if ":caller_project" in preset.text:
         context["caller_project"] = resolve.caller_project(scope)
+    if "until" in values and ":until_time" in preset.text:
+        context["until_time"] = values["until"] and filters.until(values["until"])
+    if "days" in values and ":since_time" in preset.text:
+        context["since_time"] = filters.since(values.get("until"), values["days"] or 0)
     if scope.kind != HISTORY:
         return context
     for resolvers in (resolve.RESOLVERS, resolve.SPAN_RESOLVERS, filters.RESOLVERS):
@@ -93,39 +108,9 @@ def _context(scope: Scope, preset: presets.Preset, values: dict[str, Any]) -> di
     return context
 
 
-def _prepare(scope: Scope, preset: presets.Preset, values: dict[str, Any]) -> None:
-    if "excerpt(" in preset.text:
-        from flex.cell.enrich.excerpts import excerpt
-
-        def clip(*arguments: object) -> str | None:
-            text, length = arguments
-            return excerpt(None if text is None else str(text), int(length) if isinstance(length, int | float) else 0)
-
-        scope.db.create_scalar_function("excerpt", clip, 2, deterministic=True)
+def _warn_of_stale_enrichments(scope: Scope, preset: presets.Preset) -> None:
     if preset.needs == "enrichments":
         from flex.cell.enrich import tables
 
         if any(tables.is_behind(member.db) for member in scope.members):
             scope.notice("the newest work is not in the enrichments yet; `flex sync` updates them")
-    for table, lines in preset.gathered:
-        from flex.query.presets.gathering import gather
-
-        gather(scope, table, "\n".join(lines), values)
-
-
-def _run_part(scope: Scope, preset: presets.Preset, sql: str, values: dict[str, Any]) -> list[dict[str, Any]]:
-    try:
-        return run_sql(scope, sql, values)
-    except FlexError as error:
-        if preset.users_file is None:
-            raise
-        raise FlexError(f"in the preset {preset.users_file}: {error.message}", hint=error.hint) from error
-
-
-def _applies(heading: str, values: dict[str, Any]) -> bool:
-    match heading.split():
-        case [_, "if", parameter]:
-            return bool(values[parameter])
-        case [_, "unless", parameter]:
-            return not values[parameter]
-    return True

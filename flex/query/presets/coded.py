@@ -72,7 +72,10 @@ PRESETS: dict[str, dict[str, Coded]] = {
             remote=True,
         ),
         "communities": Coded(
-            f"{FOLDER}.network", "Groups of files that link or import each other.", "limit (default: 50)", remote=True
+            f"{FOLDER}.network",
+            "Groups of files that link or import each other.",
+            "limit (default: 50), whole (default: 0)",
+            remote=True,
         ),
         "bridges": Coded(
             f"{FOLDER}.network", "Files that join one community to another.", "limit (default: 20)", remote=True
@@ -128,25 +131,25 @@ PRESETS: dict[str, dict[str, Coded]] = {
         "recap": Coded(
             "flex.query.presets.recap",
             "A hand-over: goal, decisions, files, open ends, and how to resume.",
-            "session (required)",
+            "session (required), whole (default: 0)",
             remote=True,
         ),
         "why": Coded(
             "flex.query.why.preset",
             "Who wrote PATH[:LINE], why, and what failed first.",
-            "path (required), limit (default: 8)",
+            "path (required), limit (default: 8), whole (default: 0)",
             remote=True,
         ),
         "fix": Coded(
             "flex.query.fix",
             "What made a command pass after this error.",
-            "query (required), limit (default: 3)",
+            "query (required), limit (default: 3), whole (default: 0)",
             remote=True,
         ),
         "delegation-tree": Coded(
             "flex.query.presets.delegation_tree",
             "A session's sub-agents, and theirs.",
-            "session (required)",
+            "session (required), limit (default: 500)",
             remote=True,
         ),
     },

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import os
+import time
 
 from flex.errors import FlexError
 from flex.query.run import run_sql
@@ -41,16 +43,21 @@ def project(scope: Scope, given: str) -> str:
     raise FlexError(f"there is no project {given!r}", hint=nearest(given, names[:SUGGESTED], "recent projects"))
 
 
-def until(_: Scope, given: str) -> int:
-    """The last second that counts. A day counts whole, and is in UTC like all times that queries show."""
-    from datetime import UTC, datetime
+def until(given: str) -> int:
+    """Return the last second that counts. A day, an hour or a minute counts whole."""
+    from flex import moments
 
-    try:
-        moment = datetime.fromisoformat(given.strip())
-        seconds = int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
-    except (ValueError, OverflowError):
-        raise FlexError(f"until={given} is not a date", hint="write it as 2026-01-31 or 2026-01-31T14:30") from None
-    return seconds + (86_399 if len(given.strip()) <= len("2026-01-31") else 0)
+    return math.ceil(moments.period(given, "until")[1]) - 1
+
+
+def since(given: str | None, days: float) -> int:
+    """Return the first second of the `days` that end with `given`, or now."""
+    from flex import moments
+
+    end = (until(given) if given else int(time.time())) + 1
+    if given and moments.names_offset(given):
+        return int(max(end - days * moments.DAY, -(1 << 62)))
+    return int(max(moments.days_before(end, days), -(1 << 62)))
 
 
 def role(_: Scope, given: str) -> str:
@@ -59,5 +66,5 @@ def role(_: Scope, given: str) -> str:
     return ROLES[given.lower()]
 
 
-RESOLVERS = {"project": ("project_name", project), "until": ("until_time", until), "role": ("role_type", role)}
+RESOLVERS = {"project": ("project_name", project), "role": ("role_type", role)}
 """As `resolve.RESOLVERS`."""

@@ -35,6 +35,7 @@ def temporary_table(scope: Scope, table: str, columns: Sequence[str], rows: Iter
     scope.db.authorizer = None
     try:
         with scope.db:
+            scope.db.execute(f"DROP TABLE IF EXISTS temp.{table}")
             scope.db.execute(f"CREATE TEMP TABLE {table} ({', '.join(columns)})")
             scope.db.executemany(f"INSERT INTO temp.{table} VALUES ({', '.join('?' * len(columns))})", rows)
     finally:

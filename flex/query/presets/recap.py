@@ -9,6 +9,7 @@ import shlex
 from flex.cell.enrich.excerpts import clipped, excerpt, sentences
 from flex.cell.enrich.turns import DECISION, Turn, read_turns
 from flex.query.answer import Answer
+from flex.query.cuts import Cuts
 from flex.query.presets.holder import find_session
 from flex.query.run import run_sql
 from flex.sources.history import SOURCES
@@ -37,20 +38,21 @@ _LEFT_OPEN = re.compile(
 )
 
 
-def recap(scope: Scope, session: str) -> Answer:
+def recap(scope: Scope, session: str, whole: int) -> Answer:
     member, s, session_id = find_session(scope, session)
     turns = read_turns(member.db, s)
     about = _about(scope, session_id)
     last = next((turn.replies[-1] for turn in reversed(turns) if turn.replies), None)
+    cuts = Cuts()
     parts: dict[str, Rows] = {
         "session": [about],
-        "goal": _goal(turns),
-        "decisions": _decisions(member, turns),
-        "files": _files(scope, session_id, about["cwd"]),
+        "goal": _goal(turns, cuts, whole),
+        "decisions": _decisions(member, turns, cuts, whole),
+        "files": _files(scope, session_id, about["cwd"], cuts, whole),
         "last_reply": [{"text": excerpt(last[1], 600), "id": member.id_of(last[0])}] if last else [],
-        "open_ends": _open_ends(member, s, turns),
+        "open_ends": _open_ends(member, s, turns, cuts, whole),
     }
-    return Answer.of_parts(parts)
+    return Answer.of_parts(parts, cuts)
 
 
 def _about(scope: Scope, session_id: str) -> dict[str, Any]:
@@ -71,17 +73,17 @@ def _about(scope: Scope, session_id: str) -> dict[str, Any]:
     return about | {"resume": f"cd {shlex.quote(about['cwd'])} && {command}" if about["cwd"] else command}
 
 
-def _goal(turns: list[Turn]) -> Rows:
+def _goal(turns: list[Turn], cuts: Cuts, whole: int) -> Rows:
     """The first request, and the latest, which may have changed it."""
     asked = [(number, turn) for number, turn in enumerate(turns, 1) if turn.prompt]
     asked = [each for each in asked if not each[1].is_go_ahead and not re.fullmatch(r"/\S+", each[1].prompt)] or asked
     return [
         {"turn": number, "asked": excerpt(turn.prompt, LINE_CHARACTERS if at else 500)}
-        for at, (number, turn) in enumerate(asked[:1] + asked[1:][-LATER_PROMPTS:])
+        for at, (number, turn) in enumerate(asked[:1] + cuts.last(asked[1:], LATER_PROMPTS, "later requests", whole))
     ]
 
 
-def _decisions(member: Member, turns: list[Turn]) -> Rows:
+def _decisions(member: Member, turns: list[Turn], cuts: Cuts, whole: int) -> Rows:
     """The latest choices; then, if there is room, the reasons in prompts and final answers."""
     found: dict[str, tuple[bool, int, str]] = {}
     for turn in turns:
@@ -93,14 +95,14 @@ def _decisions(member: Member, turns: list[Turn]) -> Rows:
                 is_choice = bool(DECISION.search(sentence.lower()))
                 if (is_choice or (weighty and _REASON.search(sentence.lower()))) and sentence[-1] not in "?:":
                     found[clipped(sentence, LINE_CHARACTERS)] = (is_choice, n, by)
-    best = sorted(found, key=found.__getitem__)[-DECISIONS:]
+    best = cuts.last(sorted(found, key=found.__getitem__), DECISIONS, "decisions", whole)
     return [
         {"by": found[text][2], "text": text, "id": member.id_of(found[text][1])}
         for text in sorted(best, key=lambda text: found[text][1])
     ]
 
 
-def _files(scope: Scope, session_id: str, cwd: str | None) -> Rows:
+def _files(scope: Scope, session_id: str, cwd: str | None, cuts: Cuts, whole: int) -> Rows:
     rows = run_sql(
         scope,
         """SELECT iif(instr(path, :cwd || '/') = 1, substr(path, length(:cwd) + 2), path) AS path, count(*) AS changes
@@ -108,12 +110,13 @@ def _files(scope: Scope, session_id: str, cwd: str | None) -> Rows:
         GROUP BY 1 ORDER BY changes DESC, max(timestamp) DESC, 1""",
         {"session": session_id, "cwd": cwd},
     )
-    if rest := rows[FILES:]:
-        return [*rows[:FILES], {"path": f"{len(rest)} more files", "changes": sum(row["changes"] for row in rest)}]
+    shown = cuts.first(rows, FILES, "files", whole)
+    if rest := rows[len(shown) :]:
+        return [*shown, {"path": f"{len(rest)} more files", "changes": sum(row["changes"] for row in rest)}]
     return rows
 
 
-def _open_ends(member: Member, s: int, turns: list[Turn]) -> Rows:
+def _open_ends(member: Member, s: int, turns: list[Turn], cuts: Cuts, whole: int) -> Rows:
     if not turns:
         return []
     last = turns[-1]
@@ -127,7 +130,7 @@ def _open_ends(member: Member, s: int, turns: list[Turn]) -> Rows:
     return [
         {"kind": kind, "text": clipped(text, LINE_CHARACTERS)}
         for kind, texts in ends.items()
-        for text in texts[:OPEN_ENDS]
+        for text in cuts.first(texts, OPEN_ENDS, "open ends", whole)
     ]
 
 

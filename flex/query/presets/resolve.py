@@ -10,6 +10,7 @@ from flex.cell import projects
 from flex.cell.cell import HISTORY
 from flex.cell.identity import lookup
 from flex.errors import FlexError
+from flex.query.cuts import Cuts
 from flex.query.run import run_sql
 
 TYPE_CHECKING = False
@@ -30,12 +31,22 @@ class Ambiguous(Exception):
         self.rows = rows
 
 
+def _ambiguous(scope: Scope, rows: list[dict[str, Any]], what: str, every: str, text: str) -> Ambiguous:
+    """`every` is the query that lists all candidates, given `text`."""
+    cuts = Cuts()
+    shown = cuts.to_limit(rows, CANDIDATES, what)
+    if cuts:
+        literal = "'" + text.replace("'", "''") + "'"
+        scope.notice(cuts.notice(f"`{every.format(literal)}`"))
+    return Ambiguous(shown)
+
+
 def session(scope: Scope, given: str) -> str:
     """A session's id, a prefix of it, or the id of one of its messages."""
     rows = run_sql(
         scope,
-        f"""SELECT session_id, project, title, started_at FROM sessions
-        WHERE session_id >= :given AND session_id < :given || char(1114111) ORDER BY session_id LIMIT {CANDIDATES}""",
+        """SELECT session_id, project, title, started_at FROM sessions
+        WHERE session_id >= :given AND session_id < :given || char(1114111) ORDER BY session_id""",
         {"given": given},
     ) or run_sql(scope, "SELECT session_id FROM messages WHERE id = ?", (given,))
     if not rows:
@@ -45,7 +56,8 @@ def session(scope: Scope, given: str) -> str:
         )
     if len(rows) > 1 and rows[0]["session_id"] != given:
         scope.notice(f"{given!r} is ambiguous: these sessions fit; give more of the id")
-        raise Ambiguous(rows)
+        every = "SELECT session_id, project, title, started_at FROM sessions WHERE instr(session_id, {}) = 1"
+        raise _ambiguous(scope, rows, "sessions", every, given)
     return str(rows[0]["session_id"])
 
 
@@ -107,7 +119,10 @@ def _find_file(scope: Scope, given: str) -> tuple[str, list[Span]]:
         chosen = _in_callers_project(scope, fitting, files)
         if len(chosen) != 1:
             scope.notice(f"{given!r} is ambiguous: {len(files)} files fit; ask again with one of these paths")
-            raise Ambiguous([row for row in fitting if row in files.values()][:CANDIDATES])
+            paths = {row["path"] for row in files.values()}
+            every = "SELECT DISTINCT path FROM file_events WHERE name = {}"
+            name = ending.rpartition("/")[2]
+            raise _ambiguous(scope, [row for row in fitting if row["path"] in paths], "files", every, name)
         scope.notice(f"{len(files)} files fit {given!r}; this is {chosen[0]['path']}, in the current project")
     return chosen[0]["path"], file_names.spans(scope, [(chosen[0]["path"], lookup.FOR_EVER)])
 

@@ -52,7 +52,9 @@ def _dated(text: str, now: float) -> list[Period]:
             found.append(_calendar(int(year or latest), month, day))
     # "The last 2000 lines" and "a buffer of 2048 bytes" name no year.
     years = [int(year) for year in re.findall(rf"(?!last ){_IN}{_YEAR}", text) if int(year) <= today.tm_year]
-    return found or [(_midnight(year, 1, 1), _midnight(year + 1, 1, 1)) for year in years]
+    if found:
+        return [each for each in found if each]
+    return [(_midnight(year, 1, 1), _midnight(year + 1, 1, 1)) for year in years]
 
 
 def _relative(text: str, now: float) -> list[Period]:
@@ -86,8 +88,10 @@ def _relative(text: str, now: float) -> list[Period]:
     return found
 
 
-def _calendar(year: int, month: int, day: int) -> Period:
-    """That day, or with a `day` of 0 that month."""
+def _calendar(year: int, month: int, day: int) -> Period | None:
+    """That day, or with a `day` of 0 that month. None for such as 30 February, which a question may well quote."""
+    if day > time.localtime(_midnight(year, month + 1, 0)).tm_mday:
+        return None
     if day:
         return _midnight(year, month, day), _midnight(year, month, day + 1)
     return _midnight(year, month, 1), _midnight(year, month + 1, 1)

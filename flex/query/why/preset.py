@@ -9,8 +9,10 @@ from flex.cell.enrich.excerpts import clipped, excerpt
 from flex.cell.identity.changes import gist
 from flex.errors import FlexError
 from flex.query.answer import Answer
+from flex.query.cuts import Cuts
 from flex.query.presets import file_names, resolve
-from flex.query.why import commands, evidence, matching, today
+from flex.query.why import evidence, matching, today
+from flex.query.why.attempts import failed_attempts
 from flex.query.why.tracing import Trace, changes_of, last_known_text, took_effect
 
 TYPE_CHECKING = False
@@ -23,7 +25,8 @@ if TYPE_CHECKING:
     Commit = tuple[str, int, str]
 
 NO_AGENT = "no agent"
-ATTEMPTS_FOR_EACH = 4
+COMMITS_FOR_EACH = 3
+RANGES_FOR_EACH = 20
 ROOM = 3_600
 """Characters of prompts and explanations, shared among the edits that are shown."""
 ORIGIN_COLUMNS = (
@@ -33,7 +36,7 @@ ORIGIN_COLUMNS = (
 _LINES = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?:?", re.DOTALL)
 
 
-def why(scope: Scope, path: str, limit: int, *, by_person: bool = False) -> Answer:
+def why(scope: Scope, path: str, limit: int, whole: int = 0, *, by_person: bool = False) -> Answer:
     """A person may ask about any file that they can read."""
     given, first, last = _target(path.replace("\0", " "))
     path, raw, calls = _subject(scope, given, by_person)
@@ -66,24 +69,31 @@ def why(scope: Scope, path: str, limit: int, *, by_person: bool = False) -> Answ
         groups.setdefault((author, None if author else commits.get(number)), []).append(number)
     changes = [call for call in calls if call.operation in ("edit", "write", "move") and took_effect(call)]
     creation = calls[0] if calls and calls[0].operation == "write" and not first and took_effect(calls[0]) else None
-    for call in ([creation] if creation else []) + (changes[-limit:] if known is None else []):
+    for call in ([creation] if creation else []) + (changes[::-1] if known is None else []):
         groups.setdefault((call, None), [])
     shown = sorted(groups, key=lambda key: (key[0] is not creation or not creation, key[0] is None, -len(groups[key])))
-    if len(shown) > limit:
-        scope.notice(f"{len(shown) - limit} smaller groups of lines are left out; ask for PATH:LINE, or raise limit")
-    shown = sorted(shown[:limit], key=lambda key: (key[0] is None, key[0].order if key[0] else (groups[key][0], 0)))
-    rows = [_origin(call, groups[call, commit], text, commits, ROOM // len(shown)) for call, commit in shown]
-    for row, (author, _) in zip(rows, shown, strict=True):
-        row["note"] = _note(author, creation, foreign, path) if author else _doubt(changes)
+    cuts = Cuts()
+    index = {number: at for at, number in enumerate(text.numbers)}
+    shown = cuts.to_limit(shown, limit, "origins")
+    shown = sorted(shown, key=lambda key: (key[0] is None, key[0].order if key[0] else (groups[key][0], 0)))
+    rows = []
+    doubt = _doubt(changes) if any(author is None for author, _ in shown) else None
+    for author, commit in shown:
+        lines = groups[author, commit]
+        row = _origin(author, ROOM // len(shown))
+        row["lines"] = _listed(_ranges(lines, index), cuts, whole)
+        row["commit"] = _commits({commits[number] for number in lines if number in commits}, cuts, whole)
+        row["note"] = _note(author, creation, foreign, path) if author else doubt
+        rows.append(row)
     _drop_repeats(rows)
     summary = {
         "path": path,
-        "lines": _ranges(numbers, text),
+        "lines": _listed(_ranges(numbers, index), cuts, whole),
         "by_agents": "an unknown number of lines" if known is None else f"{len(authors)} of {len(numbers)} lines",
         "other_paths": ", ".join(sorted({call.path for call in calls if call.path and call.path != path})) or None,
     }
-    attempts = _attempts([call for call, _ in shown if call], calls)
-    return Answer.of_parts({"file": [summary], "origins": rows, "failed_attempts": attempts})
+    attempts = failed_attempts([call for call, _ in shown if call], calls, cuts, whole)
+    return Answer.of_parts({"file": [summary], "origins": rows, "failed_attempts": attempts}, cuts)
 
 
 def _target(text: str) -> tuple[str, int, int]:
@@ -141,15 +151,17 @@ def _trace(
     return {text.numbers[at]: call for at, call in authors.items()}, calls, foreign
 
 
-def _origin(
-    call: Call | None, numbers: list[int], text: matching.Text, commits: dict[int, Commit], room: int
-) -> dict[str, Any]:
-    made = sorted({commits[number] for number in numbers if number in commits}, key=lambda commit: commit[1])
-    row: dict[str, Any] = dict.fromkeys(ORIGIN_COLUMNS) | {"lines": _ranges(numbers, text), "written_by": NO_AGENT}
-    if made:
-        from flex.cell.redact import redact
+def _commits(made: set[Commit], cuts: Cuts, whole: int) -> str | None:
+    if not made:
+        return None
+    from flex.cell.redact import redact
 
-        row["commit"] = "; ".join(f"{commit[:10]} {clipped(redact(subject), 80)}" for commit, _, subject in made[:3])
+    shown = cuts.first(sorted(made, key=lambda commit: commit[1]), COMMITS_FOR_EACH, "commits", whole)
+    return "; ".join(f"{commit[:10]} {clipped(redact(subject), 80)}" for commit, _, subject in shown)
+
+
+def _origin(call: Call | None, room: int) -> dict[str, Any]:
+    row: dict[str, Any] = dict.fromkeys(ORIGIN_COLUMNS) | {"written_by": NO_AGENT}
     if call is None:
         return row
     length = max(120, min(600, room // 3))
@@ -189,58 +201,17 @@ def _drop_repeats(rows: list[dict[str, Any]]) -> None:
             seen.add(text)
 
 
-def _attempts(authors: list[Call], calls: list[Call]) -> list[dict[str, Any]]:
-    """Edits of the file and commands that failed on the way to each edit, and its session's edits that it undid."""
-    rows: dict[str, dict[str, Any]] = {}
-    own = {(call.member, call.n): call for call in calls if call.operation != "read"}
-    for author in authors:
-        tried = [
-            (own.get((call.member, call.n), call), "failed")
-            for call in author.failures_before()[-4 * ATTEMPTS_FOR_EACH :]
-            if (call.member, call.n) in own or _still_failing(call, author)
-        ]
-        removed = matching.differences(changes_of(author))[1]
-        earlier = [call for call in own.values() if (call.member, call.s) == (author.member, author.s)]
-        for call in earlier if removed else ():
-            if call.order < author.order and call.operation == "edit" and call.success != 0 and call not in authors:
-                added = [lines[at] for _, lines, new in matching.differences(changes_of(call))[0] for at in new]
-                tried += [(call, "replaced")] if matching.weight([line for line in added if line in removed]) else []
-        for call, outcome in sorted(tried, key=lambda each: each[0].order)[-ATTEMPTS_FOR_EACH:]:
-            rows.setdefault(call.id, _attempt(call, outcome, author))
-    return list(rows.values())
-
-
-def _still_failing(failure: Call, author: Call) -> bool:
-    """A command that passed again before the edit was about something else."""
-    if not failure.line or commands.only_looks(failure.line):
-        return False
-    command = commands.same_command(failure.line)
-    return not any(commands.same_command(call.line) == command for call in failure.successes_until(author))
-
-
-def _attempt(call: Call, outcome: str, author: Call) -> dict[str, Any]:
-    said = call.said_before()
-    return {
-        "id": call.id,
-        "before": author.id,
-        "outcome": outcome,
-        "tool_name": call.tool_name,
-        "tried": (call.path and gist(changes_of(call), 100)) or clipped(call.line, 100),
-        "error": clipped(commands.complaint(call.whole_output), 140) if outcome == "failed" else None,
-        "explanation": None if said == author.said_before() else excerpt(said, 200),
-    }
-
-
-def _ranges(numbers: list[int], text: matching.Text) -> str | None:
-    """As in `3-7, 12`. Blank lines do not break a range."""
-    wanted = set(numbers)
+def _ranges(numbers: list[int], index: dict[int, int]) -> list[str]:
+    """As in `3-7` and `12`. `index` places each line that is not blank, since blank ones do not break a range."""
     runs: list[list[int]] = []
-    running = False
-    for number in text.numbers:
-        if number in wanted and running:
+    for number in numbers:
+        if runs and index[number] == index[runs[-1][1]] + 1:
             runs[-1][1] = number
-        elif number in wanted:
+        else:
             runs.append([number, number])
-        running = number in wanted
-    listed = [str(first) if first == last else f"{first}-{last}" for first, last in runs]
-    return ", ".join(listed[:20] + ["…"] * (len(listed) > 20)) or None
+    return [str(first) if first == last else f"{first}-{last}" for first, last in runs]
+
+
+def _listed(ranges: list[str], cuts: Cuts, whole: int) -> str | None:
+    shown = cuts.first(ranges, RANGES_FOR_EACH, "ranges of lines", whole)
+    return ", ".join(shown + ["…"] * (len(shown) < len(ranges))) or None

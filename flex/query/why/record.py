@@ -144,9 +144,10 @@ class Call:
             last = text
         return last
 
-    def failures_before(self) -> list[Call]:
-        """Since the request that led to it, oldest first."""
-        start = self.prompts[-1][1] if self.prompts and self.agent_id is None else 0
+    def failures_before(self, start: int) -> list[Call]:
+        """Since the request that led to it, or since the position `start` if that is later. Oldest first."""
+        if self.prompts and self.agent_id is None:
+            start = max(start, self.prompts[-1][1])
         select = f"""SELECT {COLUMNS} FROM _raw_messages m INDEXED BY messages_by_session
             WHERE s = ? AND position BETWEEN ? AND ? AND agent_id IS ? AND success = 0 AND n != ? ORDER BY position"""
         rows = self.member.db.execute(select, (self.s, start, self.position, self.agent_id, self.n))
@@ -155,7 +156,8 @@ class Call:
     def successes_until(self, later: Call) -> list[Call]:
         """Of the same tool."""
         select = f"""SELECT {COLUMNS} FROM _raw_messages m INDEXED BY messages_by_session
-            WHERE s = ? AND position BETWEEN ? AND ? AND agent_id IS ? AND success AND tool_name IS ?"""
+            WHERE s = ? AND position BETWEEN ? AND ? AND agent_id IS ? AND success AND tool_name IS ?
+            ORDER BY position"""
         rows = self.member.db.execute(select, (self.s, self.position, later.position, self.agent_id, self.tool_name))
         return [Call(self.member, row) for row in rows]
 

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from flex.query.answer import Answer
+from flex.query.cuts import Cuts
 from flex.query.presets.folder import resolver
 from flex.query.presets.folder.resolver import AMBIGUOUS, NAME_ONLY, RESOLVED, Resolver
 from flex.query.presets.folder.symbols import Symbol, Symbols, distinct
@@ -90,7 +91,7 @@ def callers(scope: Scope, symbol: object, limit: int) -> Answer:
         }
         for edge in _once(edges)
     ]
-    return limited(scope, rows, limit)
+    return limited(rows, limit)
 
 
 def callees(scope: Scope, symbol: object, limit: int) -> Answer:
@@ -112,7 +113,7 @@ def callees(scope: Scope, symbol: object, limit: int) -> Answer:
                     "candidate_count": len(candidates),
                 }
                 rows.setdefault(tuple(row.values()), {**row, "line": line})
-    return limited(scope, sorted(rows.values(), key=lambda row: SUREST_FIRST.index(row["resolution_state"])), limit)
+    return limited(sorted(rows.values(), key=lambda row: SUREST_FIRST.index(row["resolution_state"])), limit)
 
 
 def impact(scope: Scope, symbol: object, limit: int) -> Answer:
@@ -129,7 +130,8 @@ def impact(scope: Scope, symbol: object, limit: int) -> Answer:
 
     add(_edges_to_named(scope, graph, str(symbol)), 0, 1)
     rows: list[dict[str, Any]] = []
-    while waiting and len(rows) <= limit:
+    # Each further caller has to be resolved, so those past the limit are not all counted.
+    while waiting and len(rows) <= 2 * limit:
         doubt, depth, _, n = heapq.heappop(waiting)
         if (each := graph.symbols.at(n)).key not in seen:
             seen.add(each.key)
@@ -137,13 +139,17 @@ def impact(scope: Scope, symbol: object, limit: int) -> Answer:
             rows.append({**named, "depth": depth, "resolution_state": SUREST_FIRST[doubt]})
             if each.qualified:
                 add(graph.edges_to(each), doubt, depth + 1)
-    return limited(scope, rows, limit)
+    if not waiting:
+        return limited(rows, limit)
+    cuts = Cuts()
+    every = graph.symbols.db.execute("SELECT count(*) FROM _raw_pieces").get
+    cuts.add("rows", limit, len(rows), {"limit": every}, or_more=True)
+    return Answer(rows[:limit], cuts=cuts)
 
 
-def limited(scope: Scope, rows: list[dict[str, Any]], limit: int) -> Answer:
-    if len(rows) > limit:
-        scope.notice(f"only the first {limit} rows are shown; limit=N gives more")
-    return Answer(rows[: int(limit)])
+def limited(rows: list[dict[str, Any]], limit: int) -> Answer:
+    cuts = Cuts()
+    return Answer(cuts.to_limit(rows, limit), cuts=cuts)
 
 
 def _edges_to_named(scope: Scope, graph: Graph, given: str) -> list[Edge]:

@@ -1,14 +1,18 @@
 -- @description: The files in which an idea comes up, oldest first.
--- @params: concept (required)
+-- @params: concept (required), whole (default: 0)
 
 -- @query: timeline
 SELECT * FROM (
-    SELECT source_id, coalesce(date(s.note_created), date(s.file_modified)) AS file_date, s.title
-    FROM (SELECT id, score FROM search(:concept) WHERE score > 0.25 LIMIT 200) h
+    -- A note's own day counts as it is written. SQLite would take any number for a day of the Julian calendar.
+    SELECT source_id, coalesce(
+        (SELECT day FROM (SELECT substr(s.note_created, 1, 10) AS day) WHERE date(day) = day),
+        date(s.file_modified, 'localtime')
+    ) AS file_date, s.title
+    FROM (SELECT id, score FROM search(:concept) WHERE score > 0.25) h
     CROSS JOIN chunks c USING (id) CROSS JOIN sources s USING (source_id)
     GROUP BY source_id
     ORDER BY max(h.score) DESC
-    LIMIT 15
+    LIMIT iif(:whole, -1, 15)
 )
 ORDER BY file_date, source_id
 
@@ -16,11 +20,12 @@ ORDER BY file_date, source_id
 SELECT source_id, title, round(1.0 * backlinks / (SELECT count(*) FROM notes), 4) AS centrality
 FROM notes
 WHERE backlinks AND source_id IN (
-    SELECT source_id FROM (SELECT id FROM search(:concept) WHERE score > 0.25 LIMIT 200) CROSS JOIN chunks USING (id)
+    SELECT source_id FROM (SELECT id FROM search(:concept) WHERE score > 0.25) CROSS JOIN chunks USING (id)
 )
 ORDER BY backlinks DESC, source_id
-LIMIT 5
+LIMIT iif(:whole, -1, 5)
 
 -- @query: excerpts
 SELECT h.snippet AS excerpt, c.source_id, c.id
-FROM (SELECT id, snippet FROM search(:concept) WHERE score > 0.25 LIMIT 6) h CROSS JOIN chunks c USING (id)
+FROM (SELECT id, snippet FROM search(:concept) WHERE score > 0.25 LIMIT iif(:whole, -1, 6)) h
+CROSS JOIN chunks c USING (id)

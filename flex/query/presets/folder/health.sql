@@ -1,4 +1,5 @@
 -- @description: How far vectors have come, and which files could be read only in part.
+-- @params: limit (default: 50)
 
 -- @query: counts
 SELECT count(*) AS total_chunks, count(*) FILTER (WHERE embedding IS NULL) AS unembedded_chunks,
@@ -21,4 +22,4 @@ FROM _meta WHERE key = 'refreshed_at'
 -- @query: problems
 SELECT source_id, source_state, problem FROM _raw_files WHERE problem IS NOT NULL OR source_state != 'current'
 ORDER BY source_id
-LIMIT 50
+LIMIT :limit

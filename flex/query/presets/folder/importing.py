@@ -55,4 +55,4 @@ def imports(scope: Scope, path: str, limit: int) -> Answer:
             )
     if not rows and not wanted:
         scope.notice(f"no file is named {path!r}, and no import names it")
-    return limited(scope, sorted(rows, key=lambda row: row["direction"] != "imports"), limit)
+    return limited(sorted(rows, key=lambda row: row["direction"] != "imports"), limit)

@@ -19,7 +19,7 @@ _BELOW = """WITH RECURSIVE below(n, f) AS (
     UNION SELECT p.n, p.f FROM below CROSS JOIN _raw_pieces p ON p.f = below.f AND p.parent = below.n
 )
 SELECT * FROM chunks WHERE id IN (SELECT id FROM below CROSS JOIN _raw_chunks USING (n))
-ORDER BY source_id, position LIMIT ?3"""
+ORDER BY source_id, position"""
 
 
 def subtree(scope: Scope, root: object, limit: int) -> Answer:
@@ -29,5 +29,5 @@ def subtree(scope: Scope, root: object, limit: int) -> Answer:
     if not (tops or files):
         scope.notice(f"no chunk, symbol or file is named {given!r}; a chunk's id changes with its text")
     columns = [name for (name,) in symbols.db.execute("SELECT name FROM pragma_table_info('chunks')")]
-    found = symbols.db.execute(_BELOW, (json.dumps([each.n for each in tops]), json.dumps(files), int(limit) + 1))
-    return limited(scope, [dict(zip(columns, row, strict=True)) for row in found], limit)
+    found = symbols.db.execute(_BELOW, (json.dumps([each.n for each in tops]), json.dumps(files)))
+    return limited([dict(zip(columns, row, strict=True)) for row in found], limit)

@@ -8,30 +8,32 @@ from typing import TYPE_CHECKING, Any
 import networkx
 
 from flex.cell.enrich import networks
+from flex.query.answer import Answer
+from flex.query.cuts import Cuts
 from flex.query.presets.folder.calls import limited
 from flex.query.presets.folder.importing import every_import
 from flex.query.presets.folder.symbols import Symbols
 
 if TYPE_CHECKING:
-    from flex.query.answer import Answer
     from flex.query.scope import Scope
 
 MEMBERS_NAMED = 12
 
 
-def communities(scope: Scope, limit: int) -> Answer:
+def communities(scope: Scope, limit: int, whole: int) -> Answer:
     graph, groups, titles = _analysed(scope)
+    cuts = Cuts()
     rows = [
         {
             "community_id": number,
             "label": titles[group[0]],
             "size": len(group),
             "links": graph.subgraph(group).number_of_edges(),
-            "members": ", ".join(group[:MEMBERS_NAMED]),
+            "members": ", ".join(cuts.first(group, MEMBERS_NAMED, "members", whole)),
         }
-        for number, group in enumerate(groups, 1)
+        for number, group in enumerate(cuts.to_limit(groups, limit), 1)
     ]
-    return limited(scope, rows, limit)
+    return Answer(rows, cuts=cuts)
 
 
 def bridges(scope: Scope, limit: int) -> Answer:
@@ -44,7 +46,7 @@ def bridges(scope: Scope, limit: int) -> Answer:
         {"session": file, "title": titles[file], "community_id": community[file], "centrality": round(between[file], 6)}
         for file in sorted(crossing, key=lambda file: (-between[file], file))
     ]
-    return limited(scope, rows, limit)
+    return limited(rows, limit)
 
 
 def _analysed(scope: Scope) -> tuple[Any, list[list[str]], dict[str, str]]:

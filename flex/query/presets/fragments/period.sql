@@ -1,5 +1,5 @@
 WITH period(since, until) AS (
-    SELECT coalesce(:until_time, unixepoch()) - CAST(:days * 86400 AS INTEGER) + 1, coalesce(:until_time, unixepoch())
+    SELECT :since_time, coalesce(:until_time, unixepoch())
 ),
 chosen AS MATERIALIZED (
     SELECT s FROM _raw_sessions LEFT JOIN _enrich_projects USING (project_root), period

@@ -1,5 +1,5 @@
 -- @description: Work by project: what was asked, the outcome, files.
--- @params: days (default: 7), project, until, limit (default: 20)
+-- @params: days (default: 7), project, until, limit (default: 20), whole (default: 0)
 
 -- @gather: active
 -- @include: period
@@ -43,10 +43,10 @@ WHERE type = 'tool_call' AND timestamp BETWEEN since AND until AND s IN chosen A
 GROUP BY path
 
 -- @query: period
-SELECT datetime(until - CAST(:days * 86400 AS INTEGER) + 1, 'unixepoch') AS since, datetime(until, 'unixepoch') AS until,
+SELECT datetime(:since_time, 'unixepoch') AS since, datetime(until, 'unixepoch') AS until,
     CASE WHEN told > :limit THEN 'work leaves out ' || (told - :limit) || ' smaller sessions; give project= or limit='
         WHEN told = 0 THEN (
-            SELECT 'no work then; the latest before it is in until=' || date(max(min(end_time, until)), 'unixepoch')
+            SELECT 'no work then; the latest before it is in until=' || date(max(min(end_time, until)), 'unixepoch', 'localtime')
             FROM sessions WHERE start_time <= until AND (:project_name IS NULL OR project = :project_name)
         )
         ELSE '@story SESSION tells one whole'
@@ -57,7 +57,8 @@ FROM (SELECT coalesce(:until_time, unixepoch()) AS until, count(*) AS told FROM 
 SELECT count(*) AS sessions FROM active
 
 -- @query: active_projects
-SELECT project, count(*) AS sessions FROM active GROUP BY project ORDER BY sessions DESC, project LIMIT 25
+SELECT project, count(*) AS sessions FROM active GROUP BY project ORDER BY sessions DESC, project
+LIMIT iif(:whole, -1, 25)
 
 -- @query: work
 -- Each project's largest session comes before any project's second. The fewer there are, the more is told of each.
@@ -87,42 +88,47 @@ changed AS MATERIALIZED (
     WHERE f.session_id = w.session_id AND f.operation != 'read' AND f.success IS NOT 0
         AND +f.timestamp BETWEEN since AND until
     GROUP BY w.session_id, f.name
+),
+-- When the last turn to change a file was over. Those after it are mostly about commits.
+finished AS MATERIALIZED (
+    SELECT session_id, min(a.timestamp) AS finished_at
+    FROM asked a JOIN (SELECT session_id, max(timestamp) AS last_change FROM changed GROUP BY 1) USING (session_id)
+    WHERE a.timestamp > last_change
+    GROUP BY session_id
 )
 SELECT project,
 -- @include: short_session
     AS session,
-    host, date(last_time, 'unixepoch') AS day, prompts,
+    host, date(last_time, 'unixepoch', 'localtime') AS day, prompts,
     coalesce((
         SELECT group_concat(excerpt(text, room / max(1, min(prompts, room / 90))), ' | ' ORDER BY position)
-        FROM asked a WHERE a.session_id = w.session_id AND a.place <= room / 90
+                FILTER (WHERE :whole OR a.place <= room / 90)
+            || coalesce(' +' || left_out('prompts in asked', room / 90, count(*)), '')
+        FROM asked a WHERE a.session_id = w.session_id
     ), (SELECT excerpt(title, room) FROM sessions s WHERE s.session_id = w.session_id)) AS asked,
-    -- The answer that ends the last turn to change a file. Those after it are mostly about commits.
     (
         SELECT excerpt(content, room) FROM messages m
         WHERE m.session_id = w.session_id AND m.type = 'assistant' AND m.agent_id IS NULL
-            AND +m.timestamp BETWEEN since AND coalesce((
-                SELECT min(a.timestamp) FROM asked a WHERE a.session_id = w.session_id
-                    AND a.timestamp > (SELECT max(c.timestamp) FROM changed c WHERE c.session_id = w.session_id)
-            ), until)
+            AND +m.timestamp BETWEEN since AND coalesce(finished_at, until)
         ORDER BY m.position DESC LIMIT 1
     ) AS outcome,
     (
-        SELECT group_concat(substr(name, 1, 40), ' ' ORDER BY place) FILTER (WHERE place <= room / 50)
-            || iif(count(*) > room / 50, ' +' || (count(*) - room / 50), '')
+        SELECT group_concat(substr(name, 1, 40), ' ' ORDER BY place) FILTER (WHERE :whole OR place <= room / 50)
+            || coalesce(' +' || left_out('names in files', room / 50, count(*)), '')
         FROM changed c WHERE c.session_id = w.session_id
     ) AS files
-FROM shown w
+FROM shown w LEFT JOIN finished USING (session_id)
 ORDER BY project_size DESC, project, last_time
 
 -- @query: top_tools
-SELECT tool_name, sum(ops) AS ops FROM tools GROUP BY tool_name ORDER BY 2 DESC, tool_name LIMIT 6
+SELECT tool_name, sum(ops) AS ops FROM tools GROUP BY tool_name ORDER BY 2 DESC, tool_name LIMIT iif(:whole, -1, 6)
 
 -- @query: hot_files
 SELECT path AS target_file, sum(touches) AS touches, sum(sessions) AS sessions
 FROM touched
 GROUP BY path
 ORDER BY 2 DESC, path
-LIMIT 5
+LIMIT iif(:whole, -1, 5)
 
 -- @query: delegations
 SELECT agent_type, sum(ops) AS spawned
@@ -130,4 +136,4 @@ FROM tools
 WHERE agent_type IS NOT NULL
 GROUP BY agent_type
 ORDER BY spawned DESC, agent_type
-LIMIT 6
+LIMIT iif(:whole, -1, 6)

@@ -14,11 +14,10 @@ FROM events
 -- @gather: latest
 WITH
 -- @include: file_events
-SELECT e.timestamp, position, id, session_id, host, tool_name, operation, success, path, change,
+, shown AS MATERIALIZED (SELECT * FROM events WHERE NOT :full ORDER BY timestamp DESC, position DESC LIMIT :limit),
 -- @include: prompt_behind
-    AS prompt
-FROM (SELECT * FROM events WHERE NOT :full ORDER BY timestamp DESC, position DESC LIMIT :limit) e
-CROSS JOIN _raw_chunks USING (n) CROSS JOIN _raw_sessions USING (s)
+SELECT e.timestamp, position, id, session_id, host, tool_name, operation, success, path, change, prompt
+FROM shown e CROSS JOIN _raw_chunks USING (n) CROSS JOIN _raw_sessions USING (s) LEFT JOIN prompt_behind USING (n)
 
 -- @gather: observed
 SELECT * FROM (

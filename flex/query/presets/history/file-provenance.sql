@@ -17,18 +17,18 @@ SELECT count(DISTINCT s) AS sessions FROM events
 -- The latest ones, the last under each name, and the first of all.
 WITH
 -- @include: file_events
-, ranked AS (
+, ranked AS MATERIALIZED (
     SELECT *, row_number() OVER (ORDER BY timestamp DESC, position DESC) AS age, count(*) OVER () AS total,
         row_number() OVER (PARTITION BY path ORDER BY timestamp DESC, position DESC) AS age_in_path
     FROM events WHERE operation != 'read' AND success IS NOT 0
-)
+),
+shown AS (SELECT * FROM ranked WHERE age = total),
+-- @include: prompt_behind
 SELECT e.timestamp, position, id,
 -- @include: short_session
     AS session, tool_name, operation, inferred, path,
-    content_hash, cwd, CASE WHEN age = total THEN
--- @include: prompt_behind
-    END AS prompt
-FROM ranked e CROSS JOIN _raw_chunks USING (n) CROSS JOIN _raw_sessions USING (s)
+    content_hash, cwd, prompt
+FROM ranked e CROSS JOIN _raw_chunks USING (n) CROSS JOIN _raw_sessions USING (s) LEFT JOIN prompt_behind USING (n)
 WHERE age <= :limit OR age = total OR age_in_path = 1
 
 -- @query: summary

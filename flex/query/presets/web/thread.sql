@@ -1,6 +1,8 @@
 -- @description: A whole thread, oldest first, from the id or address of any item in it.
--- @params: id (required), limit (default: 500)
-SELECT id, parent_id, type, author, created_at, score, substr(content, 1, 2000) AS content
+-- @params: id (required), limit (default: 500), whole (default: 0)
+SELECT id, parent_id, type, author, created_at, score,
+    iif(:whole, content, substr(content, 1, 2000))
+        || iif(left_out('characters of content', 2000, length(content)), '…', '') AS content
 FROM items
 WHERE thread_id = coalesce(
     (SELECT thread_id FROM items WHERE id IN (:id, lower(:id), 't3_' || :id)),

@@ -1,0 +1,152 @@
+"""Runs the statements of a preset that is written in SQL, and finds out which rows their limits kept back."""
+
+from __future__ import annotations
+
+import re
+
+import apsw
+
+from flex.errors import FlexError
+from flex.query import statement
+from flex.query.answer import Answer
+from flex.query.cuts import WHOLE, Cuts
+from flex.query.run import run_sql
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from flex.query.presets import Preset
+    from flex.query.scope import Scope
+
+    Rows = list[dict[str, Any]]
+
+COUNTED_ROWS = 1_000
+"""Rows are counted up to this, or to five times the limit. All of them could cost far more than the answer did."""
+COUNTED_HITS = 50
+"""The same for a search, which has hundreds of weak hits for any question."""
+SEARCHED_ROWS = 500
+
+
+def answer(scope: Scope, preset: Preset, values: dict[str, Any]) -> Answer:
+    cuts = Cuts()
+    _define_functions(scope, preset, values, cuts)
+    _gather(scope, preset.gathered, values)
+    statements = [
+        (heading.partition(" ")[0], "\n".join(lines)) for heading, lines in preset.parts if _applies(heading, values)
+    ]
+    parts: Rows = [{"query": name, "results": _rows(scope, preset, sql, values)} for name, sql in statements]
+    # Counting runs the statements again, and the lists inside their values must not be noted twice.
+    _define_functions(scope, preset, values, Cuts())
+    counter = _Counter(scope, preset, values)
+    for (name, sql), part in zip(statements, parts, strict=True):
+        counter.note_cut(cuts, name, sql, len(part["results"]))
+        if len(part["results"]) >= SEARCHED_ROWS and _searches(sql):
+            scope.notice(f"search ranks only the best {SEARCHED_ROWS}; in SQL, keyword() gives every match")
+    # getflex gives @stats and @coverage as one named part.
+    if len(parts) != 1 or (len(preset.parts) == 1 and parts[0]["query"]):
+        return Answer(parts, in_parts=True, cuts=cuts)
+    return Answer(parts[0]["results"], cuts=cuts)
+
+
+class _Counter:
+    """Counts the rows that a statement gives when its limits are wider."""
+
+    def __init__(self, scope: Scope, preset: Preset, values: dict[str, Any]) -> None:
+        self._scope = scope
+        self._preset = preset
+        self._values = values
+        self._has_gathered = False
+        declared = [parameter.name for parameter in preset.parameters]
+        # A user's preset may call its limit anything.
+        named = ["limit", *re.findall(r"(?i)\bLIMIT\s+[:@$](\w+)", preset.text)]
+        self._limits = [name for name in declared if name in named and isinstance(values[name], int)]
+        counted = COUNTED_HITS if _searches(preset.text) else COUNTED_ROWS
+        self._most = min(max([counted, *(5 * values[name] for name in self._limits)]), 1 << 62)
+        self._wider = {**values, **dict.fromkeys(self._limits, self._most)}
+        self._may_be_whole = WHOLE in declared and not preset.users_file and not values[WHOLE]
+        if self._may_be_whole:
+            self._wider[WHOLE] = 1
+
+    def note_cut(self, cuts: Cuts, part: str, sql: str, shown: int) -> None:
+        limits = [name for name in self._limits if re.search(rf"[:@$]{name}\b", sql)]
+        if limits:
+            # A built-in statement that has room left is whole. A user's may filter or group after its LIMIT.
+            if not self._preset.users_file and shown < self._values["limit"]:
+                return
+        elif not (self._may_be_whole and f":{WHOLE}" in sql):
+            return
+        what = f"rows of {part}" if part else "rows"
+        try:
+            total = self._count(sql, self._wider)
+            if total <= shown:
+                return
+            if not limits:
+                cuts.add(what, shown, total, {WHOLE: 1})
+                return
+            enough = total
+            if self._preset.users_file and self._count(sql, {**self._wider, **dict.fromkeys(limits, total)}) < total:
+                enough = self._most
+        except (FlexError, apsw.Error):
+            # The answer that is ready is worth more than the count of what follows it.
+            wider = f"{limits[0]}={self._most}" if limits else f"{WHOLE}=1"
+            self._scope.notice(f"there may be more {what}, which could not be counted; {wider} asks for them")
+            return
+        cuts.add(what, shown, total, dict.fromkeys(limits, enough), or_more=total >= self._most)
+
+    def _count(self, sql: str, values: dict[str, Any]) -> int:
+        if not self._has_gathered:
+            limited = [(table, lines) for table, lines in self._preset.gathered if ":limit" in "\n".join(lines)]
+            _gather(self._scope, limited, self._wider)
+            self._has_gathered = True
+        select, _ = statement.inspect(self._scope.db, sql, values)
+        return int(run_sql(self._scope, f"SELECT count(*) AS n FROM (\n{select}\n)", values)[0]["n"])
+
+
+def _define_functions(scope: Scope, preset: Preset, values: dict[str, Any], cuts: Cuts) -> None:
+    def clip(*arguments: Any) -> str | None:
+        from flex.cell.enrich.excerpts import excerpt
+
+        text, length = arguments
+        return excerpt(None if text is None else str(text), int(length) if isinstance(length, int | float) else 0)
+
+    def left_out(*arguments: Any) -> int | None:
+        what, shown, total = arguments
+        if values[WHOLE] or shown >= total:
+            return None
+        cuts.add(what, shown, total, {WHOLE: 1})
+        return int(total - shown)
+
+    if "excerpt(" in preset.text:
+        scope.db.create_scalar_function("excerpt", clip, 2, deterministic=True)
+    if "left_out(" in preset.text and not preset.users_file:
+        scope.db.create_scalar_function("left_out", left_out, 3)
+
+
+def _gather(scope: Scope, tables: list[tuple[str, list[str]]], values: dict[str, Any]) -> None:
+    for table, lines in tables:
+        from flex.query.presets.gathering import gather
+
+        gather(scope, table, "\n".join(lines), values)
+
+
+def _rows(scope: Scope, preset: Preset, sql: str, values: dict[str, Any]) -> Rows:
+    try:
+        return run_sql(scope, sql, values)
+    except FlexError as error:
+        if preset.users_file is None:
+            raise
+        raise FlexError(f"in the preset {preset.users_file}: {error.message}", hint=error.hint) from error
+
+
+def _searches(sql: str) -> bool:
+    return re.search(r"(?i)\bsearch\s*\(", sql) is not None
+
+
+def _applies(heading: str, values: dict[str, Any]) -> bool:
+    match heading.split():
+        case [_, "if", parameter]:
+            return bool(values[parameter])
+        case [_, "unless", parameter]:
+            return not values[parameter]
+    return True
