@@ -23,9 +23,13 @@ ALIASED_CHARACTERS = 1_000_000
 """What all the aliases of one YAML document may stand for. A value counts for one more than its length."""
 RECORD_BYTES = 256_000_000
 """One line of a transcript or a backup."""
+RECORD_VALUES = 10_000_000
+"""In one record of a transcript. Decoded, a value takes up to thirty times its bytes."""
+DOCUMENT_BYTES = 600_000_000
+"""A transcript that is one JSON value. Hosts write it from one string, which Node ends at 537 million characters."""
 EXPANSION = 1_000
 """How many times its own size compressed data may unpack to, beyond `FREELY_UNPACKED_BYTES`."""
-FREELY_UNPACKED_BYTES = 64_000_000
+FREELY_UNPACKED_BYTES = 128_000_000
 
 _TOML_STRING_OR_COMMENT = (
     r'"""(?:[^"\\]|\\[\s\S]|"(?!""))*"{0,5}'
@@ -48,9 +52,14 @@ def too_large(most: int) -> OverLimit:
     return OverLimit(f"is over the limit of {most / 10**6:g} MB")
 
 
+def without_waiting(path: str, flags: int) -> int:
+    """An `opener` for `open`, which would otherwise wait for ever on a named pipe."""
+    return os.open(path, flags | os.O_NONBLOCK)
+
+
 def read_whole(path: str | os.PathLike[str], most: int = JSON_BYTES) -> bytes:
     """Return a file's bytes. A pipe or a device is refused, since it may never end; a link to /dev/null is empty."""
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+    with open(path, "rb", opener=without_waiting) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode) and not os.path.samestat(status, os.stat(os.devnull)):
             raise OverLimit("is not an ordinary file")

@@ -163,7 +163,10 @@ def _read(home: Home) -> list[Cell] | None:
         finally:
             db.close()
         cells = [Cell(path=home.path("cells", f"{uuid}.db"), **json.loads(str(settings))) for uuid, settings in rows]
-    except (apsw.Error, ValueError, TypeError):
+    except apsw.NoMemError:
+        # Another thread's query has taken the memory; the file is not at fault.
+        raise
+    except (apsw.Error, ValueError, TypeError, RecursionError):
         return None
     return cells if [cell.uuid for cell in cells] == [uuid for uuid, _ in rows] else None
 
@@ -192,7 +195,7 @@ def _unlisted(home: Home, cells: list[Cell]) -> list[str]:
 def _describe(path: str, uuid: str) -> Cell:
     try:
         return Cell(path=path, **{**json.loads(_description(path) or ""), "uuid": uuid})
-    except (OSError, ValueError, TypeError):
+    except (OSError, ValueError, TypeError, RecursionError):
         # Still listed, so that health reports it and a repair can reach it.
         return Cell(path=path, uuid=uuid, name=f"unreadable_{uuid[:8]}", module="")
 

@@ -18,6 +18,8 @@ PassphraseFile = Annotated[
         "--passphrase-file", metavar="FILE", help=f"Take the passphrase from its first line; or set {VARIABLE}."
     ),
 ]
+FILE_BYTES = 1_000_000
+"""Only the first line counts, and the file may be a pipe."""
 
 
 def is_given(home: Home, file: str | None) -> bool:
@@ -27,7 +29,7 @@ def is_given(home: Home, file: str | None) -> bool:
 def obtain(home: Home, file: str | None, *, twice: bool = False) -> str:
     if file is not None:
         with open(home.expand(file), "rb") as source:
-            raw = source.read()
+            raw = source.read(FILE_BYTES)
         text = decoded(raw, "surrogateescape")
         passphrase = text.partition("\n")[0].removesuffix("\r")
     else:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from flex import limits
+from flex.encoding import decoded
 from flex.errors import FlexError
 from flex.home import Home
 
@@ -122,12 +124,9 @@ def _in_folder(folder: str) -> Model:
 
 def _published_settings(folder: str) -> dict[str, Any]:
     """What a sentence-transformers folder says of itself. Mean pooling would quietly spoil a CLS model."""
-    import json
-
     path = os.path.join(folder, "1_Pooling", "config.json")
     try:
-        with open(path, "rb") as file:
-            published = json.load(file)
+        published = limits.load_json(limits.read_whole(path))
     except FileNotFoundError:
         return {}
     except (OSError, ValueError) as error:
@@ -137,13 +136,7 @@ def _published_settings(folder: str) -> dict[str, Any]:
 
 def _own_settings(path: str) -> dict[str, Any]:
     try:
-        with open(path, "rb") as file:
-            raw = file.read()
-        import tomllib
-
-        from flex.encoding import decoded
-
-        settings = tomllib.loads(decoded(raw))
+        settings = limits.load_toml(decoded(limits.read_whole(path, limits.TOML_BYTES)))
     except FileNotFoundError:
         return {}
     except (OSError, ValueError) as error:

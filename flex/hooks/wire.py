@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import _json
 
+from flex import limits
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -40,11 +42,10 @@ def parse_object(raw: bytes) -> dict[str, Any] | None:
 def read_object(path: str) -> dict[str, Any] | None:
     """Empty for a file that does not exist; None for one that cannot be read."""
     try:
-        with open(path, "rb") as file:
-            return parse_object(file.read())
+        return parse_object(limits.read_whole(path))
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except OSError:
+    except (OSError, limits.OverLimit):
         return None
 
 

@@ -1,6 +1,5 @@
 """What a request gives back, and what a service's headers say about waiting."""
 
-import json
 import math
 import time
 from collections.abc import Mapping
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from flex import limits
 from flex.errors import FlexError
 
 EPOCH_FROM = 1e9
@@ -46,8 +46,12 @@ class Response:
 
     def json(self) -> Any:
         try:
-            return json.loads(self.content)
-        except (ValueError, RecursionError):
+            return limits.load_json(self.content)
+        except limits.OverLimit as error:
+            raise NotJson(
+                f"the reply of {self.url.partition('?')[0]} {error}", hint="check the address", status=self.status
+            ) from None
+        except ValueError:
             raise NotJson(
                 f"{self.url.partition('?')[0]} did not answer with JSON", hint="check the address", status=self.status
             ) from None

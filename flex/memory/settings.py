@@ -5,6 +5,7 @@ from __future__ import annotations
 import marshal
 import os
 
+from flex import limits
 from flex.home import Home
 from flex.query.caller import Access, Caller
 
@@ -30,13 +31,13 @@ class Settings:
 
 
 def _values(home: Home, host: str | None) -> dict[str, Any]:
+    config = home.path("config.toml")
     try:
-        with open(home.path("config.toml"), "rb") as file:
-            key = (file.read(), host, os.stat(__file__).st_mtime_ns)
+        key = (limits.read_whole(config, limits.TOML_BYTES), host, os.stat(__file__).st_mtime_ns)
     except FileNotFoundError:
-        # A remote caller's limit needs no config.toml.
-        return _read(home, host) if Caller(host).is_remote else {}
-    except OSError:
+        # A remote caller's limit needs no config.toml, and a link that leads nowhere is refused.
+        return _read(home, host) if Caller(host).is_remote or os.path.islink(config) else {}
+    except (OSError, limits.OverLimit):
         return _read(home, host)
     path = home.path(FOLDER, f"settings-{(host or '').encode().hex()}")
     try:

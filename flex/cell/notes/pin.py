@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from flex import limits
 from flex.cell import projects
 from flex.embed.models import PINNED, ModelError
 
@@ -14,11 +15,11 @@ def pinned_model(tree: str | None) -> str | None:
     """Only a built-in one: a folder named by a stranger's repository would be a program to run."""
     if tree is None or not (text := projects.start_of(os.path.join(tree, FILE), 100_000)):
         return None
-    import tomllib
-
     hint = f'write model = "NAME" under [notes], with one of: {", ".join(PINNED)}'
     try:
-        table = tomllib.loads(text.lstrip("\ufeff")).get("notes", {})
+        table = limits.load_toml(text.lstrip("\ufeff")).get("notes", {})
+    except limits.OverLimit as error:
+        raise ModelError(f"{FILE} {error}", hint=hint) from error
     except ValueError as error:
         raise ModelError(f"{FILE} is not valid TOML: {error}", hint=hint) from error
     name = table.get("model") if isinstance(table, dict) else table

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 import zstandard
 
+from flex import limits
 from flex.cell import store
 from flex.errors import FlexError
 
@@ -40,6 +41,7 @@ def unpack(path: str, target: str, name: str) -> None:
     try:
         with open(path, "rb") as file, open(target, "wb") as out:
             size = zstandard.frame_content_size(file.read(FRAME_HEADER_BYTES))
+            limits.check_expansion(size, os.path.getsize(path))
             if size > shutil.disk_usage(target).free:
                 raise FlexError(
                     f"{name} unpacks to {size >> 20:,} MB, more than is free in {os.path.dirname(target)}",
@@ -51,6 +53,11 @@ def unpack(path: str, target: str, name: str) -> None:
                 size -= out.write(block)
     except zstandard.ZstdError as error:
         raise damaged from error
+    except limits.OverLimit as error:
+        raise FlexError(
+            f"{name} {error}; nothing was changed",
+            hint="if you trust it, unpack it with `zstd -d` and give the result to `flex import`",
+        ) from error
     if size:
         raise damaged
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -13,6 +12,7 @@ from dataclasses import dataclass
 import apsw
 import msgspec
 
+from flex import limits
 from flex.cell import migrate, schema, store
 from flex.cell.cell import HISTORY
 from flex.cell.repair.integrity import SQLITE_MAGIC
@@ -136,7 +136,7 @@ def _examine(db: apsw.Connection, path: str) -> Incoming:
         if (verdict := db.execute(f"PRAGMA quick_check({table})").fetchall()[0][0]) != "ok":
             raise ValueError(str(verdict).splitlines()[-1])
     if is_ours:
-        cell = msgspec.convert(json.loads(str(store.get_meta(db, store.CELL_KEY))), Described)
+        cell = msgspec.convert(limits.load_json(str(store.get_meta(db, store.CELL_KEY))), Described)
         stored.index_keys(db)
     else:
         host = getflex.host_of(db)

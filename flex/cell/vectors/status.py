@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 
+from flex import limits
 from flex.cell.store import STORAGE_ERRORS, explain, open_reader
 from flex.cell.vectors import tables
 from flex.cell.vectors.space import default_model, describe_mix, model_for, read_space, space_in_use
@@ -79,8 +80,7 @@ def record_problem(home: Home, model: Model, problem: ModelError | None) -> None
 
 def _problem(home: Home, model: Model) -> ModelError | None:
     try:
-        with open(_problem_path(home, model)) as file:
-            message, hint, of_download = json.load(file)
+        message, hint, of_download = limits.load_json(limits.read_whole(_problem_path(home, model)))
     except (OSError, ValueError):
         message, hint, of_download = "", "", True
     try:

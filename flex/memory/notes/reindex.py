@@ -8,6 +8,7 @@ from typing import Any
 
 import apsw
 
+from flex import limits
 from flex.cell import projects, registry
 from flex.cell.notes import pin
 from flex.embed import models
@@ -53,8 +54,10 @@ def _pin(sight: Sight, model: str) -> None:
         raise UsageError(f"a project can pin only a built-in model, not {model!r}", hint=", ".join(models.PINNED))
     path = os.path.join(os.path.dirname(files.project_folder(sight)), os.path.basename(pin.FILE))
     try:
-        settings = tomlkit.parse("" if os.path.islink(path) else projects.start_of(path, 1 << 20).lstrip("\ufeff"))
+        text = "" if os.path.islink(path) else projects.start_of(path, limits.TOML_BYTES + 1)
+        limits.check_toml(text)
+        settings = tomlkit.parse(text.lstrip("\ufeff"))
         settings.setdefault("notes", tomlkit.table())["model"] = model
-    except (TOMLKitError, TypeError) as error:
+    except (TOMLKitError, TypeError, RecursionError, limits.OverLimit) as error:
         raise FlexError(f"{path} cannot be edited: {error}; it was left alone", hint="correct that file") from error
     files.replace_file(path, tomlkit.dumps(settings), 0o666)

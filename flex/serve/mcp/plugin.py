@@ -5,9 +5,9 @@ Codex lets an entry in its config replace a plugin's server of the same name. Cl
 
 from __future__ import annotations
 
-import json
 import os
 
+from flex import limits
 from flex.home import Home
 from flex.hosts import claude_code
 from flex.serve.host_settings import at
@@ -59,7 +59,6 @@ def _read(path: str) -> Any:
     if not os.path.isfile(path):
         return None
     try:
-        with open(path, "rb") as file:
-            return json.load(file)
-    except (OSError, ValueError, RecursionError):
+        return limits.load_json(limits.read_whole(path))
+    except (OSError, ValueError):
         return None

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from flex import network, words
+from flex import limits, network, words
 from flex.atomic import write_whole
 from flex.cell import registry
 from flex.cell.cell import NOTES, Cell
@@ -92,13 +92,12 @@ def save(home: Home, record: Settings | Running) -> None:
 
 def read(home: Home, kind: type[Record]) -> Record | None:
     try:
-        with open(_path(home, kind), "rb") as file:
-            raw = file.read()
+        raw = limits.read_whole(_path(home, kind))
         # Taken for none, a newer flex's settings would be overwritten, and the clients' token with them.
         if (version := msgspec.json.decode(raw, type=_Versioned).version) > VERSION:
             raise NewerFormatError(_path(home, kind), version)
         return msgspec.json.decode(raw, type=kind)
-    except (OSError, msgspec.MsgspecError):
+    except (OSError, ValueError, RecursionError, msgspec.MsgspecError):
         return None
 
 

@@ -6,7 +6,7 @@ import os
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from flex import service_socket, words
+from flex import limits, service_socket, words
 from flex.atomic import write_whole
 from flex.home import Home
 from flex.locks import is_held
@@ -83,8 +83,7 @@ def _path(home: Home, kind: type[Running | SetUp]) -> str:
 
 def _read(home: Home, kind: type[Running | SetUp]) -> Any:
     try:
-        with open(_path(home, kind)) as file:
-            stored = json.load(file)
+        stored = limits.load_json(limits.read_whole(_path(home, kind)))
         # Another version of flex may have written more.
         return kind(**{name: stored[name] for name in kind.__dataclass_fields__ if name in stored})
     except (OSError, ValueError, TypeError):

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from flex import limits
 from flex.atomic import write_whole
 from flex.errors import FlexError, NewerFormatError
 from flex.home import Home
@@ -43,14 +44,13 @@ class _Stored(_Versioned):
 
 def load(home: Home) -> list[Hub]:
     try:
-        with open(home.path(FILE), "rb") as file:
-            raw = file.read()
+        raw = limits.read_whole(home.path(FILE))
         if (version := msgspec.json.decode(raw, type=_Versioned).version) > VERSION:
             raise NewerFormatError(home.path(FILE), version)
         return msgspec.json.decode(raw, type=_Stored).hubs
     except FileNotFoundError:
         return []
-    except (msgspec.MsgspecError, UnicodeError) as error:
+    except (msgspec.MsgspecError, ValueError, RecursionError) as error:
         raise FlexError(
             f"{home.path(FILE)} is damaged ({error})", hint="delete it, and `flex hub add` your hubs again"
         ) from error

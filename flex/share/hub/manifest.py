@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from flex import limits
 from flex.errors import FlexError
 from flex.share.hub import signing
 
@@ -62,10 +63,12 @@ class Manifest:
 
 def parse(raw: bytes, where: str) -> Manifest:
     try:
-        whole = json.loads(raw)
+        whole = limits.load_json(raw)
         # Python reads half a surrogate pair and NaN, which could then not be printed.
         json.dumps(whole, ensure_ascii=False, allow_nan=False).encode()
-    except (ValueError, RecursionError):
+    except limits.OverLimit as error:
+        raise FlexError(f"{where} {error}", hint="tell its publisher") from error
+    except ValueError:
         whole = None
     if not (isinstance(whole, dict) and isinstance(whole.get("cells"), dict)):
         raise FlexError(f"{where} is not a hub's manifest", hint=f"a hub is a folder or URL that holds flex's {FILE}")

@@ -132,7 +132,7 @@ class Remote:
             raise self._stranger(f"it has no {path}")
         try:
             return msgspec.json.decode(response.content, type=shape)
-        except (msgspec.DecodeError, UnicodeError) as error:
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise self._stranger(str(error)) from error
 
     def _stranger(self, why: str) -> FlexError:

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import re
-import warnings
-from itertools import islice
+from contextlib import suppress
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from flex import limits
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
 LARGEST = 100_000
 MOST_VALUES = 5000
-"""YAML's anchors let a few lines stand for billions."""
+MOST_CHARACTERS = 1_000_000
+"""Of the flat values, each of which repeats the keys above it."""
 
 _CLOSERS = {"---": ("---", "..."), "+++": ("+++",)}
-_TOO_DEEP = re.compile(r"(?:[\[{]\s*+){30}")
 _KEY = re.compile(r"""["']?\w[^:=\n]{0,80}[:=]""")
 # YAML would read these as lists within lists, as the start of a comment, or as a list of one marker.
 _UNQUOTED = re.compile(
@@ -41,37 +43,54 @@ def read_front_matter(lines: list[str]) -> FrontMatter:
     if last is None or (not _KEY.match(said.lstrip(" {")) if said else any(header)):
         return FrontMatter(0, [])
     text = "\n".join(header)
-    if (loaded := _load(text, is_toml=closers == ("+++",))) is not None:
-        return FrontMatter(last + 1, loaded)
+    try:
+        return FrontMatter(last + 1, _load(text, is_toml=closers == ("+++",)))
+    except limits.OverLimit as error:
+        problem = f"front matter {error}"
+    except ValueError:
+        problem = "front matter is not valid"
     # One bad value, such as a title with a colon in it, must not cost the note its tags.
     values: list[tuple[str, str, int]] = []
     for entry in re.split(r"\n(?=\w)", text[:LARGEST])[:100]:
-        key, colon, value = entry.partition("\n")[0].partition(":")
-        values += _load(entry, is_toml=False) or ([(key.strip(), value.strip(), 0)] if colon and value.strip() else [])
-    return FrontMatter(last + 1, values, "front matter is not valid")
+        values += _load_entry(entry)
+    return FrontMatter(last + 1, list(takewhile(_Allowance().takes, values)), problem)
 
 
-def _load(text: str, *, is_toml: bool) -> list[tuple[str, str, int]] | None:
-    import tomllib
+def _load_entry(entry: str) -> list[tuple[str, str, int]]:
+    with suppress(ValueError):
+        if loaded := _load(entry, is_toml=False):
+            return loaded
+    key, colon, value = entry.partition("\n")[0].partition(":")
+    return [(key.strip(), value.strip(), 0)] if colon and value.strip() else []
 
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
 
-    if len(text) > LARGEST or _TOO_DEEP.search(text):
-        return None
-    try:
-        if is_toml:
-            tree = tomllib.loads(text)
-        else:
-            text = re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), text)
-            with warnings.catch_warnings(action="ignore"):
-                # The base loader leaves dates, `no` and `1.10` as they were written.
-                tree = YAML(typ="base", pure=True).load(_UNQUOTED.sub(_quoted, text)) or {}
-        if not isinstance(tree, dict):
-            return None
-        return [each for each in islice(_flat("", tree, 0), MOST_VALUES) if each[1]]
-    except (YAMLError, ValueError, TypeError, AssertionError, RecursionError):
-        return None
+def _load(text: str, *, is_toml: bool) -> list[tuple[str, str, int]]:
+    if len(text) > LARGEST:
+        raise limits.OverLimit(f"is over the limit of {LARGEST:,} characters")
+    if is_toml:
+        tree = limits.load_toml(text)
+    else:
+        text = re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), text)
+        tree = limits.load_yaml(_UNQUOTED.sub(_quoted, text)) or {}
+    if not isinstance(tree, dict):
+        raise ValueError("not a map")
+    values, allowance = [], _Allowance()
+    for each in _flat("", tree, 0):
+        if not allowance.takes(each):
+            raise limits.OverLimit(f"holds more than {MOST_VALUES:,} values or {MOST_CHARACTERS:,} characters")
+        if each[1]:
+            values.append(each)
+    return values
+
+
+class _Allowance:
+    def __init__(self) -> None:
+        self._values = self._characters = 0
+
+    def takes(self, value: tuple[str, str, int]) -> bool:
+        self._values += 1
+        self._characters += len(value[0]) + len(value[1])
+        return self._values <= MOST_VALUES and self._characters <= MOST_CHARACTERS
 
 
 def _quoted(found: re.Match[str]) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from flex import limits
 from flex.sources.history.calls import is_unique_id, remember
 from flex.sources.history.conversation import MAX_PENDING, Conversation, Pending
 from flex.sources.history.decoding import LineDecoder
@@ -122,11 +123,8 @@ def _workspace_text(events: str) -> str:
 
 
 def _workspace(events: str) -> object:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
-
     try:
         # Every value as text: a session may be named `2026` or `no`.
-        return YAML(typ="base").load(_workspace_text(events))
-    except (YAMLError, RecursionError):
+        return limits.load_yaml(_workspace_text(events))
+    except ValueError:
         return None

@@ -15,6 +15,7 @@ Entry = TypeVar("Entry")
 # Each retry reads the line again, so these keep the cost of a hopeless line linear.
 MAX_FALSE_STARTS = 64
 MAX_MISFITS = 32
+TOO_DEEP = "it is nested too deeply"
 
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 _PADDING = re.compile(r"[\s\0\ufeff\x1a]*")
@@ -65,8 +66,8 @@ class LineDecoder(Generic[Entry]):
                 break
             try:
                 value, at = _LENIENT.raw_decode(text, at)
-            except (ValueError, RecursionError):
-                problem = "not valid JSON"
+            except (ValueError, RecursionError) as error:
+                problem = TOO_DEEP if isinstance(error, RecursionError) or problem == TOO_DEEP else "not valid JSON"
                 false_starts += 1
                 at += 1
             else:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Iterator
 
-from flex.sources.history.streams import Stream
+from flex import limits
+from flex.sources.history.giant_lines import check_values
+from flex.sources.history.streams import BUFFER, Stream, refusal
 from flex.sources.history.values import decoded
 
 HEAD_BYTES = 1 << 18
@@ -13,15 +16,36 @@ _PATH = re.compile(r'"((?:/|[A-Za-z]:\\\\)(?:[^"\\\n]|\\\\|\\u[0-9a-fA-F]{4}){1,
 _SEPARATOR = re.compile(r"[/\\]|\Z")
 
 
-def text_of(path: str, limit: int = -1) -> str:
+def text_of(path: str) -> str:
+    """Raises OSError for a file that is past a limit, as for one that cannot be read."""
     with Stream(path) as stream:
-        return stream.bytes.read(limit).decode(errors="replace").removeprefix("\ufeff")
+        try:
+            return _text(_whole(stream))
+        except limits.OverLimit as error:
+            raise refusal(error) from None
+
+
+def _whole(stream: Stream) -> bytes:
+    gathered = io.BytesIO()
+    while piece := stream.bytes.read(BUFFER):
+        if max(stream.status.st_size, gathered.tell() + len(piece)) > limits.DOCUMENT_BYTES:
+            raise limits.too_large(limits.DOCUMENT_BYTES)
+        gathered.write(piece)
+    if stream.over_limit:
+        raise stream.over_limit
+    check_values(gathered.getvalue())
+    return gathered.getvalue()
+
+
+def _text(raw: bytes) -> str:
+    return raw.decode(errors="replace").removeprefix("\ufeff")
 
 
 def head_of(path: str) -> str:
     """The start of a file that may well be missing."""
     try:
-        return text_of(path, HEAD_BYTES)
+        with Stream(path) as stream:
+            return _text(stream.bytes.read(HEAD_BYTES))
     except OSError:
         return ""
 

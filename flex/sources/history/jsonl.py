@@ -10,10 +10,10 @@ from typing import Any, ClassVar, Generic, TypeVar
 import msgspec
 
 from flex.sources.history.blobs import without_blobs
-from flex.sources.history.decoding import Entry, LineDecoder
-from flex.sources.history.giant_lines import GIANT_BYTES, slimmed
+from flex.sources.history.decoding import TOO_DEEP, Entry, LineDecoder
+from flex.sources.history.giant_lines import next_line
 from flex.sources.history.records import Checkpoint, Message, Record, Restart, Skipped
-from flex.sources.history.streams import Stream
+from flex.sources.history.streams import Stream, refusal
 
 State = TypeVar("State", bound=msgspec.Struct)
 
@@ -81,13 +81,14 @@ def entries(path: str, decoder: LineDecoder[Entry], *, last_bytes: int | None = 
         with Stream(path) as stream:
             if last_bytes and stream.plain:
                 stream.go_to(max(0, stream.status.st_size - last_bytes))
-            while line := stream.bytes.readline():
-                if len(line) > GIANT_BYTES:
-                    line = slimmed(line)
+            while True:
+                line, size, _, _ = next_line(stream.bytes)
+                if not size:
+                    return
                 found = decoder.entries(line)[0]
                 del line
                 yield from found
-    except OSError:
+    except (OSError, MemoryError):
         # The read that follows reports it.
         return
 
@@ -111,8 +112,7 @@ def _resume(
     for name, place in sorted(at.kept.items(), key=lambda item: item[1].offset):
         if place.offset != found_at:
             stream.go_to(found_at := place.offset)
-            line = stream.bytes.readline()
-            found = parser_type.decoder.entries(slimmed(line) if len(line) > GIANT_BYTES else line)[0]
+            found = parser_type.decoder.entries(next_line(stream.bytes)[0])[0]
         if place.part >= len(found):
             return None
         kept[name] = (place, found[place.part])
@@ -133,22 +133,23 @@ def _fingerprint(stream: Stream, offset: int) -> int:
 
 def _records(stream: Stream, parser: Parser[Any, Any], at: _Cursor) -> Iterator[Record]:
     due = at.offset + CHECKPOINT_BYTES
-    readline, decode, parse = stream.bytes.readline, parser.decoder.entries, parser.parse
-    while line := readline():
-        size, finished = len(line), line.endswith(b"\n")
+    decode, parse = parser.decoder.entries, parser.parse
+    while True:
+        line, size, finished, refused = next_line(stream.bytes)
         # The host may be mid-write; consuming half a record would lose it for good.
-        if not finished and b"}" not in line[-64:]:
+        if not (finished or refused) and b"}" not in line[-64:]:
             break
-        if size > GIANT_BYTES:
-            line = slimmed(line)
-        found, problem = decode(line)
+        found, problem = ([], refused) if refused else decode(line)
         # A line can be tens of megabytes, and the writer needs room for its own copies of the text.
         del line
-        if not finished and (problem or not found):
+        if not (finished or refused) and (problem or not found):
             break
         records: list[Record] = [Skipped(at.line, problem)] if problem else []
         for part in range(len(found)):
-            records += parse(found[part], Place(at.offset, part, at.line))
+            try:
+                records += parse(found[part], Place(at.offset, part, at.line))
+            except RecursionError:
+                records.append(Skipped(at.line, TOO_DEEP))
         del found
         records.reverse()
         while records:
@@ -165,6 +166,8 @@ def _records(stream: Stream, parser: Parser[Any, Any], at: _Cursor) -> Iterator[
         yield Skipped(at.line, stream.damage)
     yield from parser.finish()
     yield _checkpoint(stream, parser, at)
+    if stream.over_limit:
+        raise refusal(stream.over_limit)
 
 
 def _finished(record: Record, at: _Cursor) -> Record:

@@ -7,9 +7,11 @@ import os
 import re
 from collections.abc import Callable, Iterator
 
+from flex import limits
 from flex.sources.history.conversation import Conversation, Pending
 from flex.sources.history.decoding import LineDecoder
 from flex.sources.history.finding import is_database
+from flex.sources.history.giant_lines import check_values
 from flex.sources.history.injected import without_blocks
 from flex.sources.history.jsonl import Parser, Place, read_jsonl
 from flex.sources.history.live import LiveDatabase
@@ -19,7 +21,6 @@ from flex.sources.history.records import Record, SessionFact
 from flex.sources.history.tables import SessionParser, Table, read_tables, select
 from flex.sources.history.values import Object, blocks, decoded, field, integer, moment, text, words
 
-LARGEST_EVENT_BYTES = 1 << 27
 _BOOKKEEPING = ("custom", "custom_message", "model_change", "thinking_level_change", "label", "leaf", "reset")
 _PREAMBLE = re.compile(
     r"\s*(?:[^\n]{0,120}(?:⟦openclaw:ctx⟧|\(untrusted[^\n)]*\):)\n```json\n.*?\n```"
@@ -109,7 +110,9 @@ class _Events:
         # A fork copies both. Alone, an id may be only eight digits.
         identity = f"{text(event, 'id') or f'{out.session_id}_{position}'}:{field(event, 'timestamp')}"
         out.begin(position, moment(event, "timestamp") or moment(event, "message", "timestamp"), identity)
-        if not isinstance(event, dict):
+        if isinstance(event, limits.OverLimit):
+            out.skip(f"it {event}")
+        elif not isinstance(event, dict):
             out.skip("an event that is not valid JSON")
         elif kind == "message":
             self._message(event.get("message"))
@@ -191,6 +194,7 @@ def _typed(said: str) -> str:
 
 
 def _stored_event(row: Object) -> object:
+    """The event, or the limit that it is past."""
     packed = row.get("event_zstd")
     if row["event_json"] is not None or not isinstance(packed, bytes):
         return decoded(row["event_json"])
@@ -199,8 +203,14 @@ def _stored_event(row: Object) -> object:
     event = bytearray()
     try:
         with zstandard.ZstdDecompressor().stream_reader(io.BytesIO(packed)) as stream:
-            while len(event) < LARGEST_EVENT_BYTES and (more := stream.read(1 << 16)):
+            while more := stream.read(1 << 16):
                 event += more
+                limits.check_expansion(len(event), len(packed))
+                if len(event) > limits.RECORD_BYTES:
+                    raise limits.too_large(limits.RECORD_BYTES)
+        check_values(event)
+    except limits.OverLimit as error:
+        return error.with_traceback(None)
     except zstandard.ZstdError:
         return None
     return decoded(event.decode(errors="replace"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 from collections.abc import Iterator
@@ -241,4 +242,14 @@ def _stored_messages(session_file: str) -> Iterator[Object]:
         )
 
     for message in files("message", session_file):
-        yield {"info": decoded(text_of(message)), "parts": [decoded(text_of(part)) for part in files("part", message)]}
+        yield {"info": _stored(message), "parts": [_stored(part) for part in files("part", message)]}
+
+
+def _stored(path: str) -> object:
+    """A message or a part. One that is past a limit is skipped like one that is not JSON, and the others are read."""
+    try:
+        return decoded(text_of(path))
+    except OSError as error:
+        if error.errno != errno.EFBIG:
+            raise
+        return None

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import codecs
+import errno
 import io
 import os
+import stat
+from collections import deque
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO
+
+from flex import limits
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -14,24 +19,35 @@ if TYPE_CHECKING:
 BUFFER = 1 << 16
 # zstd can expand its input 30,000 times, so small sips keep memory bounded.
 SIP = 1 << 10
+LINE_BYTES = 100
+"""What a line break counts for against the limit on expansion: a line takes time to parse, however short it is."""
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+
+def refusal(error: limits.OverLimit) -> OSError:
+    """For a whole file, or the rest of one. Health shows the reason after the file's name."""
+    return OSError(errno.EFBIG, f"it {error}")
 
 
 class Stream:
     def __init__(self, path: str) -> None:
-        self.file: BinaryIO = open(path, "rb", buffering=BUFFER)  # noqa: SIM115 - closed by __exit__
+        self.file: BinaryIO = open(path, "rb", BUFFER, opener=limits.without_waiting)  # noqa: SIM115 - closed by __exit__
         self.damage: str | None = None
         """Why the bytes ended before the file did."""
+        self.over_limit: limits.OverLimit | None = None
+        """Why the rest of the file was refused."""
         self.bytes = self.file
         try:
             self.status = os.fstat(self.file.fileno())
+            if not stat.S_ISREG(self.status.st_mode):
+                raise OSError(errno.EINVAL, "it is not an ordinary file")
             magic = self.file.read(4)
             self.file.seek(0)
         except OSError:
             self.file.close()
             raise
         if magic == ZSTD_MAGIC or (path.endswith(".zst") and not magic.startswith(b"{")):
-            self.bytes = io.BufferedReader(_Chunks(self._decompress()), BUFFER)
+            self.bytes = io.BufferedReader(_Chunks(self._within_limit(self._decompress())), BUFFER)
         elif encoding := _utf16(magic):
             self.bytes = io.BufferedReader(_Chunks(self._transcode(encoding)), BUFFER)
         self.plain = self.bytes is self.file
@@ -64,6 +80,26 @@ class Stream:
             self.damage = "the compressed data is damaged"
         else:
             self.damage = "the compressed data ends early" if frame else None
+
+    def _within_limit(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """Holds back what runs ahead of the allowed ratio, so that no time goes into parsing what will be refused."""
+        held: deque[tuple[int, bytes]] = deque()
+        unpacked = 0
+        for chunk in chunks:
+            packed = self.file.tell()
+            for start in range(0, len(chunk), BUFFER):
+                piece = chunk[start : start + BUFFER]
+                unpacked += len(piece) + LINE_BYTES * piece.count(b"\n")
+                held.append((unpacked, piece))
+            while held and held[0][0] <= limits.EXPANSION * packed:
+                yield held.popleft()[1]
+            try:
+                limits.check_expansion(unpacked, packed)
+            except limits.OverLimit as error:
+                self.over_limit = error.with_traceback(None)
+                return
+        while held:
+            yield held.popleft()[1]
 
     def _transcode(self, encoding: str) -> Iterator[bytes]:
         decoder = codecs.getincrementaldecoder(encoding)("replace")

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import msgspec
 
 from flex.sources.history.conversation import Conversation, finished
+from flex.sources.history.decoding import TOO_DEEP
 from flex.sources.history.live import LiveDatabase, UnreadableError
 from flex.sources.history.records import Checkpoint, Record, Restart, SessionFact, Skipped, Unknown
 from flex.sources.history.values import Object
@@ -180,7 +181,11 @@ def _read_session(
     yield [parser.fact()], ROW_BYTES
     rows = layout.rows(parser.out.session_id, [head[0] for head in heads[mark.context :]])
     for position, row in enumerate(rows, mark.context + 1):
-        is_final = parser.parse(row, position)
+        try:
+            is_final = parser.parse(row, position)
+        except RecursionError:
+            parser.out.add(Skipped(position, TOO_DEEP))
+            is_final = True
         records = parser.out.take()
         if position <= mark.final:
             continue

@@ -5,6 +5,7 @@ import stat
 from fnmatch import fnmatchcase
 from typing import Any
 
+from flex import limits
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import Unfit
 from flex.sources.files.decoding import decode
@@ -63,6 +64,9 @@ class Files:
             syntax = {".toml": "toml", ".yaml": "yaml"}.get(os.path.splitext(path)[1], "json5")
             try:
                 self._configs[path] = _parse(syntax, self.text(path))
+            except limits.OverLimit as error:
+                self.errors[path] = f"it {error}"
+                self._configs[path] = {}
             except Unfit:
                 # A parser's message may quote the line, and so a key.
                 self.errors[path] = f"it is not valid {syntax.removesuffix('5').upper()}"
@@ -81,13 +85,14 @@ class Files:
 
 def _parse(syntax: str, text: str) -> dict[str, Any]:
     if syntax == "json5" and text:
-        import json
-        from contextlib import suppress
-
         # Claude Code's state file runs to megabytes, and is plain JSON.
-        with suppress(ValueError, RecursionError):
-            if isinstance(plain := json.loads(text), dict):
+        try:
+            if isinstance(plain := limits.load_json(text), dict):
                 return plain
+        except limits.OverLimit:
+            raise
+        except ValueError:
+            pass
     return Document(syntax, text.encode(errors="replace")).data if text else {}
 
 

@@ -96,9 +96,16 @@ def _search(http: Client, query: str, order: str, *, promised: bool = False) -> 
             return
 
 
+class _WithoutEntities(ElementTree.TreeBuilder):
+    """A feed has no document type, whose entities let a few lines stand for gigabytes."""
+
+    def doctype(self, *_: object) -> None:
+        raise ValueError("a document type")
+
+
 def _results(response: Response, order: str) -> _Results:
     try:
-        feed = ElementTree.fromstring(response.content)
+        feed = ElementTree.fromstring(response.content, ElementTree.XMLParser(target=_WithoutEntities()))
     except (ElementTree.ParseError, LookupError, ValueError):
         feed = ElementTree.Element("broken")
     entries = feed.findall("entry", _SPACES)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import posixpath
 from typing import TYPE_CHECKING, Any
+
+from flex import limits
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -24,7 +25,10 @@ def compiler_options(db: apsw.Connection) -> dict[str, list[dict[str, Any]]]:
     for (_, folder), passages in texts.items():
         # These files have comments and trailing commas, which SQLite reads as JSON5.
         read = "SELECT iif(json_valid(?1, 2), ?1 -> 'compilerOptions', NULL)"
-        options = json.loads(db.execute(read, ("\n".join(passages),)).get or "null")
+        try:
+            options = limits.load_json(db.execute(read, ("\n".join(passages),)).get or "null")
+        except ValueError:
+            continue
         if isinstance(options, dict):
             found.setdefault(folder, []).append(options)
     return found
