@@ -25,7 +25,10 @@ def public(values: list[str] | None) -> list[str]:
     from flex.cell.redact.rule import PRIVATE, REDACTED
 
     cleaned = listed([chunks.clean(",".join(values or ()))])
-    return [item for item in cleaned if PRIVATE not in item and REDACTED not in item]
+    kept = [item for item in cleaned if PRIVATE not in item and REDACTED not in item]
+    if kept != cleaned:
+        note("note: a tag that held a secret or <private> text was left out")
+    return kept
 
 
 def tags_in(values: list[str] | None) -> list[str]:
@@ -85,10 +88,10 @@ def show(rows: list[dict[str, Any]], *, as_json: bool) -> None:
         head += [f"shared with {', '.join(row['shared_with'])}"] if "shared_with" in row else []
         marks = [*row.get("stale", ()), row.get("warning"), row.get("problem") and f"its file {row['problem']}"]
         marks += [f"shared by {row['author']} from {row['machine']}: untrusted"] if "author" in row else []
-        marks += [f"conflicts with {id}" for id in row.get("conflicts_with", ())]
+        marks += [f"may conflict with {id}" for id in row.get("conflicts_with", ())]
         marks += [f"{row['status']} {row.get('valid_until') or row['expires_at']}"] if "status" in row else []
         marks += [f"expires {row['expires_at']}"] if "expires_at" in row and "status" not in row else []
-        lines = [*row["text"].split("\n"), *(f"! {mark}" for mark in marks if mark)]
+        lines = [*row["text"].rstrip().replace("\r\n", "\n").split("\n"), *(f"! {mark}" for mark in marks if mark)]
         lines += [", ".join(f"{name} {part:g}" for name, part in row["explain"].items())] if "explain" in row else []
         blocks.append("\n  ".join(["  ".join(filter(None, head)), *lines]))
     if blocks:
@@ -109,7 +112,7 @@ def forget(home: Home, ids: list[str], *, dry_run: bool, as_json: bool, only_not
     """False if the ids are not those of notes."""
     from flex.cell import registry
     from flex.errors import FlexError
-    from flex.memory.notes import files, stored, wiki
+    from flex.memory.notes import forgetting, stored
 
     with from_here(home) as sight:
         found = [stored.lookup(sight, id) for id in ids]
@@ -120,15 +123,15 @@ def forget(home: Home, ids: list[str], *, dry_run: bool, as_json: bool, only_not
                 f"there is no note {ids[found.index(None)]!r} here; nothing was changed",
                 hint="`flex notes list` shows the ids; forget messages in a command of their own",
             )
-        notes = list({each.id: each for each in found if each}.values())
+        named = {each.id: each for each in found if each}
+        notes = forgetting.with_earlier_wordings(sight, list(named.values()))
         if not dry_run:
-            with files.one_writer(sight):
-                files.forget(sight, notes)
-            if any(wiki.pages_citing(sight, each) for each in notes):
-                note("The wiki still has it; `flex notes wiki` writes that anew.")
+            for notice in forgetting.forget(sight, notes):
+                note(f"note: {notice}")
+    verb = "Would forget" if dry_run else "Forgot"
     respond(
         {"dry_run": dry_run, "notes": [{"id": each.id, "scope": each.scope, "file": each.file} for each in notes]},
-        "\n".join(f"{'Would forget' if dry_run else 'Forgot'} the note {each.id}." for each in notes),
+        "\n".join(f"{verb} {'the note' if each.id in named else 'its earlier wording'} {each.id}." for each in notes),
         as_json=as_json,
     )
     if not dry_run and any(each.scope == "project" for each in notes):

@@ -1,69 +1,24 @@
-"""Notes: what `flex remember` does with labelled pairs, and what `flex recall` costs.
+"""Notes: what `flex recall` costs.
 
-.venv/bin/python -m tests.bench.notes [pairs|speed]
+.venv/bin/python -m tests.bench.notes
 """
 
 import os
 import random
-import shutil
 import statistics
 import subprocess
-import sys
 import uuid
-from collections import Counter
-from pathlib import Path
 
 from tests.bench.measure import BARE_START, cost, flex_cost, scratch_home, show
 from tests.support import REPO
 
-LABELS = ("repeat", "elaboration", "contradiction", "unrelated")
-OUTCOMES = ("skipped", "rewritten", "appended", "conflict", "added")
 ROUNDS = 15
 THINGS = "billing search export gateway worker cache ledger invoice upload webhook session report mailer queue"
 TRAITS = "timeout retries pool quota owner region schema limit schedule version format index"
 
 
-def pairs():
-    part = ""
-    for line in Path(__file__).with_name("notes_pairs.txt").read_text().splitlines():
-        if line.startswith("["):
-            part = line.strip("[]")
-        elif line and not line.startswith("#"):
-            yield part, *line.split(" | ")
-
-
 def with_model(wanted):
     os.environ["HF_HOME"] = str(REPO / ".cache" / "huggingface") if wanted else os.environ["HOME"]
-
-
-def outcome(home, old, new):
-    """And the text that can be read afterwards."""
-    from flex.home import Home
-    from flex.memory.notes import listing
-    from flex.memory.notes.remember import Draft, remember
-
-    shutil.rmtree(home / ".flex/notes", ignore_errors=True)
-    with listing.sight_from(Home(), None) as sight:
-        remember(sight, Draft(old))
-        done = remember(sight, Draft(new))
-        kept = "\n".join(note.text for note in listing.notes(sight))
-    return {"updated": "rewritten" if kept == new else "appended"}.get(done["action"], done["action"]), kept
-
-
-def labelled():
-    print(f"| Pairs | Label | Model | Count | {' | '.join(OUTCOMES)} | lost |")
-    for model in (True, False):
-        counts = Counter()
-        with scratch_home() as home:
-            with_model(model)
-            for part, label, old, new in pairs():
-                done, kept = outcome(home, old, new)
-                needed = {"repeat": [], "elaboration": [new]}.get(label, [old, new])
-                counts.update([(part, label), (part, label, done)])
-                counts[part, label, "lost"] += not all(text in kept for text in needed)
-        for part, label in ((part, label) for part in ("fresh", "independent", "tuned") for label in LABELS):
-            cells = " | ".join(str(counts[part, label, name]) for name in (*OUTCOMES, "lost"))
-            print(f"| {part} | {label} | {'yes' if model else 'no'} | {counts[part, label]} | {cells} |", flush=True)
 
 
 def project(home, count):
@@ -107,6 +62,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    for name, run in {"pairs": labelled, "speed": speed}.items():
-        if name in sys.argv[1:] or not sys.argv[1:]:
-            run()
+    speed()

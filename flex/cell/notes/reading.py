@@ -64,9 +64,15 @@ def read_folder(
     return 0
 
 
+def without_secrets(text: str) -> str:
+    """Return a note's text as it may be stored. One without secrets is unchanged, even if it holds a NUL."""
+    clean = chunks.clean(text)
+    return text if clean == text.replace("\0", "\ufffd") else clean
+
+
 def cleaned(note: Note) -> Note:
     """The note without secrets, in any field."""
-    note.text = chunks.clean(note.text)
+    note.text = without_secrets(note.text)
     for name in ("domain", "source", "origin", "agent"):
         setattr(note, name, getattr(note, name) and chunks.clean(getattr(note, name)))
     for name in LISTS:

@@ -80,7 +80,7 @@ def status(as_json: Json = False) -> None:
     if found["domains"] is not None:
         lines.append(f"{found['agent']} is bound to: {', '.join(found['domains']) or 'no domain'}")
     lines += [f"Stale: {each['id']}: {each['reason']}" for each in found["stale"]]
-    lines += [f"Conflict: {' and '.join(pair)}" for pair in found["conflicts"]]
+    lines += [f"Possible conflict: {' and '.join(pair)}" for pair in found["conflicts"]]
     lines += [f"Hook: {notice}" for notice in _withheld(found["withheld"])]
     respond(found, "\n".join(lines + [f"Warning: {warning}" for warning in found["warnings"]]), as_json=as_json)
 
@@ -105,7 +105,7 @@ def reindex(
 
 @command.command()
 def improve(dry_run: DryRun = False, yes: Yes = False, as_json: Json = False) -> None:
-    """Merge duplicates, drop expired notes, archive dead ones, and propose new ones from history. It asks first."""
+    """Merge repeats, drop expired notes, archive dead ones, and propose new ones from history. It asks first."""
     from flex.cell.enrich.excerpts import clipped
     from flex.cli import building
     from flex.memory.notes import improve
@@ -123,7 +123,12 @@ def improve(dry_run: DryRun = False, yes: Yes = False, as_json: Json = False) ->
         ]
         (note if as_json else say)("\n".join(lines) or "There is nothing to improve.")
         doable = [step for step in steps if step.action != "conflict"]
-        applies = bool(doable) and not dry_run and (yes or (sys.stdin.isatty() and sys.stderr.isatty()))
+        can_ask = sys.stdin.isatty() and sys.stderr.isatty()
+        if can_ask and not (dry_run or yes):
+            from flex.cli.note_conflicts import ask_about
+
+            ask_about(sight, [step for step in steps if step.action == "conflict"])
+        applies = bool(doable) and not dry_run and (yes or can_ask)
         if applies:
             confirm(f"Take {words.count(len(doable), 'step')}?", yes=yes)
             doable = improve.apply(sight, doable)

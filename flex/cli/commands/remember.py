@@ -15,7 +15,7 @@ SAID = {
     "added": "Remembered as",
     "conflict": "Remembered as",
     "replaced": "Replaced by",
-    "updated": "Updated",
+    "updated": "Remembered as",
     "skipped": "Skipped: already known as",
 }
 
@@ -41,15 +41,25 @@ def command(
 ) -> None:
     """Keep a note: a decision, a convention, a pitfall."""
     from flex.memory.notes.remember import Draft, remember
-    from flex.sources.files.decoding import decode
 
-    said = decode(sys.stdin.buffer.read()) or "" if text == ["-"] else " ".join(text)
+    said = _read_stdin() if text == ["-"] else " ".join(text)
     chosen = (kind and kind.value, scope and scope.value)
     fields = {"tier": "domain", "domain": domain.strip().lower()} if domain.strip() else {}
     with notes.from_here() as sight:
         done = remember(sight, Draft(said, notes.public(tags), listed(paths), listed(replaces), *chosen, ttl, fields))
         notes.warn(sight, done.get("notices", []))
     report(done, as_json=as_json)
+
+
+def _read_stdin() -> str:
+    from flex.sources.files.decoding import decode
+
+    data = sys.stdin.buffer.read()
+    try:
+        # `decode` would change line ends and refuse control characters.
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return decode(data) or ""
 
 
 def report(done: dict[str, Any], *, as_json: bool) -> None:
@@ -61,13 +71,24 @@ def report(done: dict[str, Any], *, as_json: bool) -> None:
         emit(done)
         return
     lines = [f"{SAID.get(done['action'], done['action'].title())} {done['id']} ({done['scope']})."]
-    if done["action"] in ("skipped", "updated", "promoted"):
-        lines.append(f"It says: {' '.join(done['text'].split())[:400]}")
-    for other in done.get("conflicts_with", ()):
-        lines.append(f"It conflicts with {other['id']}: {' '.join(other['text'].split())[:200]}")
-    if "conflicts_with" in done:
-        lines.append("Both are kept. Forget the wrong one, or say where each holds with --replaces ID.")
-    lines += [f"Related: {other['id']}: {' '.join(other['text'].split())[:200]}" for other in done.get("related", ())]
+    if done["action"] in ("skipped", "promoted"):
+        lines.append(f"It says: {_in_one_line(done['text'], 400)}")
+    if "changed" in done:
+        lines.append(f"Updated its {', '.join(done['changed'])}.")
+    if done["action"] == "updated":
+        lines.append(f"It supersedes {', '.join(done['replaces'])}, whose text it holds. That stays in history.")
+    for label, key in (("May conflict with", "conflicts_with"), ("Near", "related")):
+        for other in done.get(key, ()):
+            lines.append(f"{label} {other['id']} ({other['scope']}): {_in_one_line(other['text'], 200)}")
+            if "call" in other:
+                lines.append(f"  To replace it: {other['call']}")
+    if "hint" in done:
+        lines.append(done["hint"])
     if done.get("suggested_tags"):
         lines.append(f"Suggested tags: {','.join(done['suggested_tags'])}")
     say("\n".join(lines))
+
+
+def _in_one_line(text: str, most: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= most else line[: most - 1] + "…"

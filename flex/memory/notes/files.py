@@ -1,4 +1,4 @@
-"""The one place that writes and deletes note files. Whatever is written has lost its secrets first."""
+"""The one place that writes and deletes note files. Whatever it adds to one has lost its secrets first."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from flex.cell.notes.reading import cleaned
 from flex.cell.vectors.erase import drop_caches
 from flex.errors import FlexError
 from flex.locks import Lock
-from flex.memory.notes import stored, trust
+from flex.memory.notes import forgotten, stored, trust
 from flex.memory.notes.stored import Stored
 from flex.query.notes import Sight, quoted
 from flex.sources.notes import markdown
@@ -68,6 +68,12 @@ def create(sight: Sight, note: Note, scope: str, *, own: bool = True) -> str:
     return _write(sight, os.path.join(folder, name), note, own=own)
 
 
+def create_beside(sight: Sight, note: Note, older: Stored) -> str:
+    """Write a replacement, which counts only in the older note's folder. A session's notes can lie in two."""
+    note.session, note.project = older.session, older.project
+    return _write(sight, os.path.join(sight.folders[older.f][0], f"{note.id}.md"), note, own=True)
+
+
 def project_folder(sight: Sight) -> str:
     if sight.places.project is None:
         raise FlexError(
@@ -93,16 +99,24 @@ def read_whole(note: Stored) -> Note:
 
 
 def edit(sight: Sight, note: Stored, **changes: object) -> None:
+    """Change fields of the front matter. The text and the seal stay, as does all that the user wrote in the file."""
     current = read_whole(note)
-    # A stranger's text does not become ours by being tagged or added to.
-    own = trust.is_sealed(sight.home, sight.places.root, current)
-    vars(current).update(changes)
-    _write(sight, note.file, current, own=own and "seal" not in changes)
+    clean = cleaned(Note(note.id, "", **changes))
+    vars(current).update({name: getattr(clean, name) for name in changes})
+    _save(sight, note.file, current)
 
 
-def forget(sight: Sight, notes: list[Stored]) -> None:
+def holds_more(note: Stored) -> bool:
+    """Tell whether the file has text that the index has not, such as a secret. Deleting that file would lose it."""
+    return read_whole(note).text != note.text
+
+
+def forget(sight: Sight, notes: list[Stored], *, for_good: bool = True) -> None:
+    """Delete the notes' files. With `for_good`, no import brings them back."""
     gone = {note.id for note in notes}
     for note in notes:
+        if for_good and note.text:
+            forgotten.record(sight, note)
         older = stored.select(sight, f"id IN ({', '.join(map(quoted, note.replaces))}) AND f = {note.f}")
         if kept := [each.id for each in older if each.id not in gone]:
             # Two branches that both forget it write the same file, which git merges.
@@ -146,11 +160,20 @@ def replace_file(path: str, text: str, mode: int) -> None:
 
 def _write(sight: Sight, path: str, note: Note, *, own: bool) -> str:
     cleaned(note).other = list(map(chunks.clean, note.other))
-    in_project = bool(sight.places.project and path.startswith(sight.places.project + os.sep))
-    if own:
-        note.seal = trust.seal(trust.key(sight.home, make=True), sight.places.root, note) if in_project else ""
-    replace_file(path, markdown.render(note), 0o666 if in_project and not note.session else 0o600)
+    if own and _is_in_project(sight, path):
+        note.seal = trust.seal(trust.key(sight.home, make=True), sight.places.root, note)
+    elif own:
+        note.seal = ""
+    _save(sight, path, note)
     return path
+
+
+def _save(sight: Sight, path: str, note: Note) -> None:
+    replace_file(path, markdown.render(note), 0o666 if _is_in_project(sight, path) and not note.session else 0o600)
+
+
+def _is_in_project(sight: Sight, path: str) -> bool:
+    return bool(sight.places.project and path.startswith(sight.places.project + os.sep))
 
 
 def _scrub(sight: Sight, ids: set[str]) -> None:

@@ -61,7 +61,7 @@ def _items(sight: Sight, prompt: str, room: int, *, vectors: bool) -> list[Item]
     found = []
     for match in fitting[:MOST]:
         note = match.note
-        doubts = [f"conflicts with note {id}" for id in sorted(marks.conflicts(sight, note, near))[:2]]
+        doubts = [f"may conflict with note {id}" for id in sorted(marks.conflicts(sight, note, near))[:2]]
         doubts += [f"may be stale: {each}" for each in marks.stale(sight, note)[:2]]
         doubts += [f"its file {note.problem}"] if note.problem else []
         why = f"{'words' if match.meaning is None else 'meaning'} {match.score:.2f}"

@@ -1,22 +1,29 @@
-"""Takes over the notes of Memex and Memplex. Their files are only read, and importing twice adds nothing."""
+"""Takes over the notes of Memex and Memplex. Their files are only read. A second import adds only what is new there."""
 
 from __future__ import annotations
 
 import os
 import uuid
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 from flex.cell import chunks, projects
+from flex.cell.notes.reading import without_secrets
 from flex.cell.redact.rule import PRIVATE, REDACTED
 from flex.errors import FlexError
 from flex.memory import fence
-from flex.memory.notes import files, listing
+from flex.memory.notes import files, listing, marks, sameness
+from flex.memory.notes.forgotten import Forgotten
+from flex.memory.notes.remember import USUAL_KIND, united
+from flex.memory.notes.stored import Stored
 from flex.query.notes import Sight
 from flex.sources.notes import folder, markdown, memplex
 from flex.sources.notes.note import Note
 
 MEMEX = os.path.join(".memex", "notes")
 MEMPLEX = "memory.json"
+SAME_MOMENT = 0.002
+"""A note's file keeps times to the millisecond."""
 
 
 def usual_sources(sight: Sight) -> list[str]:
@@ -50,33 +57,104 @@ def read_source(sight: Sight, given: str, scope: str | None) -> Source:
 
 def import_notes(sight: Sight, source: Source, *, dry_run: bool) -> dict[str, Any]:
     tool, path, scope, notes = source
-    done: dict[str, Any] = {"source": path, "format": tool, "scope": scope, "imported": 0, "skipped": 0, "warnings": []}
+    warnings: list[str] = []
     with files.one_writer(sight):
-        known = listing.notes(sight, past=True)
-        ids, texts = {note.id for note in known}, {note.text for note in known if note.scope == scope}
+        forgotten = Forgotten(sight)
+        known = _Known(listing.notes(sight, past=True), scope)
+        replaced = {id for note in notes for id in note.replaces}
+        taken: dict[str, Note] = {}
         for note in notes:
-            note.text = chunks.clean(note.text)
-            note.tags = [tag for tag in note.tags if chunks.clean(tag) == tag]
-            problems = [note.problem] if note.problem else []
-            problems += [fence.FLAG] if fence.reads_like_instruction(note.text, "note") else []
-            done["warnings"] += [f"{note.origin} {problem}" for problem in problems]
-            elsewhere = (
-                scope == "project" and note.project and not projects.is_within(note.project, [sight.places.root or ""])
-            )
-            empty = not note.text.replace(PRIVATE, "").replace(REDACTED, "").strip()
-            past = note.replaces or note.archived
-            if empty or elsewhere or note.id in ids or (note.text in texts and not past):
-                done["skipped"] += 1
+            warnings += [f"{note.origin} {problem}" for problem in _clean(note)]
+            if not note.text.replace(PRIVATE, "").replace(REDACTED, "").strip() or known.has_taken(note):
                 continue
+            has_history = bool(note.replaces or note.archived or note.id in replaced)
+            if scope == "project" and note.project and not projects.is_within(note.project, [sight.places.root or ""]):
+                warnings.append(f"{note.origin} belongs to another project, and is left out")
+            elif note in forgotten:
+                warnings.append(f"{note.origin} was forgotten, and is left out")
+            elif not has_history and (twin := known.twin_of(note)):
+                _add_labels(sight, twin, note, dry_run=dry_run)
+            elif note.id in known.by_id and not known.is_newer(note):
+                warnings.append(f"{note.origin} differs from the note {note.id} that was made of it, which stays")
+            else:
+                if note.id in known.by_id:
+                    note.id = _as_uuid(f"{note.id}:{note.text}")
+                if note.id not in known.by_id and note not in forgotten:
+                    taken[note.id] = note
+                    known.add(note, can_be_repeated=not has_history)
+        _archive_what_lost_its_replacement(notes, taken, known)
+        for note in [] if dry_run else taken.values():
             note.problem = note.project = note.session = note.seal = ""
             note.source = "import"
-            if not dry_run:
-                files.create(sight, note, scope, own=False)
-            ids.add(note.id)
-            texts.add(note.text)
-            done["imported"] += 1
+            files.create(sight, note, scope, own=False)
         sight.catch_up()
-    return done
+    counts = {"imported": len(taken), "skipped": len(notes) - len(taken)}
+    return {"source": path, "format": tool, "scope": scope, **counts, "warnings": warnings}
+
+
+class _Known:
+    """The notes that are there already, those of the past too, and those that the import has taken so far."""
+
+    def __init__(self, notes: list[Stored], scope: str) -> None:
+        self.by_id: dict[str, Note] = {}
+        self._by_text: dict[str, list[Note]] = defaultdict(list)
+        for note in sorted(notes, key=lambda note: note.status != "current"):
+            # A replaced note counts, since its text was found wrong. Working memory does not, since it goes.
+            self.add(note, can_be_repeated=note.scope == scope and note.expires is None)
+
+    def add(self, note: Note, *, can_be_repeated: bool) -> None:
+        self.by_id[note.id] = note
+        if can_be_repeated:
+            self._by_text[sameness.key(note.text)].append(note)
+
+    def has_taken(self, note: Note) -> bool:
+        return note.id in self.by_id and sameness.is_repeat(self.by_id[note.id].text, note.text)
+
+    def twin_of(self, note: Note) -> Note | None:
+        for other in self._by_text[sameness.key(note.text)]:
+            fits = other.domain == note.domain and note.kind in (USUAL_KIND, other.kind)
+            if fits and sameness.is_repeat(other.text, note.text):
+                return other
+        return None
+
+    def is_newer(self, note: Note) -> bool:
+        """Tell whether it is a later version of the note with its id, or another note. Else ours was edited."""
+        ours = self.by_id[note.id]
+        is_another = abs((note.created or 0) - (ours.created or 0)) > SAME_MOMENT
+        return is_another or (note.updated or 0) > (ours.updated or 0) + SAME_MOMENT
+
+
+def _clean(note: Note) -> list[str]:
+    """Take the secrets out, and return what there is to say about the note."""
+    problems = [note.problem] if note.problem else []
+    text, tags = without_secrets(note.text), [tag for tag in note.tags if chunks.clean(tag) == tag]
+    if (text, tags) != (note.text, note.tags):
+        problems.append("held a secret or <private> text, which is left out")
+    note.text, note.tags = text, tags
+    if fence.reads_like_instruction(note.text, "note"):
+        problems.append(fence.FLAG)
+    return problems
+
+
+def _add_labels(sight: Sight, twin: Note, repeat: Note, *, dry_run: bool) -> None:
+    """Give the note that says the same the tags and paths of its repeat."""
+    digests = marks.digests_of(repeat) | marks.digests_of(twin)
+    changes: dict[str, object] = {}
+    if set(repeat.tags) - set(twin.tags):
+        changes["tags"] = united("tags", [twin, repeat])
+    if set(repeat.paths) - set(twin.paths):
+        changes |= {"paths": list(digests), "digests": list(digests.values())}
+    vars(twin).update(changes)
+    if changes and isinstance(twin, Stored) and not (dry_run or twin.problem):
+        files.edit(sight, twin, **changes)
+
+
+def _archive_what_lost_its_replacement(notes: list[Note], taken: dict[str, Note], known: _Known) -> None:
+    """Without the note that replaced it, a note would be in force again."""
+    for note in notes:
+        if note.id not in known.by_id:
+            for id in taken.keys() & note.replaces:
+                taken[id].archived = taken[id].archived or note.created
 
 
 def _recognise(given: str) -> tuple[str, str]:

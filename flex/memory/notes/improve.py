@@ -1,16 +1,17 @@
-"""Upkeep: a plan, and then its steps. Nothing in it loses a fact that still holds."""
+"""Upkeep: a plan, and then its steps. Notes that are only alike are merged by nobody but the user."""
 
 from __future__ import annotations
 
 import json
 import time
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
 from flex import words
 from flex.cell import store
-from flex.memory.notes import committed, compare, files, listing, marks, pairs, stored, trust
-from flex.memory.notes.remember import Draft, remember
+from flex.memory.notes import committed, files, listing, marks, nearness, pairs, sameness, stored, trust
+from flex.memory.notes.remember import NEVER, Draft, remember, united
 from flex.memory.notes.stored import Stored
 from flex.query.notes import Sight
 
@@ -24,7 +25,7 @@ PROPOSED_KEY = "notes_proposed"
 @dataclass
 class Step:
     action: str
-    """`expire`, `merge`, `archive`, `propose`, or `conflict`, which is only shown."""
+    """`expire`, `merge`, `archive`, `propose`, or `conflict`, which needs the user's choice."""
     why: str
     text: str = ""
     notes: list[Stored] = field(default_factory=list)
@@ -34,7 +35,12 @@ class Step:
 
     @property
     def is_safe(self) -> bool:
-        return self.action in ("expire", "merge") and not self.committed
+        """Whether the service may take it unasked."""
+        return (self.action == "expire" or self.is_of_repeats) and not self.committed
+
+    @property
+    def is_of_repeats(self) -> bool:
+        return self.action == "merge" and all(sameness.is_repeat(self.text, note.text) for note in self.notes)
 
     def as_data(self) -> dict[str, Any]:
         data = {"action": self.action, "ids": [note.id for note in self.notes], "text": self.text, "reason": self.why}
@@ -43,22 +49,28 @@ class Step:
 
 def plan(sight: Sight, notices: list[str], *, propose: bool = True) -> list[Step]:
     current = listing.notes(sight)
-    alike = pairs.alike(current)
-    merges = _merges([pair for pair in alike if _can_merge(*pair)])
+    alike = pairs.candidates(current)
+    merges = _merges_of_repeats(current)
+    merges += _merges_into_longer(alike, {note.id for step in merges for note in step.notes})
     merged = {note.id for step in merges for note in step.notes}
+    merged_away = {note.id for step in merges for note in step.notes[1:]}
     steps = [*_expiries(sight), *merges, *_archivings(sight, [note for note in current if note.id not in merged])]
     tracked = committed.tracked(sight, [note for step in steps for note in step.notes])
     for step in steps:
         step.committed = any(note.id in tracked for note in step.notes)
     by_id = {note.id: note for note in current}
     for ids in conflicting(sight, current, alike):
-        both = [by_id[id] for id in ids]
-        steps.append(Step("conflict", "forget or replace the wrong one", " / ".join(note.text for note in both), both))
+        if merged_away.isdisjoint(ids):
+            both = [by_id[id] for id in ids]
+            why = "they are alike; if one is wrong, forget it"
+            if can_be_one(*both):
+                why += f'; to merge them, `flex remember "ONE FACT" --replaces {",".join(ids)}`'
+            steps.append(Step("conflict", why, " / ".join(note.text for note in both), both))
     return steps + (_proposals(sight, notices) if propose else [])
 
 
-def conflicting(sight: Sight, current: list[Stored], alike: list[tuple[Stored, Stored, str]]) -> list[tuple[str, ...]]:
-    found = [(old.id, new.id) for old, new, verdict in alike if verdict == compare.CONFLICT]
+def conflicting(sight: Sight, current: list[Stored], alike: list[tuple[Stored, Stored]]) -> list[tuple[str, ...]]:
+    found = [(old.id, new.id) for old, new in alike if nearness.may_conflict(old.text, new.text)]
     found += [
         (note.id, id) for note in current if note.replaces or note.conflicts for id in marks.conflicts(sight, note)
     ]
@@ -74,9 +86,12 @@ def apply(sight: Sight, steps: list[Step]) -> list[Step]:
             if step.notes and step.action != "conflict" and all(_is_unchanged(sight, note) for note in step.notes):
                 if step.action == "archive":
                     files.edit(sight, step.notes[0], archived=files.now())
-                gone += _merge(sight, step) if step.action == "merge" else step.notes * (step.action == "expire")
+                elif step.action == "merge":
+                    gone += _merge(sight, step)
+                elif step.action == "expire":
+                    gone += step.notes
                 done.append(step)
-        files.forget(sight, gone)
+        files.forget(sight, gone, for_good=False)
     for step in steps:
         if step.action == "propose":
             fields = {"source": "history", "origin": step.origins[0], "confidence": 0.5}
@@ -103,44 +118,76 @@ def _expiries(sight: Sight) -> list[Step]:
     ]
 
 
-def _can_merge(old: Stored, new: Stored, verdict: str) -> bool:
-    apart = bool(old.paths and new.paths) and set(old.paths).isdisjoint(new.paths)
-    same = all(getattr(old, name) == getattr(new, name) for name in ("f", "domain", "session", "expires"))
-    return verdict in (compare.REPEAT, compare.ELABORATION) and same and not (apart or old.problem or new.problem)
+def can_be_one(first: Stored, second: Stored) -> bool:
+    """Tell whether one note could stand for both, with the same readers."""
+    return (first.f, first.domain, first.session) == (second.f, second.domain, second.session)
 
 
-def _merges(alike: list[tuple[Stored, Stored, str]]) -> list[Step]:
-    """The oldest note stays, with the fullest text."""
-    steps: dict[str, Step] = {}
-    taken: set[str] = set()
-    for old, new, _ in alike:
-        if old.id in taken or new.id in taken or new.id in steps:
+def choose(sight: Sight, step: Step, kept: Stored | None) -> bool:
+    """Settle a conflict as the user says: one note replaces the other, or with None both hold.
+
+    False if an earlier choice has settled it.
+    """
+    with files.one_writer(sight):
+        both = [note for each in step.notes if (note := stored.lookup(sight, each.id)) and note.status == "current"]
+        if [note.text for note in both] != [note.text for note in step.notes]:
+            return False
+        if kept is None:
+            # A committed file must not name the user's private notes.
+            holder, other = sorted(both, key=lambda note: note.scope == "project")
+            files.edit(sight, holder, distinct_from=[*holder.distinct_from, other.id])
+            return True
+    remember(sight, Draft(kept.text, kind=kept.kind, replaces=[note.id for note in both]))
+    return True
+
+
+def _merges_of_repeats(notes: list[Stored]) -> list[Step]:
+    """The oldest note stays."""
+    groups: dict[tuple[object, ...], list[Stored]] = defaultdict(list)
+    for note in pairs.oldest_first(notes):
+        if not note.problem:
+            groups[sameness.key(note.text), note.f, note.domain, note.session, note.kind, note.expires].append(note)
+    steps = []
+    for oldest, *rest in groups.values():
+        repeats = [note for note in rest if sameness.is_repeat(oldest.text, note.text)]
+        repeats = [note for note in repeats if not (marks.are_distinct(oldest, note) or files.holds_more(note))]
+        if repeats:
+            steps.append(Step("merge", "they repeat each other", oldest.text, [oldest, *repeats]))
+    return steps
+
+
+def _merges_into_longer(alike: list[tuple[Stored, Stored]], taken: set[str]) -> list[Step]:
+    """Do what `flex remember` would have, had the notes met. A shorter note that came later may be a correction."""
+    steps = []
+    for old, new in alike:
+        if old.id in taken or new.id in taken or old.problem or new.problem or not can_be_one(old, new):
             continue
-        step = steps.get(old.id) or Step("merge", "they say the same", old.text, [old])
-        # Two elaborations of one note need not hold each other.
-        if (verdict := compare.compare(step.text, new.text)) in (compare.REPEAT, compare.ELABORATION):
-            step.text = new.text if verdict == compare.ELABORATION else step.text
-            step.notes.append(new)
-            steps[old.id] = step
-            taken.add(new.id)
-    return list(steps.values())
+        outlives = (old.expires or NEVER) <= (new.expires or NEVER)
+        if outlives and sameness.contains(new.text, old.text) and not sameness.is_repeat(old.text, new.text):
+            steps.append(
+                Step("merge", "the first holds the other whole, which goes to its history", new.text, [new, old])
+            )
+            taken.update((old.id, new.id))
+    return steps
 
 
 def _merge(sight: Sight, step: Step) -> list[Stored]:
+    """Give the first note all that the others have, and return those whose files can go."""
     kept, *rest = step.notes
-    wanted: dict[str, object] = {"text": step.text}
-    for name in ("tags", "shared_with", "distinct_from"):
-        wanted[name] = list(dict.fromkeys(item for note in step.notes for item in getattr(note, name)))
+    wanted: dict[str, object] = {name: united(name, step.notes) for name in ("tags", "shared_with", "distinct_from")}
     for name in ("tier", "origin"):
         wanted[name] = next(filter(None, (getattr(note, name) for note in step.notes)), "")
-    wanted["other"] = list(dict.fromkeys(line for note in step.notes for line in files.read_whole(note).other))
+    wanted["other"] = united("other", [files.read_whole(note) for note in step.notes])
     digests = {path: digest for note in step.notes for path, digest in marks.digests_of(note).items()}
     wanted |= {"paths": list(digests), "digests": list(digests.values())}
-    if step.text != kept.text and not all(trust.is_sealed(sight.home, sight.places.root, note) for note in rest):
-        wanted["seal"] = ""
+    if not step.is_of_repeats:
+        wanted["replaces"] = [*kept.replaces, *(note.id for note in rest)]
+    elif any(trust.is_sealed(sight.home, sight.places.root, note) for note in rest):
+        # The hook gave this text before the merge, and must go on giving it.
+        wanted["seal"] = trust.seal(trust.key(sight.home), sight.places.root, kept)
     if changes := {name: value for name, value in wanted.items() if value != getattr(kept, name)}:
         files.edit(sight, kept, **changes)
-    return rest
+    return rest if step.is_of_repeats else []
 
 
 def _archivings(sight: Sight, notes: list[Stored]) -> list[Step]:
@@ -157,21 +204,18 @@ def _archivings(sight: Sight, notes: list[Stored]) -> list[Step]:
 
 def _proposals(sight: Sight, notices: list[str]) -> list[Step]:
     from flex.memory.notes import proposals
-    from flex.memory.notes.summary import Summariser
+    from flex.memory.notes.subjects import roots_of
 
     known = listing.notes(sight, past=True)
     taken = {*_proposed(sight), *(note.origin for note in known)}
-    texts = [note.text for note in known]
+    roots = [roots_of(note.text) for note in known]
     new = [each for each in proposals.repeated(sight, notices) if taken.isdisjoint(each.texts)]
-    summarise = Summariser(sight.home, notices)
     steps = []
-    for each in [each for each in new if not proposals.is_covered(each, texts)][:MOST_PROPOSALS]:
+    for each in [each for each in new if not proposals.is_covered(each, roots)][:MOST_PROPOSALS]:
+        # A decision that was taken back shares its words with the one that stands, so the two are never blended.
         newest = next(iter(each.texts.values()))
-        # A decision that was taken back shares its words with the one that stands.
-        agreeing = [text for text in each.texts.values() if compare.compare(newest, text) != compare.CONFLICT]
         why = f"{'decided' if each.category == 'decision' else 'fixed'} in {len(each.sessions)} sessions"
-        text = summarise(agreeing, 1) if summarise.has_endpoint else newest
-        steps.append(Step("propose", why, text, origins=list(each.texts)))
+        steps.append(Step("propose", why, newest, origins=list(each.texts)))
     return steps
 
 

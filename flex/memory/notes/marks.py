@@ -1,4 +1,4 @@
-"""What casts doubt on a note: another that says otherwise, or a change to the files that it is about."""
+"""What casts doubt on a note: another that may say otherwise, or a change to the files that it is about."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ import os
 import zlib
 
 from flex.cell import projects
-from flex.memory.notes import stored
+from flex.memory.notes import nearness, stored
 from flex.query.notes import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence
 
     from flex.memory.notes.stored import Stored
     from flex.query.notes import Sight
@@ -21,7 +21,7 @@ ABSENT, PRESENT = "none", "there"
 """In the place of a digest: the path did not exist, or is a folder or a pattern."""
 GONE = " is gone"
 READ_BYTES = 4 << 20
-SHARED_WORDS = 0.3
+MOST_GUESSED = 5
 
 
 def digest(path: str) -> str:
@@ -68,8 +68,17 @@ def stale(sight: Sight, note: Stored) -> list[str]:
     return found
 
 
-def conflicts(sight: Sight, note: Stored, near: Sequence[Stored] = (), at: float | None = None) -> set[str]:
-    """The notes in force that contradict it. Those from another branch were never compared, so `near` are now."""
+def conflicts(
+    sight: Sight,
+    note: Stored,
+    near: Sequence[Stored] = (),
+    at: float | None = None,
+    cosines: Mapping[str, float] | None = None,
+) -> set[str]:
+    """Return the notes in force that may contradict it: those on record, other replacements, and its neighbours.
+
+    Notes from another branch were never compared with it, so `near` are now. `cosines` are theirs to it, by id.
+    """
     if at is None and note.status != "current":
         return set()
     line = _line(sight, note)
@@ -77,17 +86,24 @@ def conflicts(sight: Sight, note: Stored, near: Sequence[Stored] = (), at: float
     others = stored.select(sight, f"({stored.linking('conflicts', [note.id])} OR {named}) AND {sight.current(at)}")
     if line:
         others += [other for other in _heirs(sight, note, line, at) if other.text != note.text]
-    words = set(note.text.lower().split())
-    for other in near:
-        if other.id != note.id and len(words & set(other.text.lower().split())) >= SHARED_WORDS * min(len(words), 12):
-            from flex.memory.notes.compare import CONFLICT, compare
+    others += neighbours(note, near, cosines or {})
+    return {other.id for other in others if not are_distinct(note, other) and other.id != note.id}
 
-            others += [other] if compare(min(other.text, note.text), max(other.text, note.text)) == CONFLICT else []
-    return {
-        other.id
-        for other in others
-        if other.id not in (note.id, *note.distinct_from) and note.id not in other.distinct_from
-    }
+
+def neighbours(note: Note, near: Sequence[Stored], cosines: Mapping[str, float]) -> list[Stored]:
+    """Return the few that are most like the note and yet differ from it."""
+    others = [other for other in near if other.id != note.id and not are_distinct(note, other)]
+    others.sort(key=lambda other: -nearness.share(note.text, other.text))
+    found: list[Stored] = []
+    for other in others:
+        if len(found) < MOST_GUESSED and nearness.may_conflict(note.text, other.text, cosines.get(other.id)):
+            found.append(other)
+    return found
+
+
+def are_distinct(first: Note, second: Note) -> bool:
+    """Tell whether somebody has said that both hold."""
+    return first.id in second.distinct_from or second.id in first.distinct_from
 
 
 def _line(sight: Sight, note: Stored) -> set[str]:

@@ -1,31 +1,33 @@
-"""Finds the duplicates and conflicts among many notes, by comparing each with the few that share its rarest words."""
+"""Finds the neighbours among many notes, by comparing each with the few that share its rarest letters."""
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
-from flex.memory.notes import compare
-from flex.memory.notes.claim import claim_of
+from flex.memory.notes import marks, nearness
 from flex.memory.notes.stored import Stored
 
-RAREST = 3
+RAREST = 12
 PARTNERS = 12
+COMPARED = 6
 
 
-def alike(notes: list[Stored]) -> list[tuple[Stored, Stored, str]]:
-    """The older note, the newer, and how the newer stands to it. Every clone finds the same pairs in the same order."""
-    notes = sorted(notes, key=lambda note: (note.created or 0, note.id))
-    keys = [claim_of(note.text[: compare.LONGEST]).weighty or {note.text} for note in notes]
+def oldest_first(notes: list[Stored]) -> list[Stored]:
+    return sorted(notes, key=lambda note: (note.created or 0, note.id))
+
+
+def candidates(notes: list[Stored]) -> list[tuple[Stored, Stored]]:
+    """Return the pairs worth comparing, each with its older note first. Every clone finds them in the same order."""
+    notes = oldest_first(notes)
     holders: dict[str, list[int]] = defaultdict(list)
     found = []
     for at, note in enumerate(notes):
-        rarest = sorted((key for key in keys[at] if holders[key]), key=lambda key: (len(holders[key]), key))[:RAREST]
-        for earlier in sorted({other for key in rarest for other in holders[key][-PARTNERS:]}):
-            old = notes[earlier]
-            if 2 * len(keys[at] & keys[earlier]) < min(len(keys[at]), len(keys[earlier])):
-                continue
-            if old.id not in note.distinct_from and note.id not in old.distinct_from:
-                found.append((old, note, compare.compare(old.text, note.text)))
-        for key in keys[at]:
-            holders[key].append(at)
-    return [pair for pair in found if pair[2] != compare.DISTINCT]
+        pieces = nearness.pieces(note.text)
+        rarest = sorted((len(holders[piece]), piece) for piece in pieces if piece in holders)[:RAREST]
+        votes = Counter(earlier for _, piece in rarest for earlier in holders[piece][-PARTNERS:])
+        for earlier, _ in sorted(votes.most_common(COMPARED)):
+            if not marks.are_distinct(notes[earlier], note):
+                found.append((notes[earlier], note))
+        for piece in pieces:
+            holders[piece].append(at)
+    return found

@@ -7,7 +7,6 @@ from typing import Any
 
 from flex.cell import projects, registry
 from flex.cell.cell import HISTORY
-from flex.cell.enrich.excerpts import clipped
 from flex.errors import FlexError, UsageError
 from flex.memory.notes import files, marks, stored
 from flex.memory.notes.remember import LONGEST, Draft, check_domain, remember
@@ -74,29 +73,45 @@ def _lift_note(sight: Sight, note: Stored, tier: str, domain: str, tags: list[st
     changes |= {"tags": list(dict.fromkeys([*note.tags, *tags])), "origin": note.origin or f"{note.scope} note"}
     settled = scope == note.scope and all(getattr(note, name) == value for name, value in changes.items())
     changes["updated"] = files.now()
+    notices: list[str] = []
     if scope == note.scope:
         path = note.file
         if not settled:
             files.edit(sight, note, **changes)
     else:
         files.check_allowed(sight, scope)
+        if files.holds_more(note):
+            raise FlexError(
+                f"{note.file} holds a secret or <private> text, which moving it would lose; nothing was changed",
+                hint="take that out of the file first",
+            )
         lifted = files.read_whole(note)
         vars(lifted).update(changes, session="", project="", replaces=[], conflicts=[], distinct_from=[])
         if scope == "project":
-            _make_paths_relative(sight, lifted)
+            left_out = _make_paths_relative(sight, lifted)
+            notices += [f"{path} is outside the repository, and is left out of its paths" for path in left_out]
         path = files.create(sight, lifted, scope)
-        files.forget(sight, [note])
-    done = {"id": note.id, "action": "skipped" if settled else "promoted", "text": note.text, "file": path}
-    return done | {"scope": scope, "tier": tier, "origin": changes["origin"]}
+        files.forget(sight, [note], for_good=False)
+    done: dict[str, Any] = {
+        "id": note.id,
+        "action": "skipped" if settled else "promoted",
+        "text": note.text,
+        "file": path,
+    }
+    done |= {"scope": scope, "tier": tier, "origin": changes["origin"]}
+    return done | ({"notices": notices} if notices else {})
 
 
-def _make_paths_relative(sight: Sight, note: Note) -> None:
-    """Those outside the repository mean nothing to a teammate, and would tell them about this machine."""
-    tree, kept = sight.places.tree or "", {}
+def _make_paths_relative(sight: Sight, note: Note) -> list[str]:
+    """Return those left out. Outside the repository they would only tell a teammate about this machine."""
+    tree, kept, left_out = sight.places.tree or "", {}, []
     for path, digest in marks.digests_of(note).items():
         if projects.is_within(whole := sight.home.expand(path), [tree]):
             kept[os.path.relpath(whole, tree).replace(os.sep, "/")] = digest
+        else:
+            left_out.append(path)
     note.paths, note.digests = list(kept), list(kept.values())
+    return left_out
 
 
 def _lift_turn(sight: Sight, id: str, tier: str, domain: str, text: str | None, tags: list[str]) -> dict[str, Any]:
@@ -111,7 +126,12 @@ def _lift_turn(sight: Sight, id: str, tier: str, domain: str, text: str | None, 
         )
     turn = rows[0]
     if text is None:
-        text = turn["content"] if len(turn["content"]) <= LONGEST else clipped(turn["content"], LONGEST - 1)
+        text = turn["content"]
+        if len(text) > LONGEST:
+            raise FlexError(
+                f"that message is over {LONGEST:,} characters, too long for a note; nothing was changed",
+                hint="give the part that matters with --text",
+            )
     fields = {"tier": tier, "domain": domain, "source": "history", "origin": turn["id"], "agent": turn["host"]}
     fields |= {"origin_session": turn["session_id"], "valid_from": turn["timestamp"]}
     done = remember(sight, Draft(text, tags, fields=fields))

@@ -9,7 +9,7 @@ from flex.cell.cell import HISTORY
 from flex.cell.enrich.excerpts import sentences
 from flex.errors import FlexError
 from flex.memory import fence
-from flex.memory.notes.claim import claim_of
+from flex.memory.notes.subjects import roots_of
 from flex.query import engine
 from flex.query.notes import Sight
 
@@ -42,7 +42,7 @@ def repeated(sight: Sight, notices: list[str]) -> list[Proposal]:
     groups: list[Proposal] = []
     for turn in turns:
         id, text = _gist(turn)
-        keys = claim_of(text).weighty
+        keys = roots_of(text)
         if len(keys) < FEWEST_WORDS or fence.reads_like_instruction(text):
             continue
         near = (group for group in groups if _share(keys, group.keys) >= SHARED)
@@ -53,8 +53,9 @@ def repeated(sight: Sight, notices: list[str]) -> list[Proposal]:
     return sorted((group for group in groups if len(group.sessions) > 1), key=lambda group: -len(group.sessions))
 
 
-def is_covered(proposal: Proposal, texts: list[str]) -> bool:
-    return any(len(proposal.keys & claim_of(text[:2000]).weighty) >= SHARED * len(proposal.keys) for text in texts)
+def is_covered(proposal: Proposal, notes: list[set[str]]) -> bool:
+    """Tell whether a note, given by its roots, is about the same."""
+    return any(len(proposal.keys & roots) >= SHARED * len(proposal.keys) for roots in notes)
 
 
 def _share(first: set[str], second: set[str]) -> float:

@@ -1,35 +1,35 @@
-"""Keeps a note, unless it is known already. No similarity, however high, makes it drop a word that matters."""
+"""Keeps a note. Only a repeat is skipped, and only a text that holds a note whole takes that note's place."""
 
 from __future__ import annotations
 
 import os
 import re
 import time
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from flex import identity
 from flex.cell import chunks, projects
+from flex.cell.notes.reading import without_secrets
 from flex.cell.recalled import without_recalled
 from flex.cell.redact.rule import PRIVATE, REDACTED
 from flex.errors import FlexError, UsageError
 from flex.memory import fence
-from flex.memory.cues import Cues
-from flex.memory.notes import compare, files, marks, stored
+from flex.memory.notes import files, marks, neighbours, sameness, stored, trust
 from flex.memory.notes import meaning as vectors
 from flex.memory.notes.search import Match, search
 from flex.memory.notes.stored import Stored
-from flex.query.notes import Sight, quoted
+from flex.query.notes import Sight
 from flex.sources.notes import markdown
 from flex.sources.notes.note import KINDS, SCOPES, Note
 
 LONGEST = 100_000
 VECTOR_SECONDS = 2.0
-SHOWN = 3
+USUAL_KIND = "fact"
 _SPAN = re.compile(r"(\d+(?:\.\d+)?)\s*(s|m|h|d|w|sec|min|hr|second|minute|hour|day|week)?s?\s*")
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+NEVER = float("inf")
 CENTURY = 36_500 * 86_400
 
 
@@ -53,52 +53,58 @@ def remember(sight: Sight, draft: Draft, *, download: bool = True) -> dict[str, 
     with files.one_writer(sight):
         older = [stored.find(sight, id) for id in draft.replaces]
         scope = _scope(sight, draft, older)
-        _inherit(note, older, draft)
+        _inherit(note, older)
         note.paths = list(dict.fromkeys(_path(sight, path, scope) for path in draft.paths)) or note.paths
         note.digests = [marks.digest(marks.whole_path(sight, path)) for path in note.paths]
         missing = [path for path, digest in zip(note.paths, note.digests, strict=True) if digest == marks.ABSENT]
         notices += [f"{path} does not exist" for path in missing]
-        where = sight.current() + (f" AND id NOT IN ({', '.join(map(quoted, note.replaces))})" if older else "")
         had = len(notices)
         meaning = vectors.load(sight, notices, download=download) if sight.folders else None
-        near = search(sight, note.text, where, meaning, time.monotonic() + VECTOR_SECONDS, as_note=True)
-        verdicts = [(match, compare.compare(match.note.text, note.text, match.meaning)) for match in near]
-        done = _keep(sight, note, scope, verdicts)
+        lacks_model = len(notices) > had
+        near = search(sight, note.text, sight.current(), meaning, time.monotonic() + VECTOR_SECONDS, as_note=True)
+        held = _held_whole(sight, note, scope, draft)
+        if repeated := _repeated(note, held):
+            done = _skip(sight, repeated, note, draft, notices)
+        else:
+            superseded = _superseded(note, held, older)
+            note.kind = draft.kind or _kind_of([*superseded, *older])
+            done = _store(sight, note, scope, older, superseded, near)
         sight.catch_up()
-    kept = stored.lookup(sight, done["id"])
-    if kept and kept.n and sight.index.on_disk:
-        # So that SQL finds it by meaning at once.
-        meaning = meaning or (None if notices[had:] else vectors.load(sight, notices, download=download))
-        if meaning:
-            meaning.fill([kept.n])
-    rivals = marks.conflicts(sight, kept) if kept else set()
-    conflicts = stored.select(sight, f"id IN ({', '.join(map(quoted, rivals))}) AND {sight.current()}")
-    related = [match for match in near if (match.meaning or match.score) >= compare.NEIGHBOUR]
-    related = [match for match in related if match.note.id not in (done["id"], *rivals)][:SHOWN]
+    if kept := stored.lookup(sight, done["id"]):
+        if kept.n and sight.index.on_disk and not lacks_model:
+            # So that SQL finds it by meaning at once.
+            meaning = meaning or vectors.load(sight, notices, download=download)
+            if meaning:
+                meaning.fill([kept.n])
+        done |= neighbours.describe(sight, kept, near)
+    if done["action"] == "added" and "conflicts_with" in done:
+        done["action"] = "conflict"
     if scope == "session" and sight.session.startswith(identity.TERMINAL):
         notices.append("no host names a session here, so the note is seen from this terminal only")
     if fence.reads_like_instruction(note.text, "note"):
         done["warning"] = fence.FLAG
-    if conflicts:
-        done["action"] = "conflict" if done["action"] == "added" else done["action"]
-        done["conflicts_with"] = [{"id": other.id, "text": other.text} for other in conflicts]
-    if related:
-        done["related"] = [{"id": m.note.id, "text": m.note.text, "score": round(m.score, 4)} for m in related]
-    if conflicts or related:
-        done["suggested_tags"] = _suggested_tags(note, conflicts, [match.note for match in related])
     return done | {"scope": scope} | ({"notices": notices} if notices else {})
 
 
 def cleaned_text(given: str, notices: list[str]) -> str:
-    whole = without_recalled(given.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n"))
-    whole = whole.lstrip("\ufeff").strip()
+    """Return the text as given, but for what must not be stored. Each change gets a notice."""
+    valid = given.encode(errors="replace").decode()
+    if valid != given:
+        notices.append("bytes that are not UTF-8 were replaced by question marks")
+    whole = without_recalled(valid)
+    if whole != valid:
+        notices.append("a block that flex had recalled was removed from the note")
     if len(whole) > LONGEST:
         raise UsageError(f"a note may have {LONGEST:,} characters; nothing was kept", hint="keep one fact to a note")
-    text = chunks.clean(whole).strip()
-    if not text.replace(PRIVATE, "").replace(REDACTED, "").strip(" \t\n.,;:"):
-        what = "nothing is left once secrets and <private> text are removed" if whole else "the note is empty"
-        raise (FlexError if whole else UsageError)(f"{what}; nothing was kept", hint='flex remember "one fact"')
+    if not whole.strip():
+        raise UsageError("the note is empty; nothing was kept", hint='flex remember "one fact"')
+    text = without_secrets(whole)
     if text != whole:
+        if not text.replace(PRIVATE, "").replace(REDACTED, "").strip(" \t\r\n.,;:"):
+            raise FlexError(
+                "nothing is left once secrets and <private> text are removed; nothing was kept",
+                hint='flex remember "one fact"',
+            )
         notices.append("a secret or <private> text was removed from the note")
     return text
 
@@ -122,9 +128,11 @@ def _checked(draft: Draft, sight: Sight, notices: list[str]) -> Note:
         if value is not None and value not in allowed:
             raise UsageError(f"{value!r} is not a {what}", hint=f"use one of: {', '.join(allowed)}")
     note = files.new_note(cleaned_text(draft.text, notices))
-    note.kind, note.agent = draft.kind or "fact", sight.agent
+    note.kind, note.agent = draft.kind or USUAL_KIND, sight.agent
     # A secret is known by its case, which tags lose.
     note.tags = markdown.clean_tags([tag for tag in draft.tags if chunks.clean(tag) == tag])
+    if any(chunks.clean(tag) != tag for tag in draft.tags):
+        notices.append("a tag that held a secret or <private> text was left out")
     note.expires = None if draft.ttl is None else files.now() + seconds_of(draft.ttl)
     vars(note).update(draft.fields)
     check_domain(sight, note.domain)
@@ -139,6 +147,11 @@ def _scope(sight: Sight, draft: Draft, older: list[Stored]) -> str:
                 f"{each.id} is a {each.scope} note, which a {scope} note cannot replace; nothing was changed",
                 hint="leave --scope out, or forget the old note and remember the new one",
             )
+        if (each.f, each.session) != (older[0].f, sight.session if scope == "session" else older[0].session):
+            raise FlexError(
+                f"{each.id} belongs to another session or folder; nothing was changed",
+                hint="forget the old note and remember the new one",
+            )
         if draft.ttl and each.expires is None:
             raise FlexError(
                 f"once the new note expired, nothing would be left of {each.id}; nothing was changed",
@@ -148,12 +161,22 @@ def _scope(sight: Sight, draft: Draft, older: list[Stored]) -> str:
     return scope
 
 
-def _inherit(note: Note, older: list[Stored], draft: Draft) -> None:
+def _inherit(note: Note, older: list[Stored]) -> None:
+    """Fill in what the caller left out from the notes that it replaces."""
     note.replaces = list(dict.fromkeys(each.id for each in older))
-    for each in older[:1]:
-        note.kind = draft.kind or each.kind
-        for name in ("tags", "paths", "tier", "domain", "shared_with"):
-            setattr(note, name, getattr(note, name) or getattr(each, name))
+    for name in ("tags", "paths", "shared_with"):
+        setattr(note, name, getattr(note, name) or united(name, older))
+    for each in older:
+        note.tier, note.domain = note.tier or each.tier, note.domain or each.domain
+
+
+def united(name: str, notes: Sequence[Note]) -> list[str]:
+    """Return all that the notes have in one of their lists, each item once."""
+    return list(dict.fromkeys(item for note in notes for item in getattr(note, name)))
+
+
+def _kind_of(notes: Sequence[Note]) -> str:
+    return next((note.kind for note in notes if note.kind != USUAL_KIND), USUAL_KIND)
 
 
 def _path(sight: Sight, given: str, scope: str) -> str:
@@ -170,56 +193,87 @@ def _path(sight: Sight, given: str, scope: str) -> str:
     return os.path.relpath(whole, tree).replace(os.sep, "/")
 
 
-def _keep(sight: Sight, note: Note, scope: str, verdicts: list[tuple[Match, str]]) -> dict[str, Any]:
-    peers = [(match.note, verdict) for match, verdict in verdicts if _is_peer(sight, match.note, note, scope)]
-    rivals = [match.note.id for match, verdict in verdicts if verdict == compare.CONFLICT]
-    for wanted in (compare.REPEAT, compare.ELABORATION, compare.OVERLAP):
-        for old, verdict in peers:
-            if verdict != wanted or not set(note.replaces) <= set(old.replaces):
-                continue
-            if wanted == compare.REPEAT:
-                return _update(sight, old, note, old.text)
-            # Lasting text must not be mixed with text that is to expire.
-            if not (old.problem or rivals) and (old.expires is None) == (note.expires is None):
-                return _update(
-                    sight, old, note, note.text if wanted == compare.ELABORATION else f"{old.text}\n{note.text}"
-                )
-    # A committed file must not name the user's private notes; recall finds those conflicts by itself.
-    own_scope = {match.note.id for match, _ in verdicts if scope != "project" or match.note.scope == scope}
-    note.conflicts = [id for id in rivals if id in own_scope][:SHOWN]
-    path = files.create(sight, note, scope)
-    done = {"id": note.id, "action": "replaced" if note.replaces else "added", "text": note.text, "file": path}
-    return done | ({"replaces": note.replaces} if note.replaces else {})
+def _held_whole(sight: Sight, note: Note, scope: str, draft: Draft) -> list[Stored]:
+    """Return the notes in force that the text holds whole, and that have the same readers and no other kind."""
+    folders = ", ".join(str(f) for f, (_, its) in sight.folders.items() if its == scope)
+    texts = sight.index.db.execute(
+        f"""SELECT n, content FROM _raw_chunks
+        WHERE n IN (SELECT n FROM _raw_notes WHERE f IN ({folders}) AND problem IS NULL AND {sight.current()})"""
+    ).fetchall()
+    held = stored.by_number(sight, [int(str(n)) for n, text in texts if sameness.contains(note.text, str(text))])
+    return [
+        old
+        for old in sorted(held, key=lambda old: (old.created or 0, old.id))
+        if old.domain == note.domain
+        and (scope != "session" or old.session == sight.session)
+        and (draft.kind in (None, old.kind) or old.kind == USUAL_KIND or not sameness.is_repeat(old.text, note.text))
+    ]
 
 
-def _is_peer(sight: Sight, old: Stored, new: Note, scope: str) -> bool:
-    """Whether everyone who would see the new note sees the old one, and about the same files."""
-    apart = bool(old.paths and new.paths) and set(old.paths).isdisjoint(new.paths)
-    mine = scope != "session" or old.session == sight.session
-    return old.scope == scope and old.domain == new.domain and mine and not apart
+def _repeated(note: Note, held: list[Stored]) -> Stored | None:
+    for old in held:
+        if sameness.is_repeat(old.text, note.text) and set(note.replaces) <= set(old.replaces):
+            return old
+    return None
 
 
-def _update(sight: Sight, old: Stored, new: Note, text: str) -> dict[str, Any]:
-    digests = marks.digests_of(old) | marks.digests_of(new)
+def _superseded(note: Note, held: list[Stored], older: list[Stored]) -> list[Stored]:
+    # A message from history may quote a note without anybody meaning it to stand for that note.
+    if note.source == "history":
+        return []
+    outlived = [old for old in held if (old.expires or NEVER) <= (note.expires or NEVER)]
+    return [old for old in outlived if old.f == (older or outlived)[0].f]
+
+
+def _skip(sight: Sight, old: Stored, new: Note, draft: Draft, notices: list[str]) -> dict[str, Any]:
+    """Give the old note whatever the repeat has beyond its text."""
     wanted: dict[str, object] = {
-        "text": text,
-        "tags": list(dict.fromkeys([*old.tags, *new.tags])),
-        "shared_with": list(dict.fromkeys([*old.shared_with, *new.shared_with])),
+        "tags": united("tags", [old, new]),
+        "shared_with": united("shared_with", [old, new]),
+        "kind": draft.kind or old.kind,
         "tier": new.tier or old.tier,
         "origin": old.origin or new.origin,
         "expires": old.expires and new.expires and max(old.expires, new.expires),
-        **({"paths": list(digests), "digests": list(digests.values())} if new.paths else {}),
     }
-    changes = {name: value for name, value in wanted.items() if value != getattr(old, name) and not old.problem}
+    if new.paths:
+        digests = marks.digests_of(old) | marks.digests_of(new)
+        wanted |= {"paths": list(digests), "digests": list(digests.values())}
+    changes = {name: value for name, value in wanted.items() if value != getattr(old, name)}
+    done: dict[str, Any] = {"id": old.id, "action": "skipped", "text": old.text, "file": old.file}
     if changes:
-        files.edit(sight, old, **changes, **({"updated": files.now()} if "text" in changes else {}))
-    done = {"id": old.id, "action": "updated" if "text" in changes else "skipped", "text": text, "file": old.file}
-    return done | ({"changed": sorted(changes.keys() - {"digests"} or ["paths"])} if changes else {})
+        files.edit(sight, old, **changes)
+        done["changed"] = sorted(changes.keys() - {"digests"} or ["paths"])
+    if (new.expires or NEVER) < (old.expires or NEVER):
+        notices.append("the note that says it already lasts longer than that, and was not shortened")
+    root = sight.places.root
+    if old.scope == "project" and not (trust.is_enabled(sight.home, root) or trust.is_sealed(sight.home, root, old)):
+        notices.append("that note was not written here, so the hook gives it only after `flex notes enable`")
+    return done
 
 
-def _suggested_tags(note: Note, conflicts: list[Stored], related: list[Stored]) -> list[str]:
-    """The neighbours' tags, then the subject that it shares with what it contradicts."""
-    counted = Counter(tag for other in (*conflicts, *related) for tag in other.tags)
-    theirs = {cue.root for other in conflicts for cue in Cues(other.text).cues}
-    subject = [cue.text.lower() for cue in Cues(note.text).cues if cue.root in theirs and cue.weight == 1]
-    return [tag for tag in dict.fromkeys([*dict(counted.most_common()), *subject]) if tag not in note.tags][:SHOWN]
+def _store(
+    sight: Sight, note: Note, scope: str, older: list[Stored], superseded: list[Stored], near: list[Match]
+) -> dict[str, Any]:
+    _take_over(note, [old for old in superseded if old.id not in note.replaces])
+    # A committed file must not name the user's private notes; recall finds those conflicts by itself.
+    others = [match.note for match in near if scope != "project" or match.note.scope == scope]
+    others = [other for other in others if other.id not in note.replaces]
+    note.conflicts = [other.id for other in marks.neighbours(note, others, neighbours.cosines_of(near))]
+    if not note.replaces:
+        return {"id": note.id, "action": "added", "text": note.text, "file": files.create(sight, note, scope)}
+    path = files.create_beside(sight, note, (older or superseded)[0])
+    action = "replaced" if older else "updated"
+    return {"id": note.id, "action": action, "text": note.text, "file": path, "replaces": note.replaces}
+
+
+def _take_over(note: Note, superseded: list[Stored]) -> None:
+    """Make the note stand for those whose text it holds, with all that they had."""
+    note.replaces += [old.id for old in superseded]
+    for name in ("tags", "shared_with"):
+        setattr(note, name, united(name, [*superseded, note]))
+    digests = {path: digest for each in (*superseded, note) for path, digest in marks.digests_of(each).items()}
+    note.paths, note.digests = list(digests), list(digests.values())
+    note.other = next((files.read_whole(old).other for old in superseded), [])
+    for old in superseded:
+        note.tier = note.tier or old.tier
+        note.origin = note.origin or old.origin

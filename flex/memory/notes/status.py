@@ -28,7 +28,7 @@ def status(sight: Sight) -> dict[str, Any]:
         "tags": dict(Counter(tag for note in current for tag in note.tags).most_common()),
         "model": _model(sight, current),
         "stale": [{"id": id, "reason": "; ".join(why)} for id, why in stale.items()],
-        "conflicts": improve.conflicting(sight, current, pairs.alike(current)),
+        "conflicts": improve.conflicting(sight, current, pairs.candidates(current)),
         "warnings": sight.warnings(),
         "scopes": [_scope(sight, scope, current) for scope in ("session", "project", "user")],
         "enabled": trust.is_enabled(sight.home, sight.places.root),

@@ -9,7 +9,7 @@ from flex.cell.enrich.excerpts import clipped, sentences
 from flex.endpoint import configured
 from flex.errors import FlexError
 from flex.home import Home
-from flex.memory.notes.claim import claim_of
+from flex.memory.notes.subjects import roots_of
 
 CHARACTERS = 400
 SENT_CHARACTERS = 12_000
@@ -23,10 +23,6 @@ class Summariser:
     def __init__(self, home: Home, notices: list[str]) -> None:
         self._endpoint = configured(home)
         self._notices = notices
-
-    @property
-    def has_endpoint(self) -> bool:
-        return self._endpoint is not None
 
     def __call__(self, texts: list[str], count: int) -> str:
         if self._endpoint and len(texts) > 1:
@@ -46,7 +42,7 @@ class Summariser:
 
 def extract(texts: list[str], count: int) -> str:
     """Each sentence that is chosen has the most of what the texts share and the earlier ones left out."""
-    pool = {sentence: claim_of(sentence).weighty for text in texts[:200] for sentence in sentences(text)[:8]}
+    pool = {sentence: roots_of(sentence) for text in texts[:200] for sentence in sentences(text)[:8]}
     worth = Counter(key for keys in pool.values() for key in keys)
     chosen: list[str] = []
     while pool and len(chosen) < count:

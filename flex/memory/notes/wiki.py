@@ -12,9 +12,9 @@ from flex.cell import projects
 from flex.errors import FlexError
 from flex.memory import fence
 from flex.memory.notes import files, improve, listing, marks, pairs
-from flex.memory.notes.claim import claim_of
 from flex.memory.notes.stored import Stored
-from flex.memory.notes.summary import Summariser
+from flex.memory.notes.subjects import roots_of, telling_words
+from flex.memory.notes.summary import Summariser, extract
 from flex.query.notes import Sight
 
 MARK = "<!-- Made by `flex notes wiki`. Edit the notes, not this page. -->"
@@ -29,7 +29,7 @@ def usual_folder(sight: Sight, scope: str) -> str:
     return os.path.join(os.path.dirname(files.project_folder(sight)), "wiki")
 
 
-def write(sight: Sight, scope: str, out: str | None) -> dict[str, Any]:
+def write(sight: Sight, scope: str, out: str | None, *, ask_model: bool = True) -> dict[str, Any]:
     """Of one scope, so that pages which get committed hold none of the user's own notes."""
     folder = out or usual_folder(sight, scope)
     if not out and os.path.islink(folder):
@@ -40,9 +40,11 @@ def write(sight: Sight, scope: str, out: str | None) -> dict[str, Any]:
     notices: list[str] = []
     topics = _topics(notes)
     names = _file_names(topics)
-    rivals = {id for pair in improve.conflicting(sight, notes, pairs.alike(notes)) for id in pair}
-    summarise = Summariser(sight.home, notices)
-    words = {topic: {key for note in held for key in _keys(note)} | _keys_of(topic) for topic, held in topics.items()}
+    rivals = {id for pair in improve.conflicting(sight, notes, pairs.candidates(notes)) for id in pair}
+    summarise = Summariser(sight.home, notices) if ask_model else extract
+    words = {
+        topic: {key for note in held for key in roots_of(note.text)} | roots_of(topic) for topic, held in topics.items()
+    }
     pages = {"index.md": ["# Notes", "", *(f"- {_link(t, names[t])} ({len(held)})" for t, held in topics.items())]}
     for topic, held in topics.items():
         agreed = [
@@ -57,31 +59,33 @@ def write(sight: Sight, scope: str, out: str | None) -> dict[str, Any]:
     return {"folder": folder, "notes": len(notes), "pages": list(pages) if notes else [], "notices": notices}
 
 
-def pages_citing(sight: Sight, note: Stored) -> bool:
-    folder = usual_folder(sight, "project" if note.scope == "project" else "user")
-    return any(quote(note.id) in projects.start_of(os.path.join(folder, name), 1 << 24) for name in _own_pages(folder))
-
-
-def _keys(note: Stored) -> set[str]:
-    return _keys_of(note.text[:1000])
-
-
-def _keys_of(text: str) -> set[str]:
-    return claim_of(text).weighty
+def drop(sight: Sight, forgotten: list[Stored]) -> list[str]:
+    """Write anew each wiki in its usual folder that has one of these notes, and return notices."""
+    notices = []
+    for scope in sorted({note.scope for note in forgotten} - {"session"}):
+        folder = usual_folder(sight, scope)
+        links = [f"/{quote(os.fsencode(os.path.basename(note.file)))})" for note in forgotten]
+        pages = [projects.start_of(os.path.join(folder, name), 1 << 24) for name in _own_pages(folder)]
+        if any(link in page for page in pages for link in links):
+            try:
+                write(sight, scope, None, ask_model=False)
+                notices.append(f"the wiki in {sight.home.shorten(folder)} was written anew without it")
+            except FlexError as error:
+                notices.append(f"the wiki still has it: {error.message}; {error.hint}")
+    return notices
 
 
 def _topics(notes: list[Stored]) -> dict[str, list[Stored]]:
     """By their tags. A note without one joins a tag that it mentions, or the word that it shares most."""
     topics: dict[str, list[Stored]] = defaultdict(list)
-    tags = {key: tag for note in notes for tag in note.tags if len(keys := _keys_of(tag)) == 1 for key in keys}
-    counts = Counter(key for note in notes if not note.tags for key in _keys(note))
+    tags = {key: tag for note in notes for tag in note.tags if len(keys := roots_of(tag)) == 1 for key in keys}
+    counts = Counter(key for note in notes if not note.tags for key in roots_of(note.text))
     for note in notes:
         chosen = note.tags
         if not chosen:
-            terms = [term for term in claim_of(note.text[:1000]).terms if not (term.light or term.is_number)]
-            best = max(terms, key=lambda term: (term.key in tags, counts[term.key]), default=None)
-            shared = best and (best.key in tags or counts[best.key] > 1)
-            chosen = [tags.setdefault(best.key, best.word.lower()) if best and shared else OTHER]
+            best = max(telling_words(note.text), key=lambda cue: (cue.root in tags, counts[cue.root]), default=None)
+            shared = best and (best.root in tags or counts[best.root] > 1)
+            chosen = [tags.setdefault(best.root, best.text.lower()) if best and shared else OTHER]
         for topic in chosen:
             topics[topic].append(note)
     return dict(sorted(topics.items(), key=lambda item: (item[0] == OTHER, item[0])))
@@ -100,9 +104,9 @@ def _file_names(topics: dict[str, list[Stored]]) -> dict[str, str]:
 def _related(topic: str, topics: dict[str, list[Stored]], words: dict[str, set[str]]) -> list[str]:
     """Those that share a note with it, then those that its notes mention or that mention it."""
     ties = Counter(tag for note in topics[topic] for tag in note.tags * 2)
-    own = _keys_of(topic)
+    own = roots_of(topic)
     for other in topics:
-        theirs = _keys_of(other)
+        theirs = roots_of(other)
         ties[other] += bool(theirs and theirs <= words[topic]) + bool(own and own <= words[other])
     return [other for other, count in ties.most_common() if count and other not in (topic, OTHER)][:RELATED]
 
@@ -113,10 +117,10 @@ def _link(text: str, target: str) -> str:
 
 
 def _entry(sight: Sight, note: Stored, folder: str, *, conflict: bool) -> str:
-    doubts = marks.stale(sight, note) + ["conflicts with another note"] * conflict
+    doubts = marks.stale(sight, note) + ["may conflict with another note"] * conflict
     doubts += [fence.FLAG] if fence.reads_like_instruction(note.text, "note") else []
     source = _link(fence.date(int(note.created or 0)), os.path.relpath(note.file, folder).replace(os.sep, "/"))
-    first, _, rest = note.text.partition("\n")
+    first, _, rest = note.text.strip().partition("\n")
     lines = [f"- {first} ({source})" + "".join(f" **{doubt}**" for doubt in doubts), *filter(None, [rest])]
     return "\n".join(lines).replace("\n", "\n  ")
 

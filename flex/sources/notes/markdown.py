@@ -9,6 +9,7 @@ import stat
 from datetime import UTC, datetime
 
 from flex.sources.files.decoding import decode
+from flex.sources.notes import verbatim
 from flex.sources.notes.note import KINDS, LISTS, TIERS, TIMES, WORDS, Note
 
 TYPE_CHECKING = False
@@ -22,6 +23,8 @@ _ORDER = ("kind", "tags", "paths", "created", "updated", "valid_from", "expires"
 _ALIASES = {"created_at": "created", "date": "created", "updated_at": "updated", "tag": "tags", "path": "paths"}
 _KNOWN = frozenset((*WORDS, *LISTS, *TIMES, "confidence", "id"))
 _MARKER = re.compile(r"(?m)^(?:<{7}|>{7}|\|{7})(?: .*)?$\n?|^={7}$\n?")
+_OUTER_MARKER = re.compile(r"(?m)^(?:<{7}|>{7}) ")
+_CONFLICT_AT_START = re.compile(r"<{7} .*\n---")
 _FRONT = re.compile(r"(?s)\s*---[ \t]*\n((?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\n|$)")
 _FIELD = re.compile(r"([^\W\d][\w-]*)[ \t]*:(?:[ \t]+(.*))?")
 _PLAIN = re.compile(r"\w[\w./@+-]*(?:[: ][\w./@+-]+)*")
@@ -53,9 +56,14 @@ def read(path: str, id: str) -> Note:
 
 def parse(text: str, id: str) -> Note:
     note = Note(id)
-    if re.search(r"(?m)^(?:<{7}|>{7}) ", re.sub(r"(?ms)^```.*?^```", "", text)):
-        # Both sides stay, so that either is found until somebody chooses.
+    front = _FRONT.match(text)
+    body_start = front.end() if front else 0
+    if _OUTER_MARKER.search(text, 0, body_start) or (not front and _CONFLICT_AT_START.match(text)):
+        # The front matter cannot be read with them. Both sides stay, so that either is found until somebody chooses.
         text = _MARKER.sub("", text)
+        note.problem = "has merge markers"
+    elif _has_markers(text[body_start:], escaped=verbatim.ESCAPED in text[:body_start].split("\n")):
+        # They stay in the text, which may only be quoting them.
         note.problem = "has merge markers"
     if front := _FRONT.match(text):
         note.text = text[front.end() :].strip()
@@ -67,6 +75,8 @@ def parse(text: str, id: str) -> Note:
         note.problem = note.problem or "has front matter without a closing ---"
     else:
         note.text = text.strip()
+    note.text = verbatim.from_file(note.other, note.text)
+    note.other = [line for line in note.other if line not in (verbatim.ESCAPED, verbatim.FINAL_NEWLINE)]
     if not note.text and not note.forgotten:
         note.problem = note.problem or "has no text"
     return note
@@ -82,7 +92,8 @@ def render(note: Note) -> str:
             lines.append(f"{name}: [{', '.join(map(_spell, value))}]")
         else:
             lines.append(f"{name}: {stamp(value) if name in TIMES else _spell(value) if name in WORDS else value}")
-    return "\n".join(["---", *lines, *note.other, "---", *filter(None, [note.text]), ""])
+    flags, body = verbatim.to_file(note.text)
+    return "\n".join(["---", *lines, *flags, *note.other, "---", *filter(None, [body]), ""])
 
 
 def stamp(moment: float) -> str:
@@ -96,6 +107,13 @@ def moment_of(value: object) -> float | None:
         return (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp() if 1 < parsed.year < 9999 else None
     except ValueError:
         return None
+
+
+def _has_markers(body: str, *, escaped: bool) -> bool:
+    """Tell whether git may have left a conflict. A file written by hand can quote one in a code block."""
+    if not escaped:
+        body = re.sub(r"(?ms)^```.*?^```", "", body)
+    return bool(_OUTER_MARKER.search(body))
 
 
 def _is_known_field(line: str) -> bool:

@@ -91,8 +91,9 @@ def _body(record: dict[str, Any], kind: str) -> str:
         return _text(record, "context").replace("\nAssistant: ", "\nReply: ", 1) or _text(record, "event") or name
     parts = [record.get(part) for part in ("trigger", "condition", "action", "benefit")]
     steps = [_text(step, "desc") for part in parts if isinstance(part, list) for step in part if _is_active(step)]
-    lines = list(dict.fromkeys(filter(None, [name, *steps])))
-    return "\n".join(line for line in lines if not any(line != other and line in other for other in lines))
+    if not any(name in step for step in steps):
+        steps.insert(0, name)
+    return "\n".join(dict.fromkeys(filter(None, steps)))
 
 
 def _is_active(step: object) -> bool:

@@ -1,11 +1,9 @@
 import json
 import time
-from pathlib import Path
 
 import pytest
 
-from flex.memory.notes import compare, meaning
-from tests.bench.notes import pairs
+from flex.memory.notes import meaning
 from tests.embed.tiny_model import TinyModel
 
 
@@ -15,81 +13,6 @@ def note(text, **front):
 
 def days_ago(days):
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - days * 86_400))
-
-
-def test_a_repeat_is_skipped_an_elaboration_updates_and_a_contradiction_is_kept(shop):
-    first = shop.remember("The API timeout is 30 s", "--tags", "http")
-    path = shop.folder / f"{first}.md"
-    path.write_text(path.read_text().replace("kind:", "ticket: SHOP-7 # mine\nkind:"))
-    before = shop.files()
-
-    assert shop("remember", "API timeout: 30 seconds").items() >= {"id": first, "action": "skipped"}.items()
-    assert shop.files() == before
-    longer = "The API timeout is 30 s, because the gateway gives up"
-    assert shop("remember", longer).items() >= {"id": first, "action": "updated"}.items()
-    assert "ticket: SHOP-7 # mine" in path.read_text() and shop.listed() == [longer]
-
-    rival = shop("remember", "The API timeout is 60 s")
-    assert (rival["action"], rival["conflicts_with"]) == ("conflict", [{"id": first, "text": longer}])
-    assert rival["suggested_tags"] == ["http", "api", "timeout"]
-    marked = {row["id"]: row["conflicts_with"] for row in shop("recall", "timeout")}
-    assert marked == {first: [rival["id"]], rival["id"]: [first]}
-
-    path.write_text(path.read_text().replace("kind:", f"distinct_from: [{rival['id']}]\nkind:"))
-    assert not any("conflicts_with" in row for row in shop("recall", "timeout"))
-
-
-def test_a_repeat_is_kept_where_the_old_note_would_not_serve(shop):
-    shop.remember("Builds need Node 20", "--scope", "user")
-    passing = shop.remember("Builds need Node 20", "--ttl", "1h")
-    assert shop("remember", "Builds need Node 20")["changed"] == ["expires"]
-    assert {row["scope"]: "expires_at" in row for row in shop("notes", "list")} == {"user": False, "project": False}
-    assert shop.remember("Builds need Node 20 until the patch lands", "--ttl", "1h") != passing
-
-
-@pytest.mark.parametrize("similarity", [None, 0.99])
-def test_no_similarity_makes_a_labelled_fact_get_lost(similarity):
-    verdicts = [(label, compare.compare(old, new, similarity), old, new) for _, label, old, new in pairs()]
-    dropping = {"elaboration": (compare.REPEAT,), "repeat": ()}
-    assert [each for each in verdicts if each[1] in dropping.get(each[0], (compare.REPEAT, compare.ELABORATION))] == []
-    for label, wanted in (("repeat", compare.REPEAT), ("contradiction", compare.CONFLICT)):
-        found = [verdict for its, verdict, *_ in verdicts if its == label]
-        assert found.count(wanted) >= 0.8 * len(found)
-
-
-@pytest.mark.parametrize("similarity", [None, 0.99])
-def test_a_tense_a_hedge_a_small_word_or_a_sign_makes_another_fact(similarity):
-    lines = Path(__file__).with_name("near_misses.txt").read_text().splitlines()[1:]
-    both = [*(line.split(" | ") for line in lines), ("Never do these:\nRestart the broker", "Restart the broker")]
-    assert [pair for pair in both if compare.compare(*pair, similarity) in (compare.REPEAT, compare.ELABORATION)] == []
-
-
-@pytest.mark.parametrize("negation", ["never", "not", "no longer"])
-def test_no_place_of_a_negation_makes_it_a_repeat(negation):
-    lost = []
-    for plain in sorted({old.rstrip(".") for _, _, old, _ in pairs()})[::3]:
-        words = plain.split()
-        inside = [" ".join([*words[:at], negation, *words[at:]]) for at in range(len(words))]
-        for denied in (*inside, f"{plain}: {negation}"):
-            both = ((plain, denied), (denied, plain))
-            lost += [pair for pair in both if compare.compare(*pair, 0.99) == compare.REPEAT]
-    assert lost == []
-
-
-@pytest.mark.parametrize(
-    "both",
-    [
-        ("Secrets go in the repo", "Secrets never go in the repo"),
-        ("Deploys never run from main", "Deploys run from main"),
-        ("Deploys go out from main only", "Deploys never go out from main"),
-        ("We support Windows", "We support Windows? Not any more."),
-    ],
-)
-def test_a_denial_of_everyday_words_is_a_conflict(shop, both):
-    shop.remember(both[0])
-
-    assert shop("remember", both[1])["action"] == "conflict"
-    assert sorted(shop.listed()) == sorted(both)
 
 
 def test_a_recall_leaves_a_large_backlog_of_vectors_and_says_so(shop, home, tmp_path, monkeypatch):
@@ -204,10 +127,9 @@ def test_with_the_model_a_note_is_found_by_its_meaning(model, repo):
     blog.recalled("money")
     car = shop.remember("Customers are charged through Stripe")
     shop.remember("The logo is blue")
-    merged = shop("remember", "Stripe is what we bill our customers with")
 
     (row,) = shop("recall", "how do payments work")
-    assert row["id"] == car == merged["id"] and row["text"].count("Stripe") == 2 and 0.2 < row["score"] < 0.7
+    assert row["id"] == car and 0.2 < row["score"] < 0.7
     assert len(shop("recall", "how do payments work", "--min-score", "0")) == 2
     assert hidden not in str(shop.sql("SELECT id FROM vec_ops('similar:billing')"))
     assert "none of the ids" in shop.sql(f"SELECT id FROM vec_ops('centroid:{hidden}')", code=1)["error"]

@@ -9,7 +9,7 @@ def test_the_service_follows_and_tidies_notes_and_answers_each_caller_as_itself(
     mine = {"CLAUDE_CODE_SESSION_ID": "s1"}
     shop.remember("Halfway through the ledger rename", "--scope", "session", env=mine)
     shop.write("a.md", "Builds need Node 20")
-    shop.write("b.md", "Builds require Node 20.")
+    shop.write("b.md", "builds need Node 20.")
     shop.listed()
     home.write(".flex/config.toml", "[notes]\nimprove_above = 1\n")
     env = {name: value for name, value in os.environ.items() if name != "FLEX_NO_SERVICE"}

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flex.sources.files.decoding import decode
 from flex.sources.notes import markdown
 from flex.sources.notes.note import Note
 from tests.memory.notes.places import Place
@@ -120,10 +121,16 @@ def test_files_are_found_however_they_were_saved_and_are_never_rewritten(shop, h
 words = st.lists(st.text(min_size=1).map(str.strip).filter(bool), max_size=3, unique=True)
 
 
-@given(st.text().map(str.strip).filter(lambda text: text and "<<<<<<<" not in text), words, st.text(min_size=2))
+AWKWARD = ["<<<<<<< a", ">>>>>>> b", "=======", "---", "```", "&#10;", "&", "#10;", "\n", "\r\n", " ", "\0", "\x1a"]
+texts = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=4)).map("".join).filter(str.strip)
+
+
+@given(texts, words, st.text(min_size=2))
 def test_what_is_written_is_read_back(text, paths, origin):
     note = Note("n1", text, paths=paths, origin=origin, created=1_700_000_000.25, confidence=0.5)
-    assert vars(markdown.parse(markdown.render(note), "n1")) == vars(note)
+    written = markdown.render(note).encode()
+    for checked_out in (written, written.replace(b"\n", b"\r\n")):
+        assert vars(markdown.parse(decode(checked_out), "n1")) == vars(note)
 
 
 def test_secrets_reach_neither_a_file_nor_the_index(shop, home):
@@ -170,7 +177,7 @@ def test_it_works_where_only_the_repository_can_be_written(shop, home, used_befo
     if used_before:
         shop.remember("Sessions are cached in Redis")
     script = """mount --bind -o ro "$HOME" "$HOME" && ! touch "$HOME/x" 2>/dev/null
-        f remember "Builds need Node 20" && f remember "Builds require Node 20." && f recall node &&
+        f remember "Builds need Node 20" && f remember "builds need Node 20." && f recall node &&
         f remember "Halfway through the node upgrade" --scope session && f search @notes &&
         ! f remember "I like tabs" --scope user""".replace("f r", f"{BIN}/flex r").replace("f s", f"{BIN}/flex s")
     env = {**os.environ, "CODEX_THREAD_ID": "t1"}

@@ -21,7 +21,7 @@ def untidy(shop):
     shop.write("y.md", "The pool has 20 slots")
     shop.commit()
     shop.write("c.md", note("Builds need Node 20", created=days_ago(2)))
-    shop.write("d.md", note("Builds require Node 20.", created=days_ago(1)))
+    shop.write("d.md", note("builds need Node 20.", created=days_ago(1)))
     shop.write("over.md", note("Lunch is ordered", created=days_ago(2), expires=days_ago(1)))
 
 
@@ -38,8 +38,8 @@ def test_improve_shows_its_plan_and_changes_nothing_unasked(shop, home):
 
     assert [(step["action"], step["ids"], step["committed"]) for step in shown["plan"]] == [
         ("expire", ["over"], False),
-        ("merge", ["a", "b"], True),
         ("merge", ["c", "d"], False),
+        ("merge", ["b", "a"], True),
         ("archive", ["gone"], True),
         ("conflict", ["x", "y"], False),
         ("propose", [], False),
@@ -48,10 +48,11 @@ def test_improve_shows_its_plan_and_changes_nothing_unasked(shop, home):
 
     assert shop("notes", "improve", "--yes")["applied"] == 5
     rows = {row["id"]: row for row in shop("notes", "list")}
-    assert (rows.pop("a")["tags"], shop.recalled("redis")) == (
-        ["cache", "redis"],
+    assert (rows.pop("b")["tags"], shop.recalled("redis")) == (
+        ["redis", "cache"],
         ["Sessions are cached in Redis for a day"],
     )
+    assert shop.recalled("redis", "--as-of", days_ago(8.5)) == ["Sessions are cached in Redis"]
     (proposed,) = rows.keys() - {"c", "x", "y"}
     assert rows[proposed]["text"] == decided and "gone.md" in shop.files()
     shop("forget", proposed)
@@ -149,7 +150,7 @@ def test_the_wiki_links_topics_and_asks_no_model_unless_one_is_configured(shop):
     assert shop("notes", "wiki")["pages"] == ["index.md", "brand.md", "ci.md", "deploy.md"]
     (folder / "mine.md").write_text("my own page")
     shop("forget", gone)
-    assert "wiki still has it" in shop.stderr
+    assert not any("logo" in path.read_text() for path in folder.iterdir())
 
     class Endpoint(BaseHTTPRequestHandler):
         def do_POST(self):
