@@ -81,10 +81,18 @@ def _call(arguments: list[str]) -> int:
     return code if isinstance(code, int) else 0
 
 
+class _Prose(str):
+    """A sentence with a space before it, which the parser does not take for a flag. The command gets it without."""
+
+    def __str__(self) -> str:
+        return self[1:]
+
+
 def _with_prose_marked(arguments: list[str], flags: list[str]) -> list[str]:
-    """With a space before it, the parser does not take a sentence for a flag."""
     return [
-        f" {each}" if each.startswith("-") and len(each.split()) > 1 and each.partition("=")[0] not in flags else each
+        _Prose(f" {each}")
+        if each.startswith("-") and len(each.split()) > 1 and each.partition("=")[0] not in flags
+        else each
         for each in arguments
     ]
 

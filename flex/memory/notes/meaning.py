@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import apsw
 
     from flex.embed.encoder import Encoder
+    from flex.memory.notes.stored import Stored
     from flex.query.notes import Sight
 
 BATCH = 256
@@ -124,21 +125,22 @@ class Meaning:
         self.missing = len(numbers) - len(best)
         return best
 
-    def among(self, numbers: list[int]) -> dict[int, dict[int, float]]:
+    def among(self, notes: list[Stored]) -> dict[str, dict[str, float]]:
         """Return how close those of these notes that have vectors are to each other, by their first passages."""
         import numpy as np
 
         from flex.embed.encoder import unit
 
-        first: dict[int, bytes] = {}
-        for n, packed in self._stored(numbers):
-            first.setdefault(n, packed[: 4 * self.encoder.width])
+        ids = {note.n: note.id for note in notes if note.n}
+        first: dict[str, bytes] = {}
+        for n, packed in self._stored(list(ids)):
+            first.setdefault(ids[n], packed[: 4 * self.encoder.width])
         if not first:
             return {}
         matrix = np.frombuffer(b"".join(first.values()), "<f4").reshape(len(first), -1)
         matrix = unit(matrix[:, : self.encoder.scored_width])
         rows = zip(first, (matrix @ matrix.T).tolist(), strict=True)
-        return {n: dict(zip(first, map(self.scaled, row), strict=True)) for n, row in rows}
+        return {id: dict(zip(first, map(self.scaled, row), strict=True)) for id, row in rows}
 
     def fill(self, numbers: list[int], progress: Callable[[int], None] | None = None) -> None:
         had = {n for n, _ in self._stored(numbers)}

@@ -64,7 +64,10 @@ def before_history(scope: Scope, query: str) -> Rows:
         )
     return [
         {"id": row["id"], "date": local_day(row["recorded_at"]), "host": row["scope"], "type": "note"}
-        | {"text": fence.disarmed(row["text"][:1000]) + "…" * (len(row["text"]) > 1000)}
+        | {
+            "text": fence.disarmed(row["text"][:1000] + ("…" if row["text"][1000:] else ""))
+            + "…" * (len(row["text"]) > 1000)
+        }
         | {name: row[name] for name in ("warning", "conflicts_with", "stale") if name in row}
         | {"more": f"@notes id={row['id']}"}
         for row in rows

@@ -5,19 +5,22 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import apsw
 
-from flex.memory.notes import marks, ranking, stored
+from flex.memory.notes import marks, nearness, ranking, stored
 from flex.memory.notes import meaning as vectors
 from flex.memory.notes.search import CANDIDATES, Match, search
 from flex.moments import period
 from flex.query.cuts import Cuts
 from flex.query.notes import Sight
+from flex.sources.notes.note import KINDS
 
 NOISE = 0.2
 COMPARED = 20
+MOST_COMPARED = 200
 VECTOR_SECONDS = 5.0
 
 Row = dict[str, Any]
@@ -54,7 +57,6 @@ def recall(
     matches = search(sight, question.text, where, meaning, time.monotonic() + seconds, count=question.count)
     if meaning and meaning.missing:
         notices.append(f"only words can find {meaning.missing:,} of the notes yet; `flex notes reindex` makes vectors")
-    near = [match.note for match in matches[:COMPARED]]
     ranked = [(match, _parts(sight, match, question)) for match in matches if _passes(match, question)]
     ranked.sort(key=lambda each: (each[0].note.expires is None, -sum(each[1].values())))
     if cuts is not None:
@@ -62,10 +64,15 @@ def recall(
         in_sight = len(stored.numbers(sight, where))
         or_more = len(ranked) >= CANDIDATES and len(matches) < in_sight
         cuts.add("notes", question.count, len(ranked), {"limit": in_sight if or_more else len(ranked)}, or_more=or_more)
+    shown = ranked[: question.count]
+    compared = [*matches[:COMPARED], *(match for match, _ in shown[:MOST_COMPARED])]
+    near = list({match.note.id: match.note for match in compared}.values())
+    cosines = meaning.among(near) if meaning else {}
     rows = []
-    for match, parts in ranked[: question.count]:
+    for match, parts in shown:
         note = match.note
-        row = stored.row(note, marks.conflicts(sight, note, near, question.as_of), marks.stale(sight, note))
+        conflicts = marks.conflicts(sight, note, near, question.as_of, cosines.get(note.id))
+        row = stored.row(note, conflicts, marks.stale(sight, note))
         rows.append({"id": note.id, "text": note.text, "score": round(match.score, 4)} | row)
         if question.explain:
             rows[-1]["explain"] = {k: round(v, 4) for k, v in (parts | {"rank": sum(parts.values())}).items()}
@@ -78,7 +85,7 @@ def moment_of(text: str, name: str = "--as-of") -> float:
 
 
 def merged(rows: list[Row], further: list[Row], question: Question) -> list[Row]:
-    """Rows from elsewhere take their places by score. Each needs `id`, `text`, `score` and `est_tokens`."""
+    """Rows from elsewhere take their places by score. Each needs `id`, `text`, `kind`, `score` and `est_tokens`."""
     rows = list(rows)
     for row in sorted(further, key=lambda row: -row["score"]):
         known = any(row["id"] == other["id"] or row["text"] == other["text"] for other in rows)
@@ -87,7 +94,17 @@ def merged(rows: list[Row], further: list[Row], question: Question) -> list[Row]
                 at for at, other in enumerate(rows) if other["score"] < row["score"] and "expires_at" not in other
             )
             rows.insert(next(weaker, len(rows)), row)
+    _mark_conflicts_with(rows[:MOST_COMPARED], {row["id"] for row in further if row["kind"] in KINDS})
     return rows[: question.count]
+
+
+def _mark_conflicts_with(rows: list[Row], from_elsewhere: set[str]) -> None:
+    """A teammate's note was never compared with those here."""
+    notes = [row for row in rows if "author" not in row or row["id"] in from_elsewhere]
+    for first, second in combinations(notes, 2):
+        if ("author" in first or "author" in second) and nearness.may_conflict(first["text"], second["text"]):
+            first.setdefault("conflicts_with", []).append(second["id"])
+            second.setdefault("conflicts_with", []).append(first["id"])
 
 
 def within_budget(rows: list[Row], most: int | None, notices: list[str]) -> list[Row]:

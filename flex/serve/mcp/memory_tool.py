@@ -18,7 +18,7 @@ _PROPERTIES: dict[str, dict[str, Any]] = {
     "action": {"type": "string", "enum": ["remember", "forget"], "description": "Default: remember"},
     "text": {"type": "string", "description": "One fact that stands by itself"},
     "id": {"type": "string", "description": "The note to forget"},
-    "replaces": {"type": "string", "description": "The id of a note that no longer holds"},
+    "replaces": {"type": "string", "description": "The id of a note that no longer holds; several as A,B"},
     "tags": _WORDS,
     "paths": _WORDS,
     "kind": {"type": "string", "enum": ["fact", "preference", "procedure", "observation"]},
@@ -42,7 +42,7 @@ def is_enabled(home: Home) -> bool:
 
 
 def call(home: Home, caller: Caller, arguments: dict[str, Any]) -> dict[str, Any]:
-    from flex.memory.notes import files, stored
+    from flex.memory.notes import forgetting, stored
     from flex.memory.notes.remember import Draft, remember
     from flex.query.notes import Sight
 
@@ -54,11 +54,19 @@ def call(home: Home, caller: Caller, arguments: dict[str, Any]) -> dict[str, Any
         raise FlexError("`id` is for forgetting", hint="to correct a note, give its id as `replaces`")
     with Sight(home, caller) as sight:
         if action == "remember":
-            given["replaces"] = [given["replaces"]] if "replaces" in given else []
-            return remember(sight, Draft(**given), download=False)
-        with files.one_writer(sight):
-            files.forget(sight, [note := stored.find(sight, given["id"])])
-        return {"id": note.id, "action": "forgotten"}
+            given["replaces"] = [id.strip() for id in given.get("replaces", "").split(",") if id.strip()]
+            return _with_calls_of_this_tool(remember(sight, Draft(**given), download=False))
+        note = stored.find(sight, given["id"])
+        notices = forgetting.forget(sight, forgetting.with_earlier_wordings(sight, [note]))
+        return {"id": note.id, "action": "forgotten"} | ({"notices": notices} if notices else {})
+
+
+def _with_calls_of_this_tool(done: dict[str, Any]) -> dict[str, Any]:
+    """Its caller has no shell to run `flex remember --replaces` in."""
+    for other in (*done.get("conflicts_with", ()), *done.get("related", ())):
+        if "call" in other:
+            other["call"] = f"{NAME} with the same text and replaces={other['id']}"
+    return done
 
 
 def _checked(name: str, value: object) -> Any:

@@ -179,6 +179,12 @@ def test_a_text_comes_back_exactly(shop, repo, monkeypatch, text):
     assert clone.sql("SELECT text FROM notes") == [{"text": text}]
 
 
+@pytest.mark.parametrize("text", ["--force is never used", " - an indented item", "---\nkind: x\n---\ntext"])
+def test_an_argument_that_looks_like_a_flag_comes_back_exactly(shop, text):
+    shop.remember(text)
+    assert shop.listed() == [text]
+
+
 def test_what_is_taken_out_of_a_text_is_said(shop, monkeypatch):
     done = piped(shop, monkeypatch, f"  CI pushes with {TOKEN}\r\n")
     assert done["text"].startswith("  CI") and done["text"].endswith("]\r\n") and "secret" in done["notices"][0]

@@ -279,5 +279,10 @@ def test_the_memory_tool_exists_only_when_asked_for(shop, home):
         )
         assert TOKEN.encode() not in shop.files()[f"{id}.md"]
         assert "come from the host" in call(failed=True, text="x y", session="other")
+        (near,) = json.loads(call(text=f"Deploys never use {TOKEN}"))["conflicts_with"]
+        assert near["call"].endswith(f"replaces={id}")
+        fixed = json.loads(call(text=f"Deploys never use {TOKEN}", replaces=id))["id"]
+        assert [row["id"] for row in server.rows("@notes")] == [fixed]
+        call(action="forget", id=fixed)
         call(action="forget", id=id)
     assert not shop.files()

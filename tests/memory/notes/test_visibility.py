@@ -94,7 +94,7 @@ def test_a_clones_notes_are_injected_only_once_the_user_says_so(repo):
     clone = repo("clone", clone_of=origin)
     mine = clone.remember("Rollbacks are done with the revert script")
     clone.remember("Deploys go through the blue pipeline", "--tags", "ops")
-    clone.remember("Deploys go through the blue pipeline after review")
+    assert "flex notes enable" in clone.stderr
 
     assert ask("how do deploys work?", cwd=clone.path) == ""
     assert mine in ask("how do rollbacks work?", cwd=clone.path)
