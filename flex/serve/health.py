@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from flex import service_socket, words
-from flex.cell import kinds, projects, registry, store
+from flex.cell import kinds, registry, store
 from flex.cell.cell import HISTORY, Cell
-from flex.cell.history import changes
+from flex.cell.exclusions import excluded_projects
 from flex.cell.repair import integrity_problem
 from flex.cell.report import Report, report
 from flex.cell.vectors.status import mixed_models, vector_status
@@ -20,6 +20,7 @@ from flex.hosts import HOSTS
 from flex.install import status as installs
 from flex.query import engine
 from flex.query.caller import Access
+from flex.serve import health_exclusions
 from flex.serve.relay import state as relay
 from flex.serve.service import control, state
 from flex.serve.service.loop import RECONCILE_SECONDS
@@ -53,7 +54,7 @@ class Health:
 def check(home: Home, before_cell: Callable[[Cell], None] = lambda cell: None) -> Health:
     health = Health(service=state.facts(home))
     try:
-        excluded = changes.excluded_folders(home)
+        excluded = excluded_projects(home)
         for host in HOSTS:
             Access(home, host)
     except FlexError as error:
@@ -72,7 +73,11 @@ def check(home: Home, before_cell: Callable[[Cell], None] = lambda cell: None) -
         say("cells", "there is no cell yet", "flex init --module claude-code" if health.hosts else "flex install")
     for cell in cells if excluded is not None else ():
         before_cell(cell)
-        _check_cell(home, cell, excluded or [], health)
+        _check_cell(home, cell, health)
+    if excluded:
+        # Made anew, for what the cells have just learned while catching up.
+        for notice in health_exclusions.notices(excluded_projects(home), [cell for cell in cells if cell.in_history]):
+            health.notice(*notice)
     if models := mixed_models([cell for cell in cells if cell.in_history]):
         reason = f"search uses keywords alone, since the cells have vectors of different models: {models}"
         health.problem(HISTORY, reason, "flex reembed --cell history --model minilm")
@@ -92,7 +97,7 @@ def _check_hosts(home: Home, health: Health) -> None:
         health.problem("hosts", str(error), "flex doctor")
 
 
-def _check_cell(home: Home, cell: Cell, excluded: list[str], health: Health) -> None:
+def _check_cell(home: Home, cell: Cell, health: Health) -> None:
     sync = f"flex sync --cell {cell.name}"
     try:
         # A real query, which also catches up, as any other would.
@@ -125,8 +130,6 @@ def _check_cell(home: Home, cell: Cell, excluded: list[str], health: Health) -> 
     _check_reading(home, cell, facts, health)
     if facts.problem:
         health.problem(cell.name, facts.problem, sync)
-    if excluded and cell.in_history:
-        _check_exclusions(home, cell, excluded, health)
     if not cell.embed:
         turn_on = f"flex init --module {cell.module} --name {cell.name}"
         turn_on = f"flex reembed --cell {cell.name}" if cell.origin else turn_on
@@ -172,13 +175,6 @@ def _check_reading(home: Home, cell: Cell, facts: Report, health: Health) -> Non
         if reading.gone:
             reason += f", as it may be already for {words.count(reading.gone, 'file')}"
         health.notice(cell.name, reason, f"flex export --cell {cell.name} {cell.name}.flex")
-
-
-def _check_exclusions(home: Home, cell: Cell, excluded: list[str], health: Health) -> None:
-    for row in engine.ask(home, "SELECT DISTINCT project_root FROM sessions", cell=cell.name).rows:
-        if projects.is_within(row["project_root"], excluded):
-            reason = f"{home.shorten(row['project_root'])} is excluded, but what was stored before that is still here"
-            health.notice(cell.name, reason, f"flex forget --project {shlex.quote(row['project_root'])}")
 
 
 def _check_service(home: Home, health: Health) -> None:

@@ -12,6 +12,7 @@ import apsw
 import zstandard
 
 from flex.cell import schema
+from flex.cell.belonging import Projects
 from flex.cell.history.prepare import Job, prepare
 from flex.cell.history.writer import Writer
 from flex.home import Home
@@ -176,7 +177,7 @@ def read_or_refuse(host, path):
 def store(host, path):
     CELL.execute("BEGIN")
     try:
-        writer = Writer(CELL, Home(HOME.env), host, [])
+        writer = Writer(CELL, Home(HOME.env), host, Projects(Home(HOME.env), []))
         for load in prepare(SOURCES[host].reader(), [Job(bytes(path), path.stat().st_size, 0, None)]):
             assert not [file.error for file in load.files if "failed to parse" in (file.error or "")]
             writer.store(load)

@@ -5,6 +5,8 @@ It says yes, no or doubt. Whatever keeps data out asks `may_hold`. Whatever show
 
 from __future__ import annotations
 
+from flex.cell.projects import is_within
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
@@ -75,8 +77,35 @@ class Projects:
             return OUTSIDE
         asked = (path, root, remote, root_commit, branch)
         if asked not in self._verdicts:
-            self._verdicts[asked] = self.weigher().weigh(*asked)
+            known = self.weigher().news
+            verdict = self.weigher().weigh(*asked)
+            if self.weigher().news != known:
+                self._verdicts.clear()
+            self._verdicts[asked] = verdict
         return self._verdicts[asked]
+
+    def judge_beyond(self, began_in: str | None, path: str | None) -> Verdict:
+        """For a path of a session that was judged by its own record, which knows best what lay in its own folder."""
+        verdict = self.judge(path)
+        if verdict.answer and self.may_hold(began_in) and is_within(path, [began_in or ""]):
+            return OUTSIDE
+        return verdict
+
+    def learn(self, cwd: str, root: str | None, remote: str | None, root_commit: str | None = None) -> None:
+        """Takes a session's word for which repository a named folder held before it was deleted or moved."""
+        if self.folders and self.weigher().learn(cwd, root, remote, root_commit):
+            self._verdicts.clear()
+
+    def keep(self) -> None:
+        """Writes down what judging and learning have taught a standing rule."""
+        if self._weigher:
+            self._weigher.keep()
+
+    def drop_record(self) -> None:
+        """For a standing rule that has been lifted."""
+        from flex.cell.belonging import remembered
+
+        remembered.drop(self.home, self.remember_as)
 
     def holds(self, path: str | None, *recorded: str | None) -> bool:
         return self.judge(path, *recorded).answer == YES

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from flex.cell import projects
 from flex.cell.belonging import DOUBT, INSIDE, NO, OUTSIDE, YES, Verdict, remembered, repositories, signs, spelling
 from flex.cell.belonging.named import NamedFolder, Repository
 from flex.cell.belonging.place import Checkout, Place
@@ -25,6 +26,10 @@ class Weigher:
         self._home = asked.home
         self._checkouts: dict[str, Checkout | None] = {}
         self._asked_git: set[str] = set()
+        self._inside: dict[tuple[str, str], bool] = {}
+        self.news = 0
+        """Counts what was learned from the paths that were judged."""
+        self._kept = -1
         self.named = [NamedFolder(folder, self._home) for folder in asked.folders]
         if asked.remember_as:
             remembered.recall(self._home, asked.remember_as, self.named)
@@ -36,24 +41,32 @@ class Weigher:
         self.keep()
 
     def keep(self) -> None:
-        if self._asked.remember_as:
+        if self._asked.remember_as and self._kept != self.news:
+            self._kept = self.news
             remembered.keep(self._home, self._asked.remember_as, self.named)
 
+    def lacks_folders(self) -> bool:
+        """Whether a session could know of a repository that the disk does not show: some folder is, or may be, gone."""
+        return not all(any(_is_on_disk_as(folder, each) for each in folder.repositories) for folder in self.named)
+
     def learn(self, cwd: str, root: str | None, remote: str | None, commit: str | None) -> bool:
-        """Takes a session's word for which repository a named folder held. Returns whether that was news."""
+        """Returns whether it was news."""
         place, news = Place(cwd, Checkout(root, []), None), False
         if not (place.is_gone and (remote or commit)):
             return False
         for folder in self.named:
-            # Below a repository's top the session may have been in a submodule, and above it only a part is meant.
-            if self._by_spelling(folder, place).answer != YES or (root and not self._is_in(folder, root)):
+            if not self._is_in(folder, cwd) or (root and not self._is_in(folder, root)):
                 continue
-            if any(place.below(each.root) is not None and (each.origins or each.part) for each in folder.repositories):
+            above = [each for each in folder.repositories if place.below(each.root) is not None]
+            # Below a repository's top the session may have been in a submodule.
+            if any(each.part or place.below(each.root) for each in above):
                 continue
             repository = folder.repository(root or cwd)
+            repository.by_worktree = signs.is_in_hosts_worktree(place, root or cwd)
             before = len(repository.remotes), len(repository.commits)
             repository.learn(_addresses(remote, root), commit)
             news = news or before != (len(repository.remotes), len(repository.commits))
+        self.news += news
         return news
 
     def weigh(self, path: str, root: str | None, remote: str | None, commit: str | None, branch: str | None) -> Verdict:
@@ -65,7 +78,18 @@ class Weigher:
             answer = min(found.answer, DOUBT) if folder.is_guess and found.reason != INSIDE else found.answer
             if answer > best.answer:
                 best = Verdict(answer, found.reason, folder.written)
+            if answer and self._asked.remember_as and found.reason not in (INSIDE, *signs.FROM_THE_PATH):
+                self._note_copy(folder, place)
         return best
+
+    def _note_copy(self, folder: NamedFolder, place: Place) -> None:
+        """A repository or a session's record gave it away, and the next session there may have neither."""
+        tree = place.present.tree if place.present else place.recorded.root
+        if not tree or tree in folder.copies or any(each.part for each in folder.repositories):
+            return
+        if not self._is_in(folder, tree) and not projects.is_within(self._home.user, [tree]):
+            folder.copies.append(tree)
+            self.news += 1
 
     def _findings(self, folder: NamedFolder, place: Place) -> Iterator[Verdict]:
         spelt = self._by_spelling(folder, place)
@@ -82,7 +106,7 @@ class Weigher:
         if place.recorded.root and self._is_in(folder, place.recorded.root):
             yield Verdict(YES, WORKTREE)
         for repository in folder.repositories:
-            yield self._by_repository(folder, repository, place)
+            yield self._by_repository(repository, place)
         if place.present and self._is_in(folder, place.present.root or ""):
             yield Verdict(DOUBT if self._is_recorded_elsewhere(place) else YES, WORKTREE)
         if not self._is_other_repository(folder, place):
@@ -106,20 +130,24 @@ class Weigher:
         return best
 
     def _is_in(self, folder: NamedFolder, path: str) -> bool:
-        return self._by_spelling(folder, Place(path, Checkout(None, []), None)).answer == YES
+        if (folder.written, path) not in self._inside:
+            spelt = self._by_spelling(folder, Place(path, Checkout(None, []), None))
+            self._inside[folder.written, path] = spelt.answer == YES
+        return self._inside[folder.written, path]
 
-    def _by_repository(self, folder: NamedFolder, repository: Repository, place: Place) -> Verdict:
-        recorded = self._compare(folder, repository, place.recorded)
-        present = self._compare(folder, repository, place.present) if place.present else OUTSIDE
+    def _by_repository(self, repository: Repository, place: Place) -> Verdict:
+        recorded = self._compare(repository, place.recorded)
+        present = self._compare(repository, place.present) if place.present else OUTSIDE
         trees = [place.present.tree] if place.present else []
+        kin = Verdict(YES, CLONE if repository.by_worktree else WORKTREE)
         listed = [tree for tree in repository.worktrees if place.below(tree) is not None]
         if listed and not (place.present and place.below(listed[0]) == place.below(place.present.tree)):
-            present, trees = Verdict(YES, WORKTREE), listed
+            present, trees = kin, listed
         # The path may have been used again since the session ran.
         if present.answer and not recorded.answer and self._is_recorded_elsewhere(place, repository):
             present = Verdict(DOUBT, "has held another repository, and a copy of")
         if recorded.reason == CLONE and not place.present and signs.is_in_hosts_worktree(place, repository.root):
-            recorded = Verdict(YES, WORKTREE)
+            recorded = kin
         found = _strongest([self._as_clone(recorded), self._as_clone(present)])
         if not (found.answer and repository.part):
             return found
@@ -129,10 +157,9 @@ class Weigher:
         # Nothing says where the top of a working tree was that is gone.
         return Verdict(DOUBT, "may be in a copy of") if spelling.find(part, place.folded) >= 0 else OUTSIDE
 
-    def _compare(self, folder: NamedFolder, ours: Repository, theirs: Checkout) -> Verdict:
+    def _compare(self, ours: Repository, theirs: Checkout) -> Verdict:
         if theirs.root and spelling.steps(theirs.root) == spelling.steps(ours.root):
-            # To name one linked worktree is not to open up the rest, any more than it opens up a clone.
-            return Verdict(YES, WORKTREE if ours.part or self._is_in(folder, ours.root) else CLONE)
+            return Verdict(YES, CLONE if ours.by_worktree else WORKTREE)
         origin = theirs.remotes[0] if theirs.remotes else None
         source = repositories.address(ours.root)
         if origin and (origin in ours.origins or origin == source):
@@ -224,6 +251,12 @@ def _strongest(findings: Iterable[Verdict]) -> Verdict:
         if best.answer == NO:
             best = found
     return best
+
+
+def _is_on_disk_as(folder: NamedFolder, repository: Repository) -> bool:
+    return bool(
+        folder.on_disk and os.path.isdir(folder.on_disk) and projects.is_within(folder.on_disk, [repository.root])
+    )
 
 
 def _addresses(remote: str | None, root: str | None) -> list[str]:

@@ -21,23 +21,17 @@ MARKED_ENTRIES = 8
 
 
 class Repository:
-    def __init__(
-        self,
-        root: str,
-        part: str = "",
-        origins: Iterable[str] = (),
-        remotes: Iterable[str] = (),
-        commits: Iterable[str] = (),
-        worktrees: Iterable[str] = (),
-    ) -> None:
+    def __init__(self, root: str, part: str) -> None:
         self.root = root
         self.part = part
         """The named folder's path within the repository. Empty if all of the repository is meant."""
-        self.origins = list(origins)
-        self.remotes = list(remotes)
-        self.commits = list(commits)
+        self.origins: list[str] = []
+        self.remotes: list[str] = []
+        self.commits: list[str] = []
         """Its first commit, or several if the folder has held several repositories."""
-        self.worktrees = list(worktrees)
+        self.worktrees: list[str] = []
+        self.by_worktree = False
+        """What was named is a linked worktree, which the rest of the repository is no closer to than a clone."""
 
     def learn(self, remotes: list[str], commit: str | None = None) -> None:
         add(self.origins, remotes[:1])
@@ -53,6 +47,8 @@ class NamedFolder:
         self.below_home = [home.shorten(self.path)[2:]] if self.path.startswith(home.user + os.sep) else []
         """Its path from the home folder, which a move of the home leaves as it is."""
         self.repositories: list[Repository] = []
+        self.copies: list[str] = []
+        """Folders elsewhere that were once found to be the project's, for when they are gone."""
         self.marks: list[int] = []
         """What a folder keeps when it is moved or renamed on its disk; see `marks_of`."""
         self.inode = 0
@@ -83,6 +79,7 @@ class NamedFolder:
             places = [(projects.locate(each, home)[1], ".") for each in _trees_below(folder, most_folders)]
         for root, part in places:
             repository = self.repository(root, "" if part == "." else part)
+            repository.by_worktree = tree not in (None, root) and not projects.is_within(root, [folder])
             repository.learn(repositories.addresses(root))
             add(repository.worktrees, repositories.worktrees(root))
 
@@ -90,14 +87,17 @@ class NamedFolder:
         """Adds what an earlier `record` says."""
         add(self.spellings, record["spellings"])
         add(self.below_home, record["below_home"])
-        self.inode, self.marks = record["inode"], record["marks"]
+        add(self.copies, record["copies"])
+        if not self.inode:
+            self.inode, self.marks = record["inode"], record["marks"]
         for each in record["repositories"]:
             repository = self.repository(each["root"], each["part"])
+            repository.by_worktree = each["by_worktree"]
             for fact in ("origins", "remotes", "commits", "worktrees"):
                 add(getattr(repository, fact), each[fact])
 
     def record(self) -> dict[str, Any]:
-        facts = {name: getattr(self, name) for name in ("spellings", "below_home", "inode", "marks")}
+        facts = {name: getattr(self, name) for name in ("spellings", "below_home", "copies", "inode", "marks")}
         return facts | {"repositories": [vars(each) for each in self.repositories]}
 
 

@@ -1,12 +1,13 @@
 """Keeps what flex has seen of named folders, since a rule outlives the worktrees, the folder and any one cell.
 
-Each rule has a file, such as `projects/excluded.json`. It holds the folders that the rule names today and no others.
+Each rule has a file, such as `known-projects/excluded.json`. It holds only the folders that the rule names today.
 """
 
 from __future__ import annotations
 
 import json
 import os
+from contextlib import suppress
 
 from flex.errors import FlexError
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from flex.cell.belonging.named import NamedFolder
     from flex.home import Home
 
-FOLDER = "projects"
+FOLDER = "known-projects"
 
 
 def recall(home: Home, rule: str, folders: list[NamedFolder]) -> None:
@@ -43,6 +44,11 @@ def keep(home: Home, rule: str, folders: list[NamedFolder]) -> None:
     except (OSError, FlexError):
         # A data folder that cannot be written to takes no history either, and must still answer queries.
         return
+
+
+def drop(home: Home, rule: str) -> None:
+    with suppress(OSError):
+        os.unlink(home.path(FOLDER, f"{rule}.json"))
 
 
 def _text(folders: list[NamedFolder]) -> str:

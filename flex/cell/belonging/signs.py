@@ -17,17 +17,24 @@ if TYPE_CHECKING:
     from flex.home import Home
 
 REMOVED = "is gone, and may have been a worktree of"
+NAMED = "has in its path"
+OTHER_HOME = "is, in another home folder, the path of"
+WAS_COPY = "is gone, and once held a copy of"
+FROM_THE_PATH = (REMOVED, NAMED, OTHER_HOME, WAS_COPY)
+"""These need no record of the path, as they can be told again from its name."""
 
 
 def doubts(folder: NamedFolder, place: Place, home: Home) -> Iterator[Verdict]:
     if not folder.spellings and spelling.find(_folded(folder.path), place.folded) >= 0:
-        yield Verdict(DOUBT, "has in its path")
+        yield Verdict(DOUBT, NAMED)
     if _is_in_another_home(folder, place, home):
-        yield Verdict(DOUBT, "is, in another home folder, the path of")
+        yield Verdict(DOUBT, OTHER_HOME)
     if _was_moved_here(folder, place):
         yield Verdict(DOUBT, "seems to be the new place of")
     if place.present or not place.is_gone:
         return
+    if any(place.below(copy) is not None and not os.path.exists(copy) for copy in folder.copies):
+        yield Verdict(DOUBT, WAS_COPY)
     if not folder.repositories and is_in_hosts_worktree(place, folder.path):
         yield Verdict(DOUBT, REMOVED)
     for repository in folder.repositories:
@@ -38,9 +45,10 @@ def doubts(folder: NamedFolder, place: Place, home: Home) -> Iterator[Verdict]:
             or _is_named_after(place, repository.root)
             # OpenCode keeps a repository's worktrees in a folder that is named after its first commit.
             or any(commit in place.folded for commit in repository.commits)
-            or (place.branch and repositories.had_branch(repository.root, place.branch))
         ):
             yield Verdict(DOUBT, REMOVED)
+        if place.branch and repositories.had_branch(repository.root, place.branch):
+            yield Verdict(DOUBT, "is gone, and was on a branch of")
 
 
 def is_in_hosts_worktree(place: Place, root: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import lru_cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ def expand(text: str, home: Home) -> str:
     return os.path.normpath(text) if os.path.isabs(text) else text
 
 
+@lru_cache(4096)
 def steps(path: str) -> Steps:
     if path.startswith("file://"):
         from urllib.parse import unquote
@@ -71,6 +73,7 @@ def steps(path: str) -> Steps:
     return tuple(map(_composed, found))
 
 
+@lru_cache(4096)
 def folded(path: Steps) -> Steps:
     return tuple(step.casefold() for step in path)
 

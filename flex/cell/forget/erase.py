@@ -27,6 +27,17 @@ def messages_under(db: apsw.Connection, keys: Collection[bytes]) -> list[int]:
 def erase(db: apsw.Connection, keys: set[bytes]) -> bool:
     """Make tombstones of `keys`, in the caller's transaction. True if the cell held something under them."""
     numbers = messages_under(db, keys)
+    touched = erase_messages(db, numbers)
+    db.execute(f"UPDATE _sync_keys SET n = NULL WHERE n {AMONG}", (json.dumps(numbers),))
+    db.executemany("INSERT OR IGNORE INTO _sync_keys VALUES (?, NULL)", ((key,) for key in sorted(keys)))
+    retitled = _erase_facts(db, keys, touched)
+    drop_unused_projects(db)
+    drop_orphans(db)
+    return bool(numbers) or retitled
+
+
+def erase_messages(db: apsw.Connection, numbers: list[int]) -> set[int]:
+    """Returns the sessions that lost some. Their keys are left to the caller."""
     listed = (json.dumps(numbers),)
     touched = {s for (s,) in db.execute(f"SELECT DISTINCT s FROM _raw_messages WHERE n {AMONG}", listed)}
     _unindex(db, listed)
@@ -34,14 +45,9 @@ def erase(db: apsw.Connection, keys: set[bytes]) -> bool:
     erase_enrichments(db, touched)
     for table in ("_edges_file", "_raw_tool_io", "_raw_messages", "_raw_chunks"):
         db.execute(f"DELETE FROM {table} WHERE n {AMONG}", listed)
-    db.execute(f"UPDATE _sync_keys SET n = NULL WHERE n {AMONG}", listed)
-    db.executemany("INSERT OR IGNORE INTO _sync_keys VALUES (?, NULL)", ((key,) for key in sorted(keys)))
     for s in touched:
         _recount(db, s)
-    retitled = _erase_facts(db, keys, touched)
-    drop_unused_projects(db)
-    drop_orphans(db)
-    return bool(numbers) or retitled
+    return touched
 
 
 def drop_unused_projects(db: apsw.Connection) -> None:

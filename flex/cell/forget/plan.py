@@ -13,7 +13,7 @@ from flex.cell import captured, registry, store
 from flex.cell.cell import Cell
 from flex.cell.forget import settle, tombstones
 from flex.cell.forget.erase import AMONG, messages_under
-from flex.cell.forget.selection import Chooser, Selection
+from flex.cell.forget.selection import Chooser, OtherFolder, Selection
 from flex.cell.forget.titles import telling_titles
 from flex.cell.identity.settle import identify
 from flex.cell.refresh import refresh_lock
@@ -45,6 +45,7 @@ class Plan:
     digests: dict[str, set[bytes]] = field(default_factory=dict)
     """By module."""
     losses: list[Loss] = field(default_factory=list)
+    other_folders: set[OtherFolder] = field(default_factory=set)
 
 
 def with_siblings(home: Home, cells: list[Cell]) -> list[Cell]:
@@ -66,6 +67,7 @@ def plan(home: Home, cells: list[Cell], selection: Selection) -> Plan:
                 db = dbs[cell.uuid]
                 found = _message_digests(db, cell, chooser.messages(db)) | _fact_digests(chooser.facts(db))
                 planned.digests.setdefault(cell.module, set()).update(found)
+                planned.other_folders.update(chooser.other_folders(db))
             for cell in every:
                 db, digests = dbs[cell.uuid], planned.digests[cell.module]
                 digests |= _fact_digests(telling_titles(db, messages_under(db, digests)))

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import apsw
 
 from flex.cell import projects
+from flex.cell.belonging import DOUBT, INSIDE, YES, Projects, spelling, stored
+from flex.cell.belonging.evidence import CLONE
 from flex.cell.forget.erase import AMONG
 from flex.cell.transfer.stored import decoded
 from flex.errors import FlexError
@@ -38,6 +40,15 @@ class Selection:
     text: str | None = None
 
 
+@dataclass(frozen=True, order=True)
+class OtherFolder:
+    path: str
+    reason: str
+    """The words between `path` and `named` in a sentence."""
+    named: str
+    goes: bool
+
+
 class NotFoundError(FlexError):
     """The user named a message, session or project that no cell has."""
 
@@ -56,7 +67,9 @@ class Chooser:
                 )
         self._sessions = [_full_session_id(dbs, name) for name in selection.sessions]
         self._roots: list[str] = []
-        self._folders: list[str] = []
+        self._folder = Projects(home, [])
+        self._of_name = Projects(home, [])
+        self._in_folder: dict[apsw.Connection, str] = {}
         if selection.project is not None:
             self._find_project(home, dbs, selection.project)
 
@@ -79,6 +92,17 @@ class Chooser:
         found = {session_id: [fact for fact in facts if fact and self.says(fact)] for session_id, *facts in sessions}
         return {session_id: facts for session_id, facts in found.items() if facts}
 
+    def other_folders(self, db: apsw.Connection) -> Iterator[OtherFolder]:
+        """The clones that go with a named folder, and the folders that stay although they may be the project's."""
+        for each in stored.sessions_in(db, self._folder or self._of_name):
+            verdict, place = each.verdict, each.root or each.cwd
+            if not each.messages or each.root in self._roots:
+                continue
+            if verdict.answer == DOUBT or (self._roots and verdict.reason != INSIDE):
+                yield OtherFolder(place, verdict.reason, verdict.folder, goes=False)
+            elif verdict.reason == CLONE:
+                yield OtherFolder(place, verdict.reason, verdict.folder, goes=True)
+
     def says(self, text: str) -> bool:
         """Whatever the case, and however the words are spaced or wrapped."""
         text = folded(text)
@@ -90,12 +114,10 @@ class Chooser:
         """Those of a project that goes whole. One that ended before any prompt still has a folder and a remote."""
         if self._selection != Selection(project=self._selection.project):
             return []
-        empty = db.execute("SELECT session_id, primary_cwd, project_root FROM _raw_sessions WHERE NOT message_count")
-        return [
-            session_id
-            for session_id, cwd, root in empty
-            if root in self._roots or any(projects.is_within(place, self._folders) for place in (cwd, root))
-        ]
+        empty = db.execute("SELECT session_id, project_root FROM _raw_sessions WHERE NOT message_count")
+        by_name = [session_id for session_id, root in empty if root in self._roots]
+        in_folder = [each for each in stored.sessions_in(db, self._folder) if each.verdict.answer == YES]
+        return by_name + [each.session_id for each in in_folder if not each.messages]
 
     def _conditions(self, db: apsw.Connection) -> tuple[str, list[str | float]]:
         selection = self._selection
@@ -107,8 +129,10 @@ class Chooser:
         if self._roots:
             in_project = f"m.s IN (SELECT s FROM _raw_sessions WHERE project_root {AMONG})"
             conditions.append((in_project, json.dumps(self._roots)))
-        if self._folders:
-            conditions.append((f"m.n {AMONG}", json.dumps(_within(db, self._folders))))
+        if self._folder:
+            if db not in self._in_folder:
+                self._in_folder[db] = json.dumps(sorted(stored.messages_in(db, self._folder).sure))
+            conditions.append((f"m.n {AMONG}", self._in_folder[db]))
         if selection.since is not None:
             conditions.append(("m.timestamp >= ?", selection.since))
         if selection.before is not None:
@@ -126,12 +150,15 @@ class Chooser:
                 hint=f"give its folder: {', '.join(self._roots)}",
             )
         if self._roots:
-            return
-        if project in {root for _, root in named} and not os.path.isabs(project):
-            # A folder on another kind of system, as imported history has them.
+            self._of_name = Projects(home, self._roots, chosen=projects.chosen_folders(home))
+        elif spelling.names_folder(project) or project.startswith(".") or os.path.isdir(project):
+            folder = spelling.expand(project, home) if spelling.names_folder(project) else os.path.abspath(project)
+            whole = _is_a_repository(home, dbs, folder)
+            self._folder = Projects(home, [folder], clones=whole, chosen=projects.chosen_folders(home))
+            for db in dbs:
+                stored.learn_from(db, self._folder)
+        elif project in {root for _, root in named}:
             self._roots = [project]
-        elif project.startswith(("~", ".")) or os.path.isabs(project) or os.path.isdir(project):
-            self._folders = projects.spellings([project], home)
         else:
             names = sorted({name for name, _ in named})
             raise NotFoundError(
@@ -162,14 +189,13 @@ def _strings(value: object) -> Iterator[str]:
             pending.extend(value.values() if isinstance(value, dict) else value)
 
 
-def _within(db: apsw.Connection, folders: list[str]) -> list[int]:
-    """The messages that `exclude_projects` would have kept out."""
-    sessions = db.execute("SELECT s, primary_cwd, project_root FROM _raw_sessions")
-    inside = {s for s, *places in sessions if any(projects.is_within(place, folders) for place in places)}
-    messages = db.execute(
-        "SELECT n, s, cwd, target_file FROM _raw_messages UNION ALL SELECT n, NULL, NULL, path FROM _edges_file"
-    )
-    return [n for n, s, *paths in messages if s in inside or any(projects.is_within(path, folders) for path in paths)]
+def _is_a_repository(home: Home, dbs: list[apsw.Connection], folder: str) -> bool:
+    """Then it stands for its project, clones and all. A worktree, or a folder of many things, stands for itself."""
+    if os.path.isdir(folder):
+        real = os.path.realpath(folder)
+        return projects.locate(real, home) == (real, real)
+    top = "SELECT 1 FROM _raw_sessions WHERE git_root = ?1 AND project_root = ?1 LIMIT 1"
+    return any(db.execute(top, (folder,)).get for db in dbs)
 
 
 def _full_session_id(dbs: list[apsw.Connection], name: str) -> str:

@@ -7,7 +7,7 @@ import os
 
 from flex.cell import projects, store
 from flex.cell.changes import changed_files
-from flex.config import Config
+from flex.cell.exclusions import excluded_projects
 from flex.home import Home
 from flex.sources.history import SOURCES, finding
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     import apsw
 
+    from flex.cell.belonging import Projects
     from flex.cell.cell import Cell
 
 EXCLUDED_KEY = "excluded_projects"
@@ -24,16 +25,21 @@ WAITING, HELD = ".turn-", ".prompt-"
 """After a cell's path, these begin the names of captured turns, and of prompts whose turn has not ended."""
 
 
-def excluded_folders(home: Home) -> list[str]:
-    config = Config(home)
-    config.refuse_lookalikes("history", "exclude_projects")
-    return projects.spellings(config.strings("history", "exclude_projects") or (), home)
+def exclusion_marks(excluded: Projects) -> list[str]:
+    """What a cell keeps under `EXCLUDED_KEY`. `[projects]` counts, since it can clear a folder that was in doubt."""
+    if not excluded:
+        return []
+    from flex.cell.belonging.spelling import expand
+
+    folders = [expand(folder, excluded.home) for folder in excluded.folders]
+    resolved = [os.path.realpath(folder) for folder in folders if os.path.isabs(folder)]
+    return sorted({*folders, *resolved, f"[projects] {projects.fingerprint(dict(excluded.chosen))}"})
 
 
-def exclusion_was_lifted(db: apsw.Connection, excluded: list[str]) -> bool:
+def exclusion_was_lifted(db: apsw.Connection, excluded: Projects) -> bool:
     """Then every file must be read again, for the messages that were passed over."""
-    before = json.loads(store.get_meta(db, EXCLUDED_KEY) or "[]")
-    return not all(projects.is_within(folder, excluded) for folder in before)
+    before, marks = json.loads(store.get_meta(db, EXCLUDED_KEY) or "[]"), exclusion_marks(excluded)
+    return not all(projects.is_within(folder, marks) for folder in before)
 
 
 def source_files(cell: Cell, only: Iterable[str] | None = None) -> dict[str, os.stat_result]:
@@ -57,7 +63,7 @@ def waiting_turns(cell: Cell, *, held_too: bool = False) -> list[str]:
 
 def files_behind(home: Home, cell: Cell, db: apsw.Connection) -> int:
     files, turns = source_files(cell), len(waiting_turns(cell))
-    behind = turns + len(files if exclusion_was_lifted(db, excluded_folders(home)) else changed_files(db, files))
+    behind = turns + len(files if exclusion_was_lifted(db, excluded_projects(home)) else changed_files(db, files))
     return behind or int(store.get_meta(db, projects.CHOSEN_KEY) != projects.fingerprint(projects.chosen_folders(home)))
 
 

@@ -10,10 +10,12 @@ from contextlib import closing
 import apsw
 
 from flex.cell import captured, store
+from flex.cell.belonging import Projects
 from flex.cell.cell import Cell
 from flex.cell.changes import changed_files
+from flex.cell.exclusions import excluded_projects
 from flex.cell.forget.settle import apply_tombstones, scrub
-from flex.cell.history import changes
+from flex.cell.history import changes, foresight
 from flex.cell.history.prepare import Job, prepare
 from flex.cell.history.rows import Load
 from flex.cell.history.writer import Writer
@@ -40,21 +42,30 @@ def read(run: Run) -> Refreshed:
     return done
 
 
-def _settle_exclusions(run: Run) -> list[str]:
-    db, excluded = run.db, changes.excluded_folders(run.home)
-    if json.loads(store.get_meta(db, changes.EXCLUDED_KEY) or "[]") != excluded:
+def _settle_exclusions(run: Run) -> Projects:
+    db, excluded = run.db, excluded_projects(run.home, hurry=run.seconds is not None)
+    marks = changes.exclusion_marks(excluded)
+    if excluded:
+        # Their worktrees are noted while they are there, whether or not anything is new.
+        excluded.weigher()
+    if json.loads(store.get_meta(db, changes.EXCLUDED_KEY) or "[]") != marks:
         with run.write_lock(), db:
             if changes.exclusion_was_lifted(db, excluded):
                 db.execute("DELETE FROM _sync_files; DELETE FROM _sync_cursors")
-            store.set_meta(db, changes.EXCLUDED_KEY, json.dumps(excluded))
+            store.set_meta(db, changes.EXCLUDED_KEY, json.dumps(marks))
+        if excluded:
+            foresight.learn_from_cells(excluded)
+        else:
+            excluded.drop_record()
     return excluded
 
 
-def _read(run: Run, excluded: list[str], changed: dict[str, os.stat_result]) -> Refreshed:
+def _read(run: Run, excluded: Projects, changed: dict[str, os.stat_result]) -> Refreshed:
     if not changed:
         return Refreshed(0, complete=True)
     writer = Writer(run.db, run.home, run.cell.module, excluded)
     jobs, unread = _plan(run.cell, run.db, changed)
+    foresight.learn_from_transcripts(excluded, run.cell.module, [job.path for job in jobs if job.cursor is None])
     sizes = {job.path: job.size for job in jobs}
     total = sum(unread.values())
     added = 0

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
+
 import apsw
 import msgspec
 
 from flex.cell import projects
+from flex.cell.belonging import Projects
 from flex.cell.forget import tombstones
-from flex.cell.history.rows import Row
+from flex.cell.history.rows import Load, Row
 from flex.cell.identity import git
 from flex.cell.redact import redact
 from flex.home import Home
@@ -15,6 +18,8 @@ from flex.sources.history.records import SessionFact
 
 TITLE_CHARACTERS = 100
 FORGOTTEN_TITLE = 3
+NAMING_CHARACTERS = 8
+"""So much of a session's id is in the name of its transcript."""
 ADD_PROJECT = "INSERT OR IGNORE INTO _enrich_projects (project_root, project) VALUES (?, ?)"
 
 
@@ -46,12 +51,15 @@ def title_from(text: str) -> str | None:
 
 
 class Sessions:
-    def __init__(self, db: apsw.Connection, home: Home, host: str, excluded: list[str]) -> None:
+    def __init__(self, db: apsw.Connection, home: Home, host: str, excluded: Projects) -> None:
         self._db = db
         self._home = home
         self._host = host
         self._excluded = excluded
         self._touched: dict[str, Session] = {}
+        self._transcripts: list[str] = []
+        self._unplaced: set[str] = set()
+        self._foreseen: dict[str, SessionFact] = {}
         self._places: dict[str, tuple[str | None, str]] = {}
 
     def get(self, session_id: str) -> Session:
@@ -70,19 +78,23 @@ class Sessions:
         """The session holds a forgotten message, which a title that the host makes up could repeat."""
         self.get(session_id).title_rank = FORGOTTEN_TITLE
 
+    def foresee(self, load: Load) -> None:
+        """A session's remote, origin and file are noted after its messages, but decide whether those are stored."""
+        self._transcripts = [os.fsdecode(file.path) for file in load.files]
+        for fact in load.facts:
+            if fact.git_remote or fact.parent_session_id or fact.forked_from:
+                self._foreseen.setdefault(fact.session_id, fact)
+
     def admit(self, row: Row) -> Session | None:
         """Count a new message into its session. None if the user excluded the project that it is about."""
         session = self.get(row.session_id)
         # A sub-agent's file may be read first, and may have run elsewhere.
         earliest = row.timestamp is not None and (session.start_time is None or row.timestamp < session.start_time)
-        if row.cwd and (session.primary_cwd is None or (earliest and not self._is_excluded(session.primary_cwd))):
+        if row.cwd and (session.primary_cwd is None or (earliest and not self._is_excluded(session))):
             self._place(session, row.cwd)
-        if self._excluded and (
-            self._is_excluded(session.primary_cwd)
-            or self._is_excluded(row.cwd)
-            or any(projects.is_within(event.path, self._excluded) for event in row.files)
-            or projects.is_within(row.target_file, self._excluded)
-        ):
+        if self._excluded and session.primary_cwd is None:
+            self._place_by_file_name(session)
+        if self._excluded and (self._is_excluded(session, row.git_branch) or self._strays(session, row)):
             return None
         session.message_count += 1
         if earliest:
@@ -106,7 +118,7 @@ class Sessions:
         if fact.cwd and session.primary_cwd is None:
             self._place(session, fact.cwd)
         title = self._unless_forgotten(fact.title and title_from(fact.title))
-        if title and fact.title_rank >= session.title_rank and not self._is_excluded(session.primary_cwd):
+        if title and fact.title_rank >= session.title_rank and not self._is_excluded(session):
             session.title, session.title_rank = title, fact.title_rank
         session.parent_session_id = fact.parent_session_id or session.parent_session_id
         session.forked_from = fact.forked_from or session.forked_from
@@ -115,8 +127,9 @@ class Sessions:
     def save(self) -> None:
         marks = ", ".join("?" * len(Session.__struct_fields__))
         for session in self._touched.values():
-            if not session.message_count and self._is_excluded(session.primary_cwd):
-                session.title = session.git_remote = None
+            if not session.message_count and self._is_excluded(session):
+                # Its remote stays: for the lines that are still to come, it may be all that gives it away.
+                session.title = None
             elif not session.message_count and session.title_rank == FORGOTTEN_TITLE:
                 session.title = session.git_remote = None
                 session.primary_cwd = session.git_root = session.project_root = session.root_commit = None
@@ -141,12 +154,42 @@ class Sessions:
             if session.git_root and not session.git_remote and (url := git.remote(session.git_root)):
                 session.git_remote = self._unless_forgotten(redact(url))
 
+    def _place_by_file_name(self, session: Session) -> None:
+        """Only in an excluded folder, where a guess keeps it out. Elsewhere a session had better have no folder."""
+        from flex.cell.belonging.labels import folder_behind
+
+        if session.session_id in self._unplaced:
+            return
+        self._unplaced.add(session.session_id)
+        for path in self._transcripts:
+            is_its_own = session.session_id[:NAMING_CHARACTERS] in os.path.basename(path)
+            if is_its_own and (folder := folder_behind(self._excluded, path)):
+                self._place(session, folder)
+
     def _locate(self, cwd: str) -> tuple[str | None, str]:
         if cwd not in self._places:
             self._places[cwd] = projects.locate(cwd, self._home)
         return self._places[cwd]
 
-    def _is_excluded(self, cwd: str | None) -> bool:
-        if not self._excluded or cwd is None:
-            return False
-        return projects.is_within(cwd, self._excluded) or projects.is_within(self._locate(cwd)[1], self._excluded)
+    def _is_excluded(self, session: Session, branch: str | None = None) -> bool:
+        """A fork repeats the session that it came from, and a sub-agent does that session's work, wherever they run."""
+        seen: set[str] = set()
+        while self._excluded and session.session_id not in seen:
+            seen.add(session.session_id)
+            fact = self._foreseen.get(session.session_id) or SessionFact(session_id=session.session_id)
+            recorded = (session.project_root, fact.git_remote or session.git_remote, session.root_commit)
+            if self._excluded.may_hold(session.primary_cwd, *recorded, branch):
+                return True
+            origin = fact.parent_session_id or fact.forked_from or session.parent_session_id or session.forked_from
+            if not origin or not self._db.execute("SELECT 1 FROM _raw_sessions WHERE session_id = ?", (origin,)).get:
+                break
+            session, branch = self.get(origin), None
+        return False
+
+    def _strays(self, session: Session, row: Row) -> bool:
+        """Whether a message of some other project's session was said in an excluded one, or is a call on it."""
+        from flex.cell.belonging.calls import named_paths
+
+        paths = [row.cwd, row.target_file, *named_paths(self._excluded, row.tool_name, row.tool_input, row.cwd)]
+        paths += [path for event in row.files for path in (event.path, event.moved_to)]
+        return any(self._excluded.judge_beyond(session.primary_cwd, path).answer for path in paths)

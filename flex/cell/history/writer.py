@@ -10,6 +10,7 @@ from functools import partial
 import apsw
 
 from flex.cell import captured
+from flex.cell.belonging import Projects
 from flex.cell.forget import tombstones
 from flex.cell.fulltext import INDEX_CALL, INDEX_CHUNK, UNINDEX_CALL
 from flex.cell.history.rows import HUGE_CHARACTERS, FileProgress, Load, Outcome, Row, Touch, index_text, tool_index_text
@@ -24,7 +25,7 @@ AWAIT_UUID = """INSERT OR IGNORE INTO _sync_paths
 
 
 class Writer:
-    def __init__(self, db: apsw.Connection, home: Home, host: str, excluded: list[str]) -> None:
+    def __init__(self, db: apsw.Connection, home: Home, host: str, excluded: Projects) -> None:
         self._db = db
         self._home = home
         self._host = host
@@ -36,8 +37,11 @@ class Writer:
         """Returns how many messages were new. The caller holds the write lock."""
         with self._db:
             sessions = Sessions(self._db, self._home, self._host, self._excluded)
+            sessions.foresee(load)
             for outcome in load.late_outcomes:
-                self._complete(outcome, copied=outcome.call in self._copied_calls)
+                # Only its result may say which files a call touched.
+                if not any(self._excluded.may_hold(event.path) for event in outcome.files or ()):
+                    self._complete(outcome, copied=outcome.call in self._copied_calls)
             added: list[tuple[int, Row]] = []
             copies: list[Outcome] = []
             has_stand_ins = tombstones.holds(self._db, likeness.STAND_INS)
@@ -65,6 +69,7 @@ class Writer:
             for outcome in copies:
                 self._complete(outcome, copied=True)
             self._await_uuids()
+        self._excluded.keep()
         return len(added)
 
     def _note_copy(self, row: Row) -> list[Outcome]:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import apsw
 
 from flex.cell import registry, store
+from flex.cell.belonging import Projects
 from flex.cell.cell import HISTORY, Cell
 from flex.cell.forget import settle
 from flex.cell.identity.settle import identify
@@ -118,7 +119,7 @@ def _fill(
 def _merge(home: Home, draft: Cell, db: apsw.Connection, remains: list[apsw.Connection], which: str) -> int:
     added = 0
     for found in remains:
-        merger = Merger(home, draft, db, excluded=[])
+        merger = Merger(home, draft, db, excluded=Projects(home, []))
         merger.merge(stored.arrivals(found, which), stored.sessions(found))
         added += merger.merged.added
     return added

@@ -5,7 +5,7 @@ import os
 from collections import Counter
 
 from flex.cell import projects
-from flex.cell.history.changes import excluded_folders
+from flex.cell.exclusions import excluded_projects
 from flex.cell.refresh import Refreshed, Run
 from flex.cell.tools import writer
 from flex.cell.web.provenance import note_provenance
@@ -29,12 +29,12 @@ def read(run: Run) -> Refreshed:
 
 
 def _read_installed(run: Run) -> int:
-    files, db, excluded = Files(), run.db, excluded_folders(run.home)
+    files, db, excluded = Files(), run.db, excluded_projects(run.home)
     files.look(run.home.path("config.toml"))
     # Hosts hide their own variables from the servers that they start, so those of `flex init` are used.
     user = {"HOME": run.home.user, "USERPROFILE": run.home.user, "PATH": ""}
     hosts_home = Home(user | run.cell.options.get("variables", {}), run.home.platform)
-    rows = _rows(survey(hosts_home, files, lambda folder: projects.is_within(folder, excluded)), files)
+    rows = _rows(survey(hosts_home, files, excluded.may_hold), files)
     with run.commit():
         if rows:
             note_provenance(db, public=False)

@@ -9,8 +9,8 @@ import apsw
 
 from flex.cell import modules, registry, store
 from flex.cell.cell import Cell
+from flex.cell.exclusions import excluded_projects
 from flex.cell.forget import settle, tombstones
-from flex.cell.history import changes
 from flex.cell.identity.settle import identify
 from flex.cell.migrate import migrate
 from flex.cell.redact import redact
@@ -57,7 +57,7 @@ def take_tombstones(home: Home, incoming: Incoming) -> None:
 
 
 def merge_into(home: Home, cell: Cell, incoming: Incoming) -> Merged:
-    excluded = changes.excluded_folders(home)
+    excluded = excluded_projects(home)
     try:
         migrate(home, cell)
         with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:

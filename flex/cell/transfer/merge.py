@@ -10,6 +10,7 @@ import apsw
 import msgspec
 
 from flex.cell import projects, store
+from flex.cell.belonging import Projects
 from flex.cell.cell import Cell
 from flex.cell.forget import tombstones
 from flex.cell.forget.erase import drop_unused_projects
@@ -64,7 +65,7 @@ class Merged:
 class Merger:
     """The caller holds the refresh lock, and has applied the module's tombstones."""
 
-    def __init__(self, home: Home, cell: Cell, db: apsw.Connection, excluded: list[str]) -> None:
+    def __init__(self, home: Home, cell: Cell, db: apsw.Connection, excluded: Projects) -> None:
         self.merged = Merged()
         self._home = home
         self._cell = cell
@@ -78,9 +79,12 @@ class Merger:
         batch: list[tuple[Row, list[bytes]]] = []
         noted: dict[str, SessionNote] = {}
         characters = 0
+        for note in notes.values():
+            if note.primary_cwd:
+                self._excluded.learn(note.primary_cwd, note.project_root, note.git_remote, note.root_commit)
         for arrival in arrivals:
             note = notes.get(arrival.message.session_id) or SessionNote(arrival.message.session_id)
-            if any(projects.is_within(place, self._excluded) for place in (note.project_root, note.primary_cwd)):
+            if self._excluded.may_hold(note.primary_cwd, note.project_root, note.git_remote, note.root_commit):
                 self.merged.excluded += 1
                 continue
             row = _cleaned(arrival)

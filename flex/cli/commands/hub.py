@@ -162,6 +162,8 @@ def publish(
     else:
         say(f"Published {chosen.name} as {done.path} ({words.size(done.entry.size)}).")
         say(f"Give your readers this fingerprint: {done.fingerprint}")
+    if done.copy.excluded:
+        note(f"Left out {words.count(done.copy.excluded, 'message')} of excluded projects.")
     if done.copy.with_secrets or not done.copy.public:
         note(f"The scan for secrets redacted {words.count(done.copy.with_secrets, 'more value')} in the copy.")
     if not (done.copy.public or encrypt):

@@ -22,7 +22,7 @@ def command(
 
     Nothing is stored twice.
     """
-    from flex.cell.history import changes
+    from flex.cell.exclusions import excluded_projects
     from flex.cell.transfer import importing
     from flex.cell.transfer.incoming import open_incoming
     from flex.cell.transfer.workspace import workspace
@@ -30,7 +30,7 @@ def command(
 
     home = Home()
     # Settings that cannot be read stop the import before it has made a cell.
-    changes.excluded_folders(home)
+    excluded_projects(home)
     with (
         workspace(home) as folder,
         open_incoming(home.expand(file), folder, lambda: passphrase.obtain(home, passphrase_file)) as incoming,

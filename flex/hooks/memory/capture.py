@@ -9,9 +9,10 @@ from collections.abc import Iterator
 
 import apsw
 
-from flex.cell import projects, registry, store
+from flex.cell import registry, store
 from flex.cell.cell import HISTORY, Cell
 from flex.cell.changes import changed_files
+from flex.cell.exclusions import excluded_projects
 from flex.cell.history import changes
 from flex.errors import FlexError
 from flex.home import Home
@@ -80,9 +81,10 @@ def taker(home: Home, host: str, cells: list[Cell]) -> Cell | None:
 
 
 def is_excluded(home: Home, cwd: str) -> bool:
-    excluded = changes.excluded_folders(home)
-    places = (cwd, projects.locate(cwd, home)[1]) if excluded and cwd else ()
-    return any(projects.is_within(place, excluded) for place in places)
+    excluded = excluded_projects(home, hurry=True)
+    found = excluded.may_hold(cwd)
+    excluded.keep()
+    return found
 
 
 def _is_unsaved(event: Event) -> bool:

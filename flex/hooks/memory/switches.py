@@ -6,6 +6,7 @@ from flex.hooks.memory import journal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from flex.cell.belonging import Projects
     from flex.home import Home
 
     Switch = tuple[str, str, str]
@@ -17,7 +18,18 @@ FILE = "switches.jsonl"
 
 
 def turn(home: Home, hooks: tuple[str, ...], *, on: bool, session: str = "", project: str = "") -> None:
-    journal.append(home, FILE, entry={"hooks": list(hooks), "session": session, "project": project, "on": on})
+    folders = {project}
+    if on and project:
+        # It may have been turned off in a clone, or before the folder was moved.
+        folders |= {folder for _, _, folder in turned_off(home) if folder and _works_in(home, project, folder)}
+    for folder in sorted(folders):
+        journal.append(home, FILE, entry={"hooks": list(hooks), "session": session, "project": folder, "on": on})
+    still_off = {folder for _, _, folder in turned_off(home)}
+    for folder in filter(None, folders):
+        if folder in still_off:
+            _project(home, folder, hurry=False).weigher()
+        else:
+            _project(home, folder).drop_record()
 
 
 def turned_off(home: Home) -> list[Switch]:
@@ -36,15 +48,24 @@ def hooks_on(home: Home, session: str, cwd: str) -> set[str]:
 
 
 def applying(home: Home, session: str, cwd: str) -> list[Switch]:
-    return [
-        (hook, only, folder)
-        for hook, only, folder in turned_off(home)
-        if only in ("", session) and (not folder or _works_in(home, cwd, folder))
-    ]
+    switches = [switch for switch in turned_off(home) if switch[1] in ("", session)]
+    here = {folder for folder in {switch[2] for switch in switches} if not folder or _works_in(home, cwd, folder)}
+    return [switch for switch in switches if switch[2] in here]
 
 
 def _works_in(home: Home, cwd: str, folder: str) -> bool:
-    from flex.cell import projects
+    from flex.cell.belonging.signs import OTHER_HOME
 
-    places = projects.spellings([cwd, projects.locate(cwd, home)[1]], home) if cwd else []
-    return any(projects.is_within(place, [folder]) for place in places)
+    verdict = _project(home, folder).judge(cwd)
+    # An agent runs on this machine and today, so a folder in some other home is not this one before a move.
+    if verdict.reason == OTHER_HOME and home.shorten(cwd) == cwd:
+        return False
+    return bool(verdict.answer)
+
+
+def _project(home: Home, folder: str, *, hurry: bool = True) -> Projects:
+    import zlib
+
+    from flex.cell.belonging import Projects
+
+    return Projects(home, [folder], remember_as=f"hooks-off-{zlib.crc32(ascii(folder).encode()):08x}", hurry=hurry)

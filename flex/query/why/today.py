@@ -7,7 +7,7 @@ import stat
 from contextlib import suppress
 
 from flex.cell import projects
-from flex.cell.history import changes
+from flex.cell.exclusions import excluded_projects
 from flex.cell.identity import git
 from flex.encoding import decoded
 from flex.errors import FlexError
@@ -38,7 +38,7 @@ def may_open(scope: Scope, path: str) -> bool:
     real = os.path.realpath(path)
     if real != os.path.join(os.path.realpath(base), os.path.relpath(path, base)):
         return False
-    if any(projects.is_within(each, changes.excluded_folders(scope.home)) for each in (path, real, root)):
+    if excluded_projects(scope.home, hurry=True).may_hold(path, root):
         return False
     access = Access(scope.home, scope.caller.host)
     named = "SELECT own_name FROM _enrich_projects WHERE project_root = ?"

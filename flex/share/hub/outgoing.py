@@ -9,8 +9,11 @@ from dataclasses import dataclass
 import apsw
 
 from flex.cell import projects, registry, store
+from flex.cell.belonging import Projects
 from flex.cell.cell import HISTORY, Cell
+from flex.cell.exclusions import excluded_projects
 from flex.cell.report import COUNTS, HISTORY_COUNTS
+from flex.cell.transfer.leaving_out import leave_out
 from flex.cell.vectors import backlog
 from flex.cell.vectors.erase import erase_vectors
 from flex.cell.vectors.space import GENERATION_KEY, model_for, read_space
@@ -39,6 +42,8 @@ class Outgoing:
     chunks: int
     sources: int
     with_secrets: int
+    excluded: int
+    """Messages that were left out."""
 
 
 def check_provenance(cell: Cell, db: apsw.Connection, *, allow_private: bool) -> bool:
@@ -55,9 +60,11 @@ def check_provenance(cell: Cell, db: apsw.Connection, *, allow_private: bool) ->
 
 
 def prepare(home: Home, cell: Cell, path: str, *, allow_private: bool) -> Outgoing:
-    with closing(store.open_reader(cell.path)) as source, copying.new_cell(path, cell.kind) as draft:
+    excluded = excluded_projects(home) if cell.in_history else Projects(home, [])
+    with closing(_source(cell, path, to_change=bool(excluded))) as source, copying.new_cell(path, cell.kind) as draft:
         # What is judged is what is copied, whatever a refresh adds meanwhile.
         part = portion(home, cell, source, os.getcwd())
+        left_out = leave_out(source, excluded) if excluded else 0
         public = check_provenance(cell, source, allow_private=allow_private)
         roots = [*part.roots, *_data_folder(home)]
         scrubber = Scrubber(None if public else Paths(home.user, roots))
@@ -79,7 +86,18 @@ def prepare(home: Home, cell: Cell, path: str, *, allow_private: bool) -> Outgoi
                 _drop_loose_words(home, draft, roots)
         _embed_again(home, draft, scrubber.changed_chunks)
         sources, chunks, _ = draft.execute(HISTORY_COUNTS if cell.kind == HISTORY else COUNTS).get
-    return Outgoing(public, description, int(chunks), sources, scrubber.with_secrets)
+    return Outgoing(public, description, int(chunks), sources, scrubber.with_secrets, left_out)
+
+
+def _source(cell: Cell, draft: str, *, to_change: bool) -> apsw.Connection:
+    """The cell, or a working copy of it beside the draft."""
+    if not to_change:
+        return store.open_reader(cell.path)
+    whole = f"{draft}.whole"
+    store.make_private(whole)
+    with closing(store.open_reader(cell.path)) as db:
+        db.execute("VACUUM INTO ?", (whole,))
+    return store.open_writer(whole)
 
 
 def _drop_loose_words(home: Home, draft: apsw.Connection, roots: list[str]) -> None:

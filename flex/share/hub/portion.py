@@ -8,6 +8,7 @@ import apsw
 
 from flex.cell import projects
 from flex.cell.cell import HISTORY, Cell
+from flex.cell.exclusions import excluded_projects
 from flex.home import Home
 from flex.query.caller import Caller
 from flex.share.hub.copying import FEEDS, columns, shared_tables
@@ -48,7 +49,8 @@ def _notes(home: Home, db: apsw.Connection, cwd: str) -> Portion:
     from flex.query.notes import Sight
 
     with Sight(home, Caller(home.env.get("FLEX_HOST"), cwd)) as sight:
-        lasting = ", ".join(str(f) for f, (_, scope) in sight.folders.items() if scope != "session")
+        scopes = ("user",) if excluded_projects(home).may_hold(cwd) else ("user", "project")
+        lasting = ", ".join(str(f) for f, (_, scope) in sight.folders.items() if scope in scopes)
         current = f"{sight.current()} AND f IN ({lasting})"
         roots = [root for root in (sight.places.tree, sight.places.root) if root]
     db.execute("BEGIN")

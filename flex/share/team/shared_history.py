@@ -10,8 +10,9 @@ from typing import NamedTuple
 import apsw
 
 from flex.cell import projects, registry, store
+from flex.cell.belonging import NO, YES, Projects
+from flex.cell.exclusions import excluded_projects
 from flex.cell.identity.urls import normal_remote
-from flex.config import Config
 from flex.home import Home
 from flex.share.team import offer
 from flex.share.team.node import Share
@@ -21,7 +22,7 @@ from flex.share.team.protocol import Entry
 PREFIX = "session:"
 
 _SESSIONS = """SELECT s, session_id, host, project, git_remote, primary_cwd, project_root, git_root, message_count,
-    end_time FROM _raw_sessions LEFT JOIN _enrich_projects USING (project_root)"""
+    end_time, root_commit FROM _raw_sessions LEFT JOIN _enrich_projects USING (project_root)"""
 _SAID = """SELECT id, content, type, m.timestamp, cwd FROM _raw_messages m CROSS JOIN _raw_chunks USING (n)
     WHERE s = ? AND +type IN ('user_prompt', 'assistant', 'summary') ORDER BY position"""
 
@@ -38,6 +39,10 @@ class Session(NamedTuple):
     tree: str | None
     messages: int
     end: int | None
+    root_commit: str | None
+
+    def answer(self, asked: Projects) -> int:
+        return asked.judge(self.cwd, self.root, self.remote, self.root_commit).answer
 
 
 def offers(home: Home, shares: list[Share], stack: ExitStack) -> dict[str, Offer]:
@@ -49,16 +54,23 @@ def offers(home: Home, shares: list[Share], stack: ExitStack) -> dict[str, Offer
             db.execute("BEGIN")
             for row in db.execute(_SESSIONS):
                 copies[PREFIX + row[1]].append(Session(db, *row))
-    excluded = projects.spellings(Config(home).strings("history", "exclude_projects") or (), home)
-    folders = {share.share: projects.spellings([share.folder], home) for share in shares}
-    shared = [folder for each in folders.values() for folder in each]
+    excluded = excluded_projects(home)
+    # Another clone may be the user's private one, so it takes a share of its own.
+    folders = {share.share: Projects(home, [share.folder], clones=False) for share in shares}
+    shared = Projects(home, [share.folder for share in shares], clones=False)
     found = dict.fromkeys(copies, WITHDRAWN)
     for source, sessions in copies.items():
-        for share, places in folders.items():
-            if chosen := [each for each in sessions if _is_in(each, places) and not _is_in(each, excluded)]:
+        allowed = [each for each in sessions if each.answer(excluded) == NO]
+        for share, folder in folders.items():
+            if chosen := [each for each in allowed if each.answer(folder) == YES]:
                 facts = [(each.messages, each.end, each.project, each.remote) for each in chosen]
-                found[source] = Offer(share, repr((facts, shared, excluded)), partial(_said, chosen, shared, excluded))
+                fingerprint = repr((facts, shared.folders, excluded.folders))
+                found[source] = Offer(share, fingerprint, partial(_said, chosen, shared, excluded))
                 break
+        else:
+            # A doubt sends nothing, and deletes nothing that was sent.
+            if any(each.answer(shared) != NO and each.answer(excluded) != YES for each in sessions):
+                del found[source]
     return found
 
 
@@ -68,21 +80,20 @@ def has_sessions(home: Home, folder: str) -> bool:
         return any(each is not WITHDRAWN for each in offers(home, [Share(1, "history", "", folder)], stack).values())
 
 
-def _is_in(session: Session, folders: list[str]) -> bool:
-    return projects.is_within(session.cwd, folders) or projects.is_within(session.root, folders)
+def _has_wandered(session: Session, cwd: str, shared: Projects, excluded: Projects) -> bool:
+    if excluded.judge_beyond(session.cwd, cwd).answer != NO:
+        return True
+    # A worktree of a shared repository may lie anywhere, and be gone.
+    own_tree = session.tree if session.tree and shared.holds(session.root) else session.cwd
+    return not (shared.holds(cwd) or projects.is_within(cwd, [own_tree] if own_tree else []))
 
 
-def _said(sessions: list[Session], shared: list[str], excluded: list[str]) -> dict[str, Entry]:
+def _said(sessions: list[Session], shared: Projects, excluded: Projects) -> dict[str, Entry]:
     entries = {}
     for session in sessions:
         labels = {"project": session.project, "repository": normal_remote(session.remote), "host": session.host}
-        # A worktree of a shared repository may lie anywhere.
-        worktree = [session.tree or session.cwd or ""] if projects.is_within(session.root, shared) else []
         for id, text, kind, timestamp, cwd in session.db.execute(_SAID, (session.s,)):
-            # A session may wander into another project.
-            if cwd and (
-                projects.is_within(cwd, excluded) or not projects.is_within(cwd, filter(None, shared + worktree))
-            ):
+            if cwd and _has_wandered(session, cwd, shared, excluded):
                 continue
             if entry := offer.entry("history", text, timestamp, (), type=kind, session_id=session.session_id, **labels):
                 entries[offer.record_id(id)] = entry
