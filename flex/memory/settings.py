@@ -6,12 +6,15 @@ import marshal
 import os
 
 from flex import limits
+from flex.cell import exclusions, projects
 from flex.home import Home
 from flex.query.caller import Access, Caller
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from flex.cell.belonging import Projects
 
 CHARACTERS = 2000
 FEWEST, MOST = 400, 7900
@@ -26,8 +29,13 @@ class Settings:
         self.characters: int = values.get("characters") or CHARACTERS
         """The most that one injection may hold."""
         self.excluded: list[str] = values.get("excluded") or []
+        self._chosen: dict[str, str] = values.get("chosen") or {}
+        self._home = home
         self.access = Access(home, None)
         self.access.cells, self.access.projects = values.get("cells"), values.get("projects")
+
+    def exclusions(self) -> Projects:
+        return exclusions.from_settings(self._home, self.excluded, self._chosen, hurry=True)
 
 
 def _values(home: Home, host: str | None) -> dict[str, Any]:
@@ -53,10 +61,11 @@ def _read(home: Home, host: str | None) -> dict[str, Any]:
     from flex.config import Config
 
     config, access = Config(home), Access(home, host)
-    config.refuse_lookalikes("history", "exclude_projects")
+    excluded = exclusions.listed(config)
     return {
         "characters": config.integer("recall", "characters", between=(FEWEST, MOST)),
-        "excluded": config.strings("history", "exclude_projects"),
+        "excluded": excluded,
+        "chosen": projects.chosen_folders(home) if excluded else {},
         "cells": access.cells,
         "projects": access.projects,
     }
