@@ -187,6 +187,14 @@ def _new_name(cell: Cell) -> str:
 
 
 def _write(path: str, rows: list[Row]) -> None:
+    try:
+        _write_through_draft(path, rows)
+    except FileNotFoundError:
+        # `flex forget` took the draft for one that a killed hook had left.
+        _write_through_draft(path, rows)
+
+
+def _write_through_draft(path: str, rows: list[Row]) -> None:
     draft = f"{path.rpartition('.')[0]}.draft-{os.getpid()}"
     try:
         with open(

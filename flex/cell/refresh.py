@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import apsw
 
-from flex.cell import kinds, store
+from flex.cell import kinds, leftovers, store
 from flex.cell.cell import Cell
 from flex.home import Home
 from flex.locks import Lock
@@ -93,6 +93,7 @@ def refresh(
 ) -> Refreshed:
     """With `seconds` it stops about then, and leaves the work to a refresher that is already running."""
     deadline = None if seconds is None else time.monotonic() + seconds
+    leftovers.sweep(home)
     lock = refresh_lock(home, cell, wait=None if seconds is None else seconds / 2)
     if not lock.acquire():
         return Refreshed(0, complete=False)

@@ -39,6 +39,8 @@ def remove(home: Home, cell: Cell) -> None:
     with workspace(home), refresh_lock(home, cell), store.write_lock(home, cell):
         refuse_newer(cell.path)
         settle.drop_copies(home, cell)
+        for turn in changes.waiting_turns(cell, held_too=True) if os.path.isdir(home.path("cells")) else ():
+            store.remove_file(turn)
         store.remove_file(cell.path)
         store.remove_file(cell.path + settle.SCRUB_OWED)
         registry.unregister(home, cell)

@@ -11,6 +11,7 @@ from flex.cell import kinds, store
 from flex.cell.cell import Cell
 from flex.cell.forget import tombstones
 from flex.cell.forget.erase import erase
+from flex.cell.history.changes import HELD, WAITING
 from flex.cell.vectors.erase import drop_caches
 from flex.errors import FlexError
 from flex.home import Home
@@ -45,6 +46,7 @@ def scrub(home: Home, cell: Cell, db: apsw.Connection) -> None:
     """Leave no deleted byte in the cell or beside it, if that is owed. The caller holds the refresh lock."""
     if not owes_scrub(cell):
         return
+    rescue_from_backups(home, cell, db)
     with store.write_lock(home, cell):
         drop_copies(home, cell)
         try:
@@ -61,16 +63,31 @@ def scrub(home: Home, cell: Cell, db: apsw.Connection) -> None:
         os.unlink(cell.path + SCRUB_OWED)
 
 
+def rescue_from_backups(home: Home, cell: Cell, db: apsw.Connection) -> None:
+    """Make sure that the cell is sound and has every message of its backups. The caller holds the refresh lock."""
+    if not (cell.in_history and (copies := [path for path in backups(home, cell) if path.endswith(".db")])):
+        return
+    from flex.cell.forget.rescue import rescue
+    from flex.cell.repair.integrity import integrity_problem
+
+    if problem := integrity_problem(cell, deep=True):
+        raise store.explain(apsw.CorruptError(problem), cell.path)
+    rescue(home, cell, db, copies)
+
+
 def backups(home: Home, cell: Cell) -> list[str]:
     """Copies from upgrades and `flex reembed`, and damaged files that were set aside."""
     return _starting_with(home.path("backups"), f"{cell.uuid}.")
 
 
 def drop_copies(home: Home, cell: Cell) -> None:
-    """Remove the cell's backups, caches and the drafts that killed commands left. The caller holds the write lock."""
+    """Remove the cell's backups, caches and the drafts that killed commands left. The caller holds the write lock.
+
+    Captured turns stay: they are no copies, and the cell has yet to store them.
+    """
     folder, name = os.path.split(cell.path)
     for path in backups(home, cell) + _starting_with(folder, f"{name}."):
-        if path != cell.path + SCRUB_OWED:
+        if path != cell.path + SCRUB_OWED and not path.startswith((cell.path + WAITING, cell.path + HELD)):
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(path)
     drop_caches(home, cell)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import tempfile
 from collections.abc import Iterable
@@ -9,7 +10,7 @@ from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 
 from flex import atomic
-from flex.cell import projects, store
+from flex.cell import leftovers, projects, store
 from flex.cell.cell import Cell
 from flex.cell.forget import tombstones
 from flex.cell.transfer import archive, encryption
@@ -54,7 +55,7 @@ def export(home: Home, cell: Cell, path: str, passphrase: str | None, *, overwri
         except store.STORAGE_ERRORS as error:
             raise store.explain(error, cell.path) from error
         pieces = archive.pack(snapshot)
-        _write(path, pieces if passphrase is None else encryption.encrypt(pieces, passphrase), overwrite)
+        _write(home, path, pieces if passphrase is None else encryption.encrypt(pieces, passphrase), overwrite)
     return Exported(int(messages), sessions, os.path.getsize(path))
 
 
@@ -72,9 +73,10 @@ def _beside(home: Home, cell: Cell, path: str, passphrase: str | None) -> Abstra
     return tempfile.TemporaryDirectory(prefix=".flex-export-", dir=os.path.dirname(path))
 
 
-def _write(path: str, pieces: Iterable[bytes], overwrite: bool) -> None:
-    """An earlier export stays whole until the new one is."""
+def _write(home: Home, path: str, pieces: Iterable[bytes], overwrite: bool) -> None:
+    """The file gets its name only once it is whole, so a kill leaves nothing that looks like a backup."""
     path = os.path.realpath(path)
-    draft = f"{path}.{os.urandom(4).hex()}.part" if overwrite else path
-    with atomic.replacing(path, draft) as file:
+    with leftovers.draft_beside(home, path) as draft, atomic.replacing(path, draft) as file:
         file.writelines(pieces)
+        if not overwrite and os.path.lexists(path):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), path)

@@ -1,6 +1,8 @@
 from __future__ import annotations
 
 import datetime as dt
+from contextlib import closing
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -13,11 +15,13 @@ from flex.home import Home
 from flex.moments import period
 
 if TYPE_CHECKING:
+    from flex.cell.cell import Cell
     from flex.cell.forget.plan import Loss, Plan
     from flex.cell.forget.selection import Selection
 
 STILL_AT_THE_HOST = (
-    "The host's own transcripts, and any export you made, still hold this text. flex will not read it from them again."
+    "The host's own transcripts, and anything that you exported or published, still hold this text. "
+    "flex will not read it from them again."
 )
 
 Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", help="Notes or messages, by their ids.")]
@@ -47,7 +51,8 @@ def command(
 
     Notes go by their ids. Given several conditions, only messages that meet all are erased.
     """
-    from flex.cell.forget.plan import Plan, forget
+    from flex.cell import leftovers
+    from flex.cell.forget.plan import Plan
     from flex.cell.forget.selection import Selection
     from flex.cli import building, notes
     from flex.cli.team_forget import TeamPart
@@ -66,6 +71,10 @@ def command(
         raise UsageError("--since is later than --until", hint="swap them")
     home = Home()
     selection = Selection(tuple(ids or ()), tuple(session or ()), project, start, end, text)
+    if not dry_run:
+        # Also when nothing matches: a killed import may have left text that no cell holds.
+        leftovers.sweep(home, everything=True)
+        leftovers.sweep_notes(home)
     team = TeamPart(home, cell, selection)
     by_id_alone = ids and len(ids) == len(named) and cell in (None, "notes") and not team.is_all
     if by_id_alone and notes.forget(home, named, dry_run=dry_run, as_json=as_json, only_notes=bool(cell)):
@@ -84,7 +93,8 @@ def command(
             note(describe(done=False))
             confirm("Forget this for good?", yes=yes)
         if planned.losses:
-            forget(home, planned)
+            _forget(home, planned)
+            planned.losses += _forget_captured_meanwhile(home, cell, selection)
             building.enrich(home)
         team.carry_out()
     if as_json:
@@ -95,6 +105,43 @@ def command(
         say(describe(done=not dry_run) or "Nothing matches.")
     if planned.losses and not dry_run:
         note(STILL_AT_THE_HOST)
+
+
+def _forget(home: Home, planned: Plan) -> None:
+    from flex.cell import store
+    from flex.cell.forget.plan import forget, with_siblings
+    from flex.cli import recovering
+
+    try:
+        forget(home, planned)
+    except store.DamagedError:
+        # The backups are still there for the repair to read.
+        for cell in with_siblings(home, [loss.cell for loss in planned.losses]):
+            recovering.repair_aloud(home, cell)
+        forget(home, planned)
+
+
+def _forget_captured_meanwhile(home: Home, name: str | None, selection: Selection) -> list[Loss]:
+    """Store the turns that had to wait for the forgetting, so that none of them keeps the text on the disk."""
+    from flex.cell import registry
+    from flex.cell.forget.plan import with_siblings
+    from flex.cell.forget.selection import NotFoundError
+    from flex.cell.history.changes import waiting_turns
+    from flex.cli import recovering
+
+    cells = with_siblings(home, registry.select_histories(home, name, "forget"))
+    waiting = [cell for cell in cells if waiting_turns(cell, held_too=True)]
+    for cell in waiting:
+        recovering.catch_up(home, cell)
+    if not waiting or selection.text is None:
+        return []
+    try:
+        late = _plan(home, name, selection, dry_run=False)
+    except NotFoundError:
+        return []
+    if late.losses:
+        _forget(home, late)
+    return late.losses
 
 
 def _plan(home: Home, name: str | None, selection: Selection, dry_run: bool) -> Plan:
@@ -113,7 +160,8 @@ def _plan(home: Home, name: str | None, selection: Selection, dry_run: bool) -> 
         if dry_run:
             refresh(home, cell)
         else:
-            recovering.catch_up(home, cell)
+            # So would a message that only a backup holds.
+            recovering.despite_damage(home, recovering.catch_up(home, cell), partial(_take_in_backups, home))
     uuids = {cell.uuid for cell in chosen}
     cells = [cell for cell in registry.list_cells(home) if cell.uuid in uuids]
     try:
@@ -129,6 +177,18 @@ def _plan(home: Home, name: str | None, selection: Selection, dry_run: bool) -> 
             raise
         note("Finished an earlier `flex forget` that was interrupted.")
         return Plan()
+
+
+def _take_in_backups(home: Home, cell: Cell) -> None:
+    from flex.cell import store
+    from flex.cell.forget import settle
+    from flex.cell.refresh import refresh_lock
+
+    try:
+        with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
+            settle.rescue_from_backups(home, cell, db)
+    except store.STORAGE_ERRORS as error:
+        raise store.explain(error, cell.path) from error
 
 
 def _is_unicode(value: str) -> bool:

@@ -8,8 +8,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from flex.atomic import write_whole
-from flex.cell import projects, store
+from flex.atomic import replacing, write_whole
+from flex.cell import leftovers, projects, store
 from flex.cell.cell import Cell
 from flex.cell.transfer import archive, encryption
 from flex.cell.transfer.workspace import workspace
@@ -72,7 +72,9 @@ def publish(home: Home, cell: Cell, folder: str, passphrase: str | None, *, allo
             encrypted=not told,
         )
         os.makedirs(folder, exist_ok=True)
-        write_whole(os.path.join(folder, name), _blocks(packed), 0o666 if copy.public or entry.encrypted else 0o600)
+        target, mode = os.path.join(folder, name), 0o666 if copy.public or entry.encrypted else 0o600
+        with leftovers.draft_beside(home, target) as draft, replacing(target, draft, mode) as written:
+            written.writelines(_blocks(packed))
         # Read again: the work above may have taken minutes.
         hub = _own_manifest(folder, signer)
         hub.put(cell.name, entry, signer)
@@ -104,7 +106,7 @@ def _blocks(path: str) -> Iterator[bytes]:
 
 def _remove_other_versions(folder: str, cell: str, kept: str) -> None:
     """An earlier one may hold what has since been forgotten, or be the plain form of what is now encrypted."""
-    version = re.compile(rf"{re.escape(cell)}-[0-9a-f]{{{DIGEST_CHARACTERS}}}\.(zst|enc)(\.part)?")
+    version = re.compile(rf"{re.escape(cell)}-[0-9a-f]{{{DIGEST_CHARACTERS}}}\.(zst|enc)(\..*part)?")
     for name in os.listdir(folder):
         if name != kept and version.fullmatch(name):
             with suppress(FileNotFoundError):
