@@ -4,8 +4,12 @@ import gc
 import os
 import sys
 
+from flex import modes
+from flex.home import Home
+
 
 def main() -> None:
+    modes.restore_if_open(Home())
     code = _run(sys.argv[1:])
     # Python would otherwise search every imported module for garbage as it exits: a quarter of a short command's time.
     gc.freeze()

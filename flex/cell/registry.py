@@ -7,6 +7,7 @@ import os
 
 import apsw
 
+from flex import moves
 from flex.cell import kinds, store
 from flex.cell.cell import HISTORY, Cell
 from flex.errors import FlexError, NewerFormatError, UsageError
@@ -22,12 +23,16 @@ RESERVED_NAMES = (HISTORY, "main", "temp", "all")
 
 def list_cells(home: Home) -> list[Cell]:
     cells = _read(home)
-    if cells is None or _unlisted(home, cells):
+    if cells is None or _unlisted(home, cells) or not _is_settled(home):
         cells = _load(home)
         if cells and os.access(home.data, os.W_OK):
-            with Lock(home, "registry"):
-                cells = _load(home)
-                _write(home, cells)
+            try:
+                with Lock(home, "registry"):
+                    cells = _load(home)
+                    _write(home, cells)
+            except OSError:
+                # A full disk or a sandbox must not stop a query. The next command tries again.
+                pass
     return sorted(cells, key=lambda cell: cell.name)
 
 
@@ -146,7 +151,19 @@ def _load(home: Home) -> list[Cell]:
         if any(other.name == cell.name for other in cells):
             cell.name += f"_{uuid[:8]}"
         cells.append(cell)
+    if cells and not _is_settled(home):
+        from flex.cell import relocate
+
+        places = relocate.places_with_this_one(home, cells)
+        if len(places) > 1:
+            relocate.follow(home, cells, moves.Move(*places[-2:]))
     return cells
+
+
+def _is_settled(home: Home) -> bool:
+    """Whether the registry was last written where the data folder is now."""
+    places = moves.places(home)
+    return bool(places) and not moves.has_left(home, places[-1])
 
 
 def _read(home: Home) -> list[Cell] | None:
@@ -180,7 +197,16 @@ def _write(home: Home, cells: list[Cell]) -> None:
     db.pragma("user_version", VERSION)
     db.execute(SCHEMA)
     db.executemany("INSERT INTO cells VALUES (?, ?, ?)", [(cell.uuid, cell.name, cell.to_json()) for cell in cells])
+    places = None
+    if not _is_settled(home):
+        from flex.cell import relocate
+
+        places = relocate.places_with_this_one(home, _read(home) or [])
+        if len(places) > 1:
+            relocate.store_in_cells(home, cells, moves.Move(*places[-2:]))
     atomic.write_whole(home.path("registry.db"), [db.serialize("main") or b""])
+    if places:
+        relocate.record(home, places)
 
 
 def _unlisted(home: Home, cells: list[Cell]) -> list[str]:

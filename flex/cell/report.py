@@ -66,7 +66,7 @@ def report(home: Home, cell: Cell) -> Report:
                 size_bytes=store.size_on_disk(cell.path),
                 files_behind=changes.files_behind(home, cell, db),
                 activity=_activity(db, "_raw_messages" if history else "_raw_chunks"),
-                reading=_reading(db, expects_records=history),
+                reading=_reading(db, cell),
                 problem=store.get_meta(db, store.PROBLEM_KEY),
             )
     except store.STORAGE_ERRORS as error:
@@ -80,7 +80,8 @@ def _activity(db: apsw.Connection, table: str) -> list[int]:
     return [counts.get(day, 0) for day in range(ACTIVITY_DAYS)]
 
 
-def _reading(db: apsw.Connection, *, expects_records: bool) -> Reading:
+def _reading(db: apsw.Connection, cell: Cell) -> Reading:
+    expects_records = cell.kind == HISTORY
     files = gone = skipped_lines = 0
     first = None
     unknown_types: Counter[str] = Counter()
@@ -90,6 +91,9 @@ def _reading(db: apsw.Connection, *, expects_records: bool) -> Reading:
     )
     for name, size, records, skipped, first_skip, unknown, error in rows:
         path = os.fsdecode(name)
+        if cell.in_history and not path.startswith(tuple(cell.roots)):
+            # It was read in an earlier home.
+            continue
         if not os.path.lexists(path):
             gone += bool(records)
             continue

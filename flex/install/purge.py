@@ -29,6 +29,7 @@ _NAMES = (
     "hooks.json*",
     "hubs.json*",
     "hub-key.pem*",
+    "places*",
     "forgotten",
     "locks",
     "flex-transfer",

@@ -19,10 +19,13 @@ def command(
 
     A damaged one is repaired.
     """
-    from flex.cell import registry
+    from flex import modes
+    from flex.cell import leftovers, registry
     from flex.cli import building
 
     home = Home()
+    modes.restore(home)
+    leftovers.sweep_notes(home)
     cells = registry.select_cells(home, cell)
     if not cells:
         raise registry.no_such_cell(cell, [])
