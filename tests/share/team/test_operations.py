@@ -71,7 +71,8 @@ def test_a_deployment_is_ready_once_it_has_tls_and_a_backup_that_restores(deploy
     lines = gzip.decompress(backup.read_bytes()).splitlines(keepends=True)
     for broken in (backup.read_bytes()[:-9], gzip.compress(b"".join(lines[:-1]))):
         assert "not a whole backup" in flex("team", "restore", home.write("cut", broken), *fresh.flags, code=1).stderr
-    restored = flex("team", "restore", backup, *fresh.flags)
+    previous = ("--previous", deployment.database) if deployment.database else ()
+    restored = flex("team", "restore", backup, *previous, *fresh.flags)
     assert "302 records" in restored.stdout and "alice in acme, eve in rival" in restored.stderr
     flex("team", "restore", backup, "--revoke-tokens", "--database", "shut.db")
     assert [bool(row["revoked_at"]) for row in flex.json("team", "token", "list", "--database", "shut.db")] == [

@@ -209,6 +209,8 @@ def test_the_last_edit_wins_whatever_the_clocks_say_and_a_restore_loses_nothing(
     shutil.rmtree(home / ".flex/team-server")
     flex("team", "restore", "old.gz")
     team.replicas[0].start()
+    for node, name in ((laptop, "alice"), (desktop, "alice"), (bob, "bob")):
+        node.join(team.replicas[0].url, team.token(name))
     bob.sync()
     assert "doomed" not in bob.texts()
     laptop.sync(), desktop.sync(), bob.sync()

@@ -99,8 +99,6 @@ def revoke(
         f"Revoked {words.count(count, 'token')} of {name} in {workspace}.",
         as_json=as_json,
     )
-    if count:
-        note("A restore from an earlier backup would let them in again; `flex team backup FILE` makes a new one.")
 
 
 @token.command("list")
@@ -126,7 +124,7 @@ def backup(file: File, database: Database = None, as_json: Json = False) -> None
 
     home = Home()
     with closing(existing(home, database)) as store:
-        count = back_up(store, home.expand(file))
+        count = back_up(home, store, home.expand(file))
     respond(
         {"path": home.expand(file), "records": count},
         f"Wrote {words.count(count, 'record')} to {file}, and read them back.",
@@ -136,29 +134,48 @@ def backup(file: File, database: Database = None, as_json: Json = False) -> None
 
 def restore(
     file: File,
-    revoke_tokens: Annotated[bool, typer.Option("--revoke-tokens", help="Let no token of the backup work.")] = False,
+    previous: Annotated[
+        str | None,
+        typer.Option(
+            "--previous",
+            metavar="URL|FILE",
+            help="The database that was in use last, for its tokens and for what was deleted since the backup.",
+        ),
+    ] = None,
+    revoke_tokens: Annotated[bool, typer.Option("--revoke-tokens", help="Let no token work in any case.")] = False,
     database: Database = None,
     as_json: Json = False,
 ) -> None:
-    """Fill a new database, of either kind, from a backup."""
-    from flex.share.team.server import backup, tokens
+    """Fill a new database, of either kind, from a backup.
+
+    Tokens work only if the previous database can still say which were revoked.
+    """
+    from flex.share.team.server import restoring, tokens
     from flex.share.team.server.store import prepared
 
     home = Home()
     if not os.path.exists(path := home.expand(file)):
         raise FlexError(f"there is no file {path}; nothing was changed", hint="name one that `flex team backup` made")
     with closing(prepared(home, database)) as store:
-        count = backup.restore(store, path, revoke_tokens=revoke_tokens)
+        done = restoring.restore(home, store, path, previous, revoke_tokens=revoke_tokens)
         admitted = sorted(
             {f"{row['name']} in {row['workspace']}" for row in tokens.listing(store) if not row["revoked_at"]}
         )
     respond(
-        {"database": store.description, "records": count},
-        f"Restored {words.count(count, 'record')} to {store.description}.",
+        {"database": store.description, **asdict(done)},
+        f"Restored {words.count(done.records, 'record')} to {store.description}.",
         as_json=as_json,
     )
+    if done.previous:
+        note(f"Took the tokens, and {words.count(done.deleted_since, 'later deletion')}, from {done.previous}.")
+    else:
+        note(
+            "warning: a backup cannot say what was revoked or deleted after it was made. A record that was deleted "
+            "since is back until the machine that deleted it pushes again; `flex team delete` removes it sooner. If "
+            "the last database can still be read, restore anew with --previous naming it."
+        )
     if admitted:
-        note(f"These tokens work, as they did then: {', '.join(admitted)}. Revoke again any that were revoked since.")
+        note(f"These tokens work: {', '.join(admitted)}.")
     else:
         note("No token works. Members keep what they have by joining again with one from `flex team token create`.")
 

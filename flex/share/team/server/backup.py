@@ -10,7 +10,9 @@ import msgspec
 from msgspec import Struct
 
 from flex.atomic import replacing
+from flex.cell.leftovers import draft_beside
 from flex.errors import FlexError, NewerFormatError
+from flex.home import Home
 from flex.share.team.protocol import Record, Vector
 from flex.share.team.server import records
 from flex.share.team.server.store import Store, Transaction, deployment, workspaces
@@ -45,46 +47,19 @@ class End(Struct, tag="end"):
 Line = Start | Tokens | Commits | Records | End
 
 
-def back_up(store: Store, path: str) -> int:
+def back_up(home: Home, store: Store, path: str) -> int:
     """Of one moment, while the server runs. It counts as made only once it has been read back."""
     if os.path.lexists(path):
         raise FlexError(f"{path} exists; it was left untouched", hint="name a new file")
     if not os.path.isdir(folder := os.path.dirname(path)):
         raise FlexError(f"there is no folder {folder}", hint="make it, or name a file in another")
-    draft = f"{path}.{os.getpid()}.part"
-    with replacing(path, draft) as file:
+    with draft_beside(home, path) as draft, replacing(path, draft) as file:
         with gzip.GzipFile("", "wb", 1, file) as packed, store.transaction() as tx:
             packed.writelines(msgspec.json.encode(line) + b"\n" for line in _lines(tx))
         file.flush()
-        count = sum(len(line.rows) for line in _read(draft) if isinstance(line, Records))
+        count = sum(len(line.rows) for line in read(draft) if isinstance(line, Records))
     with store.transaction(write=True) as tx:
         tx.insert("backups", [(int(time.time()), count)])
-    return count
-
-
-def restore(store: Store, path: str, *, revoke_tokens: bool) -> int:
-    """All of it or nothing, and only into a database that no one has used."""
-    count = 0
-    with store.transaction(write=True) as tx:
-        if workspaces(tx):
-            raise FlexError(
-                f"{store.description} is in use; nothing was changed", hint="restore into a new one, with --database"
-            )
-        for line in _read(path):
-            if isinstance(line, Start):
-                tx.rows("UPDATE deployment SET id = ?", line.deployment)
-            elif isinstance(line, Tokens):
-                tx.insert("tokens", line.rows)
-            elif isinstance(line, Commits):
-                tx.enter(line.workspace)
-                tx.insert("commits", [(line.workspace, *row) for row in line.rows])
-            elif isinstance(line, Records):
-                tx.enter(line.workspace)
-                numbers = records.add(tx, [(seq, record) for seq, record, _ in line.rows])
-                tx.add_vectors([(numbers[record.id], vector) for _, record, vector in line.rows if vector])
-                count += len(line.rows)
-        if revoke_tokens:
-            tx.rows("UPDATE tokens SET revoked = ? WHERE revoked IS NULL", int(time.time()))
     return count
 
 
@@ -108,7 +83,7 @@ def _lines(tx: Transaction) -> Iterator[Line]:
     yield End(count)
 
 
-def _read(path: str) -> Iterator[Line]:
+def read(path: str) -> Iterator[Line]:
     """Raises, at the latest after the last line, unless the file is whole."""
     decoder = msgspec.json.Decoder(Line)
     count, line = 0, None

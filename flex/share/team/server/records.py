@@ -37,7 +37,7 @@ def push(store: Store, member: Member, pushed: Push) -> Receipt:
     vectors = [search.unit(write.vector) for write in pushed.writes]
     with store.transaction(member.workspace, write=True) as tx:
         now = tx.take_turn()
-        _check(tx, pushed.mark)
+        check(tx, pushed.mark)
         seq, mark = head(tx)
         held = _find(tx, [write.id for write in pushed.writes])
         records = {id: record for id, (_, record) in held.items()}
@@ -72,7 +72,7 @@ def pull(store: Store, member: Member, cursor: str) -> bytes:
     after, size = int(place[1]), 0
     bodies: list[msgspec.Raw] = []
     with store.transaction(member.workspace) as tx:
-        _check(tx, place[2])
+        check(tx, place[2])
         last, mark = head(tx)
         while len(bodies) < PAGE and size < MOST_BODY_BYTES and after < last and (rows := changes(tx, after)):
             for _, seq, body in rows:
@@ -101,6 +101,17 @@ def add(tx: Transaction, numbered: Sequence[tuple[int, Record]]) -> dict[str, in
     return numbers
 
 
+def bury(tx: Transaction, tombstones: list[Record]) -> int:
+    """Store tombstones from another database as a new commit. Returns how many records lost their text."""
+    if not tombstones:
+        return 0
+    seq, _ = head(tx)
+    held = _find(tx, [record.id for record in tombstones])
+    _save(tx, list(enumerate(tombstones, seq + 1)), held)
+    tx.insert("commits", [(tx.workspace, seq + len(tombstones), secrets.token_hex(8))])
+    return sum(not record.head.deleted for _, record in held.values())
+
+
 def _save(tx: Transaction, numbered: list[tuple[int, Record]], held: dict[str, tuple[int, Record]]) -> dict[str, int]:
     fresh, replaced = [], []
     for seq, record in numbered:
@@ -123,7 +134,8 @@ def _find(tx: Transaction, ids: list[str]) -> dict[str, tuple[int, Record]]:
     return {id: (n, decode(body)) for id, n, body in rows}
 
 
-def _check(tx: Transaction, mark: str) -> None:
+def check(tx: Transaction, mark: str) -> None:
+    """Raise `RewoundError` unless the workspace has the commit that `mark` names."""
     select = "SELECT 1 FROM commits WHERE workspace = ? AND seq = ? AND nonce = ?"
     if mark and not ((found := _MARK.fullmatch(mark)) and tx.rows(select, tx.workspace, int(found[1]), found[2])):
         raise RewoundError
