@@ -13,6 +13,7 @@ from flex.home import Home
 class TeamPart:
     def __init__(self, home: Home, name: str | None, selection: Selection) -> None:
         self._home = home
+        self._named = selection.ids
         self._joined = os.path.exists(home.path("team", "node.db"))
         self.ids: list[str] = []
         self.is_all = False
@@ -48,5 +49,5 @@ class TeamPart:
         if self._joined:
             from flex.share.team import forgetting
 
-            if waiting := forgetting.forget(self._home, self.ids):
+            if waiting := forgetting.forget(self._home, self.ids, self._named):
                 note(f"Waiting for your team's server: {words.count(waiting, 'deletion')}; `flex team push` sends now.")

@@ -2,7 +2,7 @@
 
 A repository's config can name programs for git to run and remotes for it to fetch from. So git works in an empty
 repository of ours that only borrows the other's objects and index, and never sees that config. The one exception,
-`rev-parse HEAD`, reads nothing but references.
+`rev-parse`, reads nothing but references.
 """
 
 from __future__ import annotations
@@ -30,10 +30,20 @@ _ENVIRONMENT = {
     "GIT_LITERAL_PATHSPECS": "1",
     "LC_ALL": "C",
 }
+_BORROWED = ("GIT_DIR", "GIT_OBJECT_DIRECTORY", "GIT_INDEX_FILE", "GIT_SHALLOW_FILE")
 
 
 class GitError(Exception):
     """Git is missing, took too long, or could not say."""
+
+
+class FileChange:
+    def __init__(self, commit: str, time: int, path: str, blob: str) -> None:
+        self.commit = commit
+        self.time = time
+        self.path = path
+        self.blob = blob
+        """Empty if the commit deletes the file."""
 
 
 def remote(tree: str) -> str | None:
@@ -113,6 +123,46 @@ class Repository:
     def tracked_in(self, folder: str) -> set[str]:
         return set(self._text("ls-files", "-z", "--", folder).split("\0")) if self.head else set()
 
+    def left_out_of(self, folder: str) -> set[str]:
+        """The files there that a sparse checkout does not show."""
+        listed = self._text("ls-files", "-t", "-z", "--", folder).split("\0") if self.head else []
+        return {entry[2:] for entry in listed if entry.startswith("S ")}
+
+    def blobs_in(self, folder: str, commit: str) -> dict[str, str]:
+        listed = self._text("ls-tree", "-r", "-z", commit, "--", folder).split("\0") if self.head else []
+        return {entry.partition("\t")[2]: entry.split()[2] for entry in listed if entry}
+
+    def references(self) -> dict[str, str]:
+        """What each branch, tag and stash points to. A repository needs no commit for this."""
+        try:
+            _ = self.head
+        except GitError:
+            if not self._env:
+                raise
+        own = f"--git-dir={(projects.git_folders(self._tree) or [''])[0]}"
+        env = {name: value for name, value in self._env.items() if name not in _BORROWED}
+        names = self._run(own, "rev-parse", "--symbolic", "--all", env=env).decode(errors="replace").split("\n")
+        hashes = self._run(own, "rev-parse", "--all", env=env).decode().split("\n")
+        if len(names) != len(hashes):
+            raise GitError
+        return {name: target for name, target in zip(names, hashes, strict=True) if name}
+
+    def changes(self, folder: str, tips: list[str]) -> dict[str, list[FileChange]]:
+        """By path, each change to a file in the folder that leads up to one of `tips`, newest first."""
+        given = "".join(f"{tip}\n" for tip in dict.fromkeys(tips) if self.head and _HASH.fullmatch(tip))
+        options = ("--full-history", "--date-order", "--root", "-c", "--raw", "--no-abbrev", "--no-renames", "-z")
+        arguments = ("log", "--ignore-missing", *options, "--format=%H %ct", "--stdin", "--", folder)
+        fields = iter(self._run(*arguments, given=given.encode()).decode(errors="replace").split("\0"))
+        found: dict[str, list[FileChange]] = {}
+        commit, when = "", "0"
+        for field in fields:
+            if field.strip().startswith(":"):
+                path, blob = next(fields, ""), field.split()[-2]
+                found.setdefault(path, []).append(FileChange(commit, int(when), path, blob if blob.strip("0") else ""))
+            elif field.strip():
+                commit, when = field.split()
+        return found
+
     def subjects(self, commits: list[str]) -> dict[str, str]:
         """Of those of `commits`, given in hexadecimal and perhaps shortened, that are here."""
         listed = self._text("log", "--no-walk", "--ignore-missing", "--format=%H %s", self.head, *commits, "--")
@@ -163,16 +213,16 @@ class Repository:
     def _text(self, *arguments: str) -> str:
         return self._run(*arguments).decode(errors="replace")
 
-    def _run(self, *arguments: str) -> bytes:
+    def _run(self, *arguments: str, given: bytes = b"", env: dict[str, str] | None = None) -> bytes:
         import subprocess
 
         assert self._scratch
         try:
             return subprocess.run(
                 ["git", "--no-pager", *arguments],
-                env=self._env,
+                env=env or self._env,
                 cwd=self._scratch.name,
-                stdin=subprocess.DEVNULL,
+                input=given,
                 capture_output=True,
                 timeout=max(0, self._deadline - time.monotonic()),
                 check=True,

@@ -36,7 +36,7 @@ def _collect(node: Node, server: Server, stack: ExitStack) -> None:
     select = "SELECT source, share, fingerprint FROM collected WHERE server = ?"
     before = {source: (share, fingerprint) for source, share, fingerprint in node.db.execute(select, (server.key,))}
     if of_notes := [share for share in shares if share.kind == "notes"]:
-        offers |= shared_notes.offers(node.home, of_notes, before)
+        offers |= shared_notes.offers(node, of_notes, before)
     in_force = {share.share for share in shares}
     offers = {source: WITHDRAWN for source, (share, _) in before.items() if share not in in_force} | offers
     changed = [

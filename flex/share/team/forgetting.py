@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from flex.cell import store
 from flex.cell.forget import settle
 from flex.cell.forget.selection import SHORTEST_PREFIX, Selection, folded
-from flex.home import Home
-from flex.share.team import outbox, pool
+from flex.cell.notes.places import Places
+from flex.home import Home, current_folder
+from flex.share.team import note_versions, outbox, pool
 from flex.share.team.collect import collect
 from flex.share.team.node import Node
 from flex.share.team.reading import exchanging
@@ -49,11 +50,16 @@ def plan(home: Home, selection: Selection, *, named: bool) -> Pulled:
     return found
 
 
-def forget(home: Home, ids: list[str]) -> int:
-    """Also takes back what was shared of notes and messages that have just gone. Gives the deletions that wait."""
+def forget(home: Home, ids: list[str], named: tuple[str, ...]) -> int:
+    """Also takes back what was shared of notes and messages that have just gone. Gives the deletions that wait.
+
+    `named` are the ids that the user gave.
+    """
     with Node(home) as node:
         if not (servers := node.servers()):
             return 0
+        places = Places(home, current_folder())
+        note_versions.note_forgotten(node, named, list(filter(None, [places.user, places.project])))
         collect(node, servers, catch_up=False)
         with exchanging(node) as exchange:
             cell = pool.Pool(exchange.run.db, node.machine)

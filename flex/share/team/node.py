@@ -13,14 +13,15 @@ from dataclasses import dataclass, field, fields
 
 import apsw
 
-from flex.cell import store, transactions
+from flex import moves
+from flex.cell import registry, store, transactions
 from flex.errors import FlexError, NewerFormatError, UsageError
 from flex.home import Home
 from flex.share.team.remote import TRIES, Remote
 from flex.suggest import nearest
 
 FOLDER = "team"
-SCRIPTS = ("node.sql",)
+SCRIPTS = ("node.sql", "node-2.sql")
 """Entry i takes the file from format i to the next. Only ever append."""
 VERSION = len(SCRIPTS)
 BUSY_MS = 120_000
@@ -78,6 +79,7 @@ class Node:
             ).fetchall()
             if self.db.pragma("user_version") != VERSION:
                 self._migrate()
+            self._follow_moves()
         except store.STORAGE_ERRORS as error:
             raise self._explain(error) from error
         return self
@@ -122,9 +124,27 @@ class Node:
                 with open(os.path.join(os.path.dirname(__file__), name), encoding="utf-8") as script:
                     self.db.execute(script.read())
             if not version:
-                host = re.sub("[^A-Za-z0-9]+", "-", socket.gethostname().partition(".")[0])[:40].strip("-")
-                self.db.execute("INSERT INTO node VALUES (?, 0)", (f"{host or 'machine'}-{os.urandom(3).hex()}",))
+                self.db.execute("INSERT INTO node VALUES (?, 0, ?)", (_new_name(), len(moves.history(self.home))))
             self.db.pragma("user_version", VERSION)
+
+    def _follow_moves(self) -> None:
+        # Listing the cells records a move that has just happened.
+        registry.list_cells(self.home)
+        history = moves.history(self.home)
+        if self.db.execute("SELECT moves FROM node").get == len(history):
+            return
+        with self.writing():
+            for move in history[self.db.execute("SELECT moves FROM node").get :]:
+                for table in ("shares", "note_versions"):
+                    for (folder,) in list(self.db.execute(f"SELECT DISTINCT folder FROM {table}")):
+                        moved = os.fsencode(move.follow(os.fsdecode(folder)))
+                        self.db.execute(f"UPDATE OR IGNORE {table} SET folder = ? WHERE folder = ?", (moved, folder))
+                for key, path in list(self.db.execute("SELECT key, ca_file FROM servers WHERE ca_file NOT NULL")):
+                    self.db.execute("UPDATE servers SET ca_file = ? WHERE key = ?", (move.follow_if_moved(path), key))
+                if move.left_a_twin:
+                    # Under one name, each copy could overwrite the other's versions and lift its tombstones.
+                    self.db.execute("UPDATE node SET machine = ?", (_new_name(),))
+            self.db.execute("UPDATE node SET moves = ?", (len(history),))
 
     def _explain(self, error: apsw.Error | UnicodeDecodeError) -> FlexError:
         explained = store.explain(error, self._path)
@@ -132,6 +152,11 @@ class Node:
             hint = "move that file away, then join and share again; the servers keep what was pushed"
             return FlexError(f"{self._path} is damaged ({error})", hint=hint)
         return explained
+
+
+def _new_name() -> str:
+    host = re.sub("[^A-Za-z0-9]+", "-", socket.gethostname().partition(".")[0])[:40].strip("-")
+    return f"{host or 'machine'}-{os.urandom(3).hex()}"
 
 
 def not_joined() -> FlexError:

@@ -2,7 +2,6 @@
 
 import os
 import zlib
-from collections.abc import Iterator
 from functools import partial
 
 from flex.cell.identity import git
@@ -14,13 +13,14 @@ from flex.memory.notes import stored
 from flex.memory.notes.stored import Stored
 from flex.query.caller import Caller
 from flex.query.notes import Sight
-from flex.share.team import offer, outbox
-from flex.share.team.node import FOLDER, Share
+from flex.share.team import note_versions, offer, outbox
+from flex.share.team.node import FOLDER, Node, Share
+from flex.share.team.note_versions import PREFIX
 from flex.share.team.offer import WITHDRAWN, Offer
 from flex.share.team.protocol import Entry
 from flex.sources.notes.folder import scan
 
-PREFIX = "note:"
+NOBODY = {"session": "", "agent": ""}
 SCOPES = ("user", "project")
 TIERS = ("personal", "domain", "team")
 
@@ -35,39 +35,57 @@ def share_of(home: Home, what: str, cwd: str) -> Share:
     return Share(0, "notes", what, "" if what == "user" else places.tree or "")
 
 
-def offers(home: Home, shares: list[Share], before: dict[str, tuple[int, str]]) -> dict[str, Offer]:
+def offers(node: Node, shares: list[Share], before: dict[str, tuple[int, str]]) -> dict[str, Offer]:
+    """A note that is not among them stays as the team has it."""
     found: dict[str, Offer] = {}
-    unreadable: set[str] = set()
-    out_of_reach: set[int] = set()
-    ahead = _clock_ahead_of_disk(home)
+    withdrawn = note_versions.forgotten(node)
+    ahead = _clock_ahead_of_disk(node.home)
     for share in shares:
-        with Sight(home, Caller(None, share.folder or None)) as sight:
-            if share.folder and sight.places.tree != share.folder:
-                out_of_reach.add(share.share)
-            labels = _labels(sight.places)
-            for note, changed_ns in _notes(sight, share):
-                source, about = PREFIX + note.id, labels if note.scope == "project" else {}
-                if note.problem and not note.text:
-                    unreadable.add(source)
-                elif note.text and note.status == "current" and share.what in (note.scope, note.level):
+        for scope in SCOPES if share.what in TIERS else [share.what]:
+            shared = {
+                source
+                for source, (number, fingerprint) in before.items()
+                if number == share.share and source.startswith(PREFIX) and fingerprint.startswith(scope)
+            }
+            if not (folder := _folder(node.home, share, scope)):
+                continue
+            try:
+                files = scan(folder)
+            except OSError:
+                continue
+            if (notes := _notes(node.home, share, folder)) is None:
+                continue
+            findings = note_versions.examine(node, folder, files, notes, shared)
+            withdrawn |= findings.gone
+            about = _labels(Places(node.home, share.folder)) if scope == "project" else {}
+            times = {os.path.join(folder, name): state[1] for name, state in files.items()}
+            for note in findings.latest:
+                if note.text and note.status == "current" and share.what in (note.scope, note.level):
+                    changed_ns = times.get(note.file, 0)
                     fingerprint = f"{note.scope} {changed_ns} {zlib.crc32(note.text.encode())} {about}"
                     written = changed_ns // 1_000_000 + ahead
-                    found.setdefault(source, Offer(share.share, fingerprint, partial(_entries, note, about), written))
-    for source, (number, fingerprint) in before.items():
-        # A repository that was moved, or is on a disk that is not there, has not deleted its notes.
-        unknown = source in unreadable or (number in out_of_reach and fingerprint.startswith("project"))
-        if source.startswith(PREFIX) and not unknown:
-            found.setdefault(source, WITHDRAWN)
-    return found
+                    entries = partial(_entries, note, about)
+                    found.setdefault(PREFIX + note.id, Offer(share.share, fingerprint, entries, written))
+                elif note.text or not note.problem:
+                    withdrawn.add(PREFIX + note.id)
+    return dict.fromkeys(withdrawn & before.keys(), WITHDRAWN) | found
 
 
-def _notes(sight: Sight, share: Share) -> Iterator[tuple[Stored, int]]:
+def _folder(home: Home, share: Share, scope: str) -> str | None:
+    """None if it is out of reach. A folder that was moved, or whose disk is not there, has not deleted its notes."""
+    places = Places(home, share.folder or None)
+    if scope == "user":
+        return places.user if os.path.isdir(places.user) else None
+    return places.project if places.tree == share.folder else None
+
+
+def _notes(home: Home, share: Share, folder: str) -> list[Stored] | None:
     """Not through the sight's own filters: who runs the command must not change what is shared."""
-    for f, (folder, scope) in sight.folders.items():
-        ours = scope == "user" or (scope == "project" and sight.places.tree == share.folder)
-        if ours and share.what in (scope, *TIERS):
-            times = {os.path.join(folder, name): state[1] for name, state in scan(folder).items()}
-            yield from ((note, times.get(note.file, 0)) for note in stored.select(sight, f"f = {f}"))
+    with Sight(home, Caller(None, share.folder or None, NOBODY)) as sight:
+        for f, (path, _) in sight.folders.items():
+            if path == folder:
+                return stored.select(sight, f"f = {f}")
+    return None if os.path.isdir(folder) else []
 
 
 def _labels(places: Places) -> dict[str, str | None]:
