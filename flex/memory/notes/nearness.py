@@ -11,7 +11,7 @@ READ_CHARACTERS = 2000
 NEAR = 0.6
 """The share of their letters from which two notes are neighbours."""
 NEAR_BY_MEANING = 0.7
-SHARED_WITH_MEANING = 0.4
+SHARED_WITH_MEANING = 0.3
 """The model finds any two texts in a script that it does not know alike, so its word alone is not enough."""
 LONGER_COUNTS = 0.2
 """How much the rest of the longer text counts against a pair. A note that gives its reason is still a neighbour."""

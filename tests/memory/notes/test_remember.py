@@ -86,16 +86,16 @@ def test_any_other_text_is_kept_marked_and_never_tidied_away(shop, old, new):
 
 def test_with_the_model_other_words_for_one_subject_are_marked_and_other_subjects_are_not(model, shop):
     texts = {
-        "bcrypt": "Passwords are hashed with bcrypt",
-        "argon": "We hash passwords using argon2",
+        "never": "Do not edit generated files by hand",
+        "always": "Always manually modify the generated files",
         "thirty": "接口超时是30秒",
         "sixty": "接口超时是60秒",
         "logo": "标志是蓝色的",
     }
     for id, text in texts.items():
         shop.write(f"{id}.md", text)
-    marked = {row["id"]: row.get("conflicts_with") for row in shop("recall", "passwords", "--min-score", "0")}
-    assert marked == {"bcrypt": ["argon"], "argon": ["bcrypt"], "thirty": ["sixty"], "sixty": ["thirty"], "logo": None}
+    marked = {row["id"]: row.get("conflicts_with") for row in shop("recall", "files", "--min-score", "0")}
+    assert marked == {"never": ["always"], "always": ["never"], "thirty": ["sixty"], "sixty": ["thirty"], "logo": None}
 
 
 def test_the_reply_gives_the_call_that_replaces_a_near_note(shop):
