@@ -13,6 +13,7 @@ from flex.memory.cues import Cues
 from flex.memory.project import Project
 from flex.memory.recall import recall as recall_turns
 from flex.query.answer import Answer
+from flex.query.own_project import is_project
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,8 +22,7 @@ if TYPE_CHECKING:
 
 def recall(scope: Scope, query: str | None) -> Answer:
     cwd = scope.caller.cwd
-    # A desktop application starts its servers in no project at all.
-    nowhere = not cwd or cwd == scope.home.user or cwd == os.path.dirname(cwd)
+    nowhere = scope.caller.all_projects or not cwd or not is_project(scope.home, cwd)
     project = Project(scope.home, scope.caller.host, None if nowhere else cwd)
     project.find_in({member.cell: member.db for member in scope.members if member.cell.kind == HISTORY})
     if query:
@@ -33,7 +33,8 @@ def recall(scope: Scope, query: str | None) -> Answer:
     if query and os.path.exists(scope.home.path("team")):
         from flex.memory import team
 
-        request = {"recall": query, "host": scope.caller.host, "cwd": None if nowhere else cwd}
+        request: dict[str, object] = {"recall": query, "host": scope.caller.host, "cwd": None if nowhere else cwd}
+        request["confined_to"] = scope.caller.confined_to
         items += team.items(
             scope.home, request, project.settings.characters, {item.key for item in items}, vectors=True
         )

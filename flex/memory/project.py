@@ -8,6 +8,7 @@ from flex.cell import projects, schema
 from flex.cell.cell import HISTORY, Cell
 from flex.home import APPLICATION_ID, Home
 from flex.memory.settings import Settings
+from flex.query.own_project import OwnProject
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,8 +22,6 @@ _SESSIONS = """SELECT own_name, project_root, primary_cwd, group_concat(s)
     FROM _raw_sessions LEFT JOIN _enrich_projects USING (project_root) WHERE message_count {} GROUP BY 1, 2, 3"""
 _CELLS = """SELECT uuid, name, settings ->> 'module' AS module FROM cells
     WHERE settings ->> 'kind' = ? AND settings ->> 'origin' IS NULL AND module != '' ORDER BY name"""
-_NAME = "SELECT project FROM _enrich_projects WHERE project_root = ?"
-_OF_PROJECT = "AND project_root IN (SELECT ? UNION SELECT project_root FROM _enrich_projects WHERE project = ?)"
 _EXTENTS = f"""SELECT s, message_count, (SELECT n FROM _raw_messages m WHERE m.s = r.s ORDER BY position, n LIMIT 1),
     (SELECT n FROM _raw_messages m WHERE m.s = r.s ORDER BY position DESC, n DESC LIMIT 1)
     FROM _raw_sessions r WHERE s {AMONG}"""
@@ -98,13 +97,16 @@ class Project:
         excluded = projects.spellings(self.settings.excluded, self.home)
         if projects.is_within(self._cwd, excluded) or projects.is_within(root, excluded):
             return
-        # A project's clones share its name, and a cell may know only one of them.
-        names = [name for db in cells.values() for (name,) in rows_of(db, _NAME, root)]
-        where, values = (_OF_PROJECT, (root, *names, "")[:2]) if root else ("", ())
+        project = OwnProject(self.home, [self._cwd], hurry=True) if self._cwd else None
         for cell, db in cells.items():
+            try:
+                among = f"AND s IN ({str(project.sessions(db))[1:-1]})" if project else ""
+            except (apsw.Error, UnicodeError):
+                # One damaged cell must not hide the other hosts' history.
+                continue
             sessions = [
                 s
-                for name, place, cwd, listed in rows_of(db, _SESSIONS.format(where), *values)
+                for name, place, cwd, listed in rows_of(db, _SESSIONS.format(among))
                 if self._access.allows_project(name, place, cwd)
                 and not (projects.is_within(place, excluded) or projects.is_within(cwd, excluded))
                 for s in numbers_in(listed)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 import apsw
 
 from flex.cell import projects
@@ -16,6 +14,7 @@ from flex.memory.item import Item, key_of
 from flex.memory.project import AMONG, Part, numbers_in, open_at_once, own_cells
 from flex.memory.settings import Settings
 from flex.memory.turns import READ_CHARACTERS, Turn, Wording
+from flex.query.own_project import OwnProject
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -97,9 +96,10 @@ def items(home: Home, request: dict[str, Any], room: int, known: set[str], *, ve
     if (part := open_part(home, request["host"])) is None:
         return []
     try:
-        here, numbers = _of_this_project(home, part.db, request["cwd"])
+        folders = [request["cwd"]] if request["cwd"] else request.get("confined_to")
+        here = "true" if folders is None else OwnProject(home, folders).records()
         allowed, domains = in_domains(_domains(home, part.db, request))
-        found = Found(part, cues, f"{here} AND {allowed}", *numbers, *domains)
+        found = Found(part, cues, f"{here} AND {allowed}", *domains)
         turns = found.turns(CANDIDATES, found.meaning(home, cues.text) if vectors and found.size else None)
         fitting = [turn for turn in turns if _bears(turn, cues, found.size)]
         return _items(sorted(fitting, key=lambda turn: (-turn.match, turn.id)), found, room, set(known))
@@ -130,23 +130,6 @@ def _items(ranked: list[Turn], found: Found, room: int, known: set[str]) -> list
         room -= fence.length(item)
         chosen.append(item)
     return chosen
-
-
-def _of_this_project(home: Home, db: apsw.Connection, cwd: str | None) -> tuple[str, list[str]]:
-    """A project is known by its git remote where both sides have one, and else by its folder's name."""
-    if not cwd:
-        return "true", []
-    tree, root = projects.locate(cwd, home)
-    remote = None
-    if tree and db.execute("SELECT 1 FROM _raw_records WHERE repository > '' LIMIT 1").get:
-        from flex.cell.identity import git, urls
-
-        remote = urls.normal_remote(git.remote(tree))
-    name = os.path.basename(root)
-    unnamed = "project IS NULL AND kind = 'note'"
-    if remote:
-        return f"({unnamed} OR repository = ? OR project = ? AND repository IS NULL)", [remote, name]
-    return f"({unnamed} OR project = ?)", [name]
 
 
 def _domains(home: Home, db: apsw.Connection, request: dict[str, Any]) -> list[str] | None:

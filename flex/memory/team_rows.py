@@ -1,4 +1,4 @@
-"""Pulled records among the rows of `flex recall`, from any project."""
+"""Pulled records among the rows of `flex recall`, from any project that the caller may read."""
 
 import json
 import os
@@ -12,6 +12,7 @@ from flex.memory.notes import stored
 from flex.memory.notes.recall import NOISE, Question, Row
 from flex.memory.notes.wording import similarity
 from flex.query.notes import Sight
+from flex.query.own_project import OwnProject
 
 _ROW = """SELECT content, author, machine, kind, type, project, tags
     FROM _raw_records JOIN _raw_chunks USING (n) WHERE n = ?"""
@@ -30,7 +31,9 @@ def recall_rows(sight: Sight, question: Question, notices: list[str]) -> list[Ro
     allowed, domains = team.in_domains(sight.domains)
     groups = [json.dumps(group) for group in (question.tags, *([tag] for tag in question.tags_all)) if group]
     then = [] if question.as_of is None else [question.as_of]
-    where = " AND ".join([allowed, *[_TAGGED] * len(groups), *[_BY_THEN] * len(then)])
+    folders = sight.caller.confined_to
+    here = "true" if folders is None else OwnProject(sight.home, folders).records()
+    where = " AND ".join([here, allowed, *[_TAGGED] * len(groups), *[_BY_THEN] * len(then)])
     cues = Cues(question.text)
     cues.cues = cues.cues or [Cue(word, 1) for word in cues.text.split()[:8]]
     rows = []

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-import os
-
-from flex.cell import kinds, projects
+from flex.cell import kinds
 from flex.cell.cell import HISTORY, Cell
 from flex.config import Config
 from flex.errors import FlexError
 from flex.home import Home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import apsw
+
+    from flex.cell.belonging import Projects
 
 LIMITS = ("cells", "projects")
 REMOTE = "relay:"
@@ -17,11 +21,26 @@ recall and every preset."""
 
 
 class Caller:
-    def __init__(self, host: str | None = None, cwd: str | None = None, identity: dict[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        host: str | None = None,
+        cwd: str | None = None,
+        identity: dict[str, str] | None = None,
+        *,
+        confined_to: list[str] | None = None,
+        all_projects: bool = False,
+    ) -> None:
         self.host = host
         self.cwd = cwd
         self.identity = identity
         """Its session and agent, where they are not this process's own; see `flex.identity`."""
+        self.confined_to = confined_to
+        """The folders to whose projects it is kept, in history and team records. None: it is not kept to any."""
+        self.all_projects = all_projects
+        """It asked for all projects, so `@recall` does not choose one. This opens nothing."""
+
+    def across_projects(self) -> Caller:
+        return Caller(self.host, self.cwd, self.identity, confined_to=self.confined_to, all_projects=True)
 
     @classmethod
     def remote(cls, cells: list[str]) -> Caller:
@@ -41,6 +60,7 @@ class Access:
         self.projects: list[str] | None = None
         """As the user wrote them: folders, or names from the `project` column."""
         self._home = home
+        self._folders: Projects | None = None
         self.is_remote = Caller(host).is_remote
         if host is None:
             return
@@ -76,11 +96,27 @@ class Access:
         # Only those can be shown in part, so any other cell must lie wholly within the host's projects.
         return bool(cell.roots) and all(self.allows_project(None, root, None) for root in cell.roots)
 
-    def allows_project(self, name: str | None, root: str | None, cwd: str | None) -> bool:
-        if self.projects is None:
+    def names(self, cell: Cell) -> bool:
+        """Whether the user gave this host that very cell."""
+        return self.cells is not None and self.allows(cell)
+
+    def allows_project(self, name: str | None, root: str | None, cwd: str | None, *recorded: str | None) -> bool:
+        """`recorded` is a session's remote and first commit."""
+        if self.projects is None or name in self.projects:
             return True
-        folders = projects.spellings([p for p in self.projects if p.startswith("~") or os.path.isabs(p)], self._home)
-        return name in self.projects or projects.is_within(root, folders) or projects.is_within(cwd, folders)
+        if self._folders is None:
+            from flex.cell.belonging import Projects, spelling
+
+            self._folders = Projects(self._home, filter(spelling.names_folder, self.projects), clones=False)
+        return self._folders.holds(cwd, root, *recorded)
+
+    def sessions(self, db: apsw.Connection) -> list[int]:
+        """The numbers of those in a history cell that `projects` admits."""
+        places = db.execute(
+            """SELECT own_name, project_root, primary_cwd, git_remote, root_commit, group_concat(s)
+            FROM main._raw_sessions LEFT JOIN main._enrich_projects USING (project_root) GROUP BY 1, 2, 3, 4, 5"""
+        )
+        return [int(s) for *place, listed in places if self.allows_project(*place) for s in listed.split(",")]
 
 
 def _host_named(table: str, config: Config) -> str:

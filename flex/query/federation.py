@@ -6,6 +6,7 @@ view would be scanned whole in any join that also groups. The user's connection 
 
 from __future__ import annotations
 
+import bisect
 import itertools
 import json
 
@@ -27,9 +28,11 @@ ROWID = "rowid"
 ROWID_BITS = 40
 """A rowid here is the member's position, shifted by this, plus the rowid in that member."""
 
-BY_SESSION = "session_id IN (SELECT session_id FROM _raw_sessions WHERE s IN ({}))"
-BY_CHUNK = "(SELECT s FROM _raw_chunks c JOIN _raw_messages USING (n) WHERE c.id = t.chunk_id) IN ({})"
-BY_ROWID = "(SELECT s FROM _raw_messages m WHERE m.n = t.rowid) IN ({})"
+BY_SESSION = "true"
+"""The view joins `_raw_sessions`, which holds only what the caller may read; see `visible`."""
+BY_ROWID = "EXISTS (SELECT 1 FROM _raw_messages m JOIN _raw_sessions USING (s) WHERE m.n = t.rowid)"
+LONGEST_PATTERN = 50_000
+"""SQLite's limit for LIKE and GLOB, in bytes."""
 
 # Each table's key, and the test that keeps a row within a host's projects.
 TABLES: Views = {
@@ -44,11 +47,11 @@ TABLES: Views = {
     "files": (("id", "file"), BY_SESSION),
     "agent_key_chunks": (("id",), BY_SESSION),
     "session_repository_evidence": (("chunk_id", "evidence_path", "operation_type"), BY_SESSION),
-    "_edges_source": (("chunk_id",), BY_CHUNK),
-    "_edges_tool_ops": (("chunk_id",), BY_CHUNK),
-    "_edges_delegations": (("chunk_id",), BY_CHUNK),
-    "_edges_file_identity": (("chunk_id", "file_uuid"), BY_CHUNK),
-    "_meta": (("key", "value"), "0 IN ({})"),
+    "_edges_source": (("chunk_id",), BY_SESSION),
+    "_edges_tool_ops": (("chunk_id",), BY_SESSION),
+    "_edges_delegations": (("chunk_id",), BY_SESSION),
+    "_edges_file_identity": (("chunk_id", "file_uuid"), BY_SESSION),
+    "_meta": (("key", "value"), "false"),
     "_raw_chunks": ((ROWID,), BY_ROWID),
     "chunks_fts": ((ROWID,), BY_ROWID),
     "content_fts": ((ROWID,), BY_ROWID),
@@ -113,7 +116,7 @@ def register(db: apsw.Connection, members: list[Member]) -> None:
     db.pragma("writable_schema", True)
     db.executemany(
         "INSERT INTO sqlite_schema VALUES ('view', ?1, ?1, 0, ?2)",
-        members[0].db.execute("SELECT name, sql FROM sqlite_schema WHERE type = 'view'").fetchall(),
+        members[0].db.execute("SELECT name, sql FROM main.sqlite_schema WHERE type = 'view'").fetchall(),
     )
     db.pragma("writable_schema", False)
 
@@ -149,6 +152,9 @@ class _Table:
             if operator is None or plan.get_aConstraint_collation(at) != "BINARY":
                 continue
             column = ROWID if number < 0 else self.columns[number]
+            if column == "rank" and self.members[0].readable:
+                # The stored index would test its own rank, which hidden rows move.
+                continue
             if column == self.name:
                 operator = "MATCH ?"
             if not plan.get_aConstraint_usable(at):
@@ -209,13 +215,27 @@ class _Plan:
         self._statements = []
         for position, member in enumerate(table.members):
             offset = position << ROWID_BITS
-            values = [f"rowid + {offset}" if name == ROWID else f'"{name}"' for name in selected]
-            where = [f"rowid = ? - {offset}" if name == ROWID else f'"{name}" {test}' for name, test in tests]
-            where += [visible.format(member.sessions)] if member.readable else []
+            shown = {name: f'"{name}"' for name in table.columns} | {ROWID: f"rowid + {offset}"}
+            wanted = f"? - {offset}"
+            if member.readable and ROWID in selected:
+                _number_rows_anew(member)
+                shown[ROWID], wanted = f"shown_rowid(rowid) + {offset}", f"stored_rowid({wanted})"
+            if member.readable and "rank" in selected and table.name.endswith("_fts"):
+                from flex.query.keyword.visible import of as visible_index
+
+                matches = any(test == "MATCH ?" for _, test in tests)
+                shown["rank"] = f"-{visible_index(member, table.name).frequency}" if matches else "NULL"
+            values = [shown[name] for name in selected]
+            where = [f"rowid = {wanted}" if name == ROWID else f'"{name}" {test}' for name, test in tests]
+            where += [visible] if member.readable else []
             sql = f'SELECT {", ".join(values)} FROM "{table.name}" t WHERE {" AND ".join(where) or 1}'
             self._statements.append((member.db, f"{sql} ORDER BY {order}" if order else sql))
 
     def rows(self, values: Sequence[apsw.SQLiteValue]) -> Iterator[Row]:
+        for value, (_, test) in zip(values, self._tests, strict=True):
+            # SQLite says so only once a row gets as far as this test, and that row may be a hidden one.
+            if test in ("LIKE ?", "GLOB ?") and _size(value) > LONGEST_PATTERN:
+                raise apsw.SQLError("LIKE or GLOB pattern too complex")
         bound = [value for value, (_, test) in zip(values, self._tests, strict=True) if test.endswith("?")]
         each = (db.execute(sql, bound) for db, sql in self._statements)
         if self._order is None:
@@ -224,6 +244,25 @@ class _Plan:
 
         at = self._order
         return heapq.merge(*each, key=lambda row: -1 if row[at] is None else row[at], reverse=self._descending)
+
+
+def _size(value: object) -> int:
+    return len(value if isinstance(value, bytes) else str(value).encode(errors="replace"))
+
+
+def _number_rows_anew(member: Member) -> None:
+    """The gaps between stored rowids would count the hidden rows."""
+    if member.db.execute("SELECT 1 FROM pragma_function_list WHERE name = 'shown_rowid'").get:
+        return
+
+    def shown(n: Any) -> int:
+        return bisect.bisect(member.numbers, n)
+
+    def stored(rowid: Any) -> int | None:
+        return member.numbers[int(rowid) - 1] if rowid and 1 <= rowid <= len(member.numbers) else None
+
+    member.db.create_scalar_function("shown_rowid", shown, 1, deterministic=True)
+    member.db.create_scalar_function("stored_rowid", stored, 1, deterministic=True)
 
 
 class _Cursor:

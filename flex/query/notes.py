@@ -29,7 +29,8 @@ class Sight:
         self.home = home
         who = caller.identity or identity.of_process(home, caller.host)
         # An agent's shell names its host too, so `flex search` there sees what `flex recall` does.
-        self.caller = caller = Caller(caller.host or who.get("host") or None, caller.cwd, who)
+        host = caller.host or who.get("host") or None
+        self.caller = caller = Caller(host, caller.cwd, who, confined_to=caller.confined_to)
         self.session = who["session"]
         self.agent = who["agent"] or caller.host or ""
         self.names = {name.lower() for name in (self.agent, caller.host) if name}

@@ -47,7 +47,7 @@ def surroundings(scope: Scope) -> dict[str, str]:
     access = Access(scope.home, scope.caller.host)
     cells = [cell for cell in registry.list_cells(scope.home) if access.allows(cell)]
     names = [HISTORY] * any(cell.in_history for cell in cells) + [cell.name for cell in cells]
-    waiting = sum(tables.count_pending(member.db) for member in scope.members if member.cell.embed)
+    waiting = sum(member.count_pending() for member in scope.members if member.cell.embed)
     settled = "complete" if has_vectors(scope) else "none"
     return {
         "vectors": f"{waiting} {kinds.find(scope.kind).chunk}s have none yet" if waiting else settled,
@@ -75,4 +75,4 @@ def described(preset: presets.Preset) -> dict[str, Any]:
 
 
 def has_vectors(scope: Scope) -> bool:
-    return any(tables.has_vectors(member.db) for member in scope.members)
+    return any(tables.has_vectors(member.db, member.may_read("p.n")) for member in scope.members)

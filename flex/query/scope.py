@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from flex.query.caller import Access, Caller
     from flex.query.freshness import Readers
 
+OTHER_PROJECTS = 'This project only. Other projects exist: params {"projects": "all"} asks the user for them'
+
 
 class Scope:
     """`db` runs the user's SQL: the cell itself, or a front that shows several as one, or only a part of one."""
@@ -39,18 +41,32 @@ class Scope:
 
     def open(self, cells: list[Cell], access: Access, readers: Readers | None = None) -> None:
         """Takes its cells' connections out of `readers`, where they are open already."""
+        own = None
+        if self.caller.confined_to is not None:
+            from flex.query.own_project import OwnProject
+
+            own = OwnProject(self.home, self.caller.confined_to)
         for cell in cells:
             try:
                 if opener := kinds.ambient(cell):
                     self.members.append(__import__(opener, fromlist=["open_member"]).open_member(self))
                 else:
-                    self.members.append(Member(cell, (readers or {}).pop(cell.uuid, None), access))
+                    self.members.append(Member(cell, (readers or {}).pop(cell.uuid, None), access, own))
             except FlexError as error:
                 # One damaged cell must not hide the other hosts' history.
                 if not self.members and cell is cells[-1]:
                     raise
                 self.notice(f"{cell.name} is left out: {error.message}; see `flex health`")
         self._connections = [member.db for member in self.members]
+        if self.members[0].sessions is not None:
+            from flex.query import visible
+
+            visible.offer_graph(self.members)
+            if own:
+                visible.name_projects_alone(self.members, own.chosen_names)
+        if own and any(member.hides_some for member in self.members) and OTHER_PROJECTS not in self._notices:
+            # First, since a reply shortens its notices from the end.
+            self._notices.insert(0, OTHER_PROJECTS)
         if len(self.members) == 1 and not self.members[0].readable:
             self.db = self.members[0].db
         else:
@@ -88,11 +104,7 @@ class Scope:
     def eligible(self, prefilter: str | None) -> list[list[int] | None]:
         """For each member, the numbers of the chunks that may be scored. None: all of them."""
         if prefilter is None or not prefilter.strip():
-            every = "SELECT json_group_array(n) FROM ({})"
-            return [
-                json.loads(member.db.execute(every.format(member.readable)).get) if member.readable else None
-                for member in self.members
-            ]
+            return [member.numbers if member.readable else None for member in self.members]
         try:
             return [json.loads(numbers) for numbers in self._run_prefilter(prefilter)]
         except (apsw.Error, FlexError) as error:

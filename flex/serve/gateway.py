@@ -31,6 +31,8 @@ def ask(
         host, cwd = (caller.host, caller.cwd) if caller else (None, None)
         request: dict[str, object] = {"text": text, "cell": cell, "params": params, "host": host, "cwd": cwd}
         request["identity"] = (caller and caller.identity) or identity.of_process(home, host)
+        if caller:
+            request |= {"confined_to": caller.confined_to, "all_projects": caller.all_projects}
         if (answer := client.ask(home, request, cancelled)) is not None:
             return answer
     from flex.query import engine

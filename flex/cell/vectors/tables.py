@@ -31,17 +31,20 @@ def wanted(db: apsw.Connection) -> str:
     return "SELECT n, timestamp FROM _raw_chunks WHERE true"
 
 
-def count_pending(db: apsw.Connection, at_most: int = -1) -> int:
+def count_pending(db: apsw.Connection, at_most: int = -1, among: str = "true") -> int:
+    """`among` is a condition on `waiting.n`."""
     waiting = f"SELECT n, timestamp FROM _enrich_backlog UNION ALL SELECT * FROM ({_unseen(db)})"
-    return int(db.execute(f"SELECT count(*) FROM ({waiting} LIMIT ?)", (at_most,)).get)
+    counted = f"SELECT 1 FROM ({waiting}) waiting WHERE {among} LIMIT ?"
+    return int(db.execute(f"SELECT count(*) FROM ({counted})", (at_most,)).get)
 
 
 def count_embedded(db: apsw.Connection) -> int:
     return int(db.execute("SELECT count(DISTINCT n) FROM _enrich_passages").get)
 
 
-def has_vectors(db: apsw.Connection) -> bool:
-    return bool(db.execute("SELECT 1 FROM _enrich_passages LIMIT 1").get)
+def has_vectors(db: apsw.Connection, among: str = "true") -> bool:
+    """`among` is a condition on `p.n`."""
+    return bool(db.execute(f"SELECT 1 FROM _enrich_passages p WHERE {among} LIMIT 1").get)
 
 
 def has_unseen(db: apsw.Connection) -> bool:

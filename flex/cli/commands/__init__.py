@@ -2,7 +2,7 @@
 
 PANELS = {
     "Everyday": ("search", "show", "why", "locate", "remember", "recall", "notes", "status"),
-    "Set up": ("install", "uninstall", "hosts", "hook", "completion", "serve"),
+    "Set up": ("install", "uninstall", "hosts", "allow", "hook", "completion", "serve"),
     "Cells": ("init", "sync", "export", "import", "forget", "remove"),
     "Sharing": ("hub", "team", "relay"),
     "Upkeep": ("health", "doctor", "service", "reembed", "warm"),

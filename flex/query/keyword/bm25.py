@@ -39,6 +39,8 @@ def score(
     """Every match, best first."""
     phrases = [phrase for term in wanted if term.searchable for phrase in term.phrases]
     places = [(member, index) for member in scope.members for index in indexes(member)]
+    if scope.members[0].readable:
+        return _score_visible(scope, places, expression, phrases, eligible)
     scales = _scales(places, phrases)
     scored: list[tuple[float, Member, int]] = []
     for (member, index), scale in zip(places, scales, strict=True):
@@ -50,6 +52,36 @@ def score(
             sql += " AND +f.rowid IN (SELECT value FROM json_each(?))"
             values.append(str(numbers))
         scored += [(value, member, n) for value, n in member.db.execute(sql, values)]
+    scored.sort(key=lambda hit: -hit[0])
+    return scored
+
+
+def _score_visible(
+    scope: Scope,
+    places: list[tuple[Member, str]],
+    expression: str,
+    phrases: list[str],
+    eligible: list[list[int] | None],
+) -> list[tuple[float, Member, int]]:
+    """Phrase by phrase, with no figure that a hidden row could move."""
+    from flex.query.keyword import visible
+
+    seen = [visible.of(member, index) for member, index in places]
+    size = sum(index.size for index in seen)
+    rarity = {
+        phrase: math.log(1 + (size + 0.5) / (sum(index.count(phrase) for index in seen) + 0.5)) for phrase in phrases
+    }
+    scored: list[tuple[float, Member, int]] = []
+    for (member, name), index in zip(places, seen, strict=True):
+        matching = set(index.rows(expression)).intersection(eligible[scope.members.index(member)] or ())
+        among = visible.marks(matching)
+        totals: dict[int, float] = {}
+        for phrase in rarity if matching else ():
+            scope.guard.check()
+            for n, frequency in index.frequencies(scored_rows(member, name), phrase, among):
+                totals[n] = totals.get(n, 0) + rarity[phrase] * frequency
+        weight = TOOL_WEIGHT if name == TOOLS else 1
+        scored += [(weight * totals[n], member, n) for n in sorted(totals)]
     scored.sort(key=lambda hit: -hit[0])
     return scored
 

@@ -100,8 +100,8 @@ def file_changes(member: Member, path: str) -> list[int]:
     if member.cell.kind != HISTORY:
         return []
     path = path.replace("\\", "/").removeprefix("~").removeprefix("./").lstrip("/")
-    sql = """SELECT n FROM _edges_file f CROSS JOIN _raw_messages m USING (n)
-        WHERE f.name = ?1 AND f.operation != 'read' AND m.success IS NOT 0
+    sql = f"""SELECT n FROM _edges_file f CROSS JOIN _raw_messages m USING (n)
+        WHERE f.name = ?1 AND {member.may_read_session} AND f.operation != 'read' AND m.success IS NOT 0
         AND substr(replace('/' || f.path, '\\', '/'), -length(?2)) = ?2 ORDER BY m.timestamp"""
     calls = [n for (n,) in member.db.execute(sql, (path.rpartition("/")[2], "/" + path))]
     return calls[: CHANGES_PER_FILE // 2] + calls[CHANGES_PER_FILE // 2 :][-CHANGES_PER_FILE // 2 :]

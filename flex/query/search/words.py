@@ -10,7 +10,7 @@ import apsw
 
 from flex.cell import fulltext
 from flex.embed.passages import passages
-from flex.query.keyword import bm25
+from flex.query.keyword import bm25, visible
 from flex.query.keyword.bm25 import PROSE, TOOLS
 
 TYPE_CHECKING = False
@@ -135,33 +135,24 @@ class Words:
 
 
 class _Index:
-    """One full-text index, and how often each of the question's terms is in it.
-
-    `size` and `counts` cover only what the caller may read: scores must not tell which words hidden rows hold.
-    """
+    """One full-text index, and how often each of the question's terms is in it."""
 
     def __init__(self, db: apsw.Connection, name: str, question: Question, member: Member | None = None) -> None:
         self._db = db
         self._scored_rows = bm25.scored_rows(member, name) if member else f"{name} f"
         self.name = name
-        self.size = self._all_rows = bm25.row_count(db, name)
-        count = f"SELECT count(*) FROM {name} WHERE {name} MATCH ?"
+        self._visible = visible.of(member, name) if member and member.readable else None
+        self.size = self._visible.size if self._visible else bm25.row_count(db, name)
         self.phrases = [
-            {phrase: found for phrase in term.phrases if (found := db.execute(count, (phrase,)).get)}
-            for term in question.terms
+            {phrase: found for phrase in term.phrases if (found := self._count(phrase))} for term in question.terms
         ]
         """For each term, its spellings that occur, and in how many rows."""
         self.counts = [max(found.values(), default=0) for found in self.phrases]
-        if member is not None and member.readable:
-            self._count_within(member)
 
-    def _count_within(self, member: Member) -> None:
-        calls = "JOIN _raw_messages USING (n) WHERE +type = 'tool_call'" if self.name == TOOLS else ""
-        self.size = self._db.execute(f"SELECT count(*) FROM ({member.readable}) {calls}").get
-        count = f"SELECT count(*) FROM {self.name} f WHERE {self.name} MATCH ? AND {member.may_read('f.rowid')}"
-        self.counts = [
-            max((self._db.execute(count, (phrase,)).get for phrase in found), default=0) for found in self.phrases
-        ]
+    def _count(self, phrase: str) -> int:
+        if self._visible:
+            return self._visible.count(phrase)
+        return int(self._db.execute(f"SELECT count(*) FROM {self.name} WHERE {self.name} MATCH ?", (phrase,)).get)
 
     def rows(self, phrase: str) -> list[int]:
         sql = f"SELECT json_group_array(rowid) FROM {self.name} WHERE {self.name} MATCH ?"
@@ -170,7 +161,9 @@ class _Index:
 
     def frequencies(self, phrase: str, count: int, rows: set[int] | None) -> list[tuple[int, float]]:
         """BM25 with FTS5's own measure of rarity divided out: 1 for one match in a row of ordinary length."""
-        rarity = math.log((max(self._all_rows, count) - count + 0.5) / (count + 0.5))
+        if self._visible:
+            return self._visible.frequencies(self._scored_rows, phrase, None if rows is None else visible.marks(rows))
+        rarity = math.log((max(self.size, count) - count + 0.5) / (count + 0.5))
         sql = f"SELECT f.rowid, bm25({self.name}) * ?1 FROM {self._scored_rows} WHERE {self.name} MATCH ?2"
         values: list[str | float] = [-1 / (rarity if rarity > 0 else bm25.SMALLEST_IDF), phrase]
         if rows is not None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from flex import service_socket, words
 from flex.cell import kinds, store
-from flex.cell.vectors import backlog, tables
+from flex.cell.vectors import backlog
 from flex.cell.vectors.matrix import open_matrix
 from flex.cell.vectors.space import read_space
 from flex.embed.models import ModelError
@@ -58,7 +58,7 @@ def _matrix(scope: Scope, member: Member, space: Space) -> Matrix:
         matrix = _caught_up(scope, member, space)
         if matrix is not None:
             return matrix
-        _notice_backlog(scope, member, tables.count_pending(member.db))
+        _notice_backlog(scope, member, member.count_pending())
     try:
         return open_matrix(scope.home, member.cell, member.db, space)
     except ModelError:
@@ -79,6 +79,10 @@ def _caught_up(scope: Scope, member: Member, space: Space) -> Matrix | None:
             newest = "SELECT max(n) FROM _raw_chunks"
             now = read_space(db)
             if now and now.generation == space.generation and db.execute(newest).get == member.db.execute(newest).get:
+                if member.readable:
+                    # The backlog has hidden chunks too. Only the query's own connection knows which those are.
+                    left = db.execute("SELECT n FROM _enrich_backlog")
+                    waiting = len({n for (n,) in left}.intersection(member.numbers))
                 _notice_backlog(scope, member, waiting)
                 return open_matrix(scope.home, member.cell, db, space)
     return None

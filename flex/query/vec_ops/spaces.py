@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from flex.cell.vectors import tables
 from flex.cell.vectors.space import describe_mix, model_for, space_in_use
 from flex.embed.models import ModelError
 
@@ -48,4 +47,4 @@ def how_to_get_vectors(scope: Scope) -> str:
 
 
 def is_waiting(member: Member) -> bool:
-    return member.cell.embed and bool(tables.count_pending(member.db, at_most=1))
+    return member.cell.embed and bool(member.count_pending(at_most=1))

@@ -17,6 +17,8 @@ from flex.serve.mcp.wire import INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from flex.serve.mcp.consent import Consent
+    from flex.serve.mcp.questions import ToolCall
     from flex.serve.mcp.supervisor import Supervisor
     from flex.serve.mcp.wire import Json
 
@@ -57,16 +59,18 @@ class Front:
     def __init__(self, wire: Wire) -> None:
         self._wire = wire
         self._client_name = ""
+        self._capabilities: Json = {}
         self._stood_down: bool | None = None
+        self._consent: Consent | None = None
         self._supervisor: Supervisor | None = None
 
     def take(self, message: Json) -> None:
         request_id, method, params = message.get("id"), message.get("method"), message.get("params")
         if method is None and ("result" in message or "error" in message):
-            return  # A reply, and we ask the host nothing.
-        if isinstance(method, str) and request_id is None:
-            if method == "notifications/cancelled" and self._supervisor and isinstance(params, dict):
-                self._supervisor.cancel(params.get("requestId"))
+            if self._consent:
+                self._consent.answered(message)
+        elif isinstance(method, str) and request_id is None:
+            self._notification(method, params)
         elif isinstance(request_id, bool) or not isinstance(request_id, str | int):
             self._wire.refuse(None, INVALID_REQUEST, "Invalid request: its id must be a string or a whole number")
         elif not isinstance(method, str) or not isinstance(params, dict | None):
@@ -79,8 +83,20 @@ class Front:
             self._request(request_id, method, params or {})
 
     def finish(self) -> None:
+        if self._consent:
+            self._consent.close()
         if self._supervisor:
             self._supervisor.finish()
+
+    def _notification(self, method: str, params: object) -> None:
+        if self._consent is None:
+            return
+        if method == "notifications/roots/list_changed":
+            self._consent.roots_changed()
+        elif method == "notifications/cancelled" and isinstance(params, dict):
+            self._consent.cancel(params.get("requestId"))
+            if self._supervisor:
+                self._supervisor.cancel(params.get("requestId"))
 
     def _request(self, request_id: str | int, method: str, params: Json) -> None:
         envelope = _object(params, "_meta")
@@ -123,10 +139,22 @@ class Front:
         if not isinstance(asked, str):
             self._wire.refuse(request_id, INVALID_PARAMS, "initialize needs a protocolVersion")
             return
+        self._capabilities = _object(params, "capabilities")
         version = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
         self._wire.answer(request_id, {"protocolVersion": version, "serverInfo": SERVER_INFO} | self._about())
 
     def _call(self, request_id: str | int, params: Json, stamp: Json) -> None:
+        from flex.serve.mcp.consent import Consent
+        from flex.serve.mcp.questions import ToolCall
+
+        if self._consent is None:
+            self._consent = Consent(self._wire, self._run)
+        capabilities = _object(_object(params, "_meta"), CAPABILITIES_KEY) if stamp else self._capabilities
+        self._consent.call(ToolCall(request_id, params, stamp, self._client_name, capabilities))
+
+    def _run(self, call: ToolCall, reach: Json) -> None:
+        """The worker's envelope is made here, so that nothing a client sends can pass for `reach`."""
+        params = call.params
         if self._supervisor is None:
             from flex.serve.mcp.supervisor import Supervisor
 
@@ -134,12 +162,13 @@ class Front:
         envelope = {
             VERSION_KEY: STATELESS_VERSION,
             CAPABILITIES_KEY: {},
-            CLIENT_KEY: {"name": self._client_name, "version": ""},
+            CLIENT_KEY: {"name": call.client_name, "version": ""},
+            tool.REACH_KEY: reach,
         }
         if isinstance(meta := params.get("_meta"), dict) and isinstance(meta.get(THREAD_KEY), str):
             envelope[THREAD_KEY] = meta[THREAD_KEY]
-        call = {"name": params.get("name"), "arguments": params.get("arguments"), "_meta": envelope}
-        self._supervisor.call(request_id, call, stamp)
+        passed_on = {"name": params.get("name"), "arguments": params.get("arguments"), "_meta": envelope}
+        self._supervisor.call(call.request_id, passed_on, call.stamp)
 
 
 def _tools() -> list[Json]:

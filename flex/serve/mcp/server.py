@@ -26,6 +26,7 @@ from flex.serve.relay import tool as relay
 
 STOP_SECONDS = 3.0
 """How long a cancelled query has to stop."""
+ONE_PROJECT = 'This project alone was read; params {"projects": "all"} asks the user for the others'
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +45,7 @@ def build(home: Home, *, on_stuck: Callable[[], None], remote: Caller | None = N
     async def call_tool(context: ServerRequestContext[Any], call: types.CallToolRequestParams) -> types.CallToolResult:
         client = context.session.client_params
         host = host_of(home, client.client_info.name if client else "")
-        thread = dict(call.meta or {}).get(identity.THREAD_KEY)
-        caller = remote or Caller(host, current_folder(), identity.of_process(home, host, thread) if thread else None)
+        caller = remote or _local_caller(home, host, dict(call.meta or {}))
         result = reply.failure(FlexError("the query ran past its time limit", hint="narrow it with WHERE or LIMIT"))
         async with turns:
             with anyio.move_on_after(OVERDUE_SECONDS if remote else None):
@@ -58,6 +58,17 @@ def build(home: Home, *, on_stuck: Callable[[], None], remote: Caller | None = N
         instructions=tool.INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+    )
+
+
+def _local_caller(home: Home, host: str | None, meta: dict[str, Any]) -> Caller:
+    thread, reach = meta.get(identity.THREAD_KEY), meta.get(tool.REACH_KEY, {})
+    folders = reach.get("folders") or []
+    return Caller(
+        host,
+        folders[0] if folders else current_folder(),
+        identity.of_process(home, host, thread) if thread else None,
+        confined_to=folders if reach.get("confined") else None,
     )
 
 
@@ -93,11 +104,22 @@ def _answer(
         if call.name == memory_tool.NAME and not caller.is_remote and memory_tool.is_enabled(home):
             return reply.success(json.dumps(memory_tool.call(home, caller, dict(call.arguments or {}))).encode())
         text, cell, params = _arguments(call)
+        if tool.wants_all_projects(params) and ":projects" not in text:
+            # The front has let it through, so it is no value for the query.
+            params = {name: value for name, value in (params or {}).items() if name != "projects"} or None
+            caller = caller.across_projects()
         # Told to repeat its query with a leading `!`, a model may add one more for each page.
-        request = Request(text.lstrip("! "), cell, json.dumps(params, sort_keys=True) if params else None)
+        values = json.dumps(params, sort_keys=True) if params else None
+        request = Request(text.lstrip("! "), cell, values, json.dumps(caller.confined_to))
         if text.startswith("!"):
             return reply.success(snapshots.next_page(request))
-        answer = ask(home, text, cell=cell, params=params, caller=caller, cancelled=cancelled)
+        try:
+            answer = ask(home, text, cell=cell, params=params, caller=caller, cancelled=cancelled)
+        except FlexError as error:
+            if caller.confined_to is None:
+                raise
+            # What was not found may be in another project. This is said whether or not it is.
+            raise FlexError(error.message, hint=". ".join(filter(None, (error.hint, ONE_PROJECT)))) from error
         first, *rest = reply.pages(answer.rows, in_parts=answer.in_parts, notices=answer.notices)
         snapshots.keep(request, rest)
         return reply.success(first)

@@ -17,6 +17,8 @@ class Request(NamedTuple):
     text: str
     cell: str | None
     params: str | None
+    reach: str
+    """What the caller could read. Pages are not served on once that has changed."""
 
     def asks_for(self, earlier: "Request") -> bool:
         """Whatever a request for the next page leaves out matches anything."""

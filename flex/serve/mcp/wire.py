@@ -66,11 +66,11 @@ class Wire:
                     self.refuse(None, INVALID_REQUEST, "Invalid request: send one JSON object on each line")
 
     def answer(self, request_id: object, result: Json) -> None:
-        self._send({"jsonrpc": "2.0", "id": request_id, "result": result})
+        self.send({"id": request_id, "result": result})
 
     def refuse(self, request_id: object, code: int, message: str, data: object = None) -> None:
         error = {"code": code, "message": message} | ({} if data is None else {"data": data})
-        self._send({"jsonrpc": "2.0", "id": request_id, "error": error})
+        self.send({"id": request_id, "error": error})
 
     def _read_line(self) -> bytes:
         try:
@@ -79,10 +79,10 @@ class Wire:
             # Node hosts talk over a socket, which is reset rather than closed when they die with data unread.
             return b""
 
-    def _send(self, message: Json) -> None:
+    def send(self, message: Json) -> None:
         with self._writing:
             try:
-                self._outgoing.write(encode(message))
+                self._outgoing.write(encode({"jsonrpc": "2.0"} | message))
                 self._outgoing.flush()
             except OSError:
                 # The host has gone, and this may be any thread. The worker ends when our end of its pipe closes.

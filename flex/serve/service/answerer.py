@@ -92,7 +92,13 @@ def _answer(home: Home, request: dict[str, Any], link: socket.socket) -> dict[st
             request["text"],
             cell=request["cell"],
             params=request["params"],
-            caller=Caller(request["host"], request["cwd"], request.get("identity")),
+            caller=Caller(
+                request["host"],
+                request["cwd"],
+                request.get("identity"),
+                confined_to=request.get("confined_to"),
+                all_projects=request.get("all_projects", False),
+            ),
             cancelled=client_left,
         ).for_json()
     except FlexError as error:

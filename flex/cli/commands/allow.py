@@ -1,0 +1,47 @@
+from typing import Annotated
+
+import typer
+
+from flex.cli.options import Json
+from flex.cli.output import emit, say
+from flex.errors import FlexError
+from flex.home import Home, current_folder
+
+
+def command(
+    everywhere: Annotated[bool, typer.Option("--everywhere", help="In every project, also in future clones.")] = False,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Take it back; with --everywhere, every grant.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Let agents in this project read the history of all projects."""
+    from flex.query import grants
+    from flex.query.own_project import Place, is_project
+
+    home, folder = Home(), current_folder()
+    place = None
+    if not everywhere:
+        if folder is None or not is_project(home, folder):
+            raise FlexError(
+                "this folder is no project; nothing was changed",
+                hint="run it in the project's folder, or add --everywhere",
+            )
+        place = Place(home, folder)
+    if not revoke:
+        grants.allow(home, None if place is None else [place])
+    elif place is not None and grants.read(home).everywhere:
+        raise FlexError(
+            "agents may read all projects everywhere, so this project cannot be closed alone; nothing was changed",
+            hint="run `flex allow --everywhere --revoke`, then `flex allow` where you want it",
+        )
+    else:
+        grants.revoke(home, place)
+    if as_json:
+        now = grants.read(home)
+        emit({"everywhere": now.everywhere, "projects": sorted(now.projects)})
+        return
+    where = "every project" if place is None else home.shorten(place.root)
+    if revoke:
+        say(f"Agents in {where} read only their own project, and ask you for more.")
+    else:
+        undo = "flex allow --everywhere --revoke" if everywhere else "flex allow --revoke"
+        say(f"Agents in {where} may read the history of all projects. `{undo}` takes that back.")

@@ -1,0 +1,70 @@
+"""The projects whose agents the user lets read all other projects."""
+
+from __future__ import annotations
+
+import json
+
+from flex import limits
+from flex.atomic import write_whole
+from flex.errors import FlexError
+from flex.locks import Lock
+from flex.query.own_project import Place
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from flex.home import Home
+
+FILE = "allowed.json"
+LOCK_SECONDS = 5
+
+
+class Grants:
+    def __init__(self, everywhere: bool = False, projects: dict[str, str | None] | None = None) -> None:
+        self.everywhere = everywhere
+        self.projects = projects or {}
+        """By root, the remote that it had then. Another repository that is cloned to that place inherits nothing."""
+
+    def cover(self, places: list[Place]) -> bool:
+        """An agent that works in several projects at once needs a grant in each."""
+        granted = [place.root in self.projects and self.projects[place.root] == place.origin for place in places]
+        return self.everywhere or (bool(granted) and all(granted))
+
+
+def read(home: Home) -> Grants:
+    """A file that is missing or damaged grants nothing."""
+    try:
+        stored = limits.load_json(limits.read_whole(home.path(FILE)))
+        return Grants(stored["everywhere"] is True, dict(stored["projects"]))
+    except (OSError, ValueError, TypeError, KeyError):
+        return Grants()
+
+
+def allow(home: Home, places: list[Place] | None) -> None:
+    """None stands for everywhere."""
+    with Lock(home, "allowed", wait=LOCK_SECONDS):
+        grants = read(home)
+        if places is None:
+            grants.everywhere = True
+        for place in places or ():
+            grants.projects[place.root] = place.origin
+        _write(home, grants)
+
+
+def revoke(home: Home, place: Place | None) -> None:
+    """None takes back every grant."""
+    with Lock(home, "allowed", wait=LOCK_SECONDS):
+        grants = Grants()
+        if place is not None:
+            grants = read(home)
+            grants.projects.pop(place.root, None)
+        _write(home, grants)
+
+
+def _write(home: Home, grants: Grants) -> None:
+    try:
+        write_whole(home.path(FILE), [json.dumps(vars(grants), indent=2).encode(), b"\n"])
+    except OSError as error:
+        raise FlexError(
+            f"cannot write {home.path(FILE)}: {error.strerror}; nothing was changed",
+            hint="make flex's data folder writable and free some space",
+        ) from error

@@ -1,0 +1,99 @@
+"""Which sessions and team records belong to the project that an agent works in."""
+
+from __future__ import annotations
+
+import os
+
+from flex.cell import projects
+from flex.cell.belonging import Projects
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import apsw
+
+    from flex.home import Home
+
+_PLACES = """SELECT project_root, git_root NOT NULL, git_remote, root_commit, group_concat(s)
+    FROM main._raw_sessions WHERE project_root NOT NULL GROUP BY 1, 2, 3, 4"""
+
+
+def is_project(home: Home, folder: str) -> bool:
+    """Any folder is one, but for the home folder and those above it, where desktop applications start."""
+    real = os.path.realpath(folder)
+    return real != os.path.dirname(real) and not projects.is_within(os.path.realpath(home.user), [real])
+
+
+class Place:
+    """The project around a working folder."""
+
+    def __init__(self, home: Home, folder: str) -> None:
+        self.tree, root = projects.locate(os.path.realpath(folder), home)
+        self.root = os.path.realpath(root)
+        self.is_repository = self.tree is not None and is_project(home, self.tree)
+
+    @property
+    def origin(self) -> str | None:
+        """Its git remote, as team records name one. None if it has none, or a folder."""
+        from flex.cell.identity import git, urls
+
+        return urls.normal_remote(git.remote(self.tree)) if self.tree else None
+
+
+class OwnProject:
+    """The projects of an agent's folders, with their clones and worktrees. What is in doubt stays out."""
+
+    def __init__(self, home: Home, folders: list[str], *, hurry: bool = False) -> None:
+        self._home = home
+        self._hurry = hurry
+        self._places = [Place(home, folder) for folder in folders]
+        self._chosen: dict[str, str] = {}
+        self._projects: dict[str, Projects] = {}
+
+    @property
+    def chosen_names(self) -> set[str]:
+        """Those from `[projects]` in config.toml."""
+        return set(self._chosen.values())
+
+    def sessions(self, db: apsw.Connection) -> list[int]:
+        """Their numbers in a history cell."""
+        # Reading config.toml costs a hook a whole Python start, and the cell knows whether there is a need.
+        if not self._chosen and db.execute("SELECT 1 FROM _meta WHERE key = ?", (projects.CHOSEN_KEY,)).get:
+            self._chosen = projects.chosen_folders(self._home)
+            self._projects.clear()
+        found: list[int] = []
+        for root, in_repository, remote, commit, listed in db.execute(_PLACES):
+            if any(self._holds(place, root, in_repository, remote, commit) for place in self._places):
+                found += map(int, listed.split(","))
+        return sorted(found)
+
+    def _holds(self, place: Place, root: str, in_repository: bool, remote: str | None, commit: str | None) -> bool:
+        if not self._project(place.root).holds(root, root, remote, commit):
+            return False
+        if root == place.root:
+            return True
+        # A folder such as ~/clients has other projects below it, and so may a repository.
+        if not place.is_repository or (in_repository and projects.is_within(root, [place.root])):
+            return self._project(root).holds(place.root, place.root)
+        return True
+
+    def _project(self, root: str) -> Projects:
+        if root not in self._projects:
+            self._projects[root] = Projects(
+                self._home, [root], trust_path=False, chosen=self._chosen, hurry=self._hurry
+            )
+        return self._projects[root]
+
+    def records(self) -> str:
+        """The condition on a team cell's `_raw_records`. A folder's name counts only where neither side has a remote."""
+        tests = ["project IS NULL AND repository IS NULL AND kind = 'note'"]
+        for place in self._places:
+            if origin := place.origin:
+                tests.append(f"repository = {_literal(origin)}")
+            else:
+                tests.append(f"repository IS NULL AND project = {_literal(os.path.basename(place.root))}")
+        return f"({' OR '.join(tests)})"
+
+
+def _literal(text: str) -> str:
+    """A view takes no bound values, and no quote or NUL can break out of hex."""
+    return f"CAST(x'{text.encode(errors='replace').hex()}' AS TEXT)"

@@ -1,0 +1,105 @@
+"""Makes a cell's connection show only the caller's part of it.
+
+SQLite looks for a name in the temporary schema first. So a temporary `_raw_sessions` that holds only some sessions, with
+the cell's views made again over it, keeps every statement that joins sessions to those, whoever wrote it.
+"""
+
+from __future__ import annotations
+
+import functools
+import json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import apsw
+
+    from flex.cell.enrich.graph import Standing
+    from flex.query.member import Member
+
+GRAPH_SESSIONS = 1_000
+"""The newest. A query waits for this graph, unlike the one over all projects."""
+GRAPHS_KEPT = 4
+STANDING = ("community_id", "community_label", "centrality", "is_hub", "is_bridge")
+
+_COPIED = ("_raw_sessions", "_enrich_projects")
+_NODES = f"""SELECT coalesce(end_time, 0), session_id, iif(json_valid(terms), terms, '{{}}')
+    FROM _raw_sessions JOIN _enrich_sessions USING (s) ORDER BY 1 DESC, 2 DESC LIMIT {GRAPH_SESSIONS}"""
+
+
+def keep_to_sessions(db: apsw.Connection, sessions: str) -> None:
+    """`sessions` lists their numbers."""
+    definitions = "SELECT sql FROM main.sqlite_schema WHERE tbl_name IN (?, ?) AND sql NOT NULL ORDER BY type DESC"
+    for (sql,) in db.execute(definitions, _COPIED).fetchall():
+        db.execute(str(sql).replace("CREATE TABLE", "CREATE TEMP TABLE", 1))
+    standing = ", ".join(f"standing(session_id, '{column}') AS {column}" for column in STANDING)
+    db.execute(
+        f"""INSERT INTO temp._raw_sessions SELECT * FROM main._raw_sessions WHERE s IN ({sessions});
+        INSERT INTO temp._enrich_projects SELECT * FROM main._enrich_projects
+            WHERE project_root IN (SELECT project_root FROM temp._raw_sessions);
+        CREATE TEMP VIEW _enrich_graph AS SELECT s, {standing} FROM _raw_sessions
+            WHERE EXISTS (SELECT 1 FROM _enrich_sessions e WHERE e.s = _raw_sessions.s);
+        ANALYZE temp.sqlite_schema;
+        INSERT INTO temp.sqlite_stat1 SELECT * FROM main.sqlite_stat1 WHERE tbl IN {_COPIED};
+        ANALYZE temp.sqlite_schema"""
+    )
+    _make_views_again(db)
+
+
+def keep_to_records(db: apsw.Connection, condition: str) -> None:
+    """For a team cell."""
+    db.execute(f"CREATE TEMP VIEW _raw_records AS SELECT * FROM main._raw_records WHERE {condition}")
+    _make_views_again(db)
+
+
+def _make_views_again(db: apsw.Connection) -> None:
+    for (sql,) in db.execute("SELECT sql FROM main.sqlite_schema WHERE type = 'view'").fetchall():
+        db.execute(str(sql).replace("CREATE VIEW", "CREATE TEMP VIEW", 1))
+
+
+def offer_graph(members: list[Member]) -> None:
+    """The stored graph spans all projects, so hubs and communities are worked out again when a query first asks."""
+
+    @functools.cache
+    def standings() -> dict[str, Standing]:
+        sessions = sorted(row for member in members for row in member.db.execute(_NODES))
+        return _analysed(tuple((session_id, terms) for _, session_id, terms in sessions[-GRAPH_SESSIONS:]))
+
+    def standing(*arguments: apsw.SQLiteValue) -> apsw.SQLiteValue:
+        session_id, column = map(str, arguments)
+        return getattr(standings().get(session_id), column, None)
+
+    for member in members:
+        member.db.create_scalar_function("standing", standing, 2, deterministic=True)
+
+
+@functools.lru_cache(GRAPHS_KEPT)
+def _analysed(sessions: tuple[tuple[str, str], ...]) -> dict[str, Standing]:
+    if not sessions:
+        return {}
+    from flex.cell.enrich.graph import Node, analyse
+
+    found = analyse([Node(json.loads(terms), None) for _, terms in sessions])
+    return {session_id: standing for (session_id, _), standing in zip(sessions, found, strict=True)}
+
+
+def name_projects_alone(members: list[Member], chosen: set[str]) -> None:
+    """A stored name may be a hidden clone's, or have parent folders only to tell it from a hidden project's."""
+    from flex.cell.projects import short_names
+
+    roots: dict[str, list[str]] = {}
+    for member in members:
+        for name, root in member.db.execute("SELECT project, project_root FROM temp._enrich_projects"):
+            if name not in chosen:
+                roots.setdefault(name, []).append(root)
+    leaders = {name: _named_after(name, among) for name, among in roots.items()}
+    names = short_names(leaders.values())
+    for member in members:
+        member.db.executemany(
+            "UPDATE temp._enrich_projects SET project = ? WHERE project_root = ?",
+            [(names[leaders[name]], root) for name, among in roots.items() for root in among],
+        )
+
+
+def _named_after(name: str, roots: list[str]) -> str:
+    fitting = [root for root in roots if root.replace("\\", "/").endswith("/" + name.lstrip("/"))]
+    return min(fitting or roots)

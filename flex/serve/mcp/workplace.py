@@ -1,0 +1,108 @@
+"""Where the agent behind a server works, and whether it is kept to that project."""
+
+from __future__ import annotations
+
+import os
+from urllib.parse import unquote, urlsplit
+
+from flex import limits
+from flex.errors import FlexError
+from flex.home import Home
+from flex.query import grants
+from flex.query.caller import Access
+from flex.query.own_project import Place, is_project
+from flex.serve.host_settings import at
+from flex.serve.mcp.tool import SERVER_NAME
+
+SHARED_FILE = ".mcp.json"
+READ_SHARED_FILE = (None, "claude-code", "copilot", "vscode")
+WITHOUT_PROJECTS = ("claude-desktop",)
+"""It starts its servers in a folder of its own."""
+
+
+def is_flexs_entry(home: Home, host: str | None, launched_in: str | None) -> bool:
+    """Whether flex wrote the entry that started this server, and so approved the tool in the user's place."""
+    if home.env.get("FLEX_HOST") or home.env.get("FLEX_PLUGIN"):
+        return True
+    if host not in READ_SHARED_FILE or launched_in is None:
+        return False
+    # Several hosts read a project's .mcp.json, so flex's entry there names none of them.
+    folder = launched_in
+    while not _has_flexs_entry(os.path.join(folder, SHARED_FILE)):
+        if folder == os.path.dirname(folder):
+            return False
+        folder = os.path.dirname(folder)
+    return True
+
+
+def _has_flexs_entry(path: str) -> bool:
+    try:
+        config = limits.load_json(limits.read_whole(path))
+    except OSError:
+        return False
+    except ValueError:
+        # A host may make sense of more than we do, and a doubt must not open other projects.
+        return True
+    entry = at(config, "mcpServers", SERVER_NAME)
+    return bool(at(entry, "command") == "flexcell" and at(entry, "args") == ["serve"])
+
+
+def project_folders(home: Home, host: str | None, launched_in: str | None, roots: list[str] | None) -> list[str] | None:
+    """The folders that the agent works in. None: it is in no project. Empty: it is in one, but we cannot tell which.
+
+    `roots` is None if the client has them but did not give them.
+    """
+    if host in WITHOUT_PROJECTS:
+        return None
+    here = [launched_in] if launched_in is not None and is_project(home, launched_in) else []
+    named = [root for root in roots or () if is_project(home, root)]
+    # A clone's own settings can add roots, so they do not widen the folder that the agent was started in.
+    if here and (not named or os.path.realpath(here[0]) in map(os.path.realpath, named)):
+        return here
+    if named:
+        return named
+    if roots is None or launched_in is None:
+        return []
+    return None
+
+
+def is_confined(home: Home, host: str | None, folders: list[str] | None) -> bool:
+    if folders is None:
+        return False
+    try:
+        if Access(home, host).projects is not None:
+            return False
+    except FlexError:
+        # The query reports what is wrong with config.toml.
+        return True
+    return not grants.read(home).cover([Place(home, folder) for folder in folders])
+
+
+def folders_of_roots(result: object) -> list[str] | None:
+    """From a client's answer to `roots/list`. None if it cannot be read, or names only places on another machine."""
+    roots = at(result, "roots")
+    if not isinstance(roots, list):
+        return None
+    folders = [folder for root in roots if (folder := _folder_of(at(root, "uri")))]
+    if roots and not folders:
+        return None
+    return folders
+
+
+def _folder_of(uri: object) -> str | None:
+    if not isinstance(uri, str):
+        return None
+    path = uri
+    if uri.startswith("file:"):
+        try:
+            parts = urlsplit(uri)
+        except ValueError:
+            return None
+        path = unquote(parts.path)
+        if parts.netloc not in ("", "localhost"):
+            path = f"//{parts.netloc}{path}"
+        elif os.name == "nt":
+            path = path.removeprefix("/")
+    if "\0" in path or not os.path.isabs(path):
+        return None
+    return os.path.normpath(path)
