@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 import apsw
 
 from flex.cell import projects, schema
@@ -22,6 +24,7 @@ _SESSIONS = """SELECT own_name, project_root, primary_cwd, group_concat(s)
     FROM _raw_sessions LEFT JOIN _enrich_projects USING (project_root) WHERE message_count {} GROUP BY 1, 2, 3"""
 _CELLS = """SELECT uuid, name, settings ->> 'module' AS module FROM cells
     WHERE settings ->> 'kind' = ? AND settings ->> 'origin' IS NULL AND module != '' ORDER BY name"""
+_NAME = "SELECT project FROM _enrich_projects WHERE project_root = ?"
 _EXTENTS = f"""SELECT s, message_count, (SELECT n FROM _raw_messages m WHERE m.s = r.s ORDER BY position, n LIMIT 1),
     (SELECT n FROM _raw_messages m WHERE m.s = r.s ORDER BY position DESC, n DESC LIMIT 1)
     FROM _raw_sessions r WHERE s {AMONG}"""
@@ -98,9 +101,13 @@ class Project:
         if projects.is_within(self._cwd, excluded) or projects.is_within(root, excluded):
             return
         project = OwnProject(self.home, [self._cwd], hurry=True) if self._cwd else None
+        # A project's clones share its name, and a cell may know only one of them. A fresh clone has none yet.
+        names = [name for db in cells.values() for (name,) in rows_of(db, _NAME, root)]
+        if root and not os.path.lexists(os.path.join(root, ".git")):
+            names.append("")
         for cell, db in cells.items():
             try:
-                among = f"AND s IN ({str(project.sessions(db))[1:-1]})" if project else ""
+                among = f"AND s IN ({str(project.sessions(db, *names[:1]))[1:-1]})" if project else ""
             except (apsw.Error, UnicodeError):
                 # One damaged cell must not hide the other hosts' history.
                 continue

@@ -82,7 +82,8 @@ def within(
     try:
         distinct = {each.uuid: each for _, cells in chosen for each in cells if not kinds.ambient(each)}
         # History first: a folder takes its files' identities from it.
-        notices = catch_up(home, sorted(distinct.values(), key=lambda each: not each.in_history), readers)
+        ordered = sorted(distinct.values(), key=lambda each: not each.in_history)
+        notices = catch_up(home, ordered, readers, counts=caller.confined_to is None and access.projects is None)
         for name, cells in chosen:
             scopes.append(Scope(home, name, caller, notices, cancelled))
             scopes[-1].open(cells, access, readers)

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 CATCH_UP_SECONDS = 1.5
 
 
-def catch_up(home: Home, cells: list[Cell], readers: Readers | None = None) -> list[str]:
-    """Gives a notice for each cell that is still behind.
+def catch_up(home: Home, cells: list[Cell], readers: Readers | None = None, *, counts: bool = True) -> list[str]:
+    """Gives a notice for each cell that is still behind. Without `counts` it does not say how far a history is.
 
     The connections to cells that were fresh are left in `readers`: opening one costs as much as a small query.
     """
@@ -41,7 +41,8 @@ def catch_up(home: Home, cells: list[Cell], readers: Readers | None = None) -> l
                 idle = (lock := refresh_lock(home, cell, wait=0)).acquire()
                 lock.release()
                 remedy = "; `flex sync --no-embed` catches up" if idle else ", and is being read now"
-                notices.append(f"{cell.name} is behind by {files:,} file{'s' * (files > 1)}{remedy}")
+                extent = f" by {files:,} file{'s' * (files > 1)}" if counts or not cell.in_history else ""
+                notices.append(f"{cell.name} is behind{extent}{remedy}")
         except store.DamagedError:
             # Opening it for the query says so.
             continue

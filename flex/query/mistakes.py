@@ -55,8 +55,11 @@ def _advice(message: str, scope: Scope, sql: str) -> str:
         return nearest(name, tables, "views and table functions")
     if problem == "no such function" and name in functions.FUNCTIONS:
         return f"it gives a table: SELECT m.id, m.content FROM {name}('words') f JOIN messages m USING (id) LIMIT 10"
-    if len(scope.members) > 1 and re.search(r"\b(bm25|snippet|highlight)\b.*context", message):
-        return f"use keyword(), which has rank and snippet, or a single cell such as {scope.members[0].cell.name}"
+    if re.search(r"\b(bm25|snippet|highlight)\b.*context", message):
+        if scope.members[0].readable:
+            return "use keyword(), which has rank and snippet"
+        if len(scope.members) > 1:
+            return f"use keyword(), which has rank and snippet, or a single cell such as {scope.members[0].cell.name}"
     if "ambiguous column" in problem:
         return f"name its table, as in m.{name}, or join with USING ({name})"
     return "`@orient` lists the views, with examples; to search for these words, run @search WORDS"

@@ -13,8 +13,10 @@ if TYPE_CHECKING:
 
     from flex.home import Home
 
+CONFIG_CHARACTERS = 1 << 16
 _PLACES = """SELECT project_root, git_root NOT NULL, git_remote, root_commit, group_concat(s)
-    FROM main._raw_sessions WHERE project_root NOT NULL GROUP BY 1, 2, 3, 4"""
+    FROM main._raw_sessions WHERE project_root NOT NULL {} GROUP BY 1, 2, 3, 4"""
+_NAMED = "AND project_root IN (SELECT ? UNION SELECT project_root FROM _enrich_projects WHERE project = ?)"
 
 
 def is_project(home: Home, folder: str) -> bool:
@@ -30,6 +32,15 @@ class Place:
         self.tree, root = projects.locate(os.path.realpath(folder), home)
         self.root = os.path.realpath(root)
         self.is_repository = self.tree is not None and is_project(home, self.tree)
+
+    def is_as_recorded(self, remote: str | None, commit: str | None) -> bool:
+        """True if it is plain, without git or the slow import of `re`, that a session here saw this same repository."""
+        folders = projects.git_folders(self.tree) if self.tree else None
+        if folders is None or not (remote or commit):
+            return True
+        if remote:
+            return f"url = {remote}\n" in projects.start_of(os.path.join(folders[1], "config"), CONFIG_CHARACTERS)
+        return os.path.isfile(os.path.join(folders[1], "objects", str(commit)[:2], str(commit)[2:]))
 
     @property
     def origin(self) -> str | None:
@@ -54,19 +65,22 @@ class OwnProject:
         """Those from `[projects]` in config.toml."""
         return set(self._chosen.values())
 
-    def sessions(self, db: apsw.Connection) -> list[int]:
-        """Their numbers in a history cell."""
+    def sessions(self, db: apsw.Connection, name: str | None = None) -> list[int]:
+        """Their numbers in a history cell. `name` spares a hook the look at folders that the cell calls otherwise."""
         # Reading config.toml costs a hook a whole Python start, and the cell knows whether there is a need.
         if not self._chosen and db.execute("SELECT 1 FROM _meta WHERE key = ?", (projects.CHOSEN_KEY,)).get:
             self._chosen = projects.chosen_folders(self._home)
             self._projects.clear()
         found: list[int] = []
-        for root, in_repository, remote, commit, listed in db.execute(_PLACES):
+        where, values = ("", ()) if name is None else (_NAMED, (self._places[0].root, name))
+        for root, in_repository, remote, commit, listed in db.execute(_PLACES.format(where), values):
             if any(self._holds(place, root, in_repository, remote, commit) for place in self._places):
                 found += map(int, listed.split(","))
         return sorted(found)
 
     def _holds(self, place: Place, root: str, in_repository: bool, remote: str | None, commit: str | None) -> bool:
+        if root == place.root and place.is_as_recorded(remote, commit):
+            return True
         if not self._project(place.root).holds(root, root, remote, commit):
             return False
         if root == place.root:
@@ -84,7 +98,7 @@ class OwnProject:
         return self._projects[root]
 
     def records(self) -> str:
-        """The condition on a team cell's `_raw_records`. A folder's name counts only where neither side has a remote."""
+        """The condition on a team cell's `_raw_records`. A name counts only where neither side has a remote."""
         tests = ["project IS NULL AND repository IS NULL AND kind = 'note'"]
         for place in self._places:
             if origin := place.origin:

@@ -1,7 +1,7 @@
 """Makes a cell's connection show only the caller's part of it.
 
-SQLite looks for a name in the temporary schema first. So a temporary `_raw_sessions` that holds only some sessions, with
-the cell's views made again over it, keeps every statement that joins sessions to those, whoever wrote it.
+SQLite looks for a name in the temporary schema first. So a temporary `_raw_sessions` that holds only some sessions,
+with the cell's views made again over it, keeps every statement that joins sessions to those, whoever wrote it.
 """
 
 from __future__ import annotations
