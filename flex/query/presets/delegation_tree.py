@@ -21,7 +21,7 @@ _TASKS = """SELECT agent_id, substr(content, 1, 1000) AS task, min(position) FRO
 
 def delegation_tree(scope: Scope, session: str, limit: int) -> Answer:
     member, _, session_id = find_session(scope, session)
-    names = dict(member.db.execute("SELECT s, session_id FROM _raw_sessions"))
+    names = dict(member.db.execute("SELECT s, session_id FROM main._raw_sessions"))
     sessions = set(names.values())
     hidden: set[str] = set()
     if member.sessions is not None:

@@ -14,9 +14,10 @@ SELECT count(*) AS chunks, count(DISTINCT s) AS sources FROM lacking CROSS JOIN 
 -- @include: visible
 
 -- @gather: cells
+-- A caller who reads only part of a cell is not told when the rest last changed.
 SELECT (SELECT value ->> 'name' FROM _meta WHERE key = 'cell') AS name,
-    (SELECT CAST(value AS INTEGER) FROM _meta WHERE key = 'refreshed_at') AS refreshed_at,
-    (SELECT CAST(value AS INTEGER) FROM _meta WHERE key = 'enrich:graph_at') AS graph_at,
+    (SELECT CAST(value AS INTEGER) FROM _meta WHERE key = 'refreshed_at' AND :visible IS NULL) AS refreshed_at,
+    (SELECT CAST(value AS INTEGER) FROM _meta WHERE key = 'enrich:graph_at' AND :visible IS NULL) AS graph_at,
     count(*) AS sources, coalesce(sum(r.message_count), 0) AS chunks, count(g.s) AS in_graph,
     count(*) FILTER (WHERE r.message_count IS NOT e.message_count) AS stale
 FROM _raw_sessions r LEFT JOIN _enrich_sessions e USING (s) LEFT JOIN _enrich_graph g USING (s)
