@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from flex import limits
 from flex.install.formats.syntax import Unfit
 
 _BINARY = getattr(os, "O_BINARY", 0)
@@ -21,8 +22,9 @@ def read(path: str) -> bytes | None:
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise Unfit("is not an ordinary file")
-        with open(path, "rb") as file:
-            return file.read()
+        return limits.read_whole(path)
+    except limits.OverLimit as error:
+        raise Unfit(str(error)) from error
     except FileNotFoundError:
         return None
     except NotADirectoryError as error:

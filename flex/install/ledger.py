@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
+from flex import limits
 from flex.errors import FlexError, NewerFormatError
 from flex.home import Home
 from flex.install.disk import is_within
@@ -154,8 +155,7 @@ def dump(value: Struct) -> bytes:
 
 def read(file: str, kind: type[Stored]) -> Stored | None:
     try:
-        with open(file, "rb") as stream:
-            stored = json.load(stream)
+        stored = limits.load_json(limits.read_whole(file))
         if stored["version"] > VERSION:
             raise NewerFormatError(file, stored["version"])
         return msgspec.convert(stored, kind)

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from flex import limits
 from flex.encoding import decoded
 from flex.errors import FlexError
 from flex.hosts.dialect import EVENTS, TOOL_EVENTS
@@ -18,6 +18,9 @@ from flex.hosts.dialect import EVENTS, TOOL_EVENTS
 MANIFEST = "bundle.toml"
 HOOK_SECONDS = 5
 MAX_HOOK_SECONDS = 10
+MAX_SKILL_FILES = 5_000
+MAX_SKILL_BYTES = 100_000_000
+"""Of all of a bundle's skills together."""
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 _INTERPRETER = re.compile(r"(python[\d.]*|(ba|z|da|fi)?sh|node|deno|bun|tsx|uv|ruby|perl|php|pwsh)(\.exe)?")
@@ -77,9 +80,11 @@ class Bundle:
         root = Path(os.path.abspath(folder))
         root = root.parent if root.name == MANIFEST else root
         try:
-            stored = tomllib.loads(_read_text(root / MANIFEST).replace("\r\n", "\n").replace("\r", "\n"))
+            stored = limits.load_toml(_read_text(root / MANIFEST).replace("\r\n", "\n").replace("\r", "\n"))
             declared = msgspec.convert(stored, _Manifest)
-        except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        except limits.OverLimit as error:
+            raise FlexError(f"{root / MANIFEST} {error}", hint=_HINT) from error
+        except (ValueError, msgspec.ValidationError) as error:
             raise FlexError(f"{root / MANIFEST}: {error}", hint=_HINT) from error
         for what, known in (("server", Server.__dataclass_fields__), ("hook", Hook.__dataclass_fields__)):
             for name, table in stored.get(f"{what}s", {}).items():
@@ -166,14 +171,22 @@ def stored_hook(hook: Hook, folder: str) -> dict[str, Any]:
     return {"on": events_of(hook), "command": words, "match": hook.match, "timeout": hook.timeout}
 
 
-def skill_files(bundle: Bundle) -> Iterator[tuple[str, Path]]:
+def skill_files(bundle: Bundle) -> list[tuple[str, Path]]:
     """Each file of each skill, with its path below a host's skills folder."""
+    found, size = [], 0
     for skill in map(Path, bundle.skills):
         for folder, folders, names in os.walk(skill):
             folders[:] = sorted(set(folders) - _LITTER)
             for name in sorted(set(names) - _LITTER):
                 path = _inside(Path(folder, name), bundle.folder or skill)
-                yield os.path.join(skill.name, path.relative_to(skill)), path
+                if not path.is_file():
+                    raise FlexError(f"{path} is not an ordinary file", hint=_HINT)
+                found.append((os.path.join(skill.name, path.relative_to(skill)), path))
+                size += path.stat().st_size
+                if len(found) > MAX_SKILL_FILES or size > MAX_SKILL_BYTES:
+                    limit = f"{MAX_SKILL_FILES:,} files or {MAX_SKILL_BYTES // 10**6} MB"
+                    raise FlexError(f"{path} takes the bundle's skills over the limit of {limit}", hint=_HINT)
+    return found
 
 
 def script_at(command: Sequence[str]) -> int:
@@ -200,7 +213,9 @@ def _inside(path: Path, root: Path) -> Path:
 
 def _read_text(path: Path) -> str:
     try:
-        return decoded(path.read_bytes())
+        return decoded(limits.read_whole(path, limits.TOML_BYTES))
+    except limits.OverLimit as error:
+        raise FlexError(f"{path} {error}", hint=_HINT) from error
     except OSError as error:
         hint = f"name the folder that holds {MANIFEST}" if path.name == MANIFEST else _HINT
         raise FlexError(f"cannot read {path}: {error.strerror}", hint=hint) from error

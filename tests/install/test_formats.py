@@ -1,7 +1,6 @@
 """Configs as people save them: what is kept, what is refused, and how our entry is spelled."""
 
 import os
-import sys
 
 import pytest
 
@@ -105,9 +104,6 @@ def test_an_odd_but_valid_config_is_accepted_and_restored(host, content, home):
     assert file.read_bytes() == content
 
 
-SHALLOW_STACK = pytest.mark.skipif(sys.version_info >= (3, 12), reason="newer Pythons compare far deeper values")
-
-
 @pytest.mark.parametrize(
     ("host", "content", "cause"),
     [
@@ -118,14 +114,14 @@ SHALLOW_STACK = pytest.mark.skipif(sys.version_info >= (3, 12), reason="newer Py
         ("cursor", "[]", "does not hold a map"),
         ("cursor", '{"mcpServers": []}', "mcpServers that is not a map"),
         ("cursor", '{"mcpServers": {"flex": {}, "flex": null}}', "mcpServers.flex twice"),
-        ("cursor", "[" * 5000, "is not valid JSON"),
+        ("cursor", "[" * 5000, "is nested more than"),
         ("cursor", "{}".encode("utf-16"), "UTF-16"),
         ("cursor", b"\0" * 40, "is not valid JSON"),
         ("gemini", '{"a": 1,\n}', "line 1 has a trailing comma"),
         ("gemini", "\ufeff{}", "byte-order mark"),
         ("zed", "{a: 1}", "a key in double quotes"),
         ("zed", "{/* open", "is not valid JSONC"),
-        pytest.param("codex", "a." * 1500 + "a = 1\n", "nested too deeply", id="deep keys", marks=SHALLOW_STACK),
+        pytest.param("codex", "a." * 1500 + "a = 1\n", "is nested more than", id="deep keys"),
         ("codex", "[a]\n[a]\n", "is not valid TOML"),
         ("codex", "[[mcp_servers]]\n", "not a map"),
         ("codex", b"# caf\xe9\n", "not saved as UTF-8"),

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from flex import limits
 from flex.install.formats.json_ import Json
 from flex.install.formats.syntax import BOM, KeyPath, Syntax, Unfit
 from flex.install.formats.toml import Toml
@@ -36,6 +37,8 @@ class Document:
     def __init__(self, syntax: str, raw: bytes | None) -> None:
         self._syntax = syntax_named(syntax)
         raw = raw or b""
+        if len(raw) > self._syntax.most_bytes:
+            raise Unfit(str(limits.too_large(self._syntax.most_bytes)))
         if raw.startswith((b"\xff\xfe", b"\xfe\xff")):
             raise Unfit("is saved as UTF-16, but its host reads only UTF-8")
         try:
@@ -109,12 +112,8 @@ class Document:
             except (Unfit, UnicodeEncodeError):
                 continue
             got = _trimmed(data, at[:-1])
-            try:
-                # A NaN equals nothing, but has a digest.
-                is_meant = got == meant or digest(got) == digest(meant)
-            except RecursionError as error:
-                raise Unfit("is nested too deeply to check an edit") from error
-            if is_meant:
+            # A NaN equals nothing, but has a digest.
+            if got == meant or digest(got) == digest(meant):
                 self.text, self.data = text, data
                 return
         raise Unfit(f"is written in such a way that {'.'.join(at)} cannot be changed without changing other values")
@@ -122,7 +121,12 @@ class Document:
     def _load(self, text: str) -> dict[str, Any]:
         try:
             data = self._syntax.load(text)
-        except (RecursionError, ValueError) as error:
+            limits.check_depth(data)
+        except RecursionError as error:
+            raise Unfit(str(limits.too_deep())) from error
+        except limits.OverLimit as error:
+            raise Unfit(str(error)) from error
+        except ValueError as error:
             raise Unfit(f"is not valid {self._syntax.name}: {error}") from error
         if not isinstance(data, dict | None):
             raise Unfit("does not hold a map of settings")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
+from flex import limits
 from flex.install.formats.listing import Listing, Member, Render
 from flex.install.formats.syntax import (
     KeyPath,
@@ -33,6 +34,8 @@ def _no_constant(word: str) -> NoReturn:
 
 
 _PLAIN = json.JSONDecoder(parse_constant=_no_constant)
+_MOST_MISSES = 200
+"""Each failure of the C parser counts the lines before it, so many of them would cost the square of the file."""
 
 
 class Json(Syntax):
@@ -42,7 +45,9 @@ class Json(Syntax):
         self, name: str, *, comments: bool = False, commas: bool = False, five: bool = False, bom: bool = True
     ) -> None:
         self.name = name
+        self.most_bytes = limits.TOML_BYTES if comments else limits.JSON_BYTES
         self.takes_bom = bom
+        self._misses = 0
         self._commas = commas
         self._five = five
         self._scanned: Listing | None = None
@@ -120,12 +125,16 @@ class Json(Syntax):
             spelled = number.group()
             whole = "x" in spelled.lower() or spelled.lstrip("+-").isdigit()
             return int(spelled, 0) if whole else float(spelled), number.end()
-        try:
-            # Claude Code's state can be tens of megabytes, so whatever is plain JSON is left to the C parser.
-            return _PLAIN.raw_decode(text, position)
-        except ValueError:
-            pass
-        if text.startswith(("{", "["), position):
+        is_listing = text.startswith(("{", "["), position)
+        if self._five and self._misses >= _MOST_MISSES and (string := _STRING.match(text, position)):
+            return _unescape(string.group()[1:-1]), string.end()
+        if not is_listing or self._misses < _MOST_MISSES:
+            try:
+                # Claude Code's state can be tens of megabytes, so whatever is plain JSON is left to the C parser.
+                return _PLAIN.raw_decode(text, position)
+            except ValueError:
+                self._misses += 1
+        if is_listing:
             listing, values = self._listing(text, position)
             if text[position] == "[":
                 return values, listing.close + 1

@@ -5,10 +5,12 @@ from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from flex import limits
 from flex.install.formats.syntax import BOM, Unfit, insert_lines, newline
 
 READ_LIMIT = 32 * 1024
 """Codex reads no further into AGENTS.md."""
+MOST_BYTES = 4_000_000
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\n|\r)|[^\r\n]+")
 _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
@@ -28,6 +30,8 @@ class _Span:
 class Markdown:
     def __init__(self, raw: bytes | None) -> None:
         raw = raw or b""
+        if len(raw) > MOST_BYTES:
+            raise Unfit(str(limits.too_large(MOST_BYTES)))
         wide = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(raw[:2]) if len(raw) % 2 == 0 else None
         self._codec = (wide, "surrogatepass") if wide else ("utf-8", "surrogateescape")
         text = raw.decode(*self._codec)

@@ -19,6 +19,7 @@ class Syntax(ABC):
     """Each edit yields ways to make it, best first. `Document` takes the first that parses to what was meant."""
 
     name: str
+    most_bytes: int
     takes_bom = True
     takes_stray_bytes = False
     """The hosts replace bytes that are not UTF-8, instead of rejecting the file."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from flex import limits
 from flex.install.formats.listing import Listing, Member
 from flex.install.formats.syntax import (
     KeyPath,
@@ -42,8 +43,10 @@ class _Statement:
 
 class Toml(Syntax):
     name = "TOML"
+    most_bytes = limits.TOML_BYTES
 
     def load(self, text: str) -> Any:
+        limits.check_toml(text)
         try:
             return tomllib.loads(text)
         except tomllib.TOMLDecodeError as error:

@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
+from flex import limits
 from flex.install.formats.listing import Listing, Member
 from flex.install.formats.syntax import (
     KeyPath,
@@ -65,6 +67,7 @@ class _Node:
 
 class Yaml(Syntax):
     name = "YAML"
+    most_bytes = limits.YAML_BYTES
 
     def load(self, text: str) -> Any:
         root = _tree(text)
@@ -156,17 +159,23 @@ def _replace(text: str, parent: _Node, key: _Node, old: _Node, value: Any, step:
     return text[:start] + "".join(line + newline(text) for line in (opening, *below, *lines)) + text[stop:]
 
 
+def _events(text: str) -> list[Any]:
+    return list(limits.checked_yaml_events(YAML(typ="safe", pure=True).parse(text)))
+
+
+# One edit looks at the same text several times, and the parser is slow.
+@lru_cache(maxsize=2)
 def _tree(text: str) -> _Node | None:
     if odd := _BREAK_IN_INDENT.search(text):
         # Some parsers start a line there and others count a column, so no indent would suit them all.
         raise Unfit(f"has the character U+{ord(odd[1]):04X} in the indent of line {line_number(text, odd.start(1))}")
     try:
         try:
-            found = list(YAML(typ="safe", pure=True).parse(text))
+            found = _events(text)
         except YAMLError:
             # libyaml, which goose uses, takes a tab as a space wherever it does not indent. Positions stay the same.
             spaced = _TAB.sub(lambda line: line.group().replace("\t", " "), text)
-            found = list(YAML(typ="safe", pure=True).parse(spaced))
+            found = _events(spaced)
     except (YAMLError, AssertionError) as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
         place = f"line {mark.line + 1}: " if mark else ""
