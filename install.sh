@@ -21,7 +21,8 @@ usage() {
 usage: install.sh [HOST...|all] [flags of `flex install`]
 
 Installs or upgrades flex in ~/.local/share/flexcell, links it into ~/.local/bin, and
-connects it to the hosts you name, such as claude-code or codex.
+connects it to the hosts you name, such as claude-code or codex. With none named, a first
+install connects all that it finds, and an upgrade only those that have flex.
 
   --dry-run     show what would change, and leave nothing behind
   FLEX_SOURCE   a folder, wheel or git URL to install from
@@ -237,7 +238,7 @@ clean_up() {
 }
 
 main() {
-  local script=$1 argument command kept="nothing was installed"
+  local script=$1 argument command kept="nothing was installed" upgrade=""
   shift
   dry_run="" scratch="" environment="" checkout=""
   for argument in ${1+"$@"}; do
@@ -249,6 +250,8 @@ main() {
   case "${HOME:-}" in /*) ;; *) fail "HOME is not an absolute path" "set HOME to your home folder" ;; esac
   root=$HOME/.local/share/flexcell
   if [ -e "$root/current" ]; then kept="the installed version is unchanged"; fi
+  # By the link alone: it dangles in a home that has lost the environment.
+  if [ -L "$root/current" ]; then upgrade=--upgrade; fi
 
   uv=$(type -P uv) || uv=""
   case "$uv" in /*) ;; *) uv="" ;; esac
@@ -285,11 +288,11 @@ main() {
     fail "the new version could not be put in place; $kept" "see the error above, and run this again"
 
   if [ -n "$dry_run" ]; then
-    "$command" install ${1+"$@"}
+    "$command" install ${upgrade:+"$upgrade"} ${1+"$@"}
   else
     clean_up
     # A background service must not inherit the lock.
-    exec "$command" install ${1+"$@"} 9>&-
+    exec "$command" install ${upgrade:+"$upgrade"} ${1+"$@"} 9>&-
   fi
 }
 

@@ -1,5 +1,6 @@
 // Written by `flex install`. It hands the host's events to `flex hook run`, and holds no logic of its own.
 import { spawn } from "node:child_process";
+import { homedir } from "node:os";
 
 const settings = "<settings>";
 const LIMIT_MS = 14000;
@@ -12,7 +13,7 @@ function fire(event, payload) {
   return new Promise((resolve) => {
     const [program, ...words] = [...settings.command, event, ...settings.options];
     const input = JSON.stringify(payload);
-    const child = spawn(program, words, {
+    const child = spawn(program.replace(/^~(?=\/)/, homedir), words, {
       env: { ...process.env, ...settings.env },
       stdio: ["pipe", "pipe", "ignore"],
       // A host may exit right after a turn, and the capture must outlive it.

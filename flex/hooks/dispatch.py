@@ -26,29 +26,49 @@ RUNNING = "FLEX_HOOK"
 """Names the hooks that a process descends from, so that a hook which starts an agent does not start itself again."""
 
 
-def choose(registry: Registry, event: Event, named: str, only: str, in_project: bool) -> tuple[bool, list[Handler]]:
-    """Whether memory runs, and which commands. Where several entries fire for one event, just one gets each handler.
+def choose(
+    registry: Registry, event: Event, named: str, only: str, in_project: bool
+) -> tuple[bool, list[Handler], list[str]]:
+    """Return whether memory runs, which commands do, and the bundles whose hooks are held back.
 
-    The entry is in the config of the host `named`, and is for the bundle `only`, or else for all.
+    The entry is in the config of the host `named`, and is for the bundle `only`, or else for all. Where several entries
+    fire for one event, just one gets each handler.
     """
     if not registry.is_trusted:
-        return False, []
+        return False, [], []
     by_user = [one for one in registry.wirings if not one.project]
     served = {one.bundle for one in by_user if one.host == event.host}
     if in_project:
         wirings = [one for one in registry.wirings if one.host == named and _holds(one.project, event.cwd)]
         is_unwanted = named in registry.declined and not any(one.bundle == only for one in wirings)
         if named != event.host or only in served or is_unwanted:
-            return False, []
+            return False, [], []
     else:
         wirings = [one for one in by_user if one.host == named]
     bundles = {only} if only else {one.bundle for one in wirings if not one.is_apart} or {OWN}
     if named != event.host:
         bundles -= served
     handlers = [*(registry.own if OWN in bundles else ())]
-    handlers += [handler for one in wirings if one.bundle in bundles for handler in one.handlers]
+    held = []
+    for wiring in (one for one in wirings if one.bundle in bundles):
+        enabled = [handler for handler in wiring.handlers if handler.enabled]
+        # Most events take no text for the model, so the start of a session speaks for them all.
+        is_due = any(event.name == "session_start" or applies(handler, event) for handler in enabled)
+        if is_due and wiring.held_back():
+            held.append(wiring.bundle)
+        else:
+            handlers += enabled
     unique = {handler.name: handler for handler in handlers if handler.enabled}
-    return OWN in bundles and event.name in MEMORY_SECONDS, [one for one in unique.values() if applies(one, event)]
+    due = [one for one in unique.values() if applies(one, event)]
+    return OWN in bundles and event.name in MEMORY_SECONDS, due, held
+
+
+def held_notice(bundle: str) -> str:
+    """For the user and the model. It names no file, since a clone could spell an order in a file's name."""
+    return (
+        f"flex held back the hooks of the bundle '{bundle}': the user has not accepted them in their present form. "
+        "`flex doctor` shows what changed and the `flex install` command that accepts it. Only the user may decide."
+    )
 
 
 def applies(handler: Handler, event: Event) -> bool:

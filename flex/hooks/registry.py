@@ -1,6 +1,6 @@
 """Which hooks there are: the user's, in hooks.json, and those of bundles, in the installer's ledger.
 
-Both files are in flex's data folder. Nothing in a project can name a command to run.
+Both files are in flex's data folder. Nothing in a project can name a command to run, or change one that was accepted.
 """
 
 from __future__ import annotations
@@ -26,10 +26,10 @@ LEDGER_VERSION = 1
 class Handler:
     """A command, and when to run it."""
 
-    def __init__(self, name: str, stored: dict[str, Any], *, enabled: bool = True) -> None:
+    def __init__(self, name: str, stored: dict[str, Any], home: Home, *, enabled: bool = True) -> None:
         self.name = name
         self.on: list[str] = stored["on"]
-        self.command: list[str] = stored["command"]
+        self.command = _in_this_home(stored, home)
         self.match: str = stored["match"]
         self.timeout: float = stored["timeout"]
         self.enabled = enabled
@@ -45,7 +45,18 @@ class Wiring:
         self.is_apart = bool(stored.get("apart"))
         """It has entries of its own, and no part in those that bundles share."""
         named = {f"{self.bundle}/{name}": hook for name, hook in stored.get("hooks", {}).items()}
-        self.handlers = [Handler(name, hook, enabled=name not in off) for name, hook in named.items()]
+        self.handlers = [Handler(name, hook, home, enabled=name not in off) for name, hook in named.items()]
+        self.folder = home.expand(stored["source"]) if stored.get("source") else ""
+        self._accepted: str = next((hook.get("accepted", "") for hook in named.values()), "")
+        self._home = home
+
+    def held_back(self) -> str:
+        """Return why its hooks may not run, or "" if they are as the user accepted them."""
+        if not self.handlers:
+            return ""
+        from flex.hooks import accepted
+
+        return accepted.objection(self._home, self._accepted, self.folder, self.project)
 
 
 class Registry:
@@ -65,7 +76,7 @@ class Registry:
         try:
             stored = _load(home)
             off = stored["off"]
-            self.own = [Handler(name, hook, enabled=name not in off) for name, hook in stored["hooks"].items()]
+            self.own = [Handler(name, hook, home, enabled=name not in off) for name, hook in stored["hooks"].items()]
         except FlexError as error:
             self.problems.append(error)
         ledger = home.path("installer", "ledger.json")
@@ -105,10 +116,20 @@ def put(home: Home, name: str, hook: dict[str, Any] | None) -> dict[str, Any] | 
             stored["hooks"].pop(name, None)
             stored["off"] = [one for one in stored["off"] if one != name]
         else:
-            stored["hooks"][name] = hook
+            stored["hooks"][name] = {"home": home.user} | hook
         return earlier
 
     return _update(home, change)  # type: ignore[no-any-return]
+
+
+def _in_this_home(hook: dict[str, Any], home: Home) -> list[str]:
+    """Return the hook's command, with the files that it names taken along if the home folder has moved."""
+    former = str(hook.get("home", home.user)) + os.sep
+    if former == home.user + os.sep or not home.data.startswith(home.user + os.sep):
+        return hook["command"]  # type: ignore[no-any-return]
+    return [
+        os.path.join(home.user, word[len(former) :]) if word.startswith(former) else word for word in hook["command"]
+    ]
 
 
 def _came_with_a_clone(home: Home) -> bool:

@@ -48,6 +48,7 @@ class _Call:
         """The answer of this process's own work, were it to end now."""
         self._limit = time.monotonic() + INPUT_SECONDS
         self._running: list[Running] = []
+        self._held: list[Answer] = []
         self._asked: tuple[Dialect, Event] | None = None
         self._output = 1
         self._finishing = _thread.allocate_lock()
@@ -79,7 +80,8 @@ class _Call:
         self._asked = host.dialect, event
         registry = Registry(home)
         only, in_project = _option(options, "--bundle"), _option(options, "--scope") == "project"
-        remembers, handlers = dispatch.choose(registry, event, named.name, only, in_project)
+        remembers, handlers, held = dispatch.choose(registry, event, named.name, only, in_project)
+        self._held = [Answer(bundle, context=dispatch.held_notice(bundle)) for bundle in held]
         for ending in ("SIGINT", "SIGTERM", "SIGHUP") if handlers else ():
             if hasattr(_signal, ending):
                 _signal.signal(getattr(_signal, ending), self._cancel)
@@ -93,10 +95,11 @@ class _Call:
         """Reply and end the process, from whichever thread gets here first."""
         self._finishing.acquire()
         try:
-            answers = [running.wait() for running in self._running]
+            answers = self._held + [running.wait() for running in self._running]
             answers += [self.pending] if self.pending else []
             context, deny = combine(answers)
-            if self._asked and (reply := translate.to_reply(*self._asked, context, deny)):
+            warning = "\n".join(answer.context for answer in self._held)
+            if self._asked and (reply := translate.to_reply(*self._asked, context, deny, warning)):
                 with open(self._output, "wb") as output:
                     output.write(wire.spell(reply).encode() + b"\n")
             for answer in answers:

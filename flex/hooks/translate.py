@@ -78,18 +78,19 @@ def to_event(host: str, dialect: Dialect, name: str, payload: dict[str, Any]) ->
     return event
 
 
-def to_reply(dialect: Dialect, event: Event, context: str, deny: str) -> dict[str, object]:
-    """Empty when there is nothing that the host could take."""
+def to_reply(dialect: Dialect, event: Event, context: str, deny: str, warning: str = "") -> dict[str, object]:
+    """Empty when there is nothing that the host could take. `warning` is for the user's eyes."""
+    shown: dict[str, object] = {dialect.warning: warning} if warning and dialect.warning else {}
     if deny and event.name == "pre_tool":
         text, shape, claudes = deny, dialect.deny, DENY
     elif context and event.name in dialect.context_at:
         text, shape, claudes = context, dialect.context, CONTEXT
     else:
-        return {}
+        return shown
     reply = _filled(shape, {"<event>": dialect.names[event.name], "<text>": text})
     if dialect.answers_as_claude and FIELDS["event"] in event.raw:
         reply |= _filled(claudes, {"<event>": NAMES[event.name], "<text>": text})
-    return reply
+    return reply | shown
 
 
 def whole(text: str) -> str:

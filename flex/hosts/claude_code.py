@@ -21,7 +21,10 @@ HOST = Host(
     calls="mcp__{server}__*",
     plugin_server="plugin_{plugin}_{server}",
     dialect=Dialect(
-        shell_tool="Bash", unsaved_sessions=True, guests={"cursor_version": "cursor", "timestamp": "copilot"}
+        shell_tool="Bash",
+        warning="systemMessage",
+        unsaved_sessions=True,
+        guests={"cursor_version": "cursor", "timestamp": "copilot"},
     ),
     user=Scope(
         Servers(

@@ -24,7 +24,7 @@ HOST = Host(
     environment="filtered",
     verified=True,
     calls="mcp__{server}__*",
-    dialect=Dialect(shell_tool="Bash", unsaved_sessions=True),
+    dialect=Dialect(shell_tool="Bash", warning="systemMessage", unsaved_sessions=True),
     user=Scope(
         Servers(Place("config.toml"), "toml", ("mcp_servers",), stdio=_STDIO, http=_HTTP),
         hooks=HookFile(Place("hooks.json"), review=_REVIEW),

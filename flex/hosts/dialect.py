@@ -59,6 +59,7 @@ class Dialect:
         context: Shape = CONTEXT,
         context_at: tuple[str, ...] = CONTEXT_EVENTS,
         deny: Shape = DENY,
+        warning: str = "",
         wrapper: str = "",
         reply_record: tuple[str, str] | None = None,
         answers_as_claude: bool = False,
@@ -76,6 +77,8 @@ class Dialect:
         self.context = context
         self.context_at = context_at
         self.deny = deny
+        self.warning = warning
+        """The key of a reply whose text the host shows to the user."""
         self.wrapper = wrapper
         """The tag in which the host puts injected text into the prompt that it sends to later hooks."""
         self.reply_record = reply_record

@@ -24,6 +24,7 @@ HOST = Host(
     calls="mcp_{server}_*",
     dialect=Dialect(
         shell_tool="run_shell_command",
+        warning="systemMessage",
         names={
             **NAMES,
             "prompt": "BeforeAgent",

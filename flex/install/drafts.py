@@ -164,11 +164,11 @@ class ConfigDraft(_TextDraft):
             if claim.replaced and (earlier := self.backups.get(claim.replaced)):
                 copy = self.backups.keep(self.path, earlier)
                 self.notices.append(f"{self.record.named}: the entry that --force replaced is kept in {copy}")
+        elif claim.kind == "item" and claim.marks:
+            self._drop_hooks(claim)
         elif claim.kind == "item":
             if state == "intact":
                 self.text.drop(claim.at, max(at for at, one in enumerate(value) if digest(one) == claim.digest))
-            elif state == "edited":
-                self.text.put(claim.at, hook_entries.without(value, claim.marks))
         elif claim.kind == "setting":
             self._unset(claim, state)
         else:
@@ -186,6 +186,15 @@ class ConfigDraft(_TextDraft):
         super().inherit(claim)
         depths = range(1, len(claim.at) + (claim.kind == "item"))
         self.record.made = list(dict.fromkeys([*self.record.made, *(Made(claim.at[:depth]) for depth in depths)]))
+
+    def _drop_hooks(self, claim: Claim) -> None:
+        """Every copy goes: merging two machines' dotfiles can leave an entry there twice."""
+        for index, entry in reversed(list(enumerate(self.text.get(claim.at) or ()))):
+            if not hook_entries.without([entry], claim.marks):
+                self.text.drop(claim.at, index)
+        left = self.text.get(claim.at)
+        if set(claim.marks) & set(hook_entries.marks(left)):
+            self.text.put(claim.at, hook_entries.without(left, claim.marks))
 
     def _note_ours(self, claim: Claim) -> None:
         value = self.text.get(claim.at)
@@ -235,7 +244,7 @@ class MarkdownDraft(_TextDraft):
         lines = self.text.get(claim.at[0])
         if lines is None:
             return "missing"
-        return "intact" if _block_digest(lines) == claim.digest else "edited"
+        return "intact" if block_digest(lines) == claim.digest else "edited"
 
     def put(self, edit: Block, wanted: Claim, held: Claim | None, *, force: bool) -> Claim:
         if self.state(held or wanted) == "edited":
@@ -251,11 +260,11 @@ class MarkdownDraft(_TextDraft):
         if self.state(claim) == "edited":
             # Another version of the bundle wrote it, or a teammate changed it; there is no telling which.
             self._keep_copy(f"{describe(claim)} was not this version's")
-            claim.digest = _block_digest(self.text.get(claim.at[0]) or ())
+            claim.digest = block_digest(self.text.get(claim.at[0]) or ())
 
     def take_out(self, claim: Claim) -> None:
         # A merge can leave the block there twice.
-        edited = [lines for lines in self.text.copies(claim.at[0]) if _block_digest(lines) != claim.digest]
+        edited = [lines for lines in self.text.copies(claim.at[0]) if block_digest(lines) != claim.digest]
         theirs = [
             line for lines in edited for line in lines if line.strip() and digest(line.split()) not in claim.parts
         ]
@@ -273,7 +282,7 @@ class WholeDraft(Draft):
     def state(self, claim: Claim) -> State:
         if self._content is None:
             return "missing"
-        return "intact" if _content_digest(self._content) == claim.digest else "edited"
+        return "intact" if content_digest(self._content) == claim.digest else "edited"
 
     def put(self, edit: File, wanted: Claim, held: Claim | None, *, force: bool) -> Claim | None:
         if self._content is not None and not (held and self.state(held) == "intact"):
@@ -321,9 +330,9 @@ def claim_for(edit: Edit) -> Claim:
             return Claim("setting", edit.at, digest(edit.value))
         case Block():
             lines = {digest(line.split()): "" for line in lines_of(edit.text)}
-            return Claim("block", (edit.name,), _block_digest([edit.text]), parts=lines)
+            return Claim("block", (edit.name,), block_digest([edit.text]), parts=lines)
         case File():
-            return Claim("file", (), _content_digest(edit.content))
+            return Claim("file", (), content_digest(edit.content))
 
 
 def describe(claim: Claim) -> str:
@@ -336,11 +345,11 @@ def describe(claim: Claim) -> str:
     }[claim.kind]
 
 
-def _block_digest(lines: Iterable[str]) -> str:
+def block_digest(lines: Iterable[str]) -> str:
     """Of the words alone: formatters wrap lines anew."""
     return digest(" ".join(lines).split())
 
 
-def _content_digest(content: bytes) -> str:
+def content_digest(content: bytes) -> str:
     # git may check a committed skill out with other line ends.
     return digest(content.replace(b"\r\n", b"\n"))

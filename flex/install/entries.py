@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from flex.hosts import HOSTS
+from flex.home import Home
+from flex.hosts import HOSTS, Host
+from flex.install import spelling
 from flex.install.formats.document import digest
 from flex.install.formats.syntax import KeyPath
 
@@ -19,7 +21,7 @@ def _fields(*slots: str) -> list[str]:
 
 _TARGET = _fields("<command>", "<argv>", "<url>")
 _ENV = _fields("<env>")
-_LAUNCH = {*_TARGET, *_fields("<args>")}
+LAUNCH = {*_TARGET, *_fields("<args>")}
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,16 @@ def launch_of(entry: Any) -> Launch | None:
     return Launch(_unescaped(target), list(map(_unescaped, args)), env, enabled)
 
 
+def expanded(launch: Launch, host: Host, home: Home) -> Launch:
+    """Return the launch as the host would make it. In an absolute path, flex has escaped any `$`."""
+
+    def value(text: str) -> str:
+        return text if os.path.isabs(text) else spelling.in_entry(text, host, home)
+
+    env = {name: value(text) for name, text in launch.env.items()}
+    return Launch(value(launch.target), launch.args, env, launch.enabled)
+
+
 def _unescaped(value: object, *, in_env: bool = False) -> str:
     text = str(value)
     for host in HOSTS.values():
@@ -78,7 +90,7 @@ def parts(entry: dict[str, Any]) -> dict[str, str]:
 def is_broken(entry: dict[str, Any], written: dict[str, str]) -> bool:
     """Whether a field that we wrote is gone, or the entry starts something else."""
     now = parts(entry)
-    return any(at not in now or (now[at] != was and json.loads(at)[0] in _LAUNCH) for at, was in written.items())
+    return any(at not in now or (now[at] != was and json.loads(at)[0] in LAUNCH) for at, was in written.items())
 
 
 def additions(entry: dict[str, Any], written: dict[str, str]) -> list[str]:
@@ -97,7 +109,7 @@ def merge(entry: dict[str, Any], written: dict[str, str], wanted: dict[str, Any]
         elif name not in wanted:
             if was != digest(theirs):
                 merged[name] = theirs
-        elif theirs is not None and was == digest(ours) and (at or name not in _LAUNCH):
+        elif theirs is not None and was == digest(ours) and (at or name not in LAUNCH):
             merged[name] = theirs
         else:
             merged[name] = ours

@@ -6,18 +6,22 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
+
+from flex import words
 from flex.errors import FlexError, UsageError
 from flex.home import Home
 from flex.hosts import HOSTS, Host, find
 from flex.hosts.dialect import Plugin
-from flex.install import own, review
+from flex.install import acceptance, elsewhere, own, review
 from flex.install.diff import unified
 from flex.install.edits import File
-from flex.install.installs import installs_of, record_for, repeat, want
+from flex.install.installs import as_installed, installs_of, record_for, repeat, want
 from flex.install.ledger import Install
 from flex.install.manifest import Bundle
 from flex.install.plan import Plan
 from flex.install.project import adopt_project
+from flex.install.status import command_for
 from flex.install.transaction import transact
 from flex.install.wants import PARTS, Skipped
 
@@ -58,9 +62,13 @@ def install(
     memory_slot: bool = False,
     memory_tool: bool = False,
     force: bool = False,
+    upgrade: bool = False,
     dry_run: bool = False,
 ) -> Result:
-    """Without `project`, at user scope. With no host named, each that has the bundle keeps its earlier choices too."""
+    """Without `project`, at user scope. With no host named, each that has the bundle keeps its earlier choices too.
+
+    An upgrade of flex connects only the hosts that are named. A run that names none is one, once any host has flex.
+    """
     for part in set(without) - set(PARTS):
         raise UsageError(f"a bundle has no part named '{part}'", hint=f"the parts are {', '.join(PARTS)}")
     if bundle.name == own.NAME and bundle != own.load():
@@ -77,27 +85,41 @@ def install(
     def build(plan: Plan) -> None:
         nonlocal result
         result = Result()
-        present = {one.host: one for one in installs_of(plan, bundle.name, project)}
-        for host in _chosen(names, lambda host: host.name in present or (not host.named_only and host.detected(home))):
+        present = installs_of(plan, bundle.name, project)
+        is_upgrade = bundle.name == own.NAME and not project and (upgrade or (bool(present) and not names))
+        # Each install to make, and whether this run's flags apply to it.
+        records: list[tuple[Install, bool]] = []
+        known = {one.host for one in present}
+        for host in _chosen(names, lambda host: host.name in known or (not host.named_only and host.detected(home))):
             if scope not in host.scopes:
                 result.skipped.append(Skipped(host.name, "everything", "it reads nothing from a project"))
-                continue
-            record = record_for(home, bundle, host, project)
-            record.without, record.command = sorted(without), command
-            way = host.scopes[scope].hooks
-            record.memory_slot = memory_slot and isinstance(way, Plugin) and bool(way.slot)
-            record.memory_tool = memory_tool
-            # A plain upgrade must not approve the tool, or add hooks, where the user had said no.
-            if not names and (earlier := present.get(host.name)):
-                record.without = sorted({*without, *earlier.without})
-                record.command = command or earlier.command
-                record.memory_tool |= earlier.memory_tool
-                record.memory_slot |= earlier.memory_slot and "hooks" not in without
-            wants = want(plan, home, bundle, record, force=force)
+            elif names or not is_upgrade:
+                record = record_for(home, bundle, host, project)
+                # A second run must not approve the tool, or add hooks, where the user had said no.
+                for earlier in present if is_upgrade or not names else ():
+                    if earlier.host == host.name:
+                        _keep_choices(record, earlier)
+                records.append((record, True))
+        for earlier in present if is_upgrade else ():
+            is_chosen = any(earlier.same_place(record) for record, _ in records)
+            if not is_chosen and not (upgrade and elsewhere.is_taken_out(plan, bundle, earlier)):
+                records.append((msgspec.structs.replace(earlier), not names))
+        for record, is_flagged in sorted(records, key=lambda pair: list(HOSTS).index(pair[0].host)):
+            host = HOSTS[record.host]
+            if is_flagged:
+                way = host.scopes[scope].hooks
+                record.without, record.command = sorted({*record.without, *without}), command or record.command
+                record.memory_slot |= memory_slot and isinstance(way, Plugin) and bool(way.slot)
+                record.memory_slot &= "hooks" not in without
+                record.memory_tool |= memory_tool
+            wants = want(plan, as_installed(home, record), bundle, record, force=force)
             if wants.edits or not wants.skipped:
                 result.hosts.append(host.name)
             result.skipped += wants.skipped
             result.notices += wants.notices
+        if is_upgrade:
+            result.notices += _not_connected(home, [record for record, _ in records])
+        result.hosts = list(dict.fromkeys(result.hosts))
         if memory_slot and not any(one.memory_slot for one in installs_of(plan, bundle.name, project)):
             result.notices.append(
                 "--memory-slot did nothing: only OpenClaw and Hermes have one, and they must be named"
@@ -119,7 +141,8 @@ def uninstall(
     result = Result()
 
     def build(plan: Plan) -> None:
-        certain = adopt_project(plan, bundle, project, hosts) if project and isinstance(bundle, Bundle) else hosts
+        certain = adopt_project(plan, bundle, project, hosts) if project and isinstance(bundle, Bundle) else set()
+        certain |= elsewhere.adopt(plan, bundle, project, hosts)
         going = [one for one in installs_of(plan, getattr(bundle, "name", str(bundle)), project) if one.host in hosts]
         for record in reversed(going):
             plan.release(record)
@@ -134,6 +157,7 @@ def uninstall_everything(home: Home, *, dry_run: bool = False) -> Result:
     result = Result()
 
     def build(plan: Plan) -> None:
+        elsewhere.adopt(plan, own.load(), None, set(HOSTS))
         records = plan.ledger.installs.values()
         going = [one for one in records if not one.host or (one.bundle, one.scope) == (own.NAME, "user")]
         for record in reversed(going):
@@ -147,6 +171,8 @@ def repair(home: Home, record: Install) -> Result:
     """Install again as the record says, wherever the host's variables pointed then."""
     if record.bundle != own.NAME and not record.source:
         raise FlexError(f"the bundle '{record.bundle}' has no folder", hint="install it again from its own program")
+    if held := acceptance.held_back(home, record):
+        raise FlexError(held, hint=f"review it, then run: {command_for(record)}")
     bundle = own.load() if record.bundle == own.NAME else Bundle.load(record.source)
     if bundle.name != record.bundle:
         raise FlexError(f"{record.source} no longer holds the bundle '{record.bundle}'", hint="install it again")
@@ -181,9 +207,25 @@ def _transact(home: Home, build: Callable[[Plan], None], *, dry_run: bool = Fals
     def whole(plan: Plan) -> None:
         earlier = list(plan.ledger.installs.values())
         build(plan)
-        review.carry_over(plan, [*earlier, *plan.ledger.installs.values()])
+        review.carry_over(plan, [*earlier, *plan.released, *plan.ledger.installs.values()])
 
     return transact(home, whole, dry_run=dry_run)
+
+
+def _keep_choices(record: Install, earlier: Install) -> None:
+    record.without, record.command = earlier.without, earlier.command
+    record.memory_tool, record.memory_slot = earlier.memory_tool, earlier.memory_slot
+
+
+def _not_connected(home: Home, records: list[Install]) -> list[str]:
+    connected = {(record.host, record.root) for record in records}
+    left = [
+        host for host in HOSTS.values() if host.detected(home) and (host.name, str(host.folder(home))) not in connected
+    ]
+    if not left:
+        return []
+    titles, names = words.listed([host.title for host in left]), " ".join(host.name for host in left)
+    return [f"an upgrade connects no new host, so flex left {titles} alone; to connect: `flex install {names}`"]
 
 
 def _means_all(names: Sequence[str]) -> bool:

@@ -5,18 +5,21 @@ from dataclasses import replace
 
 import msgspec
 
-from flex.errors import UsageError
+from flex.errors import FlexError, UsageError
 from flex.home import Home
 from flex.hooks.registry import Registry
 from flex.hosts import HOSTS, Host
 from flex.hosts.dialect import EVENTS, MEMORY_EVENTS
-from flex.install import own, review
+from flex.install import acceptance, own, review
+from flex.install.edits import Key
 from flex.install.formats.document import digest
 from flex.install.hooking import Caller
 from flex.install.ledger import Install
-from flex.install.manifest import Bundle, events_of, stored_hook
+from flex.install.manifest import Bundle, events_of
 from flex.install.plan import Plan
 from flex.install.program import stable_command
+from flex.install.respell import Respeller
+from flex.install.traces import Traces
 from flex.install.wants import Wants
 
 
@@ -47,13 +50,26 @@ def want(plan: Plan, home: Home, bundle: Bundle, record: Install, *, force: bool
         and not other.apart
         for other in plan.ledger.installs.values()
     )
+    traces = traces_of(plan, home, bundle, record)
+    if bundle.name == own.NAME and record.scope == "user" and not plan.is_recorded(record) and traces.unrecorded():
+        # The user chose these on another machine, which reads the same files.
+        record.memory_tool |= traces.has_memory_tool
+        record.memory_slot |= traces.has_memory_slot() and "hooks" not in record.without
     wants = wants_of(home, bundle, record)
-    folder = os.path.abspath(bundle.folder) if bundle.folder else ""
-    record.hooks = {name: stored_hook(hook, folder) for name, hook in bundle.hooks.items() if wants.is_hooked}
+    record.hooks = acceptance.stored_hooks(plan, bundle, record) if wants.is_hooked else {}
+    respeller = Respeller(plan, home, record)
+    edits = respeller.edits(wants.edits)
+    traces.adopt(wants.edits)
+    wants.notices += respeller.notices
+    if "hooks" in record.without and any(trace.is_hook for trace in traces.unrecorded()):
+        wants.notices.append(
+            f"{HOSTS[record.host].title} still has hooks that {bundle.name} was given on another machine; "
+            "uninstall it there or here to remove them"
+        )
     if not wants.edits:
         plan.release(record)
         return wants
-    plan.want(record, wants.edits, force=force)
+    plan.want(record, edits, force=force)
     if wants.is_hooked and review.waiting(home, record, plan):
         plan.notices.append(review.reminder(record))
     if wants.is_hooked and bundle.name == own.NAME and record.scope == "user":
@@ -64,16 +80,34 @@ def want(plan: Plan, home: Home, bundle: Bundle, record: Install, *, force: bool
     return wants
 
 
+def traces_of(plan: Plan, home: Home, bundle: Bundle, record: Install) -> Traces:
+    everything = msgspec.structs.replace(record, without=[], memory_slot=bundle.name == own.NAME)
+    try:
+        possible = wants_of(home, bundle, everything, every_event=True).edits
+    except FlexError:
+        possible = []  # What cannot be installed here has left nothing to find.
+    if bundle.name != own.NAME:
+        servers = Respeller(plan, home, record).edits([edit for edit in possible if isinstance(edit, Key)])
+        possible = servers + [edit for edit in possible if not isinstance(edit, Key)]
+    return Traces(plan, home, record, possible)
+
+
+def as_installed(home: Home, record: Install) -> Home:
+    """Return the home with the host's variables pointing where they did at the install."""
+    if record.scope == "project":
+        return home
+    moved = HOSTS[record.host].variables()
+    kept = {name: value for name, value in home.env.items() if name not in moved}
+    return Home(kept | record.variables, home.platform)
+
+
 def repeat(plan: Plan, bundle: Bundle, record: Install) -> None:
-    home, moved = plan.home, HOSTS[record.host].variables()
-    then = Home(
-        {name: value for name, value in home.env.items() if name not in moved} | record.variables, home.platform
-    )
+    then = as_installed(plan.home, record)
     is_gone = os.path.isabs(record.command) and not os.path.exists(record.command) and record.bundle == own.NAME
     want(plan, then, bundle, msgspec.structs.replace(record, command="" if is_gone else record.command))
 
 
-def wants_of(home: Home, bundle: Bundle, record: Install) -> Wants:
+def wants_of(home: Home, bundle: Bundle, record: Install, *, every_event: bool = False) -> Wants:
     host, command = HOSTS[record.host], record.command
     if bundle.name == own.NAME:
         bundle = own.tailor(bundle, host, record.scope, home, memory_tool=record.memory_tool)
@@ -86,7 +120,10 @@ def wants_of(home: Home, bundle: Bundle, record: Install) -> Wants:
         bundle = replace(
             bundle, servers={**bundle.servers, local[0]: replace(bundle.servers[local[0]], command=command)}
         )
-    wants = Wants(bundle, host, record.scope, record.root, home, record.without, _caller(home, bundle, record))
+    caller = _caller(home, bundle, record)
+    if caller and every_event:
+        caller = replace(caller, events=EVENTS)
+    wants = Wants(bundle, host, record.scope, record.root, home, record.without, caller)
     if wants.edits and bundle.name == own.NAME and record.scope == "project":
         wants.edits += own.notes_folder(record.root, home)
     return wants

@@ -103,7 +103,8 @@ class Ledger(Struct):
     def backups(self) -> set[str]:
         records = self.files.values()
         versions = {backup for record in records for backup in record.versions.values()}
-        return versions | {claim.replaced for record in records for claim in record.claims}
+        accepted = {hook.get("accepted", "") for install in self.installs.values() for hook in install.hooks.values()}
+        return versions | accepted | {claim.replaced for record in records for claim in record.claims}
 
 
 def path(home: Home) -> str:
@@ -112,7 +113,7 @@ def path(home: Home) -> str:
 
 def load(home: Home) -> Ledger:
     ledger = read(path(home), Ledger) or Ledger()
-    user = os.path.normpath(os.path.join(home.data, ledger.home))
+    user = _home_of(ledger, home)
     _respell(ledger, lambda name: user + name[1:] if name.startswith("~") else name)
     # Since the install, a file may have moved into a dotfiles checkout, or a link may lead elsewhere.
     files: dict[str, Record] = {}
@@ -168,6 +169,14 @@ def read(file: str, kind: type[Stored]) -> Stored | None:
         ) from error
 
 
+def _home_of(ledger: Ledger, home: Home) -> str:
+    """Return the folder that `~` stands for. It is another user's only if the files that flex wrote are there."""
+    user = os.path.normpath(os.path.join(home.data, ledger.home))
+    if any(os.path.lexists(user + name[1:]) for name in ledger.files if name.startswith("~")):
+        return user
+    return home.user
+
+
 def _respell(ledger: Ledger, spell: Callable[[str], str]) -> None:
     ledger.files = {spell(name): record for name, record in ledger.files.items()}
     ledger.folders = [spell(name) for name in ledger.folders]
@@ -175,4 +184,6 @@ def _respell(ledger: Ledger, spell: Callable[[str], str]) -> None:
         record.named = spell(record.named)
     for install in ledger.installs.values():
         install.root, install.source = spell(install.root), spell(install.source)
+        if install.scope == "user":
+            install.command = spell(install.command)
         install.variables = {name: spell(value) for name, value in install.variables.items()}

@@ -14,6 +14,7 @@ MEMORY_TOOL = "FLEX_MEMORY_TOOL"
 
 # Several hosts filter the environment, and a server without these would look for its cells and model elsewhere.
 _CACHE_VARIABLES = ("HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME")
+PATH_VARIABLES = ("FLEX_HOME", *_CACHE_VARIABLES)
 
 
 def load() -> Bundle:

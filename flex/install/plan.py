@@ -45,17 +45,20 @@ class Plan:
         self.new_folders: list[str] = []
         self.old_folders: list[str] = []
         """Folders of ours that go if they are empty."""
+        self.released: list[Install] = []
+        self.spared: set[tuple[str, object]] = set()
+        """By path and identity: what stays when its last owner goes, for an install that the ledger does not have."""
         self._earlier = copy.deepcopy(self.ledger)
         self._drafts: dict[str, Draft] = {}
         self._settled: dict[tuple[str, object], str] = {}
         self._in_project: set[str] = set()
         self._taken_back: set[str] = set()
-        self._unlike: dict[tuple[str, str], list[str]] = {}
+        self._unlike: dict[tuple[str, str], dict[tuple[str, object], str]] = {}
         """By host and project: what stands in the place of an edit, but is not ours to remove."""
 
     def want(self, install: Install, edits: Sequence[Edit], *, force: bool = False) -> None:
         """Make `edits` all that this install has."""
-        owner = self._owner(install)
+        owner = self.owner_of(install)
         self.ledger.installs[owner] = install
         self._release(owner, but={(os.path.realpath(edit.path), claim_for(edit).identity) for edit in edits})
         if install.scope == "project":
@@ -67,11 +70,37 @@ class Plan:
                     hint="remove that link, or install at user scope",
                 )
             with self._about(edit.path, install, edit):
-                self._claim(self._draft_for(edit, install), edit, owner, force)
+                draft = self._draft_for(edit, install)
+                self._claim(draft, edit, owner, force)
+                if isinstance(edit, Item) and (claim := draft.held(claim_for(edit))):
+                    self._take_over(draft, claim, self._twins(draft, claim))
+
+    def inherit(self, install: Install, draft: Draft, found: Claim) -> None:
+        """Make something that a flex elsewhere wrote this install's own."""
+        if (draft.path, found.identity) in self.spared:
+            return
+        owner, record = self.owner_of(install), draft.record
+        self.ledger.installs.setdefault(owner, install)
+        written = [claim for claim in record.claims if not claim.borrowed]
+        if not any(claim.at == found.at for claim in written):
+            was_created = record.created
+            if found.kind != "block":
+                draft.inherit(found)
+            # Deleting a linked file would leave the link dangling.
+            record.created = was_created if written else not os.path.islink(record.named)
+            self._inherit_named_folders(record.named, install)
+        if held := draft.held(found):
+            held.digest, held.parts, held.marks, held.borrowed = found.digest, found.parts, found.marks, False
+        else:
+            record.claims.append(held := found)
+        held.owners = list(dict.fromkeys([*held.owners, owner]))
+        self._take_over(draft, held, [twin for twin in self._twins(draft, held) if draft.state(twin) == "missing"])
+        for notes in self._unlike.values():
+            notes.pop((draft.path, found.identity), None)
 
     def adopt(self, install: Install, edits: Sequence[Edit]) -> None:
         """In a project, which a clone has no ledger for, claim what equals our edits."""
-        owner, has_server = self._owner(install), False
+        owner, has_server = self.owner_of(install), False
         for edit, draft in self.present(install, edits):
             wanted = claim_for(edit)
             if held := draft.held(wanted):
@@ -109,15 +138,29 @@ class Plan:
                 note = (
                     f"{edit.path}: left {describe(claim)}, which is not as this version of {install.bundle} writes it"
                 )
-                self._unlike.setdefault((install.host, install.root), []).append(note)
+                self._unlike.setdefault((install.host, install.root), {})[path, claim.identity] = note
         return found
 
     def release(self, install: Install) -> None:
-        owner = self._owner(install)
+        owner = self.owner_of(install)
         if owner in self.ledger.installs:
             self._release(owner, but=set())
-            del self.ledger.installs[owner]
-            self.notices += self._unlike.get((install.host, install.root), ())
+            self.released.append(self.ledger.installs.pop(owner))
+            self.notices += self._unlike.get((install.host, install.root), {}).values()
+
+    def is_recorded(self, install: Install) -> bool:
+        """Whether the ledger had this install before the plan."""
+        return any(map(install.same_place, self._earlier.installs.values()))
+
+    def peek(self, install: Install, edit: Edit) -> Draft | None:
+        """Return the edit's file, if it exists and can be read. Whoever needs it gets the refusal later."""
+        path = os.path.realpath(edit.path)
+        if not self._is_allowed(install, path) or not os.path.isfile(path):
+            return None
+        try:
+            return self._draft_for(edit, install)
+        except Unfit:
+            return None
 
     def opened(self, named: str) -> Document | None:
         """A config as this plan has it so far, if it has read it."""
@@ -145,6 +188,10 @@ class Plan:
             shown = draft.ours if isinstance(draft, ConfigDraft) else None
             self.steps.append(Step(path, draft.record, draft.before, after, self._mode(draft), added, shown))
             _check_writable(self.steps[-1])
+            if after is None and os.path.islink(draft.record.named):
+                self.notices.append(
+                    f"{draft.record.named} is your link to a file of flex's that goes; you may delete it"
+                )
             self.new_folders += [folder for folder in disk.missing_folders(path) if folder not in self.new_folders]
         files = self.ledger.files = {path: record for path, record in self.ledger.files.items() if record.claims}
         folders = list(dict.fromkeys(self.ledger.folders + self.new_folders))
@@ -210,6 +257,26 @@ class Plan:
             now.replaced = now.replaced or held.replaced
             draft.record.claims[draft.record.claims.index(held)] = now
 
+    def _twins(self, draft: Draft, claim: Claim) -> list[Claim]:
+        """Return the other spellings of a hook entry that bundles share."""
+
+        def is_shared(one: Claim) -> bool:
+            installs = [self.ledger.installs[owner] for owner in one.owners]
+            is_hook = one.kind == "item" and bool(one.marks)
+            return is_hook and all(each.scope == "user" and not each.apart for each in installs)
+
+        if not is_shared(claim):
+            return []
+        return [one for one in draft.record.claims if one is not claim and one.at == claim.at and is_shared(one)]
+
+    def _take_over(self, draft: Draft, claim: Claim, twins: list[Claim]) -> None:
+        for twin in twins:
+            claim.owners = list(dict.fromkeys(claim.owners + twin.owners))
+            if twin.marks == claim.marks:
+                draft.record.claims.remove(twin)
+            else:
+                draft.release(twin)
+
     def _release(self, owner: str, but: set[tuple[str, object]]) -> None:
         install = self.ledger.installs[owner]
         self.ledger.folders = [
@@ -224,6 +291,9 @@ class Plan:
                 claim.owners.remove(owner)
                 if claim.owners:
                     continue
+                if (path, claim.identity) in self.spared:
+                    record.claims.remove(claim)
+                    continue
                 if not self._is_allowed(install, path):
                     record.claims.remove(claim)
                     self.notices.append(f"left {record.named}, which now leads outside the project")
@@ -231,7 +301,7 @@ class Plan:
                 with self._about(record.named, install, None):
                     self._draft(path, record).release(claim)
 
-    def _owner(self, install: Install) -> str:
+    def owner_of(self, install: Install) -> str:
         installs = self.ledger.installs
         known = (owner for owner, other in installs.items() if install.same_place(other))
         fresh = (f"{install.bundle}/{install.host}/{number}" for number in count(1))
@@ -271,6 +341,15 @@ class Plan:
         while (path := os.path.dirname(path)) != os.path.realpath(root):
             if path not in self.ledger.folders:
                 self.ledger.folders.append(path)
+
+    def _inherit_named_folders(self, named: str, install: Install) -> None:
+        """They go once they are empty. Outside the host's folder, only those with the bundle's name are ours."""
+        user = self.home.user
+        while (named := os.path.dirname(named)) not in (install.root, user) and not os.path.islink(named):
+            if not disk.is_within(named, install.root) and os.sep + install.bundle not in named.removeprefix(user):
+                return
+            if (folder := os.path.realpath(named)) not in self.ledger.folders:
+                self.ledger.folders.append(folder)
 
     def _mode(self, draft: Draft) -> int:
         executable = isinstance(draft, WholeDraft) and draft.executable

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from flex.errors import FlexError
 from flex.home import Home
 from flex.hosts import HOSTS
-from flex.install import disk, entries, ledger, own, review, transaction
+from flex.install import acceptance, disk, entries, hook_calls, ledger, own, review, spelling, transaction
 from flex.install.backups import Backups
 from flex.install.drafts import ConfigDraft, Draft, describe, open_draft
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import Unfit
 from flex.install.ledger import Claim, Install, Ledger, Record
+from flex.install.program import Layout
 from flex.install.wants import server_files
 
 
@@ -45,7 +46,7 @@ def check(home: Home) -> list[Finding]:
             Finding(drift.install.host, drift.reason, drift.next, drift.vital and is_own_at_user_scope(drift.install))
             for drift in drifts(home, ledger.load(home))
         ]
-        findings += unreviewed(home, ledger.load(home))
+        findings += unreviewed(home, ledger.load(home)) + held_back(home, ledger.load(home))
     except FlexError as error:
         return [Finding("", error.message, "flex doctor")]
     if transaction.is_unfinished(home):
@@ -65,6 +66,15 @@ def unreviewed(home: Home, recorded: Ledger) -> list[Finding]:
         if is_in_use(one) and review.waiting(home, one)
     )
     return list(dict.fromkeys(findings))
+
+
+def held_back(home: Home, recorded: Ledger) -> list[Finding]:
+    """The bundles whose hooks do not run until the user accepts them again."""
+    return [
+        Finding(install.host, reason, command_for(install), problem=False)
+        for install in recorded.installs.values()
+        if is_in_use(install) and (reason := acceptance.held_back(home, install))
+    ]
 
 
 def installed_hosts(home: Home) -> list[str]:
@@ -101,6 +111,18 @@ def holdings(recorded: Ledger, owner: str) -> Iterator[tuple[str, Record, list[C
             yield path, record, claims
 
 
+def has_lost_all(home: Home, recorded: Ledger, owner: str) -> bool:
+    """Whether every one of the things that this owner alone had is gone."""
+    states = []
+    for path, record, claims in holdings(recorded, owner):
+        try:
+            draft = open_draft(path, record, Backups(home))
+            states += [draft.state(claim) for claim in claims if claim.owners == [owner] and not claim.borrowed]
+        except Unfit:
+            return False
+    return set(states) == {"missing"}
+
+
 def drifts(home: Home, recorded: Ledger) -> Iterator[Drift]:
     drafts: dict[str, Draft] = {}
     for owner, install in recorded.installs.items():
@@ -117,30 +139,96 @@ def drifts(home: Home, recorded: Ledger) -> Iterator[Drift]:
                 vital = any(claim.kind == "key" for claim in claims)
                 yield Drift(install, f"{named} {error}", f"flex doctor {install.host}", vital)
                 continue
+            faults = []
             for claim, state in states:
                 what, vital = f"{named}: {describe(claim)}", claim.kind == "key"
-                if state == "missing":
+                if calls := _hook_calls(home, install, drafts[path], claim):
+                    faults += [_hook_fault(home, install, calls)]
+                elif state == "missing":
                     yield Drift(install, f"{named} is gone" if claim.kind == "file" else f"{what} is gone", fix, vital)
                 elif state == "foreign":
                     yield Drift(install, f"{what} is now another server", f"{command_for(install)} --force", True)
-                elif vital and (command := _dead_command(home, install, drafts[path], claim)):
-                    yield Drift(install, f"{what} starts {command}, which does not exist or cannot be run", fix, True)
-                elif state == "broken":
+                elif vital and (fault := _server_fault(home, install, drafts[path], claim)):
+                    yield Drift(install, f"{what} {fault}", fix, True)
+                elif state == "broken" and not _is_respelled(home, install, drafts[path], claim):
                     yield Drift(install, f"{what} is not as flex wrote it", fix, False)
+            for fault in dict.fromkeys(filter(None, faults)):
+                yield Drift(install, f"{named}: a hook entry {fault}", fix, False)
 
 
 def command_for(install: Install, verb: str = "install") -> str:
     """The command line that repeats an install, or undoes it."""
     words = ["flex", verb, install.host]
     words += ["--bundle", install.source or install.bundle] if install.bundle != own.NAME else []
+    if verb == "install":
+        # A run that names the host starts from the defaults.
+        words += [f"--no-{part}" for part in install.without]
+        words += ["--command", install.command] if install.command else []
+        words += ["--memory-tool"] * install.memory_tool + ["--memory-slot"] * install.memory_slot
     if install.scope == "project":
         return f"cd {shlex.quote(install.root)} && {shlex.join([*words, '--scope', 'project'])}"
     return shlex.join(words)
 
 
-def _dead_command(home: Home, install: Install, draft: Draft, claim: Claim) -> str:
-    """A bare name is left to `flex doctor`, which knows the PATH that each host gives."""
+def from_another_home(home: Home, program: str, data: str = "") -> str:
+    """Return whichever of an entry's program and data folder lies where the home folder was before it moved."""
+    if spelling.is_in_another_home(program, str(Layout(home).link("flexcell")), home):
+        return program
+    return data if spelling.is_in_another_home(data, home.data, home) else ""
+
+
+def _launch(home: Home, install: Install, draft: Draft, claim: Claim) -> entries.Launch | None:
     launch = entries.launch_of(draft.text.get(claim.at)) if isinstance(draft, ConfigDraft) else None
+    return launch and entries.expanded(launch, HOSTS[install.host], home)
+
+
+def _server_fault(home: Home, install: Install, draft: Draft, claim: Claim) -> str:
+    """A bare name is left to `flex doctor`, which knows the PATH that each host gives."""
+    launch = _launch(home, install, draft, claim)
     if launch is None or launch.is_remote or "{" in launch.target or not os.path.dirname(launch.target):
         return ""
-    return "" if shutil.which(os.path.join(install.root, launch.target)) else launch.target
+    if not shutil.which(os.path.join(install.root, launch.target)):
+        return f"starts {launch.target}, which does not exist or cannot be run"
+    return _home_fault(home, install, launch.target, launch.env.get("FLEX_HOME", ""))
+
+
+def _is_respelled(home: Home, install: Install, draft: Draft, claim: Claim) -> bool:
+    """Whether the entry differs only by a portable spelling of flex's command."""
+    launch = _launch(home, install, draft, claim)
+    if not (isinstance(draft, ConfigDraft) and launch and install.bundle == own.NAME):
+        return False
+    entry = draft.text.get(claim.at)
+    spelled, path = entries.launch_of(entry), spelling.search_path(HOSTS[install.host], home)
+    if not (spelled and spelling.is_portable(spelled.target) and launch.args[:1] == ["serve"]):
+        return False
+    is_whole = claim.parts.keys() <= entries.parts(entry).keys()
+    return is_whole and spelling.starts(launch.target, install.command, path, any_flex=True)
+
+
+def _hook_calls(home: Home, install: Install, draft: Draft, claim: Claim) -> list[hook_calls.Call]:
+    """Return the calls of flex that stand for this claim, however they are spelt."""
+    if not (isinstance(draft, ConfigDraft) and claim.kind == "item" and claim.marks):
+        return []
+    is_apart = install.apart or install.scope == "project"
+    return [
+        call
+        for call in hook_calls.calls(draft.text.get(claim.at), home)
+        if call.is_flex(install.command)
+        and call.host == install.host
+        and call.options[:2] == (("--bundle", install.bundle) if is_apart else ())
+    ]
+
+
+def _hook_fault(home: Home, install: Install, calls: list[hook_calls.Call]) -> str:
+    """An entry exits 0 when its program is gone, so nothing else would tell."""
+    if install.scope == "project":
+        return ""
+    working = [call for call in calls if spelling.locate(call.program, home.env.get("PATH", ""))]
+    if not working:
+        return f"starts {calls[0].program or calls[0].spelled}, which does not exist or cannot be run"
+    return _home_fault(home, install, working[0].program, working[0].data)
+
+
+def _home_fault(home: Home, install: Install, program: str, data: str) -> str:
+    path = from_another_home(home, "" if program == install.command else program, data)
+    return f"names {path}, which is in another home folder" if path and install.scope == "user" else ""

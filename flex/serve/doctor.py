@@ -12,7 +12,7 @@ from flex.cell import registry
 from flex.errors import FlexError
 from flex.home import Home
 from flex.hosts import HOSTS, Host
-from flex.install import disk, entries, installer, ledger, own, status, transaction
+from flex.install import disk, entries, installer, ledger, own, spelling, status, transaction
 from flex.install.entries import Launch
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import KeyPath, Unfit
@@ -150,9 +150,13 @@ def _prove(
     if launch is None or launch.is_remote:
         yield Finding(host.name, f"{named}: the server named flex is not flex, so it was not started", reinstall)
         return
-    env = _environment(host, home, site)
-    command = _resolve(launch.target, env, site.project or home.user)
+    # What a variable stands for may be a secret, so the entry is shown as it is spelt.
     shown = _program_of(launch.target)
+    launch = entries.expanded(launch, host, home)
+    env = _environment(host, home, site)
+    if not os.path.dirname(launch.target):
+        env["PATH"] = spelling.search_path(host, home)
+    command = _resolve(launch.target, env, site.project or home.user)
     if command is None:
         reason = f"{named}: the entry {'.'.join(site.at)} starts {shown}, which does not exist or cannot be run"
         bare = site.project and not os.path.dirname(launch.target)
@@ -167,6 +171,10 @@ def _prove(
         return
     if not launch.enabled:
         yield Finding(host.name, f"{named}: the entry is switched off", reinstall)
+        return
+    if former := status.from_another_home(home, command * (command != chosen), launch.env.get("FLEX_HOME", "")):
+        reason = f"{named}: the entry {'.'.join(site.at)} names {former}, which is in another home folder"
+        yield Finding(host.name, reason, f"flex install {host.name}")
         return
     env |= launch.env
     theirs = Home(env, home.platform)

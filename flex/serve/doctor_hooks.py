@@ -41,6 +41,7 @@ def findings(home: Home, recorded: Ledger) -> Iterator[Finding]:
             yield Finding("", reason, f"flex hook {'off' if '/' in handler.name else 'remove'} {handler.name}")
     yield from _logged(home, registry)
     yield from status.unreviewed(home, recorded)
+    yield from status.held_back(home, recorded)
     hooked = {one.host for one in registry.wirings}
     for install in (one for one in recorded.installs.values() if one.host in hooked and one.scope == "user"):
         for file, syntax, key, off in _SWITCHES.get(install.host, ()):

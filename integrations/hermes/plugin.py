@@ -27,7 +27,7 @@ def fire(event, session, **fields):
     try:
         payload = {"session_id": session, "cwd": os.environ.get("TERMINAL_CWD") or os.getcwd(), **fields}
         done = subprocess.run(
-            [*SETTINGS["command"], event, *SETTINGS["options"]],
+            [os.path.expanduser(SETTINGS["command"][0]), *SETTINGS["command"][1:], event, *SETTINGS["options"]],
             input=json.dumps(payload, default=str).encode(),
             capture_output=True,
             env=os.environ | SETTINGS["env"],

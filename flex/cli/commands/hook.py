@@ -95,6 +95,8 @@ def list_(as_json: Json = False) -> None:
         when = ", ".join(row["on"]) + (f" ({row['match']})" if row["match"] else "")
         say(f"{row['name']}{'' if row['enabled'] else ' (off)'}: on {when}, in {', '.join(row['hosts']) or 'no host'}")
         say(f"  {shlex.join(row['command'])}")
+    for bundle in dict.fromkeys(wiring.bundle for wiring in known.wirings if wiring.held_back()):
+        note(f"The hooks of the bundle '{bundle}' are held back; `flex doctor` says why, and how to accept them.")
     if not rows:
         note("You have no hooks; `flex hook add` adds one.")
     if hosts := _hosts_of(known, MEMORY):
@@ -124,6 +126,13 @@ def test(
         handlers = [] if name in MEMORY_AT else [_handler(known, name)]
     else:
         handlers = [one for one in known.handlers().values() if one.enabled]
+    for wiring in known.wirings:
+        if any(handler in handlers for handler in wiring.handlers) and (reason := wiring.held_back()):
+            message = f"the hooks of the bundle '{wiring.bundle}' are held back: {reason}"
+            if name:
+                raise FlexError(message, hint="`flex doctor` gives the command that accepts them")
+            note(message)
+            handlers = [handler for handler in handlers if handler not in wiring.handlers]
     remembering = MEMORY_AT.get(name or "recall", [])
     for event in set(on or ()) - set(EVENTS):
         raise UsageError(f"there is no event named '{event}'", hint=f"the events are {', '.join(EVENTS)}")

@@ -23,7 +23,7 @@ def command(
         typer.Argument(
             metavar="HOST",
             autocompletion=completing.hosts,
-            help="See `flex hosts`. None, or `all`, means those that are detected.",
+            help="See `flex hosts`. `all` means those detected. None means those that have flex, or at first all.",
         ),
     ] = None,
     scope: ScopeOption = Scope.user,
@@ -51,6 +51,8 @@ def command(
     no_service: Annotated[bool, typer.Option("--no-service", help="Start no background service.")] = False,
     # It asks nothing, but scripts pass this to any installer.
     yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
+    # install.sh adds this when it has replaced an earlier version.
+    upgrade: Annotated[bool, typer.Option("--upgrade", hidden=True)] = False,
     as_json: Json = False,
 ) -> None:
     """Connect your coding agents to flex, or to another tool's bundle."""
@@ -63,7 +65,7 @@ def command(
         "instructions": no_instructions,
         "approve": no_approve,
     }
-    repeated = not hosts and chosen.name == own.NAME and bool(status.installed_hosts(home))
+    repeated = (upgrade or not hosts) and chosen.name == own.NAME and bool(status.installed_hosts(home))
     result = installer.install(
         home,
         chosen,
@@ -74,14 +76,15 @@ def command(
         memory_slot=memory_slot,
         memory_tool=memory_tool,
         force=force,
+        upgrade=upgrade,
         dry_run=dry_run,
     )
-    if not result.hosts and not result.changes and not result.skipped:
+    if not result.hosts and not result.changes and not result.skipped and not result.notices:
         result.notices.append(
             "found no agent to connect. Run `flex install` again once you have one, or name it: "
             f"`flex install HOST`, with one of {', '.join(HOSTS)}"
         )
-    if hosts in (None, [], ["all"]) and not repeated and scope is Scope.user and chosen.name == own.NAME:
+    if hosts in (None, [], ["all"]) and not (repeated or upgrade) and scope is Scope.user and chosen.name == own.NAME:
         result.notices += [
             f"left {host.title} alone, since other people may chat with it; `flex install {name}` connects it"
             for name, host in HOSTS.items()
@@ -91,6 +94,11 @@ def command(
         # No refusal, since the server may be built after the bundle is installed.
         drifts = status.drifts(home, ledger.load(home))
         result.notices += [drift.reason for drift in drifts if drift.vital and drift.install.bundle == chosen.name][:1]
+    if chosen.name == own.NAME and not dry_run:
+        result.notices += [
+            f"{finding.reason}; review it, then run: {finding.next}"
+            for finding in status.held_back(home, ledger.load(home))
+        ]
     if not as_json:
         _show(home, result, chosen.name, dry_run=dry_run)
     report = installing.summary(result, chosen.name, scope, dry_run=dry_run)

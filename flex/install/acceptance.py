@@ -1,0 +1,176 @@
+"""Records the form in which the user accepts the hooks of a bundle in a clone. `flex.hooks.accepted` checks it."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from flex import limits
+from flex.errors import FlexError
+from flex.home import Home
+from flex.hooks import accepted
+from flex.hooks.registry import Wiring
+from flex.install import disk
+from flex.install.ledger import Install
+from flex.install.manifest import MANIFEST, Bundle, stored_hook
+from flex.install.plan import Plan
+
+_SCRIPT_BYTES = 1_000_000
+_PATH = re.compile(r"[\w@+./-]+")
+_MODULE = re.compile(r"(?:^|[\s;])(?:import|from|-m) +([\w.]+(?:, *[\w.]+)*)", re.MULTILINE)
+_REQUIRED = re.compile(r"""(?:require\w*|from|import) *\(? *["'](\.[\w@+./-]*)["']""")
+# These programs take what they run from a file that the command does not name.
+_RECIPES = {
+    **dict.fromkeys(("npm", "npx", "pnpm", "yarn", "bun"), ("package.json", ".npmrc")),
+    "make": ("GNUmakefile", "makefile", "Makefile"),
+    "just": ("justfile", "Justfile", ".justfile"),
+    "uv": ("pyproject.toml", "uv.toml"),
+    "pre-commit": (".pre-commit-config.yaml",),
+}
+
+
+def stored_hooks(plan: Plan, bundle: Bundle, install: Install) -> dict[str, dict[str, Any]]:
+    """Return the bundle's hooks as the ledger keeps them. Installing them is the user's word that they may run."""
+    home, folder = plan.home, os.path.abspath(bundle.folder) if bundle.folder else ""
+    hooks = {name: stored_hook(hook, folder) | {"home": home.user} for name, hook in bundle.hooks.items()}
+    project = install.root if install.scope == "project" else ""
+    clone = project or (folder and accepted.work_tree(folder, home))
+    if not (hooks and clone):
+        return hooks
+    earlier = plan.ledger.installs.get(plan.owner_of(install))
+    if earlier and (reason := _wiring(home, earlier).held_back()):
+        plan.notices.append(f"this install accepts the hooks of '{bundle.name}' as they are now: {reason}")
+    watched = _Watched(folder or project, clone, project)
+    try:
+        watched.add_bundle()
+        for hook in hooks.values():
+            watched.add_command(hook["command"])
+    except accepted.TooManyFiles:
+        raise FlexError(
+            f"the hooks in {folder or project} reach more than {accepted.MAX_FILES:,} files, too many to check before "
+            "each run; nothing was changed",
+            hint="give the bundle a folder of its own, with only what its hooks need",
+        ) from None
+    name = plan.backups.add(json.dumps(watched.record(), sort_keys=True).encode())
+    return {key: hook | {"accepted": name} for key, hook in hooks.items()}
+
+
+def held_back(home: Home, install: Install) -> str:
+    """Return a sentence on why the install's hooks do not run, or ""."""
+    reason = _wiring(home, install).held_back()
+    place = home.shorten(install.source or install.root)
+    return reason and f"the hooks of the bundle '{install.bundle}' in {place} are held back: {reason}"
+
+
+def _wiring(home: Home, install: Install) -> Wiring:
+    return Wiring(home, {"host": install.host} | msgspec.to_builtins(install), [])
+
+
+class _Watched:
+    """The files that a bundle's hooks may run: its own, and those of the clone that they name, directly or not."""
+
+    def __init__(self, base: str, clone: str, project: str) -> None:
+        self._base, self._clone = os.path.realpath(base), os.path.realpath(clone)
+        # A hook starts in the agent's folder, which is mostly the top of the project.
+        self._starts = [self._base, *([os.path.realpath(project)] if project else [])]
+        self._files: set[str] = set()
+        self._run: set[str] = set()
+        self._folders: set[str] = set()
+        self._unread: list[str] = []
+
+    def add_bundle(self) -> None:
+        self._add(os.path.join(self._base, MANIFEST))
+        self._unread.clear()
+        self._add_folder(self._base)
+
+    def add_command(self, command: list[str]) -> None:
+        for word in command:
+            path = os.path.join(os.path.realpath(os.path.dirname(word)), os.path.basename(word))
+            if os.path.isabs(word) and not os.path.isdir(word):
+                self._add(path, is_run=word == command[0])
+        self._add_mentioned(" ".join(command), self._base, is_command=True)
+        while self._unread:
+            script = self._unread.pop()
+            try:
+                text = limits.read_whole(script, _SCRIPT_BYTES)
+            except (OSError, limits.OverLimit):
+                continue
+            if b"\0" not in text:
+                self._add_mentioned(text.decode(errors="replace"), os.path.dirname(os.path.realpath(script)))
+
+    def record(self) -> dict[str, Any]:
+        files = {name: accepted.state(os.path.join(self._base, name)) for name in self._files}
+        return {"files": files, "run": sorted(self._run), "folders": sorted(self._folders)}
+
+    def _add_mentioned(self, text: str, beside: str, *, is_command: bool = False) -> None:
+        folders = list(dict.fromkeys([beside, *self._starts]))
+        for word in set(_PATH.findall(text)):
+            for recipe in _RECIPES.get(os.path.basename(word), ()) if is_command else ():
+                self._add(os.path.join(self._starts[-1], recipe), is_run=True)
+            # What stood before a slash may have been a variable, or a call of `dirname`.
+            for path in {word, word.lstrip("/"), word.partition("/")[2]} - {""}:
+                for folder in folders:
+                    self._add_if_run(os.path.normpath(os.path.join(folder, path)), is_command or "/" in word)
+        # Python looks for modules beside a script, or with -m and -c in the current folder.
+        for path in _imported(text, beside, folders if is_command or "python" in text.partition("\n")[2] else [beside]):
+            if os.path.isdir(path):
+                self._add_folder(path)
+            elif os.path.isfile(path) or (path.endswith(".py") and not self._is_walked(path)):
+                # Even a module of the standard library gives way to a file of its name.
+                self._add(path)
+
+    def _is_walked(self, path: str) -> bool:
+        return any(disk.is_within(path, os.path.normpath(os.path.join(self._base, name))) for name in self._folders)
+
+    def _add_if_run(self, path: str, is_named_as_file: bool) -> None:
+        if os.path.isdir(path):
+            return
+        is_sourced = is_named_as_file and os.path.isfile(path) and not os.path.splitext(path)[1]
+        if is_sourced or (accepted.is_code(path) and (is_named_as_file or os.path.isfile(path))):
+            self._add(path)
+
+    def _add(self, path: str, *, is_run: bool = False) -> None:
+        if not (disk.is_within(path, self._clone) or disk.is_within(path, self._base)):
+            return
+        name = os.path.relpath(path, self._base)
+        if is_run:
+            self._run.add(name)
+        if name in self._files or ".git" in name.split(os.sep):
+            return
+        self._files.add(name)
+        if is_run or accepted.is_code(path) or not os.path.splitext(path)[1]:
+            self._unread.append(path)
+        if len(self._files) > accepted.MAX_FILES:
+            raise accepted.TooManyFiles
+
+    def _add_folder(self, folder: str) -> None:
+        """The top of a project is not taken whole, or every commit would hold the hooks back."""
+        name = os.path.relpath(folder, self._base)
+        is_inside = disk.is_within(folder, self._clone) or disk.is_within(folder, self._base)
+        is_top = len(self._starts) > 1 and disk.is_within(self._clone, folder)
+        if name in self._folders or not is_inside or is_top:
+            return
+        self._folders.add(name)
+        for found in accepted.walk(self._base, name):
+            inside = [found]
+            if os.path.isdir(os.path.join(self._base, found)):
+                inside = accepted.tracked(self._base, [found]) or []
+            for one in inside:
+                self._add(os.path.normpath(os.path.join(self._base, one)))
+
+
+def _imported(text: str, beside: str, folders: list[str]) -> Iterator[str]:
+    """Yield the files and folders that Python's and JavaScript's imports in `text` could mean."""
+    for names in _MODULE.findall(text):
+        for module in filter(None, (name.strip().lstrip(".").partition(".")[0] for name in names.split(","))):
+            for folder in folders:
+                yield os.path.join(folder, module + ".py")
+                yield os.path.join(folder, module, "__init__.py")
+                if os.path.isdir(os.path.join(folder, module)):
+                    yield os.path.join(folder, module)
+    for path in _REQUIRED.findall(text):
+        for suffix in ("", ".js", ".mjs", ".cjs", ".ts", ".rb"):
+            yield os.path.normpath(os.path.join(beside, path + suffix))

@@ -1,0 +1,197 @@
+"""What a flex without this ledger left in a host's files: on another machine that shares them, or before it was lost.
+
+A thing is `signed` if only flex would write it. What a user might have written too, such as a rule that approves the
+tool, counts as flex's only beside something that is signed.
+"""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from flex.home import Home
+from flex.hosts import HOSTS
+from flex.install import entries, hook_calls, ledger, own, released, spelling
+from flex.install.drafts import ConfigDraft, Draft, MarkdownDraft, block_digest, claim_for, content_digest, describe
+from flex.install.edits import Block, Edit, File, Item, Key, Setting
+from flex.install.formats.document import digest
+from flex.install.formats.syntax import Unfit
+from flex.install.ledger import Claim, Install
+from flex.install.plan import Plan
+from flex.install.respell import data_folder
+
+# The manual has users set FLEX_HOST in their own entry for these hosts, which give no name. There the entry is
+# signed only if the config lists flex's plugin too.
+_NAMED_BY_HAND = ("hermes",)
+
+
+@dataclass
+class Trace:
+    edit: Edit
+    draft: Draft
+    claim: Claim
+    """It describes the thing as it stands in the file."""
+    is_signed: bool
+
+    @property
+    def is_hook(self) -> bool:
+        return self.claim.kind == "item" and bool(self.claim.marks)
+
+    @property
+    def is_unrecorded(self) -> bool:
+        held = self.draft.held(self.claim)
+        return held is None or held.borrowed
+
+
+class Traces:
+    def __init__(self, plan: Plan, home: Home, install: Install, possible: list[Edit]) -> None:
+        """`possible` is all that the bundle can put into this host, whatever the user chose."""
+        self._plan, self._home = plan, home
+        self._host = HOSTS[install.host]
+        self.install, self.possible = install, possible
+        self.found: list[Trace] = []
+        self.has_other_ledger = False
+        """A flex with another data folder on this machine keeps the record of them."""
+        self.has_memory_tool = False
+        for edit in possible:
+            if draft := plan.peek(install, edit):
+                with suppress(Unfit):
+                    self._look(edit, draft)
+        if install.host in _NAMED_BY_HAND and not any(isinstance(trace.edit, Item) for trace in self.found):
+            for trace in self.found:
+                trace.is_signed &= not isinstance(trace.edit, Key)
+
+    def unrecorded(self) -> list[Trace]:
+        """Return the signed things that the ledger does not have."""
+        return [trace for trace in self.found if trace.is_signed and trace.is_unrecorded]
+
+    def has_memory_slot(self) -> bool:
+        return any(isinstance(trace.edit, Setting) and trace.edit.replaces for trace in self.found)
+
+    def adopt(self, wanted: list[Edit] | None = None) -> None:
+        """Enter them in the ledger. An install gives what it has `wanted`: another machine may need the rest."""
+        if self.has_other_ledger:
+            return
+        places = {_place(edit) for edit in wanted or ()}
+        owner, is_evident = self._plan.owner_of(self.install), self._is_evident()
+        for trace in self.found:
+            is_ours = any(owner in claim.owners for claim in trace.draft.record.claims if claim.at == trace.claim.at)
+            is_wanted = _place(trace.edit) in places
+            if is_ours:
+                is_taken = trace.is_signed or trace.is_hook or is_evident
+            elif wanted is not None:
+                is_taken = is_wanted and (trace.is_signed or trace.is_hook or is_evident)
+            else:
+                is_taken = is_evident or (trace.is_signed and trace.is_unrecorded)
+            if is_taken and _is_writable(trace.draft.path):
+                self._plan.inherit(self.install, trace.draft, trace.claim)
+            elif is_taken and wanted is None and not is_ours:
+                self._plan.notices.append(f"{trace.edit.path} is read-only, so {describe(trace.claim)} stays")
+
+    def _is_evident(self) -> bool:
+        """Whether flex came here before this ledger knew. If not, the ledger is right about what the user wrote."""
+        if self._plan.is_recorded(self.install):
+            return any(trace.draft.held(trace.claim) for trace in self.unrecorded())
+        return bool(self.unrecorded())
+
+    def _look(self, edit: Edit, draft: Draft) -> None:
+        if isinstance(edit, File):
+            self._file(edit, draft)
+        elif isinstance(edit, Block) and isinstance(draft, MarkdownDraft):
+            self._block(edit, draft)
+        elif isinstance(edit, Key) and isinstance(draft, ConfigDraft):
+            self._server(edit, draft)
+        elif isinstance(edit, Item) and isinstance(draft, ConfigDraft) and isinstance(edit.value, dict):
+            self._hook(edit, draft)
+        elif isinstance(edit, Setting) and len(edit.at) == 1 and os.path.islink(edit.path):
+            return  # A linked file cannot go, and the user's own hooks need the `version` in it.
+        elif draft.state(claim := claim_for(edit)) == "intact":
+            self.found.append(Trace(edit, draft, claim, is_signed=False))
+
+    def _file(self, edit: File, draft: Draft) -> None:
+        content, is_own = draft.before or b"", self.install.bundle == own.NAME
+        mark = released.fingerprint(content)
+        if mark == released.fingerprint(edit.content) or (is_own and mark in released.FILES):
+            # Anyone may copy another bundle's skill by hand, but a plugin's code is flex's.
+            is_signed = is_own or bool(released.settings_in(content))
+            self.found.append(Trace(edit, draft, Claim("file", (), content_digest(content)), is_signed))
+
+    def _block(self, edit: Block, draft: MarkdownDraft) -> None:
+        lines = draft.text.get(edit.name)
+        if lines is None:
+            return
+        claim = claim_for(edit)
+        if self.install.bundle == own.NAME and released.short(block_digest(lines)) in released.BLOCKS:
+            claim = claim_for(replace(edit, text="\n".join(lines)))
+        elif draft.state(claim) == "edited":
+            if draft.held(claim) or (self.install.bundle, self.install.scope) != (own.NAME, "user"):
+                return
+            written = [digest(line.split()) for line in lines]
+            claim.parts |= {line: "" for line in written if released.short(line) in released.LINES}
+        self.found.append(Trace(edit, draft, claim, is_signed=True))
+
+    def _hook(self, edit: Item, draft: ConfigDraft) -> None:
+        ours = next(hook_calls.calls([edit.value], self._home), None)
+        if ours is None:
+            return
+        draft.text.check(edit.at, is_list=True)
+        apart = ("--bundle", self.install.bundle)
+        for call in hook_calls.calls(draft.text.get(edit.at), self._home):
+            is_for_us = (call.host, call.event) == (ours.host, ours.event) and call.options in (ours.options, apart)
+            if is_for_us and call.is_alone and call.is_flex(ours.program):
+                claim = claim_for(replace(edit, value=hook_calls.with_lines(edit.value, call.lines)))
+                if draft.held(claim) is None:
+                    self._note_data_folder(call.data)
+                # The entry that bundles share says nothing of any one of them but flex.
+                is_signed = self.install.bundle == own.NAME or bool(call.options)
+                self.found.append(Trace(edit, draft, claim, is_signed))
+
+    def _server(self, edit: Key, draft: ConfigDraft) -> None:
+        claim, entry = claim_for(edit), draft.text.get(edit.at)
+        is_same = draft.state(claim) == "intact"
+        theirs, ours = entries.launch_of(entry), entries.launch_of(edit.value)
+        if theirs is None or ours is None or "mcp" in self.install.without:
+            return
+        is_flex = (
+            self.install.bundle == own.NAME
+            and (own.is_command(theirs.target) or theirs.target == ours.target)
+            and theirs.args in (ours.args, ["serve"])
+            and theirs.env.get("FLEX_HOST") == self._host.name
+        )
+        if not is_flex:
+            if is_same:
+                self.found.append(Trace(edit, draft, claim, is_signed=False))
+            return
+        held = draft.held(claim)
+        if held is None:
+            self._note_data_folder(spelling.in_entry(theirs.env.get("FLEX_HOME", ""), self._host, self._home))
+            self.has_memory_tool = own.MEMORY_TOOL in theirs.env
+        elif not held.borrowed:
+            claim.digest, claim.parts = held.digest, dict(held.parts)
+        claim.marks = list(dict.fromkeys(claim.marks + entries.marks(entry)))
+        # With these counted as written by flex, an install brings them up to date, and keeps the user's own fields.
+        for at, part in entries.parts(entry).items():
+            name = json.loads(at)[-1]
+            value = theirs.env.get(name, "")
+            if name in own.PATH_VARIABLES and os.path.isabs(value):
+                if held is None or spelling.is_in_another_home(value, ours.env.get(name, ""), self._home):
+                    claim.parts[at] = part
+            elif held is None and (name in entries.LAUNCH or name == own.MEMORY_TOOL):
+                claim.parts[at] = part
+        self.found.append(Trace(edit, draft, claim, is_signed=True))
+
+    def _note_data_folder(self, named: str) -> None:
+        folder = data_folder(self._home, named)
+        if self.install.scope == "project" or os.path.realpath(folder) == os.path.realpath(self._home.data):
+            return
+        if not spelling.is_in_another_home(folder, self._home.data, self._home):
+            self.has_other_ledger |= os.path.exists(os.path.join(folder, ledger.FOLDER, "ledger.json"))
+
+
+def _place(edit: Edit) -> tuple[str, tuple[str, ...]]:
+    return edit.path, getattr(edit, "at", ())
+
+
+def _is_writable(path: str) -> bool:
+    """A read-only file belongs to a config manager, and the user put flex's lines there by hand."""
+    return all(os.stat(place).st_mode & 0o200 and os.access(place, os.W_OK) for place in (path, os.path.dirname(path)))
