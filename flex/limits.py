@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 DEPTH = 100
 """Lists and maps within each other. Python's stack takes several times as many, so later code may recurse."""
+CODE_DEPTH = 1_000
+"""Of a source file's syntax tree, where each link of a chain of calls or of `else if` is a level too."""
 JSON_BYTES = 256_000_000
 """A JSON file that is read whole. Claude Code's state file has been seen at tens of megabytes."""
 TOML_BYTES = 4_000_000
@@ -22,13 +24,15 @@ YAML_BYTES = 1_000_000
 ALIASED_CHARACTERS = 1_000_000
 """What all the aliases of one YAML document may stand for. A value counts for one more than its length."""
 RECORD_BYTES = 256_000_000
-"""One line of a transcript or a backup."""
+"""One line of a transcript."""
 RECORD_VALUES = 10_000_000
 """In one record of a transcript. Decoded, a value takes up to thirty times its bytes."""
 DOCUMENT_BYTES = 600_000_000
 """A transcript that is one JSON value. Hosts write it from one string, which Node ends at 537 million characters."""
 EXPANSION = 1_000
 """How many times its own size compressed data may unpack to, beyond `FREELY_UNPACKED_BYTES`."""
+GZIP_EXPANSION = 100
+"""gzip itself cannot get much past 1,000."""
 FREELY_UNPACKED_BYTES = 128_000_000
 
 _TOML_STRING_OR_COMMENT = (
@@ -44,12 +48,16 @@ class OverLimit(ValueError):
     """The message is what follows the file's name in a sentence, and never quotes the file."""
 
 
-def too_deep() -> OverLimit:
-    return OverLimit(f"is nested more than {DEPTH} levels deep")
+def too_deep(most: int = DEPTH) -> OverLimit:
+    return OverLimit(f"is nested more than {most:,} levels deep")
 
 
 def too_large(most: int) -> OverLimit:
     return OverLimit(f"is over the limit of {most / 10**6:g} MB")
+
+
+def too_packed(most: int) -> OverLimit:
+    return OverLimit(f"unpacks to more than {most:,} times its size")
 
 
 def without_waiting(path: str, flags: int) -> int:
@@ -84,7 +92,7 @@ def check_depth(value: object) -> None:
 def check_expansion(unpacked: int, packed: int) -> None:
     """Refuse compressed data of `packed` bytes that has given, or says that it will give, `unpacked` bytes."""
     if unpacked > FREELY_UNPACKED_BYTES + EXPANSION * packed:
-        raise OverLimit(f"unpacks to more than {EXPANSION:,} times its size")
+        raise too_packed(EXPANSION)
 
 
 def load_json(text: str | bytes) -> Any:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
+from flex import limits
 from flex.sources.files.languages import GRAMMARS, MARKDOWN, language_of
 from flex.sources.files.outline import TYPES, Definition, outline
 from flex.sources.files.passages import passages
@@ -66,6 +67,13 @@ class Cut(NamedTuple):
 
 def cut(path: str, text: str) -> Cut:
     lines = text.removesuffix("\n").split("\n")
+    try:
+        return _cut(path, text, lines)
+    except limits.OverLimit:
+        return Cut([], _passages(lines, 1, len(lines)))
+
+
+def _cut(path: str, text: str, lines: list[str]) -> Cut:
     language = language_of(path, text)
     if language != MARKDOWN and is_minified(text):
         return Cut([], _passages(lines, 1, len(lines)))

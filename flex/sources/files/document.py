@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 
+from flex import limits
 from flex.sources.files.languages import GRAMMARS, MARKDOWN, language_of
 from flex.sources.files.passages import TEXT_CHARACTERS, passages
 from flex.sources.files.records import Document, Piece
@@ -14,6 +15,13 @@ MINIFIED_LINE = 5000
 
 def read_document(path: str, text: str, shown: str, *, is_vault: bool = False) -> Document:
     """`text` is as `decode` gives it, and `shown` what may be stored of it, line for line."""
+    try:
+        return _parsed(path, text, shown, is_vault=is_vault)
+    except limits.OverLimit as error:
+        return read_text(path, shown, f"not parsed, since it {error}")
+
+
+def _parsed(path: str, text: str, shown: str, *, is_vault: bool) -> Document:
     name = unicodedata.normalize("NFC", path.rpartition("/")[2])
     language = language_of(path, text)
     problem = None

@@ -13,6 +13,7 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from flex import limits
 from flex.sources.files.brackets import mendings
 from flex.sources.files.imports import Import, read_imports
 from flex.sources.files.languages import GRAMMARS
@@ -80,7 +81,7 @@ def grammar(language: str) -> tuple[Parser, Query]:
 
 
 def outline(text: str, language: str) -> Outline:
-    """`text` is as `decode` gives it, and `language` a key of GRAMMARS."""
+    """`text` is as `decode` gives it, and `language` a key of GRAMMARS. Raises `OverLimit`."""
     data = text.encode()
     found = _outline(data, language)
     if not found.has_errors:
@@ -94,6 +95,7 @@ def _outline(data: bytes, language: str) -> Outline:
 
     parser, query = grammar(language)
     root = parser.parse(data).root_node
+    _check_depth(root)
     marked: dict[int, tuple[Node, str, dict[str, list[Node]]]] = {}
     called: list[Node] = []
     imports: list[Import] = []
@@ -114,6 +116,21 @@ def _outline(data: bytes, language: str) -> Outline:
     definitions = _definitions(nodes, data, language)
     spans = [(node.start_byte, node.end_byte) for node, _, _ in nodes]
     return Outline(definitions, _calls(called, spans, definitions, data), imports, root.has_error)
+
+
+def _check_depth(root: Node) -> None:
+    """A query's time grows with the square of the depth, and of a run of brackets that are never closed."""
+    pending = [(root, 0)]
+    while pending:
+        node, depth = pending.pop()
+        marks_in_a_row = 0
+        for child in node.children:
+            marks_in_a_row = 0 if child.is_named else marks_in_a_row + 1
+            if max(depth, marks_in_a_row) >= limits.CODE_DEPTH:
+                raise limits.too_deep(limits.CODE_DEPTH)
+            # A smaller part cannot be too deep, so few nodes of a real file are looked at.
+            if depth + child.descendant_count > limits.CODE_DEPTH:
+                pending.append((child, depth + 1))
 
 
 def _text(node: Node, data: bytes) -> str:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import time
 import uuid
 from typing import Any
 
+from flex import limits
 from flex.errors import FlexError
 from flex.sources.files.decoding import decode
 from flex.sources.notes.markdown import clean_tags, moment_of
@@ -19,11 +19,11 @@ NO_DOMAIN = "通用"
 
 
 def read(path: str) -> list[Note]:
-    with open(path, "rb") as file:
-        text = decode(file.read())
     try:
-        stored = json.loads(text or "")
-    except (ValueError, RecursionError) as error:
+        stored = limits.load_json(decode(limits.read_whole(path)) or "")
+    except limits.OverLimit as error:
+        raise FlexError(f"{path} {error}", hint="give Memplex's memory.json") from error
+    except ValueError as error:
         raise FlexError(f"{path} is not valid JSON: {error}", hint="give Memplex's memory.json") from error
     payload = stored.get("payload", stored) if isinstance(stored, dict) else None
     if not isinstance(payload, dict) or payload.keys().isdisjoint(KINDS):

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Struct
 
+from flex import limits
 from flex.atomic import replacing
 from flex.cell.leftovers import draft_beside
 from flex.errors import FlexError, NewerFormatError
@@ -89,7 +90,7 @@ def read(path: str) -> Iterator[Line]:
     count, line = 0, None
     try:
         with gzip.open(path) as file:
-            for number, raw in enumerate(file):
+            for number, raw in enumerate(_raw_lines(file, os.path.getsize(path))):
                 line = decoder.decode(raw)
                 if isinstance(line, Start) != (number == 0):
                     raise ValueError("it does not start like one")
@@ -99,7 +100,18 @@ def read(path: str) -> Iterator[Line]:
                 yield line
         if line != End(count):
             raise ValueError("its end is missing")
-    except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, msgspec.DecodeError) as error:
+    except limits.OverLimit as error:
+        raise FlexError(f"{path} {error}; nothing was changed", hint="use one that `flex team backup` made") from error
+    except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, RecursionError, msgspec.DecodeError) as error:
         raise FlexError(
             f"{path} is not a whole backup ({error}); nothing was changed", hint="use one that `flex team backup` made"
         ) from error
+
+
+def _raw_lines(file: gzip.GzipFile, packed: int) -> Iterator[bytes]:
+    left = limits.FREELY_UNPACKED_BYTES + limits.GZIP_EXPANSION * packed
+    while line := file.readline(left + 1):
+        left -= len(line)
+        if left < 0:
+            raise limits.too_packed(limits.GZIP_EXPANSION)
+        yield line
