@@ -19,13 +19,21 @@ if TYPE_CHECKING:
     Views = dict[str, tuple[tuple[str, ...], str]]
     """By name, each one's key and the test that the caller may read its row `t`."""
 
+TEAM = "team"
+
 
 class Member:
     """Whatever reads `db` reads past the front, and must itself keep to `readable`."""
 
     def __init__(
-        self, cell: Cell, db: apsw.Connection | None = None, access: Access | None = None, own: OwnProject | None = None
+        self,
+        cell: Cell,
+        db: apsw.Connection | None = None,
+        access: Access | None = None,
+        own: OwnProject | None = None,
+        domains: list[str] | None = None,
     ) -> None:
+        """`own` is the project that the caller is kept to, and `domains` those of a team's records."""
         self.cell = cell
         self.db = db or store.open_reader(cell.path)
         self.readable: str | None = None
@@ -45,8 +53,8 @@ class Member:
                 self._keep_to_sessions(access.sessions(self.db))
             elif own and cell.in_history:
                 self._keep_to_sessions(own.sessions(self.db))
-            elif own and cell.kind == "team" and not (access and access.names(cell)):
-                self._keep_to_records(own.records())
+            elif cell.kind == TEAM:
+                self._keep_to_records(None if access and access.names(cell) else own, domains)
         except store.STORAGE_ERRORS as error:
             self.db.close(force=True)
             raise store.explain(error, cell.path) from error
@@ -86,15 +94,20 @@ class Member:
         others = "SELECT 1 FROM main._raw_sessions WHERE message_count AND s NOT IN (SELECT s FROM temp._raw_sessions)"
         self.hides_some = bool(self.db.execute(f"SELECT EXISTS ({others})").get)
 
-    def _keep_to_records(self, condition: str) -> None:
+    def _keep_to_records(self, own: OwnProject | None, domains: list[str] | None) -> None:
+        if own is None and domains is None:
+            return
         from flex.query import visible
+        from flex.query.notes import quoted
 
+        here = own.records() if own else "true"
+        allowed = "true" if domains is None else f"(domain IS NULL OR domain IN ({', '.join(map(quoted, domains))}))"
         self.readable = "SELECT n FROM temp._raw_records"
-        visible.keep_to_records(self.db, condition)
+        visible.keep_to_records(self.db, f"{here} AND {allowed}")
         self._views = {
             "chunks": (("id",), "true"),
             "sources": (("source_id",), "true"),
             "conflicts": ((), "EXISTS (SELECT 1 FROM chunks c WHERE c.id = t.id)"),
         }
-        others = f"SELECT 1 FROM main._raw_records WHERE ({condition}) IS NOT true"
+        others = f"SELECT 1 FROM main._raw_records WHERE {allowed} AND {here} IS NOT true"
         self.hides_some = bool(self.db.execute(f"SELECT EXISTS ({others})").get)

@@ -10,7 +10,7 @@ from flex.cell import kinds
 from flex.errors import FlexError
 from flex.query import functions, statement, wording
 from flex.query.guard import Guard
-from flex.query.member import Member
+from flex.query.member import TEAM, Member
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,7 +51,8 @@ class Scope:
                 if opener := kinds.ambient(cell):
                     self.members.append(__import__(opener, fromlist=["open_member"]).open_member(self))
                 else:
-                    self.members.append(Member(cell, (readers or {}).pop(cell.uuid, None), access, own))
+                    domains = self._domains() if cell.kind == TEAM else None
+                    self.members.append(Member(cell, (readers or {}).pop(cell.uuid, None), access, own, domains))
             except FlexError as error:
                 # One damaged cell must not hide the other hosts' history.
                 if not self.members and cell is cells[-1]:
@@ -79,6 +80,15 @@ class Scope:
         for db in self._connections:
             self.guard.watch(db)
         self.guard.restrict(self.db)
+
+    def _domains(self) -> list[str] | None:
+        """Those that config.toml binds the caller to."""
+        from flex import identity
+        from flex.query.notes import bound_domains
+
+        who = self.caller.identity or identity.of_process(self.home, self.caller.host)
+        names = (who["agent"], self.caller.host or who.get("host"))
+        return bound_domains(self.home, {name.lower() for name in names if name})
 
     def use_front(self, db: apsw.Connection) -> None:
         """Run the user's SQL there from now on."""

@@ -18,7 +18,7 @@ LONG = "SELECT printf('%.*c', 90000, 'x') AS long"
 
 @each(*HOSTS)
 def test_the_host_calls_the_tool(host, agent, flex, home):
-    write_session(home, "the refund worker retries with a jittered backoff")
+    write_session(home, "the refund worker retries with a jittered backoff", cwd=agent.project)
     flex("init", "--module", "claude-code", "--no-embed")
     flex("install", host.name, "--no-embed")
 

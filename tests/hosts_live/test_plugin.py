@@ -20,7 +20,7 @@ def add_plugin(agent, marketplace=REPO):
 
 @each(CLAUDE_CODE, CODEX)
 def test_the_plugin_alone_gives_the_tool_and_the_skill(host, agent, flex, home):
-    write_session(home, "the refund worker retries with a jittered backoff")
+    write_session(home, "the refund worker retries with a jittered backoff", cwd=agent.project)
     flex("init", "--module", "claude-code", "--no-embed")
     flex("install", host.name, "--no-mcp", "--no-skills", "--no-embed")
     add_plugin(agent)

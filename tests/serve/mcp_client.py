@@ -26,10 +26,10 @@ def handshake(version="2025-11-25", client="test"):
     return {"protocolVersion": version, "capabilities": {}, "clientInfo": {"name": client, "version": "1"}}
 
 
-def write_session(home, *prompts):
+def write_session(home, *prompts, cwd="/work/shop"):
     """A Claude Code transcript in which the user typed these prompts."""
     session = str(uuid.uuid4())
-    common = {"type": "user", "promptSource": "typed", "sessionId": session, "cwd": "/work/shop"}
+    common = {"type": "user", "promptSource": "typed", "sessionId": session, "cwd": str(cwd)}
     records = [
         {
             **common,

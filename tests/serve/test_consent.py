@@ -53,7 +53,7 @@ def test_other_projects_are_closed_until_flex_allow_and_after_revoke(shop, flex,
 
         flex("allow")
         assert server.rows(TITLES) == server.rows(TITLES, params=ALL) == EVERY
-        for query in ("refund", "@digest days=9999", "@recall acme refund"):
+        for query in ("refund", "@digest days=9999", "@recall"):
             assert "acme" in server.text(server.start_call(query, params=ALL))
         long = "SELECT printf('%.*c', 40000, 'x') || title FROM sessions"
         server.rows(long)

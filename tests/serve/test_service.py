@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from flex.home import Home
-from flex.serve.service import log, managers
+from flex.serve.service import client, log, managers
 from tests.serve.services import processes, stored, until
 from tests.sources.transcripts import Claude
 from tests.support import BIN
@@ -192,6 +192,9 @@ def test_the_socket_is_private_keeps_limits_and_survives_nonsense(home, flex, se
             link.connect(address.name)
             link.sendall(nonsense)
             assert link.recv(1) == b""
+    request = {"text": "heron", "cell": None, "params": None, "host": "codex", "cwd": None}
+    assert client.ask(Home(), request, None).rows
+    assert client.ask(Home(), request | {"confined_to": [str(home / "other")]}, None).rows == []
     Path(Home().path("config.toml")).write_text('[hosts.codex]\nprojects = ["other"]\n')
     assert flex.query("heron")
     assert flex.query("heron", env={"FLEX_HOST": "codex"}) == []
