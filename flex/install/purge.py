@@ -31,6 +31,7 @@ _NAMES = (
     "hub-key.pem*",
     "places*",
     "forgotten",
+    "known-projects",
     "locks",
     "flex-transfer",
     *_FOLDERS,

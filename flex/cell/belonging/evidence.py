@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from flex.cell import projects
 from flex.cell.belonging import DOUBT, INSIDE, NO, OUTSIDE, YES, Verdict, remembered, repositories, signs, spelling
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
     from flex.cell.belonging import Projects
 
 FOLDERS_SEARCHED, FOLDERS_IN_A_HURRY = 2000, 100
-GIT_SECONDS, GIT_SECONDS_IN_A_HURRY = 5.0, 0.2
+GIT_SECONDS, GIT_SECONDS_IN_A_HURRY = 30.0, 0.2
+"""For all repositories together."""
 WORKTREE, CLONE = "is in a worktree of", "is in a clone of"
 
 
@@ -33,10 +35,17 @@ class Weigher:
         self.named = [NamedFolder(folder, self._home) for folder in asked.folders]
         if asked.remember_as:
             remembered.recall(self._home, asked.remember_as, self.named)
+        self._git_seconds = GIT_SECONDS_IN_A_HURRY if asked.hurry else GIT_SECONDS
         for folder in self.named:
-            folder.survey(self._home, FOLDERS_IN_A_HURRY if asked.hurry else FOLDERS_SEARCHED)
+            is_new_rule = bool(asked.remember_as) and not folder.inode
+            closely = is_new_rule or not asked.hurry
+            folder.survey(
+                self._home,
+                FOLDERS_SEARCHED if closely else FOLDERS_IN_A_HURRY,
+                nested=bool(asked.remember_as) and closely,
+            )
             # The folder may be gone by the time that a clone turns up.
-            for repository in folder.repositories if asked.remember_as and not asked.hurry else ():
+            for repository in folder.repositories if asked.remember_as and closely else ():
                 self._first_commits(repository)
         self.keep()
 
@@ -92,11 +101,10 @@ class Weigher:
             self.news += 1
 
     def _findings(self, folder: NamedFolder, place: Place) -> Iterator[Verdict]:
-        spelt = self._by_spelling(folder, place)
-        if spelt.answer and not self._asked.trust_path and self._held_another(folder, place):
+        if not self._asked.trust_path and self._held_another(folder, place):
             yield Verdict(DOUBT, "was in another repository at")
             return
-        yield spelt
+        yield self._by_spelling(folder, place)
         if listed := self._listed_as(place):
             if listed == self._listed_as(Place(folder.path, Checkout(None, []), None)):
                 yield self._as_clone(Verdict(YES, "is listed in [projects] with"))
@@ -206,9 +214,17 @@ class Weigher:
         if root not in self._asked_git and os.path.isdir(root):
             self._asked_git.add(root)
             if not any(repositories.has_commit(root, commit) for commit in repository.commits):
-                seconds = GIT_SECONDS_IN_A_HURRY if self._asked.hurry else GIT_SECONDS
-                repository.learn([], repositories.first_commit(root, seconds))
+                self._ask_git(repository)
         return repository.commits
+
+    def _ask_git(self, repository: Repository) -> None:
+        if self._git_seconds <= 0:
+            return
+        began = time.monotonic()
+        if commit := repositories.first_commit(repository.root, self._git_seconds):
+            repository.learn([], commit)
+            self.news += 1
+        self._git_seconds -= time.monotonic() - began
 
     def _is_recorded_elsewhere(self, place: Place, repository: Repository | None = None) -> bool:
         """Whether the session's own record names another repository than the one that is at its path."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 
+from flex import moves
 from flex.cell import projects
 from flex.cell.belonging import repositories, spelling
 
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
 
     from flex.home import Home
 
-DEEPEST = 4
-"""How far below a named folder repositories are looked for."""
+DEEPEST, DEEPEST_NESTED = 4, 2
+"""How far repositories are looked for below a plain folder, and inside a repository."""
 MARKED_ENTRIES = 8
 
 
@@ -56,7 +57,8 @@ class NamedFolder:
         """The folder is not there as written, and what is known is of one that differs in case."""
         here = spelling.local(self.path)
         self.on_disk = os.path.realpath(here) if here else None
-        add(self.spellings, [self.on_disk] if self.on_disk else [])
+        if self.on_disk:
+            add(self.spellings, [self.on_disk, *moves.spellings(home, self.path), *moves.spellings(home, self.on_disk)])
 
     def repository(self, root: str, part: str = "") -> Repository:
         for each in self.repositories:
@@ -65,21 +67,28 @@ class NamedFolder:
         self.repositories.append(Repository(root, part))
         return self.repositories[-1]
 
-    def survey(self, home: Home, most_folders: int) -> None:
-        """Adds what the disk shows today."""
+    def survey(self, home: Home, most_folders: int, *, nested: bool) -> None:
+        """Adds what the disk shows today. `nested` also looks for repositories inside a repository."""
         folder = self.on_disk
         if folder and not os.path.isdir(folder) and (folder := _spelt_otherwise(folder)):
             self.is_guess = spelling.steps(folder) != spelling.steps(self.on_disk or "")
         if not folder:
             return
         self.inode, self.marks = marks_of(folder)
-        tree, root = projects.locate(folder, home)
-        places = [(root, os.path.relpath(folder, tree))] if tree and tree != home.user else []
-        if not places:
-            places = [(projects.locate(each, home)[1], ".") for each in _trees_below(folder, most_folders)]
-        for root, part in places:
+        tree = projects.locate(folder, home)[0]
+        trees = {}
+        if tree and tree != home.user:
+            trees[tree] = os.path.relpath(folder, tree)
+        if not trees:
+            trees = dict.fromkeys(_trees_below(folder, DEEPEST, most_folders), ".")
+        elif nested:
+            # Not a submodule, which is other projects' library too, and has a file for its `.git`.
+            inner = _trees_below(folder, DEEPEST_NESTED, most_folders)
+            trees |= {each: "." for each in inner if os.path.isdir(os.path.join(each, ".git"))}
+        for tree, part in trees.items():
+            root = projects.locate(tree, home)[1]
             repository = self.repository(root, "" if part == "." else part)
-            repository.by_worktree = tree not in (None, root) and not projects.is_within(root, [folder])
+            repository.by_worktree = tree != root and not projects.is_within(root, [folder])
             repository.learn(repositories.addresses(root))
             add(repository.worktrees, repositories.worktrees(root))
 
@@ -116,8 +125,8 @@ def marks_of(folder: str) -> tuple[int, list[int]]:
         return 0, []
 
 
-def _trees_below(top: str, most_folders: int) -> list[str]:
-    """Nearest first. What lies inside a repository is not looked at: a submodule is also other projects' library."""
+def _trees_below(top: str, deepest: int, most_folders: int) -> list[str]:
+    """Nearest first, and without looking inside those that it finds."""
     trees = []
     waiting = [(top, 0)]
     for seen, (folder, depth) in enumerate(waiting):
@@ -125,7 +134,7 @@ def _trees_below(top: str, most_folders: int) -> list[str]:
             break
         if depth and projects.git_folders(folder):
             trees.append(folder)
-        elif depth < DEEPEST:
+        elif depth < deepest:
             waiting += [(each, depth + 1) for each in _subfolders(folder)]
     return trees
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 REMOVED = "is gone, and may have been a worktree of"
 NAMED = "has in its path"
 OTHER_HOME = "is, in another home folder, the path of"
-WAS_COPY = "is gone, and once held a copy of"
+WAS_COPY = "is gone, and earlier showed signs of being a copy of"
 FROM_THE_PATH = (REMOVED, NAMED, OTHER_HOME, WAS_COPY)
 """These need no record of the path, as they can be told again from its name."""
 

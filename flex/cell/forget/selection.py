@@ -153,7 +153,7 @@ class Chooser:
             self._of_name = Projects(home, self._roots, chosen=projects.chosen_folders(home))
         elif spelling.names_folder(project) or project.startswith(".") or os.path.isdir(project):
             folder = spelling.expand(project, home) if spelling.names_folder(project) else os.path.abspath(project)
-            whole = _is_a_repository(home, dbs, folder)
+            whole = not project.endswith("*") and _stands_for_its_project(home, dbs, folder)
             self._folder = Projects(home, [folder], clones=whole, chosen=projects.chosen_folders(home))
             for db in dbs:
                 stored.learn_from(db, self._folder)
@@ -189,10 +189,13 @@ def _strings(value: object) -> Iterator[str]:
             pending.extend(value.values() if isinstance(value, dict) else value)
 
 
-def _is_a_repository(home: Home, dbs: list[apsw.Connection], folder: str) -> bool:
-    """Then it stands for its project, clones and all. A worktree, or a folder of many things, stands for itself."""
+def _stands_for_its_project(home: Home, dbs: list[apsw.Connection], folder: str) -> bool:
+    """A repository does, clones and all. A second clone, a worktree or a folder of many things stands for itself."""
+    real = os.path.realpath(folder)
+    second = "SELECT 1 FROM _enrich_projects WHERE project_root IN (?, ?) AND own_name != project"
+    if any(db.execute(second, (folder, real)).get for db in dbs):
+        return False
     if os.path.isdir(folder):
-        real = os.path.realpath(folder)
         return projects.locate(real, home) == (real, real)
     top = "SELECT 1 FROM _raw_sessions WHERE git_root = ?1 AND project_root = ?1 LIMIT 1"
     return any(db.execute(top, (folder,)).get for db in dbs)

@@ -9,11 +9,16 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 
+import apsw
+
 from flex import atomic
 from flex.cell import leftovers, projects, store
+from flex.cell.belonging import Projects
 from flex.cell.cell import Cell
+from flex.cell.exclusions import excluded_projects
 from flex.cell.forget import tombstones
 from flex.cell.transfer import archive, encryption
+from flex.cell.transfer.leaving_out import leave_out
 from flex.cell.transfer.workspace import workspace
 from flex.errors import FlexError
 from flex.home import Home
@@ -24,6 +29,8 @@ class Exported:
     messages: int
     sessions: int
     size_bytes: int
+    excluded: int
+    """Messages that were left out."""
 
 
 def check_target(home: Home, path: str) -> None:
@@ -40,8 +47,11 @@ def is_read_only(home: Home) -> bool:
     return not os.access(home.data, os.W_OK)
 
 
-def export(home: Home, cell: Cell, path: str, passphrase: str | None, *, overwrite: bool) -> Exported:
+def export(
+    home: Home, cell: Cell, path: str, passphrase: str | None, *, overwrite: bool, with_excluded: bool = False
+) -> Exported:
     """The cell should have been refreshed, which also finishes any forgetting."""
+    excluded = Projects(home, []) if with_excluded else excluded_projects(home)
     with _beside(home, cell, path, passphrase) if is_read_only(home) else workspace(home) as folder:
         snapshot = os.path.join(folder, "cell.db")
         store.make_private(snapshot)
@@ -49,6 +59,7 @@ def export(home: Home, cell: Cell, path: str, passphrase: str | None, *, overwri
             with closing(store.open_reader(cell.path)) as db:
                 # Unlike a copy of its pages, this leaves the free ones behind.
                 db.execute("VACUUM INTO ?", (snapshot,))
+            left_out = _leave_out(snapshot, excluded) if excluded else 0
             with closing(store.open_reader(snapshot)) as db:
                 counts = "SELECT count(*), total(message_count) FROM _raw_sessions WHERE message_count"
                 sessions, messages = db.execute(counts).get
@@ -56,7 +67,18 @@ def export(home: Home, cell: Cell, path: str, passphrase: str | None, *, overwri
             raise store.explain(error, cell.path) from error
         pieces = archive.pack(snapshot)
         _write(home, path, pieces if passphrase is None else encryption.encrypt(pieces, passphrase), overwrite)
-    return Exported(int(messages), sessions, os.path.getsize(path))
+    return Exported(int(messages), sessions, os.path.getsize(path), left_out)
+
+
+def _leave_out(snapshot: str, excluded: Projects) -> int:
+    cleaned = f"{snapshot}.cleaned"
+    store.make_private(cleaned)
+    with closing(apsw.Connection(snapshot)) as db:
+        db.pragma("temp_store", "memory")
+        left_out = leave_out(db, excluded)
+        db.execute("VACUUM INTO ?", (cleaned,))
+    os.replace(cleaned, snapshot)
+    return left_out
 
 
 def _beside(home: Home, cell: Cell, path: str, passphrase: str | None) -> AbstractContextManager[str]:

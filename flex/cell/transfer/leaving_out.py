@@ -28,6 +28,8 @@ def leave_out(copy: apsw.Connection, excluded: Projects) -> int:
         copy.execute("DELETE FROM _raw_sessions WHERE NOT message_count")
         drop_unused_projects(copy)
         drop_orphans(copy)
+        # A label takes its words from any cell's sessions.
+        copy.execute("UPDATE _enrich_graph SET community_label = NULL")
         # Hosts name their transcripts after the project's folder.
         copy.execute("DELETE FROM _sync_files; DELETE FROM _sync_cursors")
         store.set_meta(copy, EXCLUDED_KEY, None)

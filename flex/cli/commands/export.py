@@ -17,6 +17,9 @@ def command(
     cell: CellName = None,
     encrypt: Annotated[bool, typer.Option("--encrypt", help="Encrypt it, and ask for a passphrase.")] = False,
     passphrase_file: passphrase.PassphraseFile = None,
+    with_excluded: Annotated[
+        bool, typer.Option("--with-excluded", help="Also what was stored of projects that are now excluded.")
+    ] = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
@@ -38,17 +41,22 @@ def command(
     secret = passphrase.obtain(home, passphrase_file, twice=True) if encrypt else None
     if export.is_read_only(home):
         chosen = cells[0]
-        done = export.export(home, chosen, path, secret, overwrite=overwrite)
+        done = export.export(home, chosen, path, secret, overwrite=overwrite, with_excluded=with_excluded)
         note(f"{home.shorten(home.data)} is read-only, so messages that flex has not read yet are not in the export.")
     else:
         chosen = recovering.catch_up(home, cells[0])
         done, _ = recovering.despite_damage(
-            home, chosen, lambda c: export.export(home, c, path, secret, overwrite=overwrite)
+            home,
+            chosen,
+            lambda c: export.export(home, c, path, secret, overwrite=overwrite, with_excluded=with_excluded),
         )
     if as_json:
         emit({"cell": chosen.name, "path": path, "encrypted": encrypt, **asdict(done)})
     else:
         held = f"{words.count(done.messages, 'message')} in {words.count(done.sessions, 'session')}"
         say(f"{chosen.name}: wrote {held} to {path} ({words.size(done.size_bytes)}).")
+    if done.excluded:
+        left_out = words.count(done.excluded, "message")
+        note(f"Left out {left_out} of excluded projects; for a whole backup, add --with-excluded.")
     if not encrypt:
         note("The file is not encrypted: whoever gets it can read this history. --encrypt protects it.")

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import shlex
 from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
@@ -17,7 +18,7 @@ from flex.moments import period
 if TYPE_CHECKING:
     from flex.cell.cell import Cell
     from flex.cell.forget.plan import Loss, Plan
-    from flex.cell.forget.selection import Selection
+    from flex.cell.forget.selection import OtherFolder, Selection
 
 STILL_AT_THE_HOST = (
     "The host's own transcripts, and anything that you exported or published, still hold this text. "
@@ -88,6 +89,9 @@ def command(
     def describe(*, done: bool) -> str:
         return "\n".join(filter(None, [_describe(home, planned, done=done), team.describe(done=done)]))
 
+    others = sorted(planned.other_folders)
+    for other in others:
+        note(_about(home, other))
     if not dry_run:
         if (planned.losses or team.needs_consent) and not yes:
             note(describe(done=False))
@@ -100,11 +104,19 @@ def command(
     if as_json:
         messages = sum(loss.messages for loss in planned.losses)
         cells = [_as_data(loss, dry_run) for loss in planned.losses]
-        emit({"dry_run": dry_run, "messages": messages, "cells": cells, **team.as_data()})
+        unsure = {"unsure": paths} if (paths := [other.path for other in others if not other.goes]) else {}
+        emit({"dry_run": dry_run, "messages": messages, "cells": cells, **unsure, **team.as_data()})
     else:
         say(describe(done=not dry_run) or "Nothing matches.")
     if planned.losses and not dry_run:
         note(STILL_AT_THE_HOST)
+
+
+def _about(home: Home, other: OtherFolder) -> str:
+    why = f"{home.shorten(other.path)} {other.reason} {home.shorten(other.named)}"
+    if other.goes:
+        return f"Included: {why}."
+    return f"Not included: {why}. For that too: flex forget --project {shlex.quote(other.path)}"
 
 
 def _forget(home: Home, planned: Plan) -> None:

@@ -4,6 +4,7 @@ import os
 import zlib
 from functools import partial
 
+from flex.cell.exclusions import excluded_projects
 from flex.cell.identity import git
 from flex.cell.identity.urls import normal_remote
 from flex.cell.notes.places import Places
@@ -32,6 +33,11 @@ def share_of(home: Home, what: str, cwd: str) -> Share:
     places = Places(home, cwd)
     if what == "project" and not places.tree:
         raise FlexError(f"there are no project notes here: {places.why_none}", hint="run it inside the repository")
+    if what == "project" and excluded_projects(home).may_hold(places.tree):
+        raise FlexError(
+            f"{home.shorten(cwd)} is excluded, so its notes are not shared",
+            hint="take it out of history.exclude_projects in config.toml first",
+        )
     return Share(0, "notes", what, "" if what == "user" else places.tree or "")
 
 
@@ -76,6 +82,9 @@ def _folder(home: Home, share: Share, scope: str) -> str | None:
     places = Places(home, share.folder or None)
     if scope == "user":
         return places.user if os.path.isdir(places.user) else None
+    # An excluded project's notes stop going out. Those that went stay, since the team may rely on them.
+    if excluded_projects(home).may_hold(share.folder):
+        return None
     return places.project if places.tree == share.folder else None
 
 

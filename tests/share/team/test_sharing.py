@@ -362,3 +362,21 @@ def test_records_are_found_by_meaning_here_and_on_the_server(team, member, machi
     assert alice.json("team", "search", "where do I leave my car", env=env)[0]["id"] == "parking"
     (row,) = bob.json("recall", "where do I leave my car", env=env)
     assert row["score"] == pytest.approx(alice.json("recall", "where do I leave my car", env=env)[0]["score"], abs=0.02)
+
+
+def test_an_exclusion_takes_back_history_and_stops_notes_and_a_clone_is_not_shared(member):
+    alice, bob = member("alice"), member("bob")
+    shop, clone = (repository(alice.home / name, "https://example.com/acme/shop.git") for name in ("shop", "own"))
+    Claude("shop", cwd=str(shop)).turn("the invoice export hangs", "It lacks an index.").save(alice.home)
+    Claude("clone", cwd=str(clone)).turn("unshared experiment", "unshared reply").save(alice.home)
+    alice("init", "--module", "claude-code", "--no-embed")
+    alice("remember", "Invoices are rounded half up", "--scope", "project", cwd=shop)
+    alice("team", "share", "--history", shop, "--notes", "project", cwd=shop)
+    assert (alice.sync()["pushed"], bob.sync()["added"]) == (3, 3)
+
+    alice.home.write(".flex/config.toml", '[history]\nexclude_projects = ["~/own"]\n')
+    alice("remember", "The unshared merger closes in May", "--scope", "project", cwd=shop)
+    alice.sync()
+    bob.sync()
+    assert bob.query("SELECT content FROM chunks", "team") == [{"content": "Invoices are rounded half up"}]
+    assert "is excluded" in alice("team", "share", "--notes", "project", cwd=shop, code=1).stderr
