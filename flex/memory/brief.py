@@ -19,9 +19,9 @@ FILES = 5
 
 _RECENT = f"""SELECT end_time, s, session_id, title FROM _raw_sessions
     WHERE s {AMONG} AND parent_session_id IS NULL AND title NOT NULL ORDER BY end_time DESC LIMIT ?"""
-_LAST_REPLY = """SELECT substr(content, 1, 2000) FROM _raw_messages m CROSS JOIN _raw_chunks USING (n)
+_LAST_REPLY = """SELECT n, substr(content, 1, 2000) FROM _raw_messages m CROSS JOIN _raw_chunks USING (n)
     WHERE s = ? AND +type = 'assistant' AND agent_id IS NULL ORDER BY position DESC, n DESC LIMIT 1"""
-_CHANGED = f"""SELECT f.path FROM _raw_messages m CROSS JOIN _edges_file f USING (n)
+_CHANGED = f"""SELECT f.path, max(m.n) FROM _raw_messages m CROSS JOIN _edges_file f USING (n)
     WHERE m.s {AMONG} AND f.operation != 'read' AND m.success IS NOT 0
     GROUP BY f.path ORDER BY count(*) DESC, max(m.n) DESC"""
 _PROMPTS = f"""SELECT n, id, m.timestamp, substr(content, 1, 2000) FROM _raw_messages m CROSS JOIN _raw_chunks USING (n)
@@ -53,7 +53,8 @@ def last_numbers(project: Project, *, summary_since: float | None = None) -> dic
 
 def _session(part: Part, ended: int | None, s: int, session_id: str, title: str) -> Item:
     said = [opening(title, 100)]
-    if reply := part.db.execute(_LAST_REPLY, (s,)).get:
+    n, reply = part.db.execute(_LAST_REPLY, (s,)).get or (0, "")
+    if reply and not part.is_excluded(n):
         said.append(f"Ended: {opening(reply, 150)}")
     text = " | ".join(said + _changed(part, [s], 3))
     return Item(session_id, part.cell.module, "session", ended, text, "recent", key_of(text))
@@ -76,7 +77,7 @@ def _own_work(part: Part) -> list[Item]:
 
 
 def _changed(part: Part, sessions: list[int], most: int) -> list[str]:
-    paths = part.db.execute(_CHANGED, (str(sessions),))
-    names = list(dict.fromkeys(os.path.basename(path.replace("\\", "/"))[:40] for (path,) in paths))
+    paths = [path for path, n in part.db.execute(_CHANGED, (str(sessions),)).fetchall() if not part.is_excluded(n)]
+    names = list(dict.fromkeys(os.path.basename(path.replace("\\", "/"))[:40] for path in paths))
     others = f" and {len(names) - most} more" if len(names) > most else ""
     return [f"Changed: {', '.join(names[:most])}{others}"] if names else []

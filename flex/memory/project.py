@@ -16,18 +16,22 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from flex.cell.belonging import Projects
+
 BUSY_MS = 40
 """A cell that some other program has locked is passed over."""
 AMONG = "IN (SELECT value FROM json_each(?))"
 
-_SESSIONS = """SELECT own_name, project_root, primary_cwd, group_concat(s)
-    FROM _raw_sessions LEFT JOIN _enrich_projects USING (project_root) WHERE message_count {} GROUP BY 1, 2, 3"""
+_SESSIONS = """SELECT own_name, project_root, primary_cwd, git_remote, root_commit, group_concat(s)
+    FROM _raw_sessions LEFT JOIN _enrich_projects USING (project_root) WHERE message_count {}
+    GROUP BY 1, 2, 3, 4, 5"""
 _CELLS = """SELECT uuid, name, settings ->> 'module' AS module FROM cells
     WHERE settings ->> 'kind' = ? AND settings ->> 'origin' IS NULL AND module != '' ORDER BY name"""
 _NAME = "SELECT project FROM _enrich_projects WHERE project_root = ?"
 _EXTENTS = f"""SELECT s, message_count, (SELECT n FROM _raw_messages m WHERE m.s = r.s ORDER BY position, n LIMIT 1),
     (SELECT n FROM _raw_messages m WHERE m.s = r.s ORDER BY position DESC, n DESC LIMIT 1)
     FROM _raw_sessions r WHERE s {AMONG}"""
+_STRAYED = "SELECT primary_cwd, cwd, target_file FROM _raw_messages JOIN _raw_sessions USING (s) WHERE n = ?"
 _LINEAGE = """WITH RECURSIVE line(id) AS (
         SELECT ? UNION SELECT forked_from FROM _raw_sessions JOIN line ON session_id = id WHERE forked_from NOT NULL)
     SELECT s FROM line JOIN _raw_sessions ON session_id = id"""
@@ -36,7 +40,16 @@ _LINEAGE = """WITH RECURSIVE line(id) AS (
 class Part:
     """The project's share of one cell."""
 
-    def __init__(self, cell: Cell, db: apsw.Connection, sessions: list[int], own: list[int], horizon: int) -> None:
+    def __init__(
+        self,
+        cell: Cell,
+        db: apsw.Connection,
+        sessions: list[int],
+        own: list[int],
+        horizon: int,
+        excluded: Projects | None = None,
+    ) -> None:
+        self.excluded = excluded
         self.cell = cell
         self.db = db
         self.others = [s for s in sessions if s not in own]
@@ -65,7 +78,16 @@ class Part:
 
     def is_out_of_sight(self, session: int, n: int, kind: str) -> bool:
         """The last word on a message, since those marks take a piece's ends for the whole."""
+        if self.is_excluded(n):
+            return False
         return session in self.others or (session in self.own and n <= self.horizon and kind != "summary")
+
+    def is_excluded(self, n: int) -> bool:
+        """Whether a session of this project had strayed into one that has been excluded since."""
+        if not self.excluded:
+            return False
+        began_in, *paths = self.db.execute(_STRAYED, (n,)).get
+        return any(self.excluded.judge_beyond(began_in, path).answer for path in paths)
 
 
 class Project:
@@ -97,8 +119,8 @@ class Project:
 
     def find_in(self, cells: dict[Cell, apsw.Connection]) -> None:
         root = projects.locate(self._cwd, self.home)[1] if self._cwd else None
-        excluded = projects.spellings(self.settings.excluded, self.home)
-        if projects.is_within(self._cwd, excluded) or projects.is_within(root, excluded):
+        excluded = self.settings.exclusions()
+        if excluded.may_hold(self._cwd):
             return
         project = OwnProject(self.home, [self._cwd], hurry=True) if self._cwd else None
         # A project's clones share its name, and a cell may know only one of them. A fresh clone has none yet.
@@ -113,14 +135,14 @@ class Project:
                 continue
             sessions = [
                 s
-                for name, place, cwd, listed in rows_of(db, _SESSIONS.format(among))
-                if self._access.allows_project(name, place, cwd)
-                and not (projects.is_within(place, excluded) or projects.is_within(cwd, excluded))
+                for name, place, cwd, *recorded, listed in rows_of(db, _SESSIONS.format(among))
+                if self._access.allows_project(name, place, cwd, *recorded)
+                and not excluded.may_hold(cwd, place, *recorded)
                 for s in numbers_in(listed)
             ]
             if sessions:
                 own = [s for (s,) in rows_of(db, _LINEAGE, self._session)]
-                self.parts.append(Part(cell, db, sessions, own, self._horizons.get(cell.uuid, 0)))
+                self.parts.append(Part(cell, db, sessions, own, self._horizons.get(cell.uuid, 0), excluded))
 
 
 def numbers_in(listed: str | None) -> list[int]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import apsw
 
-from flex.cell import projects
 from flex.errors import FlexError
 from flex.memory import fence
 from flex.memory.cues import Cues
@@ -90,8 +89,7 @@ def in_domains(domains: list[str] | None) -> tuple[str, list[str]]:
 def items(home: Home, request: dict[str, Any], room: int, known: set[str], *, vectors: bool) -> list[Item]:
     """`known` has the keys of what is being recalled already."""
     cues = Cues(request["recall"])
-    excluded = projects.spellings(Settings(home, request["host"]).excluded, home)
-    if not cues.has_subject or projects.is_within(request["cwd"], excluded):
+    if not cues.has_subject or Settings(home, request["host"]).exclusions().may_hold(request["cwd"]):
         return []
     if (part := open_part(home, request["host"])) is None:
         return []

@@ -329,3 +329,15 @@ def test_recall_is_a_preset_for_hosts_without_hooks(home, flex):
     assert [row["id"] for row in flex.query("@recall", cwd=home / "shop")] == [claude.id]
     assert len(flex.query(f"@recall {QUESTION}", cwd=home.path)) == 2
     assert "nothing in this project" in flex("search", "@recall paint the fence green", cwd=home / "shop").stderr
+
+
+def test_a_turn_that_strayed_into_a_project_is_not_injected_once_that_is_excluded(home):
+    session = Claude("wandering").turn("Tidy the footer", "It is tidy.")
+    session.common["cwd"] = "/clients/acme"
+    build(session.turn("Look", ANSWER), home=home)
+    assert ANSWER in ask() and "invoice" in fire("session_start", session="a")
+
+    home.write(".flex/config.toml", '[history]\nexclude_projects = ["/clients/acme"]')
+
+    brief = fire("session_start", session="b")
+    assert ask(session="c") == "" and "footer" in brief and "invoice" not in brief
