@@ -81,9 +81,12 @@ def history(home: Home) -> list[Move]:
 
 
 def spellings(home: Home, path: str) -> list[str]:
-    """The path, then where it lay in each earlier home."""
+    """The path, and the same place in each other home that the data folder has been in."""
+    made = history(home)
     found = [path]
-    for move in reversed(history(home)):
+    for move in made:
+        found.append(move.follow(found[-1]))
+    for move in reversed(made):
         found.append(Move(move.new, move.old).follow(found[-1]))
     return list(dict.fromkeys(found))
 

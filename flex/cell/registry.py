@@ -7,7 +7,7 @@ import os
 
 import apsw
 
-from flex import moves
+from flex import modes, moves
 from flex.cell import kinds, store
 from flex.cell.cell import HISTORY, Cell
 from flex.errors import FlexError, NewerFormatError, UsageError
@@ -22,6 +22,8 @@ RESERVED_NAMES = (HISTORY, "main", "temp", "all")
 
 
 def list_cells(home: Home) -> list[Cell]:
+    # The service and the Python API pass no entry point.
+    modes.restore_if_open(home)
     cells = _read(home)
     if cells is None or _unlisted(home, cells) or not _is_settled(home):
         cells = _load(home)

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
-from flex import limits
+from flex import limits, moves
 from flex.errors import FlexError, NewerFormatError
 from flex.home import Home
 from flex.install.disk import is_within
@@ -171,10 +171,19 @@ def read(file: str, kind: type[Stored]) -> Stored | None:
 
 def _home_of(ledger: Ledger, home: Home) -> str:
     """Return the folder that `~` stands for. It is another user's only if the files that flex wrote are there."""
-    user = os.path.normpath(os.path.join(home.data, ledger.home))
+    user = _user(ledger, home)
     if any(os.path.lexists(user + name[1:]) for name in ledger.files if name.startswith("~")):
         return user
     return home.user
+
+
+def _user(ledger: Ledger, home: Home) -> str:
+    """The home that `~` stands for. A data folder that has moved to another home, or within one, serves this home."""
+    user = os.path.normpath(os.path.join(home.data, ledger.home))
+    for move in moves.history(home):
+        if os.path.normpath(os.path.join(move.old.data, ledger.home)) in (move.old.user, move.old.real_user):
+            user = moves.history(home)[-1].new.user
+    return user
 
 
 def _respell(ledger: Ledger, spell: Callable[[str], str]) -> None:

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from flex import service_socket, words
-from flex.cell import kinds, registry, store
+from flex import modes, service_socket, words
+from flex.cell import kinds, leftovers, registry, store
 from flex.cell.cell import HISTORY, Cell
 from flex.cell.exclusions import excluded_projects
 from flex.cell.repair import integrity_problem
@@ -20,7 +20,7 @@ from flex.hosts import HOSTS
 from flex.install import status as installs
 from flex.query import engine
 from flex.query.caller import Access
-from flex.serve import health_exclusions
+from flex.serve import health_exclusions, health_folders
 from flex.serve.relay import state as relay
 from flex.serve.service import control, state
 from flex.serve.service.loop import RECONCILE_SECONDS
@@ -52,6 +52,9 @@ class Health:
 
 
 def check(home: Home, before_cell: Callable[[Cell], None] = lambda cell: None) -> Health:
+    modes.restore(home)
+    leftovers.sweep(home)
+    leftovers.sweep_notes(home)
     health = Health(service=state.facts(home))
     try:
         excluded = excluded_projects(home)
@@ -78,6 +81,8 @@ def check(home: Home, before_cell: Callable[[Cell], None] = lambda cell: None) -
         # Made anew, for what the cells have just learned while catching up.
         for notice in health_exclusions.notices(excluded_projects(home), [cell for cell in cells if cell.in_history]):
             health.notice(*notice)
+    for found in health_folders.findings(home, cells, {each["name"] for each in health.cells if each["chunks"]}):
+        (health.problem if found.is_problem else health.notice)(found.about, found.reason, found.next)
     if models := mixed_models([cell for cell in cells if cell.in_history]):
         reason = f"search uses keywords alone, since the cells have vectors of different models: {models}"
         health.problem(HISTORY, reason, "flex reembed --cell history --model minilm")

@@ -10,6 +10,7 @@ import zstandard
 
 from flex.cell import chunks, registry
 from flex.home import Home
+from flex.share.hub.mentions import PathsAndMentions
 from flex.share.hub.paths import Paths
 from tests.cell.histories import Transcript, index_of, killed_at, overwrite
 from tests.loopback import Loopback, Reply
@@ -112,6 +113,7 @@ def test_the_published_file_holds_no_local_path_secret_or_forgotten_text(ann, ho
     talk.ask("the zebrafish plan is off the record")
     talk.call("Read", {"file_path": "/srv/clients/bank/rates.py"}, "rate = 1")
     talk.call("Read", {"file_path": "/mnt/mergers/plans/2026/may.md"}, "see /mnt/mergers/list.md and /etc/ssl/x.cnf")
+    talk.ask(f"Compare {home.path}/takeovers/acme/deal.md with /Volumes/takeovers/old")
     ann("forget", "--text", "zebrafish", "--yes")
     # As a flex that did not know this kind of secret yet would have stored it.
     with closing(apsw.Connection(registry.find_cell(Home(), CELL).path)) as db:
@@ -125,6 +127,7 @@ def test_the_published_file_holds_no_local_path_secret_or_forgotten_text(ann, ho
     held = (copy.read_bytes() + (tmp_path / "site/manifest.json").read_bytes()).lower()
     for private in (str(tmp_path), tmp_path.name, "/srv", "clients", "mergers", SECRET[4:], "hunter2", "zebrafish"):
         assert private.lower().encode() not in held
+    assert b"takeovers" not in held
     assert not {"srv", "client"} & {word for index in index_of(copy) for word, _ in index}
     with closing(apsw.Connection(str(copy))) as db:
         assert (
@@ -164,6 +167,25 @@ def test_the_published_file_holds_no_local_path_secret_or_forgotten_text(ann, ho
 )
 def test_paths_are_stripped_however_they_are_spelt(text, stripped):
     assert Paths("/home/ann", ["/home/ann", "/home/ann/code/shop/", "/srv/b/shop", "/app", "/"]).strip(text) == stripped
+
+
+@pytest.mark.parametrize(
+    ("text", "stripped"),
+    [
+        ("H/clients/bank/a.py, H/clients/bank/b.py and H/diary.", "~/folder-1/a.py, ~/folder-1/b.py and ~/folder-2."),
+        ("~/clients/bank /Users/bob/mergers/x.md", "~/folder-1 ~/folder-2/x.md"),
+        ("/mnt/nas/bank/x.pdf /srv/b/other/y.md", "/mnt/folder-1/x.pdf .../folder-2/y.md"),
+        (r"D:\clients\bank\x.doc \\nas\clients\x.doc", r"D:\folder-1\x.doc \\folder-2\x.doc"),
+        ("/home/ann/.claude/projects/-home-ann-clients-bank/1.jsonl", "~/.claude/projects/folder-1/1.jsonl"),
+        ("/srv/b/shop/src/x.py H/.config/git/config H/todo.md", "shop/src/x.py ~/.config/git/config ~/todo.md"),
+        ("import '~/components/Button'; GET /api/users/1 https://a.example/media/x/y.png", None),
+        (r"/etc/ssl/x.cnf /var/log/app/x.log C:\Windows\System32 src/media/x/y.py '\\d\\w'", None),
+    ],
+)
+def test_a_path_that_is_only_mentioned_loses_its_folders(home, text, stripped):
+    (home / "clients").mkdir()
+    paths = PathsAndMentions(str(home.path), ["/srv/b/shop"])
+    assert paths.strip(text.replace("H/", f"{home.path}/")) == (stripped or text)
 
 
 def test_a_pulled_cell_makes_way_for_my_own_history(ann, bob, site, talk):

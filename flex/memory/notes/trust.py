@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 
+from flex import moves
 from flex.errors import FlexError
 
 TYPE_CHECKING = False
@@ -41,13 +42,19 @@ def seal(secret: bytes | None, root: str | None, note: Note) -> str:
 
 
 def is_sealed(home: Home, root: str | None, note: Note) -> bool:
-    return bool(note.seal) and note.seal == seal(key(home), root, note)
+    if not (note.seal and root):
+        return False
+    # The project may have moved with the home folder since.
+    return note.seal == seal(key(home), root, note) or any(
+        note.seal == seal(key(home), earlier, note) for earlier in moves.spellings(home, root)[1:]
+    )
 
 
 def is_enabled(home: Home, root: str | None) -> bool:
+    roots = {os.fsencode(each) for each in moves.spellings(home, root)} if root else set()
     try:
         with open(home.path(FOLDER, ENABLED), "rb") as file:
-            entries = [entry for entry in file.read().split(b"\0") if entry[1:] == os.fsencode(root or "\0")]
+            entries = [entry for entry in file.read().split(b"\0") if entry[1:] in roots]
     except OSError:
         return False
     return bool(entries) and entries[-1][:1] == b"+"

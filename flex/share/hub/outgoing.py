@@ -21,7 +21,7 @@ from flex.embed.models import ModelError
 from flex.errors import FlexError
 from flex.home import Home
 from flex.share.hub import copying
-from flex.share.hub.paths import Paths
+from flex.share.hub.mentions import PathsAndMentions
 from flex.share.hub.portion import portion
 from flex.share.hub.scrub import Scrubber
 
@@ -67,7 +67,7 @@ def prepare(home: Home, cell: Cell, path: str, *, allow_private: bool) -> Outgoi
         left_out = leave_out(source, excluded) if excluded else 0
         public = check_provenance(cell, source, allow_private=allow_private)
         roots = [*part.roots, *_data_folder(home)]
-        scrubber = Scrubber(None if public else Paths(home.user, roots))
+        scrubber = Scrubber(None if public else PathsAndMentions(home.user, roots))
         try:
             copying.copy_rows(source, draft, cell.kind, scrubber.row, part.where)
         except apsw.ConstraintError as error:

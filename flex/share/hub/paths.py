@@ -10,13 +10,13 @@ HOME, ABOVE = "~", "..."
 SYSTEM = re.compile(r"/(bin|sbin|usr|lib\w*|etc|dev|proc|sys|run|nix|System|Library)(/|$)|[A-Za-z]:\\Windows\b")
 """Folders that are the same on everyone's machine."""
 
-_STARTS = r"(?:(?<![\w.~-])|(?<=\\[nt]))"
+STARTS = r"(?:(?<![\w.~-])|(?<=\\[nt]))"
 _ENDS = r"(?![\w-]|\.\w)"
 # Anyone's home: a history may have been imported, or may speak of a server.
 _HOMES = r"(?:/mnt/[a-z]|/[a-z]|/var|/usr|/export|/System/Volumes/Data)?/(?:home|Users)/|[A-Za-z]:\\{1,2}Users\\{1,2}"
-_ANY_HOME = rf"{_STARTS}(?:(?:{_HOMES})[\w.-]*\w|/root(?=/))"
+_ANY_HOME = rf"{STARTS}(?:(?:{_HOMES})[\w.-]*\w|/root(?=/))"
 # Hosts name a project's folder of transcripts after its path, with dashes. Cursor leaves out the first one.
-_ANY_DASHED_HOME = rf"(?:{_STARTS}(?:[A-Za-z]-)?-|(?<=\.cursor/projects/))(?:Users-[^\W_]+|home-[^\W_]+(?=-))"
+_ANY_DASHED_HOME = rf"(?:{STARTS}(?:[A-Za-z]-)?-|(?<=\.cursor/projects/))(?:Users-[^\W_]+|home-[^\W_]+(?=-))"
 
 
 class Paths:
@@ -26,19 +26,20 @@ class Paths:
     Of roots with one last name, the first keeps it.
     """
 
-    def __init__(self, user: str, roots: Iterable[str]) -> None:
+    def __init__(self, user: str, roots: Iterable[str], *, home: str = HOME) -> None:
+        self._home = home
         roots = list(dict.fromkeys(root.rstrip("/\\") for root in roots))
         homes = {user, os.path.realpath(user), *filter(None, map(home_of, roots))}
         names = _last_names([root for root in roots if root not in homes])
         linked = {os.path.realpath(root): name for root, name in names.items() if os.path.isabs(root)}
-        names = {root: name for root, name in (linked | names | dict.fromkeys(homes, HOME)).items() if root != os.sep}
+        names = {root: name for root, name in (linked | names | dict.fromkeys(homes, home)).items() if root != os.sep}
         above = {folder: ABOVE for root in names if not home_of(root) for folder in _above(root) if folder not in names}
         self._names: dict[str, str] = {}
         known = self._patterns(names)
         self._pattern = re.compile("|".join([*known, _ANY_HOME, _ANY_DASHED_HOME, *self._patterns(above)]))
 
     def strip(self, text: str) -> str:
-        return self._pattern.sub(lambda found: self._names.get(found[0], HOME), text)
+        return self._pattern.sub(lambda found: self._names.get(found[0], self._home), text)
 
     def _patterns(self, names: dict[str, str]) -> list[str]:
         """The longest first."""
@@ -46,7 +47,7 @@ class Paths:
         for root, name in names.items():
             nested = len(re.findall(r"[/\\]", root)) > 1
             # `/app` is also the end of many other paths.
-            patterns[root], self._names[root] = ("" if nested else _STARTS) + re.escape(root) + _ENDS, name
+            patterns[root], self._names[root] = ("" if nested else STARTS) + re.escape(root) + _ENDS, name
             dashed = re.sub(r"[\W_]", "-", root)
             # In JSON, in URLs, and in the names of folders of transcripts.
             for spelt in (json.dumps(root)[1:-1], quote(root), quote(root, safe=""), dashed) if nested else ():

@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from tests.cell.histories import Transcript
+
 EDIT = "The timeout is 35 s, says the gateway"
 FILE = ".flex/notes/timeout.md"
 
@@ -131,3 +133,19 @@ def test_a_folder_that_is_out_of_reach_deletes_nothing(shop):
     shutil.move(alice.home / ".flex/notes", alice.home / "unmounted")
     shop.flex("team", "share", "--notes", "project")
     assert shop.team("git worktree remove ../tree; git checkout first") == both
+
+
+def test_a_copied_home_goes_on_sharing_as_a_machine_of_its_own(shop, machine):
+    old = shop.alice
+    Transcript(old.home, "talk", shop.path).ask("Why the timeout?")
+    old("init", "--module", "claude-code", "--no-embed")
+    old("team", "share", "--history", shop.path)
+    before = shop.team()
+    assert "Why the timeout?" in before.values()
+    shop.alice = machine("copy")
+    shutil.copytree(old.home.path, shop.alice.home.path, dirs_exist_ok=True)
+    shop.path = shop.alice.home / "shop"
+    shop.write("retries", "Retry twice")
+
+    assert shop.team() == before | {"retries": "Retry twice"}
+    assert shop.alice.json("team", "status")["machine"] != old.json("team", "status")["machine"]
