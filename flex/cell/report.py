@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import apsw
 
-from flex.cell import changes, store
+from flex.cell import changes, misdated, store
 from flex.cell.cell import HISTORY, Cell
 from flex.home import Home
 from flex.sources.history.finding import is_database
@@ -50,6 +50,7 @@ class Report:
     """Chunks on each of the last days, oldest first."""
     reading: Reading
     problem: str | None
+    impossible_dates: str | None
 
 
 def report(home: Home, cell: Cell) -> Report:
@@ -68,6 +69,7 @@ def report(home: Home, cell: Cell) -> Report:
                 activity=_activity(db, "_raw_messages" if history else "_raw_chunks"),
                 reading=_reading(db, cell),
                 problem=store.get_meta(db, store.PROBLEM_KEY),
+                impossible_dates=misdated.describe(db, cell.kind),
             )
     except store.STORAGE_ERRORS as error:
         raise store.explain(error, cell.path) from error
@@ -106,4 +108,5 @@ def _reading(db: apsw.Connection, cell: Cell) -> Reading:
         elif expects_records and not records:
             large = (size or 0) > SILENT_FILE_BYTES and not is_database(path)
             silent += [path] if skipped or unknown or large else []
+    del unknown_types[misdated.MISDATED]
     return Reading(files, skipped_lines, first, dict(unknown_types.most_common()), failed, silent, gone)

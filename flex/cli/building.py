@@ -16,6 +16,7 @@ from flex.cli.output import note
 from flex.home import Home
 
 PLAIN_PROGRESS_SECONDS = 5
+FAILURES_NAMED = 5
 LARGE_BYTES = 100_000_000
 """More takes long enough to read that a user, or an agent's shell, may not wait for the end."""
 
@@ -63,6 +64,7 @@ def build(
         "skipped_lines": facts.reading.skipped_lines,
         "failed_files": facts.reading.failed,
         "files_without_messages": facts.reading.silent,
+        "impossible_dates": facts.impossible_dates,
         "vectors_pending": pending,
         "vectors_error": problem,
         **({"skipped": skips.skipped(cell)} if cell.kind == "folder" else {}),
@@ -104,11 +106,15 @@ def _describe_cell(built: dict[str, Any], *, service: bool) -> list[str]:
     lines += skips.describe(built.get("skipped", []))
     if built["skipped_lines"]:
         lines.append(f"  Skipped {words.count(built['skipped_lines'], 'unreadable line')}; `flex health` says where.")
+    if built["impossible_dates"]:
+        lines.append(f"  Note: {built['impossible_dates']}.")
     if built["files_without_messages"]:
         lines.append(
             f"  No message was found in {words.count(len(built['files_without_messages']), 'file')}; see `flex health`."
         )
-    lines += [f"  Could not read {path}: {why}." for path, why in list(built["failed_files"].items())[:5]]
+    lines += [f"  Could not read {path}: {why}." for path, why in list(built["failed_files"].items())[:FAILURES_NAMED]]
+    if unnamed := list(built["failed_files"])[FAILURES_NAMED:]:
+        lines.append(f"  Could not read {words.count(len(unnamed), 'more file')}; `flex sync --json` lists all.")
     if built["vectors_pending"] and not built["vectors_error"]:
         later = "the background service is making them" if service else "`flex sync` makes them"
         lines.append(f"  Still without vectors: {words.count(built['vectors_pending'], kind.chunk)}; {later}.")

@@ -67,11 +67,15 @@ def log(
 ) -> None:
     """Show what was injected, why, and its cost in tokens."""
     from flex.hooks.memory import log_texts
+    from flex.query.cuts import Cuts
 
     home = Home()
     only = _session_named(home, session)
     entries = [entry for entry in injections.entries(home) if entry["session"] == only or not only]
-    shown = [entry for entry in entries if entry["items"] or everything][-limit:]
+    cuts = Cuts()
+    shown = cuts.to_limit([entry for entry in reversed(entries) if entry["items"] or everything], limit, "events")[::-1]
+    if cuts:
+        note(f"note: {cuts.notice(f'add --limit {len(entries)}')}")
     log_texts.add_texts(home, [item for entry in shown for item in entry["items"]])
     if as_json:
         emit(shown)

@@ -13,7 +13,8 @@ from flex.query.answer import Answer
 from flex.query.cuts import WHOLE, Cuts
 from flex.query.keyword.terms import Term
 from flex.query.why.commands import complaint, only_looks, same_command
-from flex.query.why.record import COLLECTOR, COLUMNS, IN_PROJECT, Call
+from flex.query.why.outline import COLUMNS
+from flex.query.why.record import COLLECTOR, IN_PROJECT, Call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

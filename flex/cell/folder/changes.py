@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from flex.home import Home
     from flex.sources.files.walk import Stamp
 
-PROFILE_VERSION = 1
+PROFILE_VERSION = 2
 """Raise it when files would be read differently, and every cell reads its files again."""
 PROFILE_KEY = "folder:profile"
 DISK_KEY = "folder:disk"

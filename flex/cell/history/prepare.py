@@ -13,12 +13,15 @@ import msgspec
 from flex.cell.history.rows import HUGE_CHARACTERS, FileProgress, Load, Outcome, Row, Touch, digest, index_text
 from flex.cell.history.touches import outcome_touches, touches
 from flex.cell.identity.calls import call_urls, shell_line
+from flex.cell.misdated import MISDATED
 from flex.cell.recalled import without_recalled
 from flex.cell.redact import redact, redact_value
+from flex.sources.history.decoding import seconds
 from flex.sources.history.records import (
     Checkpoint,
     FileEvent,
     Message,
+    Misdated,
     Reader,
     Record,
     Restart,
@@ -32,7 +35,6 @@ LABEL_CHARACTERS = 240
 LONGEST_VALUE = 60_000_000
 """In bytes: what a query can still read. Only the middle of a longer text is left out."""
 UNKNOWN_TYPES_KEPT = 20
-LAST_SECOND = 253_402_300_799
 
 
 class Job(msgspec.Struct, array_like=True):
@@ -168,6 +170,8 @@ def _note(record: Record, stretch: list[Row | Outcome | SessionFact], progress: 
     elif isinstance(record, Skipped):
         progress.skipped += 1
         progress.first_skip = progress.first_skip or f"line {record.line}: {redact(record.reason)}"
+    elif isinstance(record, Misdated):
+        progress.unknown[MISDATED] = progress.unknown.get(MISDATED, 0) + 1
     elif isinstance(record, Restart):
         progress.from_start = True
     elif not isinstance(record, Checkpoint):
@@ -185,7 +189,7 @@ def _row(message: Message) -> Row:
         position=message.position,
         kind=message.kind,
         content=_text(message.text),
-        timestamp=int(message.timestamp) if message.timestamp and 0 < message.timestamp < LAST_SECOND else None,
+        timestamp=int(seconds(message.timestamp) or 0) or None,
         cwd=_name(message.cwd),
         git_branch=_name(message.git_branch),
         agent_id=_name(message.agent_id),

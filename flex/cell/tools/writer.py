@@ -6,10 +6,10 @@ from typing import NamedTuple
 import apsw
 
 from flex.cell import chunks
-from flex.cell.web.writer import as_json, short
+from flex.cell.web.writer import as_json, extra_of, short
 from flex.sources.tools.records import Setting, Tool
 from flex.sources.web import Item
-from flex.sources.web.values import number
+from flex.sources.web.values import moment
 
 
 class Row(NamedTuple):
@@ -20,10 +20,10 @@ class Row(NamedTuple):
 
 def prepare(item: Item) -> Row:
     setting = Setting(None, "public", enabled=None)
-    extra = {**item.extra, "topics": list(item.tags), "owner": item.authors[0]}
+    extra = {**extra_of(item), "topics": list(item.tags), "owner": item.authors[0]}
     tool = Tool(item.type, item.title or item.id, setting, None, item.text, url=item.url, stars=item.score, extra=extra)
     tool.body = " ".join(filter(None, item.tags))
-    return Row(item.id, tool, number(item.updated))
+    return Row(item.id, tool, moment(item.updated) or None)
 
 
 def write(db: apsw.Connection, feed: str, row: Row) -> bool:

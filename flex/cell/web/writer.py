@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import apsw
 
 from flex.cell import chunks
+from flex.cell.misdated import MISDATED
 from flex.cell.redact import redact_value
+from flex.moments import IMPOSSIBLE
 from flex.sources.web import Item
-from flex.sources.web.values import number
+from flex.sources.web.values import moment, number
 
 _URL = re.compile(r"""https?://(?:[^\s<>()\[\]"`]|\([^\s<>()]*\))+""")
 
@@ -34,14 +36,22 @@ def prepare(item: Item) -> Row:
         "mention": [other for other in _distinct(item.mentions) if other != item.id],
     }
     identity = _key(item.id)
+    created, updated = moment(item.created), moment(item.updated)
     columns = (
         *(short(item.type) or "post", short(item.channel)),
         *(_key(item.thread or item.id), _key(item.parent) if item.parent else None),
         *(title, next(iter(edges["author"]), None), short(item.url), short(item.state)),
-        *(number(item.score), number(item.comments), number(item.updated), as_json(item.extra)),
+        *(number(item.score), number(item.comments), updated or None, as_json(extra_of(item))),
     )
     listed = [(relation, *each) for relation, targets in edges.items() for each in enumerate(targets)]
-    return Row(identity, content, number(item.created), columns, listed)
+    return Row(identity, content, created or None, columns, listed)
+
+
+def extra_of(item: Item) -> dict[str, Any]:
+    """Return its `extra`, which also names those of its dates that cannot be."""
+    dates = {"created": item.created, "updated": item.updated}
+    impossible = [name for name, value in dates.items() if moment(value) == IMPOSSIBLE]
+    return {**item.extra, MISDATED: impossible or None}
 
 
 def write(db: apsw.Connection, feed: str, row: Row) -> bool:

@@ -11,6 +11,7 @@ from flex.cli.note_options import AllTags, Tags
 from flex.cli.notes import tags_in
 from flex.cli.options import Json
 from flex.errors import UsageError
+from flex.query.cuts import Cuts
 
 
 class Rank(StrEnum):
@@ -53,8 +54,11 @@ def command(
         asked, count, tags_in(tags), tags_in(tags_all), min_score, recency, rank is Rank.blended, explain, moment
     )
     notices: list[str] = []
+    cuts = Cuts()
     with notes.from_here() as sight:
-        rows = recall.recall(sight, question, notices, download=True)
+        rows = recall.recall(sight, question, notices, download=True, cuts=cuts)
+        if cuts:
+            notices.append(cuts.notice(f"add --limit {cuts.arguments['limit']}"))
         rows = recall.merged(rows, team_rows.recall_rows(sight, question, notices), question)
         rows = recall.within_budget(rows, max_tokens, notices)
         recall.count_use(sight, [row["id"] for row in rows])

@@ -1,3 +1,4 @@
+import sys
 from dataclasses import asdict
 from typing import Annotated
 
@@ -6,7 +7,7 @@ import typer
 from flex import words
 from flex.cli import background
 from flex.cli.options import Json
-from flex.cli.output import respond
+from flex.cli.output import note, respond
 from flex.home import Home
 
 command = typer.Typer(help="Control the background service. Everything works without it.", no_args_is_help=True)
@@ -63,7 +64,12 @@ def logs(
     as_json: Json = False,
 ) -> None:
     """Show the end of its log."""
+    from flex.query.cuts import Cuts
     from flex.serve.service.log import last_lines
 
-    found = last_lines(Home(), limit)
+    cuts = Cuts()
+    every = last_lines(Home(), sys.maxsize)
+    found = cuts.to_limit(every[::-1], limit, "lines")[::-1]
     respond(found, "\n".join(found) or "The service has logged nothing yet.", as_json=as_json)
+    if cuts:
+        note(f"note: {cuts.notice(f'add --limit {len(every)}')}")

@@ -31,11 +31,14 @@ def command(
         raise registry.no_such_cell(cell, [])
     results = [_sync(home, each, embed=not no_embed, check=repair) for each in cells]
     building.enrich(home)
+    _note_vectors_off(home, cells, results, skipped=no_embed)
     if as_json:
         emit(results)
     else:
         for line in building.describe(*results, service=False):
             say(line)
+        for reason in dict.fromkeys(built["vectors_off"] for built in results if built.get("vectors_off")):
+            say(f"Vectors are off {reason}.")
     if any(_failed(home, built) for built in results):
         raise typer.Exit(1)
 
@@ -54,6 +57,26 @@ def _sync(home: Home, cell: Cell, *, embed: bool, check: bool) -> dict[str, Any]
         note(f"flex: {cell.name}: {error}")
         return {"cell": cell.name, "path": cell.path, "error": error.message, "hint": error.hint}
     return {**built, "repair": recovering.as_data(met or checked)}
+
+
+def _note_vectors_off(home: Home, cells: list[Cell], results: list[dict[str, Any]], *, skipped: bool) -> None:
+    """Add why search lacks a cell's vectors, and how to get them. A model that failed is in `vectors_error`."""
+    from flex.cell import registry
+    from flex.cell.vectors.status import mixed_models
+
+    models = mixed_models([cell for cell in registry.list_cells(home) if cell.in_history])
+    for cell, built in zip(cells, results, strict=True):
+        built["vectors_off"] = None
+        if not cell.embed:
+            turn_on = "flex notes reindex" if cell.indexes_notes else f"flex reembed --cell {cell.name}"
+            built["vectors_off"] = f"for {cell.name}, so search uses keywords alone; `{turn_on}` turns them on"
+        elif models and cell.in_history:
+            built["vectors_off"] = (
+                f"across history, whose cells have different models: {models};"
+                " `flex reembed --cell history --model minilm` gives them one"
+            )
+        elif skipped:
+            built["vectors_off"] = "for this run, because of --no-embed; `flex sync` makes those that are missing"
 
 
 def _failed(home: Home, built: dict[str, Any]) -> bool:

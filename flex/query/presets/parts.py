@@ -74,8 +74,10 @@ class _Counter:
             # A built-in statement that has room left is whole. A user's may filter or group after its LIMIT.
             if not self._preset.users_file and shown < self._values["limit"]:
                 return
-        elif not (self._may_be_whole and f":{WHOLE}" in sql):
-            return
+        else:
+            fixed = re.search(rf"LIMIT iif\(:{WHOLE}, -1, (\d+)\)", sql)
+            if not (self._may_be_whole and fixed and shown >= int(fixed[1])):
+                return
         what = f"rows of {part}" if part else "rows"
         try:
             total = self._count(sql, self._wider)

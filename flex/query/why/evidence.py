@@ -9,7 +9,8 @@ from flex.cell.identity import lookup
 from flex.query.keyword.terms import Term
 from flex.query.presets.file_names import place
 from flex.query.why import matching
-from flex.query.why.record import COLUMNS, IN_PROJECT, Call
+from flex.query.why.outline import COLUMNS
+from flex.query.why.record import IN_PROJECT, Call
 from flex.query.why.tracing import changes_of
 
 TYPE_CHECKING = False

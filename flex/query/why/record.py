@@ -7,7 +7,7 @@ import time
 from functools import cached_property
 
 from flex.cell.identity.calls import call_changes, shell_line
-from flex.query.presets import fragment
+from flex.query.why.outline import Outline, Row, outline_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,12 +20,11 @@ if TYPE_CHECKING:
 TERSE = 30
 """In bytes. A prompt such as "yes, go ahead" asks for what an earlier one describes."""
 TEXT_CHARACTERS = 4_000
+PROMPTS_TRIED = 5
 
-COLUMNS = "m.n, m.s, m.position, coalesce(m.timestamp, 0), m.agent_id, m.tool_name, m.success, m.cwd"
 IN_PROJECT = "s IN (SELECT s FROM _raw_sessions JOIN _enrich_projects USING (project_root) WHERE project = ?)"
 STARTER, COLLECTOR = "exec_command", "write_stdin"
 """Codex's tools that run a command, and that fetch the rest of its output if it outlived the call."""
-_ASKS_FOR_WORK = fragment("asks_for_work")
 
 
 class Call:
@@ -73,22 +72,19 @@ class Call:
         """The failed command whose end this call fetched. Any other call is its own."""
         if self.tool_name != COLLECTOR:
             return self
-        earlier = self._failures("<", "DESC")[:1]
+        earlier = self._nearest_failures()[0][:1]
         return next((call for call in earlier if (found := call._collector()) and found.n == self.n), None)
 
     def _collector(self) -> Call | None:
         """Nothing stored links the two, so it is known only where no other command failed at the same time."""
-        later = self._failures(">", "ASC") if self.success == 0 and self.tool_name == STARTER else []
+        later = self._nearest_failures()[1] if self.success == 0 and self.tool_name == STARTER else []
         collectors = [call.tool_name == COLLECTOR for call in later]
         return later[0] if collectors in ([True], [True, False]) else None
 
-    def _failures(self, side: str, direction: str) -> list[Call]:
-        """The two nearest on that side."""
-        select = f"""SELECT {COLUMNS} FROM _raw_messages m INDEXED BY messages_by_session
-            WHERE s = ? AND position {side} ? AND agent_id IS ? AND success = 0 ORDER BY position {direction} LIMIT 2"""
-        return [
-            Call(self.member, row) for row in self.member.db.execute(select, (self.s, self.position, self.agent_id))
-        ]
+    def _nearest_failures(self) -> tuple[list[Call], list[Call]]:
+        """The two before it and the two after it."""
+        before, after = self._outline.failures_around(self.agent_id, self.position, 2)
+        return self._calls(before), self._calls(after)
 
     @property
     def line(self) -> str:
@@ -109,14 +105,17 @@ class Call:
     def prompts(self) -> list[tuple[int, int, int, str]]:
         """The number, position, time and text of the prompt behind it; then of the one that a terse one follows up."""
         # A sub-agent counts its positions apart from its parent's.
-        before = ("position <= ?", self.position) if self.agent_id is None else ("m.timestamp <= ?", self.timestamp)
-        typed = "'user_prompt', 'command'"
-        found = self._prompts("s = ?", self.s, *before, typed)
+        position = self.position if self.agent_id is None else None
+        rows = self._outline.prompts_until(PROMPTS_TRIED, typed=True, position=position, time=self.timestamp)
+        found = [(row[0], row[2], row[3], self._text(row[0]) or "") for row in rows]
         if not found and self.session["parent"]:
-            parent = f"s = (SELECT s FROM _raw_sessions WHERE session_id = ?) AND {self.member.may_read_session}"
-            found = self._prompts(parent, self.session["parent"], "m.timestamp <= ?", self.timestamp, typed)
-            found = [(n, 0, when, text) for n, _, when, text in found]
-        found = found or self._prompts("s = ?", self.s, *before, "'agent_prompt'")
+            select = f"SELECT s FROM _raw_sessions WHERE session_id = ? AND {self.member.may_read_session}"
+            if (parent := self._value(select, self.session["parent"])) is not None:
+                rows = outline_of(self.member, parent).prompts_until(PROMPTS_TRIED, typed=True, time=self.timestamp)
+                found = [(row[0], 0, row[3], self._text(row[0]) or "") for row in rows]
+        if not found:
+            rows = self._outline.prompts_until(PROMPTS_TRIED, typed=False, position=position, time=self.timestamp)
+            found = [(row[0], row[2], row[3], self._text(row[0]) or "") for row in rows]
         telling = next((each for each in found if len(each[3].encode()) >= TERSE or each[3][:1] == "/"), None)
         return found[:1] + ([telling] if telling and telling is not found[0] else [])
 
@@ -126,53 +125,38 @@ class Call:
 
     def said_before(self) -> str | None:
         """The agent's last words before it, in the same turn."""
-        kind, text = self._value(self._speech("<=", "DESC"), self.s, self.agent_id, self.position) or (None, None)
-        return text if kind == "assistant" else None
+        return self._text(self._outline.reply_before(self.agent_id, self.position))
 
     def said_next(self) -> str | None:
         """Once the agent had seen how it ended."""
-        ended = (self._collector() or self).position
-        kind, text = self._value(self._speech(">", "ASC"), self.s, self.agent_id, ended) or (None, None)
-        return text if kind == "assistant" else None
+        return self._text(self._outline.reply_after(self.agent_id, (self._collector() or self).position))
 
     def said_last(self) -> str | None:
         """The reply that ends its turn."""
-        last = None
-        for kind, text in self.member.db.execute(self._speech(">", "ASC", 200), (self.s, self.agent_id, self.position)):
-            if kind != "assistant":
-                break
-            last = text
-        return last
+        return self._text(self._outline.closing_reply(self.agent_id, self.position))
 
     def failures_before(self, start: int) -> list[Call]:
         """Since the request that led to it, or since the position `start` if that is later. Oldest first."""
         if self.prompts and self.agent_id is None:
             start = max(start, self.prompts[-1][1])
-        select = f"""SELECT {COLUMNS} FROM _raw_messages m INDEXED BY messages_by_session
-            WHERE s = ? AND position BETWEEN ? AND ? AND agent_id IS ? AND success = 0 AND n != ? ORDER BY position"""
-        rows = self.member.db.execute(select, (self.s, start, self.position, self.agent_id, self.n))
-        return [Call(self.member, row) for row in rows]
+        rows = self._outline.failures(self.agent_id, start, self.position)
+        return [call for call in self._calls(rows) if call.n != self.n]
 
     def successes_until(self, later: Call) -> list[Call]:
         """Of the same tool."""
-        select = f"""SELECT {COLUMNS} FROM _raw_messages m INDEXED BY messages_by_session
-            WHERE s = ? AND position BETWEEN ? AND ? AND agent_id IS ? AND success AND tool_name IS ?
-            ORDER BY position"""
-        rows = self.member.db.execute(select, (self.s, self.position, later.position, self.agent_id, self.tool_name))
-        return [Call(self.member, row) for row in rows]
+        rows = self._outline.successes(self.agent_id, self.position, later.position)
+        return [call for call in self._calls(rows) if call.tool_name == self.tool_name]
 
-    def _prompts(self, session: str, which: object, before: str, when: int, types: str) -> list[Any]:
-        select = f"""SELECT n, position, coalesce(m.timestamp, 0), substr(content, 1, {TEXT_CHARACTERS})
-            FROM _raw_messages m INDEXED BY messages_by_session CROSS JOIN _raw_chunks USING (n)
-            WHERE {session} AND {before} AND type IN ({types}) AND agent_id IS NULL
-            AND {_ASKS_FOR_WORK} ORDER BY position DESC LIMIT 5"""
-        return self.member.db.execute(select, (which, when)).fetchall()
+    @property
+    def _outline(self) -> Outline:
+        return outline_of(self.member, self.s)
 
-    def _speech(self, side: str, direction: str, limit: int = 1) -> str:
-        return f"""SELECT type, substr(content, 1, {TEXT_CHARACTERS})
-            FROM _raw_messages INDEXED BY messages_by_session CROSS JOIN _raw_chunks USING (n)
-            WHERE s = ? AND agent_id IS ? AND position {side} ? AND type IN ('assistant', 'user_prompt', 'agent_prompt')
-            ORDER BY position {direction} LIMIT {limit}"""
+    def _calls(self, rows: list[Row]) -> list[Call]:
+        return [Call(self.member, row[:8]) for row in rows]
+
+    def _text(self, n: int | None) -> str | None:
+        text: str | None = self._value(f"SELECT substr(content, 1, {TEXT_CHARACTERS}) FROM _raw_chunks WHERE n = ?", n)
+        return text
 
     def _value(self, sql: str, *values: Any) -> Any:
         return self.member.db.execute(sql, values).get

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from flex.cell.identity.changes import PATCH, Change
 from flex.query.why import matching
 from flex.query.why.matching import Text, differences, keys
@@ -63,8 +65,9 @@ class Trace:
         self._open: set[int] = set()
         self._rewritten: set[int] = set()
         """Lines whose author so far wrote the whole file, and may only have kept them."""
-        self._maybe_moved: set[int] = set()
-        """Lines whose author so far may have taken them out elsewhere, earlier in its turn."""
+        self._maybe_moved: dict[str, set[int]] = {}
+        """By their key, the lines whose author so far may have taken them out elsewhere, earlier in its turn."""
+        self._last_undone: Call | None = None
 
     def run(self, wanted: set[int], check: Callable[[], object]) -> dict[int, Call]:
         self._open = set(wanted)
@@ -86,7 +89,7 @@ class Trace:
         # Edits that give no surroundings cannot be placed, but they can account for every copy of a line.
         for line in self._open - self.authors.keys():
             if len(adders := self._unplaced.get(self._key(line), [])) >= len(self._text.places[self._key(line)]) > 1:
-                self.authors[line] = max(adders, key=adders.count)
+                self.authors[line] = Counter(adders).most_common(1)[0][0]
         return self.authors
 
     def _undo(self, at: int) -> None:
@@ -121,10 +124,12 @@ class Trace:
                 self._rewritten |= new
             elif not foreign:
                 self._settle(new)
-                self._maybe_moved |= {line for line in new if matching.weight([self._text.keys[line]])}
-        self._settle(
-            {line for line in self._rewritten if self.authors[line] is not call and self._key(line) in removed}
-        )
+                for line in new:
+                    if matching.weight([self._key(line)]):
+                        self._maybe_moved.setdefault(self._key(line), set()).add(line)
+        if self._rewritten:
+            taken_out = {line for key in removed for line in self._text.places.get(key, ())}
+            self._settle({line for line in taken_out & self._rewritten if self.authors[line] is not call})
 
     def _note_surroundings(self, change: Change, lines: list[str], kept: dict[int, int], added: set[int]) -> None:
         """An edit that keeps a line but changes its neighbours leaves earlier edits nothing to be matched by."""
@@ -146,15 +151,17 @@ class Trace:
         return found
 
     def _follow_moves(self, call: Call, removed: set[str]) -> None:
-        self._maybe_moved = {
-            line
-            for line in self._maybe_moved
-            if (self.authors[line].member, self.authors[line].s) == (call.member, call.s)
-            and self.authors[line].turn == call.turn
-        }
-        moved = {line for line in self._maybe_moved if self._key(line) in removed}
+        later, self._last_undone = self._last_undone, call
+        if (
+            later
+            and self._maybe_moved
+            and ((later.member, later.s) != (call.member, call.s) or later.turn != call.turn)
+        ):
+            self._maybe_moved.clear()
+        moved = {line for key in removed for line in self._maybe_moved.get(key, ())}
         if matching.weight([self._key(line) for line in moved]) >= matching.TELLING:
-            self._maybe_moved -= moved
+            for key in removed:
+                self._maybe_moved.pop(key, None)
             self._open |= moved
             for line in moved:
                 del self.authors[line]

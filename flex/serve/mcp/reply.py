@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from flex.errors import FlexError
+from flex.query import cuts
 
 Row = dict[str, Any]
 
@@ -51,6 +52,8 @@ def pages(rows: Sequence[Row], *, in_parts: bool, notices: Sequence[str]) -> lis
     bodies = [page.body() for page in filled]
     sizes = [len(body.decode()) for body in bodies]
     in_all = f"{row_count} rows, {_tokens(sum(sizes))} in all"
+    # The call for the rest must not itself be cut off.
+    notices = sorted(notices, key=lambda notice: not notice.startswith(cuts.OPENING))
     noted = _shortened(" ".join(_sentence(notice) for notice in notices if notice.strip()), NOTICE_BYTES)
     for index, page in enumerate(filled):
         header = [f"[{len(page.lines)} rows, {_tokens(sizes[index])}]", EVIDENCE, "" if index else noted]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 
 from flex import service_socket
 from flex.errors import FlexError
@@ -30,7 +31,7 @@ def ask(home: Home, request: dict[str, object], cancelled: Callable[[], bool] | 
             )
         return True
 
-    line = json.dumps({**request, "program": service_socket.program_identity()})
+    line = json.dumps({**request, "zone": os.environ.get("TZ"), "program": service_socket.program_identity()})
     try:
         reply = json.loads(service_socket.exchange(home, line, ACCEPT_SECONDS, waiting))
     except ValueError:

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from typing import TYPE_CHECKING, NamedTuple
 
+from flex import moments, words
 from flex.sources.files import obsidian
 from flex.sources.files.front_matter import read_front_matter
 from flex.sources.files.languages import MARKDOWN
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
 
 SHORT_NOTE = 200
 LONGEST_TITLE = 300
+PLANNED_YEARS = 100
+"""A note's date may be that of something to come."""
+# Twelve and fourteen digits are a day and its time run together, as in a Zettelkasten.
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?![0-9])|(?P<count>[0-9]{10}|[0-9]{13}|[0-9]{15,})$")
 
 
 class Heading(NamedTuple):
@@ -37,7 +42,7 @@ def read_note(name: str, text: str, *, is_vault: bool) -> Document:
     headings, code = _structure(lines, header.lines)
     note = Document(MARKDOWN, MARKDOWN, title, _pieces(title, lines, header.lines, headings), header.problem)
     note.front_matter = header.values
-    note.created = next((said[key][0] for key in ("created", "date", "date created") if key in said), None)
+    _set_created(note, next((said[key][0] for key in ("created", "date", "date created") if key in said), None))
 
     for value in (*said.get("tags", ()), *said.get("tag", ())):
         note.fields += [Field("tag", tag, 1) for tag in re.findall(r"""[^\s,#\[\]"']+""", value)]
@@ -55,6 +60,20 @@ def read_note(name: str, text: str, *, is_vault: bool) -> Document:
             note.fields += [Field("tag", tag, number) for tag in obsidian.tags(masked)]
             note.fields += obsidian.fields(line, masked, number, is_vault=is_vault)
     return note
+
+
+def _set_created(note: Document, written: str | None) -> None:
+    """A date in another form, such as `March 3` or a template's placeholder, stays as it is written."""
+    note.created = written
+    found = _DATE.match(written or "")
+    if not written or not found:
+        return
+    moment = moments.stated(found[0], milliseconds=True, years_ahead=PLANNED_YEARS)
+    if not moment:
+        note.created = None
+        note.problem = "; ".join(filter(None, (note.problem, f"{written[:40]} is an impossible date")))
+    elif found["count"]:
+        note.created = words.utc(moment)
 
 
 @functools.cache

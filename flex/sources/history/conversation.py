@@ -7,10 +7,11 @@ from collections.abc import Sequence
 
 import msgspec
 
+from flex.moments import IMPOSSIBLE
 from flex.sources.history import tools
 from flex.sources.history.blobs import without_blobs
 from flex.sources.history.calls import digest, remember
-from flex.sources.history.records import FileEvent, Kind, Message, Record, Result, Skipped, Unknown
+from flex.sources.history.records import FileEvent, Kind, Message, Misdated, Record, Result, Skipped, Unknown
 
 MAX_PENDING = 256
 
@@ -35,9 +36,12 @@ class Conversation:
         self._made: Counter[Kind] = Counter()
         self._records: list[Record] = []
 
-    def begin(self, position: int, timestamp: float | None, identity: str) -> None:
-        """Start on an entry. `identity` is the same in every copy of it."""
-        self._position, self.timestamp, self._identity = position, timestamp, identity
+    def begin(self, position: int, timestamp: float | None, identity: str, otherwise: float | None = None) -> None:
+        """Start on an entry. `identity` is the same in every copy of it, and `otherwise` its time if it has none."""
+        if timestamp == IMPOSSIBLE:
+            self.add(Misdated())
+            otherwise = otherwise or self.timestamp
+        self._position, self.timestamp, self._identity = position, timestamp or otherwise, identity
         self._made.clear()
 
     def take(self) -> list[Record]:

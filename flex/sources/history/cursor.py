@@ -9,9 +9,10 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from flex.moments import IMPOSSIBLE
 from flex.sources.history.calls import digest
 from flex.sources.history.conversation import Conversation
-from flex.sources.history.decoding import LineDecoder
+from flex.sources.history.decoding import LineDecoder, seconds
 from flex.sources.history.documents import folders_in, head_of
 from flex.sources.history.finding import expand
 from flex.sources.history.jsonl import Parser, Place, read_jsonl
@@ -60,12 +61,15 @@ class _Lines(Parser[Object, _State]):
     def parse(self, entry: Object, place: Place) -> list[Record]:
         out, state, role = self._out, self.state, text(entry, "role") or text(entry, "type")
         content = field(entry, "message", "content")
+        typed_at = None
         if role == "user":
             state.turn, state.replies = state.turn + 1, 0
-            state.timestamp = _time(words(content)) or state.timestamp
+            typed_at = _time(words(content))
+            state.timestamp = typed_at or state.timestamp
         state.replies += role == "assistant"
-        when = moment(entry, "timestamp") or state.timestamp or self._written
-        out.begin(place.line, when, f"{out.session_id}:{state.turn}:{state.replies}")
+        recorded_at = moment(entry, "timestamp")
+        when = typed_at if recorded_at is None else recorded_at
+        out.begin(place.line, when, f"{out.session_id}:{state.turn}:{state.replies}", state.timestamp or self._written)
         if role not in ("user", "assistant"):
             if role != "turn_ended":
                 out.unknown(role)
@@ -114,9 +118,9 @@ def _time(said: str) -> float | None:
         hour_of_day = int(hour) % 12 + 12 * (half == "P")
         clock = datetime(int(year), _MONTHS.index(month) + 1, int(day), hour_of_day, int(minute), tzinfo=UTC)
     except ValueError:
-        return None
+        return IMPOSSIBLE
     ahead = 3600 * int(hours or 0) + 60 * int(minutes or 0)
-    return clock.timestamp() - (-ahead if sign == "-" else ahead)
+    return seconds(clock.timestamp() - (-ahead if sign == "-" else ahead))
 
 
 def _workspace(path: str) -> str | None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
 import msgspec
+
+from flex.moments import IMPOSSIBLE, stated
 
 Entry = TypeVar("Entry")
 
@@ -25,7 +26,6 @@ _MISFIT_STEP = re.compile(r"\.(\w+)|\[(\d+)\]")
 _SURROGATE_ESCAPE = re.compile(
     rb"\\(?:\\|u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|(u[dD][89a-fA-F][0-9a-fA-F]{2}))"
 )
-_LAST_SECOND = 253_402_300_799
 
 
 class LineDecoder(Generic[Entry]):
@@ -127,14 +127,7 @@ def embedded_json(text: str) -> Any:
         return None
 
 
-def seconds(stamp: str | float | None) -> float | None:
-    """Unix time from an ISO date (UTC unless it says otherwise), or from a count of seconds or milliseconds."""
-    if isinstance(stamp, str):
-        try:
-            moment = datetime.fromisoformat(stamp)
-        except ValueError:
-            return None
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    if stamp is not None and stamp > _LAST_SECOND:
-        stamp /= 1000
-    return stamp if stamp is not None and 0 < stamp <= _LAST_SECOND else None
+def seconds(stamp: object) -> float | None:
+    """Return Unix time from an ISO date or a count of seconds or milliseconds, or else None or `IMPOSSIBLE`."""
+    moment = stated(stamp, milliseconds=True)
+    return IMPOSSIBLE if moment and moment < 0 else moment

@@ -109,7 +109,8 @@ class _Events:
         out, kind = self._out, text(event, "type")
         # A fork copies both. Alone, an id may be only eight digits.
         identity = f"{text(event, 'id') or f'{out.session_id}_{position}'}:{field(event, 'timestamp')}"
-        out.begin(position, moment(event, "timestamp") or moment(event, "message", "timestamp"), identity)
+        outer, inner = moment(event, "timestamp"), moment(event, "message", "timestamp")
+        out.begin(position, inner if outer is None else outer, identity, inner)
         if isinstance(event, limits.OverLimit):
             out.skip(f"it {event}")
         elif not isinstance(event, dict):

@@ -89,6 +89,10 @@ class Unknown(msgspec.Struct, gc=False):
     type: str
 
 
+class Misdated(msgspec.Struct, gc=False):
+    """A record whose date cannot be. It is stored all the same, with that of the one before it, if known."""
+
+
 class Restart(msgspec.Struct, gc=False):
     """The cursor no longer fits the file (rewritten, truncated or replaced), so it is read from its start."""
 
@@ -102,7 +106,7 @@ class Checkpoint(msgspec.Struct, gc=False):
     """Roughly how many of the file's bytes are behind us, for progress."""
 
 
-Record = Message | Result | SessionFact | Skipped | Unknown | Restart | Checkpoint
+Record = Message | Result | SessionFact | Skipped | Unknown | Misdated | Restart | Checkpoint
 
 
 class Reader(Protocol):

@@ -36,10 +36,7 @@ def objects(value: object, *path: str) -> list[Object]:
 
 
 def moment(value: object, *path: str) -> float | None:
-    found = field(value, *path)
-    if isinstance(found, str):
-        return seconds(integer(found) or found)
-    return seconds(found) if integer(found) else None
+    return seconds(field(value, *path))
 
 
 def blocks(content: object) -> list[Object]:

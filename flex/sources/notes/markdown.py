@@ -8,6 +8,7 @@ import re
 import stat
 from datetime import UTC, datetime
 
+from flex.moments import stated
 from flex.sources.files.decoding import decode
 from flex.sources.notes import verbatim
 from flex.sources.notes.note import KINDS, LISTS, TIERS, TIMES, WORDS, Note
@@ -101,12 +102,8 @@ def stamp(moment: float) -> str:
 
 
 def moment_of(value: object) -> float | None:
-    """A time without a zone is UTC, so that every clone reads the same one."""
-    try:
-        parsed = datetime.fromisoformat(str(value).strip())
-        return (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp() if 1 < parsed.year < 9999 else None
-    except ValueError:
-        return None
+    """A time without a zone is UTC, so that every clone reads the same one. A note may expire in any year."""
+    return stated(str(value), years_ahead=7000) or None
 
 
 def _has_markers(body: str, *, escaped: bool) -> bool:

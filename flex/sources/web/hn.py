@@ -9,7 +9,7 @@ from flex.http import Client, Response, Retry
 from flex.sources.web.asking import ask
 from flex.sources.web.backwards import created, newest_first
 from flex.sources.web.protocol import Feed, Item, Page, Source
-from flex.sources.web.values import DAY, at, listed, number, plain, rows_with, text, written
+from flex.sources.web.values import DAY, at, listed, moment, number, plain, rows_with, text, written
 
 CAP = 1000
 """Hits of one query, however it is paged."""
@@ -69,7 +69,7 @@ def _item(row: dict[str, Any]) -> Item:
         "channel": "hn",
         "authors": [text(row.get("author"))],
         "url": f"https://news.ycombinator.com/item?id={row['objectID']}",
-        "created": number(row.get("created_at_i")),
+        "created": moment(row.get("created_at_i")),
         "score": number(row.get("points")),
     }
     if "comment" in tags or row.get("comment_text") is not None:

@@ -7,7 +7,7 @@ from typing import Any
 from flex.http import Client, HttpError, Response, Retry
 from flex.sources.web.asking import ask
 from flex.sources.web.protocol import Feed, Item, Page, Source
-from flex.sources.web.values import DAY, at, number, rows_with, text, written
+from flex.sources.web.values import DAY, at, moment, number, rows_with, text, written
 
 PAGE = 100
 SMALLEST_PAGE = 10
@@ -84,7 +84,7 @@ def _rows(response: Response) -> list[Row]:
 
 
 def _created(row: Row) -> int:
-    return number(row.get("created_utc")) or 0
+    return moment(row.get("created_utc")) or 0
 
 
 def _shared(subreddit: str, row: Row, body: str | None, path: str) -> Row:
@@ -94,7 +94,7 @@ def _shared(subreddit: str, row: Row, body: str | None, path: str) -> Row:
         "text": None if gone else body,
         "authors": [text(row.get("author")) if row.get("author") != "[deleted]" else None],
         "url": "https://www.reddit.com" + (text(row.get("permalink")) or f"/r/{subreddit}/comments/{path}/"),
-        "created": _created(row) or None,
+        "created": moment(row.get("created_utc")),
         # `edited` is false, or a moment; in old rows it can be true.
         "updated": edited if (edited := number(row.get("edited")) or 0) > 1 else None,
         "score": number(row.get("score")),

@@ -6,6 +6,8 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
+from flex.moments import stated
+
 DAY = 86_400
 _HREF = re.compile(r'<a\s[^<>]*?href="([^"<>]*)"[^<>]*>([^<]*)</a>')
 _BREAK = re.compile(r"<(?:p|br|pre|/pre)\s*/?>")
@@ -39,11 +41,9 @@ def rows_with(key: str, value: Any) -> list[dict[str, Any]]:
 
 
 def moment(value: Any) -> int | None:
-    try:
-        parsed = datetime.fromisoformat(value)
-    except (TypeError, ValueError):
-        return None
-    return int(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp())
+    """An impossible date is 0, which no cursor takes and which the writer reports."""
+    seconds = stated(value)
+    return None if seconds is None else int(seconds)
 
 
 def written(seconds: float, form: str = "%Y-%m-%dT%H:%M:%SZ") -> str:

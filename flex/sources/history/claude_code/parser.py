@@ -7,6 +7,7 @@ from zlib import crc32
 
 import msgspec
 
+from flex.moments import IMPOSSIBLE
 from flex.sources.history.calls import digest, is_unique_id, remember
 from flex.sources.history.claude_code import host_text
 from flex.sources.history.claude_code.shapes import BOOKKEEPING, ENTRIES, Block, Content, Entry, Origin
@@ -14,7 +15,7 @@ from flex.sources.history.claude_code.side_files import session_of
 from flex.sources.history.claude_code.tools import Calls, notified
 from flex.sources.history.decoding import seconds
 from flex.sources.history.jsonl import Parser, Place
-from flex.sources.history.records import Kind, Message, Record, SessionFact, Skipped, Unknown
+from flex.sources.history.records import Kind, Message, Misdated, Record, SessionFact, Skipped, Unknown
 
 CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
 MAX_INLINE_AGENTS = 64
@@ -48,7 +49,7 @@ class TranscriptParser(Parser[Entry, State]):
             entry.agent_id = self._inline_agent(entry, entry.uuid)
         if kind in BOOKKEEPING:
             return []
-        facts = self._follow(entry)
+        facts = self._note_time(entry) + self._follow(entry)
         if kind == "assistant" or kind == "user":
             if entry.message is None or entry.message.content is None:
                 return [Skipped(place.line, "a message without readable content")]
@@ -65,10 +66,15 @@ class TranscriptParser(Parser[Entry, State]):
             return self._title(entry)
         return [Unknown(kind)] if kind else [Skipped(place.line, "a record without a type")]
 
+    def _note_time(self, entry: Entry) -> list[Record]:
+        """Some records leave it out."""
+        now = seconds(entry.timestamp)
+        self.state.timestamp = now or self.state.timestamp
+        return [Misdated()] if now == IMPOSSIBLE else []
+
     def _follow(self, entry: Entry) -> list[Record]:
-        """Note the time and session, which some records leave out."""
+        """Note the session, which some records leave out."""
         state = self.state
-        state.timestamp = seconds(entry.timestamp) or state.timestamp
         if not entry.uuid:
             return []
         state.leaves.append(crc32(entry.uuid.encode()))

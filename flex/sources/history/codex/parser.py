@@ -10,6 +10,7 @@ import re
 
 import msgspec
 
+from flex.moments import IMPOSSIBLE
 from flex.sources.history.calls import absolute, digest
 from flex.sources.history.codex.rows import Position, Rows
 from flex.sources.history.codex.shapes import BOOKKEEPING, ENTRIES, QUIET_EVENTS, Entry, Item, Part, texts
@@ -18,7 +19,7 @@ from flex.sources.history.codex.tools import ITEM_TOOLS, Ledger, Tools
 from flex.sources.history.codex.turns import cut_turn, is_real_turn, names_current_turn
 from flex.sources.history.decoding import seconds
 from flex.sources.history.jsonl import Parser, Place
-from flex.sources.history.records import Kind, Message, Record, SessionFact, Skipped, Unknown
+from flex.sources.history.records import Kind, Message, Misdated, Record, SessionFact, Skipped, Unknown
 
 # A fork writes its copy of the past in one burst.
 REPLAY_GAP_SECONDS = 1.0
@@ -71,7 +72,13 @@ class RolloutParser(Parser[Entry, State]):
             return []
         if self.state.inheriting and self._is_inherited(entry, item or entry):
             return []
-        self._follow(entry, item or entry)
+        now = seconds(entry.timestamp)
+        self._follow(entry, item or entry, now)
+        records = self._records(entry, place)
+        return [Misdated(), *records] if now == IMPOSSIBLE else records
+
+    def _records(self, entry: Entry, place: Place) -> list[Record]:
+        kind, item = entry.type, entry.payload
         if item is None:
             if kind in ("response_item", "event_msg", "session_meta", "turn_context", "compacted"):
                 return [Skipped(place.line, "a record without a readable payload")]
@@ -110,10 +117,10 @@ class RolloutParser(Parser[Entry, State]):
         self.state.inheriting = not is_own_turn and entry.ordinal is not None and entry.ordinal < boundary
         return self.state.inheriting
 
-    def _follow(self, entry: Entry, item: Item) -> None:
+    def _follow(self, entry: Entry, item: Item, now: float | None) -> None:
         """Note the time and the turn."""
         state, position = self.state, self.state.position
-        if now := seconds(entry.timestamp):
+        if now:
             if state.replaying and now - max(position.timestamp or now, self.born) > REPLAY_GAP_SECONDS:
                 state.replaying = False
                 if not state.has_turn_ids:

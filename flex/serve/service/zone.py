@@ -1,0 +1,38 @@
+"""Lets the service answer each query in its caller's time zone, although a process has only one at a time."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Zone:
+    """Python's local time and SQLite's both follow `TZ`, so queries run together only if they agree on it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+
+    @contextmanager
+    def set_to(self, name: str | None) -> Iterator[bool]:
+        """`name` is the caller's `TZ`, or None for the machine's. Yields False while another one is in use."""
+        with self._lock:
+            is_usable = not self._users or os.environ.get("TZ") == name
+            if not self._users:
+                _switch(name)
+            self._users += is_usable
+        try:
+            yield is_usable
+        finally:
+            with self._lock:
+                self._users -= is_usable
+
+
+def _switch(name: str | None) -> None:
+    if name is None:
+        os.environ.pop("TZ", None)
+    elif os.environ.get("TZ") != name:
+        os.environ["TZ"] = name
+    # Also when the name is the same: a laptop that has travelled has a new zone of its own.
+    time.tzset()
