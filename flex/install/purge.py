@@ -27,6 +27,7 @@ _NAMES = (
     "registry.db*",
     "config.toml",
     "hooks.json*",
+    "allowed.json*",
     "hubs.json*",
     "hub-key.pem*",
     "places*",

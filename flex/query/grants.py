@@ -19,10 +19,14 @@ LOCK_SECONDS = 5
 
 
 class Grants:
-    def __init__(self, everywhere: bool = False, projects: dict[str, str | None] | None = None) -> None:
+    def __init__(
+        self, everywhere: bool = False, projects: dict[str, str | None] | None = None, revocations: int = 0
+    ) -> None:
         self.everywhere = everywhere
         self.projects = projects or {}
         """By root, the remote that it had then. Another repository that is cloned to that place inherits nothing."""
+        self.revocations = revocations
+        """Each one also ends what running servers were told for a session."""
 
     def cover(self, places: list[Place]) -> bool:
         """An agent that works in several projects at once needs a grant in each."""
@@ -34,8 +38,8 @@ def read(home: Home) -> Grants:
     """A file that is missing or damaged grants nothing."""
     try:
         stored = limits.load_json(limits.read_whole(home.path(FILE)))
-        return Grants(stored["everywhere"] is True, dict(stored["projects"]))
-    except (OSError, ValueError, TypeError, KeyError):
+        return Grants(stored["everywhere"] is True, dict(stored["projects"]), int(stored["revocations"]))
+    except (OSError, ValueError, OverflowError, TypeError, KeyError):
         return Grants()
 
 
@@ -53,9 +57,11 @@ def allow(home: Home, places: list[Place] | None) -> None:
 def revoke(home: Home, place: Place | None) -> None:
     """None takes back every grant."""
     with Lock(home, "allowed", wait=LOCK_SECONDS):
-        grants = Grants()
-        if place is not None:
-            grants = read(home)
+        grants = read(home)
+        grants.revocations += 1
+        if place is None:
+            grants.everywhere, grants.projects = False, {}
+        else:
             grants.projects.pop(place.root, None)
         _write(home, grants)
 

@@ -96,5 +96,5 @@ def test_no_answer_depends_on_what_is_hidden(home, flex, request, vectors):
     assert {
         query: (answer, beside_others[query]) for query, answer in alone.items() if answer != beside_others[query]
     } == {}
-    assert own[0].id in alone[QUERIES[2]] and own[0].id in alone[QUERIES[0]] + alone[QUERIES[1]]
+    assert ">>>refund<<<" in alone[QUERIES[0]] and own[0].id in alone[QUERIES[2]]
     assert engine.ask(Home(), "zebra").rows

@@ -137,7 +137,7 @@ def test_the_user_is_asked_once_and_only_a_choice_opens_other_projects(shop, hom
     assert not answers and "~/work/shop" in asked[0].message and asked[0].requested_schema["required"]
 
 
-def test_an_answer_counts_only_with_the_state_of_its_own_question(shop):
+def test_an_answer_counts_only_with_the_state_of_its_own_question_and_until_it_is_revoked(shop, flex):
     agreed = {"consent": {"action": "accept", "content": {"allow": "this session"}}}
 
     with Server(env=ENTRY, cwd=shop) as server:
@@ -152,6 +152,8 @@ def test_an_answer_counts_only_with_the_state_of_its_own_question(shop):
             assert call(inputResponses=agreed, **unasked)["resultType"] == "input_required"
         assert call("@stats", requestState=second, inputResponses=agreed)["resultType"] == "input_required"
         assert rows_of(call(requestState=third, inputResponses=agreed)["content"][0]["text"]) == EVERY
+        flex("allow", "--revoke", cwd=shop)
+        assert server.rows(TITLES) == OWN
 
 
 def test_a_server_started_in_home_locates_and_keeps_notes_in_the_root(shop, home):

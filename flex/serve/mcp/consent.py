@@ -87,7 +87,7 @@ class Consent:
 
     def _decide(self, call: ToolCall, roots: list[str] | None) -> None:
         folders = workplace.project_folders(self._home, self._host(call), self._launched_in, roots)
-        is_open = _session(call, folders) in self._agreed
+        is_open = self._session(call, folders) in self._agreed
         if is_open or not workplace.is_confined(self._home, self._host(call), folders):
             self._run(call, {"folders": folders})
         elif call.params.get("name") not in (tool.NAME, *tool.ALIASES) or not _wants_all(call):
@@ -97,6 +97,10 @@ class Consent:
             self._questions.ask(call, "consent", request, partial(self._with_answer, folders))
         else:
             self._refuse(call, folders or [], "this client cannot ask them")
+
+    def _session(self, call: ToolCall, folders: list[str] | None) -> str:
+        """A server may outlast a change of folders or of the user's mind, and Codex's may serve several threads."""
+        return json.dumps([at(call.params, "_meta", THREAD_KEY), folders, grants.read(self._home).revocations])
 
     def _form(self, folders: list[str]) -> Json:
         """It holds nothing that the agent wrote."""
@@ -110,7 +114,7 @@ class Consent:
     def _with_answer(self, folders: list[str], call: ToolCall, result: object) -> None:
         choice = at(result, "content", "allow") if at(result, "action") == "accept" else None
         if choice == THIS_SESSION:
-            self._agreed.add(_session(call, folders))
+            self._agreed.add(self._session(call, folders))
         elif choice == ALWAYS:
             try:
                 grants.allow(self._home, [Place(self._home, folder) for folder in folders])
@@ -138,11 +142,6 @@ class Consent:
 
     def _fail(self, call: ToolCall, error: FlexError) -> None:
         self._wire.answer(call.request_id, reply.failure(error) | call.stamp)
-
-
-def _session(call: ToolCall, folders: list[str] | None) -> str:
-    """A server may outlast a change of folders, and Codex's may serve several threads."""
-    return json.dumps([at(call.params, "_meta", THREAD_KEY), folders])
 
 
 def _wants_all(call: ToolCall) -> bool:
