@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 
+from flex import moves
 from flex.errors import FlexError, NewerFormatError
 from flex.hooks import wire
 
@@ -124,7 +125,8 @@ def put(home: Home, name: str, hook: dict[str, Any] | None) -> dict[str, Any] | 
 
 def _in_this_home(hook: dict[str, Any], home: Home) -> list[str]:
     """Return the hook's command, with the files that it names taken along if the home folder has moved."""
-    former = str(hook.get("home", home.user)) + os.sep
+    # A hook that does not say where it was added is older than every move on record.
+    former = str(hook.get("home") or next((place.user for place in moves.places(home)), home.user)) + os.sep
     if former == home.user + os.sep or not home.data.startswith(home.user + os.sep):
         return hook["command"]  # type: ignore[no-any-return]
     return [

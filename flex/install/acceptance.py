@@ -37,7 +37,7 @@ def stored_hooks(plan: Plan, bundle: Bundle, install: Install) -> dict[str, dict
     home, folder = plan.home, os.path.abspath(bundle.folder) if bundle.folder else ""
     hooks = {name: stored_hook(hook, folder) | {"home": home.user} for name, hook in bundle.hooks.items()}
     project = install.root if install.scope == "project" else ""
-    clone = project or (folder and accepted.work_tree(folder, home))
+    clone = clone_of(home, bundle, install)
     if not (hooks and clone):
         return hooks
     earlier = plan.ledger.installs.get(plan.owner_of(install))
@@ -56,6 +56,13 @@ def stored_hooks(plan: Plan, bundle: Bundle, install: Install) -> dict[str, dict
         ) from None
     name = plan.backups.add(json.dumps(watched.record(), sort_keys=True).encode())
     return {key: hook | {"accepted": name} for key, hook in hooks.items()}
+
+
+def clone_of(home: Home, bundle: Bundle, install: Install) -> str:
+    """Return the project or git work tree whose commits could change the bundle's hooks, or ""."""
+    if install.scope == "project":
+        return install.root
+    return accepted.work_tree(str(bundle.folder), home) if bundle.folder else ""
 
 
 def held_back(home: Home, install: Install) -> str:

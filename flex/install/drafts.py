@@ -144,6 +144,8 @@ class ConfigDraft(_TextDraft):
             if force and entries.additions(value, held.parts):
                 merged = edit.value
                 self._keep_copy(f"--force undid your changes to {describe(wanted)}")
+            elif entries.loses_launch(value, held.parts, merged):
+                self._keep_copy(f"{describe(wanted)} started a command that flex had not written, and was reset")
             if digest(merged) == digest(value):
                 wanted.borrowed = held.borrowed
             else:

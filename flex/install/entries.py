@@ -93,6 +93,11 @@ def is_broken(entry: dict[str, Any], written: dict[str, str]) -> bool:
     return any(at not in now or (now[at] != was and json.loads(at)[0] in LAUNCH) for at, was in written.items())
 
 
+def loses_launch(entry: dict[str, Any], written: dict[str, str], merged: dict[str, Any]) -> bool:
+    """Whether `merged` replaces a command or arguments that someone else put into the entry."""
+    return any(name in LAUNCH and entry[name] != merged.get(name) for name in additions(entry, written))
+
+
 def additions(entry: dict[str, Any], written: dict[str, str]) -> list[str]:
     """The names of the fields that are not as we wrote them."""
     return [".".join(at) for at, value in _leaves(entry) if written.get(json.dumps(at)) != digest(value)]

@@ -43,6 +43,8 @@ def installs_of(plan: Plan, bundle: str, project: str | None) -> list[Install]:
 def want(plan: Plan, home: Home, bundle: Bundle, record: Install, *, force: bool = False) -> Wants:
     caller = _caller(home, bundle, record)
     record.caller = digest([caller.program, caller.env]) if caller else ""
+    if caller and not record.command:
+        _take_sharers_along(plan, record)
     record.apart = caller is not None and any(
         (other.host, other.root) == (record.host, record.root)
         and other.bundle != record.bundle
@@ -78,6 +80,17 @@ def want(plan: Plan, home: Home, bundle: Bundle, record: Install, *, force: bool
             for problem in Registry(home).problems
         ]
     return wants
+
+
+def _take_sharers_along(plan: Plan, record: Install) -> None:
+    """When flex's own path changes, as with a moved home, the bundles that shared its entries go on sharing them."""
+    earlier = plan.ledger.installs.get(plan.owner_of(record))
+    if earlier is None or not earlier.caller or earlier.apart or earlier.command or record.scope == "project":
+        return
+    shared = (earlier.host, earlier.root, earlier.caller)
+    for other in plan.ledger.installs.values():
+        if (other.host, other.root, other.caller) == shared and not other.apart:
+            other.caller = record.caller
 
 
 def traces_of(plan: Plan, home: Home, bundle: Bundle, record: Install) -> Traces:
@@ -134,6 +147,10 @@ def _caller(home: Home, bundle: Bundle, record: Install) -> Caller | None:
     if "hooks" in record.without or not (is_own or bundle.hooks):
         return None
     used = set(MEMORY_EVENTS) if is_own else {event for hook in bundle.hooks.values() for event in events_of(hook)}
+    dialect = HOSTS[record.host].dialect
+    if dialect and not dialect.warning and "prompt" not in used and acceptance.clone_of(home, bundle, record):
+        # Nothing else could tell this host that the hooks are held back.
+        used.add("session_start")
     chosen = record.command if is_own else ""
     if record.scope == "project":
         # The project's files name no hook's command: a clone runs only what its own user has installed.

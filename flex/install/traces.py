@@ -21,7 +21,7 @@ from flex.install.plan import Plan
 from flex.install.respell import data_folder
 
 # The manual has users set FLEX_HOST in their own entry for these hosts, which give no name. There the entry is
-# signed only if the config lists flex's plugin too.
+# signed only if the config lists flex's plugin too, and not by this ledger's doing.
 _NAMED_BY_HAND = ("hermes",)
 
 
@@ -57,7 +57,8 @@ class Traces:
             if draft := plan.peek(install, edit):
                 with suppress(Unfit):
                     self._look(edit, draft)
-        if install.host in _NAMED_BY_HAND and not any(isinstance(trace.edit, Item) for trace in self.found):
+        lists_plugin = any(isinstance(trace.edit, Item) and trace.is_unrecorded for trace in self.found)
+        if install.host in _NAMED_BY_HAND and not lists_plugin:
             for trace in self.found:
                 trace.is_signed &= not isinstance(trace.edit, Key)
 

@@ -1,8 +1,11 @@
 """What the user turned off stays off through a plain upgrade."""
 
 import json
+import shutil
 
-from tests.install.configs import install, run, run_json
+import pytest
+
+from tests.install.configs import SKILL, install, run, run_json
 
 
 def test_a_plain_second_run_keeps_the_earlier_choices(home, monkeypatch):
@@ -43,3 +46,55 @@ def test_a_variable_with_a_default_is_reported_where_it_would_stay_literal(home)
     assert "${LEVEL:-info}" in (home / ".claude.json").read_text()
     assert "variable with a default" in done.stdout + done.stderr
     assert not (home / ".config/zed/settings.json").exists()
+
+
+def connected():
+    return [row["name"] for row in run_json("hosts") if row["installed"]]
+
+
+@pytest.mark.parametrize("flags", [(), ("--upgrade",)])
+def test_an_upgrade_connects_no_new_host_and_says_how_to(home, flags):
+    install("claude-code", "codex")
+    run("uninstall", "codex")
+    home.write(".codex/config.toml", "")
+    home.write(".cursor/mcp.json", "{}")
+    skill = home / ".claude" / SKILL
+    skill.unlink()
+
+    assert "`flex install codex cursor`" in install(*flags).stderr
+
+    assert connected() == ["claude-code"] and skill.exists()
+    install("all")
+    assert connected() == ["claude-code", "codex", "cursor"]
+
+
+def test_an_upgrade_brings_back_no_host_that_was_taken_out(home):
+    install("cursor", "codex")
+    run("uninstall", "codex")
+    shutil.rmtree(home / ".cursor")
+    home.write(".codex/config.toml", "")
+    before = home.snapshot()
+    install("--upgrade")
+    assert home.snapshot() == before
+
+
+def test_an_upgrade_keeps_the_choices_of_a_host_that_it_names_and_each_hosts_folder(home, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("CODEX_HOME", str(home / "work-codex"))
+        install("claude-code", "codex", "--no-hooks", "--no-approve")
+    before = home.snapshot()
+
+    assert run_json("install", "--upgrade", "claude-code", "--no-index")["hosts"] == ["claude-code", "codex"]
+
+    assert home.snapshot() == before
+
+
+def test_a_command_of_the_users_that_an_install_replaces_is_kept_in_a_copy(home):
+    install("cursor")
+    file = home / ".cursor/mcp.json"
+    file.write_text(file.read_text().replace("/flexcell", "/sandboxed"))
+
+    assert "kept at" in install().stderr
+
+    (copy,) = (home / ".flex/backups/kept").iterdir()
+    assert "/sandboxed" in copy.read_text()

@@ -52,6 +52,24 @@ def test_uninstall_gives_back_the_original_bytes(release, home, monkeypatch, sin
     assert home.snapshot(NOT_CONFIGS) == before.snapshot(NOT_CONFIGS)
 
 
+@pytest.mark.parametrize("is_upgraded", [False, True])
+def test_a_machine_without_the_ledger_knows_what_the_release_wrote(release, home, is_upgraded):
+    """If this fails for a new release, add its digests to flex/install/released.py."""
+    before = ScratchHome(release.folder / "before")
+    run("uninstall", "--bundle", "tickets")
+    shutil.rmtree(home / ".flex")
+    if is_upgraded:
+        assert "kept" not in run("install", *USER, "--no-service", "--no-index").stderr
+
+    run("uninstall")
+
+    def flexs(folder):
+        held = folder.snapshot((*NOT_CONFIGS, "shop", ".config/systemd")).items()
+        return {name for name, (text, _) in held if isinstance(text, bytes) and b"flex" in name.encode() + text}
+
+    assert flexs(home) <= flexs(before)
+
+
 def test_the_servers_in_the_configs_start(release, home):
     release.upgrade()
     entries = {tuple(argv(entry := servers(home, host)["flex"])): entry for host in USER}

@@ -156,6 +156,11 @@ def test_an_upgrade_keeps_data_and_a_running_servers_files_and_prunes_the_rest(u
     assert config.read_text() == "# mine"
 
 
+def test_only_a_second_run_is_an_upgrade(user, wheel):
+    assert "--upgrade" not in install(wheel(1), "codex").said
+    assert '["install", "--upgrade", "codex"]' in install(wheel(2), "codex").said
+
+
 def test_a_failed_upgrade_leaves_the_old_version_working(user, wheel):
     install(wheel(1))
     for broken in (wheel(2, app="import missing"), wheel(3, requires="Requires-Dist: absent\n")):
