@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from flex.cli.output import emit, note, respond, say
 from flex.home import Home, current_folder
+from flex.moments import local_day
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def show(rows: list[dict[str, Any]], *, as_json: bool) -> None:
     blocks = []
     for row in rows:
         head = [row["id"], *([f"{row['score']:.2f}"] if "score" in row else []), row.get("scope"), row.get("kind")]
-        head += [(row.get("recorded_at") or "")[:10], *(f"#{tag}" for tag in row.get("tags", ()))]
+        head += [local_day(row.get("recorded_at")), *(f"#{tag}" for tag in row.get("tags", ()))]
         head += [f"domain {row['domain']}"] if "domain" in row else []
         head += [f"shared with {', '.join(row['shared_with'])}"] if "shared_with" in row else []
         marks = [*row.get("stale", ()), row.get("warning"), row.get("problem") and f"its file {row['problem']}"]

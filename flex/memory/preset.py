@@ -13,6 +13,7 @@ from flex.memory.cues import Cues
 from flex.memory.project import Project
 from flex.memory.recall import recall as recall_turns
 from flex.query.answer import Answer
+from flex.query.cuts import WHOLE, Cuts
 from flex.query.own_project import is_project
 
 TYPE_CHECKING = False
@@ -20,14 +21,17 @@ if TYPE_CHECKING:
     from flex.query.scope import Scope
 
 
-def recall(scope: Scope, query: str | None) -> Answer:
+def recall(scope: Scope, query: str | None, whole: int) -> Answer:
+    cuts = Cuts()
     cwd = scope.caller.cwd
     nowhere = scope.caller.all_projects or not cwd or not is_project(scope.home, cwd)
     project = Project(scope.home, scope.caller.host, None if nowhere else cwd)
     project.find_in({member.cell: member.db for member in scope.members if member.cell.kind == HISTORY})
     if query:
         vectors = any(has_vectors(part.db) for part in project.parts)
-        items = recall_turns(project, Cues(query), project.settings.characters, vectors=vectors).items
+        recalled = recall_turns(project, Cues(query), project.settings.characters, vectors=vectors, whole=bool(whole))
+        items = recalled.items
+        cuts.add("turns", len(items), len(items) + recalled.left_out, {WHOLE: 1})
     else:
         items = brief(project)
     if query and os.path.exists(scope.home.path("team")):
@@ -58,7 +62,8 @@ def recall(scope: Scope, query: str | None) -> Answer:
                 "more": f"@story {item.id}" if item.kind == "session" else f"@full {item.id}{_cell_of(item.host)}",
             }
             for item in items
-        ]
+        ],
+        cuts=cuts,
     )
 
 

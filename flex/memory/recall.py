@@ -33,14 +33,16 @@ ITEM_CHARACTERS = 450
 
 
 class Recalled:
-    def __init__(self, items: list[Item], why: str) -> None:
+    def __init__(self, items: list[Item], why: str, left_out: int = 0) -> None:
         self.items = items
+        self.left_out = left_out
+        """How many more turns fit as well, but had no room."""
         self.why = why
         """Why these, or why none. It quotes nothing."""
 
 
-def recall(project: Project, cues: Cues, room: int, *, vectors: bool = False) -> Recalled:
-    """`room` is in characters."""
+def recall(project: Project, cues: Cues, room: int, *, vectors: bool = False, whole: bool = False) -> Recalled:
+    """`room` is in characters. With `whole` it grows to hold every turn that fits."""
     if not cues.has_subject:
         return Recalled([], NO_SUBJECT)
     marks = {part: found for part in project.parts if 1 in (found := _out_of_sight(part))}
@@ -59,7 +61,11 @@ def recall(project: Project, cues: Cues, room: int, *, vectors: bool = False) ->
     if not ranked:
         return Recalled([], "no earlier turn has its words")
     passes, why = judge(cues, ranked, wording.size)
-    return Recalled(_items(ranked, wording, room) if passes else [], why)
+    if not passes:
+        return Recalled([], why)
+    fitting = len({key_of(turn.text) for turn in ranked if turn.score >= NEAR_BEST * ranked[0].score})
+    items = _items(ranked, wording, max(room, fitting * ITEM_CHARACTERS) if whole else room)
+    return Recalled(items, why, fitting - len(items))
 
 
 class _Pool:

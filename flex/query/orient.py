@@ -7,6 +7,7 @@ import json
 from flex.cell.enrich.excerpts import clipped
 from flex.query import catalogue, overview, presets
 from flex.query.answer import Answer
+from flex.query.cuts import WHOLE, Cuts
 from flex.query.run import run_sql
 
 TYPE_CHECKING = False
@@ -34,6 +35,7 @@ SELDOM_USED = (
 )
 MAIN_PRESETS = ("digest", "file-history", "why", "fix", "story", "recap")
 """These are described, as are the user's own while there is room. The others are named."""
+MOST_ROWS = {"projects": 8, "hubs": 3, "communities": 4}
 SHORTENING = (
     *(("projects", 4), ("hubs", 1), ("communities", 2), ("own", 3), ("projects", 3), ("communities", 1), ("own", 1)),
     *(("projects", 1), ("own", 0), ("sample", 0), ("hubs", 0), ("communities", 0), ("projects", 0), ("examples", 0)),
@@ -41,25 +43,25 @@ SHORTENING = (
 """While the answer is too long, each of these in turn loses rows, down to that many."""
 
 
-def orient(scope: Scope) -> Answer:
+def orient(scope: Scope, whole: int) -> Answer:
     loaded, problems = presets.load_all(scope.kind, scope.home)
     for problem in problems[:1]:
         scope.notice(f"{problem}{f' (and {len(problems) - 1} more)' if problems[1:] else ''}")
     parts: dict[str, Rows] = {
-        "now": run_sql(scope, "SELECT datetime('now') AS utc"),
+        "now": run_sql(scope, "SELECT datetime('now') AS utc, datetime('now', 'localtime') AS local"),
         "about": [_about(scope)],
         "cell_docs": [{"text": overview.docs(scope, "Past sessions of coding agents")}],
         "projects": run_sql(
             scope,
-            """SELECT project, count(*) AS sessions, date(max(end_time), 'unixepoch') AS last FROM sessions
-            WHERE project IS NOT NULL GROUP BY project ORDER BY max(end_time) DESC LIMIT 8""",
+            """SELECT project, count(*) AS sessions, date(max(end_time), 'unixepoch', 'localtime') AS last
+            FROM sessions WHERE project IS NOT NULL GROUP BY project ORDER BY max(end_time) DESC""",
         ),
         "query_surface": _surface(scope),
         "source_recovery": [{"whole_message": "@full ID"}],
         "hubs": run_sql(
             scope,
             """SELECT session_id, substr(title, 1, 50) AS title FROM sessions WHERE is_hub = 1
-            ORDER BY centrality DESC LIMIT 3""",
+            ORDER BY centrality DESC""",
         ),
         "communities": _communities(scope),
         "presets": [],
@@ -71,11 +73,19 @@ def orient(scope: Scope) -> Answer:
             ORDER BY timestamp DESC LIMIT 1""",
         ),
     }
+    if whole:
+        return Answer(_assembled(parts, loaded), in_parts=True)
+    totals = {name: len(parts[name]) for name in MOST_ROWS}
+    for name, most in MOST_ROWS.items():
+        del parts[name][most:]
     # Names and paths are the user's, and can be of any length.
     for name, fewest in SHORTENING:
         while len(parts[name]) > fewest and len(json.dumps(_assembled(parts, loaded), ensure_ascii=False)) > LONGEST:
             parts[name].pop()
-    return Answer(_assembled(parts, loaded), in_parts=True)
+    cuts = Cuts()
+    for name, total in totals.items():
+        cuts.add(name, len(parts[name]), total, {WHOLE: 1})
+    return Answer(_assembled(parts, loaded), in_parts=True, cuts=cuts)
 
 
 def _assembled(parts: dict[str, Rows], loaded: list[presets.Preset]) -> Rows:
@@ -96,8 +106,8 @@ def _about(scope: Scope) -> dict[str, Any]:
     (about,) = run_sql(
         scope,
         """SELECT group_concat(DISTINCT host) AS hosts, count(*) AS sessions,
-            coalesce(sum(message_count), 0) AS messages, date(min(start_time), 'unixepoch') AS first,
-            date(max(end_time), 'unixepoch') AS last
+            coalesce(sum(message_count), 0) AS messages, date(min(start_time), 'unixepoch', 'localtime') AS first,
+            date(max(end_time), 'unixepoch', 'localtime') AS last
         FROM sessions""",
     )
     return {
@@ -116,7 +126,7 @@ def _communities(scope: Scope) -> Rows:
                 SELECT community_id, community_label, count(*) AS n FROM sessions
                 WHERE community_label IS NOT NULL GROUP BY 1, 2
             ) GROUP BY community_id
-        ) ORDER BY sessions DESC LIMIT 4""",
+        ) ORDER BY sessions DESC""",
     )
 
 

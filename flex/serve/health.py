@@ -168,6 +168,8 @@ def _check_reading(home: Home, cell: Cell, facts: Report, health: Health) -> Non
     if reading.skipped_lines:
         reason = f"skipped {words.count(reading.skipped_lines, 'unreadable line')}; the first: {reading.first_skip}"
         health.notice(cell.name, f"{reason}; the other lines were read, and nothing needs doing", "flex status")
+    if facts.impossible_dates:
+        health.notice(cell.name, facts.impossible_dates, "flex status")
     if reading.unknown_types:
         named = ", ".join(f"{name} ({count})" for name, count in list(reading.unknown_types.items())[:5])
         health.notice(

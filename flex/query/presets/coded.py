@@ -43,11 +43,12 @@ class Coded:
 ANY = "any"
 ORIENT = "What this cell holds and how to query it."
 FOLDER = "flex.query.presets.folder"
+WHOLE = "whole (default: 0)"
 SYMBOL = "symbol (required), limit (default: 500)"
 
 PRESETS: dict[str, dict[str, Coded]] = {
     ANY: {
-        "orient": Coded("flex.query.overview", ORIENT, remote=True),
+        "orient": Coded("flex.query.overview", ORIENT, WHOLE, remote=True),
         "locate": Coded(
             "flex.locate.preset",
             "Where a symbol, or what a question describes, is in this project's files.",
@@ -99,7 +100,7 @@ PRESETS: dict[str, dict[str, Coded]] = {
         "recall": Coded(
             "flex.memory.preset",
             "What teammates shared that bears on a request.",
-            "query (required)",
+            "query (required), whole (default: 0)",
             remote=True,
             embeds=True,
         )
@@ -120,11 +121,11 @@ PRESETS: dict[str, dict[str, Coded]] = {
         ),
     },
     HISTORY: {
-        "orient": Coded("flex.query.orient", ORIENT, remote=True),
+        "orient": Coded("flex.query.orient", ORIENT, WHOLE, remote=True),
         "recall": Coded(
             "flex.memory.preset",
             "This project's earlier turns that bear on a request; alone, a brief.",
-            "query",
+            "query, whole (default: 0)",
             remote=True,
             embeds=True,
         ),

@@ -17,11 +17,13 @@ from flex.query.caller import Caller
 from flex.serve.service.children import join_parent
 from flex.serve.service.client import ANSWER_SECONDS
 from flex.serve.service.log import log
+from flex.serve.service.zone import Zone
 
 IDLE_SECONDS = 15 * 60
 AT_ONCE = 8
 LOOK_SECONDS = 5
 REQUEST_BYTES = 16 * guard.QUERY_BYTES
+ZONE = Zone()
 
 
 def main(descriptor: str) -> int:
@@ -57,9 +59,14 @@ def _serve(home: Home, link: socket.socket, program: str) -> None:
             if request["program"] == program and "warm" in request:
                 _warm_up(home)
             elif request["program"] == program:
-                link.sendall(service_socket.ACCEPTED)
-                link.setblocking(False)
-                reply = _answer(home, request, link)
+                # A hook's request names no zone: it writes its dates itself.
+                with ZONE.set_to(request["zone"]) if "zone" in request else contextlib.nullcontext(True) as usable:
+                    if not usable:
+                        # The client answers by itself.
+                        return
+                    link.sendall(service_socket.ACCEPTED)
+                    link.setblocking(False)
+                    reply = _answer(home, request, link)
                 link.settimeout(LOOK_SECONDS)
                 link.sendall(json.dumps(reply).encode())
         except OSError:

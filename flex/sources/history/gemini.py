@@ -98,8 +98,8 @@ class _Chat(Parser[Object, _State]):
     def _begin(self, message: Object, line: int, variant: str = "") -> None:
         name = text(message, "id")
         identity = name if is_unique_id(name) else f"{self._out.session_id}:{name or line}"
-        self.state.timestamp = moment(message, "timestamp") or self.state.timestamp
-        self._out.begin(line, self.state.timestamp, identity + variant)
+        self._out.begin(line, moment(message, "timestamp"), identity + variant, self.state.timestamp)
+        self.state.timestamp = self._out.timestamp
 
     def _message(self, message: Object, line: int) -> None:
         self._begin(message, line)
