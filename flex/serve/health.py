@@ -25,7 +25,7 @@ from flex.serve.relay import state as relay
 from flex.serve.service import control, state
 from flex.serve.service.loop import RECONCILE_SECONDS
 
-PROBE = "SELECT (SELECT count(*) FROM keyword('flex health', 'limit:1')), max(id) FROM (SELECT id FROM chunks LIMIT 1)"
+PROBE = "SELECT (SELECT count(*) FROM keyword('health', 'limit:1')), max(id) FROM (SELECT id FROM chunks LIMIT 1)"
 STALLED_SECONDS = 10 * RECONCILE_SECONDS
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.sources.transcripts import Claude
+from tests.sources.transcripts import Claude, Codex
 
 
 def test_each_reason_for_vectors_being_off_is_told_with_its_cure(home, flex):
@@ -24,3 +24,7 @@ def test_the_command_that_it_names_turns_them_on(home, flex, model):
 
     assert "ectors" not in flex("sync").stdout
     assert flex.value("SELECT count(*) FROM vec_ops('total')") == 2
+
+    Codex().turn("Add tax to the total", "Added.").save(home)
+    flex("init", "--module", "codex", "--no-embed")
+    assert "codex is not searched by meaning" in flex("search", "SELECT id FROM vec_ops('total')").stderr

@@ -189,6 +189,26 @@ def test_an_endless_preset_is_counted_only_so_far(home):
     assert ask("@count").notices == ["cut short: 3 of at least 1,000 rows; for more: `@count limit=1000`"]
 
 
+def test_a_loose_or_hopeless_keyword_match_says_so(home):
+    edits(home, 1)
+    found = "SELECT id FROM keyword(?)"
+
+    assert ask(found, ["tune it"]).notices == []
+    assert "a loose match" in ask(found, ["tune piano"]).notices[0]
+    assert "LIKE" in ask(found, ["=>"]).notices[0]
+    assert "first 200 terms" in ask(found, [" ".join(f"w{number}" for number in range(300))]).notices[0]
+
+
+def test_show_names_the_call_that_gives_the_rest_of_a_long_output(home, flex):
+    session = Claude().user("Run it").tool("Bash", {"command": "make"}, "a line\n" * 20_000 + "the end")
+    session.save(home)
+    make("claude-code")
+
+    again = re.search("`flex (.*)`", flex("show", session.id, "--full").stderr)[1]
+
+    assert "the end" in flex(*shlex.split(again)).stdout
+
+
 def test_commands_that_cut_a_list_say_so(home, flex):
     history(home, flex)
     for number in range(7):

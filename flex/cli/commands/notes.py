@@ -77,6 +77,8 @@ def status(as_json: Json = False) -> None:
     lines.append(f"Model: {model['name'] or 'none'}{' (pinned)' * model['pinned']}; {vectors}")
     if found["tags"]:
         lines.append(f"Tags: {', '.join(f'{tag} {count}' for tag, count in list(found['tags'].items())[:30])}")
+        if len(found["tags"]) > 30:
+            lines[-1] += f", and {len(found['tags']) - 30:,} more; --json lists all"
     if found["domains"] is not None:
         lines.append(f"{found['agent']} is bound to: {', '.join(found['domains']) or 'no domain'}")
     lines += [f"Stale: {each['id']}: {each['reason']}" for each in found["stale"]]

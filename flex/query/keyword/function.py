@@ -59,11 +59,18 @@ def _match(
             pass
     wanted = terms.terms(text)
     searchable = [term for term in wanted if term.searchable]
+    if len(wanted) >= terms.MOST_TERMS:
+        scope.notice(f"keyword() takes only the first {terms.MOST_TERMS} terms of a text")
     if not searchable:
+        if wanted:
+            scope.notice("keyword() cannot find punctuation alone; use LIKE or instr()")
         return [], wanted
     scored = bm25.score(scope, " AND ".join(term.expression for term in searchable), searchable, eligible)
     if not scored and len(loose := terms.loosened(searchable)) > 1:
-        return bm25.score(scope, " OR ".join(term.expression for term in loose), loose, eligible), loose
+        scored = bm25.score(scope, " OR ".join(term.expression for term in loose), loose, eligible)
+        if scored:
+            scope.notice("a loose match: nothing has all of the words, so keyword() gave what has any of them")
+        return scored, loose
     return scored, wanted
 
 

@@ -50,6 +50,11 @@ def open_indexes(scope: Scope, spaces: dict[Member, Space], eligible: list[list[
             indexes.append(Index(member, _opened[member], numbers))
         elif is_waiting(member):
             scope.notice(f"{member.cell.name} has no vectors yet; `flex sync` makes them")
+        elif not member.cell.embed:
+            name = member.cell.name
+            scope.notice(
+                f"{name} is not searched by meaning: its vectors are off; `flex reembed --cell {name}` makes them"
+            )
     return indexes
 
 

@@ -1,4 +1,4 @@
--- @description: The files that are changed in the same turns as this one.
+-- @description: The files that are changed in the same turns as this one, leaving out turns that changed over 20.
 -- @params: path (required), limit (default: 15)
 -- @needs: enrichments
 SELECT other_path AS path, count(DISTINCT turn_id) AS turns, count(DISTINCT session_id) AS sessions,
