@@ -77,7 +77,7 @@ def _own_work(part: Part) -> list[Item]:
 
 
 def _changed(part: Part, sessions: list[int], most: int) -> list[str]:
-    paths = [path for path, n in part.db.execute(_CHANGED, (str(sessions),)).fetchall() if not part.is_excluded(n)]
+    paths = [path for path, n in rows_of(part.db, _CHANGED, str(sessions)) if not part.is_excluded(n)]
     names = list(dict.fromkeys(os.path.basename(path.replace("\\", "/"))[:40] for path in paths))
     others = f" and {len(names) - most} more" if len(names) > most else ""
     return [f"Changed: {', '.join(names[:most])}{others}"] if names else []

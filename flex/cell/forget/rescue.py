@@ -9,6 +9,7 @@ from pathlib import Path
 import apsw
 
 from flex.cell import store
+from flex.cell.belonging import Projects
 from flex.cell.cell import Cell
 from flex.cell.repair import salvage
 from flex.cell.transfer import likeness, stored
@@ -49,6 +50,7 @@ def _merge(home: Home, cell: Cell, db: apsw.Connection, path: str) -> None:
     try:
         with closing(salvage.salvage(path, work)[0]) as found:
             # Only whole messages: a part of one could not be told from a part of one that is forgotten.
-            Merger(home, cell, db, excluded=[]).merge(stored.arrivals(found, salvage.WHOLE), stored.sessions(found))
+            merger = Merger(home, cell, db, excluded=Projects(home, []))
+            merger.merge(stored.arrivals(found, salvage.WHOLE), stored.sessions(found))
     finally:
         store.remove_file(work)
