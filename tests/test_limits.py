@@ -9,6 +9,7 @@ import zstandard
 
 from flex import limits
 from flex.cell.transfer import archive
+from flex.sources.notes import markdown
 from tests.loopback import Reply
 from tests.sources.transcripts import Claude
 from tests.web.cells import build
@@ -98,6 +99,7 @@ def test_a_folder_keeps_the_text_of_files_that_are_too_deep_to_parse(home, flex)
         "unclosed.py": "x = " + "[\n" * 100_000,
         "aliases.md": f"---\ntags: [kept]\n{LAUGHS}---\n",
         "keys.md": "+++\nb = 1\n" + "a." * 20_000 + "a = 1\n+++\n",
+        "tables.md": ("|a" * 250 + "\n" + "|-" * 250 + "\n" + "a\n" * 250 + "\n") * 20,
     }
     for name, text in {**files, "tsconfig.json": f'{{"compilerOptions": {{"a": {nest(990)}}}}}'}.items():
         home.write(f"work/{name}", text + "\nwalrus\n" * (name in files))
@@ -111,11 +113,18 @@ def test_a_folder_keeps_the_text_of_files_that_are_too_deep_to_parse(home, flex)
         "unclosed.py": "not parsed, since it is nested more than 1,000 levels deep",
         "aliases.md": "front matter has aliases that stand for more than 1,000,000 characters",
         "keys.md": f"front matter {DEEP}",
+        "tables.md": "not parsed, since it has too many blocks and table cells",
     }
     assert flex.value("SELECT count(*) FROM keyword('walrus')", "work") == len(files)
     assert flex.value("SELECT tags FROM notes WHERE title = 'aliases'", "work") == "kept"
     assert "sound" in flex("search", "--cell", "work", "@callers b").stdout
     assert "sound.ts" in flex("locate", "sound", cwd=home / "work").stdout
+
+
+def test_a_note_keeps_its_text_when_its_front_matter_is_past_a_limit():
+    note = markdown.parse(f"---\ntags: {'[' * 900_000}\nkind: fact\n---\nA walrus.\n", "n")
+
+    assert (note.text, note.kind, note.problem) == ("A walrus.", "fact", "has front matter whose `tags` cannot be read")
 
 
 ENTITIES = b'<!DOCTYPE feed [<!ENTITY a "aaaa">]><feed xmlns="http://www.w3.org/2005/Atom">&a;</feed>'

@@ -14,26 +14,37 @@ from typing import Any
 
 from flex.cell import piping
 from flex.errors import FlexError
-from flex.query import guard
+from flex.query import guard, heap
 from flex.query.answer import Answer
 
 AT_ONCE = 2
 """With the queries that stay in the parent, this bounds the memory of them all."""
+TRIES_HERE = 3
 LOOK_SECONDS = 0.05
 GRACE_SECONDS = 5.0
 
 _turns = threading.BoundedSemaphore(AT_ONCE)
+_trying_here = threading.Lock()
 
 
-def ask(arguments: dict[str, Any], cancelled: Callable[[], bool] | None) -> Answer:
-    """`arguments` are those of `engine.ask`."""
+def ask(arguments: dict[str, Any], here: Callable[[], Answer], cancelled: Callable[[], bool] | None) -> Answer:
+    """`arguments` are those of `engine.ask`, and `here` runs the same query in this process."""
 
     def stop_if_cancelled() -> None:
         if cancelled is not None and cancelled():
             raise FlexError("the query was cancelled")
 
+    tries = 0
     while not _turns.acquire(timeout=LOOK_SECONDS):
         stop_if_cancelled()
+        # It may be a small query that a large one crowded out, and must not wait for the large ones to end.
+        if tries < TRIES_HERE and heap.has_room_for_small() and _trying_here.acquire(blocking=False):
+            tries += 1
+            try:
+                with suppress(*heap.SHORTAGES), heap.Attempt(small=True):
+                    return here()
+            finally:
+                _trying_here.release()
     try:
         reply = _exchange(pickle.dumps(arguments), stop_if_cancelled)
     except (OSError, EOFError, pickle.UnpicklingError) as error:

@@ -36,14 +36,13 @@ def ask(
     with heap.Attempt() as attempt:
         try:
             return _ask_here(home, text, cell, params, caller, cancelled)
-        except (*heap.SHORTAGES, heap.OutOfMemoryError):
+        except heap.SHORTAGES:
             if not attempt.had_company:
                 raise heap.OutOfMemoryError from None
     from flex.query import apart
 
-    return apart.ask(
-        {"home": home, "text": text, "cell": cell, "params": _bindings(params), "caller": caller}, cancelled
-    )
+    arguments = {"home": home, "text": text, "cell": cell, "params": _bindings(params), "caller": caller}
+    return apart.ask(arguments, lambda: _ask_here(home, text, cell, params, caller, cancelled), cancelled)
 
 
 def _ask_here(

@@ -49,7 +49,7 @@ class Guard:
         self._deadline = time.monotonic() + SECONDS
         self.refusal: FlexError | None = None
         """Why the authorizer last said no; SQLite's own error does not tell."""
-        heap.impose_limit()
+        self._ceiling = heap.impose_limit()
 
     def close(self) -> None:
         heap.lift_limit()
@@ -71,7 +71,7 @@ class Guard:
             raise FlexError("the query was cancelled")
         if time.monotonic() > self._deadline:
             raise out_of_time()
-        heap.check()
+        heap.check(self._ceiling)
         return False
 
     def _authorize(self, action: int, first: str | None, second: str | None, *_: str | None) -> int:

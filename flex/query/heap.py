@@ -15,11 +15,11 @@ from flex.errors import FlexError
 HEAP_BYTES = 400_000_000
 HEADROOM = 1.25
 """A query is stopped between steps by `check`. SQLite's own limit, which fails any thread's work, lies beyond that."""
-
-SHORTAGES = (MemoryError, apsw.NoMemError)
+SMALL_SHARE = 0.1
 
 _lock = _thread.allocate_lock()
-_attempts: set[Attempt] = set()
+_attempts: dict[int, Attempt] = {}
+"""By thread."""
 _holders = 0
 _ceiling = 0
 _limits_before = (0, 0)
@@ -33,25 +33,41 @@ class OutOfMemoryError(FlexError):
         )
 
 
-class Attempt:
-    """Spans one run of a query, and learns whether another ran meanwhile."""
+SHORTAGES = (MemoryError, apsw.NoMemError, OutOfMemoryError)
 
-    had_company = False
+
+class Attempt:
+    """Spans one run of a query, and learns whether another ran meanwhile. A `small` one gets `SMALL_SHARE`."""
+
+    def __init__(self, *, small: bool = False) -> None:
+        self.small = small
+        self.had_company = False
 
     def __enter__(self) -> Attempt:
         with _lock:
-            for other in _attempts:
+            for other in _attempts.values():
                 other.had_company = self.had_company = True
-            _attempts.add(self)
+            _attempts[_thread.get_ident()] = self
         return self
 
     def __exit__(self, *_: object) -> None:
         with _lock:
-            _attempts.remove(self)
+            _attempts.pop(_thread.get_ident(), None)
 
 
-def impose_limit() -> None:
-    """Limit SQLite until `lift_limit`. What it holds already is not counted: this may be a user's own program."""
+def has_room_for_small() -> bool:
+    return not _holders or _small_ceiling() < _ceiling
+
+
+def _small_ceiling() -> int:
+    return apsw.memory_used() + int(HEAP_BYTES * SMALL_SHARE)
+
+
+def impose_limit() -> int:
+    """Limit SQLite until `lift_limit`, and return the ceiling that this thread's query must `check`.
+
+    What SQLite holds already is not counted: this may be a user's own program.
+    """
     global _holders, _ceiling, _limits_before
     with _lock:
         if not _holders:
@@ -59,6 +75,8 @@ def impose_limit() -> None:
             _ceiling = used + HEAP_BYTES
             _limits_before = (apsw.soft_heap_limit(-1), apsw.hard_heap_limit(used + int(HEAP_BYTES * HEADROOM)))
         _holders += 1
+        attempt = _attempts.get(_thread.get_ident())
+        return min(_ceiling, _small_ceiling()) if attempt and attempt.small else _ceiling
 
 
 def lift_limit() -> None:
@@ -70,6 +88,6 @@ def lift_limit() -> None:
             apsw.soft_heap_limit(_limits_before[0])
 
 
-def check() -> None:
-    if apsw.memory_used() > _ceiling:
+def check(ceiling: int) -> None:
+    if apsw.memory_used() > ceiling:
         raise MemoryError

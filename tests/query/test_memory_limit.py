@@ -67,6 +67,22 @@ def test_it_can_be_cancelled_there_and_leaves_no_process(neighbour, monkeypatch)
     assert [child.returncode is not None for child in children] == [True]
 
 
+def test_a_small_query_that_was_crowded_out_does_not_wait_for_large_ones(neighbour, monkeypatch):
+    monkeypatch.setattr(apart, "_turns", threading.Semaphore(0))
+    crowd, checks = apsw.Connection(":memory:"), []
+
+    def crowd_it_once():
+        checks.append(1)
+        if len(checks) == 1:
+            crowd.execute("CREATE TABLE t AS SELECT zeroblob(21000000)")
+        elif len(checks) == 2:
+            crowd.close()
+        return len(checks) > 200
+
+    sql = ROWS.format(1000) + "SELECT count(*) AS n FROM r"
+    assert engine.ask(Home(), sql, cancelled=crowd_it_once).rows == [{"n": 1000}]
+
+
 def test_a_programs_own_sqlite_memory_is_not_counted(shop, ask, monkeypatch):
     monkeypatch.setattr(heap, "HEAP_BYTES", 20_000_000)
     own = apsw.Connection(":memory:")

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from typing import TYPE_CHECKING, NamedTuple
 
-from flex import moments, words
+from flex import limits, moments, words
 from flex.sources.files import obsidian
 from flex.sources.files.front_matter import read_front_matter
 from flex.sources.files.languages import MARKDOWN
@@ -16,9 +16,12 @@ from flex.sources.files.records import Document, Field, Piece
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 SHORT_NOTE = 200
 LONGEST_TITLE = 300
+MOST_TOKENS = 1_000_000
+"""A paragraph or a table cell takes three."""
 PLANNED_YEARS = 100
 """A note's date may be that of something to come."""
 # Twelve and fourteen digits are a day and its time run together, as in a Zettelkasten.
@@ -80,14 +83,28 @@ def _set_created(note: Document, written: str | None) -> None:
 def _parser() -> MarkdownIt:
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable(["inline", "text_join"])
+    return MarkdownIt("commonmark", {"maxNesting": 100}).enable("table")
+
+
+class _Tokens(list["Token"]):
+    """The parser fills up a table's short rows, so a kilobyte can stand for tens of thousands of cells."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+
+    def append(self, token: Token) -> None:
+        if len(self) >= self._most:
+            raise limits.OverLimit("has too many blocks and table cells")
+        list.append(self, token)
 
 
 def _structure(lines: list[str], skipped: int) -> tuple[list[Heading], set[int]]:
     """The headings, and the lines that are code."""
     headings: list[Heading] = []
     code: set[int] = set()
-    tokens = _parser().parse("\n" * skipped + "\n".join(lines[skipped:]))
+    text = "\n" * skipped + "\n".join(lines[skipped:]).replace("\0", "\ufffd")
+    tokens = _Tokens(min(MOST_TOKENS, 10_000 + 3 * len(text)))
+    _parser().block.parse(text, _parser(), {}, tokens)
     for place, token in enumerate(tokens):
         first, last = token.map or (0, 0)
         if token.type == "heading_open" and token.level == 0:

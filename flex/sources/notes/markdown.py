@@ -8,6 +8,7 @@ import re
 import stat
 from datetime import UTC, datetime
 
+from flex import limits
 from flex.moments import stated
 from flex.sources.files.decoding import decode
 from flex.sources.notes import verbatim
@@ -152,14 +153,10 @@ def _value(block: str, rest: str) -> Any:
             items = [item.strip() for item in rest[1:-1].split(",") if item.strip()]
             if all(map(_PLAIN.fullmatch, items)):
                 return items
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
-
-    try:
-        loaded = YAML(typ="base", pure=True).load(block.expandtabs(2))
-        return next(iter(loaded.values()))
-    except (YAMLError, AttributeError, RecursionError, TypeError) as error:
-        raise ValueError from error
+    loaded = limits.load_yaml(block.expandtabs(2))
+    if not isinstance(loaded, dict):
+        raise ValueError
+    return next(iter(loaded.values()))
 
 
 def _set(note: Note, name: str, value: Any) -> None:
