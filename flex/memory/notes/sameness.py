@@ -7,17 +7,21 @@ import textwrap
 import unicodedata
 from functools import lru_cache
 
+MOST_PLACES = 100
+"""A text that has the note inside this many other words is not searched further, and both are kept."""
+
 _STOPS = ".!?,;:…。！？，；：、．｡।॥؟،؛۔։።"
 _WIDE_PUNCTUATION = "。！？，；：、｡（）「」『』【】《》"
 _OPENING = "([{\"'“‘«„¿¡"
 _CLOSING = ")]}\"'”’»“"
+_BEFORE_SPACE = "".join(mark for mark in _STOPS + _CLOSING if mark not in _WIDE_PUNCTUATION)
 _CJK = r"[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]"
 _SPACE_IN_CJK = re.compile(f" (?={_CJK})|(?<={_CJK}) ")
 
 # `ls -r` is not `ls -R`, nor `%m` `%M`. And "Maße" is not "Masse", though both are "MASSE".
 _CODE = re.compile(r"`[^`]+`|(?<![\w-])-[A-Za-z]+|[%\\][A-Za-z]|ß")
 # Paths, identifiers and units, such as `src/Cart.py`, `max_Age` and "10 Mb".
-_NAME = re.compile(r"(?<![\w./])[\w.]*[/_][\w./]*\w|(?<=\d)[A-Za-z]{1,3}\b|(?<=\d )[kmgtKMGT]i?[A-Za-z]\b")
+_NAME = re.compile(r"(?<![\w./])(?=[\w.]*[/_])[\w./]*\w|(?<=\d)[A-Za-z]{1,3}\b|(?<=\d )[kmgtKMGT]i?[A-Za-z]\b")
 
 
 @lru_cache(maxsize=4)
@@ -36,11 +40,13 @@ def contains(longer: str, note: str) -> bool:
     if is_repeat(note, longer):
         return True
     text, part = _folded(longer), _folded(note)
-    at = text.find(part)
-    while at >= 0:
+    at = -1
+    for _ in range(MOST_PLACES):
+        at = text.find(part, at + 1)
+        if at < 0:
+            break
         if _starts_word(text, at) and _ends_word(text, at + len(part)):
             return _keeps_code(note, longer)
-        at = text.find(part, at + 1)
     return False
 
 
@@ -59,16 +65,14 @@ def _without_stop(text: str) -> str:
 
 
 def _starts_word(text: str, at: int) -> bool:
-    while at and text[at - 1] in _OPENING:
-        at -= 1
-    return at == 0 or text[at - 1] in f" {_WIDE_PUNCTUATION}"
+    before = text[:at].rstrip(_OPENING)
+    return not before or before[-1] in f" {_WIDE_PUNCTUATION}"
 
 
 def _ends_word(text: str, at: int) -> bool:
     """A mark ends a word only before a space: "20" is not in "20.11", nor "C" in "C++"."""
-    while at < len(text) and text[at] in _STOPS + _CLOSING and text[at] not in _WIDE_PUNCTUATION:
-        at += 1
-    return at == len(text) or text[at] in f" {_WIDE_PUNCTUATION}"
+    after = text[at:].lstrip(_BEFORE_SPACE)
+    return not after or after[0] in f" {_WIDE_PUNCTUATION}"
 
 
 def _keeps_code(old: str, new: str) -> bool:

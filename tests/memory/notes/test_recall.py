@@ -61,7 +61,7 @@ def test_as_of_answers_what_was_believed_then(shop, flex):
     east = {"env": {"TZ": "XXX-14"}, "cwd": shop.path}
     by_flag = flex.json("recall", "pool", "--as-of", "2024-03-05", **east)
     by_query = flex.json("search", "--cell", "notes", "@recall pool as_of=2024-03-05", **east)
-    assert [each["id"] for each in by_flag + by_query] == ["a", "b"], "a flag's day is local, and a query's is UTC"
+    assert [each["id"] for each in by_flag + by_query] == ["a", "a"], "a day is local, in a flag and in a query"
     assert "nothing would be left" in shop("remember", "x y", "--replaces", "b", "--ttl", "1h", code=1)["error"]
     assert shop.recalled("pool") == ["The pool has 40 slots"]
     assert len(shop.listed("--all")) == len(shop.sql("SELECT * FROM note_history")) == 3

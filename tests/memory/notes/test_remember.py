@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from flex.home import Home
+from flex.memory.notes import recall
 from flex.serve.service import tidier
 from tests.memory.notes.test_recall import days_ago, note
 from tests.memory.notes.test_storage import TOKEN
@@ -96,6 +97,15 @@ def test_with_the_model_other_words_for_one_subject_are_marked_and_other_subject
         shop.write(f"{id}.md", text)
     marked = {row["id"]: row.get("conflicts_with") for row in shop("recall", "files", "--min-score", "0")}
     assert marked == {"never": ["always"], "always": ["never"], "thirty": ["sixty"], "sixty": ["thirty"], "logo": None}
+
+
+def test_a_teammates_note_is_marked_too_but_not_a_message_of_theirs():
+    def row(id, kind, seconds, **more):
+        return {"id": id, "kind": kind, "text": f"The API timeout is {seconds} s", "score": 0.5, **more}
+
+    theirs = [row("theirs", "fact", 60, author="ana"), row("message", "assistant", 90, author="ana")]
+    rows = recall.merged([row("mine", "fact", 30)], theirs, recall.Question("timeout"))
+    assert [each.get("conflicts_with") for each in rows] == [["theirs"], ["mine"], None]
 
 
 def test_the_reply_gives_the_call_that_replaces_a_near_note(shop):
