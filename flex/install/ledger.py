@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from flex import limits, moves
+from flex import moves
 from flex.errors import FlexError, NewerFormatError
 from flex.home import Home
 from flex.install.disk import is_within
@@ -175,6 +176,15 @@ def _home_of(ledger: Ledger, home: Home) -> str:
     if any(os.path.lexists(user + name[1:]) for name in ledger.files if name.startswith("~")):
         return user
     return home.user
+
+
+def _user(ledger: Ledger, home: Home) -> str:
+    """The home that `~` stands for. A data folder that has moved to another home, or within one, serves this home."""
+    user = _user(ledger, home)
+    for move in moves.history(home):
+        if os.path.normpath(os.path.join(move.old.data, ledger.home)) in (move.old.user, move.old.real_user):
+            user = moves.history(home)[-1].new.user
+    return user
 
 
 def _user(ledger: Ledger, home: Home) -> str:
