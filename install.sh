@@ -120,8 +120,10 @@ choose_packages() {
     path=$(real_path "$path")
     [ -e "$path" ] || fail "there is no package at $path; nothing was changed" \
       "set FLEX_PACKAGES to the folders or wheels of your sources, or to nothing"
-    packages=${packages:+$packages:}$path
     package_urls+=("$(file_url "$path")")
+    # Kept relative to the home folder, which may move.
+    case "$path" in "$HOME"/*) path="~${path#"$HOME"}" ;; esac
+    packages=${packages:+$packages:}$path
   done
 }
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -40,21 +41,20 @@ def stored_hooks(plan: Plan, bundle: Bundle, install: Install) -> dict[str, dict
     clone = clone_of(home, bundle, install)
     if not (hooks and clone):
         return hooks
-    earlier = plan.ledger.installs.get(plan.owner_of(install))
-    if earlier and (reason := _wiring(home, earlier).held_back()):
-        plan.notices.append(f"this install accepts the hooks of '{bundle.name}' as they are now: {reason}")
-    watched = _Watched(folder or project, clone, project)
     try:
-        watched.add_bundle()
-        for hook in hooks.values():
-            watched.add_command(hook["command"])
+        record = _record(folder or project, clone, project, [hook["command"] for hook in hooks.values()])
     except accepted.TooManyFiles:
         raise FlexError(
             f"the hooks in {folder or project} reach more than {accepted.MAX_FILES:,} files, too many to check before "
             "each run; nothing was changed",
             hint="give the bundle a folder of its own, with only what its hooks need",
         ) from None
-    name = plan.backups.add(json.dumps(watched.record(), sort_keys=True).encode())
+    earlier = plan.ledger.installs.get(plan.owner_of(install))
+    if earlier and (reason := _wiring(home, earlier).held_back()):
+        plan.notices.append(f"this install accepts the hooks of '{bundle.name}' as they are now: {reason}")
+        # If only the record was lost, the ledger would not change, and so nothing would be saved.
+        record["serial"] = plan.ledger.serial
+    name = plan.backups.add(json.dumps(record, sort_keys=True).encode())
     return {key: hook | {"accepted": name} for key, hook in hooks.items()}
 
 
@@ -72,6 +72,14 @@ def held_back(home: Home, install: Install) -> str:
     return reason and f"the hooks of the bundle '{install.bundle}' in {place} are held back: {reason}"
 
 
+def _record(base: str, clone: str, project: str, commands: list[list[str]]) -> dict[str, Any]:
+    """A repository that is only a bundle is watched whole. In a project, every commit would then ask again."""
+    if not project:
+        with suppress(accepted.TooManyFiles):
+            return _Watched(base, clone, project, takes_top=True).record(commands)
+    return _Watched(base, clone, project, takes_top=False).record(commands)
+
+
 def _wiring(home: Home, install: Install) -> Wiring:
     return Wiring(home, {"host": install.host} | msgspec.to_builtins(install), [])
 
@@ -79,7 +87,8 @@ def _wiring(home: Home, install: Install) -> Wiring:
 class _Watched:
     """The files that a bundle's hooks may run: its own, and those of the clone that they name, directly or not."""
 
-    def __init__(self, base: str, clone: str, project: str) -> None:
+    def __init__(self, base: str, clone: str, project: str, *, takes_top: bool) -> None:
+        self._takes_top = takes_top
         self._base, self._clone = os.path.realpath(base), os.path.realpath(clone)
         # A hook starts in the agent's folder, which is mostly the top of the project.
         self._starts = [self._base, *([os.path.realpath(project)] if project else [])]
@@ -88,12 +97,16 @@ class _Watched:
         self._folders: set[str] = set()
         self._unread: list[str] = []
 
-    def add_bundle(self) -> None:
+    def record(self, commands: list[list[str]]) -> dict[str, Any]:
         self._add(os.path.join(self._base, MANIFEST))
         self._unread.clear()
         self._add_folder(self._base)
+        for command in commands:
+            self._add_command(command)
+        files = {name: accepted.state(os.path.join(self._base, name)) for name in self._files}
+        return {"files": files, "run": sorted(self._run), "folders": sorted(self._folders)}
 
-    def add_command(self, command: list[str]) -> None:
+    def _add_command(self, command: list[str]) -> None:
         for word in command:
             path = os.path.join(os.path.realpath(os.path.dirname(word)), os.path.basename(word))
             if os.path.isabs(word) and not os.path.isdir(word):
@@ -107,10 +120,6 @@ class _Watched:
                 continue
             if b"\0" not in text:
                 self._add_mentioned(text.decode(errors="replace"), os.path.dirname(os.path.realpath(script)))
-
-    def record(self) -> dict[str, Any]:
-        files = {name: accepted.state(os.path.join(self._base, name)) for name in self._files}
-        return {"files": files, "run": sorted(self._run), "folders": sorted(self._folders)}
 
     def _add_mentioned(self, text: str, beside: str, *, is_command: bool = False) -> None:
         folders = list(dict.fromkeys([beside, *self._starts]))
@@ -154,11 +163,10 @@ class _Watched:
             raise accepted.TooManyFiles
 
     def _add_folder(self, folder: str) -> None:
-        """The top of a project is not taken whole, or every commit would hold the hooks back."""
         name = os.path.relpath(folder, self._base)
         is_inside = disk.is_within(folder, self._clone) or disk.is_within(folder, self._base)
-        is_top = len(self._starts) > 1 and disk.is_within(self._clone, folder)
-        if name in self._folders or not is_inside or is_top:
+        is_top = disk.is_within(self._clone, folder)
+        if name in self._folders or not is_inside or (is_top and not self._takes_top):
             return
         self._folders.add(name)
         for found in accepted.walk(self._base, name):

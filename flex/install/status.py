@@ -199,7 +199,7 @@ def _is_respelled(home: Home, install: Install, draft: Draft, claim: Claim) -> b
         return False
     entry = draft.text.get(claim.at)
     spelled, path = entries.launch_of(entry), spelling.search_path(HOSTS[install.host], home)
-    if not (spelled and spelling.is_portable(spelled.target) and launch.args[:1] == ["serve"]):
+    if not (spelled and spelling.is_portable(spelled.target) and launch.args == ["serve"]):
         return False
     is_whole = claim.parts.keys() <= entries.parts(entry).keys()
     return is_whole and spelling.starts(launch.target, install.command, path, any_flex=True)

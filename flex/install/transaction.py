@@ -18,6 +18,7 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
+from flex import moves
 from flex.errors import FlexError
 from flex.home import Home
 from flex.install import disk, ledger
@@ -120,9 +121,16 @@ def _journal_path(home: Home) -> str:
 
 def _recover(home: Home, locks: HostLocks) -> bool:
     journal = ledger.read(_journal_path(home), _Journal)
-    if journal is not None:
-        _settle(home, journal, locks)
-    return journal is not None
+    if journal is None:
+        return False
+    # A run that was cut short in a home that has since been copied must not be undone in the original.
+    for move in moves.history(home):
+        for entry in journal.entries:
+            entry.path, entry.added.named = move.follow(entry.path), move.follow(entry.added.named)
+        journal.new_folders = [move.follow(folder) for folder in journal.new_folders]
+        journal.old_folders = [move.follow(folder) for folder in journal.old_folders]
+    _settle(home, journal, locks)
+    return True
 
 
 def _apply(plan: Plan, locks: HostLocks) -> None:

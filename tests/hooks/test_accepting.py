@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -159,6 +160,25 @@ def test_hooks_accepted_under_the_first_release_wait_for_a_new_word(project, hom
     assert is_held() and "no record of the form" in said and "--bundle" in said
     run(*ACCEPT)
     assert not is_held()
+
+
+def test_a_lost_record_holds_the_hooks_back_until_they_are_accepted(project, home):
+    run(*ACCEPT)
+    shutil.rmtree(home / ".flex/backups")
+    assert is_held()
+    run(*ACCEPT)
+    assert not is_held()
+
+
+def test_a_repository_too_large_to_watch_whole_has_its_scripts_watched(project, monkeypatch):
+    monkeypatch.setattr(accepted, "MAX_FILES", 15)
+    project.write("bundle.toml", manifest(["sh", "scripts/common.sh"]))
+    for number in range(20):
+        project.write(f"src/{number}.py", "")
+    run("install", "claude-code", "--bundle", ".")
+    assert not is_held()
+    project.write("scripts/helper.py", "# changed\n")
+    assert is_held()
 
 
 def test_a_bundle_with_too_many_files_is_refused(project, monkeypatch):

@@ -63,6 +63,7 @@ def wheel(tmp_path):
                 "home",
                 "lexer",
                 "locks",
+                "modes",
                 "install/program",
                 "install/activate",
                 "cli/commands/__init__",
