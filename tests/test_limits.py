@@ -127,6 +127,21 @@ def test_a_note_keeps_its_text_when_its_front_matter_is_past_a_limit():
     assert (note.text, note.kind, note.problem) == ("A walrus.", "fact", "has front matter whose `tags` cannot be read")
 
 
+def test_the_catalogue_of_tools_names_a_file_past_a_limit_and_reads_the_others(home, flex):
+    home.write(".hermes/config.yaml", LAUGHS)
+    home.write(".cursor/mcp.json", f'{{"mcpServers": {nest(5000)}}}')
+    home.write(".codex/config.toml", '[mcp_servers.walrus]\ncommand = "walrus"\n')
+
+    flex("init", "--module", "tools", "--no-embed", code=None)
+
+    assert flex.value("SELECT name FROM tools WHERE kind = 'mcp_server'", "tools") == "walrus"
+    errors = flex.query("SELECT error FROM _sync_files WHERE error IS NOT NULL ORDER BY path", "tools")
+    assert [row["error"] for row in errors] == [
+        f"it {DEEP}",
+        "it has aliases that stand for more than 1,000,000 characters",
+    ]
+
+
 ENTITIES = b'<!DOCTYPE feed [<!ENTITY a "aaaa">]><feed xmlns="http://www.w3.org/2005/Atom">&a;</feed>'
 
 

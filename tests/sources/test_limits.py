@@ -48,7 +48,7 @@ def test_what_unpacks_without_end_is_refused_once_and_named(home, flex, follow, 
     assert within_a_gigabyte("sync", "--no-embed").stderr.count("Traceback") == 0
 
     assert prompts(cell) == ["a walrus", "said before"]
-    assert cell.reading().failed == {str(bomb): "it unpacks to more than 1,000 times its size"}
+    assert cell.reading().failed == {str(bomb): "it unpacks to more than 1,000 times its size; move that file away"}
     health = flex("health", "--json", code=None).stdout
     assert bomb.name in health
     assert '"files_behind":0' in health.replace(" ", "")
@@ -132,8 +132,8 @@ def test_a_transcript_that_is_one_document_has_the_same_limits(home, follow):
     cell = follow("gemini")
 
     assert cell.reading().failed == {
-        str(packed): "it unpacks to more than 1,000 times its size",
-        str(endless): "it is over the limit of 600 MB",
+        str(packed): "it unpacks to more than 1,000 times its size; move that file away",
+        str(endless): "it is over the limit of 600 MB; move that file away",
     }
     assert prompts(cell) == ["a walrus"]
 

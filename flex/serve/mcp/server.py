@@ -13,7 +13,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 import flex
-from flex import identity
+from flex import identity, limits
 from flex.errors import FlexError
 from flex.home import Home, current_folder
 from flex.query.caller import Caller
@@ -145,8 +145,10 @@ def _arguments(call: types.CallToolRequestParams) -> tuple[str, str | None, dict
     if isinstance(params, str):
         # Models often send a nested object as JSON text, and fill an optional argument with "".
         try:
-            params = json.loads(params or "null")
-        except (ValueError, RecursionError):
+            params = limits.load_json(params or "null")
+        except limits.OverLimit as error:
+            raise FlexError(f"`params` {error}", hint=usage) from None
+        except ValueError:
             raise FlexError("`params` must be an object", hint=usage) from None
     if not isinstance(params, dict | None):
         raise FlexError("`params` must be an object", hint=usage)

@@ -26,7 +26,7 @@ ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 def refusal(error: limits.OverLimit) -> OSError:
     """For a whole file, or the rest of one. Health shows the reason after the file's name."""
-    return OSError(errno.EFBIG, f"it {error}")
+    return OSError(errno.EFBIG, f"it {error}; move that file away")
 
 
 class Stream:

@@ -67,9 +67,11 @@ class Files:
             except limits.OverLimit as error:
                 self.errors[path] = f"it {error}"
                 self._configs[path] = {}
-            except Unfit:
+            except Unfit as error:
                 # A parser's message may quote the line, and so a key.
                 self.errors[path] = f"it is not valid {syntax.removesuffix('5').upper()}"
+                if isinstance(error.__cause__, limits.OverLimit | RecursionError):
+                    self.errors[path] = f"it {error}"
                 self._configs[path] = {}
         return self._configs[path]
 
