@@ -36,7 +36,9 @@ _RECIPES = {
 def stored_hooks(plan: Plan, bundle: Bundle, install: Install) -> dict[str, dict[str, Any]]:
     """Return the bundle's hooks as the ledger keeps them. Installing them is the user's word that they may run."""
     home, folder = plan.home, os.path.abspath(bundle.folder) if bundle.folder else ""
-    hooks = {name: stored_hook(hook, folder) | {"home": home.user} for name, hook in bundle.hooks.items()}
+    hooks: dict[str, dict[str, Any]] = {
+        name: stored_hook(hook, folder) | {"home": home.user} for name, hook in bundle.hooks.items()
+    }
     project = install.root if install.scope == "project" else ""
     clone = clone_of(home, bundle, install)
     if not (hooks and clone):

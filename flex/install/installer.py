@@ -222,10 +222,17 @@ def _not_connected(home: Home, records: list[Install]) -> list[str]:
     left = [
         host for host in HOSTS.values() if host.detected(home) and (host.name, str(host.folder(home))) not in connected
     ]
-    if not left:
-        return []
-    titles, names = words.listed([host.title for host in left]), " ".join(host.name for host in left)
-    return [f"an upgrade connects no new host, so flex left {titles} alone; to connect: `flex install {names}`"]
+    notices = [
+        f"left {host.title} alone, since other people may chat with it; `flex install {host.name}` connects it"
+        for host in left
+        if host.named_only
+    ]
+    if usual := [host for host in left if not host.named_only]:
+        titles, names = words.listed([host.title for host in usual]), " ".join(host.name for host in usual)
+        notices.insert(
+            0, f"an upgrade connects no new host, so flex left {titles} alone; to connect: `flex install {names}`"
+        )
+    return notices
 
 
 def _means_all(names: Sequence[str]) -> bool:

@@ -171,29 +171,16 @@ def read(file: str, kind: type[Stored]) -> Stored | None:
 
 
 def _home_of(ledger: Ledger, home: Home) -> str:
-    """Return the folder that `~` stands for. It is another user's only if the files that flex wrote are there."""
-    user = _user(ledger, home)
+    """Return the folder that `~` stands for. It is another home only if the files that flex wrote are there."""
+    user = os.path.normpath(os.path.join(home.data, ledger.home))
+    # A data folder that has moved to another home, or within one, serves the home that it is in now.
+    history = moves.history(home)
+    for move in history:
+        if os.path.normpath(os.path.join(move.old.data, ledger.home)) in (move.old.user, move.old.real_user):
+            user = history[-1].new.user
     if any(os.path.lexists(user + name[1:]) for name in ledger.files if name.startswith("~")):
         return user
     return home.user
-
-
-def _user(ledger: Ledger, home: Home) -> str:
-    """The home that `~` stands for. A data folder that has moved to another home, or within one, serves this home."""
-    user = _user(ledger, home)
-    for move in moves.history(home):
-        if os.path.normpath(os.path.join(move.old.data, ledger.home)) in (move.old.user, move.old.real_user):
-            user = moves.history(home)[-1].new.user
-    return user
-
-
-def _user(ledger: Ledger, home: Home) -> str:
-    """The home that `~` stands for. A data folder that has moved to another home, or within one, serves this home."""
-    user = os.path.normpath(os.path.join(home.data, ledger.home))
-    for move in moves.history(home):
-        if os.path.normpath(os.path.join(move.old.data, ledger.home)) in (move.old.user, move.old.real_user):
-            user = moves.history(home)[-1].new.user
-    return user
 
 
 def _respell(ledger: Ledger, spell: Callable[[str], str]) -> None:

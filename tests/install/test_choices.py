@@ -98,3 +98,9 @@ def test_a_command_of_the_users_that_an_install_replaces_is_kept_in_a_copy(home)
 
     (copy,) = (home / ".flex/backups/kept").iterdir()
     assert "/sandboxed" in copy.read_text()
+
+
+def test_the_block_pushes_none_of_the_users_instructions_past_what_codex_reads(home):
+    file = home.write(".codex/AGENTS.md", text := "A rule.\n" * 4090)
+    install("codex")
+    assert file.read_text().startswith(text)

@@ -74,7 +74,8 @@ class Markdown:
         front = _FRONT_MATTER.match(text)
         below = insert_lines(text, len(text), gap + block)
         above = insert_lines(text, front.end() if front else 0, block + gap)
-        too_long = len(below.encode(*self._codec)) > READ_LIMIT
+        # While Codex reads all of the user's text, a block at the top must not push its end out of sight.
+        too_long = len(text.encode(*self._codec)) > READ_LIMIT
         # Text that follows an unclosed code fence would be read as code.
         for attempt in (above, below) if too_long or self._fenced()[1] else (below, above):
             self.text = attempt
