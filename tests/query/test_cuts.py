@@ -147,6 +147,7 @@ def test_the_notice_reaches_the_terminal_the_tool_and_python(home, flex, caplog)
     with Server() as server:
         server.request("initialize", handshake())
         assert notice in server.text(server.start_call("@file-history app.py")).partition("\n")[0]
+    assert "in the cell claude_code, `@file" in ask("@file app.py", cell="claude_code").notices[0]
     with caplog.at_level(logging.WARNING, "flex"):
         assert ask("@file-history", {"path": "app.py"}).notices == [notice]
     assert notice in caplog.text
@@ -168,6 +169,7 @@ def test_the_call_is_right_for_any_name_or_else_says_what_to_add(home, name):
     ("params", "select", "total"),
     [
         ("limit (default: 2)", "SELECT id FROM messages ORDER BY position LIMIT :limit; -- the first", 13),
+        ("limit (default: 2)", "SELECT id FROM messages LIMIT :limit", 13),
         ("n (default: 2)", "select id from messages order by position limit :n", 13),
         ("limit (default: 4)", "SELECT * FROM (SELECT * FROM messages LIMIT :limit) WHERE position % 4 = 0", 6),
     ],

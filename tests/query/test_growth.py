@@ -10,7 +10,7 @@ from flex.cell import modules, refresh
 from flex.cell.enrich.update import enrich
 from flex.home import Home
 from flex.query import presets
-from tests.sources.transcripts import CWD, Claude
+from tests.sources.transcripts import CWD, Claude, Codex
 
 SMALL, FACTOR = 25, 4
 MOST_GROWTH = 1.2 * FACTOR
@@ -45,6 +45,13 @@ def many_turns(session, size, home):
 def one_turn(session, size, home):
     for number in range(size):
         work_on(session, number)
+
+
+def two_hosts(session, size, home):
+    """Several cells are read through one front, which has plans of its own."""
+    many_turns(session, size, home)
+    Codex().turn("Is the total right?", "Yes.").save(home)
+    refresh.refresh(Home(), modules.create(Home(), modules.Request("codex", None, embed=False)))
 
 
 def sub_agents(session, size, home):
@@ -111,7 +118,7 @@ def measure(home, monkeypatch, shape, size):
     return found
 
 
-@pytest.mark.parametrize("shape", [many_turns, one_turn, sub_agents])
+@pytest.mark.parametrize("shape", [many_turns, one_turn, two_hosts, sub_agents])
 def test_no_preset_grows_faster_than_the_session(home, monkeypatch, shape):
     # Search looks closely at a fixed number of messages. Both sizes must be past that number.
     monkeypatch.setattr("flex.query.search.ranking.ROWS", 20)

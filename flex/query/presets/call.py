@@ -43,11 +43,11 @@ def run(scope: Scope, text: str, given: Mapping[str, Any]) -> Answer:
     except resolve.Ambiguous as several:
         return Answer(several.rows)
     if answer.cuts:
-        scope.notice(_cut_notice(preset, values, answer.cuts))
+        scope.notice(_cut_notice(preset, values, answer.cuts, _where(scope)))
     return answer
 
 
-def _cut_notice(preset: presets.Preset, values: dict[str, Any], cuts: Cuts) -> str:
+def _cut_notice(preset: presets.Preset, values: dict[str, Any], cuts: Cuts, where: str = "") -> str:
     changes = dict(cuts.arguments)
     if WHOLE in values and not preset.users_file:
         # The rows that a higher limit adds may have long lists of their own.
@@ -55,7 +55,13 @@ def _cut_notice(preset: presets.Preset, values: dict[str, Any], cuts: Cuts) -> s
     call = write_call(preset, values | changes)
     if call is None:
         return cuts.notice(f"repeat the call with {' '.join(f'{name}={value}' for name, value in changes.items())}")
-    return cuts.notice(f"`{call}`")
+    return cuts.notice(f"{where}`{call}`")
+
+
+def _where(scope: Scope) -> str:
+    """Return what the next call needs beside its text to read the same rows."""
+    cell = "" if scope.name == HISTORY else f"in the cell {scope.name}, "
+    return cell + ('with "projects": "all", ' if scope.caller.all_projects else "")
 
 
 def _unknown(scope: Scope, word: str) -> FlexError:

@@ -70,9 +70,10 @@ class _Counter:
 
     def note_cut(self, cuts: Cuts, part: str, sql: str, shown: int) -> None:
         limits = [name for name in self._limits if re.search(rf"[:@$]{name}\b", sql)]
+        # A user's statement may filter or group after its LIMIT, and so be cut although it has room left.
+        is_plain = not self._preset.users_file or _ends_with_its_only_limit(sql, limits)
         if limits:
-            # A built-in statement that has room left is whole. A user's may filter or group after its LIMIT.
-            if not self._preset.users_file and shown < self._values["limit"]:
+            if is_plain and shown < self._values[limits[0]]:
                 return
         else:
             fixed = re.search(rf"LIMIT iif\(:{WHOLE}, -1, (\d+)\)", sql)
@@ -87,9 +88,9 @@ class _Counter:
                 cuts.add(what, shown, total, {WHOLE: 1})
                 return
             enough = total
-            if self._preset.users_file and self._count(sql, {**self._wider, **dict.fromkeys(limits, total)}) < total:
+            if not is_plain and self._count(sql, {**self._wider, **dict.fromkeys(limits, total)}) < total:
                 enough = self._most
-        except (FlexError, apsw.Error):
+        except (FlexError, apsw.Error, MemoryError):
             # The answer that is ready is worth more than the count of what follows it.
             wider = f"{limits[0]}={self._most}" if limits else f"{WHOLE}=1"
             self._scope.notice(f"there may be more {what}, which could not be counted; {wider} asks for them")
@@ -139,6 +140,11 @@ def _rows(scope: Scope, preset: Preset, sql: str, values: dict[str, Any]) -> Row
         if preset.users_file is None:
             raise
         raise FlexError(f"in the preset {preset.users_file}: {error.message}", hint=error.hint) from error
+
+
+def _ends_with_its_only_limit(sql: str, limits: list[str]) -> bool:
+    uses = [use for name in limits for use in re.findall(rf"[:@$]{name}\b", sql)]
+    return len(uses) == 1 and sql.rstrip("; \t\n").lower().endswith(f"limit {uses[0].lower()}")
 
 
 def _searches(sql: str) -> bool:
