@@ -10,7 +10,7 @@ from typing import NamedTuple
 import apsw
 
 from flex.cell import projects, registry, store
-from flex.cell.belonging import NO, YES, Projects
+from flex.cell.belonging import NO, YES, Projects, stored
 from flex.cell.exclusions import excluded_projects
 from flex.cell.identity.urls import normal_remote
 from flex.home import Home
@@ -58,6 +58,7 @@ def offers(home: Home, shares: list[Share], stack: ExitStack) -> dict[str, Offer
     # Another clone may be the user's private one, so it takes a share of its own.
     folders = {share.share: Projects(home, [share.folder], clones=False) for share in shares}
     shared = Projects(home, [share.folder for share in shares], clones=False)
+    named = Projects(home, excluded.folders, clones=False)
     found = dict.fromkeys(copies, WITHDRAWN)
     for source, sessions in copies.items():
         allowed = [each for each in sessions if each.answer(excluded) == NO]
@@ -68,8 +69,8 @@ def offers(home: Home, shares: list[Share], stack: ExitStack) -> dict[str, Offer
                 found[source] = Offer(share, fingerprint, partial(_said, chosen, shared, excluded))
                 break
         else:
-            # A doubt sends nothing, and deletes nothing that was sent.
-            if any(each.answer(shared) != NO and each.answer(excluded) != YES for each in sessions):
+            # A doubt sends nothing, and deletes nothing that was sent. Nor does the exclusion of another clone.
+            if any(each.answer(shared) != NO and each.answer(named) != YES for each in sessions):
                 del found[source]
     return found
 
@@ -78,6 +79,25 @@ def has_sessions(home: Home, folder: str) -> bool:
     """A project's history outlives its folder."""
     with ExitStack() as stack:
         return any(each is not WITHDRAWN for each in offers(home, [Share(1, "history", "", folder)], stack).values())
+
+
+def held_back(home: Home, folder: str) -> list[str]:
+    """A sentence for each folder whose sessions a user might expect this share to send, and it does not."""
+    shared, excluded = Projects(home, [folder], clones=False), excluded_projects(home)
+    reasons = set()
+    for cell in registry.list_cells(home):
+        if not cell.in_history:
+            continue
+        with closing(store.open_reader(cell.path)) as db:
+            kept_out = {each.s: each.verdict for each in stored.sessions_in(db, excluded)}
+            for each in stored.sessions_in(db, shared):
+                place, verdict = home.shorten(each.root or each.cwd), kept_out.get(each.s, each.verdict)
+                why = f"{place} {verdict.reason} {home.shorten(verdict.folder)}"
+                if each.messages and each.s in kept_out:
+                    reasons.add(f"{why}, which is excluded")
+                elif each.messages and verdict.answer != YES:
+                    reasons.add(f"{why}; give it a --history of its own to share it")
+    return sorted(reasons)
 
 
 def _has_wandered(session: Session, cwd: str, shared: Projects, excluded: Projects) -> bool:

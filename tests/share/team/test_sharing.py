@@ -150,7 +150,9 @@ def test_notes_reach_a_teammates_recall_and_prompts_as_untrusted_evidence(team, 
     assert "author" not in alice.json("recall", "staging database port")[0]
     assert "6543" in prompted(bob, "which port does the staging database use?", bob.home.path)
     assert prompted(bob, "are coupons applied before tax?", bob.home / "blog") == ""
-    assert "Coupons" in prompted(bob, "are coupons applied before tax?", bob.home / "shop")
+    assert "Coupons" in prompted(
+        bob, "are coupons applied before tax?", repository(bob.home / "copy", "git@example.com:acme/shop.git")
+    )
     bob.home.write(".flex/config.toml", '[hosts.codex]\ncells = ["history"]\n')
     assert prompted(bob, "which port does the staging database use?", bob.home.path) == ""
 
@@ -371,11 +373,15 @@ def test_an_exclusion_takes_back_history_and_stops_notes_and_a_clone_is_not_shar
     Claude("clone", cwd=str(clone)).turn("unshared experiment", "unshared reply").save(alice.home)
     alice("init", "--module", "claude-code", "--no-embed")
     alice("remember", "Invoices are rounded half up", "--scope", "project", cwd=shop)
-    alice("team", "share", "--history", shop, "--notes", "project", cwd=shop)
+    shared = alice("team", "share", "--history", shop, "--notes", "project", cwd=shop)
+    assert "Not shared: ~/own is in a clone of ~/shop" in shared.stderr
     assert (alice.sync()["pushed"], bob.sync()["added"]) == (3, 3)
 
     alice.home.write(".flex/config.toml", '[history]\nexclude_projects = ["~/own"]\n')
     alice("remember", "The unshared merger closes in May", "--scope", "project", cwd=shop)
+    assert alice.sync()["pushed"] == 0
+
+    alice.home.write(".flex/config.toml", '[history]\nexclude_projects = ["~/shop"]\n')
     alice.sync()
     bob.sync()
     assert bob.query("SELECT content FROM chunks", "team") == [{"content": "Invoices are rounded half up"}]

@@ -105,6 +105,8 @@ def _folder(home: Home, named: str, *, must_exist: bool) -> str:
         )
     if must_exist and not any(cell.in_history for cell in registry.list_cells(home)):
         note("note: this machine has no history cell yet; `flex install` or `flex init` builds one.")
+    for why in shared_history.held_back(home, folder) if must_exist else ():
+        note(f"Not shared: {why}.")
     return folder
 
 
