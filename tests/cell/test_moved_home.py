@@ -10,7 +10,7 @@ from flex.cell import modules, registry, store
 from flex.cell.refresh import refresh
 from flex.home import Home
 from flex.sources.history import SOURCES
-from tests.cell.histories import Transcript, build, contents, files_holding, rows
+from tests.cell.histories import DAY, JANUARY_10, Transcript, build, contents, files_holding, rows
 from tests.sources.hosts import EVERY
 from tests.support import ScratchHome
 
@@ -41,7 +41,7 @@ def test_new_transcripts_are_read_and_the_old_home_is_left_alone(home, new, flex
     flex("remember", "I like tabs", "--scope", "user")
     how(home, new)
     before = home.snapshot(ignore=())
-    Transcript(new, "new", start=2_000_000_000).ask("after the move")
+    Transcript(new, "new", start=JANUARY_10 + DAY).ask("after the move")
 
     found = flex.query("SELECT content FROM messages ORDER BY timestamp", "history", env=new.env)
 

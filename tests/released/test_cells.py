@@ -8,7 +8,8 @@ from contextlib import closing
 import apsw
 import pytest
 
-from flex.cell import registry, schema
+from flex import moves
+from flex.cell import registry, relocate, schema
 from flex.home import Home
 from tests.install.configs import run, run_json
 from tests.released import saved
@@ -36,10 +37,21 @@ def lost(release, home):
 
 
 def test_every_row_and_vector_is_there_and_queries_answer_as_they_did(release, home, monkeypatch):
+    # What was stored must answer, so the cells are kept from following the move and reading their folders again.
+    relocate.record(Home(), [moves.Place.of(Home())])
     for one in release.record["answers"]:
         now = ask(release, monkeypatch, one["command"])
 
         assert saved.holds(now, one["gave"]), f"{one['command']} gave\n{one['gave']}\nand now gives\n{now}"
+    assert lost(release, home) == []
+
+
+def test_the_cells_follow_the_home_and_lose_nothing(release, home, flex):
+    flex("search", "--cell", "code", "SELECT 1")
+    flex("search", "--cell", "history", "SELECT 1")
+
+    roots = [root for cell in registry.list_cells(Home()) for root in cell.roots]
+    assert roots and all(root.startswith(str(home.path)) for root in roots)
     assert lost(release, home) == []
 
 

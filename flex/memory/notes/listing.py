@@ -51,11 +51,7 @@ def withheld(sight: Sight) -> int:
     """How many of the project's notes the hook does not give."""
     if trust.is_enabled(sight.home, sight.places.root):
         return 0
-    secret = trust.key(sight.home)
-    return sum(
-        not note.seal or note.seal != trust.seal(secret, sight.places.root, note)
-        for note in notes(sight, scopes=["project"])
-    )
+    return sum(not trust.is_sealed(sight.home, sight.places.root, note) for note in notes(sight, scopes=["project"]))
 
 
 def page(sight: Sight, where: str, limit: int, offset: int) -> tuple[list[dict[str, Any]], int]:
