@@ -255,10 +255,11 @@ def _number_rows_anew(member: Member) -> None:
     if member.db.execute("SELECT 1 FROM pragma_function_list WHERE name = 'shown_rowid'").get:
         return
 
-    def shown(n: Any) -> int:
-        return bisect.bisect(member.numbers, n)
+    def shown(*arguments: Any) -> int:
+        return bisect.bisect(member.numbers, arguments[0])
 
-    def stored(rowid: Any) -> int | None:
+    def stored(*arguments: Any) -> int | None:
+        (rowid,) = arguments
         return member.numbers[int(rowid) - 1] if rowid and 1 <= rowid <= len(member.numbers) else None
 
     member.db.create_scalar_function("shown_rowid", shown, 1, deterministic=True)

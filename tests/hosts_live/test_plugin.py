@@ -21,6 +21,7 @@ def add_plugin(agent, marketplace=REPO):
 @each(CLAUDE_CODE, CODEX)
 def test_the_plugin_alone_gives_the_tool_and_the_skill(host, agent, flex, home):
     write_session(home, "the refund worker retries with a jittered backoff", cwd=agent.project)
+    write_session(home, "the merger makes everyone jittered", cwd=home / "clients/acme")
     flex("init", "--module", "claude-code", "--no-embed")
     flex("install", host.name, "--no-mcp", "--no-skills", "--no-embed")
     add_plugin(agent)
@@ -35,7 +36,7 @@ def test_the_plugin_alone_gives_the_tool_and_the_skill(host, agent, flex, home):
 
     assert run.requests[0].text.count(INSTRUCTIONS) == 1
     assert run.requests[0].text.count("flex-history-search:") == 1
-    assert "refund worker" in run.results[0]
+    assert "refund worker" in run.results[0] and "merger" not in run.results[0]
     assert flex.value("SELECT count(*) FROM keyword('refund')") == 1, "the tool's own result was indexed"
 
 

@@ -106,6 +106,8 @@ class Tour:
         self("install claude-code codex --dry-run")
         self("install claude-code codex claude-desktop")
         self("hosts")
+        self("allow --everywhere")
+        self("allow --everywhere --revoke")
         self("doctor claude-code cursor", code=1)
         self("completion bash")
 
