@@ -2,7 +2,7 @@
 
 import re
 
-from flex.cell.redact import names, values
+from flex.cell.redact import names, tables, told, values, vocabulary
 from flex.cell.redact.apart import value_apart
 from flex.cell.redact.names import Secrecy
 from flex.cell.redact.rule import Rule, Span, before, pattern, word_set
@@ -48,10 +48,34 @@ _LINE_END = pattern(r"""[ \t]*+(?:\r?\n|\\+[nr]|\Z|\#|\\*["'])""")
 _NETRC = pattern(r"(?:login|machine)\ {1,9}+[^\s\\]++(?:\s|\\+[nt]|\d{1,7}+[\t→]){1,30}\Z")
 _DEFINES = pattern(r"""(?:ENV\ |define\(\\{0,7}["'])\Z""")
 _SETTER = pattern(r"(?:\b(?:ENV|set|setx|setenv|-g?x)\ |\A|\n|\d[\t→])\Z")
+_PASSWORD = pattern(r"(?i:pass(?:word|wd|phrase|code))(?![a-z])")
+_PASSING = pattern(r"""
+    \b(?:tests?|specs?|checks?|cases?|suites?|builds?|all|both|they|these|those|that|which|now|still|also|should|must|will
+        |to|not|first|second|third|next|last|final|single|each|one|\d+)\ \Z
+""")
+_AFTER_A_TYPE = pattern(r"[,;)] | \ [=|]\ ")
+_ASSIGNMENT = pattern(r"[A-Z_][A-Z0-9_]*+=[^=]")
+_REST_OF_LINE = pattern(r"[^\n\\]{0,100}")
+_PHRASE = pattern(r"[a-z]{3,12}+(?:\ [a-z]{3,12}+){2,11}(?:\ ?\d{1,4})?")
+_OF_A_DESCRIPTION = word_set(
+    """the and for from with your you this that its are was has can may must should will use see when which only user
+    users password passwords passphrase secret key name account login database server too short long does same here
+    plain least characters into else elif none true false"""
+)
 
 
 def named(text: str, at: int) -> Span | None:
     return value_apart(text, at) or _value_beside(text, at)
+
+
+def _named_or_told(text: str, at: int) -> Span | list[Span] | None:
+    if not (word := _PASSWORD.match(text, at)) or before(text, at, 1) in ("$", "/", "{"):
+        return named(text, at)
+    return (
+        named(text, at)
+        or tables.column_under(text, at, word.end())
+        or told.value_told(text, at, word.end(), Secrecy.CERTAIN)
+    )
 
 
 def _value_beside(text: str, at: int) -> Span | None:
@@ -72,7 +96,7 @@ def _value_beside(text: str, at: int) -> Span | None:
     else:
         level = names.secrecy(name)
     start = after.end()
-    if not level:
+    if not level or (name.lower() == "pass" and _is_a_verb(text, lead, start)):
         return None
     if "pass" not in name.lower() and (scheme := _SCHEME.match(text, start)):
         return values.literal(text, scheme.end(), min(level, Secrecy.LIKELY)) if after["sign"] else None
@@ -84,6 +108,9 @@ def _value_beside(text: str, at: int) -> Span | None:
         end = text.find("<", start)
         value = text[start:end].rstrip().removesuffix("]]")
         return (start, start + len(value)) if values.is_secret(value, level) else None
+    if lead.endswith(("$", "${", "=", "%", "$env:")) and not name.startswith("-") and not after["prose"]:
+        # The variable is read here, so what follows is the command's next word.
+        return None
     if name.startswith("-") and not after["prose"]:
         return _flagged(text, start, level)
     if name == "password" and _NETRC.search(lead):
@@ -91,6 +118,18 @@ def _value_beside(text: str, at: int) -> Span | None:
     if after["argument"] and after["argument"] != "(" and not lead.rstrip("\\\"'").endswith("("):
         return values.literal(text, start, Secrecy.POSSIBLE)
     return _mentioned(text, after, lead, name, level)
+
+
+def _is_a_verb(text: str, lead: str, start: int) -> bool:
+    """As in `tests pass: test_login_v2`. Beside a user's name, or before what looks like a password, it is a noun."""
+    line = lead.rpartition("\n")[2].lower()
+    if _PASSING.search(line[-30:]):
+        return True
+    if "user" in line or "login" in line or not line[-2:-1].isalnum() or not line.endswith(" "):
+        return False
+    quote = values.quoted(text, start)
+    start = quote[0] if quote else start
+    return not told.is_password(text[start : values.bare_end(text, start, start + values.SAMPLE)])
 
 
 def _assigned(text: str, after: re.Match[str], lead: str, name: str, level: Secrecy) -> Span | None:
@@ -105,7 +144,8 @@ def _assigned(text: str, after: re.Match[str], lead: str, name: str, level: Secr
     if values.quoted(text, start):
         if name == "pass" and "user" in lead:
             level = Secrecy.CERTAIN
-        return values.literal(text, start, level)
+        span = values.literal(text, start, level)
+        return None if span and _is_a_name(text[span[0] : span[1]][: values.SAMPLE], name, level) else span
     if block := _BLOCK.match(text, start):
         return _block(text, block.end(), level)
     end = values.bare_end(text, start, start + values.SAMPLE)
@@ -113,20 +153,56 @@ def _assigned(text: str, after: re.Match[str], lead: str, name: str, level: Secr
     is_tight = after["sign"] == "=" and start == after.end("rest") + 1
     if is_tight and lead.endswith(("?", "&", "&amp;")):
         return values.literal(text, start, max(level, Secrecy.LIKELY) if len(value) >= 16 else level)
-    if level == Secrecy.CERTAIN and values.is_noise(value):
-        return values.literal(text, start, level)
+    if generated := values.generated_end(text, start, level):
+        return start, generated
+    is_left_empty = after["sign"] == "=" and name.isupper() and text.startswith("= ", after.end("rest"))
+    if is_left_empty and not told.is_password(value) and not _LINE_END.match(text, end):
+        # `GH_TOKEN= make release` runs a command without the variable.
+        return None
+    if level == Secrecy.CERTAIN and "pass" in name.lower() and (phrase := _phrase(text, start, lead, name)):
+        return phrase
     is_setting = is_tight and (name.isupper() or name.startswith("-") or lead.endswith(";"))
     is_spaced = not is_tight and after["sign"] != ":"
     if _is_code(text, start, value, is_setting=is_setting, is_spaced=is_spaced):
         return None
-    if value.lower() in _NOT_A_PASSWORD or (value.isdigit() and len(value) < 4):
+    if value.lower() in _NOT_A_PASSWORD or value in vocabulary.FOREIGN_STATES or (value.isdigit() and len(value) < 4):
         return None
-    if not is_setting and _TYPE_OR_MEMBER.fullmatch(value):
+    if not is_setting and (_TYPE_OR_MEMBER.fullmatch(value) or _is_a_name(value, name, level)):
+        return None
+    if after["sign"] == ":" and values.is_type(value, in_signature=bool(_AFTER_A_TYPE.match(text, end))):
+        return None
+    if after["sign"] == ":" and not told.is_password(value) and _is_prose(text, value, end):
         return None
     is_name = _IDENTIFIER.fullmatch(value) and not values.is_random(value)
     if is_name and not is_setting and not _is_literal(text, after, lead, name, value):
         return None
     return values.literal(text, start, level)
+
+
+def _is_a_name(value: str, name: str, level: Secrecy) -> bool:
+    """A constant that spells out its own name, as in `ACCESS_TOKEN = "access_token"`, or names a key of a mapping."""
+    if not name.isupper() or not all(map(values.is_words, filter(None, re.split("[./]", value)))):
+        return False
+    spelt = value.upper().replace("-", "_")
+    return ("_" in spelt and name.endswith(spelt)) or (level == Secrecy.LIKELY and name.endswith("KEY"))
+
+
+def _is_prose(text: str, value: str, end: int) -> bool:
+    """A translation in YAML, such as `password: Contraseña`, or minified code."""
+    line = _REST_OF_LINE.match(text, end)
+    return value.startswith(("!0,", "!1,", "&[", "&'")) or values.is_label(value + (line[0].rstrip() if line else ""))
+
+
+def _phrase(text: str, start: int, lead: str, name: str) -> Span | None:
+    """Several words that fill a line of YAML or an INI file. A description has small words; a passphrase seldom does."""
+    if not (phrase := _PHRASE.match(text, start)) or not _LINE_END.match(text, phrase.end()):
+        return None
+    if not _LINE_START.search(lead.rstrip(" \t-")[-60:]) or (name.isupper() and text[start - 1] == "="):
+        return None
+    words = phrase[0].split()
+    if any(word in _OF_A_DESCRIPTION or word in _NOT_A_PASSWORD or word.endswith(("ed", "ing")) for word in words):
+        return None
+    return None if vocabulary.speaks_of_a_password(phrase[0]) else phrase.span()
 
 
 def _is_code(text: str, start: int, value: str, *, is_setting: bool, is_spaced: bool) -> bool:
@@ -172,7 +248,9 @@ def _block(text: str, start: int, level: Secrecy) -> Span | None:
 def _flagged(text: str, start: int, level: Secrecy) -> Span | None:
     value = text[start : values.bare_end(text, start, start + values.SAMPLE)]
     is_help = value.isupper() and values.is_words(value)
-    is_syntax = value.startswith(("-", "[", "|", ">")) and not values.is_noise(value)
+    is_syntax = value.startswith(("-", "[", "|", ">", '"-')) and not values.generated_end(text, start, level)
+    # In a table of options, the next column starts with a word of its description.
+    is_help = is_help or (before(text, start, 2) == "  " and value.isalpha())
     if is_help or is_syntax or value.lower() in _NOT_A_PASSWORD or value in _AFTER_A_FLAG:
         return None
     return values.literal(text, start, level)
@@ -192,7 +270,15 @@ def _mentioned(text: str, after: re.Match[str], lead: str, name: str, level: Sec
     is_set = after["prose"] or (name.isupper() and _SETTER.search(lead[-10:]))
     is_strong = level == Secrecy.CERTAIN or (level == Secrecy.LIKELY and is_set)
     span = values.literal(text, start, Secrecy.LIKELY if is_strong else Secrecy.POSSIBLE)
-    return None if span and values.is_words(text[span[0] : span[1]][: values.SAMPLE]) else span
+    if not span:
+        return None
+    value = text[span[0] : span[1]][: values.SAMPLE]
+    is_generated = len(value) >= 16 and values.is_random(value) and not _ASSIGNMENT.match(value)
+    return span if is_generated or told.is_password(value) or _is_long_number(value) else None
+
+
+def _is_long_number(value: str) -> bool:
+    return len(value) >= 16 and all(digit in "0123456789abcdefABCDEF-" for digit in value)
 
 
 _SEED_PHRASE = pattern(r"""(?i:mnemonic)\w{0,20}+[\\"'\ :=]{1,12}+((?:[a-z]{3,8}+\ ){11,23}[a-z]{3,8}+)""")
@@ -210,10 +296,10 @@ _THEN = (
 )
 
 RULES = (
-    Rule(rb"pass(?:w|phrase|code|(?<=requirepass)|(?![a-z])" + _THEN + rb")", named),
+    Rule(rb"pass(?:w|phrase|code|(?<=requirepass)|(?![a-z])" + _THEN + rb")", _named_or_told),
     Rule(rb"secret", named),
     Rule(rb"mnemonic", _seed_phrase),
     Rule(rb"token(?:(?<=[_-]token)(?= [^=])|" + _THEN + rb")", named),
     Rule(rb"key(?:(?<=[_-]key)(?= [^=])|" + _THEN + rb")", named),
-    *(Rule(stem + _THEN, named) for stem in (rb"pw(?![a-ce-z])", rb"auth(?!or[^i])", rb"cred", rb"cookie")),
+    *(Rule(stem + _THEN, named) for stem in (rb"p(?:w(?![a-ce-z])|sk)", rb"auth(?!or[^i])", rb"cred", rb"cookie")),
 )

@@ -1,5 +1,7 @@
 """Stretches between an opening and a closing mark: `<private>` text and private keys."""
 
+import re
+
 from flex.cell.redact.rule import PRIVATE, Rule, Span, before, pattern
 
 _LESS = r"(?:<|&(?:amp;)?(?:lt|\#60|\#x3c);|\\{1,4}(?:u00|x)3c|%3c)"
@@ -10,6 +12,23 @@ _TAG = pattern(rf"""(?i)
     (?:\s[^<>]{{0,500}}?)?? (?P<empty>/)? {_MORE}
 """)
 _TAG_OPENS = pattern(rf"(?i){_LESS}\s{{0,64}}+\Z")
+_QUOTES = ("`", '"', "'", "“", "‘")
+_SPOKEN_OF = pattern(r"(?i) [,;)?] | \.(?:\s|\Z) | \ (?:tags?|blocks?|markers?|elements?|syntax|feature)\b")
+_QUOTE_CLOSES = pattern(r"""\\{0,7}[`"'”’]""")
+
+
+def _is_mentioned(text: str, tag: re.Match[str]) -> bool:
+    """The tag stands alone in quotes, ends a clause, or is called a tag."""
+    is_quoted = before(text, tag.start(), 1) in _QUOTES and _QUOTE_CLOSES.match(text, tag.end())
+    return bool(is_quoted or _SPOKEN_OF.match(text, tag.end()))
+
+
+def _is_closed(text: str, tag: re.Match[str]) -> bool:
+    """It reads only as far as the next tag, so that many of them take no longer than one."""
+    following = _TAG.search(text, tag.end())
+    if not following or not following["closing"]:
+        return False
+    return not (before(text, following.start(), 1) == "`" and text.startswith("`", following.end()))
 
 
 def _private(text: str, at: int) -> Span | None:
@@ -18,6 +37,8 @@ def _private(text: str, at: int) -> Span | None:
         return None
     start, depth = at - len(opens[0]), 0
     if not (first := _TAG.match(text, start)) or first["empty"]:
+        return None
+    if not first["closing"] and _is_mentioned(text, first) and not _is_closed(text, first):
         return None
     for tag in _TAG.finditer(text, start):
         depth += -1 if tag["closing"] else 0 if tag["empty"] else 1

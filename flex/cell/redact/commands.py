@@ -44,11 +44,15 @@ def _piped(text: str, at: int) -> Span | None:
 
 
 _IDENTIFIED = pattern(r"""(?i)identified\ (?:with\ \w{1,40}\ )?by\ (?=\\{0,7}["'])""")
+_SQL_USER = pattern(r"(?i)\b(?:user|grant|role)\b|@")
 
 
 def _identified(text: str, at: int) -> Span | None:
     clause = _IDENTIFIED.match(text, at)
-    return values.literal(text, clause.end(), Secrecy.CERTAIN) if clause else None
+    # Prose says "identified by" too, but names no user before it.
+    if not clause or (clause[0].islower() and not _SQL_USER.search(before(text, at, 200))):
+        return None
+    return values.literal(text, clause.end(), Secrecy.CERTAIN)
 
 
 _POSITIONAL = pattern(r"""(?i)
@@ -66,6 +70,20 @@ def _positional(text: str, at: int) -> Span | None:
     return values.literal(text, command.end(), Secrecy.CERTAIN) if command else None
 
 
+_ORACLE = pattern(r"""
+    (?: (?:sqlplus|sqlldr|sqlcl)\ (?:-\w{1,9}\ ){0,3}(?:userid=)?["']? | oracle:thin: ) [A-Za-z][\w$\#]{0,60}+ /
+    (?P<password>[^\s@"'`\\/]{1,128}+)
+""")
+
+
+def _oracle(text: str, at: int) -> Span | None:
+    """`sqlplus scott/tiger@db`."""
+    login = _ORACLE.search(text, max(0, at - 12), at + 250)
+    if not login or login.start() > at or values.is_placeholder(login["password"]) or login["password"] == "password":
+        return None
+    return login.span("password")
+
+
 def _handed_over(text: str, at: int) -> Span | None:
     """One rule for both, since each anchor costs a pass over all text."""
     return _positional(text, at) or _piped(text, at)
@@ -76,4 +94,5 @@ RULES = (
     Rule(rb"passwd(?<=chpasswd|htpasswd)", _positional),
     Rule(rb"-(?:-password-stdin|-with-token|s(?<=sudo -s) |securestring )", _handed_over),
     Rule(rb"identified [bw]", _identified),
+    Rule(rb"l(?:plus |ldr |cl |e:thin:)", _oracle),
 )

@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from flex.cell.redact import names, values
+from flex.cell.redact import foreign, names, values
 from flex.cell.redact.names import Secrecy
 from flex.cell.redact.rule import REDACTED
 from flex.cell.redact.text import redact
@@ -37,7 +37,7 @@ def _fields(fields: dict[object, object]) -> dict[object, object]:
             key, level = _short_key(key) if len(key) <= names.LONGEST else (redact(key), Secrecy.NONE)
             if key in ("value", "Value"):
                 label = fields.get("name") or fields.get("Name") or fields.get("key") or fields.get("Key")
-                level = names.secrecy(label[-names.LONGEST :]) if isinstance(label, str) else level
+                level = _short_key(label[-names.LONGEST :].rpartition("/")[2])[1] if isinstance(label, str) else level
             if key in ("value", "text") and _names_a_password_field(fields):
                 level = Secrecy.CERTAIN
             if level and _is_secret(value, level):
@@ -50,14 +50,15 @@ def _fields(fields: dict[object, object]) -> dict[object, object]:
 
 def _names_a_password_field(fields: dict[object, object]) -> bool:
     """A browser tool says where it types in one argument, and what in another."""
-    return any("password" in str(fields[key]).lower() for key in ("selector", "element") if key in fields)
+    return any("password" in foreign.in_english(str(fields[key])).lower() for key in ("selector", "element") if key in fields)
 
 
 @functools.lru_cache(maxsize=1024)
 def _short_key(key: str) -> tuple[str, Secrecy]:
     # A question or a file's path may end in "password" without naming one.
-    is_name = key.count(" ") < 3 and "/" not in key
-    return redact(key), names.secrecy(key) if is_name else Secrecy.NONE
+    name = foreign.in_english(key)
+    is_name = name.count(" ") < 3 and "/" not in name
+    return redact(key), names.secrecy(name) if is_name else Secrecy.NONE
 
 
 def _is_secret(value: object, level: Secrecy) -> bool:
@@ -65,7 +66,7 @@ def _is_secret(value: object, level: Secrecy) -> bool:
         return isinstance(value, str) and values.is_secret(value[: values.SAMPLE], level)
     if isinstance(value, int | float):
         return level == Secrecy.CERTAIN and not isinstance(value, bool)
-    return bool(value)
+    return bool(value) and not (isinstance(value, str) and values.is_label(value[: values.SAMPLE]))
 
 
 def _items(items: list[object] | tuple[object, ...]) -> list[object]:

@@ -39,8 +39,18 @@ _STILL_THE_VALUE = word_set("""
 _ABOUT_THE_VALUE = word_set("""
     id ids file path dir url uri endpoint name names type kind count length len size limit hash sha digest fingerprint
     field label prompt policy env var ref arn prefix pattern regex re at time ttl expiry usage error method mode
-    provider source helper stdin
+    provider source helper stdin algorithm encoder hasher hashing scheme format encoding version
 """)
+
+
+_OF_A_FORM = word_set("forgot forgotten invalid wrong incorrect enter change reset weak missing empty no bad expired")
+"""Before a password or a token, these mostly name a message to the user."""
+
+
+def is_about_the_value(rest: str) -> bool:
+    """Whether a name that ends so, such as `password_file`, holds something else than the secret."""
+    words = _WORD.findall(rest)
+    return bool(words) and words[-1].lower() in _ABOUT_THE_VALUE
 
 
 @functools.lru_cache(maxsize=4096)
@@ -55,6 +65,8 @@ def secrecy(name: str) -> Secrecy:
     if after and after[-1] in _ABOUT_THE_VALUE:
         return Secrecy.NONE
     level = _of_noun(noun[2], qualifier, is_variable=name.isupper())
+    if qualifier in _OF_A_FORM:
+        level = min(level, Secrecy.LIKELY)
     if noun[3] and noun[2] not in ("credential", "cred", "cookie"):
         level = min(level, Secrecy.LIKELY if level == Secrecy.CERTAIN and noun[2] != "pass" else Secrecy.POSSIBLE)
     return level if _STILL_THE_VALUE.issuperset(after) else min(level, Secrecy.POSSIBLE)

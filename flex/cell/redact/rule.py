@@ -18,7 +18,7 @@ Cut = tuple[int, int, str]
 class Rule(NamedTuple):
     anchor: bytes
     """A pattern over lower-cased text. It starts with a literal, which `re` finds far faster than a choice."""
-    find: Callable[[str, int], Span | None]
+    find: Callable[[str, int], Span | list[Span] | None]
     """Given the text and an anchor's place, what to remove. It may read far only to remove what it read: that is what
     keeps redaction linear."""
     marker: str = REDACTED

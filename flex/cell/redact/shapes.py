@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from flex.cell.redact.cards import card_at
 from flex.cell.redact.rule import Span, pattern
 
 _SHAPE = pattern(r"""
@@ -46,6 +47,8 @@ def _kind(character: str) -> str:
 _KINDS = "".join(_kind(chr(byte)) for byte in range(256)).encode()
 _SUSPECTS = (re.compile(rb"0(?:(?<=[^ ]{10})|[^ ]{9})[^ ]*"), re.compile(b"_" + b"a" * 20 + b"[^ ]*"))
 _SHORTEST = 18
+_CARD_LENGTHS = (15, 16, 17, 19)
+_CARD_GROUPS = re.compile(rb" 0000(?<=0000 0000)(?: 0000 0000|00 00000)")
 _ESCAPE_END = pattern(r"(?<=\\)(?:[nrt]|(?:u00|x)[0-9A-Fa-f]{2}) | (?<=%)[0-9A-F]{2} | (?<=[\[;])\d{1,3}m")
 """A run can open with the end of an escaped line end, a URL escape or a terminal colour."""
 _JOINT = pattern(r"[_~-]")
@@ -54,20 +57,25 @@ _JOINT = pattern(r"[_~-]")
 def find(text: str, window: bytes, offset: int, reached: int) -> list[Span]:
     """The shapes that start in `window`, which is the text from `offset`, and not before `reached`."""
     kinds = window.translate(_KINDS)
-    runs, found = set(), []
+    runs, found, cards = set(), [], []
     for suspect in _SUSPECTS:
         run = suspect.search(kinds)
         while run:
             start, end = kinds.rfind(b" ", 0, run.start()) + 1, run.end()
             if end - start >= _SHORTEST:
                 runs.add((offset + start, offset + end))
+            if end - start in _CARD_LENGTHS and (card := card_at(text, offset + start)):
+                cards.append(card)
             run = suspect.search(kinds, end)
     for start, end in sorted(runs):
         for at in _word_starts(text, start, end):
             if at >= reached and (shape := _SHAPE.match(text, at)):
                 reached = shape.end()
                 found.append(shape.span())
-    return found
+    for group in _CARD_GROUPS.finditer(kinds):
+        if card := card_at(text, offset + group.start() - 4):
+            cards.append(card)
+    return sorted(found + cards)
 
 
 def _word_starts(text: str, start: int, end: int) -> Iterator[int]:

@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Iterator
 
-from flex.cell.redact import assignments, blocks, commands, disguises, shapes, web
+from flex.cell.redact import assignments, blocks, commands, disguises, foreign, shapes, web
 from flex.cell.redact.rule import PRIVATE, REDACTED, Cut, Rule
 
 WINDOW = 1 << 18
@@ -14,7 +14,7 @@ SHORT = 100
 """Up to this length, one search for all anchors is quicker than a search for each."""
 PASSES = 4
 
-_RULES = (*blocks.RULES, *assignments.RULES, *web.RULES, *commands.RULES)
+_RULES = (*blocks.RULES, *assignments.RULES, *web.RULES, *commands.RULES, *foreign.RULES)
 _ANCHORS = [(re.compile(rule.anchor), rule) for rule in _RULES]
 _ANY_ANCHOR = re.compile(b"|".join(rule.anchor for rule in _RULES))
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -71,7 +71,7 @@ def _cuts(text: str) -> list[Cut]:
 def _plain_cuts(text: str) -> list[Cut]:
     cuts: list[Cut] = []
     reached: dict[Rule, int] = {}
-    shapes_reached = 0
+    shapes_reached = scripts_reached = 0
     for start in range(0, len(text), WINDOW):
         offset = max(0, start - OVERLAP)
         # One byte for each character, so that places carry over. `str.lower` is slower, and can change the length.
@@ -80,6 +80,11 @@ def _plain_cuts(text: str) -> list[Cut]:
         for begin, end in shapes.find(text, window, offset, max(shapes_reached, start)):
             cuts.append((begin, end, REDACTED))
             shapes_reached = end
+        # A word in another script is at least two characters beyond ASCII.
+        if not text.isascii() and b"??" in window:
+            for begin, end in foreign.in_other_scripts(text, start, offset + len(window), scripts_reached):
+                cuts.append((begin, end, REDACTED))
+                scripts_reached = end
         window = window.lower()
         if len(window) < SHORT and not _ANY_ANCHOR.search(window):
             continue
@@ -87,9 +92,9 @@ def _plain_cuts(text: str) -> list[Cut]:
             found = anchor.search(window, first)
             while found and found.start() < last:
                 at = offset + found.start()
-                if at >= reached.get(rule, 0) and (span := rule.find(text, at)):
-                    cuts.append((*span, rule.marker))
-                    reached[rule] = span[1]
+                if at >= reached.get(rule, 0) and (spans := rule.find(text, at)):
+                    cuts += [(*span, rule.marker) for span in (spans if isinstance(spans, list) else [spans])]
+                    reached[rule] = cuts[-1][1]
                 found = anchor.search(window, max(at + 1, reached.get(rule, 0)) - offset)
     return _merged(text, cuts) if cuts else cuts
 

@@ -1,7 +1,8 @@
 """Where a value ends, and whether it is a credential or only stands in for one."""
 
+from flex.cell.redact import vocabulary
 from flex.cell.redact.names import Secrecy
-from flex.cell.redact.rule import Span, pattern
+from flex.cell.redact.rule import REDACTED, Span, pattern
 
 SAMPLE = 200
 """A value is judged by this much of its start."""
@@ -12,13 +13,20 @@ _BARE_END = pattern(r"""
     \s | \\{1,8}+[nr"'] | ["'`](?![A-Za-z0-9]) | </ | \x1b | [，。；、）] | &&(?![^\sa-z]) | &amp; | \Z
   | [&;,](?:[a-z_.-]{1,40}+ | [A-Z_]{2,40}+ | (?:[A-Z]?[a-z]{1,20}+[\ _-]?){1,5}(?:ID)?)\d?=  # the next setting
 """)
+_REST_OF_WORD = pattern(r"(?:(?!\\+[nr])[!-~]){1,200}")
+_SYNTAX = pattern(r"""
+    (?: [\\)\]}>,;:.|&]* (?:\\\\|["'`](?:[\\"'`)\]}>,;+|&]|\Z)|\Z)                             # what closes around it
+      | [\\"'`)\]}]* (?: /?> | </[A-Za-z][\w:.-]*> | &amp;
+                       | (?:&&|[&;,]) [\\"'{\[]* (?:[A-Za-z][a-z]{2,}|[A-Z]{3,}|id|db|cd|ls|[a-z]=\w{0,3}(?!\w))
+                       | [\\"'`] [,:;.)\]}] (?:[\\"'`{\[)\]}]|[a-z]{3}) ) )
+""")
 _PLACEHOLDER = pattern(r"""
     \[(?:redacted|private)\]
   | \$(?:[{(] | [A-Z_][A-Z0-9_]*+(?![a-z]) | [a-z_][A-Za-z_]*+\d?(?![\w$!@\#%^&*]) | \d\Z) | \\\$[{(A-Z]
   | \{\{ | [\#%]\{ | <%
   | (?: \{[\w.\[\]'"()!:]*\} | <[^<>]*>? | \[[A-Za-z _-]*\]
       | (?:%(?:\(\w+\))?[srvq]\W?){1,4} | \#[0-9A-Fa-f]{6} | %\w+% | :[a-z_]+ | [\W_xX]*
-      | [\w-]{0,16}(?:\.\.\.|…|\*{3,}|[xX]{5,})
+      | [\w-]{0,16}(?:\.\.\.|…|\*{3,}|[xX]{5,}|[_-]x{3,}) | (?:sk|pk|hf|gh[pos])[_-] | <[\w -]+>:<[\w -]+>
       | [a-z]{2,12}://.* | env:\w+ | os\.environ/\w+
       | [A-Z0-9_]{0,60}_(?:KEY|TOKEN|SECRET|PASSWORD|PASS)
       | (?i:your[ _-][a-z _-]{0,40}(?:key|token|secret|password|here)|null|none|nil|true|false|undefined
@@ -35,9 +43,18 @@ _WORDS = pattern(r"""
 _CASE_CHANGE = pattern(r"[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]")
 _KIND_RUN = pattern(r"[A-Z]?[a-z]{3,}+|[a-z]++|[A-Z]++|\d++|[^A-Za-z\d]")
 _NOISE = pattern(r"(?=.{0,60}[a-z])(?=.{0,60}[A-Z])(?!.{0,60}[a-z]{6}|\$\{)[!\#-&(-+\--Z^-~]{10,}")
+_MIXED = pattern(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?!\$[{(]|\$\w+\Z|\{)[\w!\#$%&*+.=?@^~-]{10,}")
+_START = pattern(r"[\W_]")
 _TOKEN = pattern(r"[\w+/=.~:|%!@\#$^&*-]++")
 _HASH_OR_UUID = pattern(r"(?i)(?:\w{1,10}[:_-])?(?:[0-9a-f]{32,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 _SENTENCE = pattern(r"(?=[A-Z][A-Za-z]*+\ ).{0,200}?\b(?i:password|passphrase|secret|token|key)s?\b")
+
+
+_TYPE_WORDS = "Str|String|Bytes|Array|Buffer|Types?|Field|Token|Key|Hash|Hasher|Mgr|Manager|Provider|Like|Input|Ref"
+_PARTS = r"(?:(?:[A-Z]{1,5}[a-z]{0,15}+)(?:1|2|4|8|16|32|64|128|256|384|509|512|25519)?){0,6}?"
+_TYPE = pattern(rf"{_PARTS}(?:{_TYPE_WORDS}) | (?:u?int|bytes|float|[uif])(?:8|16|32|64|128|256)(?:_t)?")
+_CLASS = pattern(rf"{_PARTS}[A-Z][a-z]{{2,15}}")
+_JOINED = pattern(r"""\\{0,7}["'](?:\ ?[+.]\ ?|\ |\ ?[+\\]?\r?\n[ \t]{1,40}+(?:\+\ )?)(?=\\{0,7}["'])""")
 
 
 def quoted(text: str, at: int) -> tuple[int, str] | None:
@@ -76,8 +93,10 @@ def bare_end(text: str, start: int, limit: int) -> int:
 def literal(text: str, at: int, level: Secrecy) -> Span | None:
     """The value at `at`, quoted or not, if it is a secret under a name of this level."""
     if not (quote := quoted(text, at)):
+        if end := generated_end(text, at, level):
+            return at, end
         if is_secret(text[at : bare_end(text, at, at + SAMPLE)], level):
-            return at, bare_end(text, at, len(text))
+            return at, _past_marks(text, bare_end(text, at, len(text)))
         return None
     start, closer = quote
     if closer in ('"""', "'''"):
@@ -90,12 +109,61 @@ def literal(text: str, at: int, level: Secrecy) -> Span | None:
     # Such a start shows that the quote closed a string, as in `input("Password: ")`.
     if sample[:1] in " ,)]};:+\n" and not is_secret(sample, Secrecy.LIKELY):
         return None
-    if not is_secret(sample, level):
+    if not is_secret(sample, level) or is_label(sample):
         return None
     while end == limit:
         limit += limit - start
         end = _quoted_end(text, start, closer, limit)
-    return start, end
+    return start, _past_joined(text, end)
+
+
+def _past_joined(text: str, end: int) -> int:
+    """A long key is often written as several strings: `"abc" + "def"`."""
+    while (joint := _JOINED.match(text, end)) and (quote := quoted(text, joint.end())):
+        stop = _quoted_end(text, quote[0], quote[1], quote[0] + SAMPLE)
+        part = text[quote[0] : stop]
+        is_key = text.startswith(":", stop + len(quote[1]))
+        if is_key or not _TOKEN.fullmatch(part) or ("+" not in joint[0] and not is_random(part)):
+            break
+        end = stop
+    return end
+
+
+def _past_marks(text: str, end: int) -> int:
+    """Where a value ends that seemed to end at a quote, a bracket or an ampersand. Those may be its own."""
+    rest = _REST_OF_WORD.match(text, end)
+    if not rest or not any(map(str.isalnum, rest[0])) or _SYNTAX.match(rest[0]):
+        return end
+    return end + len(rest[0].rstrip("\\\"'`,;"))
+
+
+def generated_end(text: str, at: int, level: Secrecy) -> int | None:
+    """The end of the unquoted value at `at`, if only the whole of it shows that a generator made it."""
+    if level != Secrecy.CERTAIN:
+        return None
+    if text.startswith(REDACTED, at):
+        # Earlier rules took only its start.
+        end = _past_marks(text, at + len(REDACTED))
+        return end if end > at + len(REDACTED) and text[at + len(REDACTED)] in "&;,\"'`)]}<" else None
+    end = _past_marks(text, bare_end(text, at, at + SAMPLE))
+    value = text[at:end]
+    # Such a value may start as a variable or a member does, but not with a word.
+    is_mixed = _MIXED.fullmatch(value) and is_random(value) and not is_words(_START.split(value.lstrip("$"))[0])
+    return end if end < at + SAMPLE - 16 and (is_noise(value) or is_mixed) else None
+
+
+def is_label(value: str) -> bool:
+    """What a form or a translation calls a password, or says about one: `Mot de passe`, `Senha inválida`, `密码`."""
+    if " " not in value and not value.rstrip(":：?？.。*").replace("-", "").isalpha():
+        return False
+    if value.rstrip(":?") in ("Password", "Passphrase") or _SENTENCE.match(value):
+        return True
+    return not value[0].islower() and vocabulary.speaks_of_a_password(value)
+
+
+def is_type(value: str, *, in_signature: bool = False) -> bool:
+    """`SecretBytes` or `Uint8Array`. Among parameters, any name in capitalised words is one."""
+    return bool(_TYPE.fullmatch(value) or (in_signature and _CLASS.fullmatch(value))) and not is_noise(value)
 
 
 def is_secret(value: str, level: Secrecy) -> bool:
@@ -111,7 +179,10 @@ def is_secret(value: str, level: Secrecy) -> bool:
         return len(value) >= 20 and is_random(value) and not _HASH_OR_UUID.fullmatch(value)
     if not any(map(str.isalpha, value)):
         return len(value) >= 16 and value.isdigit()
-    return len(value) >= 16 or (len(value) >= 6 and any(map(str.isdigit, value)) and not is_words(value))
+    if is_words(value):
+        # Words with hyphens may be a passphrase; any other such value is a name in a program.
+        return len(value) >= 16 and value.replace("-", "").isalpha() and value.islower()
+    return len(value) >= 16 or (len(value) >= 6 and any(map(str.isdigit, value)))
 
 
 def is_placeholder(value: str) -> bool:

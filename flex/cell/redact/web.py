@@ -1,7 +1,6 @@
 """Credentials in HTTP headers, URLs and connection strings."""
 
-from flex.cell.redact import values
-from flex.cell.redact.assignments import named
+from flex.cell.redact import told, values
 from flex.cell.redact.names import Secrecy
 from flex.cell.redact.rule import Rule, Span, before, pattern
 
@@ -77,18 +76,21 @@ def _is_stand_in(password: str) -> bool:
     return values.is_placeholder(password[: values.SAMPLE])
 
 
-# Only the usual ports: with any number, a line from grep or a compiler would look the same.
 _PGPASS = pattern(r"""
-    :(?:\*|\d?543\d|6432|6543|25060|26257) (?::(?:\*|[A-Za-z_][\w.@-]{0,62}+)){2}
-    :((?:\\{1,8}+(?![nr"'])[^\s]|[^\s:"'`\\]|["'`](?=\w)){1,200}) (?=[\s"'`]|\\{1,8}+[nr"']|\Z)
+    :(?:\*|\d?543\d|6432|6543|25060|26257|(?P<unusual>\d{4,5})) (?::(?:\*|[A-Za-z_][\w.@-]{0,62}+)){2}
+    :(?P<password>(?:\\{1,8}+(?![nr"'])[^\s]|[^\s:"'`\\]|["'`](?=\w)){1,200}) (?=[\s"'`]|\\{1,8}+[nr"']|\Z)
 """)
 _PGPASS_HOST = pattern(r"""(?:\A|[\s"'`→+]|\\[nt])(?:\*|[\w./-]{1,253}+)\Z""")
 
 
 def _pgpass(text: str, at: int) -> Span | None:
     line = _PGPASS.match(text, at)
-    is_one = line and _PGPASS_HOST.search(before(text, at, 300)) and not _is_stand_in(line[1])
-    return line.span(1) if line and is_one and line[1] != "password" else None
+    if not line or not _PGPASS_HOST.search(before(text, at, 300)) or _is_stand_in(line["password"]):
+        return None
+    # With any other port, a line from grep or a compiler looks much the same.
+    if line["password"] == "password" or (line["unusual"] and not told.is_password(line["password"])):
+        return None
+    return line.span("password")
 
 
 _GO_DSN = pattern(r"""(?<![\w-])[\w-]{1,64}+:([^\s"'`]{1,128})\Z""")
@@ -104,8 +106,6 @@ _PARAMETER = pattern(r"(?i)(?:sig|signature|code|sid|sessionid|jwt)=([\w%+/=.~-]
 
 def _parameter(text: str, at: int) -> Span | None:
     lead = before(text, at, 20).encode("ascii", "replace").decode().lower()
-    if lead.endswith(("psk", "psk ")):
-        return named(text, at - len(lead) + lead.rindex("psk"))
     name = next(name for name in ("signature", "sessionid", "sig", "code", "sid", "jwt") if lead.endswith(name))
     if not lead.removesuffix(name).endswith(("?", "&", ";", "-amz-", "-goog-", "access", ";j")):
         return None
@@ -117,11 +117,11 @@ RULES = (
     Rule(rb"auth(?:orization| ?=? ?\()", _authorization),
     Rule(rb"bearer[ %]", _bearer),
     Rule(rb"cookie[\\\"'\]]{0,9}+(?:[:=,]| [=\"'\\]|(?<=--cookie) )", _cookie),
-    # Each anchor costs a pass over all text, so `.pgpass` shares this one, and `psk=` the last.
+    # Each anchor costs a pass over all text, so `.pgpass` shares this one.
     Rule(
-        rb":[\\/*1-6](?:(?<=/)\\?/|(?<=\\)/\\?/|(?:(?<=\*)|[0-9]{3,4}+):[a-z_*])",
+        rb":[\\/*1-9](?:(?<=/)\\?/|(?<=\\)/\\?/|(?:(?<=\*)|[0-9]{3,4}+):[a-z_*][\w.@-]{0,62}+:)",
         lambda text, at: _url(text, at) or _pgpass(text, at),
     ),
     Rule(rb"@(?:tcp|unix)\(", _go_dsn),
-    Rule(rb"=(?:(?<=sig=|sid=|jwt=|psk=)|(?<=code=|psk =)|(?<=signature=|sessionid=))", _parameter),
+    Rule(rb"=(?:(?<=sig=|sid=|jwt=)|(?<=code=)|(?<=signature=|sessionid=))", _parameter),
 )

@@ -1,0 +1,169 @@
+"""Passwords that a sentence tells: `my password for the staging db is hunter2`, `密码是hunter2`.
+
+Most of what follows the word is no password, so the value itself must look like one.
+"""
+
+import itertools
+import re
+
+from flex.cell.redact import names, values, vocabulary
+from flex.cell.redact.names import Secrecy
+from flex.cell.redact.rule import Span, before, pattern
+
+MOST_WORDS = 8
+"""Between the word for a password and its value."""
+_REACH = 160
+_REST_OF_NAME = pattern(r"[\w-]{0,60}+")
+_SENTENCE_END = pattern(r"[\r\n。！]|\\+[nr]|[.!?](?:\s|\Z)")
+# Chinese, Japanese, Korean and Thai set no space between their words and a password.
+_UNSPACED = "\u0e00-\u0e7f\u1100-\u11ff\u3000-\u9fff\uac00-\ud7af\uff00-\uffef"
+_PIECE = re.compile(rf"[:=：](?![:=])|[^\s{_UNSPACED}:=]+|[「『]|(?P<unspaced>(?:(?![：「『])[{_UNSPACED}])+)")
+_VALUE = re.compile(rf"(?:(?!\\+[nr\"]|</|\x1b)[^\s{_UNSPACED}“”«»]){{1,{values.SAMPLE}}}")
+_ANY_VALUE = pattern(r"[!-~]{4}|[0-9\"'“‘«„「『]")
+_QUOTED = re.compile(
+    r"""(?:\\{0,7}["']|[`“‘«„「『]|\*\*)\ ?(?P<value>[^\n"'`“”‘’«»」』]{1,100}?)\ ?(?:\\{0,7}["']|[`“”’»」』]|\*\*)(?![A-Za-z0-9])"""
+)
+_SIGNS = frozenset((":", "=", "：", "-", "–", "—", "->", "→"))
+_LINKS = _SIGNS | vocabulary.LINKS
+_COPULAS = frozenset(("is", "was", "是", "为", "為", "は", "는", "это", "—"))
+_ENDS_THERE = pattern(r"""[ \t]*+(?:[\r\n,;.!)。，]|\\+[nr"]|["']|\Z|です|입니다|이야|\ (?:and|but|for|if)\ )""")
+_ENGLISH_ENDING = pattern(r".*(?:ed|ing|ble|ly|ous|ive|less|ful|al|ic|ary|ory|[ae]nt|ion|ness|ity)")
+_PROSE = re.compile(r"""[("']?[\w.@'’/-]+[)"',]{0,2}|[^\x00-\x7f]|[,*`"']{1,3}""")
+
+_NO_PASSWORD = pattern(r"""
+    (?i: (?:argon|pbkdf|sha|md|aes|rsa|utf|base|oauth|x|ed|blake|hmac|scram|ipv|tls|ssl|wpa|ntlm|[hre]s|u?int|n?varchar2?
+          |rfc|iso|cve|pkcs|fido|python|php|node|java|win|arm|amd|[eu]tf|latin|cp|pep|gh|pr|issue|bug|line|step|v)
+         (?:[-_#]?v?\d{1,8}[a-z]{0,2})?(?:[-_./](?:\d{1,8}|[a-z]{1,6}\d{0,3})){0,3}
+      | 1password | bip-?39 | \w{1,3}\d{1,2}[a-z] )
+  | [\d.,+<>=~-]+ (?:%|-?[A-Za-z]{1,10}(?:-[a-z]+)?)?                        # an amount, a version or a date
+  | [\w./@~-]*\.[A-Za-z][a-z]{0,5}(?::\d+){0,2}(?:/\S*)? | \w+://.* | \.{0,2}/.*  # a file, a host or an address
+  | [\w-]+(?:/[\w.-]+){2,}/? | [a-z][\w./-]*:v?\d[\w.-]* | \#\d+ | [A-Z]{2,8}-\d{1,6}
+  | [-&*!@$]{0,2}[A-Za-z_][\w.:>-]*(?:\(\d{0,3}\)|[(\[{<](?:[A-Za-z_"'$].*)?)       # a call
+  | [A-Za-z_]\w*(?:(?:\.|::|->)[A-Za-z_]\w*)+ | --?[a-z][a-z-]*(?:=.*)? | [A-Za-z_]+=.*
+  | _*[a-z]+\d{0,3}(?:_++[a-z]*+\d{0,3}+)+ | [A-Z]+\d{0,3}(?:_[A-Z\d]+)+ | [Tt]est[A-Z_][\w/]*
+""")
+_COMMIT = pattern(r"[0-9a-f]{7,12}|[0-9a-f]{40}")
+
+
+def is_password(value: str) -> bool:
+    """Whether it looks like one by itself: letters with digits or marks, and no term, name, path or piece of code."""
+    if len(value) < 6 or values.is_placeholder(value) or not any(map(str.isalpha, value)):
+        return False
+    if values.is_noise(value) and not values.is_words(value):
+        return True
+    if _NO_PASSWORD.fullmatch(value) or values.is_words(value) or values.is_type(value):
+        return False
+    return any(each.isdigit() or each in "!@#$%^&*+~?" for each in value) or values.is_random(value)
+
+
+def value_told(text: str, start: int, end: int, level: Secrecy, *, needs_link: bool = True) -> Span | None:
+    """The secret in the sentence that has a word for one between `start` and `end`."""
+    rest = found[0] if (found := _REST_OF_NAME.match(text, end)) else ""
+    if names.is_about_the_value(rest):
+        return None
+    return _value_after(text, end + len(rest), level, needs_link) or _value_before(text, start, level)
+
+
+def _value_after(text: str, at: int, level: Secrecy, needs_link: bool) -> Span | None:
+    stop = found.start() if (found := _SENTENCE_END.search(text, at, at + _REACH)) else at + _REACH
+    if not _ANY_VALUE.search(text, at, stop):
+        return None
+    words: list[str] = []
+    for piece in itertools.islice(_PIECE.finditer(text, at, stop), MOST_WORDS + 1):
+        word = vocabulary.folded(piece[0])
+        is_linked = bool(words) and words[-1] in _LINKS
+        is_apart = piece.start() > at or not before(text, at, 1).isascii()
+        if (is_linked or not needs_link or not words) and is_apart and word not in _SIGNS and not piece["unspaced"]:
+            span = _value_at(text, piece.start(), level, words, is_linked=is_linked)
+            # In `пароль для user42: hunter2` the first is whose password it is.
+            if span and (is_linked or not _leads_on(text, span[1], stop)):
+                return span
+        if piece["unspaced"]:
+            words += _with_its_link(word)
+            continue
+        if word in vocabulary.WORDS or (word.isascii() and word not in _SIGNS and not _PROSE.fullmatch(word)):
+            return None
+        # `the password hash is ...`, and `password: str = ...`, where the value has had its turn.
+        if (not words and names.is_about_the_value(word)) or (words[-1:] in ([":"], ["="]) and word not in _SIGNS):
+            return None
+        if word.strip("*`\"'"):
+            words.append(word)
+    return None
+
+
+def _with_its_link(run: str) -> list[str]:
+    """Words without spaces between them, and apart from them the link that they end with."""
+    for length in (3, 1):
+        if run[-length:] in vocabulary.LINKS:
+            return [each for each in (run[:-length], run[-length:]) if each]
+    return [run]
+
+
+def _leads_on(text: str, at: int, stop: int) -> bool:
+    following = _PIECE.search(text, at, stop)
+    if not following or following[0] not in _LINKS:
+        return False
+    value = _VALUE.search(text, following.end(), stop)
+    return bool(value and is_password(value[0]))
+
+
+def _value_at(text: str, at: int, level: Secrecy, words: list[str], *, is_linked: bool) -> Span | None:
+    """`words` stand between the word for a password and this place."""
+    is_direct = is_linked and level == Secrecy.CERTAIN and _LINKS.issuperset(words)
+    is_said = is_direct and words[-1] not in (":", "=")
+    if quoted := _QUOTED.match(text, at):
+        span, value = quoted.span("value"), quoted["value"]
+        is_phrase = is_said and text[at] not in "`*" and not values.is_placeholder(value)
+        if is_phrase and value.lower() not in vocabulary.STATES and not values.is_label(value):
+            return span
+    elif bare := _VALUE.match(text, at):
+        value = _without_punctuation(bare[0])
+        span = at, (values.bare_end(text, bare.end(), len(text)) if len(bare[0]) == values.SAMPLE else at + len(value))
+    else:
+        return None
+    if level == Secrecy.POSSIBLE:
+        return span if values.is_secret(value, level) else None
+    if value.isdigit():
+        # Lengths, ports and years are numbers too.
+        is_sure = is_direct or (level == Secrecy.CERTAIN and len(value) >= 6 and (is_linked or not words))
+        return span if is_sure and len(value) >= 4 and _ENDS_THERE.match(text, span[1] + bool(quoted)) else None
+    if " " not in value and is_password(value):
+        return span if is_direct or not _COMMIT.fullmatch(value) else None
+    if is_said and not quoted and _ENDS_THERE.match(text, span[1]) and _is_odd_word(value, words):
+        return span
+    return None
+
+
+def _without_punctuation(value: str) -> str:
+    value = value.rstrip(".,;:?\"'`")
+    if value.count(")") > value.count("("):
+        value = value.removesuffix(")").rstrip(".,;:\"'`")
+    # `wrong!` is an outcry, and `hunter2!` may be the whole password.
+    return value.rstrip("!*") if value.rstrip("!*").isalpha() else value
+
+
+def _is_odd_word(value: str, words: list[str]) -> bool:
+    """`is swordfish`, but not `is required`. Only English, and a Latin word amid another script, can be told so."""
+    if not value.isascii() or len(value) < 6 or values.is_placeholder(value):
+        return False
+    parts = value.split("-")
+    if len(parts) >= 3:
+        return all(part.isalpha() and len(part) > 2 for part in parts) and not value.endswith("ed")
+    if words[-1] not in _COPULAS or not value.isalpha() or value.lower() in vocabulary.STATES:
+        return False
+    return not _ENGLISH_ENDING.fullmatch(value.lower()) and not values.is_type(value)
+
+
+_BEFORE = re.compile(
+    r"""(?<![^\s"'`(])(?P<value>[^\s"'`]{6,100}+)["'`]?\ (?:is|as|ist|als|es|como|é|è|est|comme|это|—)\ (?:\w{1,9}\ ){0,3}\Z"""
+)
+
+
+def _value_before(text: str, at: int, level: Secrecy) -> Span | None:
+    """`use hunter2 as the password`."""
+    lead = before(text, at, 140)
+    if level != Secrecy.CERTAIN or not lead.endswith(" ") or not (found := _BEFORE.search(lead)):
+        return None
+    if not is_password(found["value"]) or _COMMIT.fullmatch(found["value"]):
+        return None
+    return at - len(lead) + found.start("value"), at - len(lead) + found.end("value")

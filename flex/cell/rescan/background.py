@@ -1,0 +1,90 @@
+"""Gets every cell scanned that is due, with no command from the user. The service and queries both start this."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import closing, suppress
+
+from flex.cell import registry, store
+from flex.cell.cell import Cell
+from flex.cell.rescan.version import is_due
+from flex.errors import FlexError
+from flex.home import Home
+from flex.locks import Lock, is_held
+
+LOCK = "rescan"
+AT_ONCE_BYTES = 1 << 20
+"""This little is scanned sooner than a process starts."""
+RETRY_SECONDS = 60
+NICENESS = 15
+
+
+def due_cells(home: Home) -> list[Cell]:
+    due = []
+    for cell in registry.list_cells(home):
+        with suppress(FlexError, *store.STORAGE_ERRORS), closing(store.open_reader(cell.path, any_version=True)) as db:
+            if is_due(db):
+                due.append(cell)
+    return due
+
+
+def rescan_all(home: Home) -> list[str]:
+    """Gives the reasons why cells were passed over. Another process that is at it is left to it."""
+    from flex.cell.migrate import migrate
+    from flex.cell.rescan.run import rescan
+
+    problems: list[str] = []
+    lock = Lock(home, LOCK, wait=0.1)
+    if not lock.acquire():
+        return problems
+    try:
+        for cell in due_cells(home):
+            try:
+                migrate(home, cell)
+                rescan(home, cell)
+            except FlexError as error:
+                problems.append(f"{cell.name} was not scanned for secrets again: {error.message}")
+    finally:
+        lock.release()
+    return problems
+
+
+def start(home: Home) -> None:
+    """For a query, which must neither wait for the scan nor fail with it."""
+    with suppress(FlexError, OSError):
+        tried = os.path.join(home.make("locks"), f"{LOCK}.tried")
+        # On a full disk it would otherwise start, and fail, with every query.
+        if is_held(home, LOCK) or (os.path.exists(tried) and abs(time.time() - os.path.getmtime(tried)) < RETRY_SECONDS):
+            return
+        store.make_private(tried)
+        os.utime(tried)
+        if sum(store.size_on_disk(cell.path) for cell in due_cells(home)) <= AT_ONCE_BYTES:
+            rescan_all(home)
+        else:
+            _start_apart(home)
+
+
+def _start_apart(home: Home) -> None:
+    import subprocess
+    import threading
+
+    from flex.processes import python_command
+
+    process = subprocess.Popen(
+        python_command(__name__),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd=os.sep,
+        env={**home.env, "FLEX_HOME": home.data},
+        start_new_session=True,
+    )
+    # A server lives on, and must not keep the ended process in the system's table.
+    threading.Thread(target=process.wait, daemon=True).start()
+
+
+def main() -> int:
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)
+    return int(bool(rescan_all(Home(must_exist=True))))

@@ -1,0 +1,112 @@
+"""Takes a cell through today's rules, and the removed bytes off the disk. Any step may be killed and run again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
+
+import apsw
+
+from flex.cell import kinds, store
+from flex.cell.cell import HISTORY, Cell
+from flex.cell.forget import settle
+from flex.cell.refresh import refresh, refresh_lock
+from flex.cell.rescan import mirrors
+from flex.cell.rescan.columns import rescan_columns
+from flex.cell.rescan.messages import rescan_messages
+from flex.cell.rescan.restore import restore
+from flex.cell.rescan.scan import PROGRESS_KEY, Scan
+from flex.cell.rescan.version import is_due, mark_current
+from flex.errors import FlexError
+from flex.home import Home
+from flex.locks import Lock
+
+READ_AGAIN_SECONDS = 2.0
+
+
+def rescan(home: Home, cell: Cell) -> None:
+    """If it is due. The caller holds none of the cell's locks, and queries and refreshes go on meanwhile."""
+
+    @contextmanager
+    def writing(changes: bool) -> Iterator[apsw.Connection]:
+        # Enrichments that are being worked out come from the old text.
+        enriching = Lock(home, "enrich") if changes and cell.kind == HISTORY else nullcontext()
+        with enriching, store.writing(home, cell) as db, db:
+            if changes:
+                settle.owe_scrub(cell)
+            yield db
+
+    try:
+        with Lock(home, f"{cell.uuid}.rescan"), closing(store.open_reader(cell.path)) as db:
+            if not is_due(db):
+                return
+            db.pragma("temp_store", "memory")
+            if cell.in_history:
+                # A title's tombstone is a digest of the words that are about to change.
+                with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as writer:
+                    settle.apply_tombstones(home, cell, writer)
+            scan = Scan(db, writing)
+            _rescan_rows(scan, cell.kind, cell.module)
+            if not cell.origin:
+                _read_again(home, cell, scan)
+            _scrub(home, cell)
+    except store.STORAGE_ERRORS as error:
+        raise store.explain(error, cell.path) from error
+
+
+def rescan_copy(path: str, kind: str) -> None:
+    """A working copy that no one else uses, on its way out of the data folder or into it."""
+    with closing(store.open_writer(path)) as db:
+        if not is_due(db):
+            return
+        changed = []
+
+        def writing(changes: bool) -> apsw.Connection:
+            changed.append(changes)
+            return db
+
+        _rescan_rows(Scan(db, writing), kind, "")
+        _finish(db)
+        if any(changed):
+            for index in kinds.find(kind).indexes:
+                db.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
+            db.execute("VACUUM")
+        store.shrink_log(db)
+
+
+def _rescan_rows(scan: Scan, kind: str, module: str) -> None:
+    if kind == HISTORY:
+        rescan_messages(scan, module)
+    else:
+        mirrors.rescan_chunks(scan, kind)
+    rescan_columns(scan, kind)
+
+
+def _read_again(home: Home, cell: Cell, scan: Scan) -> None:
+    """Where the source is still there, the cell ends up as a new one would be."""
+    if cell.kind == HISTORY:
+        restore(scan, cell)
+    elif cell.kind in mirrors.READ_AGAIN:
+        if not scan.reached("marked"):
+            with scan.commit("marked", 1, changes=False) as db:
+                db.execute(mirrors.READ_AGAIN[cell.kind])
+        # A folder that is gone or out of reach has been scanned all the same.
+        with suppress(FlexError, OSError):
+            while not (done := refresh(home, cell, seconds=READ_AGAIN_SECONDS)).complete and done.added:
+                pass
+
+
+def _scrub(home: Home, cell: Cell) -> None:
+    with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
+        # Free pages may hold text that no row does. But a scrub deletes backups, which is too much to pay on a guess.
+        if not settle.backups(home, cell):
+            settle.owe_scrub(cell)
+        settle.scrub(home, cell, db)
+        with store.write_lock(home, cell):
+            _finish(db)
+
+
+def _finish(db: apsw.Connection) -> None:
+    with db:
+        store.set_meta(db, PROGRESS_KEY, None)
+        mark_current(db)
