@@ -18,8 +18,9 @@ from flex.cell.cell import Cell
 from flex.cell.forget import tombstones
 from flex.cell.history import changes
 from flex.cell.history.prepare import clean
-from flex.cell.history.rows import Load, Row, digest
+from flex.cell.history.rows import Load, Row, digest, saying
 from flex.cell.history.sessions import Sessions
+from flex.cell.redact import redact
 from flex.sources.history.records import Kind, Message
 
 ANY = digest("captured", "")
@@ -68,15 +69,28 @@ def adopt(db: apsw.Connection, sessions: Sessions, row: Row) -> tuple[int | None
     """Give a transcript's message the captured one that says the same. Its `n` is None if it was forgotten."""
     if row.kind not in ("user_prompt", "assistant") or row.key.startswith(ANY[:4]):
         return None
-    start = _saying(row)
-    alike = "SELECT key, n FROM _sync_keys WHERE key > ? AND key < ? ORDER BY n"
-    for alias, n in list(db.execute(alike, (start, start + b"\xff" * 8))):
+    earlier = _filed_under(db, row.unredacted.saying) if row.unredacted else []
+    for alias, n in _filed_under(db, saying(row)) + earlier:
         if alias.endswith(_marks(row)):
             if n is not None:
                 _take_over(db, sessions, row, n)
                 db.execute("DELETE FROM _sync_keys WHERE key = ?", (alias,))
             return (n,)
     return None
+
+
+def file_again(db: apsw.Connection, n: int, before: Row, after: Row) -> None:
+    """After a stored message's text has changed, so that a transcript still finds it if it was captured."""
+    start = saying(before)
+    for alias, filed in _filed_under(db, start):
+        if filed == n:
+            renamed = saying(after) + alias.removeprefix(start)
+            db.execute("UPDATE OR IGNORE _sync_keys SET key = ? WHERE key = ?", (renamed, alias))
+
+
+def _filed_under(db: apsw.Connection, start: bytes) -> list[tuple[bytes, int | None]]:
+    alike = "SELECT key, n FROM _sync_keys WHERE key > ? AND key < ? ORDER BY n"
+    return list(db.execute(alike, (start, start + b"\xff" * 8)))
 
 
 def _take_over(db: apsw.Connection, sessions: Sessions, row: Row, n: int) -> None:
@@ -104,7 +118,7 @@ def _store(db: apsw.Connection, store: Callable[[Load], int], rows: list[Row]) -
     added = store(Load(rows=new))
     db.execute("INSERT OR IGNORE INTO _sync_keys VALUES (?, NULL)", (ANY,))
     for row in new:
-        alias = _saying(row) + row.key[-2:] + _marks(row)[0]
+        alias = saying(row) + row.key[-2:] + _marks(row)[0]
         db.execute("INSERT OR IGNORE INTO _sync_keys SELECT ?, n FROM _sync_keys WHERE key = ?", (alias, row.key))
     return added
 
@@ -126,11 +140,6 @@ def _has_prompt(db: apsw.Connection, row: Row) -> bool:
     if tombstones.holds(db, tombstones.of_session(row.session_id)) and db.execute(read, (row.session_id,)).get:
         return True
     return _repeats_latest(db, row, captured_too=False)
-
-
-def _saying(row: Row) -> bytes:
-    """With two bytes for the turn and three of `_marks`, it is as long as any other key."""
-    return digest("said", f"{row.kind}:{_plain(row.content[:100_000])}")[:7]
 
 
 def _marks(row: Row) -> tuple[bytes, ...]:
@@ -210,6 +219,10 @@ def _write_through_draft(path: str, rows: list[Row]) -> None:
 def _read(path: str) -> list[Row]:
     try:
         with open(path, "rb") as file:
-            return msgspec.msgpack.decode(file.read(), type=list[Row])
+            rows = msgspec.msgpack.decode(file.read(), type=list[Row])
     except (FileNotFoundError, msgspec.DecodeError):
         return []
+    for row in rows:
+        # It may have been set down before an upgrade.
+        row.content = redact(row.content)
+    return rows

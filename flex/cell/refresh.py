@@ -12,6 +12,7 @@ import apsw
 
 from flex.cell import kinds, leftovers, store
 from flex.cell.cell import Cell
+from flex.cell.rescan.version import is_due
 from flex.home import Home
 from flex.locks import Lock
 
@@ -99,14 +100,19 @@ def refresh(
         return Refreshed(0, complete=False)
     try:
         with closing(_open(home, cell)) as db:
-            if cell.origin:
-                return Refreshed(0, complete=True)
+            has_older_rules = is_due(db)
             run = Run(home, cell, db, seconds, deadline, progress, retry_failed, only)
-            done: Refreshed = kinds.find(cell.kind).part("reading").read(run)
+            done = Refreshed(0, complete=True)
+            if not cell.origin:
+                done = kinds.find(cell.kind).part("reading").read(run)
     except store.STORAGE_ERRORS as error:
         raise store.explain(error, cell.path) from error
     finally:
         lock.release()
+    if has_older_rules and seconds is None:
+        from flex.cell.rescan.run import rescan
+
+        rescan(home, cell)
     if cell.in_history:
         from flex.cell.identity.settle import identify
 

@@ -8,6 +8,7 @@ import time
 import apsw
 
 from flex.cell import schema
+from flex.cell.rescan.version import mark_current
 from flex.errors import FlexError, NewerFormatError
 from flex.home import APPLICATION_ID, Home
 from flex.locks import Lock
@@ -91,6 +92,7 @@ def create_file(path: str, cell: Cell) -> None:
                 db.pragma("application_id", APPLICATION_ID)
                 schema.create(db, cell.kind)
                 set_meta(db, CELL_KEY, cell.to_json())
+                mark_current(db)
             db.pragma("journal_mode", "wal")
         finally:
             db.close()

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 import apsw
 
 from flex.cell import store
+from flex.cell.rescan.version import RULES_VERSION
 from flex.cell.transactions import writing
 from flex.errors import FlexError
 from flex.home import Home
@@ -24,6 +25,7 @@ from flex.sources.files.languages import language_of
 
 FORMAT = 2
 """Part of the file's name. Raise it when the schema, the regions or the fields change."""
+_ENDING = f"{FORMAT}-rules{RULES_VERSION}.db"
 LARGEST_FILE = 1 << 20
 UNUSED_DAYS = 30
 COMMIT_SECONDS = 0.5
@@ -219,13 +221,14 @@ def _kind(region: Region) -> str:
 def cache_path(home: Home, root: str) -> str:
     """Where a repository's index belongs. Making a new one clears away those that have long lain unused."""
     folder = home.make("cache")
-    path = os.path.join(folder, f"locate-{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}-{FORMAT}.db")
+    path = os.path.join(folder, f"locate-{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}-{_ENDING}")
     if not os.path.exists(path):
         for name in os.listdir(folder):
             other = os.path.join(folder, name)
             with contextlib.suppress(OSError):
                 is_index = name.startswith("locate-") and name.endswith(".db")
-                if is_index and time.time() - os.path.getmtime(other) > UNUSED_DAYS * 86_400:
+                is_old = not name.endswith(_ENDING) or time.time() - os.path.getmtime(other) > UNUSED_DAYS * 86_400
+                if is_index and is_old:
                     store.remove_file(other)
         store.make_private(path)
     os.utime(path)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from flex.cell import changes, store
+from flex.cell.rescan.version import is_due
 from flex.errors import FlexError
 
 TYPE_CHECKING = False
@@ -59,6 +60,10 @@ def _look(home: Home, cell: Cell, readers: Readers | None = None) -> tuple[int, 
     except store.OutdatedError:
         return 1, None
     try:
+        if is_due(db):
+            from flex.cell.rescan.background import start
+
+            start(home)
         behind = changes.files_behind(home, cell, db)
         problem = None if cell.origin or changes.follows_files(cell) else store.get_meta(db, store.PROBLEM_KEY)
         if readers is not None and not behind:

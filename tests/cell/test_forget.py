@@ -323,7 +323,7 @@ def test_a_full_disk_says_what_is_left_to_do(home, flex, talk, monkeypatch):
     cell = build()
     killed_at("flex.cell.store:replace_file", "forget", "--text", SECRET, "--yes")
     monkeypatch.setattr(store, "replace_file", no_room)
-    with pytest.raises(FlexError, match="forgotten, but their bytes stay"):
+    with pytest.raises(FlexError, match="but its bytes stay"):
         refresh(Home(), cell)
     flex("sync")
     assert files_holding(home / ".flex", SECRET) == []

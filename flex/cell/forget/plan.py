@@ -16,6 +16,7 @@ from flex.cell.forget.erase import AMONG, messages_under
 from flex.cell.forget.selection import Chooser, OtherFolder, Selection
 from flex.cell.forget.titles import telling_titles
 from flex.cell.identity.settle import identify
+from flex.cell.redact.rule import REDACTED
 from flex.cell.refresh import refresh_lock
 from flex.cell.transfer import likeness
 from flex.cell.transfer.workspace import workspace
@@ -109,7 +110,10 @@ def _message_digests(db: apsw.Connection, cell: Cell, numbers: list[int]) -> set
         return set()
     listed = (json.dumps(numbers),)
     digests = {key for (key,) in db.execute(f"SELECT key FROM _sync_keys WHERE n {AMONG}", listed)}
-    digests.update(likeness.likeness(cell.module, row) for _, row in likeness.stored_rows(db, f"m.n {AMONG}", listed))
+    for _, row in likeness.stored_rows(db, f"m.n {AMONG}", listed):
+        digests.add(likeness.likeness(cell.module, row))
+        if REDACTED in (row.tool_input or row.content):
+            digests.add(likeness.moment(row))
     digests.update(flag for flag in (likeness.STAND_INS, captured.ANY) if tombstones.holds(db, flag))
     return digests
 

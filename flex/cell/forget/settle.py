@@ -111,7 +111,7 @@ def _rewrite(home: Home, cell: Cell, db: apsw.Connection) -> None:
 
 def _unfinished(cell: Cell, why: str, remedy: str) -> FlexError:
     return FlexError(
-        f"the messages are forgotten, but their bytes stay in {cell.path} {why}",
+        f"the text is out of every answer, but its bytes stay in {cell.path} {why}",
         hint=f"{remedy}, then run `flex sync` to finish",
     )
 

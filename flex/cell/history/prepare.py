@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
 import os
@@ -10,12 +11,25 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from flex.cell.history.rows import HUGE_CHARACTERS, FileProgress, Load, Outcome, Row, Touch, digest, index_text
+from flex.cell.history.rows import (
+    HUGE_CHARACTERS,
+    FileProgress,
+    Load,
+    Outcome,
+    Row,
+    Touch,
+    Unredacted,
+    digest,
+    index_text,
+    saying,
+)
 from flex.cell.history.touches import outcome_touches, touches
 from flex.cell.identity.calls import call_urls, shell_line
 from flex.cell.misdated import MISDATED
 from flex.cell.recalled import without_recalled
 from flex.cell.redact import redact, redact_value
+from flex.cell.redact.rule import REDACTED
+from flex.cell.transfer import likeness
 from flex.sources.history.decoding import seconds
 from flex.sources.history.records import (
     Checkpoint,
@@ -209,7 +223,17 @@ def _row(message: Message) -> Row:
                 line = shell_line(row.tool_name, arguments)
                 row.files = touches(row.files, row.tool_name, arguments, row.cwd, line)
                 row.urls = call_urls(arguments, line)
+    if row.size < HUGE_CHARACTERS and REDACTED in (row.tool_input or row.content):
+        row.unredacted = _unredacted(row, message)
     return row
+
+
+def _unredacted(row: Row, message: Message) -> Unredacted:
+    raw = msgspec.structs.replace(row, content=without_recalled(message.text))
+    if row.tool_input is not None:
+        with contextlib.suppress(UnicodeEncodeError):
+            raw.tool_input = _json(message.tool_input)
+    return Unredacted(likeness.likenesses("", raw), saying(raw))
 
 
 def _json(value: object) -> str:

@@ -42,6 +42,13 @@ class IndexText(msgspec.Struct, array_like=True, gc=False):
     output: str | None = None
 
 
+class Unredacted(msgspec.Struct, array_like=True, gc=False):
+    """Digests of a message before redaction changed it. Earlier rules may have filed or forgotten it so."""
+
+    likenesses: list[bytes]
+    saying: bytes
+
+
 class Row(msgspec.Struct, array_like=True, gc=False):
     key: bytes
     id: str
@@ -64,6 +71,7 @@ class Row(msgspec.Struct, array_like=True, gc=False):
     outcome: Outcome | None = None
     index: IndexText | None = None
     """Worked out ahead where a second process can do it."""
+    unredacted: Unredacted | None = None
 
     @property
     def size(self) -> int:
@@ -98,6 +106,11 @@ class Load(msgspec.Struct, array_like=True):
 
 def digest(space: str, name: str) -> bytes:
     return hashlib.blake2b(f"{space}:{name}".encode(errors="surrogatepass"), digest_size=12).digest()
+
+
+def saying(row: Row) -> bytes:
+    """What a captured message is filed under. With two bytes for its turn and three for its place, it makes a key."""
+    return digest("said", f"{row.kind}:{' '.join(row.content[:100_000].split())}")[:7]
 
 
 def index_text(row: Row) -> IndexText:

@@ -53,6 +53,16 @@ _PASSING = pattern(r"""
     \b(?:tests?|specs?|checks?|cases?|suites?|builds?|all|both|they|these|those|that|which|now|still|also|should|must|will
         |to|not|first|second|third|next|last|final|single|each|one|\d+)\ \Z
 """)
+_NO_CALL = pattern(r"[)\]]\w|\(\d{4}")
+_TWO_MARKS = pattern(r"""([\w-]{0,60}+)=(?=[=~][^\s"'/])""")
+_REST_OF_NAME = pattern(r"[\w-]{0,60}+")
+_FIRST_WORDS = ("api ", "api.", "access ", "secret ", "secret.", "license ")
+_GENERATED = pattern(r"\d[A-Za-z]|[A-Za-z]\d|\d{16}|[A-Z][a-z]?[A-Z]")
+_NAME_ALONE = pattern(
+    r"""[\w-]{0,60}+(?:[;/{}] | ,\ ?[a-uw-z] | \)[^\ ] | \([^"'\\] | ["']:\ ?(?:\d{1,3}[,}]|[{\[]\s))"""
+)
+"""No value follows a name in `f(token, x)` or `auth(user)`."""
+_LAST_WORD = pattern(r"""[A-Za-z0-9][^\s\\"'`]{5,60}+(?<![,;:.)}\]])(?=\r?\n|\Z)""")
 _AFTER_A_TYPE = pattern(r"[,;)] | \ [=|]\ ")
 _ASSIGNMENT = pattern(r"[A-Z_][A-Z0-9_]*+=[^=]")
 _REST_OF_LINE = pattern(r"[^\n\\]{0,100}")
@@ -65,11 +75,20 @@ _OF_A_DESCRIPTION = word_set(
 
 
 def named(text: str, at: int) -> Span | None:
+    if _NAME_ALONE.match(text, at):
+        return None
+    lead = before(text, at, names.LONGEST)
+    stem = lead[len(lead.rstrip(_NAME_CHARACTERS)) :]
+    # Most anchors lie in names that say little, such as `max_tokens` or `key`, with nothing generated near them.
+    level = names.secrecy(stem + found[0] if (found := _REST_OF_NAME.match(text, at)) else stem)
+    is_whole_name = not lead[: len(lead) - len(stem)].lower().endswith(("\\", *_FIRST_WORDS))
+    if is_whole_name and level <= Secrecy.POSSIBLE and not (level and _GENERATED.search(text, at, at + 240)):
+        return None
     return value_apart(text, at) or _value_beside(text, at)
 
 
 def _named_or_told(text: str, at: int) -> Span | list[Span] | None:
-    if not (word := _PASSWORD.match(text, at)) or before(text, at, 1) in ("$", "/", "{"):
+    if not (word := _PASSWORD.match(text, at)):
         return named(text, at)
     return (
         named(text, at)
@@ -78,9 +97,19 @@ def _named_or_told(text: str, at: int) -> Span | list[Span] | None:
     )
 
 
+def _after_a_comparison(text: str, at: int) -> Span | None:
+    """In `PASSWORD==x` and `PASSWORD=~x` the second mark may be the first of a generated value."""
+    if not (name := _TWO_MARKS.match(text, at)):
+        return None
+    lead = before(text, at, 60)
+    level = names.secrecy(lead[len(lead.rstrip(_NAME_CHARACTERS)) :] + name[1])
+    end = values.generated_end(text, name.end(), level)
+    return (name.end(), end) if end else None
+
+
 def _value_beside(text: str, at: int) -> Span | None:
     if not (after := _AFTER_NAME.match(text, at)):
-        return None
+        return _after_a_comparison(text, at)
     lead = before(text, at, 160)
     stem = lead[len(lead.rstrip(_NAME_CHARACTERS)) :]
     lead = lead[: len(lead) - len(stem)]
@@ -91,7 +120,7 @@ def _value_beside(text: str, at: int) -> Span | None:
     if is_outside_a_tag and not (after := _AFTER_NAME.match(text, at, after.end("element") - 1)):
         return None
     name = (stem + after["rest"])[-names.LONGEST :]
-    if lead.lower().endswith(("api ", "api.", "access ", "secret ", "secret.", "license ")):
+    if lead.lower().endswith(_FIRST_WORDS):
         level = min(names.secrecy(f"api_{name}"), max(names.secrecy(name), Secrecy.LIKELY))
     else:
         level = names.secrecy(name)
@@ -153,6 +182,8 @@ def _assigned(text: str, after: re.Match[str], lead: str, name: str, level: Secr
     is_tight = after["sign"] == "=" and start == after.end("rest") + 1
     if is_tight and lead.endswith(("?", "&", "&amp;")):
         return values.literal(text, start, max(level, Secrecy.LIKELY) if len(value) >= 16 else level)
+    if level == Secrecy.POSSIBLE and (len(value) < 20 or not values.is_secret(value, level)):
+        return None
     if generated := values.generated_end(text, start, level):
         return start, generated
     is_left_empty = after["sign"] == "=" and name.isupper() and text.startswith("= ", after.end("rest"))
@@ -161,6 +192,10 @@ def _assigned(text: str, after: re.Match[str], lead: str, name: str, level: Secr
         return None
     if level == Secrecy.CERTAIN and "pass" in name.lower() and (phrase := _phrase(text, start, lead, name)):
         return phrase
+    if name.startswith("-") and _is_help(value):
+        return None
+    if after["sign"] == ":" and (word := _LAST_WORD.match(text, start)) and told.is_password(word[0]):
+        return word.span()
     is_setting = is_tight and (name.isupper() or name.startswith("-") or lead.endswith(";"))
     is_spaced = not is_tight and after["sign"] != ":"
     if _is_code(text, start, value, is_setting=is_setting, is_spaced=is_spaced):
@@ -171,7 +206,7 @@ def _assigned(text: str, after: re.Match[str], lead: str, name: str, level: Secr
         return None
     if after["sign"] == ":" and values.is_type(value, in_signature=bool(_AFTER_A_TYPE.match(text, end))):
         return None
-    if after["sign"] == ":" and not told.is_password(value) and _is_prose(text, value, end):
+    if after["sign"] in (":", "：") and not told.is_password(value) and _is_prose(text, value, end):
         return None
     is_name = _IDENTIFIER.fullmatch(value) and not values.is_random(value)
     if is_name and not is_setting and not _is_literal(text, after, lead, name, value):
@@ -181,20 +216,24 @@ def _assigned(text: str, after: re.Match[str], lead: str, name: str, level: Secr
 
 def _is_a_name(value: str, name: str, level: Secrecy) -> bool:
     """A constant that spells out its own name, as in `ACCESS_TOKEN = "access_token"`, or names a key of a mapping."""
-    if not name.isupper() or not all(map(values.is_words, filter(None, re.split("[./]", value)))):
+    if not name.isupper() or any(map(str.isdigit, value)) or values.is_random(value):
         return False
     spelt = value.upper().replace("-", "_")
-    return ("_" in spelt and name.endswith(spelt)) or (level == Secrecy.LIKELY and name.endswith("KEY"))
+    return ("_" in spelt and name.endswith(spelt)) or (
+        level == Secrecy.LIKELY and name.endswith("KEY") and not value.isalpha()
+    )
 
 
 def _is_prose(text: str, value: str, end: int) -> bool:
     """A translation in YAML, such as `password: Contraseña`, or minified code."""
     line = _REST_OF_LINE.match(text, end)
+    if line and not value.isascii() and value.isalpha() and line[0].startswith(" ") and line[0][1:2].isalpha():
+        return True
     return value.startswith(("!0,", "!1,", "&[", "&'")) or values.is_label(value + (line[0].rstrip() if line else ""))
 
 
 def _phrase(text: str, start: int, lead: str, name: str) -> Span | None:
-    """Several words that fill a line of YAML or an INI file. A description has small words; a passphrase seldom does."""
+    """Words that fill a line of YAML or an INI file. A description has small words, and a passphrase seldom does."""
     if not (phrase := _PHRASE.match(text, start)) or not _LINE_END.match(text, phrase.end()):
         return None
     if not _LINE_START.search(lead.rstrip(" \t-")[-60:]) or (name.isupper() and text[start - 1] == "="):
@@ -211,7 +250,7 @@ def _is_code(text: str, start: int, value: str, *, is_setting: bool, is_spaced: 
         return False
     name, mark = code["name"], code[0][-1]
     if name and values.is_words(name):
-        return not is_setting or mark in "(["
+        return not is_setting or (mark in "([" and not _NO_CALL.search(value))
     if is_setting:
         return False
     return not name or (mark == "(" and is_spaced) or (mark != "!" and ("." in name or "_" in name))
@@ -245,9 +284,14 @@ def _block(text: str, start: int, level: Secrecy) -> Span | None:
     return span[0], end
 
 
+def _is_help(value: str) -> bool:
+    """`--password=PASSWORD` in a program's help, in any language."""
+    return (value.isupper() and values.is_words(value)) or (value.isalpha() and not value.isascii())
+
+
 def _flagged(text: str, start: int, level: Secrecy) -> Span | None:
     value = text[start : values.bare_end(text, start, start + values.SAMPLE)]
-    is_help = value.isupper() and values.is_words(value)
+    is_help = _is_help(value)
     is_syntax = value.startswith(("-", "[", "|", ">", '"-')) and not values.generated_end(text, start, level)
     # In a table of options, the next column starts with a word of its description.
     is_help = is_help or (before(text, start, 2) == "  " and value.isalpha())

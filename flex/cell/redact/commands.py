@@ -94,5 +94,6 @@ RULES = (
     Rule(rb"passwd(?<=chpasswd|htpasswd)", _positional),
     Rule(rb"-(?:-password-stdin|-with-token|s(?<=sudo -s) |securestring )", _handed_over),
     Rule(rb"identified [bw]", _identified),
-    Rule(rb"l(?:plus |ldr |cl |e:thin:)", _oracle),
+    Rule(rb":thin:", _oracle),
+    Rule(rb"ql(?:plus|ldr|cl) ", _oracle),
 )

@@ -50,7 +50,9 @@ def _fields(fields: dict[object, object]) -> dict[object, object]:
 
 def _names_a_password_field(fields: dict[object, object]) -> bool:
     """A browser tool says where it types in one argument, and what in another."""
-    return any("password" in foreign.in_english(str(fields[key])).lower() for key in ("selector", "element") if key in fields)
+    return any(
+        "password" in foreign.in_english(str(fields[key])).lower() for key in ("selector", "element") if key in fields
+    )
 
 
 @functools.lru_cache(maxsize=1024)

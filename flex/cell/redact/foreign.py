@@ -13,22 +13,22 @@ from flex.cell.redact.rule import Rule, Span, before, pattern
 
 _LATIN = {word for word in vocabulary.SPELLINGS if vocabulary.is_latin(word)}
 _LONGEST = max(map(len, _LATIN))
-_PIVOTS = "slwkdfv"
-"""Each anchor costs a pass over all text, so words share one by a letter that they hold."""
+_PAIRS = ("pa", "ko", "ka", "kh", "ke", "cl", "ch", "co", "fr", "se", "sa", "sl", "sz", "s?", "av")
+"""A word is looked for by the first of these that it holds. Each first letter costs a pass over all text."""
 _READ = 600
 """How much of the text after a word is looked at."""
 _LABELS = pattern(r"""[\w-]{0,60}+ [\\"'`\]*]{0,9}+ [ \t]{0,40}+ [:=：>(|]""")
 
 
 def _anchors() -> list[bytes]:
-    endings: defaultdict[str, list[str]] = defaultdict(list)
-    # As the text is searched: with a question mark for each character beyond ASCII.
     # A Turkish capital I has a dot, which puts it beyond ASCII.
     spellings = _LATIN | {word.replace("i", "İ") for word in _LATIN if "ş" in unicodedata.normalize("NFC", word)}
+    by_start: defaultdict[str, list[str]] = defaultdict(list)
+    # As the text is searched: with a question mark for each character beyond ASCII.
     for word in sorted({word.encode("ascii", "replace").decode() for word in spellings}):
-        pivot = next(letter for letter in _PIVOTS + word.replace("?", "") if letter in word[:-1])
-        endings[pivot].append(f"{re.escape(word[word.index(pivot) + 1 :])}(?<={re.escape(word)})")
-    return [f"{pivot}(?:{'|'.join(each)})".encode() for pivot, each in endings.items()]
+        at = next(at for pair in (*_PAIRS, word.strip("?")[:2]) if (at := word.find(pair)) >= 0)
+        by_start[word[at : at + 2]].append(f"{re.escape(word[at + 2 :])}(?<={re.escape(word)})")
+    return [f"{re.escape(start)}(?:{'|'.join(endings)})".encode() for start, endings in by_start.items()]
 
 
 @functools.cache

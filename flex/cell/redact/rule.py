@@ -1,7 +1,7 @@
 """What a redaction rule is."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 REDACTED = "[redacted]"
@@ -22,6 +22,19 @@ class Rule(NamedTuple):
     """Given the text and an anchor's place, what to remove. It may read far only to remove what it read: that is what
     keeps redaction linear."""
     marker: str = REDACTED
+
+
+def searches(rules: Iterable[Rule]) -> list[tuple[re.Pattern[bytes], list[tuple[re.Pattern[bytes], Rule]]]]:
+    """Each search costs a pass over all text, so anchors that start alike share one."""
+    alike: dict[int, list[Rule]] = {}
+    for rule in rules:
+        alike.setdefault(rule.anchor[0], []).append(rule)
+    found = []
+    for group in alike.values():
+        start = re.escape(group[0].anchor[:1])
+        shared = re.compile(b"%b(?:%b)" % (start, b"|".join(rule.anchor[1:] for rule in group)))
+        found.append((shared, [(re.compile(rule.anchor) if group[1:] else shared, rule) for rule in group]))
+    return found
 
 
 def pattern(source: str) -> re.Pattern[str]:

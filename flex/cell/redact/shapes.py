@@ -36,19 +36,13 @@ _SHAPE = pattern(r"""
 """)
 
 
-def _kind(character: str) -> str:
-    if "a" <= character <= "z":
-        return "a"
-    return "_" if character == "_" else "0" if re.match(r"[A-Z0-9~-]", character) else " "
-
-
-# Trying the shapes at every word would cost more than all else here. Each lies in a long run that is not just a name in
-# snake case, and in a copy reduced to four kinds of character such a run starts with a literal.
-_KINDS = "".join(_kind(chr(byte)) for byte in range(256)).encode()
-_SUSPECTS = (re.compile(rb"0(?:(?<=[^ ]{10})|[^ ]{9})[^ ]*"), re.compile(b"_" + b"a" * 20 + b"[^ ]*"))
+# Trying the shapes at every word would cost more than all else here. Each lies in a long run of these characters, and
+# in a copy reduced to two kinds of character such a run starts with a literal.
+_KINDS = bytes(ord("x" if re.match(r"[\w~-]", chr(byte), re.ASCII) else " ") for byte in range(256))
+_LONG_RUN = b"x" * 15
 _SHORTEST = 18
-_CARD_LENGTHS = (15, 16, 17, 19)
-_CARD_GROUPS = re.compile(rb" 0000(?<=0000 0000)(?: 0000 0000|00 00000)")
+_NAME = pattern(r"_{0,2}(?:[A-Z]{0,5}+[a-z]{2,15}+(?![a-z])_{0,2}){2,20}")
+"""Most long runs are names in a program."""
 _ESCAPE_END = pattern(r"(?<=\\)(?:[nrt]|(?:u00|x)[0-9A-Fa-f]{2}) | (?<=%)[0-9A-F]{2} | (?<=[\[;])\d{1,3}m")
 """A run can open with the end of an escaped line end, a URL escape or a terminal colour."""
 _JOINT = pattern(r"[_~-]")
@@ -56,26 +50,24 @@ _JOINT = pattern(r"[_~-]")
 
 def find(text: str, window: bytes, offset: int, reached: int) -> list[Span]:
     """The shapes that start in `window`, which is the text from `offset`, and not before `reached`."""
-    kinds = window.translate(_KINDS)
-    runs, found, cards = set(), [], []
-    for suspect in _SUSPECTS:
-        run = suspect.search(kinds)
-        while run:
-            start, end = kinds.rfind(b" ", 0, run.start()) + 1, run.end()
-            if end - start >= _SHORTEST:
-                runs.add((offset + start, offset + end))
-            if end - start in _CARD_LENGTHS and (card := card_at(text, offset + start)):
-                cards.append(card)
-            run = suspect.search(kinds, end)
-    for start, end in sorted(runs):
-        for at in _word_starts(text, start, end):
-            if at >= reached and (shape := _SHAPE.match(text, at)):
-                reached = shape.end()
-                found.append(shape.span())
-    for group in _CARD_GROUPS.finditer(kinds):
-        if card := card_at(text, offset + group.start() - 4):
-            cards.append(card)
-    return sorted(found + cards)
+    found = []
+    for start, end in _long_runs(window.translate(_KINDS), offset):
+        if end - start < 20 and text[start].isdigit() and (card := card_at(text, start)):
+            found.append(card)
+        elif end - start >= _SHORTEST and not _NAME.fullmatch(text, start, end):
+            for at in _word_starts(text, start, end):
+                if at >= reached and (shape := _SHAPE.match(text, at)):
+                    reached = shape.end()
+                    found.append(shape.span())
+    return found
+
+
+def _long_runs(kinds: bytes, offset: int) -> Iterator[Span]:
+    end = 0
+    while (start := kinds.find(_LONG_RUN, end)) >= 0:
+        end = kinds.find(b" ", start)
+        end = len(kinds) if end < 0 else end
+        yield offset + start, offset + end
 
 
 def _word_starts(text: str, start: int, end: int) -> Iterator[int]:

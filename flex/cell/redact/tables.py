@@ -6,7 +6,7 @@ from flex.cell.redact.rule import Span, pattern
 LONGEST_ROW = 1000
 _SEPARATORS = "|│,;\t"
 _AFTER_HEADING = pattern(r"""[\ "*`]{0,60}+(?:[|│,;\t]|\r?\n)""")
-_HEADING = pattern(r"""[^=(){}\[\]<>:]{0,60}""")
+_HEADING = pattern(r"""[^=(){}\[\]<>:']{0,60}""")
 _RULER = pattern(r"[-+=|:─┼├┤\ \r]+")
 
 

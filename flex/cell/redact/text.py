@@ -4,8 +4,8 @@ import functools
 import re
 from collections.abc import Iterator
 
-from flex.cell.redact import assignments, blocks, commands, disguises, foreign, shapes, web
-from flex.cell.redact.rule import PRIVATE, REDACTED, Cut, Rule
+from flex.cell.redact import assignments, blocks, cards, commands, disguises, foreign, shapes, web
+from flex.cell.redact.rule import PRIVATE, REDACTED, Cut, Rule, searches
 
 WINDOW = 1 << 18
 OVERLAP = 512
@@ -15,8 +15,8 @@ SHORT = 100
 PASSES = 4
 
 _RULES = (*blocks.RULES, *assignments.RULES, *web.RULES, *commands.RULES, *foreign.RULES)
-_ANCHORS = [(re.compile(rule.anchor), rule) for rule in _RULES]
-_ANY_ANCHOR = re.compile(b"|".join(rule.anchor for rule in _RULES))
+_SEARCHES = searches(_RULES)
+_ANY_ANCHOR = re.compile(b"|".join(shared.pattern for shared, _ in _SEARCHES))
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -80,6 +80,8 @@ def _plain_cuts(text: str) -> list[Cut]:
         for begin, end in shapes.find(text, window, offset, max(shapes_reached, start)):
             cuts.append((begin, end, REDACTED))
             shapes_reached = end
+        for begin, end in cards.with_spaces(text, window, offset):
+            cuts.append((begin, end, REDACTED))
         # A word in another script is at least two characters beyond ASCII.
         if not text.isascii() and b"??" in window:
             for begin, end in foreign.in_other_scripts(text, start, offset + len(window), scripts_reached):
@@ -88,14 +90,15 @@ def _plain_cuts(text: str) -> list[Cut]:
         window = window.lower()
         if len(window) < SHORT and not _ANY_ANCHOR.search(window):
             continue
-        for anchor, rule in _ANCHORS:
-            found = anchor.search(window, first)
-            while found and found.start() < last:
-                at = offset + found.start()
-                if at >= reached.get(rule, 0) and (spans := rule.find(text, at)):
-                    cuts += [(*span, rule.marker) for span in (spans if isinstance(spans, list) else [spans])]
-                    reached[rule] = cuts[-1][1]
-                found = anchor.search(window, max(at + 1, reached.get(rule, 0)) - offset)
+        for shared, rules in _SEARCHES:
+            found = shared.search(window, first)
+            while found and (place := found.start()) < last:
+                at = offset + place
+                for anchor, rule in rules:
+                    if at >= reached.get(rule, 0) and anchor.match(window, place) and (spans := rule.find(text, at)):
+                        cuts += [(*span, rule.marker) for span in (spans if isinstance(spans, list) else [spans])]
+                        reached[rule] = cuts[-1][1]
+                found = shared.search(window, place + 1)
     return _merged(text, cuts) if cuts else cuts
 
 

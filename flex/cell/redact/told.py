@@ -8,12 +8,14 @@ import re
 
 from flex.cell.redact import names, values, vocabulary
 from flex.cell.redact.names import Secrecy
-from flex.cell.redact.rule import Span, before, pattern
+from flex.cell.redact.rule import REDACTED, Span, before, pattern
 
 MOST_WORDS = 8
 """Between the word for a password and its value."""
 _REACH = 160
 _REST_OF_NAME = pattern(r"[\w-]{0,60}+")
+_ASSIGNED = pattern(r"""\ ?:?= | :\ (?!for\ ) | \\{0,7}["']\ (?!is\ )[a-z]""")
+_VARIABLE = pattern(r"(?:[$%]|\$\{|/)\w*\Z")
 _SENTENCE_END = pattern(r"[\r\n。！]|\\+[nr]|[.!?](?:\s|\Z)")
 # Chinese, Japanese, Korean and Thai set no space between their words and a password.
 _UNSPACED = "\u0e00-\u0e7f\u1100-\u11ff\u3000-\u9fff\uac00-\ud7af\uff00-\uffef"
@@ -21,7 +23,8 @@ _PIECE = re.compile(rf"[:=：](?![:=])|[^\s{_UNSPACED}:=]+|[「『]|(?P<unspaced
 _VALUE = re.compile(rf"(?:(?!\\+[nr\"]|</|\x1b)[^\s{_UNSPACED}“”«»]){{1,{values.SAMPLE}}}")
 _ANY_VALUE = pattern(r"[!-~]{4}|[0-9\"'“‘«„「『]")
 _QUOTED = re.compile(
-    r"""(?:\\{0,7}["']|[`“‘«„「『]|\*\*)\ ?(?P<value>[^\n"'`“”‘’«»」』]{1,100}?)\ ?(?:\\{0,7}["']|[`“”’»」』]|\*\*)(?![A-Za-z0-9])"""
+    r"""(?:\\{0,7}["']|[`“‘«„「『]|\*\*)\ ?(?P<value>[^\n"'`“”‘’«»」』]{1,100}?)\ ?"""
+    r"""(?:\\{0,7}["']|[`“”’»」』]|\*\*)(?![A-Za-z0-9])"""
 )
 _SIGNS = frozenset((":", "=", "：", "-", "–", "—", "->", "→"))
 _LINKS = _SIGNS | vocabulary.LINKS
@@ -31,14 +34,17 @@ _ENGLISH_ENDING = pattern(r".*(?:ed|ing|ble|ly|ous|ive|less|ful|al|ic|ary|ory|[a
 _PROSE = re.compile(r"""[("']?[\w.@'’/-]+[)"',]{0,2}|[^\x00-\x7f]|[,*`"']{1,3}""")
 
 _NO_PASSWORD = pattern(r"""
-    (?i: (?:argon|pbkdf|sha|md|aes|rsa|utf|base|oauth|x|ed|blake|hmac|scram|ipv|tls|ssl|wpa|ntlm|[hre]s|u?int|n?varchar2?
-          |rfc|iso|cve|pkcs|fido|python|php|node|java|win|arm|amd|[eu]tf|latin|cp|pep|gh|pr|issue|bug|line|step|v)
+    (?i: (?:argon|pbkdf|sha|md|aes|rsa|utf|base|oauth|x|ed|blake|hmac|scram|ipv|tls|ssl|wpa|ntlm|[hre]s
+          |rfc|iso|cve|pkcs|fido|python|php|node|java|win|arm|amd|[eu]tf|latin|cp|pep|gh|pr|issue|bug|line|step|v
+          |u?int|n?varchar2?)
          (?:[-_#]?v?\d{1,8}[a-z]{0,2})?(?:[-_./](?:\d{1,8}|[a-z]{1,6}\d{0,3})){0,3}
-      | 1password | bip-?39 | \w{1,3}\d{1,2}[a-z] )
+      | (?:socks|snmp|smb|ldap|nfs)v?\d.* | 1password | bip-?39 | \w{1,3}\d{1,2}[a-z] )
   | [\d.,+<>=~-]+ (?:%|-?[A-Za-z]{1,10}(?:-[a-z]+)?)?                        # an amount, a version or a date
   | [\w./@~-]*\.[A-Za-z][a-z]{0,5}(?::\d+){0,2}(?:/\S*)? | \w+://.* | \.{0,2}/.*  # a file, a host or an address
+  | .*(?:%0A|\\t).* | %\d?\$?l{0,2}[sdu].*                                  # a format
+  | \(.*\) | ["'`].* | [a-z]+@ | [&*]?\[.*\].*  # an aside, or the end of a string
   | [\w-]+(?:/[\w.-]+){2,}/? | [a-z][\w./-]*:v?\d[\w.-]* | \#\d+ | [A-Z]{2,8}-\d{1,6}
-  | [-&*!@$]{0,2}[A-Za-z_][\w.:>-]*(?:\(\d{0,3}\)|[(\[{<](?:[A-Za-z_"'$].*)?)       # a call
+  | [-&*!@$]{0,2}[A-Za-z_][\w.:>-]*(?:\(\d{0,3}\)|\[-?\d{0,3}[\]:].*|[(\[{<](?:[A-Za-z_"'$].*)?)       # a call
   | [A-Za-z_]\w*(?:(?:\.|::|->)[A-Za-z_]\w*)+ | --?[a-z][a-z-]*(?:=.*)? | [A-Za-z_]+=.*
   | _*[a-z]+\d{0,3}(?:_++[a-z]*+\d{0,3}+)+ | [A-Z]+\d{0,3}(?:_[A-Z\d]+)+ | [Tt]est[A-Z_][\w/]*
 """)
@@ -47,9 +53,9 @@ _COMMIT = pattern(r"[0-9a-f]{7,12}|[0-9a-f]{40}")
 
 def is_password(value: str) -> bool:
     """Whether it looks like one by itself: letters with digits or marks, and no term, name, path or piece of code."""
-    if len(value) < 6 or values.is_placeholder(value) or not any(map(str.isalpha, value)):
+    if len(value) < 6 or REDACTED in value or values.is_placeholder(value) or not any(map(str.isalpha, value)):
         return False
-    if values.is_noise(value) and not values.is_words(value):
+    if (values.is_noise(value) and not values.is_words(value)) or values.generated_end(value, 0, Secrecy.CERTAIN):
         return True
     if _NO_PASSWORD.fullmatch(value) or values.is_words(value) or values.is_type(value):
         return False
@@ -59,7 +65,10 @@ def is_password(value: str) -> bool:
 def value_told(text: str, start: int, end: int, level: Secrecy, *, needs_link: bool = True) -> Span | None:
     """The secret in the sentence that has a word for one between `start` and `end`."""
     rest = found[0] if (found := _REST_OF_NAME.match(text, end)) else ""
-    if names.is_about_the_value(rest):
+    if _VARIABLE.search(before(text, start, 40)):
+        return None
+    # A plain assignment has been judged as code, by rules that know more about it.
+    if names.is_about_the_value(rest) or (level == Secrecy.CERTAIN and _ASSIGNED.match(text, end)):
         return None
     return _value_after(text, end + len(rest), level, needs_link) or _value_before(text, start, level)
 
@@ -104,7 +113,7 @@ def _leads_on(text: str, at: int, stop: int) -> bool:
     if not following or following[0] not in _LINKS:
         return False
     value = _VALUE.search(text, following.end(), stop)
-    return bool(value and is_password(value[0]))
+    return bool(value and (is_password(value[0]) or value[0].startswith(REDACTED)))
 
 
 def _value_at(text: str, at: int, level: Secrecy, words: list[str], *, is_linked: bool) -> Span | None:
@@ -155,7 +164,8 @@ def _is_odd_word(value: str, words: list[str]) -> bool:
 
 
 _BEFORE = re.compile(
-    r"""(?<![^\s"'`(])(?P<value>[^\s"'`]{6,100}+)["'`]?\ (?:is|as|ist|als|es|como|é|è|est|comme|это|—)\ (?:\w{1,9}\ ){0,3}\Z"""
+    r"""(?<![^\s"'`(])(?P<value>[^\s"'`]{6,100}+)["'`]?"""
+    r"""\ (?:is|as|ist|als|es|como|é|è|est|comme|это|—)\ (?:\w{1,9}\ ){0,3}\Z"""
 )
 
 

@@ -17,7 +17,7 @@ _REST_OF_WORD = pattern(r"(?:(?!\\+[nr])[!-~]){1,200}")
 _SYNTAX = pattern(r"""
     (?: [\\)\]}>,;:.|&]* (?:\\\\|["'`](?:[\\"'`)\]}>,;+|&]|\Z)|\Z)                             # what closes around it
       | [\\"'`)\]}]* (?: /?> | </[A-Za-z][\w:.-]*> | &amp;
-                       | (?:&&|[&;,]) [\\"'{\[]* (?:[A-Za-z][a-z]{2,}|[A-Z]{3,}|id|db|cd|ls|[a-z]=\w{0,3}(?!\w))
+                       | (?:&&|[&;,]) [\\"'{\[]* (?:[A-Za-z][a-z]{2,}|[A-Z]{3,}|id=|db=|(?:cd|ls)\Z|[a-z]=\w{0,3}(?!\w))
                        | [\\"'`] [,:;.)\]}] (?:[\\"'`{\[)\]}]|[a-z]{3}) ) )
 """)
 _PLACEHOLDER = pattern(r"""
@@ -25,7 +25,7 @@ _PLACEHOLDER = pattern(r"""
   | \$(?:[{(] | [A-Z_][A-Z0-9_]*+(?![a-z]) | [a-z_][A-Za-z_]*+\d?(?![\w$!@\#%^&*]) | \d\Z) | \\\$[{(A-Z]
   | \{\{ | [\#%]\{ | <%
   | (?: \{[\w.\[\]'"()!:]*\} | <[^<>]*>? | \[[A-Za-z _-]*\]
-      | (?:%(?:\(\w+\))?[srvq]\W?){1,4} | \#[0-9A-Fa-f]{6} | %\w+% | :[a-z_]+ | [\W_xX]*
+      | (?:%(?:\(\w+\))?l{0,2}[srvqdu]\W?){1,4} | \#[0-9A-Fa-f]{6} | %\w+% | :[a-z_]+ | [\W_xX]*
       | [\w-]{0,16}(?:\.\.\.|…|\*{3,}|[xX]{5,}|[_-]x{3,}) | (?:sk|pk|hf|gh[pos])[_-] | <[\w -]+>:<[\w -]+>
       | [a-z]{2,12}://.* | env:\w+ | os\.environ/\w+
       | [A-Z0-9_]{0,60}_(?:KEY|TOKEN|SECRET|PASSWORD|PASS)
@@ -44,6 +44,14 @@ _CASE_CHANGE = pattern(r"[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]")
 _KIND_RUN = pattern(r"[A-Z]?[a-z]{3,}+|[a-z]++|[A-Z]++|\d++|[^A-Za-z\d]")
 _NOISE = pattern(r"(?=.{0,60}[a-z])(?=.{0,60}[A-Z])(?!.{0,60}[a-z]{6}|\$\{)[!\#-&(-+\--Z^-~]{10,}")
 _MIXED = pattern(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?!\$[{(]|\$\w+\Z|\{)[\w!\#$%&*+.=?@^~-]{10,}")
+_PROGRAMS_NAME = pattern(r"[./]|\A[a-z]+[A-Z]")
+_WHOLE_WORD = pattern(r"[!-~]{12,64}+(?![!-~])")
+_CLOSING = pattern(r"""[\\)\]}]{0,9}+["'`][\\"'`)\]},;.]{0,9}+\Z|[,;.)]\Z""")
+_BOTH_CASES = pattern(r"(?=.*[a-z])(?=.*[A-Z])")
+_STRUCTURE = pattern(r"""
+    \A(?:[bru]?\\*["'`] | \$[{(] | \{\{ | \$\w+\Z | [a-z_]{3,}[.(\[]) | ["'][,:]\\*["'{\[\d] | </[a-z]+>
+  | \\[nr] | [a-z]{6} | \*{3} | [&;,](?:[A-Za-z][a-z]{2,}|[A-Z_]{3,}|id|db)(?:=|\Z) | \[(?:redacted|private)
+""")
 _START = pattern(r"[\W_]")
 _TOKEN = pattern(r"[\w+/=.~:|%!@\#$^&*-]++")
 _HASH_OR_UUID = pattern(r"(?i)(?:\w{1,10}[:_-])?(?:[0-9a-f]{32,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
@@ -51,9 +59,9 @@ _SENTENCE = pattern(r"(?=[A-Z][A-Za-z]*+\ ).{0,200}?\b(?i:password|passphrase|se
 
 
 _TYPE_WORDS = "Str|String|Bytes|Array|Buffer|Types?|Field|Token|Key|Hash|Hasher|Mgr|Manager|Provider|Like|Input|Ref"
-_PARTS = r"(?:(?:[A-Z]{1,5}[a-z]{0,15}+)(?:1|2|4|8|16|32|64|128|256|384|509|512|25519)?){0,6}?"
+_PARTS = r"(?:[A-Z][a-z]{0,15}+(?:25519|\d{1,3}+)?){0,16}?"
 _TYPE = pattern(rf"{_PARTS}(?:{_TYPE_WORDS}) | (?:u?int|bytes|float|[uif])(?:8|16|32|64|128|256)(?:_t)?")
-_CLASS = pattern(rf"{_PARTS}[A-Z][a-z]{{2,15}}")
+_CLASS = pattern(r"(?:[A-Z][a-z]{0,15}+(?:2|8|16|32|64|256)?){0,12}?[A-Z][a-z]{2,15}")
 _JOINED = pattern(r"""\\{0,7}["'](?:\ ?[+.]\ ?|\ |\ ?[+\\]?\r?\n[ \t]{1,40}+(?:\+\ )?)(?=\\{0,7}["'])""")
 
 
@@ -145,11 +153,21 @@ def generated_end(text: str, at: int, level: Secrecy) -> int | None:
         # Earlier rules took only its start.
         end = _past_marks(text, at + len(REDACTED))
         return end if end > at + len(REDACTED) and text[at + len(REDACTED)] in "&;,\"'`)]}<" else None
+    if (word := _WHOLE_WORD.match(text, at)) and _is_scrambled(whole := _CLOSING.sub("", word[0])):
+        return at + len(whole)
     end = _past_marks(text, bare_end(text, at, at + SAMPLE))
     value = text[at:end]
     # Such a value may start as a variable or a member does, but not with a word.
-    is_mixed = _MIXED.fullmatch(value) and is_random(value) and not is_words(_START.split(value.lstrip("$"))[0])
+    opening = _START.split(value.lstrip("$"))[0]
+    is_mixed = _MIXED.fullmatch(value) and opening != value and is_random(value) and not is_words(opening)
     return end if end < at + SAMPLE - 16 and (is_noise(value) or is_mixed) else None
+
+
+def _is_scrambled(word: str) -> bool:
+    """Made from every key of the keyboard, quotes and backslashes too, with nothing in it that a format would write."""
+    if not _BOTH_CASES.match(word) or _STRUCTURE.search(word) or len(word) < 12:
+        return False
+    return len(_KIND_RUN.findall(word)) * 8 > len(word) * 5
 
 
 def is_label(value: str) -> bool:
@@ -180,8 +198,8 @@ def is_secret(value: str, level: Secrecy) -> bool:
     if not any(map(str.isalpha, value)):
         return len(value) >= 16 and value.isdigit()
     if is_words(value):
-        # Words with hyphens may be a passphrase; any other such value is a name in a program.
-        return len(value) >= 16 and value.replace("-", "").isalpha() and value.islower()
+        # So many words may be a passphrase, unless they are joined as only a program's names are.
+        return len(value) >= 16 and not _PROGRAMS_NAME.search(value)
     return len(value) >= 16 or (len(value) >= 6 and any(map(str.isdigit, value)))
 
 

@@ -55,7 +55,9 @@ def start(home: Home) -> None:
     with suppress(FlexError, OSError):
         tried = os.path.join(home.make("locks"), f"{LOCK}.tried")
         # On a full disk it would otherwise start, and fail, with every query.
-        if is_held(home, LOCK) or (os.path.exists(tried) and abs(time.time() - os.path.getmtime(tried)) < RETRY_SECONDS):
+        if is_held(home, LOCK) or (
+            os.path.exists(tried) and abs(time.time() - os.path.getmtime(tried)) < RETRY_SECONDS
+        ):
             return
         store.make_private(tried)
         os.utime(tried)

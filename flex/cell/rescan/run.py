@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import glob
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 
@@ -16,7 +18,7 @@ from flex.cell.rescan.columns import rescan_columns
 from flex.cell.rescan.messages import rescan_messages
 from flex.cell.rescan.restore import restore
 from flex.cell.rescan.scan import PROGRESS_KEY, Scan
-from flex.cell.rescan.version import is_due, mark_current
+from flex.cell.rescan.version import RULES_VERSION, is_due, mark_current
 from flex.errors import FlexError
 from flex.home import Home
 from flex.locks import Lock
@@ -102,8 +104,16 @@ def _scrub(home: Home, cell: Cell) -> None:
         if not settle.backups(home, cell):
             settle.owe_scrub(cell)
         settle.scrub(home, cell, db)
+        _drop_word_indexes(home)
         with store.write_lock(home, cell):
             _finish(db)
+
+
+def _drop_word_indexes(home: Home) -> None:
+    """Those of `flex locate`, which makes them again from redacted text."""
+    for path in glob.glob(os.path.join(glob.escape(home.path("cache")), "locate-*.db")):
+        if not path.endswith(f"-rules{RULES_VERSION}.db"):
+            store.remove_file(path)
 
 
 def _finish(db: apsw.Connection) -> None:

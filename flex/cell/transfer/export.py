@@ -17,6 +17,7 @@ from flex.cell.belonging import Projects
 from flex.cell.cell import Cell
 from flex.cell.exclusions import excluded_projects
 from flex.cell.forget import tombstones
+from flex.cell.rescan.run import rescan_copy
 from flex.cell.transfer import archive, encryption
 from flex.cell.transfer.leaving_out import leave_out
 from flex.cell.transfer.workspace import workspace
@@ -59,6 +60,8 @@ def export(
             with closing(store.open_reader(cell.path)) as db:
                 # Unlike a copy of its pages, this leaves the free ones behind.
                 db.execute("VACUUM INTO ?", (snapshot,))
+            # A read-only cell could not be refreshed.
+            rescan_copy(snapshot, cell.kind)
             left_out = _leave_out(snapshot, excluded) if excluded else 0
             with closing(store.open_reader(snapshot)) as db:
                 counts = "SELECT count(*), total(message_count) FROM _raw_sessions WHERE message_count"

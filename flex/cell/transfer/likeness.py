@@ -37,6 +37,11 @@ def likenesses(host: str, row: Row) -> list[bytes]:
     return [likeness(host, row, shift) for shift in shifts]
 
 
+def moment(row: Row) -> bytes:
+    """A tombstone that no change of redaction moves. It stops only a message that redaction has changed."""
+    return digest("moment", f"{row.session_id}:{row.kind}:{row.timestamp or row.position}")
+
+
 def look_up(db: apsw.Connection, key: bytes) -> tuple[int | None] | None:
     """The key's row of `_sync_keys`, if it has one."""
     found: tuple[int | None] | None = db.execute("SELECT n FROM _sync_keys WHERE key = ?", (key,)).fetchone()
@@ -45,7 +50,8 @@ def look_up(db: apsw.Connection, key: bytes) -> tuple[int | None] | None:
 
 def adopt(db: apsw.Connection, host: str, row: Row) -> tuple[int | None] | None:
     """Give the row's keys to its stand-in. Returns that one's `n`, which is None if it was forgotten."""
-    for key in likenesses(host, row):
+    earlier = [*row.unredacted.likenesses, moment(row)] if row.unredacted else []
+    for key in (*likenesses(host, row), *earlier):
         if found := look_up(db, key):
             keys = [(own, *found) for own in (row.key, row.call) if own]
             db.executemany("INSERT OR IGNORE INTO _sync_keys VALUES (?, ?)", keys)

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 FIRST_BATCH_PASSAGES = 8
 BATCH_SECONDS = 0.5
+_TAKE_IF_UNCHANGED = """DELETE FROM _enrich_backlog
+    WHERE n = :n AND coalesce((SELECT content FROM _raw_chunks WHERE n = :n), '') = :content RETURNING 1"""
 
 
 def drain(
@@ -119,9 +121,9 @@ def fill(
                 write_space(writer, space)
             elif recorded.identity != space.identity:
                 return False
-            for n, passages in batch.items():
-                # A chunk that was forgotten while the model ran has left the backlog.
-                if writer.execute("DELETE FROM _enrich_backlog WHERE n = ? RETURNING 1", (n,)).get:
+            for n, (content, passages) in batch.items():
+                # While the model ran, a chunk may have been forgotten, or have lost a secret and so wait anew.
+                if writer.execute(_TAKE_IF_UNCHANGED, {"n": n, "content": content}).get:
                     tables.store(writer, n, passages)
         done += len(batch)
         now = time.monotonic()
@@ -153,7 +155,9 @@ def _drain_locked(
             open_matrix(home, cell, db, space)
 
 
-def _embed_newest(db: apsw.Connection, encoder: Encoder, threads: int, size: int) -> dict[int, list[tables.Passage]]:
+def _embed_newest(
+    db: apsw.Connection, encoder: Encoder, threads: int, size: int
+) -> dict[int, tuple[str, list[tables.Passage]]]:
     """Whole chunks, with about `size` passages between them. A text that the cell already has is not run again."""
     from hashlib import blake2b
 
@@ -161,9 +165,10 @@ def _embed_newest(db: apsw.Connection, encoder: Encoder, threads: int, size: int
 
     spans: dict[int, list[tuple[int, int, int]]] = {}
     texts: dict[int, str] = {}
+    contents: dict[int, str] = {}
     with contextlib.closing(tables.newest_waiting(db)) as waiting:
         for n, content in waiting:
-            spans[n] = []
+            spans[n], contents[n] = [], content
             for start, stop in passages(content):
                 text = content[start:stop].strip()
                 digest = int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
@@ -176,4 +181,4 @@ def _embed_newest(db: apsw.Connection, encoder: Encoder, threads: int, size: int
     new = [digest for digest in texts if digest not in vectors]
     for digest, vector in zip(new, encoder.documents([texts[digest] for digest in new], threads), strict=True):
         vectors[digest] = vector.astype("<f4").tobytes()
-    return {n: [(*span, vectors[span[2]]) for span in found] for n, found in spans.items()}
+    return {n: (contents[n], [(*span, vectors[span[2]]) for span in found]) for n, found in spans.items()}

@@ -14,6 +14,7 @@ from flex import service_socket
 from flex.cell import registry, store
 from flex.cell.enrich import update
 from flex.cell.kinds import KINDS
+from flex.cell.rescan.background import due_cells
 from flex.cell.vectors.status import vector_status
 from flex.errors import FlexError
 from flex.home import Home
@@ -85,7 +86,8 @@ class Service:
         self._enricher = Child("enricher", home, Backoff(first=300, longest=6 * 3600))
         self._schedule = Schedule(home)
         self._tidier = Child("tidier", home, Backoff(first=300, longest=6 * 3600))
-        self._children = (self._answerer, self._embedder, self._enricher, self._tidier)
+        self._rescanner = Child("rescanner", home, Backoff(first=300, longest=6 * 3600))
+        self._children = (self._answerer, self._embedder, self._enricher, self._tidier, self._rescanner)
         self._next_enrich = 0.0
         self._model_was_missing = False
         self._next_poll = 0.0
@@ -139,6 +141,8 @@ class Service:
         if reconcile:
             self._enrich()
             with contextlib.suppress(FlexError, OSError, *store.STORAGE_ERRORS):
+                if due_cells(self._home):
+                    self._rescanner.wake()
                 if tidier.is_due(self._home):
                     self._tidier.wake()
             self._state.reconciled_at = int(time.time())

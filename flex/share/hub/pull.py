@@ -10,6 +10,7 @@ from flex.cell import registry, store
 from flex.cell.cell import Cell
 from flex.cell.refresh import Progress, refresh_lock
 from flex.cell.repair.integrity import integrity_problem
+from flex.cell.rescan.run import rescan_copy
 from flex.cell.transfer.workspace import workspace
 from flex.cell.vectors.erase import drop_caches
 from flex.errors import FlexError, UsageError
@@ -94,6 +95,7 @@ def pull(home: Home, offer: Offer, limit: int, passphrase: str, progress: Progre
                 f"{offer.name} is now a {arrived.kind} cell, and yours is a {earlier.kind} cell; nothing was changed",
                 hint=f"first run `flex remove {earlier.name}`",
             )
+        rescan_copy(draft, arrived.kind)
         identity = earlier.uuid if earlier else str(uuid.uuid4())
         cell = Cell(
             path=os.path.join(home.make("cells"), f"{identity}.db"),

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 from flex.cell import registry
 from flex.cell.refresh import refresh
+from flex.cell.rescan.version import RULES_VERSION
 from flex.locks import Lock
 from flex.share.team import outbox, pool, shared_history, shared_notes
 from flex.share.team.node import Node, Server
@@ -42,7 +43,7 @@ def _collect(node: Node, server: Server, stack: ExitStack) -> None:
     changed = [
         (source, offer)
         for source, offer in offers.items()
-        if before.get(source, (WITHDRAWN.share, WITHDRAWN.fingerprint)) != (offer.share, offer.fingerprint)
+        if before.get(source, (WITHDRAWN.share, WITHDRAWN.fingerprint)) != (offer.share, _fingerprint(offer))
     ]
     if changed:
         stamps = stack.enter_context(pool.Stamps(node.home, server.key))
@@ -50,6 +51,11 @@ def _collect(node: Node, server: Server, stack: ExitStack) -> None:
             with node.writing():
                 for source, offer in changed[start : start + STEP]:
                     _take(node, server, source, offer, stamps)
+
+
+def _fingerprint(offer: Offer) -> str:
+    """With the rules' version, so that what new rules find is taken out of the records that were already sent."""
+    return offer.fingerprint if offer is WITHDRAWN else f"{offer.fingerprint} rules {RULES_VERSION}"
 
 
 def _take(node: Node, server: Server, source: str, offer: Offer, stamps: pool.Stamps) -> None:
@@ -68,5 +74,5 @@ def _take(node: Node, server: Server, source: str, offer: Offer, stamps: pool.St
     if offer is WITHDRAWN:
         db.execute("DELETE FROM collected WHERE server = ? AND source = ?", (server.key, source))
     else:
-        row = (server.key, source, offer.share, offer.fingerprint)
+        row = (server.key, source, offer.share, _fingerprint(offer))
         db.execute("INSERT OR REPLACE INTO collected VALUES (?, ?, ?, ?)", row)

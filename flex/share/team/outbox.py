@@ -8,6 +8,7 @@ from contextlib import closing
 import msgspec
 
 from flex.share.team.node import Node, Server
+from flex.share.team.pool import redacted
 from flex.share.team.protocol import MOST_BODY_BYTES, MOST_WRITES, Ack, Entry, Write
 
 PENDING = "state != 'stored' AND state = 'pending'"
@@ -53,7 +54,8 @@ def batch(node: Node, server: Server, which: str, most: int = MOST_WRITES) -> li
             size += len(body or b"") + AROUND_BYTES
             if size > MOST_BODY_BYTES:
                 break
-            entry = msgspec.json.decode(body, type=Entry) if body else None
+            # It may have waited here since before an upgrade.
+            entry = redacted(msgspec.json.decode(body, type=Entry)) if body else None
             writes.append(Write(id, counter, max(0, moment - written), after, entry, as_admin=bool(as_admin)))
     return writes
 

@@ -60,10 +60,10 @@ class Stamps:
 
 def cleaned(record: Record) -> Record:
     """The sender redacted it, but only if it was flex."""
-    return replace(record, versions=tuple(replace(each, entry=_cleaned(each.entry)) for each in record.versions))
+    return replace(record, versions=tuple(replace(each, entry=redacted(each.entry)) for each in record.versions))
 
 
-def _cleaned(entry: Entry | None) -> Entry | None:
+def redacted(entry: Entry | None) -> Entry | None:
     labels = {name: getattr(entry, name, None) for name in LABELS}
     return entry and offer.entry(entry.kind, entry.text, entry.timestamp, entry.tags, **labels)
 
