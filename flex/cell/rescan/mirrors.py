@@ -15,7 +15,8 @@ READ_AGAIN = {
     "folder": f"""UPDATE _raw_files SET profile_version = NULL WHERE f IN ({_MARKED_FILES});
         UPDATE _sync_entries SET size = -1 WHERE size IS NOT NULL
             AND path IN (SELECT source_id FROM _raw_files WHERE profile_version IS NULL)""",
-    NOTES: f"UPDATE _raw_notes SET state = '' WHERE n IN ({_MARKED}); UPDATE _raw_folders SET signature = NULL",
+    NOTES: f"""UPDATE _raw_notes SET state = '' WHERE n IN ({_MARKED});
+        UPDATE _raw_folders SET signature = NULL WHERE f IN (SELECT f FROM _raw_notes WHERE state = '')""",
     "tools": f"UPDATE _raw_tools SET digest = x'' WHERE n IN ({_MARKED})",
 }
 """Makes the next refresh store afresh all that has a marker, with the ids, hashes and symbols of a new cell."""

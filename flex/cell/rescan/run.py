@@ -88,11 +88,11 @@ def _read_again(home: Home, cell: Cell, scan: Scan) -> None:
     """Where the source is still there, the cell ends up as a new one would be."""
     if cell.kind == HISTORY:
         restore(scan, cell)
-    elif cell.kind in mirrors.READ_AGAIN:
-        if not scan.reached("marked"):
-            with scan.commit("marked", 1, changes=False) as db:
-                db.execute(mirrors.READ_AGAIN[cell.kind])
-        # A folder that is gone or out of reach has been scanned all the same.
+    elif cell.kind in mirrors.READ_AGAIN and not scan.reached("marked"):
+        with scan.commit("marked", 1, changes=False) as db:
+            db.execute(mirrors.READ_AGAIN[cell.kind])
+    if cell.kind == "folder" and not scan.db.execute("SELECT min(profile_version NOT NULL) FROM _raw_files").get:
+        # Its ids and symbols come from the old text. A folder that is gone has been scanned all the same.
         with suppress(FlexError, OSError):
             while not (done := refresh(home, cell, seconds=READ_AGAIN_SECONDS)).complete and done.added:
                 pass
