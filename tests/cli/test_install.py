@@ -123,14 +123,12 @@ def test_a_ledger_that_cannot_be_read_stops_everything(content, cause, home):
     assert home.snapshot(ignore=()) == before
 
 
-def test_after_the_data_folder_is_lost_install_still_works_and_force_takes_the_entries_back(home):
+def test_after_the_data_folder_is_lost_install_still_works_and_takes_the_entries_back(home):
     install("claude-code", "codex")
     shutil.rmtree(home / ".flex")
     written = home.snapshot()
-    assert "flex install codex --force" in run("uninstall").stderr
     install("claude-code", "codex")
     assert home.snapshot() == written
-    install("claude-code", "codex", "--force")
     run("uninstall")
     assert not any(b"flex" in (held or b"") for held, _ in home.snapshot().values())
 
