@@ -10,7 +10,6 @@ import msgspec
 from msgspec import Struct
 
 from flex import limits, moves
-from flex import moves
 from flex.errors import FlexError, NewerFormatError
 from flex.home import Home
 from flex.install.disk import is_within
