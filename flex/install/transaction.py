@@ -18,7 +18,7 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from flex import moves
+from flex import atomic, moves
 from flex.errors import FlexError
 from flex.home import Home
 from flex.install import disk, ledger
@@ -115,6 +115,12 @@ def _planned(home: Home, build: Callable[[Plan], None]) -> Plan:
     return plan
 
 
+def _record_first_place(home: Home) -> None:
+    """The registry records where the data folder is, but an install may make no cell."""
+    if not moves.places(home) and not os.path.isdir(home.path("cells")):
+        atomic.write_whole(home.path(moves.FILE), [moves.encode([moves.Place.of(home)])], durable=False)
+
+
 def _journal_path(home: Home) -> str:
     return home.path(ledger.FOLDER, "journal.json")
 
@@ -141,6 +147,7 @@ def _apply(plan: Plan, locks: HostLocks) -> None:
     swapped: set[str] = set()
     try:
         home.make(ledger.FOLDER)
+        _record_first_place(home)
         plan.backups.save()
         disk.write(_journal_path(home), ledger.dump(journal))
         _hold(journal, locks)

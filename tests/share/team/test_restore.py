@@ -31,8 +31,8 @@ def test_the_last_database_says_what_was_revoked_and_deleted_since(deployment, f
     deployment.token("carol")
     new = fresh("new.db")
 
-    env = {"FLEX_TEAM_DATABASE": deployment.database or ""}
-    assert flex.json("team", "restore", "team.gz", *new.flags, env=env)["deleted_since"] == 1
+    previous = ("--previous", deployment.database) if deployment.database else ()
+    assert flex.json("team", "restore", "team.gz", *previous, *new.flags)["deleted_since"] == 1
 
     assert working(flex, new) == ["alice", "carol"]
     new.serve()
