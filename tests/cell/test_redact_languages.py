@@ -85,6 +85,10 @@ nmcli con modify home wifi-sec.psk §
 psk: §
 user: bob pass: §
 wifi pass: §
+The wifi password? It's §
+pwd for the box is §
+Senha de acesso:\\n§
+Password for 'https://bob@example.test': §
 """.strip().splitlines()
 
 ORDINARY = """
@@ -128,6 +132,11 @@ mi contraseña es incorrecta
 la contraseña debe tener 8 caracteres
 la clave primaria es user_id2
 clave: valor
+words = [\\n    "password",\\n    "rgb2gray",\\n]
+start = pw * stride - pads[1, 0]
+сбросить пароль для user123
+password validation with zxcvbn4 is fine
+if not has_password(user):\\n    retry2fa(user)
 Mot de passe : obligatoire
 Passwort: falsch
 Das Passwort ist mit SHA-256 gehasht
@@ -193,6 +202,7 @@ def test_every_word_for_a_password_names_one():
         ("mi contraseña es §", "caballo-grapa-pila"),
         ('mi contraseña es "§"', "mi gato azul"),
         ("senha: §", "mariposa"),
+        ("mi token es §", "q8Xv2LmZ7pRt4Wc9YbN3"),
         ("hasło: §", "żółw2024"),
         ("пароль от базы §", "Солнышко77"),
         ("el token, la llave es §", "q8Xv2LmZ7pRt4Wc9YbN3"),
@@ -242,7 +252,7 @@ def test_a_private_tag_that_is_meant_still_hides(text, expected):
 
 @pytest.mark.parametrize(
     "unit",
-    ["senha ", "пароль от ", "密码", "a,password\n", "password,", "`<private>`", "senha: a", "4111 ", "password is "],
+    ["senha ", "пароль от ", "密码", "a,password\n", "password,", "`<private>`", "senha:", "4111 ", "password is "],
 )
 def test_repeating_an_opening_cannot_stall_it(unit):
     assert redact(unit * (20_000 // len(unit)) + "\n\nPASSWORD=hunter2").endswith("[redacted]")

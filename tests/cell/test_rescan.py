@@ -19,8 +19,10 @@ from flex.cell.rescan import background, columns, version
 from flex.cell.transfer import archive
 from flex.cell.transfer.export import export
 from flex.cell.vectors import tables
+from flex.cell.web import writer as web_writer
 from flex.home import Home
 from flex.locks import is_held
+from flex.sources.web import Item
 from tests.cell.histories import (
     Transcript,
     build,
@@ -36,7 +38,7 @@ from tests.support import REPO
 
 SECRET = "Zq7xwombat4417"
 TOLD = f"minha senha é {SECRET}"
-RULES = {2: "a988860269868803"}
+RULES = {2: "db1a235be07affb4"}
 """The digest of the rules' code at each version."""
 
 
@@ -269,3 +271,17 @@ def test_every_kind_of_cell_has_the_columns_that_are_scanned(kind):
         schema.create(db, kind)
         for table, names in columns.COLUMNS[kind].items():
             assert set(names.split()) <= {row[1] for row in db.execute(f"PRAGMA table_info({table})")}
+
+
+def test_a_web_cell_loses_it_without_a_fetch(home, earlier_rules):
+    item = Item(id="1", title=TOLD, text=f"see https://example.test/?senha={SECRET}", extra={"senha": SECRET})
+    with earlier_rules():
+        cell = registry.create_cell(Home(), "posts", "hn", "web")
+        with store.writing(Home(), cell) as db, db:
+            web_writer.write(db, "feed", web_writer.prepare(item))
+    assert files_holding(home / ".flex", SECRET)
+
+    assert background.rescan_all(Home()) == []
+
+    assert files_holding(home / ".flex", SECRET) == []
+    assert rows("SELECT id, title FROM items", "posts") == [("1", "minha senha é [redacted]")]

@@ -11,6 +11,7 @@ FORMS = [
     *("DB_PASSWORD=§", '{"apiKey": "§"}', "password: §", "Authorization: Bearer §", "https://me:§@host/x", "ghp_§"),
     *("curl -u me:§ x", "mysql -p§", "<password>§</password>", "Cookie: a=§", "x?access_token=§", "psk=§"),
     *("<private>§</private>", "machine h login me password §", "db.example.test:5432:shop:me:§", "sk-ant-§"),
+    *("senha: §", "mi contraseña es §", "пароль от базы §", "密码是§", "my password for the db is §"),
 ]
 PIECES = [
     *"\"'`=:,;&|<>(){}[]$@/-_.*#%",
@@ -18,6 +19,7 @@ PIECES = [
     *("password", "token", "key", "secret", "auth", "Bearer ", "cookie", "://", "curl ", " -u ", " -p", "echo ", "psk"),
     *("<private>", "</private>", "-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----", "eyJ", "sk-", "value"),
     *("\\n", '\\"', "\x1b[1m", "\ud800", "[redacted]", " is ", "aB3dE5gH7jK9", "a", "0", ":5432:", "：", '"""', "&lt;"),
+    *("senha", "пароль ", "密码", "是", " es ", "`<private>`", "a,password\n", " | ", "4111 ", "\\u5bc6", " + ", "Ab1"),
 ]
 
 

@@ -21,7 +21,7 @@ _AFTER_NAME = pattern(r"""
         (?:\*\*(?=\ ))? [ \t]{0,40}+ (?:\[(?=\\{0,7}["']))?
       | (?P<element>(?:\\{0,7}")?(?:\ [^<>]{0,100})?>) \s{0,40}+ (?:<!\[CDATA\[)? (?=[^<>]{1,200}</)
       | (?P<argument>\( | \\{0,7}["'],\ ?) (?=\\{0,7}["'])
-      | (?P<prose>[`"']?\ (?:is|was|to)(?:\ now)?:?\ )
+      | (?P<prose>[`"']?\ (?:is|was|to|es|est|ist|é|è|это)(?:\ now)?:?\ | \ ?[是为]\ ?)
       | [ \t]{1,40}+
     )
 """)
@@ -48,7 +48,7 @@ _LINE_END = pattern(r"""[ \t]*+(?:\r?\n|\\+[nr]|\Z|\#|\\*["'])""")
 _NETRC = pattern(r"(?:login|machine)\ {1,9}+[^\s\\]++(?:\s|\\+[nt]|\d{1,7}+[\t→]){1,30}\Z")
 _DEFINES = pattern(r"""(?:ENV\ |define\(\\{0,7}["'])\Z""")
 _SETTER = pattern(r"(?:\b(?:ENV|set|setx|setenv|-g?x)\ |\A|\n|\d[\t→])\Z")
-_PASSWORD = pattern(r"(?i:pass(?:word|wd|phrase|code))(?![a-z])")
+_PASSWORD = pattern(r"(?i:pass(?:word|wd|phrase|code)|(?P<vague>passwords|\bpwd?)(?=\ [a-z]))(?![a-z])")
 _PASSING = pattern(r"""
     \b(?:tests?|specs?|checks?|cases?|suites?|builds?|all|both|they|these|those|that|which|now|still|also|should|must|will
         |to|not|first|second|third|next|last|final|single|each|one|\d+)\ \Z
@@ -93,7 +93,7 @@ def _named_or_told(text: str, at: int) -> Span | list[Span] | None:
     return (
         named(text, at)
         or tables.column_under(text, at, word.end())
-        or told.value_told(text, at, word.end(), Secrecy.CERTAIN)
+        or told.value_told(text, at, word.end(), Secrecy.LIKELY if word["vague"] else Secrecy.CERTAIN)
     )
 
 
@@ -184,6 +184,9 @@ def _assigned(text: str, after: re.Match[str], lead: str, name: str, level: Secr
         return values.literal(text, start, max(level, Secrecy.LIKELY) if len(value) >= 16 else level)
     if level == Secrecy.POSSIBLE and (len(value) < 20 or not values.is_secret(value, level)):
         return None
+    if value.startswith(("!0,", "!1,")):
+        # Minified code.
+        return None
     if generated := values.generated_end(text, start, level):
         return start, generated
     is_left_empty = after["sign"] == "=" and name.isupper() and text.startswith("= ", after.end("rest"))
@@ -216,7 +219,7 @@ def _assigned(text: str, after: re.Match[str], lead: str, name: str, level: Secr
 
 def _is_a_name(value: str, name: str, level: Secrecy) -> bool:
     """A constant that spells out its own name, as in `ACCESS_TOKEN = "access_token"`, or names a key of a mapping."""
-    if not name.isupper() or any(map(str.isdigit, value)) or values.is_random(value):
+    if not name.isupper() or len(value) >= values.SAMPLE or any(map(str.isdigit, value)) or values.is_random(value):
         return False
     spelt = value.upper().replace("-", "_")
     return ("_" in spelt and name.endswith(spelt)) or (
@@ -225,11 +228,11 @@ def _is_a_name(value: str, name: str, level: Secrecy) -> bool:
 
 
 def _is_prose(text: str, value: str, end: int) -> bool:
-    """A translation in YAML, such as `password: Contraseña`, or minified code."""
+    """A translation in YAML, such as `password: Contraseña`, or a borrowed type."""
     line = _REST_OF_LINE.match(text, end)
     if line and not value.isascii() and value.isalpha() and line[0].startswith(" ") and line[0][1:2].isalpha():
         return True
-    return value.startswith(("!0,", "!1,", "&[", "&'")) or values.is_label(value + (line[0].rstrip() if line else ""))
+    return value.startswith(("&[", "&'")) or values.is_label(value + (line[0].rstrip() if line else ""))
 
 
 def _phrase(text: str, start: int, lead: str, name: str) -> Span | None:
@@ -318,7 +321,11 @@ def _mentioned(text: str, after: re.Match[str], lead: str, name: str, level: Sec
         return None
     value = text[span[0] : span[1]][: values.SAMPLE]
     is_generated = len(value) >= 16 and values.is_random(value) and not _ASSIGNMENT.match(value)
-    return span if is_generated or told.is_password(value) or _is_long_number(value) else None
+    return (
+        span
+        if is_generated or len(value) == values.SAMPLE or told.is_password(value) or _is_long_number(value)
+        else None
+    )
 
 
 def _is_long_number(value: str) -> bool:
@@ -336,7 +343,7 @@ def _seed_phrase(text: str, at: int) -> Span | None:
 # What can follow a name: a sign with no plain call after it, or a word that is not a short one in letters alone.
 _THEN = (
     rb"""[\w-]{0,60}+(?! = [a-z_.]{1,100}+\()"""
-    rb"""(?:[^ \t.]|[ \t]{1,40}+(?:(?:is|was|to)(?: now)?:? |string |value)?(?![a-z]{1,11}+[ .,\n]))"""
+    rb"""(?:[^ \t.]|[ \t]{1,40}+(?:(?:is|was|to|es|est|ist)(?: now)?:? |string |value)?(?![a-z]{1,11}+[ .,\n]))"""
 )
 
 RULES = (
@@ -345,5 +352,6 @@ RULES = (
     Rule(rb"mnemonic", _seed_phrase),
     Rule(rb"token(?:(?<=[_-]token)(?= [^=])|" + _THEN + rb")", named),
     Rule(rb"key(?:(?<=[_-]key)(?= [^=])|" + _THEN + rb")", named),
-    *(Rule(stem + _THEN, named) for stem in (rb"p(?:w(?![a-ce-z])|sk)", rb"auth(?!or[^i])", rb"cred", rb"cookie")),
+    Rule(rb"pw(?![a-ce-z])", _named_or_told),
+    *(Rule(stem + _THEN, named) for stem in (rb"psk", rb"auth(?!or[^i])", rb"cred", rb"cookie")),
 )

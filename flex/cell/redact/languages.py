@@ -17,6 +17,8 @@ class Language(NamedTuple):
     """Words for a password that mean other things too."""
     keys: str = ""
     """Words for a key or a token."""
+    owners: str = ""
+    """What stands before a user or a server in "the password for ...". Needed only without `needs_link`."""
     compounds: bool = False
     """Its words may end a longer one, as in `Datenbankkennwort`."""
     needs_link: bool = True
@@ -26,7 +28,7 @@ class Language(NamedTuple):
 LANGUAGES = {
     "English": Language(
         "",  # Its words are also those of programs, so `names` has them.
-        "is, was, be, to, now, as, still, just, always, remains, becomes, are, it's, its, that's, with, use, try",
+        "is, was, be, to, now, as, still, just, always, remains, becomes, are, it's, its, that's, use, try",
         """wrong, right, correct, incorrect, valid, invalid, empty, blank, unknown, hidden, secret, private, public,
         strong, stronger, weaker, longer, shorter, simple, secure, insecure, unsafe, present, absent, different,
         optional, mandatory, necessary, compulsory, temporary, permanent, random, unique, common, plaintext, cleartext,
@@ -74,7 +76,9 @@ LANGUAGES = {
         "adgangskode, adgangskoden, passord, passordet", "er, til", "forkert, feil", compounds=True
     ),
     "Finnish": Language("salasana, salasanani", "on, oli", "pakollinen", compounds=True),
-    "Polish": Language("hasło, hasła, hasłem", "to, jest, brzmi, na", "wymagane, niepoprawne, brak", needs_link=False),
+    "Polish": Language(
+        "hasło, hasła, hasłem", "to, jest, brzmi, na", "wymagane, niepoprawne, brak", owners="do, dla", needs_link=False
+    ),
     "Czech and Slovak": Language("heslo", "je, zní, na"),
     "Croatian, Serbian and Slovene": Language("lozinka, geslo, лозинка", "je, је"),
     "Hungarian": Language("jelszó, jelszava, jelszavam", "az", compounds=True, needs_link=False),
@@ -90,13 +94,15 @@ LANGUAGES = {
         "adalah, ialah, yaitu, menjadi",
         "salah, wajib",
         vague="sandi",
+        owners="untuk",
         needs_link=False,
     ),
     "Vietnamese": Language("mật khẩu, mat_khau, matkhau", "là, thành"),
     "Russian, Ukrainian and Bulgarian": Language(
-        "пароль, пароля, паролем, парола, паролата",
+        "пароль, пароля, паролем, парольная фраза, парола, паролата",
         "это, це, е, на, будет, был, теперь, такой",
         keys="токен, ключ, секрет",
+        owners="для, от, к, у, до, від, пользователя, юзера",
         needs_link=False,
     ),
     "Greek": Language("κωδικός πρόσβασης, συνθηματικό", "είναι", vague="κωδικός"),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 REDACTED = "[redacted]"
 PRIVATE = "[private]"
@@ -38,12 +38,27 @@ def searches(rules: Iterable[Rule]) -> list[tuple[re.Pattern[bytes], list[tuple[
 
 
 def pattern(source: str) -> re.Pattern[str]:
-    """Compile a verbose pattern.
+    """A verbose pattern.
 
     ASCII classes let a secret touch Chinese or Japanese text. Patterns bound each repeated group, since `re` keeps
     state for every turn of one, and repeat only single characters possessively: more is faulty before Python 3.11.5.
     """
-    return re.compile(source, re.ASCII | re.VERBOSE)
+    return on_first_use(source, re.ASCII | re.VERBOSE)
+
+
+def on_first_use(source: str, flags: int = 0) -> re.Pattern[str]:
+    """Most texts need few of the patterns, and compiling them all would slow every hook that redacts."""
+    return cast("re.Pattern[str]", _Uncompiled(source, flags))
+
+
+class _Uncompiled:
+    def __init__(self, source: str, flags: int) -> None:
+        self._source, self._flags = source, flags
+
+    def __getattr__(self, name: str) -> object:
+        method = getattr(re.compile(self._source, self._flags), name)
+        setattr(self, name, method)
+        return method
 
 
 def before(text: str, at: int, length: int) -> str:

@@ -22,6 +22,9 @@ def column_under(text: str, start: int, end: int) -> list[Span]:
     headings = text[first:last].split(separator) if separator else []
     if not separator or not all(_HEADING.fullmatch(each) and len(each.split()) <= 4 for each in headings):
         return []
+    if separator in ",;" and not headings[-1].strip():
+        # A list in a program.
+        return []
     column, word, spans = text.count(separator, first, start), text[start:end], []
     while last < len(text):
         first = last + 1

@@ -4,11 +4,10 @@ Most of what follows the word is no password, so the value itself must look like
 """
 
 import itertools
-import re
 
 from flex.cell.redact import names, values, vocabulary
 from flex.cell.redact.names import Secrecy
-from flex.cell.redact.rule import REDACTED, Span, before, pattern
+from flex.cell.redact.rule import REDACTED, Span, before, on_first_use, pattern
 
 MOST_WORDS = 8
 """Between the word for a password and its value."""
@@ -16,13 +15,16 @@ _REACH = 160
 _REST_OF_NAME = pattern(r"[\w-]{0,60}+")
 _ASSIGNED = pattern(r"""\ ?:?= | :\ (?!for\ ) | \\{0,7}["']\ (?!is\ )[a-z]""")
 _VARIABLE = pattern(r"(?:[$%]|\$\{|/)\w*\Z")
-_SENTENCE_END = pattern(r"[\r\n。！]|\\+[nr]|[.!?](?:\s|\Z)")
+_ALONE = pattern(r"[^\s:=]++[ \t]*+(?:[\r\n]|\Z)")
+_SENTENCE_END = pattern(r"(?<![:：\r])[\r\n] | [。！] | \\+[nr] | [.!?](?:\s(?!It'?s\ |It\ is\ )|\Z)")
 # Chinese, Japanese, Korean and Thai set no space between their words and a password.
 _UNSPACED = "\u0e00-\u0e7f\u1100-\u11ff\u3000-\u9fff\uac00-\ud7af\uff00-\uffef"
-_PIECE = re.compile(rf"[:=：](?![:=])|[^\s{_UNSPACED}:=]+|[「『]|(?P<unspaced>(?:(?![：「『])[{_UNSPACED}])+)")
-_VALUE = re.compile(rf"(?:(?!\\+[nr\"]|</|\x1b)[^\s{_UNSPACED}“”«»]){{1,{values.SAMPLE}}}")
+_PIECE = on_first_use(
+    rf"[:=：](?![:=/])|(?:://|[^\s{_UNSPACED}:=])+|[「『]|(?P<unspaced>(?:(?![：「『])[{_UNSPACED}])+)"
+)
+_VALUE = on_first_use(rf"(?:(?!\\+[nr\"]|</|\x1b)[^\s{_UNSPACED}“”«»]){{1,{values.SAMPLE}}}")
 _ANY_VALUE = pattern(r"[!-~]{4}|[0-9\"'“‘«„「『]")
-_QUOTED = re.compile(
+_QUOTED = on_first_use(
     r"""(?:\\{0,7}["']|[`“‘«„「『]|\*\*)\ ?(?P<value>[^\n"'`“”‘’«»」』]{1,100}?)\ ?"""
     r"""(?:\\{0,7}["']|[`“”’»」』]|\*\*)(?![A-Za-z0-9])"""
 )
@@ -31,7 +33,7 @@ _LINKS = _SIGNS | vocabulary.LINKS
 _COPULAS = frozenset(("is", "was", "是", "为", "為", "は", "는", "это", "—"))
 _ENDS_THERE = pattern(r"""[ \t]*+(?:[\r\n,;.!)。，]|\\+[nr"]|["']|\Z|です|입니다|이야|\ (?:and|but|for|if)\ )""")
 _ENGLISH_ENDING = pattern(r".*(?:ed|ing|ble|ly|ous|ive|less|ful|al|ic|ary|ory|[ae]nt|ion|ness|ity)")
-_PROSE = re.compile(r"""[("']?[\w.@'’/-]+[)"',]{0,2}|[^\x00-\x7f]|[,*`"']{1,3}""")
+_PROSE = on_first_use(r"""[("']?[\w.@'’/:-]+[)"',?]{0,2}|[^\x00-\x7f]|[,*`"'?]{1,3}""")
 
 _NO_PASSWORD = pattern(r"""
     (?i: (?:argon|pbkdf|sha|md|aes|rsa|utf|base|oauth|x|ed|blake|hmac|scram|ipv|tls|ssl|wpa|ntlm|[hre]s
@@ -42,7 +44,7 @@ _NO_PASSWORD = pattern(r"""
   | [\d.,+<>=~-]+ (?:%|-?[A-Za-z]{1,10}(?:-[a-z]+)?)?                        # an amount, a version or a date
   | [\w./@~-]*\.[A-Za-z][a-z]{0,5}(?::\d+){0,2}(?:/\S*)? | \w+://.* | \.{0,2}/.*  # a file, a host or an address
   | .*(?:%0A|\\t).* | %\d?\$?l{0,2}[sdu].*                                  # a format
-  | \(.*\) | ["'`].* | [a-z]+@ | [&*]?\[.*\].*  # an aside, or the end of a string
+  | \(.*\) | ["'`].* | \*\*.* | [a-z]+@ | [&*]?\[.*\].*  # an aside, or a string's end
   | [\w-]+(?:/[\w.-]+){2,}/? | [a-z][\w./-]*:v?\d[\w.-]* | \#\d+ | [A-Z]{2,8}-\d{1,6}
   | [-&*!@$]{0,2}[A-Za-z_][\w.:>-]*(?:\(\d{0,3}\)|\[-?\d{0,3}[\]:].*|[(\[{<](?:[A-Za-z_"'$].*)?)       # a call
   | [A-Za-z_]\w*(?:(?:\.|::|->)[A-Za-z_]\w*)+ | --?[a-z][a-z-]*(?:=.*)? | [A-Za-z_]+=.*
@@ -81,7 +83,10 @@ def _value_after(text: str, at: int, level: Secrecy, needs_link: bool) -> Span |
     for piece in itertools.islice(_PIECE.finditer(text, at, stop), MOST_WORDS + 1):
         word = vocabulary.folded(piece[0])
         is_linked = bool(words) and words[-1] in _LINKS
-        is_apart = piece.start() > at or not before(text, at, 1).isascii()
+        # Straight after "for" stands whose password it is.
+        is_apart = words[-1] not in vocabulary.OWNERS if words else piece.start() > at or not text[at - 1].isascii()
+        if "\n" in text[at : piece.start()] and not _ALONE.match(text, piece.start()):
+            return None
         if (is_linked or not needs_link or not words) and is_apart and word not in _SIGNS and not piece["unspaced"]:
             span = _value_at(text, piece.start(), level, words, is_linked=is_linked)
             # In `пароль для user42: hunter2` the first is whose password it is.
@@ -127,7 +132,10 @@ def _value_at(text: str, at: int, level: Secrecy, words: list[str], *, is_linked
             return span
     elif bare := _VALUE.match(text, at):
         value = _without_punctuation(bare[0])
-        span = at, (values.bare_end(text, bare.end(), len(text)) if len(bare[0]) == values.SAMPLE else at + len(value))
+        span = at, at + len(value)
+        if len(bare[0]) == values.SAMPLE:
+            # Only what is removed may be read to its end.
+            return (at, values.bare_end(text, bare.end(), len(text))) if values.is_random(value) else None
     else:
         return None
     if level == Secrecy.POSSIBLE:
@@ -157,13 +165,14 @@ def _is_odd_word(value: str, words: list[str]) -> bool:
         return False
     parts = value.split("-")
     if len(parts) >= 3:
-        return all(part.isalpha() and len(part) > 2 for part in parts) and not value.endswith("ed")
+        is_phrase = all(part.isalpha() and len(part) > 2 for part in parts)
+        return is_phrase and not value.endswith("ed") and not value.startswith(("not-", "non-", "one-"))
     if words[-1] not in _COPULAS or not value.isalpha() or value.lower() in vocabulary.STATES:
         return False
     return not _ENGLISH_ENDING.fullmatch(value.lower()) and not values.is_type(value)
 
 
-_BEFORE = re.compile(
+_BEFORE = on_first_use(
     r"""(?<![^\s"'`(])(?P<value>[^\s"'`]{6,100}+)["'`]?"""
     r"""\ (?:is|as|ist|als|es|como|é|è|est|comme|это|—)\ (?:\w{1,9}\ ){0,3}\Z"""
 )

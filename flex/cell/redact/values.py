@@ -58,7 +58,9 @@ _HASH_OR_UUID = pattern(r"(?i)(?:\w{1,10}[:_-])?(?:[0-9a-f]{32,}|[0-9a-f]{8}(?:-
 _SENTENCE = pattern(r"(?=[A-Z][A-Za-z]*+\ ).{0,200}?\b(?i:password|passphrase|secret|token|key)s?\b")
 
 
-_TYPE_WORDS = "Str|String|Bytes|Array|Buffer|Types?|Field|Token|Key|Hash|Hasher|Mgr|Manager|Provider|Like|Input|Ref"
+_TYPE_WORDS = (
+    "Str|String|Bytes|Array|Buffer|Types?|Field|Token|Key|Hash|Hasher|Mgr|Manager|Provider|Like|Input|Ref|Value"
+)
 _PARTS = r"(?:[A-Z][a-z]{0,15}+(?:25519|\d{1,3}+)?){0,16}?"
 _TYPE = pattern(rf"{_PARTS}(?:{_TYPE_WORDS}) | (?:u?int|bytes|float|[uif])(?:8|16|32|64|128|256)(?:_t)?")
 _CLASS = pattern(r"(?:[A-Z][a-z]{0,15}+(?:2|8|16|32|64|256)?){0,12}?[A-Z][a-z]{2,15}")

@@ -50,6 +50,7 @@ WORDS = {folded(spelling): word for spelling, word in SPELLINGS.items()}
 LINKS = frozenset(
     folded(spelling) for each in LANGUAGES.values() for link in _listed(each.links) for spelling in _spellings(link)
 )
+OWNERS = frozenset(owner for each in LANGUAGES.values() for owner in _listed(each.owners))
 STATES = frozenset(state for each in LANGUAGES.values() for state in _listed(each.states))
 FOREIGN_STATES = STATES.difference(_listed(LANGUAGES["English"].states))
 """After a label the English ones may be weak passwords: `password: secret`."""

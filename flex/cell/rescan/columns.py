@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from typing import Any
 
 from flex.cell.cell import HISTORY, NOTES
 from flex.cell.redact import redact, redact_value
@@ -68,9 +69,13 @@ def redact_json(text: str) -> str:
 def _rescan(scan: Scan, table: str, column: str, clean: Callable[[str], str]) -> None:
     stored = scan.db.execute(f"SELECT DISTINCT {column} COLLATE BINARY FROM {table} WHERE typeof({column}) = 'text'")
     changed = {text: cleaned for (text,) in stored if (cleaned := clean(text)) != text}
+
+    def replacement(*values: Any) -> Any:
+        return changed.get(values[0], values[0])
+
     if changed:
         with scan.commit(f"{table}.{column}", 1, changes=True) as db:
-            db.create_scalar_function("cleaned", lambda text: changed.get(text, text), 1)
+            db.create_scalar_function("cleaned", replacement, 1)
             # Two links that differed only in a secret become one.
             db.execute(
                 f"UPDATE OR REPLACE {table} SET {column} = cleaned({column})"
