@@ -38,7 +38,7 @@ from tests.support import REPO
 
 SECRET = "Zq7xwombat4417"
 TOLD = f"minha senha é {SECRET}"
-RULES = {2: "db1a235be07affb4"}
+RULES = {2: "e38ad6a799b8e461"}
 """The digest of the rules' code at each version."""
 
 

@@ -1,8 +1,5 @@
 """Numbers of payment cards. One number in ten passes their check, so it takes their grouping or their name too."""
 
-import re
-from collections.abc import Iterator
-
 from flex.cell.redact.rule import Span, before, pattern
 
 _NUMBER = pattern(r"""
@@ -11,15 +8,6 @@ _NUMBER = pattern(r"""
     (?![\w-] | \.\d | \ \d{4})
 """)
 _NAME = pattern(r"(?i)card|visa|amex|(?<![a-z])(?:cc|pan)(?![a-z])")
-_TWO_GROUPS = re.compile(b"0000 0000")
-_DIGITS = bytes(ord("0") if byte in b"0123456789" else byte for byte in range(256))
-
-
-def with_spaces(text: str, window: bytes, offset: int) -> Iterator[Span]:
-    """Those in `window`, which is the text from `offset`. One without spaces is a long word, which `shapes` meets."""
-    for groups in _TWO_GROUPS.finditer(window.translate(_DIGITS)):
-        if card := card_at(text, offset + groups.start()):
-            yield card
 
 
 def card_at(text: str, at: int) -> Span | None:

@@ -36,13 +36,23 @@ _SHAPE = pattern(r"""
 """)
 
 
-# Trying the shapes at every word would cost more than all else here. Each lies in a long run of these characters, and
-# in a copy reduced to two kinds of character such a run starts with a literal.
-_KINDS = bytes(ord("x" if re.match(r"[\w~-]", chr(byte), re.ASCII) else " ") for byte in range(256))
-_LONG_RUN = b"x" * 15
+def _kind(character: str) -> str:
+    if "a" <= character <= "z":
+        return "a"
+    return "_" if character == "_" else "0" if re.match(r"[A-Z0-9~-]", character) else " "
+
+
+# Trying the shapes at every word would cost more than all else here. Each lies in a long run that is not just a name in
+# snake case, and in a copy reduced to four kinds of character such a run starts with a literal.
+_KINDS = "".join(_kind(chr(byte)) for byte in range(256)).encode()
+_SUSPECTS = (
+    re.compile(
+        rb"0(?!a{3,15}+(?!a))"  # no capital that starts a word
+        rb"(?:(?<=[^ ]{10})[^ ]*+(?<=[^ ]{15})|[^ ]{9}[^ ]*+(?<=[^ ]{15})|000 0000(?: 0000 0000|00 00000)(?![^ ]))"
+    ),
+    re.compile(b"_" + b"a" * 20 + b"[^ ]*"),
+)
 _SHORTEST = 18
-_NAME = pattern(r"_{0,2}(?:[A-Z]{0,5}+[a-z]{2,15}+(?![a-z])_{0,2}){2,20}")
-"""Most long runs are names in a program."""
 _ESCAPE_END = pattern(r"(?<=\\)(?:[nrt]|(?:u00|x)[0-9A-Fa-f]{2}) | (?<=%)[0-9A-F]{2} | (?<=[\[;])\d{1,3}m")
 """A run can open with the end of an escaped line end, a URL escape or a terminal colour."""
 _JOINT = pattern(r"[_~-]")
@@ -54,7 +64,7 @@ def find(text: str, window: bytes, offset: int, reached: int) -> list[Span]:
     for start, end in _long_runs(window.translate(_KINDS), offset):
         if end - start < 20 and text[start].isdigit() and (card := card_at(text, start)):
             found.append(card)
-        elif end - start >= _SHORTEST and not _NAME.fullmatch(text, start, end):
+        elif end - start >= _SHORTEST:
             for at in _word_starts(text, start, end):
                 if at >= reached and (shape := _SHAPE.match(text, at)):
                     reached = shape.end()
@@ -62,12 +72,13 @@ def find(text: str, window: bytes, offset: int, reached: int) -> list[Span]:
     return found
 
 
-def _long_runs(kinds: bytes, offset: int) -> Iterator[Span]:
-    end = 0
-    while (start := kinds.find(_LONG_RUN, end)) >= 0:
-        end = kinds.find(b" ", start)
-        end = len(kinds) if end < 0 else end
-        yield offset + start, offset + end
+def _long_runs(kinds: bytes, offset: int) -> list[Span]:
+    """And the groups of four that may be a card's number."""
+    runs = set()
+    for suspect in _SUSPECTS:
+        for run in suspect.finditer(kinds):
+            runs.add((offset + kinds.rfind(b" ", 0, run.start()) + 1, offset + run.end()))
+    return sorted(runs)
 
 
 def _word_starts(text: str, start: int, end: int) -> Iterator[int]:

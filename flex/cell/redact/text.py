@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Iterator
 
-from flex.cell.redact import assignments, blocks, cards, commands, disguises, foreign, shapes, web
+from flex.cell.redact import assignments, blocks, commands, disguises, foreign, shapes, web
 from flex.cell.redact.rule import PRIVATE, REDACTED, Cut, Rule, searches
 
 WINDOW = 1 << 18
@@ -80,8 +80,6 @@ def _plain_cuts(text: str) -> list[Cut]:
         for begin, end in shapes.find(text, window, offset, max(shapes_reached, start)):
             cuts.append((begin, end, REDACTED))
             shapes_reached = end
-        for begin, end in cards.with_spaces(text, window, offset):
-            cuts.append((begin, end, REDACTED))
         # A word in another script is at least two characters beyond ASCII.
         if not text.isascii() and b"??" in window:
             for begin, end in foreign.in_other_scripts(text, start, offset + len(window), scripts_reached):
