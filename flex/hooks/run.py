@@ -61,7 +61,7 @@ class _Call:
         if hasattr(_signal, "alarm"):
             # For a hang that holds the interpreter's lock. The entry's shell line turns this death into exit 0.
             _signal.alarm(LAST_RESORT_SECONDS)
-        payload = wire.parse_object(_read_input())
+        payload = wire.parse_event(_read_input())
         self._allow(INPUT_SECONDS, Answer(ENTRY, fault="could not read its settings in time"))
         named = translate.load_host(self.host)
         names = named.dialect.names if named.dialect else {}

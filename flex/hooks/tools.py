@@ -27,7 +27,7 @@ def kind_of(tool: str) -> str:
 def describe(event: Event, tool: str, arguments: object) -> None:
     """Fill in the event's tool fields."""
     if isinstance(arguments, str):
-        arguments = wire.parse_object(arguments.encode(errors="replace")) or {"input": arguments}
+        arguments = wire.parse_event(arguments.encode(errors="replace")) or {"input": arguments}
     event.tool, event.tool_kind, event.tool_input = tool, kind_of(tool), arguments
     if not isinstance(arguments, dict):
         return

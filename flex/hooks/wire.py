@@ -15,7 +15,11 @@ class _Options:
     strict = False
     array_hook = object_hook = object_pairs_hook = None
     parse_float = parse_constant = float
-    parse_int = int
+
+    @staticmethod
+    def parse_int(digits: str) -> int | str:
+        # Python refuses a number of thousands of digits, and would take the whole event with it.
+        return int(digits) if len(digits) < 600 else digits
 
 
 try:
@@ -29,8 +33,47 @@ except (AttributeError, TypeError):
 
 def parse_object(raw: bytes) -> dict[str, Any] | None:
     """None for anything but one JSON object. Bytes that are not UTF-8 are replaced."""
+    return _parse(_decode(raw))
+
+
+def parse_event(raw: bytes) -> dict[str, Any] | None:
+    """Like `parse_object`, but a part that is nested too deeply stays JSON text: a guard must see every call."""
+    text = _decode(raw)
+    value = _parse(text)
+    if text.count("[") + text.count("{") <= limits.DEPTH:
+        return value
+    try:
+        limits.check_depth(value)
+    except limits.OverLimit:
+        value = None
+    return value or _parse(_with_deep_parts_quoted(text))
+
+
+def _with_deep_parts_quoted(text: str) -> str:
+    import re
+
+    parts = []
+    depth = start = 0
+    for token in re.finditer(r'"(?:[^"\\]++|\\.|(?!))*+"?|[\[{]|[\]}]', text, re.DOTALL):
+        if token[0] in ("[", "{"):
+            depth += 1
+            if depth == limits.DEPTH + 1:
+                parts.append(text[start : token.start()])
+                start = token.start()
+        elif token[0] in ("]", "}"):
+            depth -= 1
+            if depth == limits.DEPTH:
+                parts.append(spell(text[start : token.end()]))
+                start = token.end()
+    return "".join(parts) + text[start:]
+
+
+def _decode(raw: bytes) -> str:
     text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", "replace")
-    text = text.lstrip("\ufeff").strip()
+    return text.lstrip("\ufeff").strip()
+
+
+def _parse(text: str) -> dict[str, Any] | None:
     try:
         value, end = _scan(text, 0)
     # Python 3.11 gives a SystemError for bad syntax while the json module, which has the proper error, is not loaded.

@@ -36,15 +36,17 @@ def notices(excluded: Projects, cells: list[Cell]) -> Iterator[Notice]:
         if folder.written not in matched and not (folder.on_disk and os.path.exists(folder.on_disk)):
             yield "config", f"exclude_projects lists {folder.written!r}, which matches no folder and no session", edit
     unexpected = Counter(
-        f"{home.shorten(session.root or session.cwd)} {session.verdict.reason} {session.verdict.folder}"
+        (home.shorten(session.root or session.cwd), f"{session.verdict.reason} {session.verdict.folder}")
         for session in sessions
         if not session.messages and (session.verdict.answer == DOUBT or session.verdict.reason == CLONE)
     )
-    for why, count in unexpected.most_common(MOST_NAMED):
-        remedy = "if it is another project, list its folder under [projects]"
-        yield "config", f"kept out {words.count(count, 'session')}, since {why}; {remedy}", edit
-    if more := sum(count for _, count in unexpected.most_common()[MOST_NAMED:]):
-        yield "config", f"kept out {words.count(more, 'more session')} in other folders for such reasons", edit
+    remedy = "if it is another project, list its folder under [projects]"
+    for (place, why), count in unexpected.most_common(MOST_NAMED):
+        yield "config", f"kept out {words.count(count, 'session')}, since {place} {why}; {remedy}", edit
+    if rest := unexpected.most_common()[MOST_NAMED:]:
+        more = words.count(sum(count for _, count in rest), "more session")
+        places = ", ".join(sorted({place for (place, _), _ in rest}))
+        yield "config", f"kept out {more} for such reasons, in {places}", edit
     for name, each in found.items():
         yield from _still_stored(excluded, name, each)
 

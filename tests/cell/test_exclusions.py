@@ -310,6 +310,43 @@ def test_other_sessions_calls_on_it_stay_out(home, ledger):
     assert is_out(home) and len(prompts()) == 2
 
 
+def test_calls_that_reach_it_in_roundabout_ways_stay_out_and_their_neighbours_do_not(home, ledger):
+    (home / "clients/other").mkdir()
+    exclude(home, ledger)
+    session = claude(home / "blog", "mine")
+    session.tool("Glob", {"pattern": f"{ledger}/**/*.py"}, SECRET)
+    session.tool("Grep", {"pattern": "x", "path": str(home.path)}, SECRET)
+    session.tool("PowerShell", {"command": f"Get-Content {ledger}/a.py"}, SECRET)
+    for line in (
+        'git -C "${HOME}"/clients/ledger log',
+        f"""python -c "print(open('{ledger}/a.py').read())\"""",
+        "cd ~/clients && git -C ledger log",
+        "head ~/clients/*/README.md",
+        "grep -n -ri x ~/clients",
+        "cd .. && rg -g '*.py' x",
+    ):
+        bash(session, line, SECRET)
+    fine = ("ls ~/clients", "cd ~/clients && rg x other", "rg 'a / b'", "cat ~/clients/*.md", "cd ~ && ps | rg x")
+    for line in fine:
+        bash(session, line, "fine")
+    index(home, session)
+    assert is_out(home) and len(prompts()) == 1 + len(fine)
+
+
+def test_clones_of_two_folders_with_a_space_in_their_path_are_strangers(home):
+    for name in ("ledger", "blog"):
+        repository(home / "w" / name, remote=str(repository(home / "My Projects" / name)))
+    assert answer(home / "w/ledger", home / "w/blog") != YES
+    assert answer(home / "My Projects/ledger", home / "w/ledger") == YES
+
+
+def test_health_names_every_folder_that_a_doubt_kept_out(home, ledger):
+    exclude(home, ledger)
+    index(home, *(claude(home / f"clients/ledger-{n}") for n in range(8)))
+    said = notices()
+    assert all(f"~/clients/ledger-{n}" in said for n in range(8))
+
+
 def test_a_doubt_is_said_and_the_user_can_clear_it(home, ledger):
     exclude(home, "~/clients/ledger", "~/cleints/beta")
     index(home, claude(home / "clients/ledger-notes", "mine"))

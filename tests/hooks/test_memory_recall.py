@@ -22,6 +22,7 @@ from flex.home import Home
 from flex.memory import fence
 from flex.memory.item import Item
 from flex.sources.history import SOURCES
+from tests.cell.repositories import repository
 from tests.hooks.remembering import ANSWER, QUESTION, ask, build, cell_path, fire, items, shop
 from tests.serve.services import until
 from tests.sources.transcripts import CWD, Claude, Codex
@@ -35,7 +36,10 @@ def hook(flex, prompt, session="new", **options):
 
 
 def test_what_one_host_found_reaches_another_with_its_date_id_and_the_call_for_more(home, flex):
+    repository(home / "ledger", remote="git@example.com:acme/ledger.git")
+    home.write(".flex/config.toml", '[history]\nexclude_projects = ["~/ledger"]\n')
     claude, _ = shop(home)
+    hook(flex, "the first prompt after a change of settings reads them")
 
     block, imports = hook(flex, QUESTION, env={"PYTHONPROFILEIMPORTTIME": "1"})
 

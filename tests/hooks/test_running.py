@@ -69,6 +69,21 @@ def test_vs_codes_local_agent_gets_a_deny_that_it_reads_from_copilots_entry(home
     assert reply == REPLIES["copilot"][1] | {"hookSpecificOutput": CLAUDE_DENY}
 
 
+@pytest.mark.parametrize("levels", [0, 985, 20_000])
+@pytest.mark.parametrize("host", ["claude-code", "copilot"])
+def test_a_guard_sees_a_call_however_deep_or_long_its_values_are(home, host, levels):
+    install(host)
+    add("guard", "pre_tool", f'grep \'"command": "rm -r x".*inmost\' >/dev/null && {says(deny="no")}')
+    (line,) = lines(home / FILES[host][0], FILES[host][2])
+    deep = "[" * levels + '"inmost ]\\""' + "]" * levels
+    arguments = f'{{"command": "rm -r x", "count": {"9" * 5000}, "more": {deep}}}'
+    sent = f'{{"tool_name": "Bash", "tool_input": {arguments}}}'
+    if host == "copilot":
+        sent = json.dumps({"sessionId": "s1", "timestamp": 1, "toolName": "bash", "toolArgs": arguments})
+
+    assert '"deny"' in json.dumps(shell(line, sent.encode()))
+
+
 def test_a_turn_in_vs_code_does_not_wait_for_copilots_transcript(home, monkeypatch):
     monkeypatch.setattr(translate.time, "sleep", lambda _: pytest.fail("it waited"))
     sent = {"timestamp": "2026-12-01T10:00:00.000Z", "transcript_path": str(home.write("transcripts/s1.jsonl", ""))}

@@ -5,39 +5,106 @@ from __future__ import annotations
 import json
 import os
 import re
+from fnmatch import fnmatchcase
 
 from flex.cell.belonging import Projects, spelling
 from flex.cell.identity.calls import shell_line
+from flex.cell.identity.changes import PATCH
+from flex.cell.identity.shell import command_line
 
 MOST_PATHS = 200
 LONGEST_PATH = 4096
-_PATH_ARGUMENTS = ("path", "paths", "cwd", "workdir", "working_directory", "directory", "dir_path", "target_directory")
-_WORD = re.compile(r""""([^"\n]*+)"|'([^'\n]*+)'|((?:\\ |[^\s"'`;&|()<>=,])++)""")
+_FOLDER_ARGUMENTS = (
+    "path",
+    "paths",
+    "cwd",
+    "workdir",
+    "working_directory",
+    "directory",
+    "dir_path",
+    "target_directory",
+)
+_FILE_ARGUMENTS = ("file_path", "filePath", "uri")
+_PATTERN_ARGUMENTS = ("pattern", "glob", "glob_pattern")
+_SEARCH_TOOLS = ("grep", "rg", "grep_search", "search_file_content", "search_files")
+_SEARCH = re.compile(
+    r"(?:^|[\n;&(])[ \t]*(?:rg|ag|ack|[ef]?grep(?= (?:-[^\s;&(]+ )*-(?:[a-zA-Z]*[rR]|-recursive))) ([^\n;&|]*)"
+)
+_WORD = re.compile(r""""([^"\n]*+)"|'([^'\n]*+)'|((?:\\ |[^\s"'`;&|()<>=,]|(?!))++)""")
+_QUOTED_HOME = re.compile(r'"(\$HOME|\$\{HOME\})"(?=/)')
 
 
-def named_paths(asked: Projects, tool_name: str | None, tool_input: str | None, cwd: str | None) -> list[str]:
-    try:
-        arguments = json.loads(tool_input or "null")
-    except (ValueError, RecursionError):
-        return []
-    if not isinstance(arguments, dict):
-        return []
-    given = []
-    for name in _PATH_ARGUMENTS:
-        value = arguments.get(name)
-        given += [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
-    # Most words are no path. One without a slash is taken for a path only if it is a named folder's name.
-    names = {os.path.basename(folder.path) for folder in asked.weigher().named}
-    given += [word for word in _words(shell_line(tool_name, arguments)) if "/" in word or "\\" in word or word in names]
-    paths = []
-    for word in list(dict.fromkeys(given))[:MOST_PATHS]:
-        if len(word) > LONGEST_PATH:
-            continue
-        if spelling.names_folder(word):
-            paths.append(spelling.expand(word, asked.home))
-        elif cwd and word:
-            paths.append(os.path.normpath(f"{cwd}/{word}"))
-    return paths
+class Call:
+    """One tool call, as it bears on the folders in `asked`."""
+
+    def __init__(self, asked: Projects, tool_name: str | None, tool_input: str | None, cwd: str | None) -> None:
+        try:
+            arguments = json.loads(tool_input or "null")
+        except (ValueError, RecursionError):
+            arguments = None
+        self._asked = asked
+        self._tool = (tool_name or "").lower()
+        self._arguments = arguments if isinstance(arguments, dict) else {}
+        self._cwd = next(iter(self._whole(self._given("workdir", "cwd", "working_directory"), [cwd])), cwd)
+        # Whatever a host calls its shell, a command is a command. A patch only quotes paths.
+        line = command_line(self._arguments)
+        line = shell_line(tool_name, self._arguments) if PATCH in line else line
+        self._line = _QUOTED_HOME.sub(r"\1", line)
+        self._words = _words(self._line)
+        self._folders = [self._cwd]
+        """Where its commands may have run."""
+        for before, word in zip(self._words, self._words[1:], strict=False):
+            if before in ("cd", "pushd") and len(self._folders) < 10:
+                self._folders += self._whole([word], self._folders[-1:])
+
+    def named_paths(self) -> list[str]:
+        given = self._given(*_FOLDER_ARGUMENTS, *_FILE_ARGUMENTS)
+        given += filter(spelling.names_folder, self._given(*_PATTERN_ARGUMENTS))
+        # Most words are no path. One without a slash is taken for a path only if it is a named folder's name.
+        names = {os.path.basename(folder.path) for folder in self._asked.weigher().named}
+        given += [word for word in self._words if "/" in word or "\\" in word or word in names]
+        return self._whole(given, self._folders)
+
+    def may_read_inside(self) -> bool:
+        """Whether it reaches into a named folder without naming it: by a wildcard, or by a search from above."""
+        named = [_folded(each) for folder in self._asked.weigher().named for each in folder.spellings]
+        for searched in map(_folded, self._searched()):
+            if any(folder[: len(searched)] == searched for folder in named):
+                return True
+        for pattern in (_folded(path) for path in self.named_paths() if "*" in path):
+            # A lone `/*` or `*/` is a comment's mark in a script.
+            fitting = [folder for folder in named if len(pattern) >= len(folder) > 1 and "*" not in pattern[0]]
+            if any(all(map(fnmatchcase, folder, pattern)) for folder in fitting):
+                return True
+        return False
+
+    def _searched(self) -> list[str]:
+        if self._tool in _SEARCH_TOOLS:
+            return self._whole(self._given(*_FOLDER_ARGUMENTS) or ["."], [self._cwd])
+        folders = []
+        for arguments in _SEARCH.findall(self._line)[:MOST_PATHS]:
+            # The first word is what it looks for. Quoted text is one word here.
+            words = ["".join(found) for found in _WORD.findall(arguments)]
+            paths = self._whole([word for word in words if not word.startswith("-")][1:], self._folders[-1:])
+            folders += list(filter(os.path.lexists, paths)) or self._whole(["."], self._folders[-1:])
+        return folders
+
+    def _given(self, *names: str) -> list[str]:
+        values = [self._arguments.get(name) for name in names]
+        listed = [each for value in values for each in (value if isinstance(value, list) else [value])]
+        return [each for each in listed if isinstance(each, str)]
+
+    def _whole(self, words: list[str], folders: list[str | None]) -> list[str]:
+        paths = []
+        for word in list(dict.fromkeys(words))[:MOST_PATHS]:
+            if not word or len(word) > LONGEST_PATH or "\0" in word:
+                continue
+            if spelling.names_folder(word):
+                # `expand` drops the wildcard at the end of a setting.
+                paths.append(spelling.expand(word, self._asked.home) + "/*" * word.endswith(("/*", "/**")))
+            else:
+                paths += [os.path.normpath(f"{folder}/{word}") for folder in folders if folder]
+        return paths
 
 
 def _words(line: str) -> list[str]:
@@ -45,6 +112,10 @@ def _words(line: str) -> list[str]:
     words = []
     for double, single, bare in _WORD.findall(line):
         words.append(double or single or bare.replace("\\ ", " "))
-        if " " in double + single:
-            words += [each for found in _WORD.findall(double + single) for each in found if each]
+        if double or single:
+            words += [word for word in _words(double or single) if word != words[-1]]
     return words
+
+
+def _folded(path: str) -> spelling.Steps:
+    return spelling.folded(spelling.steps(path))

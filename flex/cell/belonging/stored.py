@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import apsw
 
 from flex.cell.belonging import DOUBT, YES, Projects, Verdict
-from flex.cell.belonging.calls import named_paths
+from flex.cell.belonging.calls import Call
 
 _SESSIONS = """SELECT s, session_id, message_count, primary_cwd, project_root, git_remote, root_commit,
     (SELECT git_branch FROM _raw_messages m WHERE m.s = r.s ORDER BY position LIMIT 1) FROM _raw_sessions r"""
@@ -65,8 +65,9 @@ def messages_in(db: apsw.Connection, asked: Projects) -> JudgedMessages:
     for n, s, cwd, target, tool_name, tool_input in db.execute(_MESSAGES):
         answer = of_session.get(s, 0)
         if answer != YES:
-            paths = [cwd, target, *named_paths(asked, tool_name, tool_input, cwd)]
-            answer = max([answer, *(weigh(s, path) for path in paths)])
+            call = Call(asked, tool_name, tool_input, cwd)
+            paths = [cwd, target, *call.named_paths()]
+            answer = max([answer, DOUBT if call.may_read_inside() else 0, *(weigh(s, path) for path in paths)])
         if answer:
             answers[answer].add(n)
     for n, path in db.execute(_FILES):

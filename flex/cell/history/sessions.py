@@ -188,8 +188,11 @@ class Sessions:
 
     def _strays(self, session: Session, row: Row) -> bool:
         """Whether a message of some other project's session was said in an excluded one, or is a call on it."""
-        from flex.cell.belonging.calls import named_paths
+        from flex.cell.belonging.calls import Call
 
-        paths = [row.cwd, row.target_file, *named_paths(self._excluded, row.tool_name, row.tool_input, row.cwd)]
+        call = Call(self._excluded, row.tool_name, row.tool_input, row.cwd)
+        if call.may_read_inside():
+            return True
+        paths = [row.cwd, row.target_file, *call.named_paths()]
         paths += [path for event in row.files for path in (event.path, event.moved_to)]
         return any(self._excluded.judge_beyond(session.primary_cwd, path).answer for path in paths)

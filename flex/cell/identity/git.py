@@ -8,7 +8,6 @@ repository of ours that only borrows the other's objects and index, and never se
 from __future__ import annotations
 
 import os
-import re
 import time
 
 from flex.cell import projects
@@ -18,8 +17,6 @@ if TYPE_CHECKING:
     from tempfile import TemporaryDirectory
 
 CONFIG_BYTES = 1 << 18
-_HASH = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
-_REMOTE = re.compile(r'^[ \t]*\[remote "([^"\n]*)"\][^\[]*?^[ \t]*url[ \t]*=[ \t]*"?([^\s"]+)', re.MULTILINE)
 _ENVIRONMENT = {
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_CONFIG_GLOBAL": os.devnull,
@@ -54,8 +51,32 @@ def remote(tree: str) -> str | None:
 
 def remotes(git_folder: str) -> list[str]:
     """The addresses of all remotes, `origin` first."""
-    urls: dict[str, str] = dict(_REMOTE.findall(projects.start_of(os.path.join(git_folder, "config"), CONFIG_BYTES)))
+    urls: dict[str, str] = {}
+    section = ""
+    # Without `re`, which would cost a prompt's hook more than all the rest.
+    for line in projects.start_of(os.path.join(git_folder, "config"), CONFIG_BYTES).split("\n"):
+        line = line.strip()
+        if line.startswith("["):
+            section, _, line = line.partition("]")
+        kind, _, name = section.partition(" ")
+        key, _, value = line.partition("=")
+        if kind.lower() == "[remote" and key.strip().lower() == "url" and (url := _config_value(value)):
+            urls.setdefault(name.strip(' "'), url)
     return [urls[name] for name in sorted(urls, key=lambda name: name != "origin")]
+
+
+def _config_value(written: str) -> str:
+    """A folder's path may hold spaces. Git quotes a value only for a comment mark or a space at either end."""
+    written = written.strip()
+    if written.startswith('"'):
+        value = written[1:].partition('"')[0]
+    else:
+        value = written.partition("#")[0].partition(";")[0].rstrip()
+    return value.replace("\\\\", "\\")
+
+
+def _is_hash(word: str) -> bool:
+    return len(word) in (40, 64) and not word.strip("0123456789abcdef")
 
 
 def stamp(tree: str) -> int | None:
@@ -109,7 +130,7 @@ class Repository:
 
     def renames(self, since: int, after: str | None = None) -> list[tuple[int, str, str]]:
         """The time, old name and new name of each, oldest first. `after`: a commit whose own past is known."""
-        span = [self.head, *([f"^{after}"] if after and _HASH.fullmatch(after) else [])]
+        span = [self.head, *([f"^{after}"] if after and _is_hash(after) else [])]
         options = ("--format=%ct", "--diff-filter=R", "--name-status", "-M", "-z", f"--max-age={since}")
         return _renames(self._text("log", "--ignore-missing", *options, *span, "--"), 0)[::-1]
 
@@ -149,7 +170,7 @@ class Repository:
 
     def changes(self, folder: str, tips: list[str]) -> dict[str, list[FileChange]]:
         """By path, each change to a file in the folder that leads up to one of `tips`, newest first."""
-        given = "".join(f"{tip}\n" for tip in dict.fromkeys(tips) if self.head and _HASH.fullmatch(tip))
+        given = "".join(f"{tip}\n" for tip in dict.fromkeys(tips) if self.head and _is_hash(tip))
         options = ("--full-history", "--date-order", "--root", "-c", "--raw", "--no-abbrev", "--no-renames", "-z")
         arguments = ("log", "--ignore-missing", *options, "--format=%H %ct", "--stdin", "--", folder)
         fields = iter(self._run(*arguments, given=given.encode()).decode(errors="replace").split("\0"))
@@ -179,7 +200,7 @@ class Repository:
         commit = ""
         for line in listed.split("\n"):
             word, _, rest = line.partition(" ")
-            if _HASH.fullmatch(word):
+            if _is_hash(word):
                 commit = commits[int(rest.split()[1])] = word
             elif word in ("committer-time", "summary"):
                 facts[commit, word] = rest
@@ -198,7 +219,7 @@ class Repository:
         ours = self._scratch.name
         self._env = _ENVIRONMENT | {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
         head = self._text(f"--git-dir={own}", "rev-parse", "--verify", "HEAD").strip()
-        if not _HASH.fullmatch(head):
+        if not _is_hash(head):
             return
         os.mkdir(os.path.join(ours, "refs"))
         config = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n" if len(head) > 40 else ""

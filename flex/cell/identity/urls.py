@@ -1,35 +1,42 @@
-"""One spelling for each web address and each git remote."""
+"""One spelling for each web address and each git remote. Hooks compare remotes, and have no time to import `re`."""
 
 from __future__ import annotations
 
-import re
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import re
 
-_WEB = re.compile(r"(https?)://(?:[^/?#]*@)?([^/?#\s]+)([^?#\s]*)(?:\?([^#\s]*))?(?:#\S*)?", re.IGNORECASE)
-_TRACKING = re.compile(r"(?:utm_\w+|fbclid|gclid|msclkid|mc_[ce]id)(?:=|$)")
-_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_WEB = r"(https?)://(?:[^/?#]*@)?([^/?#\s]+)([^?#\s]*)(?:\?([^#\s]*))?(?:#\S*)?"
+_TRACKING = r"(?:utm_\w+|fbclid|gclid|msclkid|mc_[ce]id)(?:=|$)"
+_ESCAPE = r"%[0-9a-fA-F]{2}"
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
-_REMOTE = re.compile(r"[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/(.+)|(?:[^/:]*@)?([^/:\\]{2,}):(?!//)(.+)")
 
 
 def normal_url(text: str) -> str | None:
     """Without the user, the default port, the fragment, a last slash and tracking, and with its parameters sorted."""
-    found = _WEB.fullmatch(text.strip())
+    import re
+
+    found = re.fullmatch(_WEB, text.strip(), re.IGNORECASE)
     if not found:
         return None
     scheme = found[1].lower()
     host = found[2].lower().removesuffix(_DEFAULT_PORTS[scheme])
-    path, query = (_ESCAPE.sub(_plainest, part or "") for part in (found[3], found[4]))
-    kept = [pair for pair in query.split("&") if pair and not _TRACKING.match(pair)]
+    path, query = (re.sub(_ESCAPE, _plainest, part or "") for part in (found[3], found[4]))
+    kept = [pair for pair in query.split("&") if pair and not re.match(_TRACKING, pair)]
     kept.sort(key=lambda pair: pair.partition("=")[0])
     return f"{scheme}://{host}{path.rstrip('/')}{'?' * bool(kept)}{'&'.join(kept)}"
 
 
 def normal_remote(url: str | None) -> str | None:
     """`host/owner/name`, whether it is reached by ssh or https. None for a folder, which says nothing elsewhere."""
-    found = _REMOTE.fullmatch((url or "").strip().lower())
-    if not found:
+    url = (url or "").strip().lower()
+    server, _, path = url.partition(":")
+    if "/" in server or "\\" in server or len(server) < 2:
         return None
-    return f"{found[1] or found[3]}/{(found[2] or found[4]).strip('/').removesuffix('.git')}"
+    if path.startswith("//"):
+        server, _, path = path[2:].partition("/")
+    host = server.rpartition("@")[2].partition(":")[0]
+    return f"{host}/{path.strip('/').removesuffix('.git')}" if host and path else None
 
 
 def _plainest(escape: re.Match[str]) -> str:
