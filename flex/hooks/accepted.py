@@ -14,7 +14,7 @@ from __future__ import annotations
 import os
 import stat
 
-from flex.hooks import wire
+from flex import wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

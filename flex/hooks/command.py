@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import IO
 
-from flex.hooks import wire
+from flex import wire
 from flex.hooks.answer import Answer
 from flex.hooks.event import Event
 from flex.hooks.registry import Handler

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import time
 
+from flex import wire
 from flex.errors import FlexError
 from flex.home import MARKER
-from flex.hooks import wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

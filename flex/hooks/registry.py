@@ -7,9 +7,8 @@ from __future__ import annotations
 
 import os
 
-from flex import moves
+from flex import moves, wire
 from flex.errors import FlexError, NewerFormatError
-from flex.hooks import wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

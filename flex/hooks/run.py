@@ -11,8 +11,9 @@ import _thread
 import os
 import time
 
+from flex import wire
 from flex.home import Home
-from flex.hooks import dispatch, translate, wire
+from flex.hooks import dispatch, translate
 from flex.hooks.answer import MEMORY, Answer, combine
 from flex.hooks.registry import Registry
 

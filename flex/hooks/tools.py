@@ -2,7 +2,7 @@
 
 import os
 
-from flex.hooks import wire
+from flex import wire
 from flex.hooks.event import Event
 
 _NAMES = {

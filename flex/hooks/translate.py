@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from flex.hooks import wire
+from flex import wire
 from flex.hooks.event import Event
 from flex.hosts.dialect import CONTEXT, DENY, FIELDS, NAMES, TOOL_EVENTS
 

@@ -5,10 +5,10 @@ Each rule has a file, such as `known-projects/excluded.json`. It holds only the 
 
 from __future__ import annotations
 
-import json
 import os
 from contextlib import suppress
 
+from flex import limits, wire
 from flex.errors import FlexError
 
 TYPE_CHECKING = False
@@ -21,12 +21,12 @@ FOLDER = "known-projects"
 
 def recall(home: Home, rule: str, folders: list[NamedFolder]) -> None:
     try:
-        for written, record in json.loads(_read(home, rule)).items():
+        for written, record in (wire.parse_object(_read(home, rule)) or {}).items():
             for folder in folders:
                 if written == folder.written or folder.path in record["spellings"]:
                     folder.recall(record)
     except (ValueError, LookupError, TypeError, AttributeError):
-        # There is no file yet, or a damaged one, which `keep` replaces.
+        # The file is damaged, and `keep` replaces it.
         return
 
 
@@ -40,7 +40,7 @@ def keep(home: Home, rule: str, folders: list[NamedFolder]) -> None:
     try:
         path = os.path.join(home.make(FOLDER), f"{rule}.json")
         with replacing(path, f"{path}.{os.urandom(4).hex()}.part", durable=False) as file:
-            file.write(_text(folders).encode())
+            file.write(_text(folders))
     except (OSError, FlexError):
         # A data folder that cannot be written to takes no history either, and must still answer queries.
         return
@@ -51,13 +51,12 @@ def drop(home: Home, rule: str) -> None:
         os.unlink(home.path(FOLDER, f"{rule}.json"))
 
 
-def _text(folders: list[NamedFolder]) -> str:
-    return json.dumps({each.written: each.record() for each in folders if not each.is_guess}, indent=1)
+def _text(folders: list[NamedFolder]) -> bytes:
+    return wire.spell({each.written: each.record() for each in folders if not each.is_guess}).encode()
 
 
-def _read(home: Home, rule: str) -> str:
+def _read(home: Home, rule: str) -> bytes:
     try:
-        with open(home.path(FOLDER, f"{rule}.json"), encoding="ascii", errors="replace") as file:
-            return file.read()
-    except OSError:
-        return "{}"
+        return limits.read_whole(home.path(FOLDER, f"{rule}.json"))
+    except (OSError, limits.OverLimit):
+        return b"{}"

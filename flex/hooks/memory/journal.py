@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from flex.hooks import wire
+from flex import wire
 from flex.memory.settings import FOLDER
 
 TYPE_CHECKING = False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from flex.hooks import wire
+from flex import wire
 from flex.hooks.translate import load_host
 from flex.memory import fence
 from flex.memory.cues import NO_SUBJECT, Cues

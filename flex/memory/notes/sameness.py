@@ -46,7 +46,7 @@ def contains(longer: str, note: str) -> bool:
         if at < 0:
             break
         if _starts_word(text, at) and _ends_word(text, at + len(part)):
-            return _keeps_code(note, longer)
+            return _keeps_code(note, longer) and not _adds_sharp_s(note, longer)
     return False
 
 
@@ -86,6 +86,13 @@ def _keeps_code(old: str, new: str) -> bool:
         return True
     patterns = [_CODE] if old.islower() or new.islower() else [_CODE, _NAME]
     return all(set(pattern.findall(old)) <= set(pattern.findall(new)) for pattern in patterns)
+
+
+def _adds_sharp_s(note: str, longer: str) -> bool:
+    """Tell whether the note is in the text only once "ß" is read as "ss"."""
+    if "ß" not in longer or note.isupper():
+        return False
+    return _folded(note.replace("ß", "\0")) not in _folded(longer.replace("ß", "\0"))
 
 
 def _indents(text: str) -> list[str]:
