@@ -74,6 +74,8 @@ def _read(home: Home, host: str | None) -> dict[str, Any]:
 def _keep(path: str, packed: bytes) -> None:
     """A file that is torn, or that could not be written, is only read again."""
     try:
+        if not os.path.isdir(os.path.dirname(path)):
+            os.mkdir(os.path.dirname(path), 0o700)
         with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
             file.write(packed)
     except OSError:

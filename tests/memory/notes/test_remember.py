@@ -38,6 +38,7 @@ OTHER_FACTS = [
     ("Clean with rm -r build /tmp", "Clean with rm -r build/tmp"),
     ("if ready:\n    ship()\n    tag()", "if ready:\n    ship()\ntag()"),
     ("Die Maße stehen im Plan", "Die Masse stehen im Plan"),
+    ("Die Masse stehen im Plan", "Die Maße stehen im Plan"),
     ("Die Frist beträgt 30 Tage", "Die Frist beträgt 60 Tage"),
     ("Тесты запускаются ночью", "Тесты не запускаются ночью"),
     ("可以在周五部署", "不可以在周五部署"),
