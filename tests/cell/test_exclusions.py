@@ -333,6 +333,15 @@ def test_calls_that_reach_it_in_roundabout_ways_stay_out_and_their_neighbours_do
     assert is_out(home) and len(prompts()) == 1 + len(fine)
 
 
+@pytest.mark.parametrize("written", ["~/clients/led*", "~/*/ledger", "~/**/ledger", "led*r"])
+def test_an_entry_with_a_wildcard_keeps_out_what_fits_it(home, ledger, written):
+    git(ledger, "worktree", "add", home / "tree")
+    exclude(home, written)
+    index(home, claude(ledger / "src"), claude(home / "tree"), claude(home / "clients/other", "mine"))
+    assert is_out(home) and prompts() == ["mine"]
+    assert f"fits the wildcard in {written}" in notices() and "matches no folder" not in notices()
+
+
 def test_clones_of_two_folders_with_a_space_in_their_path_are_strangers(home):
     for name in ("ledger", "blog"):
         repository(home / "w" / name, remote=str(repository(home / "My Projects" / name)))

@@ -117,6 +117,8 @@ class Weigher:
             yield self._by_repository(repository, place)
         if place.present and self._is_in(folder, place.present.root or ""):
             yield Verdict(DOUBT if self._is_recorded_elsewhere(place) else YES, WORKTREE)
+        if signs.fits_wildcard(folder, place):
+            yield Verdict(DOUBT, signs.FITS)
         if not self._is_other_repository(folder, place):
             yield from signs.doubts(folder, place, self._home)
 

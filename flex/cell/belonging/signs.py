@@ -20,7 +20,8 @@ REMOVED = "is gone, and may have been a worktree of"
 NAMED = "has in its path"
 OTHER_HOME = "is, in another home folder, the path of"
 WAS_COPY = "is gone, and earlier showed signs of being a copy of"
-FROM_THE_PATH = (REMOVED, NAMED, OTHER_HOME, WAS_COPY)
+FITS = "fits the wildcard in"
+FROM_THE_PATH = (REMOVED, NAMED, FITS, OTHER_HOME, WAS_COPY)
 """These need no record of the path, as they can be told again from its name."""
 
 
@@ -49,6 +50,20 @@ def doubts(folder: NamedFolder, place: Place, home: Home) -> Iterator[Verdict]:
             yield Verdict(DOUBT, REMOVED)
         if place.branch and repositories.had_branch(repository.root, place.branch):
             yield Verdict(DOUBT, "is gone, and was on a branch of")
+
+
+def fits_wildcard(folder: NamedFolder, place: Place) -> bool:
+    if "*" not in folder.path:
+        return False
+    from fnmatch import fnmatchcase
+
+    def fits(pattern: Steps, path: Steps) -> bool:
+        if pattern[:1] == ("**",):
+            return any(fits(pattern[1:], path[at:]) for at in range(len(path) + 1))
+        return not pattern or (bool(path) and fnmatchcase(path[0], pattern[0]) and fits(pattern[1:], path[1:]))
+
+    pattern = _folded(folder.path) if folder.spellings else ("**", *_folded(folder.path))
+    return any(fits(pattern, _folded(path)) for path in (place.path, place.real, place.recorded.root) if path)
 
 
 def is_in_hosts_worktree(place: Place, root: str) -> bool:
