@@ -21,6 +21,9 @@ from flex.install.plan import Plan
 
 _SCRIPT_BYTES = 1_000_000
 _PATH = re.compile(r"[\w@+./-]+")
+_QUOTED = re.compile(r"""["']([^"'\n]{1,200})(?=["'])""")
+_SOURCED = re.compile(r"""(?:^|[\s;&|(])(?:\.|source|sh|bash|zsh) +["']?([^\s"';&|)]+)""")
+_SCRIPT_FOLDER = re.compile(r"(?<![\w@+./-])([\w@+./-]+)/\*\.(?:sh|bash|zsh)\b")
 _MODULE = re.compile(r"(?:^|[\s;])(?:import|from|-m) +([\w.]+(?:, *[\w.]+)*)", re.MULTILINE)
 _REQUIRED = re.compile(r"""(?:require\w*|from|import) *\(? *["'](\.[\w@+./-]*)["']""")
 # These programs take what they run from a file that the command does not name.
@@ -113,6 +116,7 @@ class _Watched:
             path = os.path.join(os.path.realpath(os.path.dirname(word)), os.path.basename(word))
             if os.path.isabs(word) and not os.path.isdir(word):
                 self._add(path, is_run=word == command[0])
+            self._add_spaced(word, self._starts)
         self._add_mentioned(" ".join(command), self._base, is_command=True)
         while self._unread:
             script = self._unread.pop()
@@ -128,10 +132,19 @@ class _Watched:
         for word in set(_PATH.findall(text)):
             for recipe in _RECIPES.get(os.path.basename(word), ()) if is_command else ():
                 self._add(os.path.join(self._starts[-1], recipe), is_run=True)
-            # What stood before a slash may have been a variable, or a call of `dirname`.
-            for path in {word, word.lstrip("/"), word.partition("/")[2]} - {""}:
-                for folder in folders:
-                    self._add_if_run(os.path.normpath(os.path.join(folder, path)), is_command or "/" in word)
+            for path in _readings(word, folders):
+                self._add_if_run(path, is_command or "/" in word)
+                # By custom, every file in such a folder is run.
+                if path.endswith(".d") and os.path.isdir(path):
+                    self._add_folder(path)
+        for word in set(_QUOTED.findall(text)):
+            self._add_spaced(word, folders)
+        for word in set(_SOURCED.findall(text)):
+            for path in filter(os.path.isfile, _readings(word, folders)):
+                self._add(path, is_run=True)
+        for word in set(_SCRIPT_FOLDER.findall(text)):
+            for path in filter(os.path.isdir, _readings(word, folders)):
+                self._add_folder(path)
         # Python looks for modules beside a script, or with -m and -c in the current folder.
         for path in _imported(text, beside, folders if is_command or "python" in text.partition("\n")[2] else [beside]):
             if os.path.isdir(path):
@@ -139,6 +152,12 @@ class _Watched:
             elif os.path.isfile(path) or (path.endswith(".py") and not self._is_walked(path)):
                 # Even a module of the standard library gives way to a file of its name.
                 self._add(path)
+
+    def _add_spaced(self, word: str, folders: list[str]) -> None:
+        """Most words with a space are prose, so only a file that exists counts."""
+        if " " in word:
+            for path in filter(os.path.isfile, _readings(word, folders)):
+                self._add_if_run(path, "/" in word)
 
     def _is_walked(self, path: str) -> bool:
         return any(disk.is_within(path, os.path.normpath(os.path.join(self._base, name))) for name in self._folders)
@@ -154,8 +173,10 @@ class _Watched:
         if not (disk.is_within(path, self._clone) or disk.is_within(path, self._base)):
             return
         name = os.path.relpath(path, self._base)
-        if is_run:
+        if is_run and name not in self._run:
             self._run.add(name)
+            # It may have been taken for data, and so not read.
+            self._files.discard(name)
         if name in self._files or ".git" in name.split(os.sep):
             return
         self._files.add(name)
@@ -177,6 +198,12 @@ class _Watched:
                 inside = accepted.tracked(self._base, [found]) or []
             for one in inside:
                 self._add(os.path.normpath(os.path.join(self._base, one)))
+
+
+def _readings(word: str, folders: list[str]) -> list[str]:
+    """What stood before a slash may have been a variable, or a call of `dirname`."""
+    paths = {word, word.lstrip("/"), word.partition("/")[2]} - {""}
+    return [os.path.normpath(os.path.join(folder, path)) for path in paths for folder in folders]
 
 
 def _imported(text: str, beside: str, folders: list[str]) -> Iterator[str]:

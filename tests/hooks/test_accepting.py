@@ -107,6 +107,32 @@ def test_a_bundle_at_the_top_of_a_project_follows_what_it_runs(project, command,
     assert is_held()
 
 
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        (["sh", "-c", ". ./scripts/env.inc"], "scripts/env.inc"),
+        (["sh", "-c", ". ./scripts/env.inc"], "scripts/other.py"),
+        (["sh", "-c", 'sh "$PWD/scripts/my step.sh"'], "scripts/my step.sh"),
+        (["sh", "scripts/my step.sh"], "scripts/my step.sh"),
+        (["sh", "-c", "for step in scripts/*.sh; do sh $step; done"], "scripts/new.sh"),
+        (["run-parts", "scripts/steps.d"], "scripts/steps.d/new"),
+    ],
+)
+def test_scripts_that_are_sourced_quoted_or_run_by_the_folder_are_followed(project, command, name):
+    project.write("scripts/env.inc", "python3 scripts/other.py\n")
+    for script in ("my step.sh", "other.py", "steps.d/first"):
+        project.write(f"scripts/{script}", "")
+    project.write("tools/bundle.toml", manifest(command))
+    run(*ACCEPT)
+    project.write("src/app.py", "# changed\n")
+    commit(project)
+    assert not is_held()
+
+    project.write(name, "# changed\n")
+    commit(project)
+    assert is_held()
+
+
 def test_what_a_hook_writes_and_a_checkout_of_the_same_text_ask_nothing(project):
     run(*ACCEPT)
     for name in ("tools/state.json", "tools/__pycache__/say.pyc", "tools/ran"):
