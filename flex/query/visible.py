@@ -24,6 +24,19 @@ STANDING = ("community_id", "community_label", "centrality", "is_hub", "is_bridg
 _COPIED = ("_raw_sessions", "_enrich_projects")
 _NODES = f"""SELECT coalesce(end_time, 0), session_id, iif(json_valid(terms), terms, '{{}}')
     FROM _raw_sessions JOIN _enrich_sessions USING (s) ORDER BY 1 DESC, 2 DESC LIMIT {GRAPH_SESSIONS}"""
+# A tree of sub-agents ends at a hidden session, and begins anew below it. An agent's id is unique only in its session.
+_DELEGATIONS = """CREATE TEMP VIEW _enrich_delegations AS
+    WITH RECURSIVE seen AS (
+        SELECT d.*, session_id FROM main._enrich_delegations d JOIN temp._raw_sessions USING (s)
+        WHERE child NOT IN (SELECT session_id FROM main._raw_sessions EXCEPT SELECT session_id FROM temp._raw_sessions)
+    ), tree AS (
+        SELECT s, session_id AS root, parent, child, agent_type, 1 AS depth, depth AS stored FROM seen
+        WHERE parent = session_id AND parent NOT IN (SELECT child FROM seen)
+        UNION
+        SELECT d.s, tree.root, d.parent, d.child, d.agent_type, tree.depth + 1, d.depth FROM tree
+        JOIN seen d ON d.parent = tree.child AND d.depth = tree.stored + 1 AND (d.s = tree.s OR d.parent = d.session_id)
+    )
+    SELECT s, root, parent, child, agent_type, depth FROM tree"""
 
 
 def keep_to_sessions(db: apsw.Connection, sessions: str) -> None:
@@ -38,6 +51,7 @@ def keep_to_sessions(db: apsw.Connection, sessions: str) -> None:
             WHERE project_root IN (SELECT project_root FROM temp._raw_sessions);
         CREATE TEMP VIEW _enrich_graph AS SELECT s, {standing} FROM _raw_sessions
             WHERE EXISTS (SELECT 1 FROM _enrich_sessions e WHERE e.s = _raw_sessions.s);
+        {_DELEGATIONS};
         ANALYZE temp.sqlite_schema;
         INSERT INTO temp.sqlite_stat1 SELECT * FROM main.sqlite_stat1 WHERE tbl IN {_COPIED};
         ANALYZE temp.sqlite_schema"""

@@ -13,6 +13,7 @@ from flex.query.caller import Caller
 from flex.query.scope import OTHER_PROJECTS
 from tests.cell.histories import DAY, JANUARY_10, Transcript
 from tests.cell.repositories import repository
+from tests.sources.transcripts import Codex
 
 TOPICS = ("refund retry backoff worker", "refund coupon total rounding", "worker queue timeout retry")
 QUERIES = (
@@ -98,3 +99,20 @@ def test_no_answer_depends_on_what_is_hidden(home, flex, request, vectors):
     } == {}
     assert ">>>refund<<<" in alone[QUERIES[0]] and own[0].id in alone[QUERIES[2]]
     assert engine.ask(Home(), "zebra").rows
+
+
+def test_a_tree_of_sub_agents_names_no_hidden_session(home, flex):
+    shop, acme = repository(home / "work/shop"), repository(home / "clients/acme")
+    threads = []
+    for day, folder in enumerate((acme, shop, shop, shop, acme), 1):
+        spawned = {"source": {"subagent": {"thread_spawn": {"parent_thread_id": threads[-1].id}}}} if threads else {}
+        threads.append(Codex(f"thread{day}", day, cwd=str(folder), **spawned).turn(f"Part {day}", "Done."))
+        del threads[-1].records[0]["payload"]["git"]
+        threads[-1].save(home)
+    flex("init", "--module", "codex", "--no-embed")
+    flex("sync", "--no-embed")
+
+    query = "SELECT root_session_id, child, depth FROM delegations ORDER BY depth"
+    rows = engine.ask(Home(), query, caller=Caller("codex", str(shop), confined_to=[str(shop)])).rows
+    assert [tuple(row.values()) for row in rows] == [(threads[1].id, threads[n].id, n - 1) for n in (2, 3)]
+    assert len(engine.ask(Home(), query).rows) == 4
