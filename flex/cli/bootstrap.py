@@ -12,7 +12,9 @@ from flex.cli.output import note
 from flex.errors import FlexError
 from flex.home import Home
 from flex.hosts import HOSTS
+from flex.query import grants
 from flex.query.caller import Access
+from flex.serve.mcp.workplace import WITHOUT_PROJECTS
 from flex.serve.service import control, state
 from flex.sources.history import SOURCES
 
@@ -134,7 +136,12 @@ def describe_access(home: Home, hosts: list[str]) -> list[str]:
         owners = dict.fromkeys(
             HOSTS[cell.module].title for cell in cells if access.allows(cell) and cell.module in HOSTS
         )
-        reach = "all projects" if access.projects is None else f"only {', '.join(access.projects) or 'no project'}"
+        if access.projects is not None:
+            reach = f"only {', '.join(access.projects) or 'no project'}"
+        elif host in WITHOUT_PROJECTS or grants.read(home).everywhere:
+            reach = "all projects"
+        else:
+            reach = "in a project, only that one unless you agree to more"
         what = f"your {words.listed(list(owners))} history ({reach})" if owners else ""
         readers.setdefault(what, []).append(HOSTS[host].title)
     lines = [

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from flex.cell.belonging import Projects
 
+NO_PROJECT = 'No history was read: this host names no project. params {"projects": "all"} asks the user for all'
 LIMITS = ("cells", "projects")
 REMOTE = "relay:"
 """A remote caller's host is this and its cells' names, so its limit goes wherever a host's does: into the service,

@@ -20,25 +20,36 @@ LOCK_SECONDS = 5
 
 class Grants:
     def __init__(
-        self, everywhere: bool = False, projects: dict[str, str | None] | None = None, revocations: int = 0
+        self,
+        everywhere: bool = False,
+        projects: dict[str, str | None] | None = None,
+        revocations: int = 0,
+        hosts: list[str] | None = None,
     ) -> None:
         self.everywhere = everywhere
         self.projects = projects or {}
         """By root, the remote that it had then. Another repository that is cloned to that place inherits nothing."""
         self.revocations = revocations
         """Each one also ends what running servers were told for a session."""
+        self.hosts = hosts or []
+        """Those that may read all projects while they do not say which one is open."""
 
-    def cover(self, places: list[Place]) -> bool:
+    def cover(self, places: list[Place], host: str | None) -> bool:
         """An agent that works in several projects at once needs a grant in each."""
-        granted = [place.root in self.projects and self.projects[place.root] == place.origin for place in places]
-        return self.everywhere or (bool(granted) and all(granted))
+        if self.everywhere:
+            return True
+        if not places:
+            return host in self.hosts
+        return all(place.root in self.projects and self.projects[place.root] == place.origin for place in places)
 
 
 def read(home: Home) -> Grants:
     """A file that is missing or damaged grants nothing."""
     try:
         stored = limits.load_json(limits.read_whole(home.path(FILE)))
-        return Grants(stored["everywhere"] is True, dict(stored["projects"]), int(stored["revocations"]))
+        return Grants(
+            stored["everywhere"] is True, dict(stored["projects"]), int(stored["revocations"]), list(stored["hosts"])
+        )
     except (OSError, ValueError, OverflowError, TypeError, KeyError):
         return Grants()
 
@@ -60,9 +71,20 @@ def revoke(home: Home, place: Place | None) -> None:
         grants = read(home)
         grants.revocations += 1
         if place is None:
-            grants.everywhere, grants.projects = False, {}
+            grants = Grants(revocations=grants.revocations)
         else:
             grants.projects.pop(place.root, None)
+        _write(home, grants)
+
+
+def set_host(home: Home, host: str, *, allowed: bool) -> None:
+    with Lock(home, "allowed", wait=LOCK_SECONDS):
+        grants = read(home)
+        grants.hosts = [name for name in grants.hosts if name != host]
+        if allowed:
+            grants.hosts.append(host)
+        else:
+            grants.revocations += 1
         _write(home, grants)
 
 

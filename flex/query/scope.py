@@ -9,6 +9,7 @@ import apsw
 from flex.cell import kinds
 from flex.errors import FlexError
 from flex.query import functions, statement, wording
+from flex.query.caller import NO_PROJECT
 from flex.query.guard import Guard
 from flex.query.member import TEAM, Member
 
@@ -65,9 +66,10 @@ class Scope:
             visible.offer_graph(self.members)
             if own:
                 visible.name_projects_alone(self.members, own.chosen_names)
-        if own and any(member.hides_some for member in self.members) and OTHER_PROJECTS not in self._notices:
+        hidden = OTHER_PROJECTS if self.caller.confined_to else NO_PROJECT
+        if own and any(member.hides_some for member in self.members) and hidden not in self._notices:
             # First, since a reply shortens its notices from the end.
-            self._notices.insert(0, OTHER_PROJECTS)
+            self._notices.insert(0, hidden)
         if len(self.members) == 1 and not self.members[0].readable:
             self.db = self.members[0].db
         else:

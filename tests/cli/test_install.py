@@ -14,6 +14,7 @@ def test_it_lists_the_files_and_says_what_to_do_next(home, flex):
     said = flex("install", "claude", "--no-embed").stdout
     for text in ("~/.claude.json", "~/.claude/settings.json", "can now read", "new agent session", "Use flex to"):
         assert text in said
+    assert "only that one unless you agree to more" in said and "all projects" not in said
     assert parse(home / ".claude/settings.json")["permissions"] == {"allow": ["mcp__flex__flex"]}
     assert (home / ".claude.json").stat().st_mode & 0o777 == 0o600
 

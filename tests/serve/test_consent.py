@@ -96,6 +96,38 @@ def test_the_project_is_a_repository_and_not_a_name_or_a_place(shop, home):
         assert rows_of(server.text(call)) == []
 
 
+@pytest.mark.parametrize(("host", "folder"), [("cline", "/"), ("windsurf", "~")])
+def test_an_editor_that_names_no_project_has_to_ask(shop, flex, home, host, folder):
+    with Server(env={"FLEX_HOST": host}, cwd=home.path if folder == "~" else folder) as server:
+        first = server.text(server.start_call(TITLES))
+        assert rows_of(first) == [] and "this host names no project" in first
+        assert f"run `flex allow --host {host}`" in server.failure(server.start_call(TITLES, params=ALL))
+        flex("allow", "--host", host)
+        assert server.rows(TITLES) == EVERY
+        with Server(env={"FLEX_HOST": host}, cwd=shop) as in_a_project:
+            assert in_a_project.rows(TITLES) == OWN
+        flex("allow", "--revoke", *(["--host", host] if folder == "~" else ["--everywhere"]))
+        assert server.rows(TITLES) == []
+
+
+def test_an_editor_that_names_no_project_can_be_allowed_for_a_session(shop, home):
+    with Server(env={"FLEX_HOST": "antigravity"}, cwd=home.path) as server:
+        server.request("initialize", handshake() | {"capabilities": {"elicitation": {}}})
+        call = server.start_call(TITLES, params=ALL)
+        asked = server.reply("flex-1")
+        assert asked["params"]["requestedSchema"]["properties"]["allow"]["enum"] == ["this session", "no"]
+        answer = {"action": "accept", "content": {"allow": "this session"}}
+        server.write(json.dumps({"id": asked["id"], "result": answer}).encode())
+        assert rows_of(server.text(call)) == server.rows(TITLES) == EVERY
+
+
+@pytest.mark.parametrize(("host", "rows"), [("cursor", OWN), ("claude-code", EVERY)])
+def test_only_cursor_is_placed_by_its_variable(shop, home, host, rows):
+    env = {"FLEX_HOST": host, "WORKSPACE_FOLDER_PATHS": f"{home / 'clients/acme,old'},{shop}"}
+    with Server(env=env, cwd=home.path) as server:
+        assert server.rows(TITLES) == rows
+
+
 @pytest.mark.parametrize("entry", ["by hand", "plugin", "project", "limits"])
 def test_which_entries_are_kept_to_their_project(shop, flex, home, monkeypatch, entry):
     monkeypatch.chdir(shop)

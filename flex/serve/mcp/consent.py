@@ -22,12 +22,6 @@ if TYPE_CHECKING:
 
 ROOTS_SECONDS = 5.0
 THIS_SESSION, ALWAYS, NO = "this session", "always in this project", "no"
-# Codex accepts a form without a required field by itself, and a client may fill in a default.
-FORM = {
-    "type": "object",
-    "properties": {"allow": {"type": "string", "title": "Read all projects?", "enum": [THIS_SESSION, ALWAYS, NO]}},
-    "required": ["allow"],
-}
 
 
 class Consent:
@@ -92,9 +86,9 @@ class Consent:
             self._run(call, {"folders": folders})
         elif call.params.get("name") not in (tool.NAME, *tool.ALIASES) or not _wants_all(call):
             self._run(call, {"folders": folders, "confined": True})
-        elif folders and _can_ask(call):
-            request = {"method": "elicitation/create", "params": self._form(folders)}
-            self._questions.ask(call, "consent", request, partial(self._with_answer, folders))
+        elif _can_ask(call):
+            request = {"method": "elicitation/create", "params": self._form(folders or [])}
+            self._questions.ask(call, "consent", request, partial(self._with_answer, folders or []))
         else:
             self._refuse(call, folders or [], "this client cannot ask them")
 
@@ -105,17 +99,24 @@ class Consent:
     def _form(self, folders: list[str]) -> Json:
         """It holds nothing that the agent wrote."""
         where = ", ".join(self._home.shorten(Place(self._home, folder).root) for folder in folders)
-        message = (
-            f"The agent in {where} asks flex for the history of all your other projects."
-            " What it reads is sent to its model."
-        )
-        return {"mode": "form", "message": message, "requestedSchema": FORM}
+        message = f"The agent in {where} asks flex for the history of all your other projects."
+        choices = [THIS_SESSION, ALWAYS, NO]
+        if not folders:
+            message = "The agent asks flex for the history of all your projects. flex cannot tell which one is open."
+            choices.remove(ALWAYS)
+        # Codex accepts a form without a required field by itself, and a client may fill in a default.
+        form = {
+            "type": "object",
+            "properties": {"allow": {"type": "string", "title": "Read all projects?", "enum": choices}},
+            "required": ["allow"],
+        }
+        return {"mode": "form", "message": f"{message} What it reads is sent to its model.", "requestedSchema": form}
 
     def _with_answer(self, folders: list[str], call: ToolCall, result: object) -> None:
         choice = at(result, "content", "allow") if at(result, "action") == "accept" else None
         if choice == THIS_SESSION:
             self._agreed.add(self._session(call, folders))
-        elif choice == ALWAYS:
+        elif choice == ALWAYS and folders:
             try:
                 grants.allow(self._home, [Place(self._home, folder) for folder in folders])
             except FlexError as error:
@@ -132,11 +133,15 @@ class Consent:
 
     def _refuse(self, call: ToolCall, folders: list[str], reason: str) -> None:
         command = "`flex allow --everywhere`"
+        rest = "This host does not say which project is open, so no history can be read until then"
         if folders:
+            rest = "Without `projects`, the query reads this project"
             command = f"`flex allow` in {' and in '.join(map(self._home.shorten, folders))}"
+        elif host := self._host(call):
+            command = f"`flex allow --host {host}`"
         hint = (
             f'tell the user: "To let me read your other projects, run {command}." That is their decision, so do not'
-            " run it yourself. Without `projects`, the query reads this project"
+            f" run it yourself. {rest}"
         )
         self._fail(call, FlexError(f"reading other projects needs the user's consent, and {reason}", hint=hint))
 

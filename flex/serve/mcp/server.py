@@ -16,7 +16,7 @@ import flex
 from flex import identity, limits
 from flex.errors import FlexError
 from flex.home import Home, current_folder
-from flex.query.caller import Caller
+from flex.query.caller import NO_PROJECT, Caller
 from flex.serve.gateway import ask
 from flex.serve.mcp import memory_tool, reply, tool
 from flex.serve.mcp.clients import host_of
@@ -119,7 +119,8 @@ def _answer(
             if caller.confined_to is None:
                 raise
             # What was not found may be in another project. This is said whether or not it is.
-            raise FlexError(error.message, hint=". ".join(filter(None, (error.hint, ONE_PROJECT)))) from error
+            reach = ONE_PROJECT if caller.confined_to else NO_PROJECT
+            raise FlexError(error.message, hint=". ".join(filter(None, (error.hint, reach)))) from error
         first, *rest = reply.pages(answer.rows, in_parts=answer.in_parts, notices=answer.notices)
         snapshots.keep(request, rest)
         return reply.success(first)

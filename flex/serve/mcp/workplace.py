@@ -18,6 +18,8 @@ SHARED_FILE = ".mcp.json"
 READ_SHARED_FILE = (None, "claude-code", "copilot", "vscode")
 WITHOUT_PROJECTS = ("claude-desktop",)
 """It starts its servers in a folder of its own."""
+EDITORS = ("antigravity", "cline", "cursor", "vscode", "windsurf", "zed")
+"""They may start a server in the home folder or in `/` while a project is open."""
 
 
 def is_flexs_entry(home: Home, host: str | None, launched_in: str | None) -> bool:
@@ -54,6 +56,8 @@ def project_folders(home: Home, host: str | None, launched_in: str | None, roots
     """
     if host in WITHOUT_PROJECTS:
         return None
+    if host == "cursor" and not roots:
+        roots = _cursors_folders(home) or roots
     here = [launched_in] if launched_in is not None and is_project(home, launched_in) else []
     named = [root for root in roots or () if is_project(home, root)]
     # A clone's own settings can add roots, so they do not widen the folder that the agent was started in.
@@ -61,9 +65,20 @@ def project_folders(home: Home, host: str | None, launched_in: str | None, roots
         return here
     if named:
         return named
-    if roots is None or launched_in is None:
+    if roots is None or launched_in is None or (host in EDITORS and not roots):
         return []
     return None
+
+
+def _cursors_folders(home: Home) -> list[str]:
+    """Cursor joins its open folders with commas, which a folder's name may hold too."""
+    folders: list[str] = []
+    for part in home.env.get("WORKSPACE_FOLDER_PATHS", "").split(","):
+        if os.path.isabs(part):
+            folders.append(part)
+        elif folders:
+            folders[-1] += f",{part}"
+    return [os.path.normpath(folder) for folder in folders]
 
 
 def is_confined(home: Home, host: str | None, folders: list[str] | None) -> bool:
@@ -75,7 +90,7 @@ def is_confined(home: Home, host: str | None, folders: list[str] | None) -> bool
     except FlexError:
         # The query reports what is wrong with config.toml.
         return True
-    return not grants.read(home).cover([Place(home, folder) for folder in folders])
+    return not grants.read(home).cover([Place(home, folder) for folder in folders], host)
 
 
 def folders_of_roots(result: object) -> list[str] | None:
