@@ -100,6 +100,7 @@ def test_a_digest_and_forget_mean_the_same_days(home, flex, zone):
         ("2026-03-02", inside[0]),
         ("2026-03-08", inside[1]),
     ]
+    assert (parts["period"][0]["since"], parts["period"][0]["until"]) == ("2026-03-02 00:00:00", "2026-03-08 23:59:59")
     flex("forget", "--since", "2026-03-02", "--until", "2026-03-08", "--yes")
     left = flex.query("SELECT created_at FROM messages ORDER BY 1")
     assert [row["created_at"] for row in left] == ["2026-03-02 07:50:02", "2026-03-09 07:10:02"]

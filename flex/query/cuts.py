@@ -54,8 +54,12 @@ class Cuts:
 
     def notice(self, how: str) -> str:
         """`how` is the call, or the change to it, that gives the rest."""
-        lists = [
-            f"{shown:,} of {'at least ' if or_more else ''}{total:,} {what}"
-            for what, (shown, total, or_more) in self._lists.items()
-        ]
+        lists = [f"{_share(*counts)} {what}" for what, counts in self._lists.items()]
         return f"{OPENING}{', '.join(lists)}; for {'the rest' if self.is_counted else 'more'}: {how}"
+
+
+def _share(shown: int, total: int, or_more: bool) -> str:
+    if not or_more:
+        return f"{shown:,} of {total:,}"
+    # "10 of at least 11" would read as if little were missing.
+    return f"only {shown:,}" if total == shown + 1 else f"{shown:,} of at least {total:,}"

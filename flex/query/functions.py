@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from flex.query.scope import Scope
 
 RESULTS_KEPT = 16
+SNIPPETS_KEPT = 1_000
 BY_ID = 1
 
 
@@ -30,13 +31,21 @@ class Hits:
         self.chunks = chunks
         self.columns = columns
         self._rows: dict[str, int] | None = None
+        self._snippets: dict[int, apsw.SQLiteValue] = {}
 
     def value(self, row: int, name: str) -> apsw.SQLiteValue:
         if name == "id":
             member, n = self.chunks[row]
             return member.id_of(n)
         column = self.columns[name]
-        return column(row) if callable(column) else column[row]
+        if not callable(column):
+            return column[row]
+        if name != "snippet" or len(self._snippets) >= SNIPPETS_KEPT:
+            return column(row)
+        # A snippet is dear, and a preset runs its statement again to learn whether more rows follow.
+        if row not in self._snippets:
+            self._snippets[row] = column(row)
+        return self._snippets[row]
 
     def rows_with_id(self, wanted: object) -> Sequence[int]:
         if self._rows is None:

@@ -11,6 +11,7 @@ from flex.cell import kinds, modules, refresh
 from flex.cell.enrich.update import enrich
 from flex.home import Home
 from flex.query import presets
+from flex.query.keyword.snippet import Snippets
 from tests.serve.mcp_client import Server, handshake
 from tests.sources.transcripts import CWD, Claude
 from tests.web.cells import build
@@ -189,6 +190,16 @@ def test_an_endless_preset_is_counted_only_so_far(home):
     home.write(".flex/presets/count.sql", f"-- @params: limit (default: 3)\n{select}\n")
 
     assert ask("@count").notices == ["cut short: 3 of at least 1,000 rows; for more: `@count limit=1000`"]
+
+
+def test_a_search_looks_only_one_hit_ahead(home, monkeypatch):
+    edits(home, 30)
+    made, snippet = [], Snippets.of_chunk
+    monkeypatch.setattr(Snippets, "of_chunk", lambda *given: made.append(given) or snippet(*given))
+
+    assert ask("@file-search app limit=4").notices == ["cut short: only 4 rows; for more: `@file-search app`"]
+    assert len(made) <= 5
+    assert ask("@file-search app limit=30").notices == []
 
 
 def test_a_loose_or_hopeless_keyword_match_says_so(home):

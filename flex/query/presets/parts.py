@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 
 COUNTED_ROWS = 1_000
 """Rows are counted up to this, or to five times the limit. All of them could cost far more than the answer did."""
-COUNTED_HITS = 50
-"""The same for a search, which has hundreds of weak hits for any question."""
+OFFERED_HITS = 50
+"""A search has hundreds of weak hits for any question. They are not counted, and its notice offers this many."""
 SEARCHED_ROWS = 500
+_FIXED_LIMIT = rf"LIMIT iif\(:{WHOLE}, -1, (\d+)\)"
 
 
 def answer(scope: Scope, preset: Preset, values: dict[str, Any]) -> Answer:
@@ -61,8 +62,8 @@ class _Counter:
         # A user's preset may call its limit anything.
         named = ["limit", *re.findall(r"(?i)\bLIMIT\s+[:@$](\w+)", preset.text)]
         self._limits = [name for name in declared if name in named and isinstance(values[name], int)]
-        counted = COUNTED_HITS if _searches(preset.text) else COUNTED_ROWS
-        self._most = min(max([counted, *(5 * values[name] for name in self._limits)]), 1 << 62)
+        self._is_ranked = re.search(r"(?i)\b(?:search|keyword|vec_ops)\s*\(", preset.text) is not None
+        self._most = min(max([COUNTED_ROWS, *(5 * values[name] for name in self._limits)]), 1 << 62)
         self._wider = {**values, **dict.fromkeys(self._limits, self._most)}
         self._may_be_whole = WHOLE in declared and not preset.users_file and not values[WHOLE]
         if self._may_be_whole:
@@ -76,11 +77,17 @@ class _Counter:
             if is_plain and shown < self._values[limits[0]]:
                 return
         else:
-            fixed = re.search(rf"LIMIT iif\(:{WHOLE}, -1, (\d+)\)", sql)
+            fixed = re.search(_FIXED_LIMIT, sql)
             if not (self._may_be_whole and fixed and shown >= int(fixed[1])):
                 return
         what = f"rows of {part}" if part else "rows"
         try:
+            if self._is_ranked and is_plain:
+                one_more = {**self._wider, **dict.fromkeys(limits, shown + 1)}
+                total = self._count(re.sub(_FIXED_LIMIT, f"LIMIT {shown + 1}", sql), one_more)
+                offer = dict.fromkeys(limits, max(OFFERED_HITS, 5 * shown)) or {WHOLE: 1}
+                cuts.add(what, shown, total, offer, or_more=True)
+                return
             total = self._count(sql, self._wider)
             if total <= shown:
                 return

@@ -43,7 +43,8 @@ WHERE type = 'tool_call' AND timestamp BETWEEN since AND until AND s IN chosen A
 GROUP BY path
 
 -- @query: period
-SELECT datetime(:since_time, 'unixepoch') AS since, datetime(until, 'unixepoch') AS until,
+-- On the user's clock, so that either can be given back as until=.
+SELECT datetime(:since_time, 'unixepoch', 'localtime') AS since, datetime(until, 'unixepoch', 'localtime') AS until,
     CASE WHEN told > :limit THEN 'work leaves out ' || (told - :limit) || ' smaller sessions; give project= or limit='
         WHEN told = 0 THEN (
             SELECT 'no work then; the latest before it is in until=' || date(max(min(end_time, until)), 'unixepoch', 'localtime')
