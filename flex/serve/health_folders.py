@@ -26,12 +26,12 @@ def findings(home: Home, cells: list[Cell], filled: set[str]) -> Iterator[Findin
         yield Finding(True, "data folder", reason, f"chmod -R go-rwx {shlex.quote(home.data)}")
     for cell in cells:
         if cell.in_history:
-            yield from _missing_sources(home, cell, filled)
+            yield from missing_sources(home, cell, filled)
     if os.path.exists(home.path("team", "node.db")):
         yield from _missing_shares(home)
 
 
-def _missing_sources(home: Home, cell: Cell, filled: set[str]) -> Iterator[Finding]:
+def missing_sources(home: Home, cell: Cell, filled: set[str]) -> Iterator[Finding]:
     """A host that was uninstalled or has not run yet, or an archive that was put away, needs nothing done."""
     if not (source := SOURCES.get(cell.module)):
         return

@@ -130,6 +130,7 @@ def test_health_names_a_source_that_is_missing(home, flex, tmp_path):
     shutil.rmtree(disk.path)
     (problem,) = flex.json("health", code=None)["problems"]
     assert f"{disk / '.claude'} is missing" in problem["reason"]
+    assert problem["reason"] in flex("sync").stderr
 
 
 def open_to_others(folder):

@@ -31,6 +31,7 @@ def command(
         raise registry.no_such_cell(cell, [])
     results = [_sync(home, each, embed=not no_embed, check=repair) for each in cells]
     building.enrich(home)
+    _warn_of_missing_sources(home, cells)
     _note_vectors_off(home, cells, results, skipped=no_embed)
     if as_json:
         emit(results)
@@ -57,6 +58,15 @@ def _sync(home: Home, cell: Cell, *, embed: bool, check: bool) -> dict[str, Any]
         note(f"flex: {cell.name}: {error}")
         return {"cell": cell.name, "path": cell.path, "error": error.message, "hint": error.hint}
     return {**built, "repair": recovering.as_data(met or checked)}
+
+
+def _warn_of_missing_sources(home: Home, cells: list[Cell]) -> None:
+    """Without this, a cell that is cut off from its host would look as if nothing had happened there."""
+    from flex.serve import health_folders
+
+    for cell in cells:
+        for finding in health_folders.missing_sources(home, cell, filled=set()) if cell.in_history else ():
+            note(f"flex: {finding.about}: {finding.reason}\nhint: {finding.next}")
 
 
 def _note_vectors_off(home: Home, cells: list[Cell], results: list[dict[str, Any]], *, skipped: bool) -> None:
