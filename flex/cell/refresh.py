@@ -100,7 +100,7 @@ def refresh(
         return Refreshed(0, complete=False)
     try:
         with closing(_open(home, cell)) as db:
-            has_older_rules = is_due(db)
+            owes_rescan = is_due(db)
             run = Run(home, cell, db, seconds, deadline, progress, retry_failed, only)
             done = Refreshed(0, complete=True)
             if not cell.origin:
@@ -109,7 +109,7 @@ def refresh(
         raise store.explain(error, cell.path) from error
     finally:
         lock.release()
-    if has_older_rules and seconds is None:
+    if owes_rescan and seconds is None:
         from flex.cell.rescan.run import rescan
 
         rescan(home, cell)

@@ -83,6 +83,16 @@ sqlplus scott/§ as sysdba
 db.example.test:7001:shop:me:§
 nmcli con modify home wifi-sec.psk §
 psk: §
+用户名admin，密码§
+パスワード§でログイン
+My password's §, ok
+The password for the staging server (the one in Frankfurt) is §
+the password is\\n§
+Your new password is:\\n\\n```text\\n§\\n```
+Das neue Passwort lautet:\\n\\n`§`
+the creds for staging are admin / §
+la password è stata cambiata in §
+kata sandinya adalah §
 user: bob pass: §
 wifi pass: §
 The wifi password? It's §
@@ -106,6 +116,19 @@ tests pass: test_login_with_expired_token_v2
 All 12 tests pass: TestHandlesVeryLongNames2
 lint and types pass: check_everything_again_v2
 second pass: utf8decode2
+constructor(private token: Auth0Token, secret: X509Name) {}
+def f(password: S3Credentials, secret: SecureBytes32) -> None:
+auth: OAuth2Client
+  token: JwtPayload2;
+LED_PIN = 13
+I would pin to 2024.1 and spin: 1000
+my password manager is KeePassXC2
+the password is stored in Keycloak24
+the password is base64url encoded
+密码存储在Redis6中
+密码hash是Abc123xyz
+To reset the password:\\n\\n```sh\\n./reset2.sh\\n```
+the credentials are in/out of sync
 def login(password: SecretBytes, token: OAuth2Token, secret: Uint8Array):
 fn open(password: Argon2Digest, secret: &[u8]) {
 function f(apiKey: Ed25519PrivateKey, password: Password): void
@@ -197,6 +220,10 @@ def test_every_word_for_a_password_names_one():
     [
         ("my password is §.", "swordfish"),
         ("my password is §", "482913"),
+        ("my PIN is §.", "4829"),
+        ("the pin code for the door is §", "482913"),
+        ("SIM_PIN=§", "4829"),
+        ("password: §, user: ada", "BlueWhale2"),
         ("密码是§", "swordfish"),
         ("密码是§。", "123456"),
         ("mi contraseña es §", "caballo-grapa-pila"),

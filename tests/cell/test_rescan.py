@@ -11,7 +11,7 @@ import apsw
 import pytest
 
 from flex.cell import captured, registry, schema, store
-from flex.cell.history import prepare
+from flex.cell.history import prepare, writer
 from flex.cell.kinds import KINDS
 from flex.cell.redact import decoded, text
 from flex.cell.refresh import refresh
@@ -38,7 +38,7 @@ from tests.support import REPO
 
 SECRET = "Zq7xwombat4417"
 TOLD = f"minha senha é {SECRET}"
-RULES = {2: "e38ad6a799b8e461"}
+RULES = {2: "58dbe4388e647880"}
 """The digest of the rules' code at each version."""
 
 
@@ -127,6 +127,28 @@ def test_a_query_is_enough_and_the_cell_ends_as_a_new_one_would(home, talk, earl
     assert rows("SELECT * FROM _sync_keys") == keys
     assert background.due_cells(Home()) == []
     as_rebuilt(home, cell)
+
+
+def test_what_an_older_server_stores_after_the_scan_is_scanned_too(home, earlier_rules, monkeypatch):
+    session = Transcript(home, "open")
+    session.ask("Before the upgrade")
+    cell = build()
+    with earlier_rules(), monkeypatch.context() as patch:
+        patch.setattr(writer, "mark_stored", lambda *_: None)
+        session.ask(TOLD)
+        refresh(Home(), cell)
+    with store.writing(Home(), cell) as db:
+        version.mark_current(db)
+    session.ask("After it")
+    refresh(Home(), cell, seconds=5)
+
+    run("search", "SELECT 1")
+
+    assert contents() == ["Before the upgrade", "minha senha é [redacted]", "After it"]
+    assert not files_holding(home / ".flex", SECRET)
+    session.ask("Later")
+    refresh(Home(), cell, seconds=5)
+    assert background.due_cells(Home()) == []
 
 
 def test_a_session_whose_transcript_is_gone_loses_the_secret_and_nothing_else(home, talk, earlier_rules):

@@ -16,6 +16,7 @@ from flex.cell.fulltext import INDEX_CALL, INDEX_CHUNK, UNINDEX_CALL
 from flex.cell.history.rows import HUGE_CHARACTERS, FileProgress, Load, Outcome, Row, Touch, index_text, tool_index_text
 from flex.cell.history.sessions import Sessions
 from flex.cell.history.touches import outcome_touches
+from flex.cell.rescan.version import mark_stored
 from flex.cell.transfer import likeness
 from flex.home import Home
 
@@ -88,6 +89,7 @@ class Writer:
             "INSERT INTO _raw_chunks (id, content, timestamp) VALUES (?, ?, ?)", (row.id, row.content, row.timestamp)
         )
         n = self._db.last_insert_rowid()
+        mark_stored(self._db, n)
         outcome = row.outcome
         execute(
             """INSERT INTO _raw_messages (n, s, position, type, timestamp, tool_name, success, exit_status,

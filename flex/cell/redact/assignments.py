@@ -64,6 +64,9 @@ _NAME_ALONE = pattern(
 """No value follows a name in `f(token, x)` or `auth(user)`."""
 _LAST_WORD = pattern(r"""[A-Za-z0-9][^\s\\"'`]{5,60}+(?<![,;:.)}\]])(?=\r?\n|\Z)""")
 _AFTER_A_TYPE = pattern(r"[,;)] | \ [=|]\ ")
+_IN_PARAMETERS = pattern(r"[\w>]\([^()]*\Z")
+_CAPITALISED_PARTS = pattern(r"(?:[A-Z][a-z]*+\d{0,5}+){2,12}")
+_VERSIONED = pattern(r"(?<=[a-z])V?\d{1,2}\Z")
 _ASSIGNMENT = pattern(r"[A-Z_][A-Z0-9_]*+=[^=]")
 _REST_OF_LINE = pattern(r"[^\n\\]{0,100}")
 _PHRASE = pattern(r"[a-z]{3,12}+(?:\ [a-z]{3,12}+){2,11}(?:\ ?\d{1,4})?")
@@ -207,7 +210,7 @@ def _assigned(text: str, after: re.Match[str], lead: str, name: str, level: Secr
         return None
     if not is_setting and (_TYPE_OR_MEMBER.fullmatch(value) or _is_a_name(value, name, level)):
         return None
-    if after["sign"] == ":" and values.is_type(value, in_signature=bool(_AFTER_A_TYPE.match(text, end))):
+    if after["sign"] == ":" and _is_a_type(text, lead, value, end):
         return None
     if after["sign"] in (":", "：") and not told.is_password(value) and _is_prose(text, value, end):
         return None
@@ -215,6 +218,16 @@ def _assigned(text: str, after: re.Match[str], lead: str, name: str, level: Secr
     if is_name and not is_setting and not _is_literal(text, after, lead, name, value):
         return None
     return values.literal(text, start, level)
+
+
+def _is_a_type(text: str, lead: str, value: str, end: int) -> bool:
+    if not _AFTER_A_TYPE.match(text, end):
+        return values.is_type(value)
+    # Between a function's own brackets a type may hold any number: `f(secret: X509Name)`.
+    if _CAPITALISED_PARTS.fullmatch(value) and not values.is_random(value) and _IN_PARAMETERS.search(lead):
+        return True
+    # Elsewhere only its last word tells `JwtPayload2` from `BlueWhale2`.
+    return values.is_type(value, in_signature=True) or values.is_type(_VERSIONED.sub("", value))
 
 
 def _is_a_name(value: str, name: str, level: Secrecy) -> bool:
@@ -349,6 +362,8 @@ _THEN = (
 RULES = (
     Rule(rb"pass(?:w|phrase|code|(?<=requirepass)|(?![a-z])" + _THEN + rb")", _named_or_told),
     Rule(rb"secret", named),
+    Rule(rb"cred(?:ential)?s[: ]", told.after_a_user),
+    Rule(rb"pin(?![a-z])[^\n0-9]{1,50}[0-9]{4}", told.pin),
     Rule(rb"mnemonic", _seed_phrase),
     Rule(rb"token(?:(?<=[_-]token)(?= [^=])|" + _THEN + rb")", named),
     Rule(rb"key(?:(?<=[_-]key)(?= [^=])|" + _THEN + rb")", named),

@@ -14,7 +14,7 @@ _DISGUISE = pattern(r"""
 """)
 # Looking for one character is far quicker than running the pattern.
 _RARE_SIGNS = "\xa0\u202f\u3000\uff1d\uff1c\uff1e"
-_ESCAPES = pattern(r"\\(?: u(?:00[c-fC-F]|0[1-9eE]|1[1eE]|[3-9a-cA-C]) | (?:u001[bB]|x1[bB]|033)\[ )")
+_ESCAPES = pattern(r"\\(?: u(?:00[c-fC-F]|0[1-9bBeE]|1[1eE]|[3-9a-cA-C]) | (?:u001[bB]|x1[bB]|033)\[ )")
 
 
 def may_hold_one(text: str) -> bool:

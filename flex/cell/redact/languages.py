@@ -28,7 +28,7 @@ class Language(NamedTuple):
 LANGUAGES = {
     "English": Language(
         "",  # Its words are also those of programs, so `names` has them.
-        "is, was, be, to, now, as, still, just, always, remains, becomes, are, it's, its, that's, use, try",
+        "is, was, be, to, now, as, still, just, always, remains, becomes, are, it's, its, that's, 's, ’s, use, try",
         """wrong, right, correct, incorrect, valid, invalid, empty, blank, unknown, hidden, secret, private, public,
         strong, stronger, weaker, longer, shorter, simple, secure, insecure, unsafe, present, absent, different,
         optional, mandatory, necessary, compulsory, temporary, permanent, random, unique, common, plaintext, cleartext,
@@ -90,7 +90,7 @@ LANGUAGES = {
         needs_link=False,
     ),
     "Indonesian and Malay": Language(
-        "kata sandi, kata_sandi, katasandi, sandinya, kata laluan",
+        "kata sandi, kata sandinya, kata_sandi, katasandi, sandinya, kata laluan",
         "adalah, ialah, yaitu, menjadi",
         "salah, wajib",
         vague="sandi",
@@ -108,9 +108,11 @@ LANGUAGES = {
     "Greek": Language("κωδικός πρόσβασης, συνθηματικό", "είναι", vague="κωδικός"),
     "Arabic": Language("كلمة المرور, كلمة السر, كلمة مرور, كلمة سر, الرقم السري", "هي, هو", needs_link=False),
     "Persian": Language("رمز عبور, گذرواژه, پسورد", "", needs_link=False),
+    "Urdu": Language("پاس ورڈ, پاسورڈ", "", needs_link=False),
     "Hebrew": Language("סיסמה, סיסמא, סיסמת", "היא", needs_link=False),
     "Hindi": Language("पासवर्ड", "है", needs_link=False),
     "Bengali": Language("পাসওয়ার্ড", "হল, হলো", needs_link=False),
+    "Tamil": Language("கடவுச்சொல்", "", needs_link=False),
     "Thai": Language("รหัสผ่าน", "คือ", needs_link=False),
     "Chinese": Language("密码, 密碼, 口令, 密钥, 密鑰, 秘钥", "是, 为, 為, 成", keys="令牌, 金鑰", needs_link=False),
     "Japanese": Language("パスワード, 暗証番号, パスフレーズ", "は, が, を", keys="トークン, キー", needs_link=False),

@@ -7,7 +7,7 @@ import itertools
 
 from flex.cell.redact import names, values, vocabulary
 from flex.cell.redact.names import Secrecy
-from flex.cell.redact.rule import REDACTED, Span, before, on_first_use, pattern
+from flex.cell.redact.rule import REDACTED, Span, before, on_first_use, pattern, word_set
 
 MOST_WORDS = 8
 """Between the word for a password and its value."""
@@ -19,8 +19,10 @@ _ALONE = pattern(r"[^\s:=]++[ \t]*+(?:[\r\n]|\Z)")
 _SENTENCE_END = pattern(r"(?<![:：\r])[\r\n] | [。！] | \\+[nr] | [.!?](?:\s(?!It'?s\ |It\ is\ )|\Z)")
 # Chinese, Japanese, Korean and Thai set no space between their words and a password.
 _UNSPACED = "\u0e00-\u0e7f\u1100-\u11ff\u3000-\u9fff\uac00-\ud7af\uff00-\uffef"
+_IS_UNSPACED = on_first_use(f"[{_UNSPACED}]")
+_ASIDE = r"\((?:[A-Za-z]{1,20}+,?\ ){1,9}[A-Za-z]{1,20}+\)"
 _PIECE = on_first_use(
-    rf"[:=：](?![:=/])|(?:://|[^\s{_UNSPACED}:=])+|[「『]|(?P<unspaced>(?:(?![：「『])[{_UNSPACED}])+)"
+    rf"{_ASIDE}|[:=：](?![:=/])|(?:://|[^\s{_UNSPACED}:=])+|[「『]|(?P<unspaced>(?:(?![：「『])[{_UNSPACED}])+)"
 )
 _VALUE = on_first_use(rf"(?:(?!\\+[nr\"]|</|\x1b)[^\s{_UNSPACED}“”«»]){{1,{values.SAMPLE}}}")
 _ANY_VALUE = pattern(r"[!-~]{4}|[0-9\"'“‘«„「『]")
@@ -31,16 +33,18 @@ _QUOTED = on_first_use(
 _SIGNS = frozenset((":", "=", "：", "-", "–", "—", "->", "→"))
 _LINKS = _SIGNS | vocabulary.LINKS
 _COPULAS = frozenset(("is", "was", "是", "为", "為", "は", "는", "это", "—"))
+_OTHER_THINGS = word_set("manager library test tests form page dialog screen module feature bug")
+"""A password manager is no password."""
 _ENDS_THERE = pattern(r"""[ \t]*+(?:[\r\n,;.!)。，]|\\+[nr"]|["']|\Z|です|입니다|이야|\ (?:and|but|for|if)\ )""")
 _ENGLISH_ENDING = pattern(r".*(?:ed|ing|ble|ly|ous|ive|less|ful|al|ic|ary|ory|[ae]nt|ion|ness|ity)")
-_PROSE = on_first_use(r"""[("']?[\w.@'’/:-]+[)"',?]{0,2}|[^\x00-\x7f]|[,*`"'?]{1,3}""")
+_PROSE = on_first_use(_ASIDE + r"""|[("']?[\w.@'’/:-]+[)"',?]{0,2}|[^\x00-\x7f]|[,*`"'?]{1,3}""")
 
 _NO_PASSWORD = pattern(r"""
     (?i: (?:argon|pbkdf|sha|md|aes|rsa|utf|base|oauth|x|ed|blake|hmac|scram|ipv|tls|ssl|wpa|ntlm|[hre]s
           |rfc|iso|cve|pkcs|fido|python|php|node|java|win|arm|amd|[eu]tf|latin|cp|pep|gh|pr|issue|bug|line|step|v
           |u?int|n?varchar2?)
          (?:[-_#]?v?\d{1,8}[a-z]{0,2})?(?:[-_./](?:\d{1,8}|[a-z]{1,6}\d{0,3})){0,3}
-      | (?:socks|snmp|smb|ldap|nfs)v?\d.* | 1password | bip-?39 | \w{1,3}\d{1,2}[a-z] )
+      | (?:socks|snmp|smb|ldap|nfs)v?\d.* | 1password | base64url | bip-?39 | \w{1,3}\d{1,2}[a-z] )
   | [\d.,+<>=~-]+ (?:%|-?[A-Za-z]{1,10}(?:-[a-z]+)?)?                        # an amount, a version or a date
   | [\w./@~-]*\.[A-Za-z][a-z]{0,5}(?::\d+){0,2}(?:/\S*)? | \w+://.* | \.{0,2}/.*  # a file, a host or an address
   | .*(?:%0A|\\t).* | %\d?\$?l{0,2}[sdu].*                                  # a format
@@ -66,13 +70,17 @@ def is_password(value: str) -> bool:
 
 def value_told(text: str, start: int, end: int, level: Secrecy, *, needs_link: bool = True) -> Span | None:
     """The secret in the sentence that has a word for one between `start` and `end`."""
-    rest = found[0] if (found := _REST_OF_NAME.match(text, end)) else ""
+    # In `密码hunter2` the letters are the value, and in `password_file` more of the name.
+    rest = "" if _IS_UNSPACED.match(text, end - 1) or not (found := _REST_OF_NAME.match(text, end)) else found[0]
     if _VARIABLE.search(before(text, start, 40)):
         return None
     # A plain assignment has been judged as code, by rules that know more about it.
     if names.is_about_the_value(rest) or (level == Secrecy.CERTAIN and _ASSIGNED.match(text, end)):
         return None
-    return _value_after(text, end + len(rest), level, needs_link) or _value_before(text, start, level)
+    at = end + len(rest)
+    return (
+        _value_after(text, at, level, needs_link) or _value_before(text, start, level) or _value_below(text, at, level)
+    )
 
 
 def _value_after(text: str, at: int, level: Secrecy, needs_link: bool) -> Span | None:
@@ -87,7 +95,8 @@ def _value_after(text: str, at: int, level: Secrecy, needs_link: bool) -> Span |
         is_apart = words[-1] not in vocabulary.OWNERS if words else piece.start() > at or not text[at - 1].isascii()
         if "\n" in text[at : piece.start()] and not _ALONE.match(text, piece.start()):
             return None
-        if (is_linked or not needs_link or not words) and is_apart and word not in _SIGNS and not piece["unspaced"]:
+        may_follow = (is_linked or not needs_link or not words) and not _leads_to_a_place(words)
+        if may_follow and is_apart and word not in _SIGNS and not piece["unspaced"]:
             span = _value_at(text, piece.start(), level, words, is_linked=is_linked)
             # In `пароль для user42: hunter2` the first is whose password it is.
             if span and (is_linked or not _leads_on(text, span[1], stop)):
@@ -98,11 +107,22 @@ def _value_after(text: str, at: int, level: Secrecy, needs_link: bool) -> Span |
         if word in vocabulary.WORDS or (word.isascii() and word not in _SIGNS and not _PROSE.fullmatch(word)):
             return None
         # `the password hash is ...`, and `password: str = ...`, where the value has had its turn.
-        if (not words and names.is_about_the_value(word)) or (words[-1:] in ([":"], ["="]) and word not in _SIGNS):
+        if (not words and _is_another_thing(word)) or (words[-1:] in ([":"], ["="]) and word not in _SIGNS):
             return None
         if word.strip("*`\"'"):
             words.append(word)
     return None
+
+
+def _is_another_thing(next_word: str) -> bool:
+    return next_word in _OTHER_THINGS or names.is_about_the_value(next_word)
+
+
+def _leads_to_a_place(words: list[str]) -> bool:
+    """`is stored in Redis6`. Only in Italian and Finnish do `in` and `on` lead to the password."""
+    if words[-1:] in (["in"], ["on"]):
+        return not {"is", "was", "are", "ist"}.isdisjoint(words)
+    return bool(words) and words[-1].endswith(("在", "返回"))
 
 
 def _with_its_link(run: str) -> list[str]:
@@ -186,3 +206,52 @@ def _value_before(text: str, at: int, level: Secrecy) -> Span | None:
     if not is_password(found["value"]) or _COMMIT.fullmatch(found["value"]):
         return None
     return at - len(lead) + found.start("value"), at - len(lead) + found.end("value")
+
+
+_BELOW = on_first_use(
+    r"""(?P<said>[^\n:：=.(){}]{0,60}+)(?P<colon>[:：])?[*\ ]{0,4}+(?:\r?\n){1,2}(?:```\w{0,9}\r?\n)?"""
+    r"""(?:`|\*\*)?(?P<value>[^\s:=(`]{6,200}?)(?:`|\*\*)?\r?(?:\n|\Z)"""
+)
+
+
+def _value_below(text: str, at: int, level: Secrecy) -> Span | None:
+    """`Your new password is:`, and then the value in a paragraph of its own or in a code block."""
+    if level != Secrecy.CERTAIN or not (found := _BELOW.match(text, at)):
+        return None
+    words = vocabulary.folded(found["said"]).split()
+    if words and _is_another_thing(words[0]):
+        return None
+    is_announced = found["colon"] or (words and words[-1] in _COPULAS)
+    is_one = is_announced and is_password(found["value"]) and not _COMMIT.fullmatch(found["value"])
+    return found.span("value") if is_one else None
+
+
+_LOGIN = pattern(r"""
+    (?i:cred(?:ential)?s) (?:\ (?:for|of|on)(?:\ [\w.-]{1,30}+){1,4}?)? (?::|\ are:?)
+    \ `?[\w.@-]{1,60}+`? (?:\ /\ |[:/]) `?
+""")
+
+
+def after_a_user(text: str, at: int) -> Span | None:
+    """`the credentials are admin / hunter2`."""
+    if not (login := _LOGIN.match(text, at)) or not (bare := _VALUE.match(text, login.end())):
+        return None
+    value = _without_punctuation(bare[0])
+    if not is_password(value) or "/" in value or len(bare[0]) == values.SAMPLE:
+        return None
+    return login.end(), login.end() + len(value)
+
+
+# A board's pins have numbers too, but short ones, and a version that is pinned has dots.
+_PIN = pattern(r"""
+    (?<![A-Za-z0-9]) (?: PIN | (?<=[Mm]y\ )pin | [Pp]in(?=\ ?code) ) (?:[ _-]?(?i:code|number))?
+    (?:\ (?:for|of)(?:\ [A-Za-z]{1,20}+){1,4}?)?
+    (?: ["']?\ ?[:=]\ ? | \ (?:is|was|to|ist|lautet|es|est|é|è)(?:\ now)?\ )
+    ["'`]? (?P<digits>\d{4,8}+) (?![\w-] | [.,]\d)
+""")
+
+
+def pin(text: str, at: int) -> Span | None:
+    """`my PIN is 4829`."""
+    found = _PIN.match(text, at)
+    return found.span("digits") if found else None

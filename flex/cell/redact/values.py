@@ -60,6 +60,7 @@ _SENTENCE = pattern(r"(?=[A-Z][A-Za-z]*+\ ).{0,200}?\b(?i:password|passphrase|se
 
 _TYPE_WORDS = (
     "Str|String|Bytes|Array|Buffer|Types?|Field|Token|Key|Hash|Hasher|Mgr|Manager|Provider|Like|Input|Ref|Value"
+    "|Client|Credentials?|Certificate|Config|Options|Context|Payload|Claims"
 )
 _PARTS = r"(?:[A-Z][a-z]{0,15}+(?:25519|\d{1,3}+)?){0,16}?"
 _TYPE = pattern(rf"{_PARTS}(?:{_TYPE_WORDS}) | (?:u?int|bytes|float|[uif])(?:8|16|32|64|128|256)(?:_t)?")

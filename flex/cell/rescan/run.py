@@ -18,7 +18,7 @@ from flex.cell.rescan.columns import rescan_columns
 from flex.cell.rescan.messages import rescan_messages
 from flex.cell.rescan.restore import restore
 from flex.cell.rescan.scan import PROGRESS_KEY, Scan
-from flex.cell.rescan.version import RULES_VERSION, is_due, mark_current
+from flex.cell.rescan.version import RULES_VERSION, THROUGH_KEY, has_older_rules, is_due, mark_current, unseen_after
 from flex.errors import FlexError
 from flex.home import Home
 from flex.locks import Lock
@@ -47,11 +47,13 @@ def rescan(home: Home, cell: Cell) -> None:
                 # A title's tombstone is a digest of the words that are about to change.
                 with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as writer:
                     settle.apply_tombstones(home, cell, writer)
-            scan = Scan(db, writing)
+            through = _last_message(db, cell.kind)
+            is_whole = has_older_rules(db)
+            scan = Scan(db, writing, after=0 if is_whole else unseen_after(db) or 0)
             _rescan_rows(scan, cell.kind, cell.module)
-            if not cell.origin:
+            if is_whole and not cell.origin:
                 _read_again(home, cell, scan)
-            _scrub(home, cell)
+            _scrub(home, cell, through, is_whole=is_whole)
     except store.STORAGE_ERRORS as error:
         raise store.explain(error, cell.path) from error
 
@@ -68,7 +70,7 @@ def rescan_copy(path: str, kind: str) -> None:
             return db
 
         _rescan_rows(Scan(db, writing), kind, "")
-        _finish(db)
+        _finish(db, _last_message(db, kind))
         if any(changed):
             for index in kinds.find(kind).indexes:
                 db.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
@@ -98,15 +100,15 @@ def _read_again(home: Home, cell: Cell, scan: Scan) -> None:
                 pass
 
 
-def _scrub(home: Home, cell: Cell) -> None:
+def _scrub(home: Home, cell: Cell, through: int | None, *, is_whole: bool) -> None:
     with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
         # Free pages may hold text that no row does. But a scrub deletes backups, which is too much to pay on a guess.
-        if not settle.backups(home, cell):
+        if is_whole and not settle.backups(home, cell):
             settle.owe_scrub(cell)
         settle.scrub(home, cell, db)
         _drop_word_indexes(home)
         with store.write_lock(home, cell):
-            _finish(db)
+            _finish(db, through)
 
 
 def _drop_word_indexes(home: Home) -> None:
@@ -116,7 +118,12 @@ def _drop_word_indexes(home: Home) -> None:
             store.remove_file(path)
 
 
-def _finish(db: apsw.Connection) -> None:
+def _last_message(db: apsw.Connection, kind: str) -> int | None:
+    return int(db.execute("SELECT max(n) FROM _raw_chunks").get or 0) if kind == HISTORY else None
+
+
+def _finish(db: apsw.Connection, through: int | None) -> None:
     with db:
+        store.set_meta(db, THROUGH_KEY, None if through is None else str(through))
         store.set_meta(db, PROGRESS_KEY, None)
         mark_current(db)

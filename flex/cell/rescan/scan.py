@@ -28,6 +28,8 @@ class Scan:
     """For reading."""
     writing: Callable[[bool], AbstractContextManager[apsw.Connection]]
     """Gives a connection in a transaction. It is told whether text is about to change."""
+    after: int = 0
+    """Chunks up to this number need no scan."""
 
     def reached(self, step: str) -> int | str | None:
         """How far an earlier run of that step came."""
@@ -41,7 +43,7 @@ class Scan:
 
     def each_chunk(self, needs_work: Callable[[int], bool], rewrite: Callable[[apsw.Connection, int], None]) -> None:
         """`rewrite` must read the row again, since another process may have changed or forgotten it meanwhile."""
-        last, saved = int(self.reached("chunks") or 0), time.monotonic()
+        last, saved = int(self.reached("chunks") or self.after), time.monotonic()
         following = f"SELECT n FROM _raw_chunks WHERE n > ? ORDER BY n LIMIT {BATCH_ROWS}"
         while numbers := [int(str(n)) for (n,) in self.db.execute(following, (last,))]:
             last = numbers[-1]
