@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import shutil
 from functools import cached_property
 
@@ -56,8 +57,8 @@ class Checkout:
     def close(self) -> None:
         self._git.__exit__()
 
-    def was_deleted(self, name: str, latest: set[str]) -> bool:
-        """Of a file that is missing, and whose last known contents were `latest`."""
+    def was_deleted(self, name: str, latest: set[str], seen: int) -> bool:
+        """Of a file that is missing, and whose last known contents were `latest`, at the time `seen`."""
         if not self._has_commits():
             return True
         path = self._path(name)
@@ -66,7 +67,7 @@ class Checkout:
         deletions = [change for change in self._on_head(path) if not change.blob]
         if not deletions:
             # Either it is on another branch or in a stash, or git never had it.
-            return path not in self._anywhere
+            return path not in self._anywhere and not self.was_cloned_after(seen)
         if self._has_newer(deletions[0], latest):
             return False
         # Looking at someone's branch that deletes a note does not delete it.
@@ -94,6 +95,12 @@ class Checkout:
         if not (shown and self._trunk) or shown.path in self._on_trunk:
             return False
         return any(not change.blob and change.time >= shown.time for change in self._trunk_changes.get(shown.path, ()))
+
+    def was_cloned_after(self, seen: int) -> bool:
+        """A new clone in the old one's place may lack commits that the old one had, as a shallow one does."""
+        first = projects.start_of(os.path.join(self._own, "logs", "HEAD"), 4096)
+        cloned = re.match(r"[^\t\n]* ([0-9]+) [+-][0-9]{4}\tclone:", first)
+        return bool(seen and cloned and int(cloned[1]) > seen)
 
     def _has_commits(self) -> bool:
         if any(os.path.lexists(os.path.join(self._own, name)) for name in UNDER_WAY):

@@ -113,7 +113,8 @@ def _is_latest(checkout: Checkout | None, version: Version, last: Version | None
         if version.blobs & last.blobs and last.gone != DELETED:
             return last.gone != FORGOTTEN
         # Another clone does not know what was committed in the one that the latest version came from.
-        since = last.seen if last.gone == FORGOTTEN or last.folder != version.folder else None
+        is_another = last.folder != version.folder or checkout.was_cloned_after(last.seen)
+        since = last.seen if last.gone == FORGOTTEN or is_another else None
         return not checkout.is_outdated(version.name, version.blobs, last.blobs, deleted=bool(last.gone), since=since)
     except GitError:
         # A new note takes nothing from the team. Any other change waits until git can say.
@@ -122,7 +123,7 @@ def _is_latest(checkout: Checkout | None, version: Version, last: Version | None
 
 def _was_deleted(checkout: Checkout | None, last: Version) -> bool:
     try:
-        return checkout is None or checkout.was_deleted(last.name, last.blobs)
+        return checkout is None or checkout.was_deleted(last.name, last.blobs, last.seen)
     except GitError:
         return False
 

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -74,6 +75,13 @@ def test_no_older_state_deletes_or_reverts_a_note(shop):
     ]:
         assert shop.team(away) == {"timeout": EDIT}, away
         assert shop.team(back) == {"timeout": EDIT}, back
+
+
+@pytest.mark.parametrize("branch", ["empty", "first"])
+def test_nor_does_a_new_clone_of_an_older_branch_in_the_same_place(shop, branch):
+    later = f"GIT_COMMITTER_DATE='{int(time.time()) + 60} +0000'"
+    clone = f"cd ..; mv shop old; {later} git clone -q --depth 1 -b {branch} file://$PWD/old shop"
+    assert shop.team(clone) == {"timeout": "The timeout is 30 s"}
 
 
 def test_a_stash_takes_nothing_away_and_a_discarded_edit_is_undone(shop):
