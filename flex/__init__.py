@@ -6,7 +6,7 @@ module is private, with or without an `__all__`.
 
 from __future__ import annotations
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 
 # Every command imports this module first, and `typing` alone would cost a quarter of a Python start.
 TYPE_CHECKING = False

@@ -10,7 +10,7 @@ The names in `__all__` are public. A refusal raises `flex.FlexError`, and has ch
 import os
 from collections.abc import Collection, Sequence
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.install import installer
 from flex.install.installer import Change, Result
 from flex.install.manifest import Bundle, Hook, Server

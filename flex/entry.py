@@ -4,8 +4,8 @@ import gc
 import os
 import sys
 
-from flex import modes
-from flex.home import Home
+from flex.base import modes
+from flex.base.home import Home
 
 
 def main() -> None:
@@ -33,7 +33,7 @@ def _run(arguments: list[str]) -> int:
 
     is_ours = COMPLETING in os.environ or (arguments and arguments[0] in NAMES)
     if os.path.basename(sys.argv[0]) == "flex" and not is_ours:
-        from flex.lexer import hand_over
+        from flex.install.lexer import hand_over
 
         if (code := hand_over(arguments, _run_command)) is not None:
             return code

@@ -9,15 +9,16 @@ from datetime import UTC, datetime
 import pytest
 
 import flex as flex_api
-from flex import FlexError, moments
+from flex import FlexError
+from flex.base import times as moments
+from flex.base.home import Home
 from flex.cell import modules, refresh, registry
 from flex.cell.report import report
-from flex.cell.web import writer
-from flex.home import Home
-from flex.query.search import dates
+from flex.search.hybrid import dates
 from flex.serve.service import client
 from flex.serve.service.zone import Zone
 from flex.sources.web import Item
+from flex.web import writer
 from tests.serve.services import stored, until
 from tests.sources import hosts
 from tests.sources.transcripts import Claude, Codex

@@ -7,7 +7,7 @@ from email.utils import formatdate
 
 import pytest
 
-from flex.http import Client, HttpError, Retry
+from flex.net import Client, HttpError, Retry
 from tests.loopback import Loopback, Reply
 
 
@@ -15,7 +15,7 @@ from tests.loopback import Loopback, Reply
 def waits(monkeypatch):
     """The seconds that the client chose to wait, in place of waiting."""
     asked = []
-    monkeypatch.setattr("flex.http.pacing.time.sleep", asked.append)
+    monkeypatch.setattr("flex.net.pacing.time.sleep", asked.append)
     return asked
 
 

@@ -7,9 +7,9 @@ import os
 import pytest
 import zstandard
 
-from flex import limits
-from flex.cell.transfer import archive
-from flex.sources.notes import markdown
+from flex.base import limits
+from flex.cell import archive
+from flex.notes import markdown
 from tests.loopback import Reply
 from tests.sources.transcripts import Claude
 from tests.web.cells import build

@@ -1,8 +1,8 @@
 import errno
 import os
 
-from flex.home import Home
-from flex.locks import Lock, is_held
+from flex.base.home import Home
+from flex.base.locks import Lock, is_held
 
 
 def test_a_read_only_sandbox_can_tell_a_live_holder_from_one_that_is_gone(monkeypatch):

@@ -10,8 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import apsw
 
+    from flex.base.home import Home
     from flex.cell.cell import Cell
-    from flex.home import Home
 
 
 def follows_files(cell: Cell) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 import apsw
 
-from flex.cell import fulltext
-from flex.cell.redact import redact
-from flex.cell.vectors.erase import erase_vectors
+from flex.text import fulltext
+from flex.text.redact import redact
+from flex.vectors.erase import erase_vectors
 
 
 def clean(text: str) -> str:

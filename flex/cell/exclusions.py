@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from flex.base.config import Config
 from flex.cell import projects
 from flex.cell.belonging import Projects
-from flex.config import Config
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from flex.home import Home
+    from flex.base.home import Home
 
 RULE = "excluded"
 

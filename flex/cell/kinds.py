@@ -18,8 +18,8 @@ Its presets lie in flex/query/presets/KIND.
 
 from __future__ import annotations
 
+from flex.base.errors import FlexError
 from flex.cell.cell import HISTORY, NOTES
-from flex.errors import FlexError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -66,30 +66,30 @@ class Kind:
 
 KINDS = {
     HISTORY: Kind(
-        "flex.cell.history",
+        "flex.history.store",
         "message",
         "session",
         scripts=("enrichments", "sessions", "history_views"),
         indexes=("chunks_fts", "content_fts"),
         unasked=True,
     ),
-    NOTES: Kind("flex.cell.notes", "note", "file", unasked=True, ambient="flex.query.notes_member"),
+    NOTES: Kind("flex.cell.notes", "note", "file", unasked=True, ambient="flex.notes.member"),
     "folder": Kind(
-        "flex.cell.folder",
+        "flex.folders",
         "chunk",
         "file",
         modules=("filesystem", "instant", "markdown", "obsidian", "codegraph", "code"),
     ),
     "web": Kind(
-        "flex.cell.web",
+        "flex.web",
         "post",
         "thread",
         modules=("github", "reddit", "hn", "arxiv"),
         scripts=("feeds",),
         scheduled=True,
     ),
-    "tools": Kind("flex.cell.tools", "tool", "source", modules=("tools",), scripts=("feeds",), scheduled=True),
-    "team": Kind("flex.share.team", "record", "source", scheduled=True),
+    "tools": Kind("flex.catalogue", "tool", "source", modules=("tools",), scripts=("feeds",), scheduled=True),
+    "team": Kind("flex.team", "record", "source", scheduled=True),
 }
 
 

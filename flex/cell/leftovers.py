@@ -13,11 +13,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from flex.cell.notes.places import Places
-from flex.cell.transfer import workspace
-from flex.errors import FlexError
-from flex.home import MARKER, Home, current_folder
-from flex.locks import Lock
+from flex.base.errors import FlexError
+from flex.base.home import MARKER, Home, current_folder
+from flex.base.locks import Lock
+from flex.cell import workspace
+from flex.notes.places import Places
 
 RESUMABLE_SECONDS = 7 * 86_400
 """How long a cut download or `flex reembed` may be taken up again."""

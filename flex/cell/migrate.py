@@ -6,10 +6,10 @@ from contextlib import closing
 
 import apsw
 
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.cell import schema, store
 from flex.cell.cell import Cell
-from flex.errors import FlexError
-from flex.home import Home
 
 
 def migrate(home: Home, cell: Cell) -> None:

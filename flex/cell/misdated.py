@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from flex import words
+from flex.base import phrases
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,5 +33,5 @@ def describe(db: apsw.Connection, kind: str) -> str | None:
     found: list[tuple[str | bytes, int]] = list(db.execute(select))
     if not found:
         return None
-    many = words.count(sum(count for _, count in found), noun)
+    many = phrases.count(sum(count for _, count in found), noun)
     return f"found an impossible date in {many}, such as in {os.fsdecode(found[0][0])}; {consequence}"

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from flex import hosts
+from flex.base.errors import FlexError, UsageError
+from flex.base.home import Home
+from flex.base.suggest import nearest
 from flex.cell import registry, store
 from flex.cell.cell import HISTORY, Cell
 from flex.cell.kinds import KINDS
 from flex.cell.migrate import migrate
-from flex.errors import FlexError, UsageError
-from flex.home import Home
-from flex.sources.history import SOURCES, HistorySource, finding
-from flex.sources.web.table import third_parties
-from flex.suggest import nearest
+from flex.history.readers import SOURCES, HistorySource, finding
+from flex.web.sources.table import third_parties
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def open_cell(home: Home, name: str, module: str, kind: str) -> Cell:
     try:
         migrate(home, cell)
     except store.DamagedError:
-        from flex.cell.repair import repair
+        from flex.history.upkeep.repair import repair
 
         cell = repair(home, cell).cell
     return cell

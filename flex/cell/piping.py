@@ -8,7 +8,7 @@ import subprocess
 import sys
 from typing import IO
 
-from flex.processes import python_command
+from flex.base.processes import python_command
 
 HEADER_BYTES = 8
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from flex.config import Config
-from flex.errors import FlexError
-from flex.home import Home
+from flex.base.config import Config
+from flex.base.errors import FlexError
+from flex.base.home import Home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

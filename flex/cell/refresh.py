@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import apsw
 
+from flex.base.home import Home
+from flex.base.locks import Lock
 from flex.cell import kinds, leftovers, store
 from flex.cell.cell import Cell
 from flex.cell.rescan.version import is_due
-from flex.home import Home
-from flex.locks import Lock
 
 LOG_BYTES = 32 << 20
 CACHE_KIB = 16_000
@@ -114,7 +114,7 @@ def refresh(
 
         rescan(home, cell)
     if cell.in_history:
-        from flex.cell.identity.settle import identify
+        from flex.history.derive.identity.settle import identify
 
         identify(home, cell, seconds)
     return done

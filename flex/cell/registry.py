@@ -7,13 +7,13 @@ import os
 
 import apsw
 
-from flex import modes, moves
+from flex.base import modes, moves
+from flex.base.errors import FlexError, NewerFormatError, UsageError
+from flex.base.home import APPLICATION_ID, Home
+from flex.base.locks import Lock
+from flex.base.suggest import nearest
 from flex.cell import kinds, store
 from flex.cell.cell import HISTORY, Cell
-from flex.errors import FlexError, NewerFormatError, UsageError
-from flex.home import APPLICATION_ID, Home
-from flex.locks import Lock
-from flex.suggest import nearest
 
 VERSION = 1
 SCHEMA = "CREATE TABLE cells (uuid TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, settings TEXT NOT NULL)"
@@ -192,7 +192,7 @@ def _read(home: Home) -> list[Cell] | None:
 
 def _write(home: Home, cells: list[Cell]) -> None:
     """Replace the whole file, so that a reader needs no lock and no write access."""
-    from flex import atomic
+    from flex.base import atomic
 
     db = apsw.Connection(":memory:")
     db.pragma("application_id", APPLICATION_ID)
@@ -236,6 +236,6 @@ def _description(path: str) -> str | None:
         finally:
             db.close()
     except (FlexError, apsw.Error, UnicodeDecodeError):
-        from flex.cell.repair.salvage import description
+        from flex.history.upkeep.repair.salvage import description
 
         return description(path)

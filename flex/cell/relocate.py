@@ -12,12 +12,12 @@ from contextlib import suppress
 
 import apsw
 
-from flex import atomic, moves
+from flex.base import atomic, moves
+from flex.base.errors import FlexError
+from flex.base.home import Home
+from flex.base.moves import Move, Place
 from flex.cell import store
 from flex.cell.cell import Cell
-from flex.errors import FlexError
-from flex.home import Home
-from flex.moves import Move, Place
 
 WAIT_SECONDS = 0.5
 """A hook may be the first to notice the move."""
@@ -35,7 +35,7 @@ def places_with_this_one(home: Home, cells: list[Cell]) -> list[Place]:
 
 def follow(home: Home, cells: list[Cell], move: Move) -> None:
     """Change the folders of these values. Nothing is written."""
-    from flex.sources.history import SOURCES
+    from flex.history.readers import SOURCES
 
     for cell in cells:
         usual = SOURCES[cell.module].usual_roots(home) if cell.in_history and cell.module in SOURCES else []
@@ -61,7 +61,7 @@ def record(home: Home, places: list[Place]) -> None:
 def _move_notes_folders(home: Home, db: apsw.Connection, move: Move) -> None:
     """The service tidies every folder that the cell knows, so none may be left in the old home."""
     from flex.cell import chunks
-    from flex.cell.notes.places import SESSIONS
+    from flex.notes.places import SESSIONS
 
     for f, stored, scope in db.execute("SELECT f, path, scope FROM _raw_folders").fetchall():
         assert isinstance(stored, bytes)

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import apsw
 
+from flex.base.home import Home
 from flex.cell import changes, misdated, store
 from flex.cell.cell import HISTORY, Cell
-from flex.home import Home
-from flex.sources.history.finding import is_database
+from flex.history.readers.finding import is_database
 
 ACTIVITY_DAYS = 30
 DAY = 86_400

@@ -9,9 +9,9 @@ import typer
 from typer.core import TyperGroup, TyperOption
 
 import flex
+from flex.base.errors import UsageError
 from flex.cli import commands, wrong_turns
 from flex.cli.boundary import guarded
-from flex.errors import UsageError
 
 HELP = ["-h", "--help"]
 

@@ -4,19 +4,20 @@ import functools
 from dataclasses import asdict
 from typing import Any
 
-from flex import words
-from flex.cell import declined, modules, registry
+from flex.base import phrases
+from flex.base.errors import FlexError
+from flex.base.home import Home
+from flex.cell import modules, registry
 from flex.cell.cell import Cell
 from flex.cli import building
 from flex.cli.output import note
-from flex.errors import FlexError
-from flex.home import Home
+from flex.history import opt_outs
+from flex.history.readers import SOURCES
 from flex.hosts import HOSTS
 from flex.query import grants
 from flex.query.caller import Access
 from flex.serve.mcp.workplace import WITHOUT_PROJECTS
 from flex.serve.service import control, state
-from flex.sources.history import SOURCES
 
 VECTOR_SECONDS = 5.0
 """Enough for the newest sessions. The rest of a backlog must not keep the user waiting."""
@@ -34,9 +35,9 @@ def after_install(
         embed = False
     for host in hosts:
         if not index:
-            declined.add(home, host)
+            opt_outs.add(home, host)
         elif not repeated:
-            declined.discard(home, host)
+            opt_outs.discard(home, host)
     # All are registered before any is read, so that whoever takes over from an interrupted install knows them all.
     cells, built = _set_up_cells(home, hosts if index else [], earlier, embed=embed)
 
@@ -83,7 +84,7 @@ def _set_up_cells(
     for host in [host for host in hosts if host in SOURCES]:
         source = SOURCES[host]
         was = earlier.get(source.cell)
-        if not was and declined.holds(home, host):
+        if not was and opt_outs.holds(home, host):
             note(f"{HOSTS[host].title} has no cell, as you chose; `flex init --module {host}` builds it.")
             continue
         try:
@@ -142,10 +143,10 @@ def describe_access(home: Home, hosts: list[str]) -> list[str]:
             reach = "all projects"
         else:
             reach = "in a project, only that one unless you agree to more"
-        what = f"your {words.listed(list(owners))} history ({reach})" if owners else ""
+        what = f"your {phrases.listed(list(owners))} history ({reach})" if owners else ""
         readers.setdefault(what, []).append(HOSTS[host].title)
     lines = [
-        f"{words.listed(titles)} can now read {what}." if what else f"{words.listed(titles)} can read no history."
+        f"{phrases.listed(titles)} can now read {what}." if what else f"{phrases.listed(titles)} can read no history."
         for what, titles in readers.items()
     ]
     kept = f"flex keeps that history in {home.shorten(home.data)}, also after the host deletes its transcripts."

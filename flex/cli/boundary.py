@@ -6,8 +6,8 @@ import io
 import os
 import sys
 
+from flex.base.errors import FlexError, UsageError
 from flex.cli.output import emit, note
-from flex.errors import FlexError, UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def _bug(error: Exception) -> FlexError:
     """A traceback helps whoever fixes flex, not whoever runs it."""
     import traceback
 
-    from flex.home import Home
+    from flex.base.home import Home
 
     where = traceback.extract_tb(error.__traceback__)[-1]
     message = f"internal error: {type(error).__name__} at {os.path.basename(where.filename)}:{where.lineno}: {error}"

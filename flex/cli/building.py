@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from flex import words
+from flex.base import phrases
+from flex.base.home import Home
 from flex.cell import kinds
 from flex.cell.cell import HISTORY, Cell
-from flex.cell.folder import skips
 from flex.cell.refresh import refresh
 from flex.cell.report import report
 from flex.cli.output import note
-from flex.home import Home
+from flex.folders import skips
 
 PLAIN_PROGRESS_SECONDS = 5
 FAILURES_NAMED = 5
@@ -43,9 +43,9 @@ def build(
         added = refresh(home, cell, progress=on_commit, retry_failed=True).added
     pending, problem = None, None
     if embed and cell.embed:
-        from flex.cell.vectors.backlog import drain
-        from flex.cell.vectors.status import vector_status
-        from flex.embed.models import ModelError
+        from flex.vectors.backlog import drain
+        from flex.vectors.models import ModelError
+        from flex.vectors.status import vector_status
 
         try:
             with progress_bar(f"Embedding {cell.name}") as progress:
@@ -73,7 +73,7 @@ def build(
 
 def enrich(home: Home, *, seconds: float | None = None) -> None:
     """Once, after the last cell has changed: the session graph spans them all."""
-    from flex.cell.enrich import update
+    from flex.history.derive import update
 
     for problem in update.enrich(home, seconds=seconds):
         note(f"note: {problem}")
@@ -92,7 +92,7 @@ def describe(*results: dict[str, Any], service: bool) -> list[str]:
 def _describe_cell(built: dict[str, Any], *, service: bool) -> list[str]:
     name, kind = built["cell"], kinds.find(built["kind"])
     chunks, sources = built["chunks"], built["sources"]
-    held = f"{words.count(chunks, kind.chunk)} in {words.count(sources, kind.source)}"
+    held = f"{phrases.count(chunks, kind.chunk)} in {phrases.count(sources, kind.source)}"
     if not chunks and built["kind"] == HISTORY:
         lines = [f"{name}: no history yet; new sessions are picked up by themselves."]
     elif not chunks:
@@ -105,19 +105,19 @@ def _describe_cell(built: dict[str, Any], *, service: bool) -> list[str]:
         lines.append(f"  Incomplete: {built['problem']}.")
     lines += skips.describe(built.get("skipped", []))
     if built["skipped_lines"]:
-        lines.append(f"  Skipped {words.count(built['skipped_lines'], 'unreadable line')}; `flex health` says where.")
+        lines.append(f"  Skipped {phrases.count(built['skipped_lines'], 'unreadable line')}; `flex health` says where.")
     if built["impossible_dates"]:
         lines.append(f"  Note: {built['impossible_dates']}.")
     if built["files_without_messages"]:
         lines.append(
-            f"  No message was found in {words.count(len(built['files_without_messages']), 'file')}; see `flex health`."
+            f"  No message was found in {phrases.count(len(built['files_without_messages']), 'file')}; see `flex health`."
         )
     lines += [f"  Could not read {path}: {why}." for path, why in list(built["failed_files"].items())[:FAILURES_NAMED]]
     if unnamed := list(built["failed_files"])[FAILURES_NAMED:]:
-        lines.append(f"  Could not read {words.count(len(unnamed), 'more file')}; `flex sync --json` lists all.")
+        lines.append(f"  Could not read {phrases.count(len(unnamed), 'more file')}; `flex sync --json` lists all.")
     if built["vectors_pending"] and not built["vectors_error"]:
         later = "the background service is making them" if service else "`flex sync` makes them"
-        lines.append(f"  Still without vectors: {words.count(built['vectors_pending'], kind.chunk)}; {later}.")
+        lines.append(f"  Still without vectors: {phrases.count(built['vectors_pending'], kind.chunk)}; {later}.")
     return lines
 
 

@@ -1,6 +1,6 @@
 """The values that a shell offers after a command or flag."""
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 
 
 def hosts() -> list[str]:
@@ -10,9 +10,9 @@ def hosts() -> list[str]:
 
 
 def cells() -> list[str]:
+    from flex.base.home import Home
     from flex.cell import registry
     from flex.cell.cell import HISTORY
-    from flex.home import Home
 
     try:
         found = registry.list_cells(Home())

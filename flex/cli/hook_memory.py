@@ -8,13 +8,13 @@ from typing import Annotated
 
 import typer
 
-from flex import words
+from flex.base import phrases
+from flex.base.errors import FlexError, UsageError
+from flex.base.home import Home
 from flex.cli.options import Json
 from flex.cli.output import emit, note, respond, say
-from flex.errors import FlexError, UsageError
-from flex.home import Home
-from flex.hooks.memory import log as injections
-from flex.hooks.memory import switches
+from flex.recall import log as injections
+from flex.recall import switches
 
 ALL = "memory"
 
@@ -42,7 +42,7 @@ def capture(
     as_json: Json = False,
 ) -> None:
     """Store one turn, in the project of the current folder."""
-    from flex.hooks.memory import scripted
+    from flex.recall import scripted
 
     if user == assistant == "-":
         raise UsageError("only one of --user and --assistant can be read from standard input", hint="quote the other")
@@ -66,8 +66,8 @@ def log(
     as_json: Json = False,
 ) -> None:
     """Show what was injected, why, and its cost in tokens."""
-    from flex.hooks.memory import log_texts
     from flex.query.cuts import Cuts
+    from flex.recall import log_texts
 
     home = Home()
     only = _session_named(home, session)
@@ -82,13 +82,13 @@ def log(
         return
     for entry in shown:
         when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry["timestamp"]))
-        cost = f"about {words.count(entry['est_tokens'], 'token')}" if entry["items"] else "nothing"
+        cost = f"about {phrases.count(entry['est_tokens'], 'token')}" if entry["items"] else "nothing"
         say(f"{when}  {entry['hook']}  {entry['host']} {entry['session']}: {cost} ({entry['reason']})")
         for item in entry["items"]:
             say(f"  {item['id']} ({item['reason']})\n    {item['text'] or '(no longer stored)'}")
     given = [entry for entry in entries if entry["items"]]
-    tokens = words.count(sum(entry["est_tokens"] for entry in given), "token")
-    note(f"{len(given):,} of {words.count(len(entries), 'logged event')} injected something: about {tokens} in all.")
+    tokens = phrases.count(sum(entry["est_tokens"] for entry in given), "token")
+    note(f"{len(given):,} of {phrases.count(len(entries), 'logged event')} injected something: about {tokens} in all.")
     note_switches(home)
 
 

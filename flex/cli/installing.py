@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from flex import words
+from flex.base import phrases
+from flex.base.home import Home
 from flex.cli.output import note, printable, say
-from flex.home import Home
 from flex.hosts import HOSTS
 from flex.install.installer import Change, Result
 from flex.install.project import project_root
@@ -72,11 +72,11 @@ def show_notices(home: Home, result: Result) -> None:
 
 
 def titles(hosts: Iterable[str]) -> str:
-    return words.listed([HOSTS[name].title for name in hosts])
+    return phrases.listed([HOSTS[name].title for name in hosts])
 
 
 def _diff(change: Change) -> str:
     """Agents run dry runs too, and the lines around ours may hold the user's tokens."""
-    from flex.cell.redact import redact
+    from flex.text.redact import redact
 
     return "".join(map(redact, change.diff.splitlines(keepends=True)))

@@ -3,9 +3,9 @@
 import sys
 
 from flex.cli.output import note
-from flex.memory.notes import improve
-from flex.memory.notes.stored import Stored
-from flex.query.notes import Sight
+from flex.notes import improve
+from flex.notes.stored import Stored
+from flex.notes.visible import Sight
 
 
 def ask_about(sight: Sight, conflicts: list[improve.Step]) -> None:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from flex.base.home import Home, current_folder
+from flex.base.times import local_day
 from flex.cli.output import emit, note, respond, say
-from flex.home import Home, current_folder
-from flex.moments import local_day
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from flex.query.notes import Sight
+    from flex.notes.visible import Sight
 
 MOST_WARNINGS = 10
 UNCOMMITTED = "not committed yet; commit .flex/notes to keep it and to share it"
@@ -23,7 +23,7 @@ def listed(values: list[str] | None) -> list[str]:
 def public(values: list[str] | None) -> list[str]:
     """To be called before a list is split, since <private> text may hold commas."""
     from flex.cell import chunks
-    from flex.cell.redact.rule import PRIVATE, REDACTED
+    from flex.text.redact.rule import PRIVATE, REDACTED
 
     cleaned = listed([chunks.clean(",".join(values or ()))])
     kept = [item for item in cleaned if PRIVATE not in item and REDACTED not in item]
@@ -37,15 +37,15 @@ def tags_in(values: list[str] | None) -> list[str]:
 
 
 def from_here(home: Home | None = None) -> Sight:
-    from flex.memory.notes.listing import sight_from
+    from flex.notes.listing import sight_from
 
     return sight_from(home or Home(), current_folder())
 
 
 def after_install(home: Home, project: str | None) -> None:
     """Installing into a project is the user's word that its notes may be injected."""
-    from flex.cell.notes.places import Places
-    from flex.memory.notes import trust
+    from flex.notes import trust
+    from flex.notes.places import Places
 
     # An agent's sandbox can read the key, but could not make it.
     trust.key(home, make=True)
@@ -54,9 +54,9 @@ def after_install(home: Home, project: str | None) -> None:
 
 
 def after_uninstall(home: Home, project: str | None) -> None:
-    from flex.cell.notes.places import Places
     from flex.install import ledger, own
-    from flex.memory.notes import trust
+    from flex.notes import trust
+    from flex.notes.places import Places
 
     left = any((one.bundle, one.root) == (own.NAME, project) for one in ledger.load(home).installs.values())
     if not left and (root := Places(home, project).root):
@@ -101,7 +101,7 @@ def show(rows: list[dict[str, Any]], *, as_json: bool) -> None:
 
 def name_holders(home: Home, text: str) -> None:
     """For `flex forget --text`, which leaves notes alone: a phrase must not delete files from a repository."""
-    from flex.memory.notes import listing
+    from flex.notes import listing
 
     with from_here(home) as sight:
         ids = [each.id for each in listing.notes(sight, past=True) if text.casefold() in each.text.casefold()]
@@ -111,9 +111,9 @@ def name_holders(home: Home, text: str) -> None:
 
 def forget(home: Home, ids: list[str], *, dry_run: bool, as_json: bool, only_notes: bool) -> bool:
     """False if the ids are not those of notes."""
+    from flex.base.errors import FlexError
     from flex.cell import registry
-    from flex.errors import FlexError
-    from flex.memory.notes import forgetting, stored
+    from flex.notes import forgetting, stored
 
     with from_here(home) as sight:
         found = [stored.lookup(sight, id) for id in ids]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sys
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 
 _CONTROLS = dict.fromkeys([*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)], "\ufffd") | {0x0D: ""}
 

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from flex.encoding import decoded
-from flex.errors import FlexError
-from flex.home import Home
+from flex.base.encoding import decoded
+from flex.base.errors import FlexError
+from flex.base.home import Home
 
 VARIABLE = "FLEX_PASSPHRASE"
 

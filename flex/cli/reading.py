@@ -10,9 +10,9 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
+from flex.base.home import Home
 from flex.cli.output import printable
 from flex.cli.tables import SPEAKERS
-from flex.home import Home
 
 Row = dict[str, Any]
 

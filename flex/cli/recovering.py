@@ -6,15 +6,15 @@ from typing import Any, TypeVar
 
 import apsw
 
-from flex import words
+from flex.base import phrases
+from flex.base.home import Home
 from flex.cell import store
 from flex.cell.cell import Cell
-from flex.cell.forget.settle import owes_scrub
 from flex.cell.refresh import refresh
-from flex.cell.repair import Repaired, repair
 from flex.cli.building import progress_bar
 from flex.cli.output import note
-from flex.home import Home
+from flex.history.upkeep.forget.apply_tombstones import owes_scrub
+from flex.history.upkeep.repair import Repaired, repair
 
 Result = TypeVar("Result")
 
@@ -61,12 +61,12 @@ def _describe(home: Home, done: Repaired) -> str:
         return f"{done.cell.name} was damaged ({done.problem}) and has been read again from its source."
     lines = [
         f"{done.cell.name} was damaged ({done.problem}) and has been repaired.",
-        f"  Salvaged {words.count(done.salvaged, 'message')}, and read {done.reread:,} from the source.",
+        f"  Salvaged {phrases.count(done.salvaged, 'message')}, and read {done.reread:,} from the source.",
     ]
     if done.partial:
-        lines.append(f"  Recovered only in part, with no transcript left: {words.count(done.partial, 'message')}.")
+        lines.append(f"  Recovered only in part, with no transcript left: {phrases.count(done.partial, 'message')}.")
     if done.lost:
-        lines.append(f"  Not recovered: at least {words.count(done.lost, 'message')}.")
+        lines.append(f"  Not recovered: at least {phrases.count(done.lost, 'message')}.")
     elif not done.salvaged:
         lines.append("  Sessions whose transcripts are gone could not be recovered; `flex import` reads an export.")
     if done.set_aside and owes_scrub(done.cell):

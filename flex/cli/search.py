@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import sys
 
+from flex.base.home import Home, current_folder
 from flex.cli.boundary import guarded
 from flex.cli.output import emit, note
-from flex.home import Home, current_folder
 from flex.query.caller import Caller
 from flex.query.cuts import Cuts
 from flex.serve import gateway

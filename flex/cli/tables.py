@@ -12,8 +12,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from flex.base.times import local_day
 from flex.cli.output import printable
-from flex.moments import local_day
 from flex.query.answer import Answer
 
 Rows = list[dict[str, Any]]

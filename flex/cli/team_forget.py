@@ -3,11 +3,11 @@
 import os
 from typing import Any
 
-from flex import words
-from flex.cell.forget.holding import is_held
-from flex.cell.forget.selection import Selection
+from flex.base import phrases
+from flex.base.home import Home
 from flex.cli.output import note
-from flex.home import Home
+from flex.history.upkeep.forget.holding import is_held
+from flex.history.upkeep.forget.selection import Selection
 
 
 class TeamPart:
@@ -22,7 +22,7 @@ class TeamPart:
         """As with this machine's own, a note that is named by its id goes without a question."""
         if not self._joined:
             return
-        from flex.share.team import forgetting, pool
+        from flex.team import forgetting, pool
 
         self._cell = pool.find_cell(home)
         named = bool(self._cell and name == self._cell.name)
@@ -37,8 +37,8 @@ class TeamPart:
         if not (self.ids and self._cell):
             return ""
         own, others = len(self._pulled.own), len(self._pulled.others)
-        parts = [f"{words.count(own, 'record')} of yours, for everyone"] * bool(own)
-        parts += [f"{words.count(others, 'record')} of others, on this machine only"] * bool(others)
+        parts = [f"{phrases.count(own, 'record')} of yours, for everyone"] * bool(own)
+        parts += [f"{phrases.count(others, 'record')} of others, on this machine only"] * bool(others)
         return f"{self._cell.name}: {'forgot' if done else 'would forget'} {', and '.join(parts)}."
 
     def as_data(self) -> dict[str, Any]:
@@ -47,7 +47,9 @@ class TeamPart:
     def carry_out(self) -> None:
         """After this machine's own notes and messages have gone."""
         if self._joined:
-            from flex.share.team import forgetting
+            from flex.team import forgetting
 
             if waiting := forgetting.forget(self._home, self.ids, self._named):
-                note(f"Waiting for your team's server: {words.count(waiting, 'deletion')}; `flex team push` sends now.")
+                note(
+                    f"Waiting for your team's server: {phrases.count(waiting, 'deletion')}; `flex team push` sends now."
+                )

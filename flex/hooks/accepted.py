@@ -14,14 +14,14 @@ from __future__ import annotations
 import os
 import stat
 
-from flex import wire
+from flex.base import fast_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from flex.home import Home
+    from flex.base.home import Home
 
 MAX_FILES = 2_000
 GIT_SECONDS = 1.0
@@ -42,7 +42,7 @@ def objection(home: Home, name: str, folder: str, project: str) -> str:
     if not name:
         is_in_clone = project or (folder and work_tree(folder, home))
         return "flex has no record of the form in which you accepted them" if is_in_clone else ""
-    record = wire.read_object(home.path("backups", "installer", name))
+    record = fast_json.read_object(home.path("backups", "installer", name))
     if not record:
         return "the record of the form in which you accepted them is gone"
     try:

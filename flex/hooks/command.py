@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import IO
 
-from flex import wire
+from flex.base import fast_json
 from flex.hooks.answer import Answer
 from flex.hooks.event import Event
 from flex.hooks.registry import Handler
@@ -118,7 +118,7 @@ def _kill(process: "subprocess.Popen[bytes]") -> None:
 
 
 def _last_words(complaints: bytearray) -> str:
-    from flex.cell.redact import redact
+    from flex.text.redact import redact
 
     lines = redact(complaints[-8000:].decode(errors="replace")).strip().splitlines()
     if not lines:
@@ -128,7 +128,7 @@ def _last_words(complaints: bytearray) -> str:
 
 
 def _understood(name: str, printed: bytes) -> Answer:
-    said = wire.parse_object(printed) if printed.strip() else {}
+    said = fast_json.parse_object(printed) if printed.strip() else {}
     if said is None:
         return Answer(name, fault='printed something other than one JSON object, such as {"context": "..."}')
     context, deny = said.get("context") or "", said.get("deny") or ""

@@ -12,11 +12,11 @@ from flex.hosts.dialect import TOOL_EVENTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from flex.home import Home
+    from flex.base.home import Home
     from flex.hooks.command import Running
     from flex.hooks.event import Event
-    from flex.hooks.memory.session import Session
     from flex.hooks.registry import Handler, Registry
+    from flex.recall.session import Session
 
 MEMORY_SECONDS = {"session_start": 3.0, "prompt": 2.0, "stop": 4.0, "pre_compact": 4.0, "session_end": 2.0}
 SESSION_END_SECONDS = 2.0
@@ -76,7 +76,7 @@ def applies(handler: Handler, event: Event) -> bool:
         return False
     if not handler.match or event.name not in TOOL_EVENTS:
         return True
-    from flex.hooks import tools
+    from flex.hosts import tools
 
     return tools.matches(handler.match, event)
 
@@ -102,9 +102,9 @@ def start(home: Home, handlers: list[Handler], event: Event) -> list[Running]:
 def ask_memory(home: Home, event: Event, session: Session | None = None) -> Answer:
     deadline = time.monotonic() + MEMORY_SECONDS[event.name]
     try:
-        from flex.hooks import memory
+        from flex import recall
 
-        return Answer(MEMORY, context=whole(memory.handle(home, event, deadline, session)))
+        return Answer(MEMORY, context=whole(recall.handle(home, event, deadline, session)))
     except Exception as error:  # noqa: BLE001
         # A broken memory must cost the user neither their prompt nor their own hooks.
         return Answer(MEMORY, fault=f"failed with {type(error).__name__}: {error}")

@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 import time
 
-from flex import wire
-from flex.errors import FlexError
-from flex.home import MARKER
+from flex.base import fast_json
+from flex.base.errors import FlexError
+from flex.base.home import MARKER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from flex.home import Home
+    from flex.base.home import Home
 
 MAX_BYTES = 128 * 1024
 """Of the log, and of the one before it."""
@@ -25,7 +25,7 @@ def path(home: Home) -> str:
 
 def record(home: Home, hook: str, host: str, event: str, fault: str) -> None:
     """Does nothing where it cannot write. An entry left behind must not bring back a deleted data folder."""
-    line = wire.spell({"time": int(time.time()), "hook": hook, "host": host, "event": event, "fault": fault[:400]})
+    line = fast_json.spell({"time": int(time.time()), "hook": hook, "host": host, "event": event, "fault": fault[:400]})
     try:
         if not os.path.exists(home.path(MARKER)):
             return
@@ -48,4 +48,4 @@ def since(home: Home, moment: float) -> list[dict[str, Any]]:
                 lines += log.readlines()
         except OSError:
             continue
-    return [fault for fault in map(wire.parse_object, lines) if fault and fault.get("time", 0) >= moment]
+    return [fault for fault in map(fast_json.parse_object, lines) if fault and fault.get("time", 0) >= moment]

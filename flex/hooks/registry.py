@@ -7,15 +7,15 @@ from __future__ import annotations
 
 import os
 
-from flex import moves, wire
-from flex.errors import FlexError, NewerFormatError
+from flex.base import fast_json, moves
+from flex.base.errors import FlexError, NewerFormatError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from flex.home import Home
+    from flex.base.home import Home
 
 OWN = "flex"
 VERSION = 1
@@ -152,7 +152,7 @@ def _damaged(file: str) -> FlexError:
 
 def _read(file: str, known: int) -> dict[str, Any] | None:
     """A newer format may limit when a command runs in ways that this flex would miss."""
-    found = wire.read_object(file)
+    found = fast_json.read_object(file)
     if found and isinstance(version := found.get("version"), int) and version > known:
         raise NewerFormatError(file, version)
     return found
@@ -178,8 +178,8 @@ def _load(home: Home) -> dict[str, Any]:
 def _update(home: Home, change: Callable[[dict[str, Any]], Any]) -> Any:
     import json
 
-    from flex.atomic import write_whole
-    from flex.locks import Lock
+    from flex.base.atomic import write_whole
+    from flex.base.locks import Lock
 
     with Lock(home, "hook-registry", wait=10):
         stored = _load(home)

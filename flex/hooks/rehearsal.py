@@ -5,13 +5,13 @@ import uuid
 from dataclasses import dataclass
 from typing import Any
 
-from flex.home import Home
-from flex.hooks import dispatch, tools, translate
+from flex.base.home import Home
+from flex.hooks import dispatch, translate
 from flex.hooks.answer import combine
-from flex.hooks.memory.session import Trial
 from flex.hooks.registry import Handler
-from flex.hosts import Host
+from flex.hosts import Host, tools
 from flex.hosts.dialect import TOOL_EVENTS, Dialect
+from flex.recall.session import Trial
 
 MEMORY_AT = {"brief": ["session_start"], "recall": ["prompt"], "memory": ["session_start", "prompt"]}
 """At its other events, memory would store the sample as history."""

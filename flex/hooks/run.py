@@ -11,8 +11,8 @@ import _thread
 import os
 import time
 
-from flex import wire
-from flex.home import Home
+from flex.base import fast_json
+from flex.base.home import Home
 from flex.hooks import dispatch, translate
 from flex.hooks.answer import MEMORY, Answer, combine
 from flex.hooks.registry import Registry
@@ -62,7 +62,7 @@ class _Call:
         if hasattr(_signal, "alarm"):
             # For a hang that holds the interpreter's lock. The entry's shell line turns this death into exit 0.
             _signal.alarm(LAST_RESORT_SECONDS)
-        payload = wire.parse_event(_read_input())
+        payload = fast_json.parse_event(_read_input())
         self._allow(INPUT_SECONDS, Answer(ENTRY, fault="could not read its settings in time"))
         named = translate.load_host(self.host)
         names = named.dialect.names if named.dialect else {}
@@ -102,7 +102,7 @@ class _Call:
             warning = "\n".join(answer.context for answer in self._held)
             if self._asked and (reply := translate.to_reply(*self._asked, context, deny, warning)):
                 with open(self._output, "wb") as output:
-                    output.write(wire.spell(reply).encode() + b"\n")
+                    output.write(fast_json.spell(reply).encode() + b"\n")
             for answer in answers:
                 if answer.fault:
                     from flex.hooks import faults

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from flex import wire
+from flex.base import fast_json
 from flex.hooks.event import Event
 from flex.hosts.dialect import CONTEXT, DENY, FIELDS, NAMES, TOOL_EVENTS
 
@@ -71,7 +71,7 @@ def to_event(host: str, dialect: Dialect, name: str, payload: dict[str, Any]) ->
     if dialect.wrapper:
         event.prompt = _unwrapped(event.prompt, dialect.wrapper)
     if name in TOOL_EVENTS:
-        from flex.hooks import tools
+        from flex.hosts import tools
 
         event.tool_output = value("tool_output")
         tools.describe(event, text("tool"), value("tool_input"))
@@ -122,7 +122,7 @@ def _last_reply(transcript: str, kind: str, stamp: object) -> str:
     except (OSError, ValueError):
         return ""
     for line in reversed(tail.split(b"\n")):
-        record = (kind.encode() in line and wire.parse_object(line)) or {}
+        record = (kind.encode() in line and fast_json.parse_object(line)) or {}
         if record.get("type") == kind and isinstance(data := record.get("data"), dict):
             return whole(str(data.get("content") or ""))
     return ""

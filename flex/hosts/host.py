@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from pathlib import Path
 
-    from flex.home import Home
+    from flex.base.home import Home
     from flex.hosts.dialect import Dialect, HookFile, Plugin
 
     Shape = Mapping[str, object]

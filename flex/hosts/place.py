@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from flex.home import Home
+    from flex.base.home import Home
 
 
 class Place:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from flex.errors import UsageError
+from flex.base.errors import UsageError
 from flex.hosts import (
     antigravity,
     claude_code,

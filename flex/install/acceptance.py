@@ -9,9 +9,9 @@ from typing import Any
 
 import msgspec
 
-from flex import limits
-from flex.errors import FlexError
-from flex.home import Home
+from flex.base import limits
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.hooks import accepted
 from flex.hooks.registry import Wiring
 from flex.install import disk

@@ -11,8 +11,8 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from flex import lexer
-from flex.home import Home
+from flex.base.home import Home
+from flex.install import lexer
 from flex.install.program import NAMES, Layout, stable_command
 
 

@@ -2,7 +2,7 @@
 
 import os
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.install import disk
 from flex.install.formats.document import digest
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from flex import limits
+from flex.base import limits
 from flex.install.formats.syntax import Unfit
 
 _BINARY = getattr(os, "O_BINARY", 0)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.hosts import HOSTS, Host
 from flex.install import spelling
 from flex.install.formats.document import digest

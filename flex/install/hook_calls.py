@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.install import hook_entries, own
 from flex.install.spelling import SHELL_WORD, in_shell
 

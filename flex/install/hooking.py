@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.hosts import Host
 from flex.hosts.dialect import HookFile, Plugin
 from flex.install import disk, own

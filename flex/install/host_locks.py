@@ -5,7 +5,7 @@ import sys
 import time
 from contextlib import suppress
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 
 STALE_SECONDS = 10
 WAIT_SECONDS = 30

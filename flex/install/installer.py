@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from flex import words
-from flex.errors import FlexError, UsageError
-from flex.home import Home
+from flex.base import phrases
+from flex.base.errors import FlexError, UsageError
+from flex.base.home import Home
 from flex.hosts import HOSTS, Host, find
 from flex.hosts.dialect import Plugin
 from flex.install import acceptance, elsewhere, own, review
@@ -228,7 +228,7 @@ def _not_connected(home: Home, records: list[Install]) -> list[str]:
         if host.named_only
     ]
     if usual := [host for host in left if not host.named_only]:
-        titles, names = words.listed([host.title for host in usual]), " ".join(host.name for host in usual)
+        titles, names = phrases.listed([host.title for host in usual]), " ".join(host.name for host in usual)
         notices.insert(
             0, f"an upgrade connects no new host, so flex left {titles} alone; to connect: `flex install {names}`"
         )

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import msgspec
 
-from flex.errors import FlexError, UsageError
-from flex.home import Home
+from flex.base.errors import FlexError, UsageError
+from flex.base.home import Home
 from flex.hooks.registry import Registry
 from flex.hosts import HOSTS, Host
 from flex.hosts.dialect import EVENTS, MEMORY_EVENTS

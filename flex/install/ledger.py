@@ -9,9 +9,9 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
-from flex import limits, moves
-from flex.errors import FlexError, NewerFormatError
-from flex.home import Home
+from flex.base import limits, moves
+from flex.base.errors import FlexError, NewerFormatError
+from flex.base.home import Home
 from flex.install.disk import is_within
 from flex.install.formats.syntax import KeyPath
 

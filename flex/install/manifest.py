@@ -10,9 +10,9 @@ from typing import Any
 
 import msgspec
 
-from flex import limits
-from flex.encoding import decoded
-from flex.errors import FlexError
+from flex.base import limits
+from flex.base.encoding import decoded
+from flex.base.errors import FlexError
 from flex.hosts.dialect import EVENTS, TOOL_EVENTS
 
 MANIFEST = "bundle.toml"

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.hosts import HOSTS, Host
 from flex.install.edits import File
 from flex.install.manifest import Bundle

@@ -12,8 +12,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from flex.errors import FlexError
-from flex.home import Home
+from flex.base.errors import FlexError
+from flex.base.home import Home
 
 NAMES = ("flex", "flexcell")
 

@@ -4,8 +4,8 @@ import fnmatch
 import os
 import shutil
 
-from flex.errors import FlexError
-from flex.home import MARKER, Home
+from flex.base.errors import FlexError
+from flex.base.home import MARKER, Home
 from flex.hosts import HOSTS
 from flex.install import ledger
 

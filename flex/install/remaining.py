@@ -1,8 +1,8 @@
 """What is still installed, as `flex uninstall` needs to know it."""
 
-from flex import words
-from flex.errors import FlexError
-from flex.home import Home
+from flex.base import phrases
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.hosts import HOSTS, find
 from flex.install import ledger, own, status
 from flex.install.manifest import MANIFEST, Bundle
@@ -55,6 +55,6 @@ def refuse_partial_purge(home: Home, names: list[str]) -> None:
         and (staying := dict.fromkeys(one.host for one in installs if one.host not in named))
     ):
         raise FlexError(
-            f"flex is also installed in {words.listed([HOSTS[host].title for host in staying])}; nothing was changed",
+            f"flex is also installed in {phrases.listed([HOSTS[host].title for host in staying])}; nothing was changed",
             hint="run `flex uninstall --purge` to remove it everywhere, or leave out --purge",
         )

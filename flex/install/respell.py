@@ -8,7 +8,7 @@ import shlex
 from dataclasses import replace
 from typing import Any
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.hosts import HOSTS
 from flex.install import entries, hook_calls, own, released, spelling
 from flex.install.drafts import ConfigDraft, Draft, claim_for

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.hosts import HOSTS
 from flex.hosts.dialect import HookFile
 from flex.install import disk, hook_entries

@@ -5,9 +5,9 @@ import re
 import shutil
 from contextlib import suppress
 
-from flex import lexer
-from flex.home import Home
+from flex.base.home import Home
 from flex.hosts import Host
+from flex.install import lexer
 
 SHELL_WORD = r"""(?:'[^']*'|"[^"]*"|\\.|[^\s'"\\;&|<>()])+"""
 

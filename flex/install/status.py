@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from flex.errors import FlexError
-from flex.home import Home
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.hosts import HOSTS
 from flex.install import acceptance, disk, entries, hook_calls, ledger, own, review, spelling, transaction
 from flex.install.backups import Backups

@@ -9,7 +9,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.hosts import HOSTS
 from flex.install import entries, hook_calls, ledger, own, released, spelling
 from flex.install.drafts import ConfigDraft, Draft, MarkdownDraft, block_digest, claim_for, content_digest, describe

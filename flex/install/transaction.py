@@ -18,9 +18,10 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from flex import atomic, moves
-from flex.errors import FlexError
-from flex.home import Home
+from flex.base import atomic, moves
+from flex.base.errors import FlexError
+from flex.base.home import Home
+from flex.base.locks import Lock
 from flex.install import disk, ledger
 from flex.install.backups import Backups
 from flex.install.drafts import open_draft
@@ -29,7 +30,6 @@ from flex.install.formats.syntax import Unfit
 from flex.install.host_locks import HostLocks
 from flex.install.ledger import Record
 from flex.install.plan import Plan, Step
-from flex.locks import Lock
 
 LOCK = "install"
 LOCK_WAIT_SECONDS = 300

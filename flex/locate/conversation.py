@@ -6,15 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from flex.cell.redact import redact
-from flex.endpoint import Endpoint, Reply
-from flex.errors import FlexError
+from flex.base.errors import FlexError
+from flex.base.phrases import count
 from flex.locate import anchors
 from flex.locate.citations import Citation
 from flex.locate.repository import Unavailable
 from flex.locate.search import Search
 from flex.locate.tools import ANSWER, TOOLS, Tools
-from flex.words import count
+from flex.net.utility_model import Endpoint, Reply
+from flex.text.redact import redact
 
 CALLS_PER_TURN = 8
 MOST_ANCHORS = 20

@@ -7,9 +7,9 @@ import math
 import re
 from typing import NamedTuple
 
-from flex.cell.fulltext import LONGEST_IDENTIFIER, spaced, split_identifier
 from flex.locate.regions import HOLDERS, PASSAGE, SECTION, Region
 from flex.locate.repository import Source
+from flex.text.fulltext import LONGEST_IDENTIFIER, spaced, split_identifier
 
 SOURCE, TEST, DOCUMENT, DATA, GENERATED = "source", "test", "document", "data", "generated"
 ROLES = (SOURCE, DATA, DOCUMENT, TEST, GENERATED)

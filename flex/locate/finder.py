@@ -8,17 +8,17 @@ from dataclasses import dataclass, field
 
 import apsw
 
+from flex.base.config import Config
+from flex.base.errors import FlexError, UsageError
+from flex.base.home import Home
+from flex.base.phrases import count
 from flex.cell import store
-from flex.config import Config
-from flex.endpoint import Endpoint, configured
-from flex.errors import FlexError, UsageError
-from flex.home import Home
 from flex.locate.citations import Found
 from flex.locate.index import Budget, Index, cache_path
 from flex.locate.repository import Repository
 from flex.locate.search import Search
+from flex.net.utility_model import Endpoint, configured
 from flex.query.cuts import Cuts
-from flex.words import count
 
 RESULTS = 5
 CANDIDATES = 20

@@ -10,18 +10,18 @@ from collections.abc import Callable, Sequence
 
 import apsw
 
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.cell import store
 from flex.cell.rescan.version import RULES_VERSION
 from flex.cell.transactions import writing
-from flex.errors import FlexError
-from flex.home import Home
+from flex.folders import walk
+from flex.folders.parse.languages import language_of
 from flex.locate import fields
 from flex.locate.fields import Fields
 from flex.locate.order import likeliest_first
 from flex.locate.regions import SECTION, Region, is_minified
 from flex.locate.repository import Repository, Source, Unavailable
-from flex.sources.files import walk
-from flex.sources.files.languages import language_of
 
 FORMAT = 2
 """Part of the file's name. Raise it when the schema, the regions or the fields change."""

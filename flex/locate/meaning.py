@@ -5,16 +5,16 @@ from __future__ import annotations
 import hashlib
 from typing import TYPE_CHECKING
 
+from flex.base.home import Home
 from flex.cell.transactions import writing
-from flex.embed import files, models
-from flex.home import Home
 from flex.locate import fields, ranking
 from flex.locate.fields import Fields
 from flex.locate.index import Index
 from flex.locate.question import Question
+from flex.vectors import model_files, models
 
 if TYPE_CHECKING:
-    from flex.embed.encoder import Encoder
+    from flex.vectors.encoder import Encoder
 
 CHARACTERS = 700
 KEPT_VECTORS = 20_000
@@ -28,10 +28,10 @@ _KEYWORDS = frozenset(_SYNTAX.split())
 def encoder_if_present(home: Home) -> Encoder | None:
     model = models.PINNED[models.DEFAULT]
     try:
-        files.locate(home, model)
-    except files.NotDownloadedError:
+        model_files.locate(home, model)
+    except model_files.NotDownloadedError:
         return None
-    from flex.embed import encoder
+    from flex.vectors import encoder
 
     return encoder.load(home, model)
 
@@ -51,7 +51,7 @@ def description(said: Fields) -> str:
 def similarities(home: Home, index: Index, encoder: Encoder, question: Question, texts: list[str]) -> list[float]:
     import numpy as np
 
-    from flex.embed.encoder import thread_count, unit
+    from flex.vectors.encoder import thread_count, unit
 
     keys = [hashlib.blake2b(f"{encoder.model.revision}{text}".encode(errors="replace")).digest()[:12] for text in texts]
     stored = {key: index.db.execute("SELECT vector FROM vectors WHERE digest = ?", (key,)).get for key in keys}

@@ -8,8 +8,8 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from flex.folders.decoding import read_bytes
 from flex.locate import fields
-from flex.sources.files.decoding import read_bytes
 
 SKIMMED_ABOVE = 4 << 20
 """Less than this is indexed within any usual budget."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import asdict
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.locate import finder, project
 from flex.query.answer import Answer
 from flex.query.caller import Caller

@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.cell import projects, registry
-from flex.errors import FlexError
-from flex.home import Home
+from flex.folders.names import CREDENTIALS, folder_reason
+from flex.folders.walk import why_skipped
 from flex.locate.repository import Repository
 from flex.query.caller import Access
-from flex.sources.files.names import CREDENTIALS, folder_reason
-from flex.sources.files.walk import why_skipped
 
 
 def around(home: Home, cwd: str | None, host: str | None, *, hint: str) -> Repository:

@@ -11,10 +11,10 @@ from itertools import pairwise
 
 import apsw
 
-from flex.cell.fulltext import spaced
 from flex.locate import fields
 from flex.locate.index import TOKENIZER
-from flex.query.search.question import COMMON
+from flex.search.hybrid.question import COMMON
+from flex.text.fulltext import spaced
 
 MOST_WORDS = 32
 SYNONYM = 0.5

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
-from flex import limits
-from flex.sources.files.languages import GRAMMARS, MARKDOWN, language_of
-from flex.sources.files.outline import TYPES, Definition, outline
-from flex.sources.files.passages import passages
+from flex.base import limits
+from flex.folders.parse.languages import GRAMMARS, MARKDOWN, language_of
+from flex.folders.parse.outline import TYPES, Definition, outline
+from flex.folders.parse.passages import passages
 
 SECTION = "section"
 PASSAGE = "passage"
@@ -192,7 +192,7 @@ def _declared_passages(lines: list[str]) -> Iterator[Region]:
 
 def _sections(text: str, line_count: int) -> list[Region]:
     """Each runs to the next heading of its level or above."""
-    from flex.sources.files.markdown import read_note
+    from flex.folders.parse.markdown import read_note
 
     headed = (piece for piece in read_note("", text, is_vault=False).pieces if piece.title and piece.type)
     sections: list[Region] = []

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from flex.cell.redact import redact
+from flex.folders import walk
+from flex.folders.decoding import decode, read_bytes
+from flex.folders.names import BINARY
 from flex.locate.regions import Cut, cut
-from flex.sources.files import walk
-from flex.sources.files.decoding import decode, read_bytes
-from flex.sources.files.names import BINARY
+from flex.text.redact import redact
 
 OUTSIDE = "outside the repository"
 MISSING = "no such file"

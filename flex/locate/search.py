@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
-from flex.embed.models import ModelError
-from flex.home import Home
+from flex.base.home import Home
+from flex.base.phrases import count
 from flex.locate import citations, fields, meaning, ranking
 from flex.locate.citations import Citation, Found
 from flex.locate.exact import Lookup
@@ -16,7 +16,7 @@ from flex.locate.question import Question
 from flex.locate.ranking import Hit
 from flex.locate.regions import Region
 from flex.locate.repository import Source, Unavailable
-from flex.words import count
+from flex.vectors.models import ModelError
 
 SHORTLIST = 40
 MEANING = 1.75

@@ -7,11 +7,11 @@ from collections import Counter
 from itertools import islice
 from typing import Any
 
-from flex.endpoint import ToolCall
 from flex.locate.anchors import line_number
 from flex.locate.citations import Citation
 from flex.locate.repository import Source, Unavailable
 from flex.locate.search import Search
+from flex.net.utility_model import ToolCall
 
 RESULTS = 8
 MOST_LINES = 200

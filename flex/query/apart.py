@@ -12,8 +12,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from flex.base.errors import FlexError
 from flex.cell import piping
-from flex.errors import FlexError
 from flex.query import guard, heap
 from flex.query.answer import Answer
 

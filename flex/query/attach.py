@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import apsw
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 from flex.query import federation, functions, wording
 from flex.query.guard import ATTACH_USAGE
 

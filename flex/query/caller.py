@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from flex.base.config import Config
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.cell import kinds
 from flex.cell.cell import HISTORY, Cell
-from flex.config import Config
-from flex.errors import FlexError
-from flex.home import Home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Caller:
         self.host = host
         self.cwd = cwd
         self.identity = identity
-        """Its session and agent, where they are not this process's own; see `flex.identity`."""
+        """Its session and agent, where they are not this process's own; see `flex.hosts.identity`."""
         self.confined_to = confined_to
         """The folders to whose projects it is kept, in history and team records. None: it is not kept to any."""
         self.all_projects = all_projects

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from flex.base.errors import FlexError
 from flex.cell import kinds, registry, store
 from flex.cell.cell import HISTORY, Cell
-from flex.errors import FlexError
 from flex.query import guard, heap, wording
 from flex.query.answer import Answer
 from flex.query.caller import Access, Caller
@@ -16,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
 
-    from flex.home import Home
+    from flex.base.home import Home
     from flex.query.freshness import Readers
 
     Params = Mapping[str, object] | Sequence[object] | None

@@ -221,7 +221,7 @@ class _Plan:
                 _number_rows_anew(member)
                 shown[ROWID], wanted = f"shown_rowid(rowid) + {offset}", f"stored_rowid({wanted})"
             if member.readable and "rank" in selected and table.name.endswith("_fts"):
-                from flex.query.keyword.visible import of as visible_index
+                from flex.search.keyword.visible import of as visible_index
 
                 matches = any(test == "MATCH ?" for _, test in tests)
                 shown["rank"] = f"-{visible_index(member, table.name).frequency}" if matches else "NULL"

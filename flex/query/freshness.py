@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import time
 
+from flex.base.errors import FlexError
 from flex.cell import changes, store
 from flex.cell.rescan.version import is_due
-from flex.errors import FlexError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import apsw
 
+    from flex.base.home import Home
     from flex.cell.cell import Cell
-    from flex.home import Home
 
     Readers = dict[str, apsw.Connection]
 

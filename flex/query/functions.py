@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import apsw
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,14 +64,14 @@ class Function:
 
 
 FUNCTIONS = {
-    "search": Function("flex.query.search.function", ("id", "score", "snippet"), "search(text [, prefilter])", 3),
+    "search": Function("flex.search.hybrid.function", ("id", "score", "snippet"), "search(text [, prefilter])", 3),
     "keyword": Function(
-        "flex.query.keyword.function",
+        "flex.search.keyword.function",
         ("id", "rank", "snippet", "matched_tokens", "dropped_tokens"),
         "keyword(text [, prefilter] [, 'limit:N'])",
         3,
     ),
-    "vec_ops": Function("flex.query.vec_ops.function", ("id", "score", "_z"), "vec_ops(tokens [, prefilter])", 4),
+    "vec_ops": Function("flex.search.vec_ops.function", ("id", "score", "_z"), "vec_ops(tokens [, prefilter])", 4),
 }
 
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import json
 
-from flex import limits
-from flex.atomic import write_whole
-from flex.errors import FlexError
-from flex.locks import Lock
+from flex.base import limits
+from flex.base.atomic import write_whole
+from flex.base.errors import FlexError
+from flex.base.locks import Lock
 from flex.query.own_project import Place
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from flex.home import Home
+    from flex.base.home import Home
 
 FILE = "allowed.json"
 LOCK_SECONDS = 5

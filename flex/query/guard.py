@@ -6,7 +6,7 @@ import time
 
 import apsw
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 from flex.query import heap
 
 TYPE_CHECKING = False

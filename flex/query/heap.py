@@ -10,7 +10,7 @@ import _thread
 
 import apsw
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 
 HEAP_BYTES = 400_000_000
 HEADROOM = 1.25

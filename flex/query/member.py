@@ -6,7 +6,7 @@ import functools
 import json
 
 from flex.cell import store
-from flex.cell.vectors import tables
+from flex.vectors import tables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -97,8 +97,8 @@ class Member:
     def _keep_to_records(self, own: OwnProject | None, domains: list[str] | None) -> None:
         if own is None and domains is None:
             return
+        from flex.notes.visible import quoted
         from flex.query import visible
-        from flex.query.notes import quoted
 
         here = own.records() if own else "true"
         allowed = "true" if domains is None else f"(domain IS NULL OR domain IN ({', '.join(map(quoted, domains))}))"

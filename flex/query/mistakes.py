@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import apsw
 
+from flex.base.errors import FlexError
+from flex.base.suggest import nearest
 from flex.cell import store
-from flex.errors import FlexError
 from flex.query import catalogue, functions, guard
-from flex.suggest import nearest
 
 if TYPE_CHECKING:
     from flex.query.scope import Scope

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from flex.cell import kinds, registry
 from flex.cell.cell import HISTORY
-from flex.cell.enrich.excerpts import clipped
-from flex.cell.vectors import tables
 from flex.query import catalogue, functions, presets
 from flex.query.answer import Answer
 from flex.query.caller import Access
 from flex.query.presets import parts as statements
 from flex.query.run import run_sql
+from flex.text.excerpts import clipped
+from flex.vectors import tables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

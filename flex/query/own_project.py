@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import apsw
 
-    from flex.home import Home
+    from flex.base.home import Home
 
 CONFIG_CHARACTERS = 1 << 16
 _PLACES = """SELECT project_root, git_root NOT NULL, git_remote, root_commit, group_concat(s)
@@ -45,7 +45,7 @@ class Place:
     @property
     def origin(self) -> str | None:
         """Its git remote, as team records name one. None if it has none, or a folder."""
-        from flex.cell.identity import git, urls
+        from flex.cell import git, urls
 
         return urls.normal_remote(git.remote(self.tree)) if self.tree else None
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import apsw
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 from flex.query import guard, statement
 
 TYPE_CHECKING = False

@@ -6,8 +6,8 @@ import json
 
 import apsw
 
+from flex.base.errors import FlexError
 from flex.cell import kinds
-from flex.errors import FlexError
 from flex.query import functions, statement, wording
 from flex.query.caller import NO_PROJECT
 from flex.query.guard import Guard
@@ -17,8 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from flex.base.home import Home
     from flex.cell.cell import Cell
-    from flex.home import Home
     from flex.query.caller import Access, Caller
     from flex.query.freshness import Readers
 
@@ -85,8 +85,8 @@ class Scope:
 
     def _domains(self) -> list[str] | None:
         """Those that config.toml binds the caller to."""
-        from flex import identity
-        from flex.query.notes import bound_domains
+        from flex.hosts import identity
+        from flex.notes.visible import bound_domains
 
         who = self.caller.identity or identity.of_process(self.home, self.caller.host)
         names = (who["agent"], self.caller.host or who.get("host"))

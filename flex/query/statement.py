@@ -6,7 +6,7 @@ import re
 
 import apsw
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 from flex.query.guard import ATTACH_USAGE, read_only
 from flex.query.wording import without_comments
 

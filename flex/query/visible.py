@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import apsw
 
-    from flex.cell.enrich.graph import Standing
+    from flex.history.derive.graph import Standing
     from flex.query.member import Member
 
 GRAPH_SESSIONS = 1_000
@@ -90,7 +90,7 @@ def offer_graph(members: list[Member]) -> None:
 def _analysed(sessions: tuple[tuple[str, str], ...]) -> dict[str, Standing]:
     if not sessions:
         return {}
-    from flex.cell.enrich.graph import Node, analyse
+    from flex.history.derive.graph import Node, analyse
 
     found = analyse([Node(json.loads(terms), None) for _, terms in sessions])
     return {session_id: standing for (session_id, _), standing in zip(sessions, found, strict=True)}

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from flex.home import Home
+    from flex.base.home import Home
 
 READ_VERBS = ("select", "with", "values", "explain", "pragma")
 OTHER_VERBS = (

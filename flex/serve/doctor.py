@@ -7,12 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from flex import lexer
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.cell import registry
-from flex.errors import FlexError
-from flex.home import Home
 from flex.hosts import HOSTS, Host
-from flex.install import disk, entries, installer, ledger, own, spelling, status, transaction
+from flex.install import disk, entries, installer, ledger, lexer, own, spelling, status, transaction
 from flex.install.entries import Launch
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import KeyPath, Unfit

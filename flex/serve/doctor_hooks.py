@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from flex import words
-from flex.home import Home
+from flex.base import phrases
+from flex.base.home import Home
 from flex.hooks import faults
 from flex.hooks.registry import Registry
 from flex.hosts import HOSTS
@@ -59,7 +59,7 @@ def _logged(home: Home, registry: Registry) -> Iterator[Finding]:
     for name in (name for name in by_hook if name in steps):
         last = by_hook[name][-1]
         reason = (
-            f"the hook '{name}' had {words.count(len(by_hook[name]), 'fault')} in the last {DAYS} days; "
-            f"{words.age(last['time'])}, on {last['event']} in {last['host']}, it {last['fault']}"
+            f"the hook '{name}' had {phrases.count(len(by_hook[name]), 'fault')} in the last {DAYS} days; "
+            f"{phrases.age(last['time'])}, on {last['event']} in {last['host']}, it {last['fault']}"
         )
         yield Finding("", reason, steps[name], problem=False)

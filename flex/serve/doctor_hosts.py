@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.hosts import Host
 from flex.install import own
 from flex.install.status import Finding

@@ -5,7 +5,7 @@ A query that needs the model goes to the background service if there is one, so 
 
 from __future__ import annotations
 
-from flex import identity
+from flex.hosts import identity
 from flex.query import wording
 from flex.serve.service import client
 
@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
-    from flex.home import Home
+    from flex.base.home import Home
     from flex.query.answer import Answer
     from flex.query.caller import Caller
 

@@ -7,15 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from flex import modes, service_socket, words
+from flex.base import modes, phrases, service_socket
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.cell import kinds, leftovers, registry, store
 from flex.cell.cell import HISTORY, Cell
 from flex.cell.exclusions import excluded_projects
-from flex.cell.repair import integrity_problem
 from flex.cell.report import Report, report
-from flex.cell.vectors.status import mixed_models, vector_status
-from flex.errors import FlexError
-from flex.home import Home
+from flex.history.upkeep.repair import integrity_problem
 from flex.hosts import HOSTS
 from flex.install import status as installs
 from flex.query import engine
@@ -24,6 +23,7 @@ from flex.serve import health_exclusions, health_folders
 from flex.serve.relay import state as relay
 from flex.serve.service import control, state
 from flex.serve.service.loop import RECONCILE_SECONDS
+from flex.vectors.status import mixed_models, vector_status
 
 PROBE = "SELECT (SELECT count(*) FROM keyword('health', 'limit:1')), max(id) FROM (SELECT id FROM chunks LIMIT 1)"
 STALLED_SECONDS = 10 * RECONCILE_SECONDS
@@ -121,7 +121,7 @@ def _check_cell(home: Home, cell: Cell, health: Health) -> None:
         {
             "name": cell.name,
             "chunks": facts.chunks,
-            "newest_chunk_at": words.utc(facts.newest_chunk),
+            "newest_chunk_at": phrases.utc(facts.newest_chunk),
             "files": facts.reading.files,
             "files_behind": facts.files_behind,
             "skipped_lines": facts.reading.skipped_lines,
@@ -147,7 +147,7 @@ def _check_cell(home: Home, cell: Cell, health: Health) -> None:
         if all(finding["reason"] != reason for finding in health.problems + health.notices):
             say("model", reason, "bash install.sh" if "install.sh" in reason else "flex sync")
     elif vectors.pending:
-        reason = f"still without vectors: {words.count(vectors.pending, kinds.find(cell.kind).chunk)}"
+        reason = f"still without vectors: {phrases.count(vectors.pending, kinds.find(cell.kind).chunk)}"
         served = cell.watch and health.service["running"]
         health.notice(cell.name, reason + "; the background service is making them" * served, sync)
 
@@ -156,17 +156,15 @@ def _check_reading(home: Home, cell: Cell, facts: Report, health: Health) -> Non
     reading, sync = facts.reading, f"flex sync --cell {cell.name}"
     if reading.failed:
         path, why = next(iter(reading.failed.items()))
-        reason = f"could not read {words.count(len(reading.failed), 'file')}, such as {home.shorten(path)}: {why}"
+        reason = f"could not read {phrases.count(len(reading.failed), 'file')}, such as {home.shorten(path)}: {why}"
         health.problem(cell.name, reason, sync)
     if reading.silent:
-        reason = (
-            f"found no message in {words.count(len(reading.silent), 'file')}, such as {home.shorten(reading.silent[0])}"
-        )
+        reason = f"found no message in {phrases.count(len(reading.silent), 'file')}, such as {home.shorten(reading.silent[0])}"
         # One odd file is usual. If none yields anything, the host has changed its format.
         say = health.problem if len(reading.silent) == reading.files else health.notice
         say(cell.name, f"{reason}; a newer flex may read more", "bash install.sh")
     if reading.skipped_lines:
-        reason = f"skipped {words.count(reading.skipped_lines, 'unreadable line')}; the first: {reading.first_skip}"
+        reason = f"skipped {phrases.count(reading.skipped_lines, 'unreadable line')}; the first: {reading.first_skip}"
         health.notice(cell.name, f"{reason}; the other lines were read, and nothing needs doing", "flex status")
     if facts.impossible_dates:
         health.notice(cell.name, facts.impossible_dates, "flex status")
@@ -180,7 +178,7 @@ def _check_reading(home: Home, cell: Cell, facts: Report, health: Health) -> Non
     if cell.module == "claude-code" and facts.chunks:
         reason = "Claude Code deletes transcripts after 30 days (cleanupPeriodDays); this cell is then the only copy"
         if reading.gone:
-            reason += f", as it may be already for {words.count(reading.gone, 'file')}"
+            reason += f", as it may be already for {phrases.count(reading.gone, 'file')}"
         health.notice(cell.name, reason, f"flex export --cell {cell.name} {cell.name}.flex")
 
 
@@ -195,7 +193,7 @@ def _check_service(home: Home, health: Health) -> None:
             health.notice("service", reason, "flex service start")
         return
     if time.time() - running.reconciled_at > STALLED_SECONDS and not _woke_just_now(home):
-        health.problem("service", f"the service last checked its cells {words.age(running.reconciled_at)}", restart)
+        health.problem("service", f"the service last checked its cells {phrases.age(running.reconciled_at)}", restart)
     if running.program != service_socket.program_identity():
         health.notice("service", f"the service runs another build of flex ({running.version})", "flex service start")
     if running.polling:

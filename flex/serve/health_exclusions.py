@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
-from flex import words
+from flex.base import phrases
+from flex.base.errors import FlexError
 from flex.cell import store
 from flex.cell.belonging import DOUBT, Projects, stored
 from flex.cell.belonging.evidence import CLONE
 from flex.cell.belonging.stored import JudgedSession
 from flex.cell.cell import Cell
-from flex.errors import FlexError
 
 MOST_NAMED = 5
 
@@ -42,9 +42,9 @@ def notices(excluded: Projects, cells: list[Cell]) -> Iterator[Notice]:
     )
     remedy = "if it is another project, list its folder under [projects]"
     for (place, why), count in unexpected.most_common(MOST_NAMED):
-        yield "config", f"kept out {words.count(count, 'session')}, since {place} {why}; {remedy}", edit
+        yield "config", f"kept out {phrases.count(count, 'session')}, since {place} {why}; {remedy}", edit
     if rest := unexpected.most_common()[MOST_NAMED:]:
-        more = words.count(sum(count for _, count in rest), "more session")
+        more = phrases.count(sum(count for _, count in rest), "more session")
         places = ", ".join(sorted({place for (place, _), _ in rest}))
         yield "config", f"kept out {more} for such reasons, in {places}", edit
     for name, each in found.items():

@@ -5,11 +5,11 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from flex import modes
+from flex.base import modes
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.cell.cell import Cell
-from flex.errors import FlexError
-from flex.home import Home
-from flex.sources.history import SOURCES
+from flex.history.readers import SOURCES
 
 
 class Finding(NamedTuple):
@@ -44,7 +44,7 @@ def missing_sources(home: Home, cell: Cell, filled: set[str]) -> Iterator[Findin
 
 
 def _missing_shares(home: Home) -> Iterator[Finding]:
-    from flex.share.team.node import Node
+    from flex.team.node import Node
 
     try:
         with Node(home) as node:

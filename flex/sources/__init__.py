@@ -1,1 +1,1 @@
-"""Sources parse what hosts and services wrote into typed records, and do nothing else."""
+"""The public names for writing a source. They are defined in the feature that uses them."""

@@ -16,9 +16,9 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
+from flex.base.home import Home
 from flex.cell import modules, registry, store
 from flex.cell.refresh import refresh
-from flex.home import Home
 from tests.bench.measure import cost, flex_cost, scratch_home, show
 from tests.locate.packages import CACHE, package
 from tests.serve.services import stored, until

@@ -12,12 +12,12 @@ from dataclasses import asdict
 
 import apsw
 
-from flex.embed import files, models
-from flex.home import Home
+from flex.base.home import Home
+from flex.folders.walk import walk
 from flex.locate import finder
 from flex.locate.repository import Repository
 from flex.serve.mcp.reply import CHARACTERS_PER_TOKEN
-from flex.sources.files.walk import walk
+from flex.vectors import model_files, models
 from tests.bench.measure import flex_cost
 from tests.locate.packages import LABELLED, package
 from tests.support import REPO, ScratchHome, download_env
@@ -97,7 +97,7 @@ def main(sets):
     with tempfile.TemporaryDirectory() as scratch:
         bare = Home({"HOME": scratch})
         with_model = Home({"HOME": scratch, **download_env(), "HF_HOME": MODELS})
-        files.fetch(with_model, models.PINNED[models.DEFAULT])
+        model_files.fetch(with_model, models.PINNED[models.DEFAULT])
         methods = {"plain BM25": plain_bm25, "words": flex_locate(bare), "words and vectors": flex_locate(with_model)}
         print("| Set | Method | First | Top five | Tokens: citations | JSON | cited lines |\n" + "|---" * 7 + "|")
         for name in sets:

@@ -11,9 +11,9 @@ import shutil
 import subprocess
 from contextlib import chdir
 
-from flex.home import Home
+from flex.base.home import Home
+from flex.history.readers import SOURCES
 from flex.query.wording import may_need_vectors
-from flex.sources.history import SOURCES
 from tests.bench.history import service
 from tests.bench.measure import flex_cost, history, in_starts, scratch_home, show
 from tests.sources.transcripts import Codex

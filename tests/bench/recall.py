@@ -16,10 +16,10 @@ from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
+from flex.base.home import Home
 from flex.cell import registry, store
-from flex.cell.vectors import backlog
-from flex.embed.passages import passages
-from flex.home import Home
+from flex.text.passages import passages
+from flex.vectors import backlog
 from tests.bench.measure import BARE_START, history, show
 from tests.bench.retrieval_sets import scratch_home
 from tests.support import BIN, REPO, SHARED, ScratchHome
@@ -139,7 +139,7 @@ def built(*, public, megabytes):
 
 def add_generated(home: Home):
     """Its prose means nothing and would take the model an hour, so its passages share 256 real vectors of their own."""
-    from flex.cell.vectors.space import model_for
+    from flex.vectors.space import model_for
 
     timed(home, (BIN / "flex", "init", "--module", "claude-code", "--no-embed"))
     cell = registry.find_cell(home, "claude_code")

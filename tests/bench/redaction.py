@@ -11,7 +11,7 @@ import time
 import tracemalloc
 from pathlib import Path
 
-from flex.cell.redact import redact, redact_value
+from flex.text.redact import redact, redact_value
 from tests.bench.measure import history, show
 from tests.fuzz.redaction import PIECES
 

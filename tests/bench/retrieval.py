@@ -16,7 +16,7 @@ import numpy as np
 
 from flex.query.caller import Caller
 from flex.query.engine import ask
-from flex.query.search import context, copies, function, meaning, ranking, words
+from flex.search.hybrid import context, copies, function, meaning, ranking, words
 from tests.bench import retrieval_sets as sets
 
 SETS = {"coding": sets.coding, "locomo": sets.locomo, "longmemeval": sets.longmemeval, "scifact": sets.scifact}

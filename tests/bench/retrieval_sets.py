@@ -10,10 +10,10 @@ import uuid
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
+from flex.base.home import Home
 from flex.cell import registry
 from flex.cell.refresh import refresh
-from flex.cell.vectors.backlog import drain
-from flex.home import Home
+from flex.vectors.backlog import drain
 from tests.support import REPO, SHARED, ScratchHome, download_env
 
 DATA = SHARED / "benchmarks"

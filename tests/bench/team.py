@@ -21,11 +21,11 @@ from statistics import median
 
 import numpy as np
 
-from flex.embed import encoder, files, models
-from flex.home import Home
-from flex.share.team.protocol import MODEL, MOST_WRITES, Entry, Push, Search, Write
-from flex.share.team.remote import Remote
-from flex.share.team.server import store, tokens
+from flex.base.home import Home
+from flex.team.protocol import MODEL, MOST_WRITES, Entry, Push, Search, Write
+from flex.team.remote import Remote
+from flex.team.server import store, tokens
+from flex.vectors import encoder, model_files, models
 from tests.bench.measure import flex_cost, scratch_home
 from tests.share.team import postgres
 from tests.share.team.servers import Replica
@@ -37,7 +37,7 @@ SENTENCES = 8000
 QUERIES = 200
 INTO_GRAPH = 2000
 # The graph is built in a step of its own below, so that its cost is not mixed into the others.
-UNTIDY = "import flex.entry, flex.share.team.server.listen as l; l.TIDY_SECONDS = 1e6; flex.entry.main()"
+UNTIDY = "import flex.entry, flex.team.server.listen as l; l.TIDY_SECONDS = 1e6; flex.entry.main()"
 
 
 class Corpus:
@@ -49,7 +49,7 @@ class Corpus:
         kept = REPO / f".cache/bench/team-{SENTENCES}-{QUERIES}.npy"
         if not kept.exists():
             home = Home({**download_env(), "HF_HOME": str(REPO / ".cache/huggingface")})
-            files.fetch(home, models.PINNED[MODEL])
+            model_files.fetch(home, models.PINNED[MODEL])
             kept.parent.mkdir(parents=True, exist_ok=True)
             np.save(kept, encoder.load(home, models.PINNED[MODEL]).documents(self.sentences + self.queries, 2))
         self.vectors, self.query_vectors = np.split(np.load(kept), [SENTENCES])

@@ -20,14 +20,13 @@ import threadpoolctl
 
 from flex.cell import registry, store
 from flex.cell.refresh import refresh
-from flex.cell.vectors import backlog
-from flex.cell.vectors.space import write_space
-from flex.cell.vectors.warm import warmth
-from flex.embed import encoder, files, models
 from flex.query.caller import Access, Caller
 from flex.query.engine import ask
 from flex.query.run import run_sql
 from flex.query.scope import Scope
+from flex.vectors import backlog, encoder, model_files, models
+from flex.vectors.space import write_space
+from flex.vectors.warm import warmth
 from tests.bench.retrieval_sets import scratch_home
 from tests.support import REPO, SHARED, ScratchHome
 
@@ -205,7 +204,7 @@ def embed():
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(weights, options)
-    tokenizer = Tokenizer.from_file(files.locate(home, model)[1]).compile()
+    tokenizer = Tokenizer.from_file(model_files.locate(home, model)[1]).compile()
     print(f"\n| {len(texts):,} real messages | a CPU second | flex is faster by |\n|---|---|---|")
     print(f"| flex: every passage, stored in the cell | {ours:.0f} | |")
     # Every third batch tells the rate, at a third of the wait.

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import apsw
 
+from flex.base.home import Home
 from flex.cell import modules, registry, store
-from flex.cell.enrich.update import enrich
 from flex.cell.refresh import refresh
-from flex.home import Home
-from flex.sources.history import SOURCES
+from flex.history.derive.update import enrich
+from flex.history.readers import SOURCES
 from tests.support import REPO
 
 JANUARY_10 = int(datetime(2026, 1, 10, 12, tzinfo=UTC).timestamp())

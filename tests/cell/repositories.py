@@ -3,10 +3,10 @@
 import os
 import subprocess
 
+from flex.base.home import Home
 from flex.cell import modules
 from flex.cell.refresh import refresh
-from flex.home import Home
-from flex.sources.history import SOURCES
+from flex.history.readers import SOURCES
 
 
 def git(folder, *arguments, date=None):

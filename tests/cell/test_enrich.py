@@ -3,10 +3,10 @@ import subprocess
 import pytest
 
 import flex as flex_api
+from flex.base.home import Home
 from flex.cell import registry, store
-from flex.cell.enrich import graph, update
-from flex.cell.forget.erase import erase
-from flex.home import Home
+from flex.history.derive import graph, update
+from flex.history.upkeep.forget.erase import erase
 from tests.serve.services import stored, until
 from tests.sources.transcripts import CWD, Claude, Codex, added
 from tests.support import BIN, ScratchHome

@@ -8,11 +8,11 @@ import unicodedata
 import pytest
 import zstandard
 
+from flex.base.home import Home
 from flex.cell import modules, registry
 from flex.cell.belonging import DOUBT, NO, YES, Projects
 from flex.cell.refresh import refresh
-from flex.home import Home
-from flex.hooks.memory import switches
+from flex.recall import switches
 from flex.serve import health
 from tests.cell.histories import Transcript, build, contents, files_holding
 from tests.cell.repositories import bash, commit, git, index, repository

@@ -9,11 +9,11 @@ import apsw
 import pytest
 
 from flex import FlexError, connect
+from flex.base.home import Home
 from flex.cell import store
-from flex.cell.forget import settle
 from flex.cell.refresh import refresh
-from flex.cell.vectors import tables
-from flex.home import Home
+from flex.history.upkeep.forget import apply_tombstones
+from flex.vectors import tables
 from tests.cell.histories import (
     DAY,
     JANUARY_10,
@@ -281,8 +281,8 @@ def test_a_terminal_is_asked(talk, answer, left):
 @pytest.mark.parametrize(
     "step",
     [
-        "flex.cell.forget.settle:erase",
-        "flex.cell.forget.erase:drop_unused_projects",
+        "flex.history.upkeep.forget.apply_tombstones:erase",
+        "flex.history.upkeep.forget.erase:drop_unused_projects",
         "flex.cell.store:replace_file",
         "flex.cell.store:shrink_log",
     ],
@@ -309,7 +309,7 @@ def test_a_reader_that_never_ends_is_reported_and_outlasted(home, flex, talk, mo
     with closing(store.open_reader(cell.path)) as reader:
         reader.execute("BEGIN; SELECT count(*) FROM messages").fetchall()
         killed_at("flex.cell.store:replace_file", "forget", "--text", SECRET, "--yes")
-        monkeypatch.setattr(settle, "READERS_WAIT_MS", 10)
+        monkeypatch.setattr(apply_tombstones, "READERS_WAIT_MS", 10)
         with pytest.raises(FlexError, match="another program reads it"):
             refresh(Home(), cell)
     flex("sync")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from flex.cell import fulltext
+from flex.text import fulltext
 
 
 @pytest.mark.parametrize(

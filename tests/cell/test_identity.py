@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import flex as flex_api
-from flex.cell.identity.urls import normal_url
+from flex.cell.urls import normal_url
 from tests.cell.histories import files_holding, overwrite
 from tests.cell.repositories import apply_patch, bash, commit, edit, git, index, read, repository, write
 from tests.sources.transcripts import CWD, Claude, Codex

@@ -4,8 +4,7 @@ from contextlib import closing
 import apsw
 import pytest
 
-from flex.cell import store
-from flex.cell.transfer import archive
+from flex.cell import archive, store
 from tests.cell.histories import (
     Transcript,
     build,
@@ -84,7 +83,7 @@ def test_a_killed_import_is_finished_by_the_next(flex, session):
     flex("export", "out.flex")
     session.path.unlink()
     flex("remove", "claude_code", "--yes")
-    killed_at("flex.cell.transfer.merge:drop_unused_projects", "import", "out.flex")
+    killed_at("flex.history.upkeep.transfer.merge:drop_unused_projects", "import", "out.flex")
     flex("import", "out.flex")
     assert everything() == before
 

@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
+from flex.base.home import Home
 from flex.cell import modules, registry, store
 from flex.cell.refresh import refresh
-from flex.home import Home
-from flex.sources.history import SOURCES
+from flex.history.readers import SOURCES
 from tests.cell.histories import DAY, JANUARY_10, Transcript, build, contents, files_holding, rows
 from tests.sources.hosts import EVERY
 from tests.support import ScratchHome

@@ -4,7 +4,7 @@ import pytest
 
 import flex as flex_api
 from flex import FlexError
-from flex.home import Home
+from flex.base.home import Home
 from flex.query.caller import Caller
 from flex.query.engine import ask
 from tests.cell.repositories import bash, commit, git, index, repository

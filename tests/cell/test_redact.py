@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flex.cell.redact import redact, redact_value
-from flex.cell.redact.text import WINDOW
+from flex.text.redact import redact, redact_value
+from flex.text.redact.text import WINDOW
 
 ALNUM = string.ascii_letters + string.digits
 HEX = "0123456789abcdef"

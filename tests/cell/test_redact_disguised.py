@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from flex.cell.redact import redact, redact_value
-from flex.cell.redact.text import WINDOW
+from flex.text.redact import redact, redact_value
+from flex.text.redact.text import WINDOW
 
 SECRETS = ["Xk7mQ2vLp9Rt4Wz", "hunter2", "Tr0ub4dor&3!"]
 FORMS = [

@@ -7,8 +7,8 @@ import unicodedata
 
 import pytest
 
-from flex.cell.redact import redact, redact_value, vocabulary
-from flex.cell.redact.names import Secrecy
+from flex.text.redact import redact, redact_value, vocabulary
+from flex.text.redact.names import Secrecy
 
 PASSWORDS = ["Jd4lemur-95Ty", "hunter2", "Tr0ub4dor&3!", "Xk7mQ2vLp9Rt4Wz", "Sommer2024", "p@ss#w0rd", "gato_Azul77"]
 TOLD = """

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.cell import store
-from flex.cell.vectors import reembed
-from flex.cell.vectors.erase import drop_caches, erase_vectors
-from flex.embed.encoder import Encoder
-from flex.errors import FlexError
-from flex.home import Home
+from flex.vectors import reembed
+from flex.vectors.encoder import Encoder
+from flex.vectors.erase import drop_caches, erase_vectors
 from tests.embed.cells import answer, build, read, stored_vectors
 from tests.embed.tiny_model import WORDS, TinyModel
 from tests.sources.transcripts import Claude
@@ -26,8 +26,8 @@ KILLER = """
 import itertools, os, signal, sys
 import apsw
 from flex.cell import registry
-from flex.cell.vectors import reembed
-from flex.home import Home
+from flex.vectors import reembed
+from flex.base.home import Home
 import onnxruntime
 
 def run(allowed):

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 import flex as flex_api
+from flex.base.home import Home
 from flex.cell import modules, refresh, store
-from flex.cell.history import prepare, writer
-from flex.home import Home
+from flex.history.readers import SOURCES
+from flex.history.store import prepare, writer
 from flex.query import freshness
-from flex.sources.history import SOURCES
 from tests.sources.transcripts import Claude, busy_claude, busy_codex, encode
 from tests.support import BIN, REPO
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from flex.base.home import Home
 from flex.cell import registry
-from flex.home import Home
 from tests.cell.histories import Transcript, build, contents, overwrite, set_version
 
 

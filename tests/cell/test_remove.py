@@ -1,7 +1,7 @@
 import os
 
+from flex.base.home import Home
 from flex.cell import store
-from flex.home import Home
 from tests.cell.histories import Transcript, build, contents, files_holding, overwrite
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import apsw
 import pytest
 
+from flex.base.home import Home
 from flex.cell import store
-from flex.cell.enrich.update import enrich
 from flex.cell.refresh import refresh
-from flex.cell.repair import integrity_problem, repair
-from flex.home import Home
+from flex.history.derive.update import enrich
+from flex.history.upkeep.repair import integrity_problem, repair
 from tests.cell.histories import (
     Transcript,
     build,
@@ -190,7 +190,7 @@ def test_a_missing_cell_comes_back_from_its_backup_and_ignores_later_exclusions(
     assert everything() == before
 
 
-@pytest.mark.parametrize("step", ["flex.cell.repair.rebuild:refresh", "shutil:move", "os:replace"])
+@pytest.mark.parametrize("step", ["flex.history.upkeep.repair.rebuild:refresh", "shutil:move", "os:replace"])
 def test_a_killed_repair_loses_nothing(home, flex, step):
     Transcript(home, "old").ask("The only copy")
     cell = build()
@@ -198,9 +198,9 @@ def test_a_killed_repair_loses_nothing(home, flex, step):
     wipe(cell, [1])
     if step == "os:replace":
         # Between setting the damaged file aside and putting the new one in its place.
-        swap = "import flex.cell.repair.rebuild as r; real = r._set_aside\n"
+        swap = "import flex.history.upkeep.repair.rebuild as r; real = r._set_aside\n"
         swap += "r._set_aside = lambda *a: (real(*a), r.drop_caches())"
-        killed_at("flex.cell.repair.rebuild:drop_caches", "sync", setup=swap)
+        killed_at("flex.history.upkeep.repair.rebuild:drop_caches", "sync", setup=swap)
     else:
         killed_at(step, "sync")
     flex("sync")

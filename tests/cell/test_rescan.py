@@ -10,19 +10,18 @@ from contextlib import closing, contextmanager
 import apsw
 import pytest
 
-from flex.cell import captured, registry, schema, store
-from flex.cell.history import prepare, writer
+from flex.base.home import Home
+from flex.base.locks import is_held
+from flex.cell import archive, registry, schema, store
 from flex.cell.kinds import KINDS
-from flex.cell.redact import decoded, text
 from flex.cell.refresh import refresh
 from flex.cell.rescan import background, columns, version
-from flex.cell.transfer import archive
-from flex.cell.transfer.export import export
-from flex.cell.vectors import tables
-from flex.cell.web import writer as web_writer
-from flex.home import Home
-from flex.locks import is_held
+from flex.history.store import captured, prepare, writer
+from flex.history.upkeep.transfer.export import export
 from flex.sources.web import Item
+from flex.text.redact import decoded, text
+from flex.vectors import tables
+from flex.web import writer as web_writer
 from tests.cell.histories import (
     Transcript,
     build,
@@ -44,7 +43,7 @@ RULES = {2: "58dbe4388e647880"}
 
 def test_the_rules_do_not_change_without_their_version():
     digest = hashlib.sha256()
-    for path in sorted((REPO / "flex/cell/redact").glob("*.py")):
+    for path in sorted((REPO / "flex/text/redact").glob("*.py")):
         # Its names and values, so that layout, comments and Python's version do not count.
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
@@ -164,7 +163,9 @@ def test_a_session_whose_transcript_is_gone_loses_the_secret_and_nothing_else(ho
     assert "Anotado, senha: [redacted]" in contents()
 
 
-@pytest.mark.parametrize("step", ["flex.cell.rescan.run:rescan_columns", "flex.cell.forget.settle:_rewrite"])
+@pytest.mark.parametrize(
+    "step", ["flex.cell.rescan.run:rescan_columns", "flex.history.upkeep.forget.apply_tombstones:_rewrite"]
+)
 def test_after_a_kill_it_goes_on(home, talk, earlier_rules, step):
     with earlier_rules():
         cell = build()

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from flex.errors import FlexError
-from flex.home import Home
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.query.caller import Access
 from flex.serve.service import control, managers, state
 from tests.cell.histories import Transcript, build, contents, files_holding, overwrite, rows

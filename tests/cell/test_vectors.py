@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from flex.base.errors import FlexError
+from flex.base.home import Home
+from flex.base.locks import Lock
 from flex.cell import store
-from flex.cell.vectors import backlog, matrix
-from flex.cell.vectors.backlog import drain
-from flex.cell.vectors.erase import drop_caches, erase_vectors
-from flex.cell.vectors.status import vector_status
-from flex.cell.vectors.warm import warmth
-from flex.embed.encoder import Encoder
-from flex.errors import FlexError
-from flex.home import Home
-from flex.locks import Lock
+from flex.vectors import backlog, matrix
+from flex.vectors.backlog import drain
+from flex.vectors.encoder import Encoder
+from flex.vectors.erase import drop_caches, erase_vectors
+from flex.vectors.status import vector_status
+from flex.vectors.warm import warmth
 from tests.embed.cells import answer, build, read, stored_vectors
 from tests.embed.tiny_model import WORDS, TinyModel
 from tests.sources.transcripts import Claude, Codex
@@ -121,7 +121,7 @@ def test_one_drainer_at_a_time(home, tiny, runs):
 
 
 def test_a_query_embeds_what_has_just_arrived(home, tiny, monkeypatch):
-    monkeypatch.setattr("flex.query.vec_ops.index.CATCH_UP_SECONDS", 20)
+    monkeypatch.setattr("flex.search.vec_ops.index.CATCH_UP_SECONDS", 20)
     session = talk("cart total")
     build(home, session)
     session.user("docker deploy").save(home)

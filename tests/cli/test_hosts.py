@@ -1,6 +1,6 @@
 """`flex hosts`, and the light check that `flex health` shares with it."""
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.install import status
 from tests.install.configs import SKILL, install, run, run_json
 

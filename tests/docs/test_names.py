@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 
 import pytest
 
+from flex.base.home import Home
 from flex.cell.kinds import KINDS
 from flex.cli.app import build
-from flex.home import Home
 from flex.query import presets
 from tests.docs import manual
 from tests.support import REPO

@@ -4,12 +4,12 @@ from contextlib import closing
 
 import numpy as np
 
+from flex.base.home import Home
 from flex.cell import registry, store
 from flex.cell.refresh import refresh
-from flex.cell.vectors.backlog import drain
-from flex.home import Home
 from flex.query.caller import Caller
 from flex.query.engine import ask
+from flex.vectors.backlog import drain
 
 ROOTS = {"claude-code": ".claude", "codex": ".codex"}
 

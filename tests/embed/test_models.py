@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flex.cell.vectors.backlog import drain
-from flex.cell.vectors.status import vector_status
-from flex.embed import encoder, models
-from flex.embed.passages import LONGEST, MOST_PASSAGES, passages
-from flex.errors import FlexError
-from flex.home import Home
+from flex.base.errors import FlexError
+from flex.base.home import Home
+from flex.text.passages import LONGEST, MOST_PASSAGES, passages
+from flex.vectors import encoder, models
+from flex.vectors.backlog import drain
+from flex.vectors.status import vector_status
 from tests.embed.cells import answer, build, read, stored_vectors
 from tests.embed.tiny_model import TinyModel, unit
 from tests.sources.transcripts import Claude
@@ -241,9 +241,9 @@ def test_a_cell_with_vectors_still_answers_on_a_python_without_the_runtime(home,
     build(home, talk())
     program = """if 1:
         import sys, types
-        import flex, flex.embed.files
+        import flex, flex.vectors.model_files
         sys.modules["numkong"] = sys.modules["onnxruntime"] = None
-        flex.embed.files.PathFinder = types.SimpleNamespace(find_spec=lambda name: None)
+        flex.vectors.model_files.PathFinder = types.SimpleNamespace(find_spec=lambda name: None)
         with flex.connect() as history:
             print(history.query("cart total")[0]["snippet"])
             history.query("@recall how is the cart total worked out")

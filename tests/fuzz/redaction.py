@@ -3,8 +3,8 @@
 import json
 import string
 
-from flex.cell.redact import redact, redact_value
-from flex.cell.redact.text import redact_lines
+from flex.text.redact import redact, redact_value
+from flex.text.redact.text import redact_lines
 from tests.fuzz.mutation import ODD, check_linear, mutated
 
 FORMS = [

@@ -11,13 +11,13 @@ from pathlib import Path
 import apsw
 import zstandard
 
+from flex.base.home import Home
 from flex.cell import schema
 from flex.cell.belonging import Projects
-from flex.cell.history.prepare import Job, prepare
-from flex.cell.history.writer import Writer
-from flex.home import Home
-from flex.sources.history import SOURCES
-from flex.sources.history.records import Message
+from flex.history.readers import SOURCES
+from flex.history.readers.records import Message
+from flex.history.store.prepare import Job, prepare
+from flex.history.store.writer import Writer
 from tests.fuzz.mutation import mutated
 from tests.fuzz.transcripts import PIECES, VALUES, changed, said
 from tests.sources import hosts

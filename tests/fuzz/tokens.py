@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from flex.errors import FlexError
-from flex.query.vec_ops.tokens import parse
+from flex.base.errors import FlexError
+from flex.search.vec_ops.tokens import parse
 from tests.fuzz.mutation import ODD, check_linear, mutated
 
 PIECES = [

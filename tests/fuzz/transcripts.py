@@ -4,8 +4,8 @@ import json
 import tempfile
 from pathlib import Path
 
-from flex.sources.history import SOURCES
-from flex.sources.history.records import Checkpoint, Message, Restart
+from flex.history.readers import SOURCES
+from flex.history.readers.records import Checkpoint, Message, Restart
 from tests.fuzz.mutation import check_linear, mutated
 from tests.support import SHARED
 

@@ -3,12 +3,12 @@
 import time
 import uuid
 
+from flex import recall
+from flex.base.home import Home
 from flex.cell import modules, registry
 from flex.cell.refresh import refresh
-from flex.home import Home
-from flex.hooks import memory
+from flex.history.readers import SOURCES
 from flex.hooks.event import Event
-from flex.sources.history import SOURCES
 from tests.sources.transcripts import CWD, Claude, Codex
 
 QUESTION = "why did the invoice export time out?"
@@ -32,7 +32,7 @@ def shop(home):
 
 def fire(name, host="codex", session=None, cwd=CWD, seconds=30, **fields):
     event = Event(name, host, session=str(uuid.uuid4()) if session is None else session, cwd=str(cwd), **fields)
-    return memory.handle(Home(), event, time.monotonic() + seconds)
+    return recall.handle(Home(), event, time.monotonic() + seconds)
 
 
 def ask(prompt=QUESTION, **options):

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.hooks import accepted
 from flex.hooks.registry import Registry
 from tests.hooks.firing import context, lines, payload, says, shell

@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.bundle import Bundle, Hook
 from flex.bundle import install as install_bundle
-from flex.errors import FlexError
-from flex.home import Home
 from flex.install import installer, own
 from tests.hooks.firing import FILES, add, context, fire, lines, payload, says, shell
 from tests.install.configs import dig, install, parse, run, run_json

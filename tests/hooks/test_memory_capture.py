@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+from flex.base.home import Home
 from flex.cell import modules, registry
 from flex.cell.refresh import refresh, refresh_lock
-from flex.home import Home
-from flex.hooks.memory import log
-from flex.sources.history import SOURCES
+from flex.history.readers import SOURCES
+from flex.recall import log
 from tests.cell.histories import files_holding
 from tests.hooks.remembering import ANSWER, QUESTION, ask, build, fire, shop
 from tests.install.configs import run, run_json

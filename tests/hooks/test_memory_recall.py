@@ -14,14 +14,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flex import service_socket
+from flex.base import service_socket
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.cell import modules
-from flex.cell.recalled import without_recalled
-from flex.errors import FlexError
-from flex.home import Home
-from flex.memory import fence
-from flex.memory.item import Item
-from flex.sources.history import SOURCES
+from flex.history.readers import SOURCES
+from flex.search.scorer.item import Item
+from flex.text import fence
+from flex.text.recalled import without_recalled
 from tests.cell.repositories import repository
 from tests.hooks.remembering import ANSWER, QUESTION, ask, build, cell_path, fire, items, shop
 from tests.serve.services import until

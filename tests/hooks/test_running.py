@@ -211,9 +211,7 @@ def test_input_that_never_ends_does_not_hold_the_hook():
 )
 def test_a_memory_that_fails_or_hangs_does_not_cost_the_users_hooks(body, fault, home):
     add("greet", "prompt", says(context="hi"))
-    script = (
-        f"import time, flex.entry, flex.hooks.memory as m\ndef handle(*_): {body}\nm.handle = handle\nflex.entry.main()"
-    )
+    script = f"import time, flex.entry, flex.recall as m\ndef handle(*_): {body}\nm.handle = handle\nflex.entry.main()"
 
     assert context(shell(f"{sys.executable} {home.write('broken.py', script)} hook run codex prompt", {})) == "hi"
     assert fault in faults()

@@ -4,8 +4,8 @@ import runpy
 
 import pytest
 
-from flex.errors import UsageError
-from flex.home import Home
+from flex.base.errors import UsageError
+from flex.base.home import Home
 from flex.hosts import HOSTS, find
 from flex.install import installer, own
 from tests.install.configs import USER, install, parse, run, run_json

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.install.program import Layout
 from tests.hosts_live.codex_review import review
 from tests.hosts_live.dialects import Say

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from flex import FlexError
+from flex.base.home import Home
 from flex.bundle import Bundle, Server, Skipped, install, uninstall
-from flex.home import Home
 from flex.hosts import HOSTS
 from flex.install import installer
 from flex.install.edits import Item

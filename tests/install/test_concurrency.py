@@ -7,8 +7,8 @@ import time
 
 import pytest
 
+from flex.base.errors import FlexError
 from flex.bundle import Bundle, Server, install, uninstall
-from flex.errors import FlexError
 from flex.install import disk, host_locks
 from tests.install.configs import USER, lived_in, parse, servers
 

@@ -10,7 +10,7 @@ import signal
 import pytest
 
 from flex import FlexError, bundle
-from flex.home import Home
+from flex.base.home import Home
 from flex.install import own, status
 from tests.install.configs import USER, install, lived_in, parse, run, servers
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from flex import limits
+from flex.base import limits
 from tests.install.configs import USER, install, run, servers
 
 ALIASES = "a0: &a0 [x,x,x,x,x,x,x,x,x]\n" + "".join(

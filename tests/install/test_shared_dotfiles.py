@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.hosts import HOSTS
 from flex.install.program import Layout
 from tests.hooks.firing import FILES, add, context, fire, lines, says, shell

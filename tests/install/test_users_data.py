@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from flex import bundle
-from flex.home import Home
+from flex.base.home import Home
 from flex.install import entries, purge
 from flex.install.formats.document import Document
 from flex.install.program import stable_command

@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from flex.errors import FlexError
-from flex.home import Home
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.query import engine, wording
 from flex.query.caller import Caller
 from tests.loopback import Loopback

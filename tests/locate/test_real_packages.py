@@ -1,7 +1,7 @@
 import pytest
 
-from flex.embed import files, models
-from flex.home import Home
+from flex.base.home import Home
+from flex.vectors import model_files, models
 from tests.bench.locate import flex_locate, measure
 from tests.locate.packages import LABELLED, package
 from tests.locate.shop import locator, places
@@ -30,7 +30,7 @@ def test_words_alone_keep_their_floor_on_the_labelled_questions(name):
 def test_the_embedding_model_finds_what_words_leave_in_doubt(model, locate, shop):
     shop.write("a.py", 'def stop_clock():\n    """Stop the timer of a chess game."""\n')
     shop.write("b.py", 'def stop_engine():\n    """Stop the motor of a parked truck."""\n')
-    files.fetch(Home(), models.PINNED[models.DEFAULT])
+    model_files.fetch(Home(), models.PINNED[models.DEFAULT])
 
     assert places(locate("stop the car"))[0] == "b.py:1-2"
     assert places(locate("stop the stopwatch"))[0] == "a.py:1-2"

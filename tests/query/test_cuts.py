@@ -7,11 +7,11 @@ import shlex
 import pytest
 
 import flex as flex_api
+from flex.base.home import Home
 from flex.cell import kinds, modules, refresh
-from flex.cell.enrich.update import enrich
-from flex.home import Home
+from flex.history.derive.update import enrich
 from flex.query import presets
-from flex.query.keyword.snippet import Snippets
+from flex.search.keyword.snippet import Snippets
 from tests.serve.mcp_client import Server, handshake
 from tests.sources.transcripts import CWD, Claude
 from tests.web.cells import build

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.query.caller import Caller
 from flex.query.engine import ask as ask_as
 from tests.cell.histories import build

@@ -1,7 +1,7 @@
 import pytest
 
 from flex import FlexError
-from flex.home import Home
+from flex.base.home import Home
 from flex.query.caller import Caller
 from flex.query.engine import ask
 from tests.cell.repositories import apply_patch, bash, edit, index, read

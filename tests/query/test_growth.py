@@ -6,9 +6,9 @@ import apsw
 import pytest
 
 import flex as flex_api
+from flex.base.home import Home
 from flex.cell import modules, refresh
-from flex.cell.enrich.update import enrich
-from flex.home import Home
+from flex.history.derive.update import enrich
 from flex.query import presets
 from tests.sources.transcripts import CWD, Claude, Codex
 
@@ -121,7 +121,7 @@ def measure(home, monkeypatch, shape, size):
 @pytest.mark.parametrize("shape", [many_turns, one_turn, two_hosts, sub_agents])
 def test_no_preset_grows_faster_than_the_session(home, monkeypatch, shape):
     # Search looks closely at a fixed number of messages. Both sizes must be past that number.
-    monkeypatch.setattr("flex.query.search.ranking.ROWS", 20)
+    monkeypatch.setattr("flex.search.hybrid.ranking.ROWS", 20)
     small = measure(home, monkeypatch, shape, SMALL)
     large = measure(home, monkeypatch, shape, SMALL * FACTOR)
 

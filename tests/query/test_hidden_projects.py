@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from flex.errors import FlexError
-from flex.home import Home
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.query import engine, federation, presets
 from flex.query.caller import Caller
 from flex.query.scope import OTHER_PROJECTS

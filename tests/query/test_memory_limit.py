@@ -10,7 +10,7 @@ import apsw
 import pytest
 
 from flex import FlexError
-from flex.home import Home
+from flex.base.home import Home
 from flex.query import apart, engine, heap
 from tests.support import BIN
 

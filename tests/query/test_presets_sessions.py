@@ -4,9 +4,9 @@ import shlex
 import pytest
 
 from flex import FlexError
-from flex.home import Home
+from flex.base.home import Home
+from flex.history.readers import SOURCES
 from flex.query.wording import may_need_vectors
-from flex.sources.history import SOURCES
 from tests.sources.transcripts import CWD, Claude
 
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flex.home import Home
-from flex.locks import Lock
-from flex.query.search import dates, words
+from flex.base.home import Home
+from flex.base.locks import Lock
+from flex.search.hybrid import dates, words
 from tests.bench import retrieval, retrieval_sets
 from tests.embed.cells import answer, build
 from tests.embed.tiny_model import TinyModel

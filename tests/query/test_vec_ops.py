@@ -6,11 +6,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.cell import store
-from flex.cell.vectors import tables
-from flex.errors import FlexError
-from flex.home import Home
 from flex.query.prefilter import by_number
+from flex.vectors import tables
 from tests.embed.cells import answer, build, read
 from tests.embed.tiny_model import WORDS, TinyModel, unit
 from tests.sources.transcripts import Claude, Codex

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flex.errors import FlexError
-from flex.query.vec_ops.tokens import Request, parse
+from flex.base.errors import FlexError
+from flex.search.vec_ops.tokens import Request, parse
 
 
 def read(text):

@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from flex import FlexError
-from flex.cell.identity.calls import call_changes
-from flex.cell.identity.changes import gist
-from flex.home import Home
+from flex.base.home import Home
+from flex.history.derive.identity.calls import call_changes
+from flex.history.derive.identity.changes import gist
 from flex.query.caller import Caller
 from flex.query.engine import ask
 from tests.cell.repositories import apply_patch, bash, commit, edit, git, index, read, repository, write

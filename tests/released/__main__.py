@@ -15,7 +15,7 @@ from contextlib import closing
 from pathlib import Path
 
 import flex
-from flex.home import Home
+from flex.base.home import Home
 from tests.conftest import MODEL_CACHE
 from tests.released import saved, shapes, story
 from tests.released.saved import PLACE

@@ -9,11 +9,11 @@ from msgspec import inspect
 
 from flex.cell import kinds, registry, schema
 from flex.cell.cell import Cell
+from flex.hub import hubs, manifest
 from flex.install import ledger, transaction
 from flex.serve.relay import state
-from flex.share.hub import hubs, manifest
-from flex.share.team import node
-from flex.share.team.server import backup, store
+from flex.team import node
+from flex.team.server import backup, store
 from tests.released.saved import digest
 
 

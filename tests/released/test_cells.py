@@ -8,9 +8,9 @@ from contextlib import closing
 import apsw
 import pytest
 
-from flex import moves
+from flex.base import moves
+from flex.base.home import Home
 from flex.cell import registry, relocate, schema
-from flex.home import Home
 from tests.install.configs import run, run_json
 from tests.released import saved
 from tests.sources.transcripts import Claude

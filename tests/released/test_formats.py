@@ -9,7 +9,7 @@ import apsw
 import pytest
 
 import flex as flex_api
-from flex.home import Home
+from flex.base.home import Home
 from flex.hooks import registry as hooks
 from flex.install import ledger
 from tests.install.configs import run

@@ -5,8 +5,8 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+from flex.base.home import Home
 from flex.cell import registry, store
-from flex.home import Home
 
 
 def until(condition, seconds=60):

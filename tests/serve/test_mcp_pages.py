@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 from flex.serve.mcp import reply, snapshots
 from flex.serve.mcp.snapshots import Request, Snapshots
 from tests.serve.mcp_client import joined, rows_of

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import flex as package
-from flex.home import Home
+from flex.base.home import Home
 from flex.hosts import HOSTS
 from flex.serve.mcp.clients import HOSTS_BY_WORD, host_of
 from tests.serve.mcp_client import STATELESS, Server, handshake

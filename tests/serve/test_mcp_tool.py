@@ -7,8 +7,8 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
+from flex.base.home import Home
 from flex.cell import registry, store
-from flex.home import Home
 from tests.serve.mcp_client import Server, handshake, joined, rows_of, write_session
 from tests.support import BIN
 

@@ -250,8 +250,8 @@ def test_the_tool_is_opt_in_and_only_repeats_the_users_last_start(home, flex, st
 
 EVERY_PRESET = """
 import json, os, sys
-from flex.errors import FlexError
-from flex.home import Home
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.query import engine, presets
 from flex.query.caller import Caller
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.serve.service import client, log, managers
 from tests.serve.services import processes, stored, until
 from tests.sources.transcripts import Claude

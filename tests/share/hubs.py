@@ -13,11 +13,11 @@ from unittest import mock
 import apsw
 import msgspec
 
-from flex.cell.transfer import archive
+from flex.base.home import Home
+from flex.cell import archive
 from flex.cli.app import run
-from flex.home import Home
-from flex.share.hub import location, signing
-from flex.share.hub.manifest import Entry
+from flex.hub import location, signing
+from flex.hub.manifest import Entry
 from tests.support import Flex
 
 

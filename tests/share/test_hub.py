@@ -8,10 +8,10 @@ import apsw
 import pytest
 import zstandard
 
+from flex.base.home import Home
 from flex.cell import chunks, registry
-from flex.home import Home
-from flex.share.hub.mentions import PathsAndMentions
-from flex.share.hub.paths import Paths
+from flex.hub.mentions import PathsAndMentions
+from flex.hub.paths import Paths
 from tests.cell.histories import Transcript, index_of, killed_at, overwrite
 from tests.loopback import Loopback, Reply
 from tests.share.hubs import Person, altered, archive_of, manifest_of, sign, static_server, unpacked
@@ -359,7 +359,7 @@ def test_a_signed_file_is_still_a_strangers(ann, bob, site, tmp_path):
 def test_a_killed_pull_and_a_damaged_cell_are_mended_by_the_next_pull(ann, bob, site, talk, monkeypatch):
     bob("hub", "add", site)
     monkeypatch.setenv("HOME", str(bob.home.path))
-    killed_at("flex.share.hub.pull:drop_caches", "hub", "pull", CELL)
+    killed_at("flex.hub.pull:drop_caches", "hub", "pull", CELL)
     assert bob.value(COUNT) == 4
     talk.ask("A second version")
     ann("hub", "publish", CELL, "--to", site, "--allow-private")

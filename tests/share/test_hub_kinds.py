@@ -5,11 +5,11 @@ from contextlib import closing
 import apsw
 import pytest
 
+from flex.base.home import Home
 from flex.cell import kinds, schema
-from flex.home import Home
+from flex.hub import copying
 from flex.query import caller, engine
-from flex.share.hub import copying
-from flex.share.team.server import store, tokens
+from flex.team.server import store, tokens
 from tests.cell.histories import Transcript
 from tests.cell.repositories import repository
 from tests.share.hubs import Person, archive_of, static_server, unpacked

@@ -1,10 +1,10 @@
 import pytest
 
 import flex as flex_api
+from flex.base.home import Home
 from flex.cell import modules
 from flex.cell.refresh import refresh
 from flex.cell.report import report
-from flex.home import Home
 
 
 class Built:

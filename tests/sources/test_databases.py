@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from flex.sources.history import SOURCES, tables
-from flex.sources.history.records import Checkpoint, Message
+from flex.history.readers import SOURCES, tables
+from flex.history.readers.records import Checkpoint, Message
 from tests.serve.services import processes, stored, until
 from tests.sources.hosts import DATABASES, Goose, Hermes, OpenClaw, OpenCode1, OpenCode2
 from tests.sources.test_every_source import each, read

@@ -8,9 +8,9 @@ import shutil
 
 import pytest
 
-from flex.home import Home
-from flex.sources.history import SOURCES, jsonl, tables
-from flex.sources.history.records import Checkpoint, Message
+from flex.base.home import Home
+from flex.history.readers import SOURCES, jsonl, tables
+from flex.history.readers.records import Checkpoint, Message
 from tests.sources.hosts import DATABASES, EVERY, FILES, INJECTED
 from tests.sources.test_reading import SAVED, places
 from tests.sources.transcripts import CWD, encode

@@ -8,9 +8,9 @@ import subprocess
 import pytest
 import zstandard
 
-from flex import limits
-from flex.sources.history import SOURCES, giant_lines
-from flex.sources.history.records import Message
+from flex.base import limits
+from flex.history.readers import SOURCES, giant_lines
+from flex.history.readers.records import Message
 from tests.sources import hosts
 from tests.sources.hosts import EVERY, FILES
 from tests.sources.transcripts import Codex, encode

@@ -11,9 +11,9 @@ import zstandard
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from flex.sources.history import SOURCES, giant_lines, jsonl
-from flex.sources.history.own import is_own_command
-from flex.sources.history.records import Checkpoint, Message, Restart, Skipped, Unknown
+from flex.history.readers import SOURCES, giant_lines, jsonl
+from flex.history.readers.own import is_own_command
+from flex.history.readers.records import Checkpoint, Message, Restart, Skipped, Unknown
 from tests.sources.transcripts import Claude, Codex, busy_claude, busy_codex, encode
 
 BUSY = {

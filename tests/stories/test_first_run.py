@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
+from flex.base.home import Home
 from flex.cell import refresh, registry
-from flex.home import Home
 from tests.serve.services import processes, stored, until
 from tests.sources.transcripts import Claude, Codex
 from tests.support import BIN, REPO

@@ -19,14 +19,14 @@ PYTHON = Path(sys._base_executable)
 
 APP = """
 import json, sys
-from flex.home import Home
+from flex.base.home import Home
 from flex.install.program import remove_program, stable_command
 
 def run(arguments):
     if arguments == ["wait"]:
         print(flush=True)
         input()
-        import flex.locks
+        import flex.base.locks
     removed = remove_program(Home()) if arguments == ["purge"] else None
     command = None if removed else stable_command(Home())
     print(json.dumps({"version": VERSION, "arguments": arguments, "command": command, "removed": removed}))

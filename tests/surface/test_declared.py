@@ -12,19 +12,19 @@ import pytest
 import flex as flex_api
 from flex.bundle import Hook, Server
 from flex.cell.kinds import KINDS
-from flex.embed import models
+from flex.history.readers import SOURCES
 from flex.hook import Event, Reply
 from flex.hosts import HOSTS
 from flex.hosts.dialect import EVENTS
-from flex.http import Client
 from flex.install.manifest import _Manifest
+from flex.net import Client
 from flex.query.api import Connection
 from flex.query.functions import FUNCTIONS
 from flex.serve.relay import state as relay
-from flex.share.team import protocol
-from flex.share.team.server.app import Server as TeamServer
-from flex.share.team.server.metrics import Metrics
-from flex.sources.history import SOURCES
+from flex.team import protocol
+from flex.team.server.app import Server as TeamServer
+from flex.team.server.metrics import Metrics
+from flex.vectors import models
 from tests.loopback import Loopback
 from tests.loopback import Reply as Served
 from tests.serve.mcp_client import Server as McpServer

@@ -4,10 +4,10 @@ import subprocess
 import threading
 from contextlib import closing
 
+from flex.base.home import Home
 from flex.cell import modules, registry, store
 from flex.cell.refresh import refresh
 from flex.cell.report import report
-from flex.home import Home
 from tests.support import BIN
 
 VIEWS = ("items", "threads", "authors", "links", "tags", "mentions", "feed_items")

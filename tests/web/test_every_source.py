@@ -5,9 +5,9 @@ from contextlib import closing
 
 import pytest
 
+from flex.base.home import Home
 from flex.cell import registry, store
-from flex.cell.web.changes import is_due
-from flex.home import Home
+from flex.web.changes import is_due
 from tests.serve.services import stored
 from tests.web.cells import build, kill_init, rows, sync
 from tests.web.services import SERVICES
@@ -41,7 +41,7 @@ def once(service, reply, when):
 
 
 def test_it_pages_past_the_caps_keeps_rows_with_null_fields_and_follows_edits(service, monkeypatch):
-    monkeypatch.setattr("flex.cell.web.afresh.SMALL", 100)
+    monkeypatch.setattr("flex.web.afresh.SMALL", 100)
     assert build(service, "met") is None
     assert any(map(service.is_later_page, service.requests))
     bare = sum(post["text"] is None for post in service.posts)
@@ -64,7 +64,7 @@ def test_a_whole_reading_finds_old_edits_and_deletions_but_believes_no_silence(s
     del service.posts[10], service.posts[4]
     if service.module in ("github", "arxiv"):
         assert sync("met") is None and len(rows("met")["items"]) == 30
-        monkeypatch.setattr("flex.cell.web.afresh.EVERY_SECONDS", 0)
+        monkeypatch.setattr("flex.web.afresh.EVERY_SECONDS", 0)
     assert sync("met") is None
     assert len(rows("met")["rewritten"]) == 1
     assert_as_a_clean_sync(service)
@@ -73,7 +73,7 @@ def test_a_whole_reading_finds_old_edits_and_deletions_but_believes_no_silence(s
     assert "empty page" in sync("met")
     assert rows("met") == rows("clean")
 
-    monkeypatch.setattr("flex.cell.web.afresh.SMALL", 1)
+    monkeypatch.setattr("flex.web.afresh.SMALL", 1)
     service.posts = kept[:3] + kept[4:]
     assert build(service, "met", since="all") is None
     assert len(rows("met")["items"]) == 27
@@ -81,7 +81,7 @@ def test_a_whole_reading_finds_old_edits_and_deletions_but_believes_no_silence(s
 
 def test_a_short_rate_limit_is_waited_out_and_a_long_one_is_reported(service, monkeypatch):
     waits = []
-    monkeypatch.setattr("flex.http.client.time.sleep", waits.append)
+    monkeypatch.setattr("flex.net.client.time.sleep", waits.append)
     once(service, lambda: service.limited(60), service.is_later_page)
     assert build(service, "waited") is None
     assert 45 < max(waits) <= 61

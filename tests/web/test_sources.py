@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 import flex as api
+from flex.base.errors import FlexError, UsageError
+from flex.base.home import Home
 from flex.cell import modules, registry
-from flex.errors import FlexError, UsageError
-from flex.home import Home
 from tests.loopback import Loopback, Reply
 from tests.serve.services import stored, until
 from tests.support import BIN, REPO

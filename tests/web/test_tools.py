@@ -7,9 +7,9 @@ from urllib.parse import urlencode
 import pytest
 
 import flex as api
+from flex.base.home import Home
+from flex.catalogue.readers.commands import outline, split
 from flex.cell import modules
-from flex.home import Home
-from flex.sources.tools.commands import outline, split
 from tests.loopback import Loopback, Reply
 from tests.serve.services import stored
 from tests.sources.transcripts import Claude, Codex

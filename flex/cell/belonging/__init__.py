@@ -11,8 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
+    from flex.base.home import Home
     from flex.cell.belonging.evidence import Weigher
-    from flex.home import Home
 
 NO, DOUBT, YES = 0, 1, 2
 INSIDE = "is in"

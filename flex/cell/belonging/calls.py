@@ -8,9 +8,9 @@ import re
 from fnmatch import fnmatchcase
 
 from flex.cell.belonging import Projects, spelling
-from flex.cell.identity.calls import shell_line
-from flex.cell.identity.changes import PATCH
-from flex.cell.identity.shell import command_line
+from flex.history.derive.identity.calls import shell_line
+from flex.history.derive.identity.changes import PATCH
+from flex.history.derive.identity.shell import command_line
 
 MOST_PATHS = 200
 LONGEST_PATH = 4096

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 
-from flex import moves
+from flex.base import moves
 from flex.cell import projects
 from flex.cell.belonging import repositories, spelling
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-    from flex.home import Home
+    from flex.base.home import Home
 
 DEEPEST, DEEPEST_NESTED = 4, 2
 """How far repositories are looked for below a plain folder, and inside a repository."""

@@ -9,8 +9,8 @@ from flex.cell.belonging import repositories, spelling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from flex.base.home import Home
     from flex.cell.belonging.spelling import Steps
-    from flex.home import Home
 
 
 class Checkout:

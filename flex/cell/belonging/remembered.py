@@ -8,20 +8,20 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from flex import limits, wire
-from flex.errors import FlexError
+from flex.base import fast_json, limits
+from flex.base.errors import FlexError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from flex.base.home import Home
     from flex.cell.belonging.named import NamedFolder
-    from flex.home import Home
 
 FOLDER = "known-projects"
 
 
 def recall(home: Home, rule: str, folders: list[NamedFolder]) -> None:
     try:
-        for written, record in (wire.parse_object(_read(home, rule)) or {}).items():
+        for written, record in (fast_json.parse_object(_read(home, rule)) or {}).items():
             for folder in folders:
                 if written == folder.written or folder.path in record["spellings"]:
                     folder.recall(record)
@@ -33,7 +33,7 @@ def recall(home: Home, rule: str, folders: list[NamedFolder]) -> None:
 def keep(home: Home, rule: str, folders: list[NamedFolder]) -> None:
     if _text(folders) == _read(home, rule) or not os.path.isdir(home.data):
         return
-    from flex.atomic import replacing
+    from flex.base.atomic import replacing
 
     # Another process may have learned something meanwhile.
     recall(home, rule, folders)
@@ -52,7 +52,7 @@ def drop(home: Home, rule: str) -> None:
 
 
 def _text(folders: list[NamedFolder]) -> bytes:
-    return wire.spell({each.written: each.record() for each in folders if not each.is_guess}).encode()
+    return fast_json.spell({each.written: each.record() for each in folders if not each.is_guess}).encode()
 
 
 def _read(home: Home, rule: str) -> bytes:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 
-from flex.cell import projects
+from flex.cell import git, projects
 from flex.cell.belonging import spelling
-from flex.cell.identity import git
-from flex.cell.identity.urls import normal_remote
+from flex.cell.urls import normal_remote
 
 LIST_CHARACTERS = 1 << 20
 COMMON_BRANCHES = ("main", "master", "trunk", "develop", "development", "dev", "staging", "production", "HEAD")

@@ -11,10 +11,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from flex.base.home import Home
     from flex.cell.belonging.named import NamedFolder
     from flex.cell.belonging.place import Place
     from flex.cell.belonging.spelling import Steps
-    from flex.home import Home
 
 REMOVED = "is gone, and may have been a worktree of"
 NAMED = "has in its path"

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from flex.home import Home
+    from flex.base.home import Home
 
 Steps = tuple[str, ...]
 """A path's folder names, from the top. A Windows drive is the first, as `c:`."""

@@ -6,12 +6,12 @@ import os
 import time
 from contextlib import closing, suppress
 
+from flex.base.errors import FlexError
+from flex.base.home import Home
+from flex.base.locks import Lock, is_held
 from flex.cell import registry, store
 from flex.cell.cell import Cell
 from flex.cell.rescan.version import is_due
-from flex.errors import FlexError
-from flex.home import Home
-from flex.locks import Lock, is_held
 
 LOCK = "rescan"
 AT_ONCE_BYTES = 1 << 20
@@ -71,7 +71,7 @@ def _start_apart(home: Home) -> None:
     import subprocess
     import threading
 
-    from flex.processes import python_command
+    from flex.base.processes import python_command
 
     process = subprocess.Popen(
         python_command(__name__),

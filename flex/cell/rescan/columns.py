@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from flex.cell.cell import HISTORY, NOTES
-from flex.cell.redact import redact, redact_value
 from flex.cell.rescan.scan import Scan
+from flex.text.redact import redact, redact_value
 
 COLUMNS = {
     HISTORY: {

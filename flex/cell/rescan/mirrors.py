@@ -5,9 +5,9 @@ from __future__ import annotations
 import apsw
 
 from flex.cell.cell import NOTES
-from flex.cell.redact import redact
-from flex.cell.redact.text import redact_lines
 from flex.cell.rescan.scan import Scan, has_marker, replace_content
+from flex.text.redact import redact
+from flex.text.redact.text import redact_lines
 
 _MARKED = f"SELECT n FROM _raw_chunks WHERE {has_marker('content')}"
 _MARKED_FILES = f"SELECT f FROM _raw_pieces WHERE n IN ({_MARKED})"

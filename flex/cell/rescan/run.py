@@ -9,19 +9,19 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 
 import apsw
 
+from flex.base.errors import FlexError
+from flex.base.home import Home
+from flex.base.locks import Lock
 from flex.cell import kinds, store
 from flex.cell.cell import HISTORY, Cell
-from flex.cell.forget import settle
 from flex.cell.refresh import refresh, refresh_lock
 from flex.cell.rescan import mirrors
 from flex.cell.rescan.columns import rescan_columns
-from flex.cell.rescan.messages import rescan_messages
-from flex.cell.rescan.restore import restore
 from flex.cell.rescan.scan import PROGRESS_KEY, Scan
 from flex.cell.rescan.version import RULES_VERSION, THROUGH_KEY, has_older_rules, is_due, mark_current, unseen_after
-from flex.errors import FlexError
-from flex.home import Home
-from flex.locks import Lock
+from flex.history.upkeep.forget import apply_tombstones
+from flex.history.upkeep.rescan_messages import rescan_messages
+from flex.history.upkeep.rescan_restore import restore
 
 READ_AGAIN_SECONDS = 2.0
 
@@ -35,7 +35,7 @@ def rescan(home: Home, cell: Cell) -> None:
         enriching = Lock(home, "enrich") if changes and cell.kind == HISTORY else nullcontext()
         with enriching, store.writing(home, cell) as db, db:
             if changes:
-                settle.owe_scrub(cell)
+                apply_tombstones.owe_scrub(cell)
             yield db
 
     try:
@@ -46,7 +46,7 @@ def rescan(home: Home, cell: Cell) -> None:
             if cell.in_history:
                 # A title's tombstone is a digest of the words that are about to change.
                 with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as writer:
-                    settle.apply_tombstones(home, cell, writer)
+                    apply_tombstones.apply_tombstones(home, cell, writer)
             through = _last_message(db, cell.kind)
             is_whole = has_older_rules(db)
             scan = Scan(db, writing, after=0 if is_whole else unseen_after(db) or 0)
@@ -103,9 +103,9 @@ def _read_again(home: Home, cell: Cell, scan: Scan) -> None:
 def _scrub(home: Home, cell: Cell, through: int | None, *, is_whole: bool) -> None:
     with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
         # Free pages may hold text that no row does. But a scrub deletes backups, which is too much to pay on a guess.
-        if is_whole and not settle.backups(home, cell):
-            settle.owe_scrub(cell)
-        settle.scrub(home, cell, db)
+        if is_whole and not apply_tombstones.backups(home, cell):
+            apply_tombstones.owe_scrub(cell)
+        apply_tombstones.scrub(home, cell, db)
         _drop_word_indexes(home)
         with store.write_lock(home, cell):
             _finish(db, through)

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 
 import apsw
 
-from flex.cell import fulltext, store
-from flex.cell.redact.rule import PRIVATE, REDACTED
+from flex.cell import store
 from flex.cell.rescan.version import RULES_VERSION
-from flex.cell.vectors import tables
-from flex.cell.vectors.erase import erase_vectors
+from flex.text import fulltext
+from flex.text.redact.rule import PRIVATE, REDACTED
+from flex.vectors import tables
+from flex.vectors.erase import erase_vectors
 
 PROGRESS_KEY = "redaction:progress"
 BATCH_ROWS = 200

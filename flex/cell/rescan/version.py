@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     import apsw
 
 RULES_VERSION = 2
-"""Raise it with any change to flex/cell/redact. Every cell is then scanned again, and a test insists on it."""
+"""Raise it with any change to flex/text/redact. Every cell is then scanned again, and a test insists on it."""
 VERSION_KEY = "redaction:rules"
 """In `_meta`. A cell without it has been through version 1."""
 THROUGH_KEY = "redaction:through"

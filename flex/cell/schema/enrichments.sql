@@ -1,4 +1,4 @@
--- What flex/cell/enrich works out. All of it can be deleted and made again.
+-- What flex/history/derive works out. All of it can be deleted and made again.
 
 -- The two counts say which state of the session was read. `terms` is a JSON object of words and files, with counts.
 CREATE TABLE _enrich_sessions (

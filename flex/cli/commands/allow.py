@@ -2,10 +2,10 @@ from typing import Annotated
 
 import typer
 
+from flex.base.errors import FlexError
+from flex.base.home import Home, current_folder
 from flex.cli.options import Json
 from flex.cli.output import emit, say
-from flex.errors import FlexError
-from flex.home import Home, current_folder
 
 
 def command(

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from flex.base.home import Home
 from flex.cli import completing, installing
 from flex.cli.options import Json
 from flex.cli.output import emit, say
-from flex.home import Home
 from flex.hosts import find
 from flex.install.status import Finding
 from flex.serve.doctor import examine

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from flex import words
+from flex.base import phrases
+from flex.base.errors import UsageError
+from flex.base.home import Home
 from flex.cli import passphrase
 from flex.cli.options import CellName, Json, Yes
 from flex.cli.output import confirm, emit, note, say
-from flex.errors import UsageError
-from flex.home import Home
 
 
 def command(
@@ -25,8 +25,8 @@ def command(
 ) -> None:
     """Write a cell to one file, to back it up or to move it."""
     from flex.cell import registry
-    from flex.cell.transfer import export
     from flex.cli import recovering
+    from flex.history.upkeep.transfer import export
 
     home = Home()
     cells = registry.select_histories(home, cell, "export")
@@ -53,10 +53,10 @@ def command(
     if as_json:
         emit({"cell": chosen.name, "path": path, "encrypted": encrypt, **asdict(done)})
     else:
-        held = f"{words.count(done.messages, 'message')} in {words.count(done.sessions, 'session')}"
-        say(f"{chosen.name}: wrote {held} to {path} ({words.size(done.size_bytes)}).")
+        held = f"{phrases.count(done.messages, 'message')} in {phrases.count(done.sessions, 'session')}"
+        say(f"{chosen.name}: wrote {held} to {path} ({phrases.size(done.size_bytes)}).")
     if done.excluded:
-        left_out = words.count(done.excluded, "message")
+        left_out = phrases.count(done.excluded, "message")
         note(f"Left out {left_out} of excluded projects; for a whole backup, add --with-excluded.")
     if not encrypt:
         note("The file is not encrypted: whoever gets it can read this history. --encrypt protects it.")

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from flex import words
+from flex.base import phrases
+from flex.base.errors import UsageError
+from flex.base.home import Home
+from flex.base.times import period
 from flex.cli.options import CellName, DryRun, Json, Yes
 from flex.cli.output import confirm, emit, note, say
-from flex.errors import UsageError
-from flex.home import Home
-from flex.moments import period
 
 if TYPE_CHECKING:
     from flex.cell.cell import Cell
-    from flex.cell.forget.plan import Loss, Plan
-    from flex.cell.forget.selection import OtherFolder, Selection
+    from flex.history.upkeep.forget.plan import Loss, Plan
+    from flex.history.upkeep.forget.selection import OtherFolder, Selection
 
 STILL_AT_THE_HOST = (
     "The host's own transcripts, and anything that you exported or published, still hold this text. "
@@ -53,10 +53,10 @@ def command(
     Notes go by their ids. Given several conditions, only messages that meet all are erased.
     """
     from flex.cell import leftovers
-    from flex.cell.forget.plan import Plan
-    from flex.cell.forget.selection import Selection
     from flex.cli import building, notes
     from flex.cli.team_forget import TeamPart
+    from flex.history.upkeep.forget.plan import Plan
+    from flex.history.upkeep.forget.selection import Selection
 
     named = [value for value in (*(ids or ()), *(session or ()), project, since, until, text) if value is not None]
     if not named or not all(value.strip() for value in named):
@@ -121,8 +121,8 @@ def _about(home: Home, other: OtherFolder) -> str:
 
 def _forget(home: Home, planned: Plan) -> None:
     from flex.cell import store
-    from flex.cell.forget.plan import forget, with_siblings
     from flex.cli import recovering
+    from flex.history.upkeep.forget.plan import forget, with_siblings
 
     try:
         forget(home, planned)
@@ -136,10 +136,10 @@ def _forget(home: Home, planned: Plan) -> None:
 def _forget_captured_meanwhile(home: Home, name: str | None, selection: Selection) -> list[Loss]:
     """Store the turns that had to wait for the forgetting, so that none of them keeps the text on the disk."""
     from flex.cell import registry
-    from flex.cell.forget.plan import with_siblings
-    from flex.cell.forget.selection import NotFoundError
-    from flex.cell.history.changes import waiting_turns
     from flex.cli import recovering
+    from flex.history.store.changes import waiting_turns
+    from flex.history.upkeep.forget.plan import with_siblings
+    from flex.history.upkeep.forget.selection import NotFoundError
 
     cells = with_siblings(home, registry.select_histories(home, name, "forget"))
     waiting = [cell for cell in cells if waiting_turns(cell, held_too=True)]
@@ -158,15 +158,15 @@ def _forget_captured_meanwhile(home: Home, name: str | None, selection: Selectio
 
 def _plan(home: Home, name: str | None, selection: Selection, dry_run: bool) -> Plan:
     from flex.cell import registry, store
-    from flex.cell.forget import settle
-    from flex.cell.forget.plan import Plan, plan, with_siblings
-    from flex.cell.forget.selection import NotFoundError
     from flex.cell.refresh import refresh
     from flex.cli import recovering
+    from flex.history.upkeep.forget import apply_tombstones
+    from flex.history.upkeep.forget.plan import Plan, plan, with_siblings
+    from flex.history.upkeep.forget.selection import NotFoundError
 
     chosen = registry.select_histories(home, name, "forget")
     every = with_siblings(home, chosen)
-    resumed = any(map(settle.owes_scrub, every))
+    resumed = any(map(apply_tombstones.owes_scrub, every))
     for cell in every:
         # Lines not yet read would otherwise bring the text in afterwards.
         if dry_run:
@@ -193,12 +193,12 @@ def _plan(home: Home, name: str | None, selection: Selection, dry_run: bool) -> 
 
 def _take_in_backups(home: Home, cell: Cell) -> None:
     from flex.cell import store
-    from flex.cell.forget import settle
     from flex.cell.refresh import refresh_lock
+    from flex.history.upkeep.forget import apply_tombstones
 
     try:
         with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
-            settle.rescue_from_backups(home, cell, db)
+            apply_tombstones.rescue_from_backups(home, cell, db)
     except store.STORAGE_ERRORS as error:
         raise store.explain(error, cell.path) from error
 
@@ -210,11 +210,11 @@ def _is_unicode(value: str) -> bool:
 def _describe(home: Home, planned: Plan, *, done: bool) -> str:
     lines = []
     for loss in planned.losses:
-        what = f"{words.count(loss.messages, 'message')} in {words.count(loss.sessions, 'session')}"
+        what = f"{phrases.count(loss.messages, 'message')} in {phrases.count(loss.sessions, 'session')}"
         if loss.first and loss.last:
             what += f" ({' to '.join(dict.fromkeys(str(dt.date.fromtimestamp(t)) for t in (loss.first, loss.last)))})"
         if loss.titles:
-            what += f", and {words.count(loss.titles, 'title')}"
+            what += f", and {phrases.count(loss.titles, 'title')}"
         lines.append(f"{loss.cell.name}: {'forgot' if done else 'would forget'} {what}.")
         # Once it is forgotten it is not printed, where an agent's transcript would pick it up again.
         if not done:

@@ -2,10 +2,10 @@ from dataclasses import asdict
 
 import typer
 
-from flex import words
+from flex.base import phrases
+from flex.base.home import Home
 from flex.cli.options import Json
 from flex.cli.output import emit, note, say
-from flex.home import Home
 
 SLOW_BYTES = 200_000_000
 """Checking every page of a larger cell takes seconds."""
@@ -19,13 +19,13 @@ def command(as_json: Json = False) -> None:
 
     def announce(cell: Cell) -> None:
         if (size := size_on_disk(cell.path)) >= SLOW_BYTES:
-            note(f"Checking all {words.size(size)} of {cell.name} for damage...")
+            note(f"Checking all {phrases.size(size)} of {cell.name} for damage...")
 
     health = check(Home(), announce)
     if as_json:
         emit({"status": health.status, **asdict(health)})
     else:
-        checked = [words.count(len(health.cells), "cell") + " answering", words.count(len(health.hosts), "host")]
+        checked = [phrases.count(len(health.cells), "cell") + " answering", phrases.count(len(health.hosts), "host")]
         say(f"{health.status}: {', '.join(checked)}, service {'running' if health.service['running'] else 'off'}")
         for kind, findings in (("problem", health.problems), ("notice", health.notices)):
             for finding in findings:

@@ -9,22 +9,22 @@ from typing import Annotated, Any
 
 import typer
 
+from flex.base.errors import FlexError, UsageError
+from flex.base.home import Home
 from flex.cli import hook_memory, installing
 from flex.cli.installing import Scope
 from flex.cli.options import Json
 from flex.cli.output import emit, note, say
-from flex.errors import FlexError, UsageError
-from flex.home import Home
-from flex.hooks import registry, tools
+from flex.hooks import registry
 from flex.hooks.answer import MEMORY
-from flex.hooks.memory import switches
 from flex.hooks.registry import Handler, Registry
 from flex.hooks.rehearsal import MEMORY_AT, SHELL, Sample, rehearse, tool_for
-from flex.hosts import HOSTS, find
+from flex.hosts import HOSTS, find, tools
 from flex.hosts.dialect import EVENTS, MEMORY_EVENTS, TOOL_EVENTS, Plugin
 from flex.install import installer
 from flex.install.installer import Result
 from flex.install.manifest import HOOK_SECONDS, MAX_HOOK_SECONDS, Hook, hook_faults, script_at, stored_hook
+from flex.recall import switches
 
 command = typer.Typer(no_args_is_help=True, help="Write a hook once for every host, and control flex's own.")
 

@@ -3,9 +3,9 @@
 import sys
 from typing import Any
 
+from flex.base.home import Home
 from flex.cli.options import Json
 from flex.cli.output import emit, note, say
-from flex.home import Home
 from flex.hosts import HOSTS, Host
 from flex.install import ledger, own, shapes, status, transaction
 

@@ -2,11 +2,11 @@ from typing import Annotated, Any
 
 import typer
 
-from flex import words
+from flex.base import phrases
+from flex.base.home import Home
 from flex.cli import passphrase
 from flex.cli.options import Json
 from flex.cli.output import emit, note, respond, say
-from flex.home import Home
 
 LARGEST_MB = 8_000
 command = typer.Typer(help="Publish cells to a static folder, and pull other people's.", no_args_is_help=True)
@@ -24,14 +24,14 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add a hub, and pin its publisher's key."""
-    from flex.share.hub import hubs
+    from flex.hub import hubs
 
     hub, manifest = hubs.add(Home(), url, key)
     if as_json:
         emit({"hub": hub.name, "fingerprint": hub.fingerprint, "cells": list(manifest.listed)})
     else:
         pinned = f"Pinned its key {hub.fingerprint}" if hub.public_key else "It has no key."
-        say(f"Added {hub.name}, with {words.count(len(manifest.listed), 'cell')}.\n{pinned}")
+        say(f"Added {hub.name}, with {phrases.count(len(manifest.listed), 'cell')}.\n{pinned}")
     if not hub.public_key:
         note("Its cells can be viewed, but not pulled: flex pulls only what is signed.")
     elif key is None:
@@ -41,7 +41,7 @@ def add(
 @command.command()
 def remove(url: Url, as_json: Json = False) -> None:
     """Forget a hub and its key. Cells pulled from it stay."""
-    from flex.share.hub import hubs
+    from flex.hub import hubs
 
     hub = hubs.remove(Home(), url)
     respond({"hub": hub.name}, f"Removed {hub.name}. Cells pulled from it stay until `flex remove`.", as_json=as_json)
@@ -50,7 +50,7 @@ def remove(url: Url, as_json: Json = False) -> None:
 @command.command()
 def view(hub: OneHub = None, as_json: Json = False) -> None:
     """List the cells that your hubs offer."""
-    from flex.share.hub import catalogue, hubs
+    from flex.hub import catalogue, hubs
 
     home = Home()
     found = catalogue.consult(hubs.select(home, hub))
@@ -76,7 +76,7 @@ def _offer_line(row: dict[str, Any]) -> str:
     marks = [row["state"], *["encrypted"] * row["encrypted"], *["not signed"] * (not row["signed"])]
     about = " ".join((row["description"] or "").split())[:100]
     day = str(row["updated_at"] or "")[:10]
-    return f"  {row['name']} ({', '.join(marks)})  {words.size(row['size'])}  {day}  {about}".rstrip()
+    return f"  {row['name']} ({', '.join(marks)})  {phrases.size(row['size'])}  {day}  {about}".rstrip()
 
 
 @command.command()
@@ -90,8 +90,8 @@ def pull(
 ) -> None:
     """Download a cell, or its newer version. Queries on it then need no network."""
     from flex.cli.building import progress_bar
-    from flex.share.hub import pull as pulling
-    from flex.sources.history import SOURCES
+    from flex.history.readers import SOURCES
+    from flex.hub import pull as pulling
 
     home = Home()
     offer = pulling.find(home, cell, hub, name, note)
@@ -111,7 +111,7 @@ def pull(
 @command.command()
 def status(as_json: Json = False) -> None:
     """List your hubs, and say which pulled cells are current."""
-    from flex.share.hub import catalogue, hubs
+    from flex.hub import catalogue, hubs
 
     home = Home()
     added = hubs.load(home)
@@ -145,7 +145,7 @@ def publish(
     """Write a signed copy of a cell into a folder that any static server can serve."""
     from flex.cell import changes, registry
     from flex.cli import recovering
-    from flex.share.hub import publish as publishing
+    from flex.hub import publish as publishing
 
     home = Home()
     chosen = registry.find_cell(home, cell)
@@ -160,11 +160,11 @@ def publish(
         file = {"cell": chosen.name, "path": done.path, "size_bytes": done.entry.size, "fingerprint": done.fingerprint}
         emit(file | {"public": done.copy.public, "encrypted": encrypt, "redacted": done.copy.with_secrets})
     else:
-        say(f"Published {chosen.name} as {done.path} ({words.size(done.entry.size)}).")
+        say(f"Published {chosen.name} as {done.path} ({phrases.size(done.entry.size)}).")
         say(f"Give your readers this fingerprint: {done.fingerprint}")
     if done.copy.excluded:
-        note(f"Left out {words.count(done.copy.excluded, 'message')} of excluded projects.")
+        note(f"Left out {phrases.count(done.copy.excluded, 'message')} of excluded projects.")
     if done.copy.with_secrets or not done.copy.public:
-        note(f"The scan for secrets redacted {words.count(done.copy.with_secrets, 'more value')} in the copy.")
+        note(f"The scan for secrets redacted {phrases.count(done.copy.with_secrets, 'more value')} in the copy.")
     if not (done.copy.public or encrypt):
         note("It is private and not encrypted: whoever gets the file can read it. For now only your account can.")

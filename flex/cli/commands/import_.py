@@ -2,11 +2,11 @@ from typing import Annotated
 
 import typer
 
-from flex import words
+from flex.base import phrases
+from flex.base.home import Home
 from flex.cli import passphrase
 from flex.cli.options import Json
 from flex.cli.output import emit, note, say
-from flex.home import Home
 
 
 def command(
@@ -23,10 +23,10 @@ def command(
     Nothing is stored twice.
     """
     from flex.cell.exclusions import excluded_projects
-    from flex.cell.transfer import importing
-    from flex.cell.transfer.incoming import open_incoming
-    from flex.cell.transfer.workspace import workspace
+    from flex.cell.workspace import workspace
     from flex.cli import building, recovering
+    from flex.history.upkeep.transfer import importing
+    from flex.history.upkeep.transfer.incoming import open_incoming
 
     home = Home()
     # Settings that cannot be read stop the import before it has made a cell.
@@ -46,7 +46,7 @@ def command(
     if as_json:
         emit({"cell": target.name, "added": merged.added, "sessions": len(merged.sessions), **passed_over})
         return
-    added = f"{words.count(merged.added, 'message')} in {words.count(len(merged.sessions), 'session')}"
+    added = f"{phrases.count(merged.added, 'message')} in {phrases.count(len(merged.sessions), 'session')}"
     rest = ", ".join(f"{count:,} {why.replace('_', ' ')}" for why, count in passed_over.items() if count)
     say(f"{target.name}: added {added}{f'; passed over {rest}' if rest else ''}.")
     if merged.added and target.embed:

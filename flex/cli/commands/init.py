@@ -2,11 +2,11 @@ from typing import Annotated
 
 import typer
 
+from flex.base.home import Home
 from flex.cell.kinds import KINDS
 from flex.cli.options import Json, NoEmbed
 from flex.cli.output import emit, say
-from flex.home import Home
-from flex.sources.history import SOURCES
+from flex.history.readers import SOURCES
 
 MODULES = ", ".join([*SOURCES, *(module for kind in KINDS.values() for module in kind.modules)])
 

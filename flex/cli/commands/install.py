@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
+from flex.base.home import Home
 from flex.cli import completing, installing
 from flex.cli.installing import Scope, ScopeOption
 from flex.cli.options import DryRun, Json, NoEmbed
 from flex.cli.output import emit, say
-from flex.home import Home
 from flex.hosts import HOSTS
 from flex.install import installer, ledger, own, status
 from flex.install.installer import Result

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from flex.base.home import Home
 from flex.cli.options import Json
 from flex.cli.output import emit, note, printable
-from flex.home import Home
 
 if TYPE_CHECKING:
     from flex.locate.citations import Citation

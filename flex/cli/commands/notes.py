@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from flex import words
+from flex.base import phrases
 from flex.cli import notes
 from flex.cli.note_options import AllTags, Kind, Scope, Tags
 from flex.cli.notes import tags_in
@@ -42,7 +42,7 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """The notes that can be seen from here, newest first."""
-    from flex.memory.notes import listing
+    from flex.notes import listing
 
     with notes.from_here() as sight:
         where = listing.condition(
@@ -64,13 +64,13 @@ def list_(
 @command.command()
 def status(as_json: Json = False) -> None:
     """Counts, tags, the model, what is stale, and which scopes can be seen from here."""
-    from flex.memory.notes.status import status
+    from flex.notes.status import status
 
     with notes.from_here() as sight:
         found = status(sight)
     model = found["model"]
     counts = [f"{found[name]:,} {name}" for name in ("replaced", "archived", "expired", "uncommitted") if found[name]]
-    lines = [", ".join([words.count(found["notes"], "note"), *counts])]
+    lines = [", ".join([phrases.count(found["notes"], "note"), *counts])]
     for each in found["scopes"]:
         lines.append(f"  {each['scope']:<9}{each['notes'] if each['visible'] else 'hidden':<8}{each['reason']}")
     vectors = model["problem"] or f"{model['without_vectors']:,} without vectors"
@@ -96,21 +96,21 @@ def reindex(
     as_json: Json = False,
 ) -> None:
     """Read every note again and make its vectors. A recall catches up by itself."""
-    from flex.memory.notes.reindex import reindex
+    from flex.notes.reindex import reindex
 
     with notes.from_here() as sight:
         done = reindex(sight, model, embed=not no_embed, progress=notes.embedding)
         notes.warn(sight, done["notices"])
     with_model = f", with {done['model']}" if done["model"] else ""
-    respond(done, f"Indexed {words.count(done['notes'], 'note')}{with_model}.", as_json=as_json)
+    respond(done, f"Indexed {phrases.count(done['notes'], 'note')}{with_model}.", as_json=as_json)
 
 
 @command.command()
 def improve(dry_run: DryRun = False, yes: Yes = False, as_json: Json = False) -> None:
     """Merge repeats, drop expired notes, archive dead ones, and propose new ones from history. It asks first."""
-    from flex.cell.enrich.excerpts import clipped
     from flex.cli import building
-    from flex.memory.notes import improve
+    from flex.notes import improve
+    from flex.text.excerpts import clipped
 
     notices: list[str] = []
     with notes.from_here() as sight:
@@ -132,9 +132,9 @@ def improve(dry_run: DryRun = False, yes: Yes = False, as_json: Json = False) ->
             ask_about(sight, [step for step in steps if step.action == "conflict"])
         applies = bool(doable) and not dry_run and (yes or can_ask)
         if applies:
-            confirm(f"Take {words.count(len(doable), 'step')}?", yes=yes)
+            confirm(f"Take {phrases.count(len(doable), 'step')}?", yes=yes)
             doable = improve.apply(sight, doable)
-            note(f"Took {words.count(len(doable), 'step')}.")
+            note(f"Took {phrases.count(len(doable), 'step')}.")
         elif doable:
             note("Nothing was changed; `flex notes improve --yes` does this.")
     if as_json:
@@ -152,7 +152,7 @@ def promote(
 ) -> None:
     """Lift a message from history, or a personal note, to domain or team knowledge."""
     from flex.cli.commands.remember import report
-    from flex.memory.notes.promote import promote
+    from flex.notes.promote import promote
 
     domain = domain.strip().lower()
     with notes.from_here() as sight:
@@ -173,7 +173,7 @@ def share(
     as_json: Json = False,
 ) -> None:
     """Let an agent see a note of this session, or of a domain that it is not bound to."""
-    from flex.memory.notes.promote import share
+    from flex.notes.promote import share
 
     notices: list[str] = []
     with notes.from_here() as sight:
@@ -189,13 +189,13 @@ def wiki(
     as_json: Json = False,
 ) -> None:
     """Write linked Markdown pages, one for each topic."""
-    from flex.memory.notes.wiki import write
+    from flex.notes.wiki import write
 
     with notes.from_here() as sight:
         chosen = scope.value if scope else "project" if sight.places.project else "user"
         done = write(sight, chosen, to and sight.home.expand(to))
         notes.warn(sight, done["notices"])
-    respond(done, f"Wrote {words.count(len(done['pages']), 'page')} to {done['folder']}.", as_json=as_json)
+    respond(done, f"Wrote {phrases.count(len(done['pages']), 'page')} to {done['folder']}.", as_json=as_json)
 
 
 @command.command("import")
@@ -211,8 +211,8 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Take over the notes of Memex or Memplex."""
-    from flex.memory.notes import listing
-    from flex.memory.notes.importing import import_notes, read_source, usual_sources
+    from flex.notes import listing
+    from flex.notes.importing import import_notes, read_source, usual_sources
 
     with notes.from_here() as sight:
         given = [sight.home.expand(path) for path in paths] if paths else usual_sources(sight)
@@ -224,7 +224,7 @@ def import_(
         note(f"warning: {warning}")
     verb = "Would import" if dry_run else "Imported"
     lines = [
-        f"{verb} {words.count(each['imported'], each['scope'] + ' note')} from {each['source']}"
+        f"{verb} {phrases.count(each['imported'], each['scope'] + ' note')} from {each['source']}"
         f"; {each['skipped']:,} skipped."
         for each in done
     ]
@@ -245,7 +245,7 @@ def disable(as_json: Json = False) -> None:
 
 
 def _switch(*, on: bool, as_json: bool) -> None:
-    from flex.memory.notes import files, trust
+    from flex.notes import files, trust
 
     with notes.from_here() as sight:
         files.project_folder(sight)
@@ -256,5 +256,5 @@ def _switch(*, on: bool, as_json: bool) -> None:
 
 
 def _withheld(count: int) -> list[str]:
-    what = f"{words.count(count, 'note')} that came with git or an import, or from an edit by hand"
+    what = f"{phrases.count(count, 'note')} that came with git or an import, or from an edit by hand"
     return [f"agents are not given {what}, until the user runs `flex notes enable`"] if count else []

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
+from flex.base.errors import UsageError
 from flex.cli import notes
 from flex.cli.note_options import AllTags, Tags
 from flex.cli.notes import tags_in
 from flex.cli.options import Json
-from flex.errors import UsageError
 from flex.query.cuts import Cuts
 
 
@@ -41,8 +41,8 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find the notes that bear on a question."""
-    from flex.memory import team_rows
-    from flex.memory.notes import recall
+    from flex.notes import recall
+    from flex.team import recall_rows
 
     asked = " ".join(text).encode(errors="replace").decode().strip()
     if not asked:
@@ -59,7 +59,7 @@ def command(
         rows = recall.recall(sight, question, notices, download=True, cuts=cuts)
         if cuts:
             notices.append(cuts.notice(f"add --limit {cuts.arguments['limit']}"))
-        rows = recall.merged(rows, team_rows.recall_rows(sight, question, notices), question)
+        rows = recall.merged(rows, recall_rows.recall_rows(sight, question, notices), question)
         rows = recall.within_budget(rows, max_tokens, notices)
         recall.count_use(sight, [row["id"] for row in rows])
         notes.warn(sight, notices if rows else [*notices, "no note here bears on that"])

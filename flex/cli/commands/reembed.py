@@ -2,12 +2,12 @@ from typing import Annotated, Any
 
 import typer
 
-from flex import words
+from flex.base import phrases
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.cell.cell import Cell
 from flex.cli.options import CellName, DryRun, Json
 from flex.cli.output import emit, note, say
-from flex.errors import FlexError
-from flex.home import Home
 
 ModelName = Annotated[
     str | None,
@@ -23,7 +23,7 @@ def command(cell: CellName = None, model: ModelName = None, dry_run: DryRun = Fa
     Queries keep working meanwhile.
     """
     from flex.cell import registry
-    from flex.cell.vectors.space import default_model
+    from flex.vectors.space import default_model
 
     home = Home()
     cells = registry.select_cells(home, cell)
@@ -46,8 +46,8 @@ def command(cell: CellName = None, model: ModelName = None, dry_run: DryRun = Fa
 
 def _reembed(home: Home, cell: Cell, model: str | None, *, dry_run: bool) -> dict[str, Any]:
     from flex.cell import registry
-    from flex.cell.vectors import reembed
     from flex.cli.building import progress_bar
+    from flex.vectors import reembed
 
     planned = reembed.plan(home, cell, model)
     if not dry_run:
@@ -69,7 +69,7 @@ def _reembed(home: Home, cell: Cell, model: str | None, *, dry_run: bool) -> dic
 
 
 def _describe(home: Home, result: dict[str, Any]) -> str:
-    work = f"{words.count(result['chunks'], 'chunk')} ({words.count(result['passages'], 'passage')})"
+    work = f"{phrases.count(result['chunks'], 'chunk')} ({phrases.count(result['passages'], 'passage')})"
     change = result["model"]
     if result["old_model"] not in (None, change):
         change += f" in place of {result['old_model']}"

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 import typer
 
-from flex import words
+from flex.base import phrases
+from flex.base.home import Home
 from flex.cli import background
 from flex.cli.options import Json
 from flex.cli.output import emit, note, say
-from flex.home import Home
 
 PORT = 7135
 command = typer.Typer(help="Serve chosen cells to remote MCP clients, read-only.", no_args_is_help=True)
@@ -76,7 +76,7 @@ def status(as_json: Json = False) -> None:
 
 
 def _describe(found: background.Facts) -> str:
-    process = f"process {found['pid']}, started {words.age(found['started_at'])}"
+    process = f"process {found['pid']}, started {phrases.age(found['started_at'])}"
     return f"{found['url']} serves {', '.join(found['cells'])} ({process})"
 
 

@@ -40,7 +40,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Keep a note: a decision, a convention, a pitfall."""
-    from flex.memory.notes.remember import Draft, remember
+    from flex.notes.remember import Draft, remember
 
     said = _read_stdin() if text == ["-"] else " ".join(text)
     chosen = (kind and kind.value, scope and scope.value)
@@ -52,7 +52,7 @@ def command(
 
 
 def _read_stdin() -> str:
-    from flex.sources.files.decoding import decode
+    from flex.folders.decoding import decode
 
     data = sys.stdin.buffer.read()
     try:

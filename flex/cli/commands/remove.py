@@ -2,11 +2,11 @@ from typing import Annotated
 
 import typer
 
-from flex import words
+from flex.base import phrases
+from flex.base.home import Home
 from flex.cli import completing
 from flex.cli.options import DryRun, Json, Yes
 from flex.cli.output import confirm, emit, note, say
-from flex.home import Home
 
 
 def command(
@@ -20,7 +20,7 @@ def command(
     Its source is not touched.
     """
     from flex.cell import registry
-    from flex.cell.forget import removal
+    from flex.history.upkeep.forget import removal
 
     home = Home()
     cell = registry.find_cell(home, name)
@@ -31,9 +31,11 @@ def command(
         held = "It is damaged, and may hold sessions that exist nowhere else; `flex sync` repairs it."
     elif only_here:
         verb = "exists" if only_here == 1 else "exist"
-        held = f"Of its {words.count(sessions, 'session')}, {only_here:,} {verb} only there; `flex export` saves them."
+        held = (
+            f"Of its {phrases.count(sessions, 'session')}, {only_here:,} {verb} only there; `flex export` saves them."
+        )
     else:
-        held = f"It has {words.count(sessions, 'session')}, and none exists only there."
+        held = f"It has {phrases.count(sessions, 'session')}, and none exists only there."
     if not dry_run:
         confirm(f"{held} Remove {cell.name} for good, with its backups?", yes=yes)
         removal.remove(home, cell)
@@ -42,7 +44,7 @@ def command(
     elif dry_run:
         say(f"Would remove {cell.name}, with its backups. {held}")
     else:
-        lost = f", the only copy of {words.count(only_here, 'session')}" if only_here else ""
+        lost = f", the only copy of {phrases.count(only_here, 'session')}" if only_here else ""
         say(f"Removed {cell.name}{lost}.")
     if not dry_run and cell.roots:
         if cell.in_history:

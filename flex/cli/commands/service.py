@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from flex import words
+from flex.base import phrases
+from flex.base.home import Home
 from flex.cli import background
 from flex.cli.options import Json
 from flex.cli.output import note, respond
-from flex.home import Home
 
 command = typer.Typer(help="Control the background service. Everything works without it.", no_args_is_help=True)
 
@@ -46,7 +46,7 @@ def _describe(found: background.Facts) -> str:
     how = "polling" if found["watcher"] == "polling" else "watching"
     return (
         f"process {found['pid']} ({found['manager'] or 'foreground'}), flex {found['version']}, started "
-        f"{words.age(found['started_at'])}, {how} {words.count(found['watched_folders'], 'folder')}"
+        f"{phrases.age(found['started_at'])}, {how} {phrases.count(found['watched_folders'], 'folder')}"
     )
 
 

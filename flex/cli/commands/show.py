@@ -3,10 +3,10 @@ from typing import Annotated
 
 import typer
 
+from flex.base.errors import UsageError
+from flex.base.home import Home
 from flex.cli.options import CellName, Json
 from flex.cli.output import emit, note
-from flex.errors import UsageError
-from flex.home import Home
 
 
 def command(
@@ -21,9 +21,9 @@ def command(
 ) -> None:
     """Page through a conversation."""
     from flex.cli import reading
+    from flex.history.presets.conversation import conversation
     from flex.query import engine
     from flex.query.caller import Caller
-    from flex.query.conversation import conversation
 
     given = session.encode(errors="replace").decode().strip()
     if not given:

@@ -1,11 +1,11 @@
 import sys
 from typing import Any
 
-from flex import words
+from flex.base import phrases
+from flex.base.home import Home
 from flex.cell import kinds
 from flex.cli.options import Json
 from flex.cli.output import emit, printable, say
-from flex.home import Home
 
 BARS = "▁▂▃▄▅▆▇█"
 
@@ -13,9 +13,9 @@ BARS = "▁▂▃▄▅▆▇█"
 def command(as_json: Json = False) -> None:
     """Show the cells: size, age, backlog and recent activity."""
     from flex.cell import registry
-    from flex.cell.standing import standing
     from flex.serve.relay import state as relay
     from flex.serve.service import state
+    from flex.serve.status import standing
 
     home = Home()
     cells = [standing(home, cell) for cell in registry.list_cells(home)]
@@ -37,15 +37,15 @@ def _lines(cell: dict[str, Any]) -> list[str]:
     if "error" in cell:
         return [f"{cell['name']}: {cell['error']}", "  see `flex health`"]
     kind = kinds.find(cell["kind"])
-    behind = f"{words.count(cell['files_behind'], 'file')} to read" if cell["files_behind"] else "up to date"
+    behind = f"{phrases.count(cell['files_behind'], 'file')} to read" if cell["files_behind"] else "up to date"
     behind = "incomplete; `flex health` says why" if cell["problem"] else behind
     behind = f"pulled from {cell['hub']}" if cell["hub"] else behind
     waiting = f"{cell['vectors_pending']:,} waiting" if cell["vectors_pending"] else "none waiting"
     return [
-        f"{cell['name']}: {words.count(cell['chunks'], kind.chunk)} in {words.count(cell['sources'], kind.source)}, "
-        f"{words.size(cell['size_bytes'])}",
-        f"  newest {kind.chunk:<8} {words.age(cell['newest_chunk_at'])}",
-        f"  last refresh    {words.age(cell['last_refresh_at'])}, {behind}",
+        f"{cell['name']}: {phrases.count(cell['chunks'], kind.chunk)} in {phrases.count(cell['sources'], kind.source)}, "
+        f"{phrases.size(cell['size_bytes'])}",
+        f"  newest {kind.chunk:<8} {phrases.age(cell['newest_chunk_at'])}",
+        f"  last refresh    {phrases.age(cell['last_refresh_at'])}, {behind}",
         f"  vectors         {cell['vectors']:,} ({cell['model']}), {waiting}"
         if cell["model"]
         else "  vectors         off",

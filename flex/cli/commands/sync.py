@@ -2,11 +2,11 @@ from typing import Annotated, Any
 
 import typer
 
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.cell.cell import Cell
 from flex.cli.options import CellName, Json, NoEmbed
 from flex.cli.output import emit, note, say
-from flex.errors import FlexError
-from flex.home import Home
 
 
 def command(
@@ -19,7 +19,7 @@ def command(
 
     A damaged one is repaired.
     """
-    from flex import modes
+    from flex.base import modes
     from flex.cell import leftovers, registry
     from flex.cli import building
 
@@ -72,7 +72,7 @@ def _warn_of_missing_sources(home: Home, cells: list[Cell]) -> None:
 def _note_vectors_off(home: Home, cells: list[Cell], results: list[dict[str, Any]], *, skipped: bool) -> None:
     """Add why search lacks a cell's vectors, and how to get them. A model that failed is in `vectors_error`."""
     from flex.cell import registry
-    from flex.cell.vectors.status import mixed_models
+    from flex.vectors.status import mixed_models
 
     models = mixed_models([cell for cell in registry.list_cells(home) if cell.in_history])
     for cell, built in zip(cells, results, strict=True):

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
+from flex.base.errors import UsageError
+from flex.base.home import Home
 from flex.cli import completing, installing
 from flex.cli.installing import Scope, ScopeOption
 from flex.cli.options import DryRun, Json, Yes
 from flex.cli.output import confirm, emit, say
-from flex.errors import UsageError
-from flex.home import Home
 from flex.install import installer, own, program, remaining, status
 from flex.install import purge as data
 from flex.install.installer import Result
@@ -68,7 +68,7 @@ def command(
 
 
 def _purge(home: Home, names: list[str], *, dry_run: bool, yes: bool, as_json: bool) -> None:
-    from flex.embed.files import downloads
+    from flex.vectors.model_files import downloads
 
     remaining.refuse_partial_purge(home, names)
     data.check_projects(home)

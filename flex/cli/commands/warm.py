@@ -3,11 +3,11 @@ from typing import Annotated
 
 import typer
 
-from flex import words
+from flex.base import phrases
+from flex.base.errors import UsageError
+from flex.base.home import Home
 from flex.cli.options import CellName, Json
 from flex.cli.output import emit, say
-from flex.errors import UsageError
-from flex.home import Home
 
 
 def command(
@@ -18,8 +18,8 @@ def command(
 ) -> None:
     """Show or change what is kept ready for search by meaning."""
     from flex.cell import registry
-    from flex.cell.vectors.erase import drop_caches
-    from flex.cell.vectors.warm import warmth
+    from flex.vectors.erase import drop_caches
+    from flex.vectors.warm import warmth
 
     if load and drop:
         raise UsageError("--load and --drop undo each other", hint="to build a matrix anew, run --drop, then --load")
@@ -36,8 +36,8 @@ def command(
     for state in states:
         line = f"{state.cell}: no vectors."
         if state.passages:
-            ready = f"{state.ready:,} of {words.count(state.passages, 'vector')} ready"
-            line = f"{state.cell}: {ready} ({state.model}, {words.size(state.size_bytes)})."
+            ready = f"{state.ready:,} of {phrases.count(state.passages, 'vector')} ready"
+            line = f"{state.cell}: {ready} ({state.model}, {phrases.size(state.size_bytes)})."
         if state.ready < state.passages:
             line += " The next query, or `flex warm --load`, adds the rest."
         say(line)

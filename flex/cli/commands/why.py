@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
+from flex.base.errors import FlexError, UsageError
+from flex.base.home import Home
 from flex.cli.options import CellName, Json
 from flex.cli.output import emit, note, printable, say
-from flex.errors import FlexError, UsageError
-from flex.home import Home
 
 LABELS = {
     "earlier_prompt": "first",
@@ -33,10 +33,10 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find the conversation that wrote a line."""
+    from flex.history.presets.resolve import Ambiguous
+    from flex.history.presets.why.preset import why
     from flex.query import engine
     from flex.query.caller import Caller
-    from flex.query.presets.resolve import Ambiguous
-    from flex.query.why.preset import why
 
     target = target.encode(errors="replace").decode()
     if not target.strip():

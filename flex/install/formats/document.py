@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from flex import limits
+from flex.base import limits
 from flex.install.formats.json_ import Json
 from flex.install.formats.syntax import BOM, KeyPath, Syntax, Unfit
 from flex.install.formats.toml import Toml

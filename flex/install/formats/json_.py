@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-from flex import limits
+from flex.base import limits
 from flex.install.formats.listing import Listing, Member, Render
 from flex.install.formats.syntax import (
     KeyPath,

@@ -5,7 +5,7 @@ from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from flex import limits
+from flex.base import limits
 from flex.install.formats.syntax import BOM, Unfit, insert_lines, newline
 
 READ_LIMIT = 32 * 1024

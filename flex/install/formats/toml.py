@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from flex import limits
+from flex.base import limits
 from flex.install.formats.listing import Listing, Member
 from flex.install.formats.syntax import (
     KeyPath,

@@ -10,7 +10,7 @@ from typing import Any
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
-from flex import limits
+from flex.base import limits
 from flex.install.formats.listing import Listing, Member
 from flex.install.formats.syntax import (
     KeyPath,

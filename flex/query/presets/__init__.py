@@ -22,12 +22,12 @@ from __future__ import annotations
 
 import os
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 from flex.query.presets.coded import ANY, Coded, of_kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from flex.home import Home
+    from flex.base.home import Home
 
 ALIASES = dict.fromkeys(("help", "info", "about", "introspect", "orientation"), "orient")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 from flex.query.presets import Parameter, Preset
 
 TYPE_CHECKING = False

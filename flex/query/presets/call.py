@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+from flex.base.errors import FlexError
+from flex.base.suggest import nearest
 from flex.cell import kinds
 from flex.cell.cell import HISTORY
-from flex.errors import FlexError
+from flex.history.presets import filters, resolve
 from flex.query import presets
 from flex.query.answer import Answer
 from flex.query.cuts import WHOLE, Cuts
-from flex.query.presets import filters, parts, resolve
+from flex.query.presets import parts
 from flex.query.presets.arguments import read_arguments, write_call
-from flex.suggest import nearest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
-    from flex.home import Home
+    from flex.base.home import Home
     from flex.query.caller import Caller
     from flex.query.scope import Scope
 
@@ -116,7 +117,7 @@ def _context(scope: Scope, preset: presets.Preset, values: dict[str, Any]) -> di
 
 def _warn_of_stale_enrichments(scope: Scope, preset: presets.Preset) -> None:
     if preset.needs == "enrichments":
-        from flex.cell.enrich import tables
+        from flex.history.derive import tables
 
         if any(tables.is_behind(member.db) for member in scope.members):
             scope.notice("the newest work is not in the enrichments yet; `flex sync` updates them")

@@ -42,7 +42,7 @@ class Coded:
 
 ANY = "any"
 ORIENT = "What this cell holds and how to query it."
-FOLDER = "flex.query.presets.folder"
+FOLDER = "flex.folders.presets"
 WHOLE = "whole (default: 0)"
 SYMBOL = "symbol (required), limit (default: 500)"
 
@@ -84,13 +84,13 @@ PRESETS: dict[str, dict[str, Coded]] = {
     },
     "tools": {
         "usage": Coded(
-            "flex.query.presets.tool_usage",
+            "flex.catalogue.presets.usage",
             "How often history shows each tool in use.",
             "days (default: 0)",
             remote=True,
         ),
         "unused": Coded(
-            "flex.query.presets.tool_usage",
+            "flex.catalogue.presets.usage",
             "Enabled tools that history shows no use of.",
             "days (default: 0)",
             remote=True,
@@ -98,7 +98,7 @@ PRESETS: dict[str, dict[str, Coded]] = {
     },
     "team": {
         "recall": Coded(
-            "flex.memory.preset",
+            "flex.recall.preset",
             "What teammates shared that bears on a request.",
             "query (required), whole (default: 0)",
             remote=True,
@@ -107,48 +107,48 @@ PRESETS: dict[str, dict[str, Coded]] = {
     },
     NOTES: {
         "recall": Coded(
-            "flex.memory.notes.preset",
+            "flex.notes.presets",
             "The notes that bear on a question, with their conflicts.",
             "query, limit (default: 5), tags, as_of",
             remote=True,
             embeds=True,
         ),
         "notes": Coded(
-            "flex.memory.notes.preset",
+            "flex.notes.presets",
             "Notes, newest first, or one whole.",
             "tags, id, scope, kind, limit (default: 20), offset (default: 0)",
             remote=True,
         ),
     },
     HISTORY: {
-        "orient": Coded("flex.query.orient", ORIENT, WHOLE, remote=True),
+        "orient": Coded("flex.history.presets.orient", ORIENT, WHOLE, remote=True),
         "recall": Coded(
-            "flex.memory.preset",
+            "flex.recall.preset",
             "This project's earlier turns that bear on a request; alone, a brief.",
             "query, whole (default: 0)",
             remote=True,
             embeds=True,
         ),
         "recap": Coded(
-            "flex.query.presets.recap",
+            "flex.history.presets.recap",
             "A hand-over: goal, decisions, files, open ends, and how to resume.",
             "session (required), whole (default: 0)",
             remote=True,
         ),
         "why": Coded(
-            "flex.query.why.preset",
+            "flex.history.presets.why.preset",
             "Who wrote PATH[:LINE], why, and what failed first.",
             "path (required), limit (default: 8), whole (default: 0)",
             remote=True,
         ),
         "fix": Coded(
-            "flex.query.fix",
+            "flex.history.presets.fix",
             "What made a command pass after this error.",
             "query (required), limit (default: 3), whole (default: 0)",
             remote=True,
         ),
         "delegation-tree": Coded(
-            "flex.query.presets.delegation_tree",
+            "flex.history.presets.delegation_tree",
             "A session's sub-agents, and theirs.",
             "session (required), limit (default: 500)",
             remote=True,

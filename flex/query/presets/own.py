@@ -3,8 +3,8 @@
 import os
 import re
 
-from flex.encoding import decoded
-from flex.errors import FlexError
+from flex.base.encoding import decoded
+from flex.base.errors import FlexError
 from flex.query import guard, wording
 from flex.query.presets import Preset
 

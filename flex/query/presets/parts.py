@@ -6,7 +6,7 @@ import re
 
 import apsw
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 from flex.query import statement
 from flex.query.answer import Answer
 from flex.query.cuts import WHOLE, Cuts
@@ -115,7 +115,7 @@ class _Counter:
 
 def _define_functions(scope: Scope, preset: Preset, values: dict[str, Any], cuts: Cuts) -> None:
     def clip(*arguments: Any) -> str | None:
-        from flex.cell.enrich.excerpts import excerpt
+        from flex.text.excerpts import excerpt
 
         text, length = arguments
         return excerpt(None if text is None else str(text), int(length) if isinstance(length, int | float) else 0)

@@ -1,6 +1,6 @@
 """Which host is calling."""
 
-from flex.home import Home
+from flex.base.home import Home
 
 # A word in the name that an MCP client gives itself, and the host it stands for. The first match wins: editors
 # built on VS Code, and agents that run inside it, often carry its name as well as their own.

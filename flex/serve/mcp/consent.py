@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from flex.errors import FlexError
-from flex.home import Home, current_folder
-from flex.identity import THREAD_KEY
+from flex.base.errors import FlexError
+from flex.base.home import Home, current_folder
+from flex.hosts.identity import THREAD_KEY
 from flex.query import grants
 from flex.query.own_project import Place
 from flex.serve.host_settings import at

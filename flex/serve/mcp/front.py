@@ -11,7 +11,7 @@ import os
 import sys
 
 import flex
-from flex.identity import THREAD_KEY
+from flex.hosts.identity import THREAD_KEY
 from flex.serve.mcp import memory_tool, tool
 from flex.serve.mcp.wire import INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, Wire, claim_standard_streams
 
@@ -172,7 +172,7 @@ class Front:
 
 
 def _tools() -> list[Json]:
-    from flex.home import Home
+    from flex.base.home import Home
     from flex.serve.relay import tool as relay
 
     return [tool.TOOL, *(opted.TOOL for opted in (memory_tool, relay) if opted.is_enabled(Home()))]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from flex.home import Home
+    from flex.base.home import Home
     from flex.query.caller import Caller
 
 NAME = "flex_memory"
@@ -42,9 +42,9 @@ def is_enabled(home: Home) -> bool:
 
 
 def call(home: Home, caller: Caller, arguments: dict[str, Any]) -> dict[str, Any]:
-    from flex.memory.notes import forgetting, stored
-    from flex.memory.notes.remember import Draft, remember
-    from flex.query.notes import Sight
+    from flex.notes import forgetting, stored
+    from flex.notes.remember import Draft, remember
+    from flex.notes.visible import Sight
 
     given = {name: _checked(name, value) for name, value in arguments.items() if value not in (None, "")}
     action = given.pop("action", "remember")

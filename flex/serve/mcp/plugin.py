@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import os
 
-from flex import limits
-from flex.home import Home
+from flex.base import limits
+from flex.base.home import Home
 from flex.hosts import claude_code
 from flex.serve.host_settings import at
 from flex.serve.mcp.clients import host_of

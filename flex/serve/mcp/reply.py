@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 from flex.query import cuts
 
 Row = dict[str, Any]

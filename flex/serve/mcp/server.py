@@ -13,9 +13,10 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 import flex
-from flex import identity, limits
-from flex.errors import FlexError
-from flex.home import Home, current_folder
+from flex.base import limits
+from flex.base.errors import FlexError
+from flex.base.home import Home, current_folder
+from flex.hosts import identity
 from flex.query.caller import NO_PROJECT, Caller
 from flex.serve.gateway import ask
 from flex.serve.mcp import memory_tool, reply, tool

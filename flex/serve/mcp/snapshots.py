@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from flex.errors import FlexError
+from flex.base.errors import FlexError
 
 KEPT_SECONDS = 300.0
 MOST_SNAPSHOTS = 16

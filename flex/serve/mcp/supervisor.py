@@ -17,8 +17,8 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
-from flex.errors import FlexError
-from flex.processes import python_command
+from flex.base.errors import FlexError
+from flex.base.processes import python_command
 from flex.serve.mcp import reply
 from flex.serve.mcp.wire import Wire, encode
 

@@ -8,7 +8,7 @@ import signal
 import sys
 from typing import BinaryIO
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.serve.mcp.supervisor import GAVE_UP
 from flex.serve.mcp.wire import claim_standard_streams
 

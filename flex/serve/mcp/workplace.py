@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from urllib.parse import unquote, urlsplit
 
-from flex import limits
-from flex.errors import FlexError
-from flex.home import Home
+from flex.base import limits
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.query import grants
 from flex.query.caller import Access
 from flex.query.own_project import Place, is_project

@@ -3,10 +3,10 @@
 import re
 import secrets
 
-from flex import network
+from flex.base.errors import FlexError, UsageError
+from flex.base.home import Home
 from flex.cell.cell import HISTORY
-from flex.errors import FlexError, UsageError
-from flex.home import Home
+from flex.net import listening
 from flex.query.caller import Access
 from flex.query.engine import choose_cells
 from flex.serve.relay import state
@@ -43,7 +43,7 @@ def origins(given: list[str]) -> list[str]:
 
 
 def check_exposure(host: str, *, protected: bool) -> None:
-    if network.is_exposed(host) and not protected:
+    if listening.is_exposed(host) and not protected:
         raise FlexError(
             f"on {host}, the token and your history would cross the network unencrypted; nothing was started",
             hint="keep to 127.0.0.1 and put a tunnel in front, give --tls-cert and --tls-key, or add --behind-proxy",
@@ -52,7 +52,7 @@ def check_exposure(host: str, *, protected: bool) -> None:
 
 def tls(home: Home, certificate: str | None, key: str | None) -> tuple[str | None, str | None]:
     certificate, key = (None if path is None else home.expand(path) for path in (certificate, key))
-    network.check_certificate(certificate, key)
+    listening.check_certificate(certificate, key)
     return certificate, key
 
 
@@ -66,8 +66,8 @@ def token(home: Home, *, renew: bool) -> tuple[str, str | None]:
                 f"{TOKEN_VARIABLE} must be at least {SHORTEST_TOKEN} ASCII characters, without spaces",
                 hint="unset it, and flex makes a token",
             )
-        return network.token_digest(given.strip()), None
+        return listening.token_digest(given.strip()), None
     if not renew and (earlier := state.read(home, state.Settings)):
         return earlier.token_sha256, None
     made = f"flexrelay_{secrets.token_urlsafe(32)}"
-    return network.token_digest(made), made
+    return listening.token_digest(made), made

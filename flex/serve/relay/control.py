@@ -4,11 +4,11 @@ import os
 import socket
 import subprocess
 
-from flex import network
-from flex.errors import FlexError
-from flex.home import Home
-from flex.locks import Lock
-from flex.processes import python_command
+from flex.base.errors import FlexError
+from flex.base.home import Home
+from flex.base.locks import Lock
+from flex.base.processes import python_command
+from flex.net import listening
 from flex.serve.relay import state
 from flex.serve.service.control import is_forbidden, wait_until
 from flex.serve.service.managers import DETACHED_PREFIXES, SETTINGS
@@ -36,7 +36,7 @@ def start(home: Home, settings: state.Settings, *, attended: bool = False) -> su
         # The old relay goes on if the new one's port is taken, unless it is the one that has it.
         if running and running.url.endswith(f":{settings.port}{state.PATH}"):
             _end(home)
-        with network.listen(settings.host, settings.port) as listener:
+        with listening.listen(settings.host, settings.port) as listener:
             _end(home)
             state.save(home, settings)
             try:

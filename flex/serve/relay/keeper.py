@@ -7,9 +7,9 @@ import subprocess
 import sys
 import time
 
-from flex.home import Home
-from flex.locks import Lock
-from flex.processes import python_command
+from flex.base.home import Home
+from flex.base.locks import Lock
+from flex.base.processes import python_command
 from flex.serve.relay import state
 
 LOOK_SECONDS = 0.25

@@ -13,8 +13,8 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from flex import network
-from flex.home import Home
+from flex.base.home import Home
+from flex.net import listening
 from flex.query.caller import Caller
 from flex.serve.mcp.server import build
 from flex.serve.mcp.supervisor import GAVE_UP
@@ -76,8 +76,8 @@ class Gate:
         headers = Headers(scope=scope)
         if any(origin.lower() not in self._settings.origins for origin in headers.getlist("origin")):
             return _refuse(403, "this origin is not allowed", "the relay's owner can add it with --allow-origin")
-        token = network.bearer_token(headers.get("authorization", ""))
-        if not hmac.compare_digest(network.token_digest(token), self._settings.token_sha256):
+        token = listening.bearer_token(headers.get("authorization", ""))
+        if not hmac.compare_digest(listening.token_digest(token), self._settings.token_sha256):
             hint = "send the header `Authorization: Bearer TOKEN`"
             return _refuse(401, "the token is missing or wrong", hint, {"WWW-Authenticate": 'Bearer realm="flex"'})
         if scope["path"].rstrip("/") != state.PATH:

@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from flex import limits, network, words
-from flex.atomic import write_whole
+from flex.base import limits, phrases
+from flex.base.atomic import write_whole
+from flex.base.errors import NewerFormatError
+from flex.base.home import Home
+from flex.base.locks import is_held
 from flex.cell import registry
 from flex.cell.cell import NOTES, Cell
-from flex.errors import NewerFormatError
-from flex.home import Home
-from flex.locks import is_held
+from flex.net import listening
 
 LOCK = "relay"
 PATH = "/mcp"
@@ -58,7 +59,7 @@ def replaced(home: Home, settings: Settings) -> list[str]:
 
 
 def announce(home: Home, settings: Settings, port: int) -> None:
-    url = network.url_of(settings.host, port, tls=bool(settings.certificate)) + PATH
+    url = listening.url_of(settings.host, port, tls=bool(settings.certificate)) + PATH
     save(home, Running(os.getpid(), url, int(time.time())))
 
 
@@ -75,7 +76,7 @@ def facts(home: Home) -> dict[str, Any]:
         "running": now is not None,
         "url": now and now.url,
         "pid": now and now.pid,
-        "started_at": now and words.utc(now.started_at),
+        "started_at": now and phrases.utc(now.started_at),
         "cells": list(settings.cells) if settings else [],
         "origins": settings.origins if settings else [],
     }

@@ -6,9 +6,9 @@ wrote, so it must not choose what is shared, or with whom.
 
 from __future__ import annotations
 
-from flex.config import Config
-from flex.errors import FlexError
-from flex.home import Home
+from flex.base.config import Config
+from flex.base.errors import FlexError
+from flex.base.home import Home
 
 NAME = "flex_relay"
 ACTIONS = ("status", "start", "stop")

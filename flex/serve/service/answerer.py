@@ -8,12 +8,12 @@ import threading
 import time
 from typing import Any
 
-from flex import service_socket
-from flex.errors import FlexError
-from flex.home import Home
-from flex.memory import request as recall
+from flex.base import service_socket
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.query import engine, guard
 from flex.query.caller import Caller
+from flex.recall import request as recall
 from flex.serve.service.children import join_parent
 from flex.serve.service.client import ANSWER_SECONDS
 from flex.serve.service.log import log
@@ -78,7 +78,7 @@ def _serve(home: Home, link: socket.socket, program: str) -> None:
 
 
 def _warm_up(home: Home) -> None:
-    from flex.memory.meaning import warm_up
+    from flex.search.scorer.meaning import warm_up
 
     with contextlib.suppress(FlexError, OSError):
         warm_up(home)

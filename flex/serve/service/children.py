@@ -7,8 +7,8 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
-from flex.home import Home
-from flex.processes import python_command
+from flex.base.home import Home
+from flex.base.processes import python_command
 from flex.serve.service.log import log, start_log
 
 NICENESS = 15

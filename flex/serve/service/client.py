@@ -5,15 +5,15 @@ from __future__ import annotations
 import json
 import os
 
-from flex import service_socket
-from flex.errors import FlexError
+from flex.base import service_socket
+from flex.base.errors import FlexError
 from flex.query.answer import Answer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from flex.home import Home
+    from flex.base.home import Home
 
 ACCEPT_SECONDS = 2.0
 ANSWER_SECONDS = 34.0

@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from flex import service_socket
-from flex.errors import FlexError
-from flex.home import Home
+from flex.base import service_socket
+from flex.base.errors import FlexError
+from flex.base.home import Home
+from flex.base.locks import Lock
 from flex.install.installer import own_files, release_files
-from flex.locks import Lock
 from flex.serve.service import state
 from flex.serve.service.managers import Manager, managers
 

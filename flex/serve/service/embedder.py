@@ -4,13 +4,13 @@ import os
 import threading
 import time
 
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.cell import registry
-from flex.cell.vectors.backlog import drain
-from flex.embed.models import ModelError
-from flex.errors import FlexError
-from flex.home import Home
 from flex.serve.service.children import join_parent
 from flex.serve.service.log import log
+from flex.vectors.backlog import drain
+from flex.vectors.models import ModelError
 
 TURN_SECONDS = 5.0
 PAUSE_SECONDS = 0.05

@@ -1,6 +1,6 @@
 """The child that brings the enrichments up to date, at low priority, and then ends."""
 
-from flex.cell.enrich.update import enrich
+from flex.history.derive.update import enrich
 from flex.serve.service.children import join_parent
 from flex.serve.service.log import log
 

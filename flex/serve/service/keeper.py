@@ -3,16 +3,16 @@
 import os
 from contextlib import closing
 
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.cell import kinds, projects, store
 from flex.cell.cell import Cell
 from flex.cell.changes import follows_files
 from flex.cell.refresh import refresh
-from flex.cell.vectors import tables
-from flex.errors import FlexError
-from flex.home import Home
 from flex.serve.service.children import Backoff
 from flex.serve.service.log import cause, log
 from flex.serve.service.watch import Folder
+from flex.vectors import tables
 
 SLICE_SECONDS = 5.0
 """A long read stops this often, so that other cells and the socket get their turn."""

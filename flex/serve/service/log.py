@@ -5,8 +5,8 @@ import logging.handlers
 import os
 import sys
 
-from flex.errors import FlexError
-from flex.home import Home
+from flex.base.errors import FlexError
+from flex.base.home import Home
 
 LOG_BYTES = 1_000_000
 log = logging.getLogger("flex.service")

@@ -10,22 +10,22 @@ import time
 from types import FrameType
 
 import flex
-from flex import service_socket
+from flex.base import service_socket
+from flex.base.errors import FlexError
+from flex.base.home import Home
+from flex.base.locks import Lock
 from flex.cell import registry, store
-from flex.cell.enrich import update
 from flex.cell.kinds import KINDS
 from flex.cell.rescan.background import due_cells
-from flex.cell.vectors.status import vector_status
-from flex.errors import FlexError
-from flex.home import Home
+from flex.history.derive import update
 from flex.install.program import stable_command
-from flex.locks import Lock
 from flex.serve.service import state, tidier
 from flex.serve.service.children import Backoff, Child
 from flex.serve.service.keeper import Keeper
 from flex.serve.service.log import log, start_log
 from flex.serve.service.schedule import Schedule
 from flex.serve.service.watch import Watcher
+from flex.vectors.status import vector_status
 
 TICK_SECONDS = 2.0
 GATHER_SECONDS = 0.15

@@ -8,8 +8,8 @@ import subprocess
 from contextlib import suppress
 from typing import Protocol
 
-from flex.errors import FlexError
-from flex.home import Home
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.install.program import stable_command
 
 CALL_SECONDS = 20

@@ -3,10 +3,10 @@
 import time
 from contextlib import closing
 
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.cell import kinds, store
 from flex.cell.cell import Cell
-from flex.errors import FlexError
-from flex.home import Home
 from flex.serve.service.children import Backoff, Child
 
 LOOK_SECONDS = 3.0

@@ -6,10 +6,10 @@ import os
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from flex import limits, service_socket, words
-from flex.atomic import write_whole
-from flex.home import Home
-from flex.locks import is_held
+from flex.base import limits, phrases, service_socket
+from flex.base.atomic import write_whole
+from flex.base.home import Home
+from flex.base.locks import is_held
 
 LOCK = service_socket.LOCK
 
@@ -60,7 +60,7 @@ def facts(home: Home) -> dict[str, Any]:
         "pid": now and now.pid,
         "manager": made and made.manager,
         "version": now and now.version,
-        "started_at": now and words.utc(now.started_at),
+        "started_at": now and phrases.utc(now.started_at),
         "watcher": now and ("polling" if now.polling else "events"),
         "watched_folders": now and now.folders,
     }

@@ -4,10 +4,10 @@ import os
 import time
 from contextlib import closing
 
+from flex.base.config import Config
+from flex.base.home import Home
 from flex.cell import store
-from flex.cell.notes.index import find_cell
-from flex.config import Config
-from flex.home import Home
+from flex.notes.index import find_cell
 
 IDLE_SECONDS = 300
 NOBODY = {"session": "", "agent": ""}
@@ -38,10 +38,10 @@ def main() -> int:
 
 
 def tidy(home: Home) -> None:
-    from flex.errors import FlexError
-    from flex.memory.notes import improve
+    from flex.base.errors import FlexError
+    from flex.notes import improve
+    from flex.notes.visible import Sight
     from flex.query.caller import Caller
-    from flex.query.notes import Sight
     from flex.serve.service.log import log
 
     with Sight(home, Caller(None, None, NOBODY)) as own:

@@ -1,9 +1,9 @@
 """Folder cells, built and asked without starting a process."""
 
 import flex as flex_api
+from flex.base.home import Home
 from flex.cell import modules
 from flex.cell.refresh import refresh
-from flex.home import Home
 
 
 def write(home, files, root="shop"):

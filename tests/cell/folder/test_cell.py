@@ -5,11 +5,11 @@ import subprocess
 
 import pytest
 
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.cell import registry, store
-from flex.cell.folder import prepare, reading, writer
 from flex.cell.refresh import refresh
-from flex.errors import FlexError
-from flex.home import Home
+from flex.folders import prepare, reading, writer
 from tests.cell.folder.folders import ask, build, write
 from tests.cell.histories import files_holding
 from tests.cell.repositories import commit, edit, git, index, repository

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from flex.memory.notes import meaning
+from flex.notes import meaning
 from tests.embed.tiny_model import TinyModel
 
 

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from flex.home import Home
-from flex.memory.notes import recall
+from flex.base.home import Home
+from flex.notes import recall
 from flex.serve.service import tidier
 from tests.memory.notes.test_recall import days_ago, note
 from tests.memory.notes.test_storage import TOKEN

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flex.sources.files.decoding import decode
-from flex.sources.notes import markdown
-from flex.sources.notes.note import Note
+from flex.folders.decoding import decode
+from flex.notes import markdown
+from flex.notes.note import Note
 from tests.memory.notes.places import Place
 from tests.support import BIN
 

@@ -3,7 +3,7 @@ import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.serve.service import tidier
 from tests.hooks.remembering import ask, build
 from tests.install.configs import parse

@@ -4,8 +4,8 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from flex.home import Home
-from flex.share.team.server import store, tokens
+from flex.base.home import Home
+from flex.team.server import store, tokens
 from tests.share.team import postgres
 from tests.share.team.network import Link
 from tests.share.team.nodes import Forker, Machine

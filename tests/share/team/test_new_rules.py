@@ -1,11 +1,11 @@
 """What better redaction finds leaves the records that a team already has."""
 
+from flex.base.home import Home
 from flex.cell import registry, store
 from flex.cell.rescan.version import VERSION_KEY
-from flex.home import Home
-from flex.share.team import collect, offer, pool
-from flex.share.team.node import Node
-from flex.share.team.reading import exchanging
+from flex.team import collect, offer, pool
+from flex.team.node import Node
+from flex.team.reading import exchanging
 from tests.cell.histories import files_holding
 
 SECRET = "Zq7xwombat4417"

@@ -1,6 +1,6 @@
 """An agent that is kept to its project, or to some domains, reads only those of a team's records."""
 
-from flex.home import Home
+from flex.base.home import Home
 from flex.query import engine
 from flex.query.caller import Caller
 from tests.cell.repositories import repository

@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 
-from flex.share.team.protocol import WIDTH, Entry, Member, Push, Search, Write
-from flex.share.team.server import records, search
-from flex.share.team.server.store import UnavailableError
+from flex.team.protocol import WIDTH, Entry, Member, Push, Search, Write
+from flex.team.server import records, search
+from flex.team.server.store import UnavailableError
 from tests.share.team.servers import until, write
 
 ALICE = Member("alice", "acme", False)
@@ -68,7 +68,7 @@ def test_the_database_isolates_workspaces_even_for_a_superusers_address(cluster,
 
 
 def test_search_finds_vectors_in_the_graph_and_those_that_wait_for_it(cluster, deploy, monkeypatch):
-    monkeypatch.setattr("flex.share.team.server.postgres.SCANNED_UP_TO", 100)
+    monkeypatch.setattr("flex.team.server.postgres.SCANNED_UP_TO", 100)
     deployment = deploy(cluster.new_database())
     deployment.token("alice")
     random = np.random.default_rng(1)

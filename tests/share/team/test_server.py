@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from flex.share.team.protocol import MOST_BODY_BYTES, WIDTH, Entry, Member, Push, Write
-from flex.share.team.server import records
-from flex.share.team.server.app import FAILURES_PER_MINUTE, Server
+from flex.team.protocol import MOST_BODY_BYTES, WIDTH, Entry, Member, Push, Write
+from flex.team.server import records
+from flex.team.server.app import FAILURES_PER_MINUTE, Server
 from tests.share.team.servers import texts, until, write
 
 HOUR = 3_600_000

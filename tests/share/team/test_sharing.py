@@ -10,12 +10,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from flex import recall
+from flex.base.home import Home
 from flex.cell import registry, store
-from flex.embed import files, models
-from flex.home import Home
-from flex.hooks import memory
 from flex.hooks.event import Event
-from flex.share.team.changes import is_due
+from flex.team.changes import is_due
+from flex.vectors import model_files, models
 from tests.share.team.servers import until
 from tests.sources.transcripts import Claude
 from tests.support import BIN
@@ -47,7 +47,7 @@ def on_disk(folder, word):
 
 def prompted(machine, prompt, cwd, host="codex"):
     event = Event("prompt", host, session=os.urandom(8).hex(), cwd=str(cwd), prompt=prompt)
-    return memory.handle(Home(machine.home.env), event, time.monotonic() + 60)
+    return recall.handle(Home(machine.home.env), event, time.monotonic() + 60)
 
 
 def repository(folder, remote):
@@ -349,7 +349,7 @@ def test_the_service_pushes_and_pulls_by_itself(team, member, flex, home):
 
 
 def test_records_are_found_by_meaning_here_and_on_the_server(team, member, machine, model):
-    files.fetch(Home(), models.PINNED["minilm"])
+    model_files.fetch(Home(), models.PINNED["minilm"])
     env = {"HF_HOME": os.environ["HF_HOME"]}
     alice, bob = machine("alice"), member("bob")
     alice.join(team.replicas[0].url, team.token("alice"), "--no-pull")

@@ -5,9 +5,9 @@ from contextlib import closing
 
 import numpy as np
 
-from flex.home import Home
-from flex.share.team.protocol import WIDTH
-from flex.share.team.server.store import prepared
+from flex.base.home import Home
+from flex.team.protocol import WIDTH
+from flex.team.server.store import prepared
 
 
 def test_the_server_ranks_vectors_as_it_does_with_them(home, monkeypatch):

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flex.sources.files.document import read_document
-from flex.sources.files.outline import outline
+from flex.folders.parse.document import read_document
+from flex.folders.parse.outline import outline
 
 TSX = """import Base, { a as b } from "./base";
 /** Shows a cart. */

@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from flex.sources.files.decoding import decode
-from flex.sources.files.ignore import Rules
-from flex.sources.files.walk import walk, why_skipped
+from flex.folders.decoding import decode
+from flex.folders.ignore import Rules
+from flex.folders.walk import walk, why_skipped
 from tests.cell.repositories import git
 
 NAMES = ["a", "b", "ab", "a.log", "b.txt", "build", "#x", "a b", "[a]", "!b"]

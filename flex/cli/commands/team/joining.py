@@ -7,12 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
-from flex import words
+from flex.base import phrases
+from flex.base.errors import FlexError, UsageError
+from flex.base.home import Home
 from flex.cli.commands.team.options import CaFile, ServerName
 from flex.cli.options import Json, Yes
 from flex.cli.output import confirm, emit, note, respond, say
-from flex.errors import FlexError, UsageError
-from flex.home import Home
 
 VARIABLE = "FLEX_TEAM_TOKEN"
 NO_TEAM: dict[str, Any] = {"machine": None, "cell": None, "records": 0, "conflicts": 0, "pending": 0, "servers": []}
@@ -25,9 +25,9 @@ def join(
     as_json: Json = False,
 ) -> None:
     """Join a server, with the token in FLEX_TEAM_TOKEN or from a prompt. Nothing is shared yet."""
-    from flex.share.team import membership
-    from flex.share.team.node import Node
-    from flex.share.team.remote import normal_url
+    from flex.team import membership
+    from flex.team.node import Node
+    from flex.team.remote import normal_url
 
     home = Home()
     url = normal_url(url)
@@ -72,8 +72,8 @@ def share(
 ) -> None:
     """Choose what the joined servers get, now and from now on."""
     from flex.cli.notes import listed
-    from flex.share.team import membership, shared_notes
-    from flex.share.team.node import Share, joined
+    from flex.team import membership, shared_notes
+    from flex.team.node import Share, joined
 
     if not (listed(notes) or history):
         raise UsageError("say what to share", hint="give --notes user, or --history DIR")
@@ -93,7 +93,7 @@ def share(
 
 def _folder(home: Home, named: str, *, must_exist: bool) -> str:
     from flex.cell import registry
-    from flex.share.team import shared_history
+    from flex.team import shared_history
 
     if not named.strip():
         raise UsageError("--history is empty", hint="give a project's folder")
@@ -112,8 +112,8 @@ def _folder(home: Home, named: str, *, must_exist: bool) -> str:
 
 def status(as_json: Json = False) -> None:
     """Show the servers, what they get and what waits. It needs no network."""
-    from flex.share.team import membership, node
-    from flex.share.team.collect import collect
+    from flex.team import membership, node
+    from flex.team.collect import collect
 
     home = Home()
     found = NO_TEAM
@@ -127,28 +127,28 @@ def status(as_json: Json = False) -> None:
         say("This machine has joined no team; `flex team join URL` joins one.")
     else:
         lines = [line for row in found["servers"] for line in _describe(home, row)]
-        lines.append(f"This machine is {found['machine']}, and holds {words.count(found['records'], 'record')}.")
+        lines.append(f"This machine is {found['machine']}, and holds {phrases.count(found['records'], 'record')}.")
         if found["conflicts"]:
-            edited = words.count(found["conflicts"], "record")
+            edited = phrases.count(found["conflicts"], "record")
             lines.append(f"With a losing version: {edited}; see `flex search --cell {found['cell']} @conflicts`.")
         say("\n".join(lines))
 
 
 def _describe(home: Home, row: dict[str, Any]) -> list[str]:
-    from flex.share.team.membership import describe
-    from flex.share.team.node import Share
+    from flex.team.membership import describe
+    from flex.team.node import Share
 
     shares = [describe(home, Share(0, each["kind"], each["notes"], each["folder"])) for each in row["shares"]]
-    pulled = f"pulled {words.age(row['pulled_at'])}" if row["pull"] else "not pulled"
+    pulled = f"pulled {phrases.age(row['pulled_at'])}" if row["pull"] else "not pulled"
     lines = [
         f"{row['server']}: {row['url']} as {row['author']}{' (administrator)' * row['admin']}",
         f"  gets: {', '.join(shares) or 'nothing'}",
-        f"  pushed {words.age(row['pushed_at'])}, {pulled}",
+        f"  pushed {phrases.age(row['pushed_at'])}, {pulled}",
     ]
     if row["pending"]:
-        lines.append(f"  to send: {words.count(row['pending'], 'write')}; `flex team push` does it now")
+        lines.append(f"  to send: {phrases.count(row['pending'], 'write')}; `flex team push` does it now")
     if row["refused"]:
-        lines.append(f"  refused: {words.count(row['refused'], 'write')} to others' records")
+        lines.append(f"  refused: {phrases.count(row['refused'], 'write')} to others' records")
     return lines + [f"  last failure: {row['problem']}"] * bool(row["problem"])
 
 
@@ -160,8 +160,8 @@ def leave(
     as_json: Json = False,
 ) -> None:
     """Leave a server: its token and all that was pulled from it go from this machine."""
-    from flex.share.team import membership
-    from flex.share.team.node import joined
+    from flex.team import membership
+    from flex.team.node import joined
 
     with joined(Home()) as node:
         servers = node.chosen(server)
@@ -176,4 +176,4 @@ def leave(
         fate = "is deleted" if withdraw and not count else "stays"
         say(f"Left {name}. What this machine shared {fate} there.")
         if count:
-            note(f"note: {words.count(count, 'write')} had not been sent.")
+            note(f"note: {phrases.count(count, 'write')} had not been sent.")

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from flex import words
+from flex.base import phrases
+from flex.base.errors import UsageError
+from flex.base.home import Home
 from flex.cli.commands.team.options import ServerName
 from flex.cli.options import Json, NoEmbed, Yes
 from flex.cli.output import confirm, emit, note, respond, say
-from flex.errors import UsageError
-from flex.home import Home
 
 if TYPE_CHECKING:
-    from flex.share.team.exchange import Exchange
-    from flex.share.team.node import Server
+    from flex.team.exchange import Exchange
+    from flex.team.node import Server
 
 Rows = list[dict[str, Any]]
 Id = Annotated[str, typer.Argument(metavar="ID", help="As a search shows it.")]
@@ -45,8 +45,8 @@ def pull(
     as_json: Json = False,
 ) -> None:
     """Bring what others share into the cell `team`."""
-    from flex.share.team.following import moments
-    from flex.share.team.node import joined
+    from flex.team.following import moments
+    from flex.team.node import joined
 
     home = Home()
     with joined(home) as node:
@@ -69,10 +69,10 @@ def pull(
 
 def _exchange(home: Home, name: str | None, work: Callable[[Exchange, list[Server]], Rows]) -> Rows:
     from flex.cli.recovering import despite_damage
-    from flex.share.team import pool
-    from flex.share.team.collect import collect
-    from flex.share.team.node import joined
-    from flex.share.team.reading import exchanging
+    from flex.team import pool
+    from flex.team.collect import collect
+    from flex.team.node import joined
+    from flex.team.reading import exchanging
 
     with joined(home) as node:
         servers = node.chosen(name)
@@ -87,9 +87,9 @@ def _exchange(home: Home, name: str | None, work: Callable[[Exchange, list[Serve
 
 
 def _embed(home: Home) -> None:
-    from flex.cell.vectors.backlog import drain
-    from flex.embed.models import ModelError
-    from flex.share.team import pool
+    from flex.team import pool
+    from flex.vectors.backlog import drain
+    from flex.vectors.models import ModelError
 
     try:
         waiting = drain(home, pool.open_cell(home), seconds=VECTOR_SECONDS, download=False, wait=False)
@@ -97,7 +97,7 @@ def _embed(home: Home) -> None:
         # Keywords find the records meanwhile, and `flex health` says what the model lacks.
         return
     if waiting:
-        note(f"Still without vectors: {words.count(waiting, 'record')}; the service or `flex sync` makes them.")
+        note(f"Still without vectors: {phrases.count(waiting, 'record')}; the service or `flex sync` makes them.")
 
 
 def _report(rows: Rows, keys: tuple[str, ...], as_json: bool) -> bool:
@@ -129,8 +129,8 @@ def search(
     """Have the servers search by words and meaning. The text is sent to them, redacted."""
     from flex.cli.tables import show_answer
     from flex.query.answer import Answer
-    from flex.share.team import asking
-    from flex.share.team.node import joined
+    from flex.team import asking
+    from flex.team.node import joined
 
     text = " ".join(terms)
     if not text.strip():
@@ -161,8 +161,8 @@ def edit(
     as_json: Json = False,
 ) -> None:
     """Change a record from another of your machines or, as an administrator, anyone's."""
-    from flex.share.team import amend
-    from flex.share.team.node import joined
+    from flex.team import amend
+    from flex.team.node import joined
 
     with joined(Home()) as node:
         _queued(id, amend.edit(node, node.chosen(server), _checked(id), text), as_json)
@@ -170,8 +170,8 @@ def edit(
 
 def delete(id: Id, server: ServerName = None, yes: Yes = False, as_json: Json = False) -> None:
     """Delete a record for everyone: your own or, as an administrator, anyone's."""
-    from flex.share.team import amend
-    from flex.share.team.node import joined
+    from flex.team import amend
+    from flex.team.node import joined
 
     with joined(Home()) as node:
         servers = node.chosen(server)

@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
-from flex import words
+from flex.base import phrases
+from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.cli.commands.team.options import CaFile
 from flex.cli.options import Json
 from flex.cli.output import emit, note, respond, say
-from flex.errors import FlexError
-from flex.home import Home
 
 Database = Annotated[
     str | None,
@@ -40,8 +40,8 @@ def serve(
     as_json: Json = False,
 ) -> None:
     """Run a server, in the foreground."""
-    from flex.share.team.server import listen
-    from flex.share.team.server.store import prepared
+    from flex.team.server import listen
+    from flex.team.server.store import prepared
 
     home = Home()
     certificate, key = (path and home.expand(path) for path in (tls_cert, tls_key))
@@ -68,8 +68,8 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Make a token for a person. It is shown only now."""
-    from flex.share.team.server import tokens
-    from flex.share.team.server.store import prepared
+    from flex.team.server import tokens
+    from flex.team.server.store import prepared
 
     with closing(prepared(Home(), database)) as store:
         made = tokens.create(store, name, workspace, admin=admin)
@@ -89,14 +89,14 @@ def revoke(
     as_json: Json = False,
 ) -> None:
     """Shut a person out, at once. Their records stay."""
-    from flex.share.team.server import tokens
-    from flex.share.team.server.store import existing
+    from flex.team.server import tokens
+    from flex.team.server.store import existing
 
     with closing(existing(Home(), database)) as store:
         workspace, count = tokens.revoke(store, name, workspace)
     respond(
         {"name": name, "workspace": workspace, "revoked": count},
-        f"Revoked {words.count(count, 'token')} of {name} in {workspace}.",
+        f"Revoked {phrases.count(count, 'token')} of {name} in {workspace}.",
         as_json=as_json,
     )
 
@@ -106,28 +106,30 @@ def list_(database: Database = None, as_json: Json = False) -> None:
     """Show who has one."""
     from flex.cli.tables import show_answer
     from flex.query.answer import Answer
-    from flex.share.team.server import tokens
-    from flex.share.team.server.store import existing
+    from flex.team.server import tokens
+    from flex.team.server.store import existing
 
     with closing(existing(Home(), database)) as store:
         rows = tokens.listing(store)
     if as_json:
         emit(rows)
     else:
-        show_answer(Answer([row | {key: words.age(row[key]) for key in ("created_at", "revoked_at")} for row in rows]))
+        show_answer(
+            Answer([row | {key: phrases.age(row[key]) for key in ("created_at", "revoked_at")} for row in rows])
+        )
 
 
 def backup(file: File, database: Database = None, as_json: Json = False) -> None:
     """Write all workspaces and tokens to a new file."""
-    from flex.share.team.server.backup import back_up
-    from flex.share.team.server.store import existing
+    from flex.team.server.backup import back_up
+    from flex.team.server.store import existing
 
     home = Home()
     with closing(existing(home, database)) as store:
         count = back_up(home, store, home.expand(file))
     respond(
         {"path": home.expand(file), "records": count},
-        f"Wrote {words.count(count, 'record')} to {file}, and read them back.",
+        f"Wrote {phrases.count(count, 'record')} to {file}, and read them back.",
         as_json=as_json,
     )
 
@@ -150,8 +152,8 @@ def restore(
 
     Tokens work only if the previous database can still say which were revoked.
     """
-    from flex.share.team.server import restoring, tokens
-    from flex.share.team.server.store import prepared
+    from flex.team.server import restoring, tokens
+    from flex.team.server.store import prepared
 
     home = Home()
     if not os.path.exists(path := home.expand(file)):
@@ -163,11 +165,11 @@ def restore(
         )
     respond(
         {"database": store.description, **asdict(done)},
-        f"Restored {words.count(done.records, 'record')} to {store.description}.",
+        f"Restored {phrases.count(done.records, 'record')} to {store.description}.",
         as_json=as_json,
     )
     if done.previous:
-        note(f"Took the tokens, and {words.count(done.deleted_since, 'later deletion')}, from {done.previous}.")
+        note(f"Took the tokens, and {phrases.count(done.deleted_since, 'later deletion')}, from {done.previous}.")
     else:
         note(
             "warning: a backup cannot say what was revoked or deleted after it was made. A record that was deleted "
@@ -188,8 +190,8 @@ def readiness(
     as_json: Json = False,
 ) -> None:
     """Inspect the live deployment: database, migrations, isolation, TLS and backup."""
-    from flex.share.team.server.readiness import inspect
-    from flex.share.team.server.store import connect
+    from flex.team.server.readiness import inspect
+    from flex.team.server.store import connect
 
     home = Home()
     with closing(connect(home, database)) as store:

@@ -1,0 +1,100 @@
+"""The user's settings in `config.toml`. flex reads that file and never writes it."""
+
+from __future__ import annotations
+
+import os
+
+from flex.base import limits
+from flex.base.encoding import decoded
+from flex.base.errors import FlexError
+from flex.base.home import Home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Config:
+    """Typed look-ups by key path. A value of the wrong type is an error, never a silent default."""
+
+    def __init__(self, home: Home) -> None:
+        self.path = home.path("config.toml")
+        self._values = _parse(self.path)
+
+    def strings(self, *key: str) -> list[str] | None:
+        value = self._get(key)
+        if value is not None and not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
+            raise self._wrong(key, 'a list of strings, such as ["a", "b"]')
+        return value
+
+    def string(self, *key: str) -> str | None:
+        value = self._get(key)
+        if value is not None and not isinstance(value, str):
+            raise self._wrong(key, "a string in quotes")
+        return value
+
+    def boolean(self, *key: str) -> bool | None:
+        value = self._get(key)
+        if value is not None and not isinstance(value, bool):
+            raise self._wrong(key, "true or false")
+        return value
+
+    def integer(self, *key: str, between: tuple[int, int]) -> int | None:
+        value = self._get(key)
+        if value is not None and not (type(value) is int and between[0] <= value <= between[1]):
+            raise self._wrong(key, "a whole number from {} to {}".format(*between))
+        return value
+
+    def keys(self, *key: str) -> list[str]:
+        """The names set in a table."""
+        value = self._get(key)
+        if value is not None and not isinstance(value, dict):
+            raise self._wrong(key, "a table")
+        return list(value or ())
+
+    def refuse_lookalikes(self, *key: str) -> None:
+        """For a setting that protects the user: misspelt or in the wrong table, it would silently protect nothing."""
+        paths: list[tuple[str, ...]] = [(name,) for name in self._values]
+        if len(key) > 1:
+            paths += [(top, name) for top, table in self._values.items() if isinstance(table, dict) for name in table]
+        for path in paths:
+            if path != key and path[-1][:3].lower() == key[-1][:3]:
+                import difflib
+
+                if difflib.get_close_matches(path[-1].lower(), key[-1:], cutoff=0.8):
+                    raise FlexError(
+                        f"{self.path}: there is no setting {'.'.join(path)}", hint=f"did you mean {'.'.join(key)}?"
+                    )
+
+    def _get(self, key: tuple[str, ...]) -> Any | None:
+        value: Any = self._values
+        for depth, name in enumerate(key):
+            if not isinstance(value, dict):
+                raise self._wrong(key[:depth], "a table")
+            if name not in value:
+                return None
+            value = value[name]
+        return value
+
+    def _wrong(self, key: tuple[str, ...], wanted: str) -> FlexError:
+        return FlexError(f"{self.path}: {'.'.join(key)} must be {wanted}", hint="correct that setting")
+
+
+def _parse(path: str) -> dict[str, Any]:
+    try:
+        return limits.load_toml(decoded(limits.read_whole(path, limits.TOML_BYTES)))
+    except (FileNotFoundError, NotADirectoryError):
+        if os.path.islink(path):
+            # Read as empty, it would lift the user's access limits and exclusions.
+            raise FlexError(
+                f"{path} is a link to {os.readlink(path)}, which does not exist",
+                hint="bring that file back, or remove the link",
+            ) from None
+        return {}
+    except OSError as error:
+        raise FlexError(f"cannot read {path}: {error.strerror}", hint="make that file readable") from error
+    except limits.OverLimit as error:
+        raise FlexError(f"{path} {error}", hint="correct that file") from error
+    except ValueError as error:
+        # Going on with defaults would drop the user's access limits and exclusions without a word.
+        raise FlexError(f"{path} is not valid TOML: {error}", hint="correct that file, saved as UTF-8") from error

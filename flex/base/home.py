@@ -1,0 +1,103 @@
+"""Where the user's home and flex's own data are.
+
+Paths here are plain strings: every query and hook passes through this module, and pathlib is slow to import.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from flex.base.errors import FlexError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+MARKER = ".flexcell"
+"""Tells our data folder from getflex's, which has the same default place and file names."""
+
+APPLICATION_ID = 0x666C6578
+"""The bytes "flex", kept in the header of the registry and of every cell."""
+
+
+class Home:
+    """A user's environment, as a value. Making one writes nothing."""
+
+    def __init__(
+        self, env: Mapping[str, str] | None = None, platform: str = sys.platform, *, must_exist: bool = False
+    ) -> None:
+        self.must_exist = must_exist
+        """A background process must not bring back a data folder that the user has deleted."""
+        self.env = dict(os.environ if env is None else env)
+        self.platform = platform
+        named = self.env.get("USERPROFILE" if platform == "win32" else "HOME")
+        self.user = os.path.abspath(named or os.path.expanduser("~"))
+        self.data = self._choose_data_folder()
+
+    @property
+    def offline(self) -> bool:
+        """The user has ruled out model downloads."""
+        return self.env.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE")
+
+    def expand(self, path: str) -> str:
+        """An absolute path, with a leading `~` read as this home."""
+        if path == "~" or path.startswith(("~/", "~" + os.sep)):
+            path = self.user + path[1:]
+        return os.path.abspath(path)
+
+    def shorten(self, path: str | os.PathLike[str]) -> str:
+        """A path as people write it, with `~` for this home."""
+        text = os.fspath(path)
+        return "~" + text[len(self.user) :] if text.startswith(self.user + os.sep) else text
+
+    def path(self, *parts: str) -> str:
+        """A place inside the data folder."""
+        return os.path.join(self.data, *parts)
+
+    def make(self, *parts: str) -> str:
+        """Create the data folder, and a folder inside it, for the user's eyes only."""
+        try:
+            if not os.path.exists(self.path(MARKER)):
+                if self.must_exist:
+                    raise FlexError(f"flex's data folder {self.data} is gone")
+                os.makedirs(self.data, mode=0o700, exist_ok=True)
+                os.chmod(self.data, 0o700)
+                os.close(os.open(self.path(MARKER), os.O_CREAT | os.O_WRONLY, 0o600))
+            for depth in range(1, len(parts) + 1):
+                os.makedirs(self.path(*parts[:depth]), mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise FlexError(
+                f"cannot write to flex's data folder {self.data}: {error.strerror}",
+                hint="make that folder writable and free some space, or set FLEX_HOME to another one",
+            ) from error
+        return self.path(*parts)
+
+    def _choose_data_folder(self) -> str:
+        beside_getflex = os.path.join(self.user, ".flexcell")
+        if named := self.env.get("FLEX_HOME"):
+            wanted = self.expand(named)
+        elif os.path.exists(os.path.join(beside_getflex, MARKER)):
+            # Removing getflex later must not move us away from our cells.
+            return beside_getflex
+        else:
+            wanted = os.path.join(self.user, ".flex")
+        return beside_getflex if _holds_getflex(wanted) else wanted
+
+
+def current_folder() -> str | None:
+    """None once it has been deleted, as a worktree may be under a running agent."""
+    try:
+        return os.getcwd()
+    except OSError:
+        return None
+
+
+def _holds_getflex(folder: str) -> bool:
+    if os.path.exists(os.path.join(folder, MARKER)):
+        return False
+    try:
+        with open(os.path.join(folder, "registry.db"), "rb") as registry:
+            return registry.read(72)[68:] != APPLICATION_ID.to_bytes(4)
+    except OSError:
+        return any(os.path.isdir(os.path.join(folder, name)) for name in ("venv", "cells", "models"))

@@ -1,0 +1,87 @@
+"""Keeps the data folder for its owner's eyes, also after a zip file, a cloud drive or a `chmod -R` has opened it."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from flex.base.home import MARKER, Home
+
+OTHERS = 0o077
+USUAL_NAMES = (".flex", ".flexcell")
+OURS = (
+    *(MARKER, "backups", "cache", "cells", "config.toml", "declined", "flex-transfer", "forgotten", "hooks.json"),
+    *("hub-key.pem", "hubs.json", "installer", "locks", "logs", "memory", "notes", "places", "presets", "registry.db"),
+    *("run", "team", "team-server"),
+)
+"""A FLEX_HOME of another name may hold other things too, and those keep their modes."""
+
+
+def is_open(home: Home) -> bool:
+    """Whether other users can look into the data folder."""
+    try:
+        return os.name != "nt" and bool(os.stat(home.data).st_mode & OTHERS) and os.path.exists(home.path(MARKER))
+    except OSError:
+        return False
+
+
+def restore_if_open(home: Home) -> None:
+    """One `stat` when all is well, so every start can afford it."""
+    if is_open(home):
+        restore(home)
+
+
+def restore(home: Home) -> None:
+    """Look at every file of flex's. What cannot be changed is left for `flex health` to report."""
+    if os.name == "nt" or not os.path.exists(home.path(MARKER)):
+        return
+    if is_open(home) and _may_be_a_strangers(home):
+        return
+    try:
+        _close(home.data, os.stat(home.data))
+        # Some disks keep no modes, and walking one at each start would change nothing.
+        if not is_open(home):
+            for name in os.listdir(home.data) if os.path.basename(home.data) in USUAL_NAMES else OURS:
+                _close_all(home.path(name))
+    except OSError:
+        return
+
+
+def _may_be_a_strangers(home: Home) -> bool:
+    """A clone's .env can point FLEX_HOME into the clone, and only its open mode keeps its hooks from running."""
+    if not home.env.get("FLEX_HOME"):
+        return False
+    folder = os.path.realpath(home.data)
+    while not os.path.lexists(os.path.join(folder, ".git")):
+        if folder == os.path.dirname(folder):
+            return False
+        folder = os.path.dirname(folder)
+    return True
+
+
+def _close_all(path: str) -> None:
+    """It follows no link: what one leads to is the user's own."""
+    try:
+        status = os.lstat(path)
+        if not stat.S_ISLNK(status.st_mode):
+            _close(path, status)
+        if stat.S_ISDIR(status.st_mode):
+            for name in os.listdir(path):
+                _close_all(os.path.join(path, name))
+    except OSError:
+        return
+
+
+def _close(path: str, status: os.stat_result) -> None:
+    if status.st_mode & OTHERS and status.st_uid == os.geteuid():
+        # A FAT disk makes every file a program. A script that the user keeps here must stay one.
+        runs = stat.S_ISDIR(status.st_mode) or (status.st_mode & stat.S_IXUSR and _is_script(path, status))
+        os.chmod(path, status.st_mode & (0o700 if runs else 0o600))
+
+
+def _is_script(path: str, status: os.stat_result) -> bool:
+    # Closing a database's file would drop the locks that SQLite holds on it in this process.
+    if not stat.S_ISREG(status.st_mode) or ".db" in os.path.basename(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(4).startswith((b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"))

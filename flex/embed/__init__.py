@@ -1,1 +1,0 @@
-"""Turns text into vectors. Only `encoder` imports numpy and onnxruntime."""

@@ -1,0 +1,113 @@
+"""How a folder differs from its cell. Every query asks, so this loads no parser."""
+
+from __future__ import annotations
+
+import os
+
+from flex.base.errors import FlexError
+from flex.cell import store
+from flex.folders import identity
+from flex.folders.names import folder_reason
+from flex.folders.walk import walk
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import apsw
+
+    from flex.base.home import Home
+    from flex.cell.cell import Cell
+    from flex.folders.walk import Stamp
+
+PROFILE_VERSION = 2
+"""Raise it when files would be read differently, and every cell reads its files again."""
+PROFILE_KEY = "folder:profile"
+DISK_KEY = "folder:disk"
+UNREADABLE = "unreadable: "
+
+
+class Difference:
+    """Paths are as the cell spells them."""
+
+    def __init__(
+        self, home: Home, cell: Cell, db: apsw.Connection, *, deadline: float | None = None, retry_failed: bool = False
+    ) -> None:
+        (root,) = cell.roots
+        try:
+            found = walk(root, cell.options.get("exclude", ()), deadline=deadline, avoid=os.path.realpath(home.data))
+            status = os.stat(root)
+        except OSError as error:
+            raise _vanished(cell, f"cannot be read ({error.strerror})") from error
+        self.disk = f"{status.st_dev} {status.st_ino}"
+        self.complete = found.complete
+        self.on_disk: dict[str, str] = {}
+        """The names that are not UTF-8."""
+        skipped = found.skipped | {path: UNREADABLE + why for path, why in found.unreadable.items()}
+        files = found.files
+        if not "".join((*files, *skipped)).isascii():
+            self.on_disk = {spelt: path for path in (*files, *skipped) if (spelt := storable(path)) != path}
+            files = {storable(path): stamp for path, stamp in files.items()}
+            skipped = {storable(path): reason for path, reason in skipped.items()}
+
+        rows = db.execute("SELECT path, size, mtime_ns, ctime_ns, reason FROM _sync_entries").fetchall()
+        known: dict[str, object] = {str(row[0]): row[4] if row[1] is None else row[1:4] for row in rows}
+        if found.complete and known and not files:
+            _refuse_mount_point(cell, db, self.disk, [*skipped, *found.folders[1:]])
+        self.profile = f"{PROFILE_VERSION} {is_vault(cell)} {storable(root)}"
+        self.is_outdated = store.get_meta(db, PROFILE_KEY) != self.profile
+        again = {row[0] for row in rows if row[4] and str(row[4]).startswith(UNREADABLE)} if retry_failed else ()
+        self.changed: dict[str, Stamp] = {
+            path: stamp for path, stamp in files.items() if known.get(path) != stamp or path in again
+        }
+        if self.is_outdated:
+            self.changed = files
+        self.skipped = {path: reason for path, reason in skipped.items() if known.get(path) != reason}
+        closed = tuple(storable(path) for path in found.unreadable if path.endswith("/"))
+        unseen = known.keys() - files.keys() - skipped.keys() if found.complete else ()
+        self.gone = sorted(path for path in unseen if not path.startswith(closed))
+
+    def __len__(self) -> int:
+        return len(self.changed) + len(self.skipped) + len(self.gone)
+
+
+def storable(path: str) -> str:
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
+
+
+def is_vault(cell: Cell) -> bool:
+    return bool(cell.options.get("obsidian"))
+
+
+def files_behind(home: Home, cell: Cell, db: apsw.Connection) -> int:
+    try:
+        return len(Difference(home, cell, db)) or int(identity.is_behind(home, cell, db))
+    except FlexError:
+        # The refresh says what is wrong.
+        return 1
+
+
+def watched(home: Home, cell: Cell) -> dict[str, bool]:
+    return dict.fromkeys(cell.roots, True)
+
+
+def follows(cell: Cell, path: str) -> bool:
+    root = os.path.join(cell.roots[0], "")
+    return path.startswith(root) and not any(map(folder_reason, path[len(root) :].split(os.sep)[:-1]))
+
+
+def _refuse_mount_point(cell: Cell, db: apsw.Connection, disk: str, entries: list[str]) -> None:
+    """An unmounted disk leaves its mount point behind, empty or with the odd `.DS_Store`."""
+    held = [path.partition("/")[0] for (path,) in db.execute("SELECT source_id FROM _raw_files")]
+    if store.get_meta(db, DISK_KEY) != disk:
+        if held and {path.partition("/")[0] for path in entries}.isdisjoint(held):
+            raise _vanished(cell, "is empty, as if its disk were not mounted")
+    elif len(held) > 1 and not entries:
+        # A share that has lost its server can look like this too.
+        raise _vanished(cell, f"is suddenly empty (if you emptied it, save a file there or `flex remove {cell.name}`)")
+
+
+def _vanished(cell: Cell, how: str) -> FlexError:
+    return FlexError(
+        f"{storable(cell.roots[0])} {how}; the cell keeps what it had",
+        hint=f"if it has moved, run `flex init --module filesystem --name {cell.name} --path DIR`;"
+        f" `flex remove {cell.name}` deletes the cell",
+    )

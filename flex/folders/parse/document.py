@@ -1,0 +1,53 @@
+"""Picks the reader for a file."""
+
+from __future__ import annotations
+
+import unicodedata
+
+from flex.base import limits
+from flex.folders.parse.languages import GRAMMARS, MARKDOWN, language_of
+from flex.folders.parse.passages import TEXT_CHARACTERS, passages
+from flex.folders.parse.records import Document, Piece
+
+LARGEST_PARSED = 4 << 20
+MINIFIED_LINE = 5000
+
+
+def read_document(path: str, text: str, shown: str, *, is_vault: bool = False) -> Document:
+    """`text` is as `decode` gives it, and `shown` what may be stored of it, line for line."""
+    try:
+        return _parsed(path, text, shown, is_vault=is_vault)
+    except limits.OverLimit as error:
+        return read_text(path, shown, f"not parsed, since it {error}")
+
+
+def _parsed(path: str, text: str, shown: str, *, is_vault: bool) -> Document:
+    name = unicodedata.normalize("NFC", path.rpartition("/")[2])
+    language = language_of(path, text)
+    problem = None
+    if language and len(text) > LARGEST_PARSED:
+        problem = "too large to parse"
+    elif language == MARKDOWN:
+        from flex.folders.parse.markdown import read_note
+
+        return read_note(name.rpartition(".")[0], shown, is_vault=is_vault)
+    elif language in GRAMMARS:
+        if language != "py" and _is_minified(text):
+            problem = "minified"
+        else:
+            from flex.folders.parse.code import read_code
+
+            return read_code(name, text, shown, language)
+    return read_text(path, shown, problem)
+
+
+def read_text(path: str, shown: str, problem: str | None = None) -> Document:
+    name, language = unicodedata.normalize("NFC", path.rpartition("/")[2]), language_of(path, shown)
+    lines = shown.split("\n")
+    pieces = [Piece("passage", *each) for each in passages(lines, 1, len(lines), TEXT_CHARACTERS)]
+    return Document(MARKDOWN if language == MARKDOWN else "text", language, name, pieces, problem)
+
+
+def _is_minified(text: str) -> bool:
+    """Each of a line's definitions would hold the whole line. One long line of data does no such harm."""
+    return any(len(line) > MINIFIED_LINE and line.count("){") + line.count("=>") > 20 for line in text.split("\n"))

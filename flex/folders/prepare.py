@@ -1,0 +1,52 @@
+"""Reads, redacts and parses one file: all the slow work, done before the write lock is taken."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from typing import NamedTuple
+
+from flex.folders.changes import UNREADABLE
+from flex.folders.decoding import decode, read_bytes
+from flex.folders.names import BINARY
+from flex.folders.parse.document import read_document, read_text
+from flex.folders.parse.records import Document
+from flex.text.redact.text import redact_lines
+
+
+class Job(NamedTuple):
+    root: bytes
+    on_disk: bytes
+    path: str
+    """As the cell spells it."""
+    known_hash: str | None
+    is_vault: bool
+
+
+class Prepared(NamedTuple):
+    """With neither a document nor a reason, the content is what the cell has."""
+
+    content_hash: str = ""
+    document: Document | None = None
+    reason: str | None = None
+
+
+def prepare(job: Job) -> Prepared:
+    root, on_disk, path, known_hash, is_vault = job
+    try:
+        data = read_bytes(os.fsdecode(root), os.fsdecode(on_disk))
+    except OSError as error:
+        return Prepared(reason=f"{UNREADABLE}{error.strerror}")
+    content_hash = hashlib.sha256(data).hexdigest()
+    if content_hash == known_hash:
+        return Prepared(content_hash)
+    text = decode(data, path)
+    if text is None:
+        return Prepared(reason=BINARY)
+    # The whole file at once, since a key or a <private> block may span several chunks.
+    shown = redact_lines(text)
+    try:
+        return Prepared(content_hash, read_document(path, text, shown, is_vault=is_vault))
+    except Exception as error:  # noqa: BLE001
+        # One file that trips a parser must not hold back the rest; `@health` lists it.
+        return Prepared(content_hash, read_text(path, shown, f"could not be parsed ({type(error).__name__})"))

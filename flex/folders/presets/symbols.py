@@ -1,0 +1,110 @@
+"""A cell's definitions and imports, read as they are needed and kept for one query."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from flex.folders.parse.imports import Import
+from flex.folders.presets.modules import Modules
+
+if TYPE_CHECKING:
+    from flex.query.scope import Scope
+
+_SELECT = """SELECT n, id, source_id, section_title, qualified_name, section_type, parent, bases, self_name
+    FROM _raw_pieces JOIN _raw_files USING (f) JOIN _raw_chunks USING (n) WHERE {} ORDER BY source_id, position"""
+
+
+class Symbol(NamedTuple):
+    """A definition, or a run of top-level statements, which has no qualified name."""
+
+    n: int
+    id: str
+    file: str
+    name: str
+    qualified: str | None
+    kind: str
+    parent: int | None
+    bases: str | None
+    self_name: str | None
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """Equal for overloads, and for a property's getter and setter."""
+        return self.file, self.qualified or self.id
+
+    @property
+    def owner(self) -> str:
+        return (self.qualified or "").removesuffix(self.name).removesuffix(".")
+
+
+class Symbols:
+    def __init__(self, scope: Scope) -> None:
+        member = scope.members[0]
+        self.db = member.db
+        self._root, self._is_remote = "".join(member.cell.roots), scope.caller.is_remote
+        # A pulled cell has no folder, and is most often named after the one that it had.
+        self._root_name = os.path.basename(self._root) or member.cell.options.get("published_as", "")
+        self.modules = Modules(self.db, self._root_name)
+        self.at, self.named, self.imports, self.text = (
+            cache(self._at), cache(self._named), cache(self._imports), cache(self._text)
+        )  # fmt: skip
+
+    def where(self, condition: str, *values: str | int) -> list[Symbol]:
+        return [Symbol(*row) for row in self.db.execute(_SELECT.format(condition), values)]
+
+    def meant(self, given: str) -> list[Symbol]:
+        """By a chunk's id, `name`, `Class.name`, or either of those after `path#` or `module.`."""
+        if exact := self.where("id = ?", given):
+            return self.alike(exact[0])
+        # A private JavaScript member starts with `#` too.
+        path, mark, name = given.partition("#")
+        if not mark or not path or path.endswith("."):
+            path, name = "", given
+        name = name.replace("::", ".").removesuffix("()")
+        files = self.files(path) if path else self.modules.family
+        named = [each for each in self.named(name.rpartition(".")[2]) if each.file in files]
+        return [each for each in named if f".{each.qualified}".endswith(f".{name}")] or [
+            each for each in named if f".{self._module_name(each.file)}.{each.qualified}".endswith(f".{name}")
+        ]
+
+    def files(self, given: str) -> list[str]:
+        """By a path, relative or absolute, by the end of one, or by a Python module's name."""
+        if os.path.isabs(given) and self._root:
+            real = given if self._is_remote else os.path.realpath(given)
+            given = os.path.relpath(real, self._root).replace(os.sep, "/")
+        if (given := given.removeprefix("./")) in self.modules.family:
+            return [given]
+        endings = (f"/{given}", *(f"/{given.replace('.', '/')}{ending}" for ending in (".py", "/__init__.py")))
+        return [file for file in self.modules.family if f"/{self._root_name}/{file}".endswith(endings)]
+
+    def alike(self, symbol: Symbol) -> list[Symbol]:
+        return [each for each in self.named(symbol.name) if each.key == symbol.key] or [symbol]
+
+    def _module_name(self, file: str) -> str:
+        path = f"{self._root_name}/{file}"
+        stem = posixpath.dirname(path) if self.modules.family[file] == "go" else posixpath.splitext(path)[0]
+        return re.sub(r"/(?:__init__|index|mod)$", "", stem).replace("/", ".")
+
+    def _at(self, n: int) -> Symbol:
+        return self.where("n = ?", n)[0]
+
+    def _named(self, name: str) -> list[Symbol]:
+        return self.where("section_title = ? AND qualified_name IS NOT NULL AND section_type != 'impl'", name)
+
+    def _imports(self, file: str) -> list[Import]:
+        select = (
+            "SELECT module, name, alias, line FROM _raw_files CROSS JOIN _raw_imports USING (f) WHERE source_id = ?"
+        )
+        return [Import(*row) for row in self.db.execute(select, (file,))]
+
+    def _text(self, n: int) -> str:
+        return str(self.db.execute("SELECT content FROM _raw_chunks WHERE n = ?", (n,)).get)
+
+
+def distinct(symbols: list[Symbol]) -> list[Symbol]:
+    """Of overloads, the last is the one with the body."""
+    return list({each.key: each for each in symbols}.values())

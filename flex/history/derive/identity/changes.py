@@ -1,0 +1,131 @@
+"""What a call does to a file's text, read from the input of any host's editing tool."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from flex.history.readers.calls import absolute
+
+PATCH = "*** Begin Patch"
+_OLD = ("old_string", "oldString", "old_str", "oldText", "old_text", "before")
+_NEW = ("new_string", "newString", "new_str", "newText", "new_text", "after", "new_source", "insert_text", "code_edit")
+_WHOLE = ("content", "contents", "file_text")
+_HEADERS = {"*** Add File": "write", "*** Update File": "edit", "*** Delete File": "delete"}
+
+
+class Change:
+    """`new` takes the place of `old`, or of the whole file in a write. Both may hold lines that stay."""
+
+    def __init__(
+        self, path: str | None, operation: str, old: str = "", new: str | None = None, moved_to: str | None = None
+    ) -> None:
+        self.path = path
+        """None: the file that the call names."""
+        self.operation = operation
+        self.old = old
+        self.new = new
+        """None: the input does not say."""
+        self.moved_to = moved_to
+
+
+def tool_changes(arguments: object, cwd: str | None) -> list[Change]:
+    if not isinstance(arguments, dict):
+        return []
+    # A host that has one tool for calling all others wraps the input.
+    if isinstance(inner := arguments.get("args") or arguments.get("arguments"), dict):
+        arguments = inner
+    if isinstance(edits := arguments.get("edits"), list):
+        return [change for edit in edits if isinstance(edit, dict) and (change := _replacement(edit))]
+    if change := _replacement(arguments):
+        return [change]
+    if (whole := _first(arguments, _WHOLE)) is not None:
+        return [Change(None, "write", new=whole)]
+    if isinstance(recorded := arguments.get("changes"), dict):
+        return [change for path, each in recorded.items() for change in _recorded(absolute(path, cwd), each, cwd)]
+    if diff := _first(arguments, ("diff",)):
+        return list(_hunks(None, diff.split("\n")))
+    text = _first(arguments, ("input", "patch", "patchText")) or ""
+    if PATCH in text and not text.lstrip().startswith(PATCH):
+        from flex.history.readers.codex.scripts import read_script
+
+        script = read_script(text)
+        text = script.arguments if isinstance(script.arguments, str) else "\n".join(script.patches) or text
+    return patch_changes(text, cwd)
+
+
+def patch_changes(patch: str, cwd: str | None) -> list[Change]:
+    if PATCH not in patch:
+        return []
+    changes: list[Change] = []
+    for section in patch[patch.index(PATCH) :].replace("\n*** Move to: ", "\n\0").split("\n*** ")[1:]:
+        heading, *lines = section.split("\n")
+        action, _, name = heading.partition(": ")
+        if not (operation := _HEADERS.get(f"*** {action}")):
+            continue
+        path = absolute(name.strip(), cwd)
+        if operation == "write":
+            changes.append(Change(path, "write", new="".join(line[1:] + "\n" for line in lines if line[:1] == "+")))
+        elif lines and lines[0].startswith("\0"):
+            moved_to = absolute(lines[0][1:].strip(), cwd)
+            changes += [Change(path, "move", moved_to=moved_to), *_hunks(moved_to, lines[1:])]
+        else:
+            changes += _hunks(path, lines)
+    return changes
+
+
+def gist(changes: list[Change], characters: int) -> str | None:
+    """The start of what they add, or else of what they take out."""
+    for label, added in (("", True), ("removed: ", False)):
+        text = ""
+        for change in changes:
+            if change.new is None:
+                continue
+            source, other = (change.new, change.old) if added else (change.old, change.new)
+            kept = set(map(str.strip, other.split("\n")))
+            for line in map(str.strip, (source if other else source[: 20 * characters]).split("\n")):
+                if line and line not in kept:
+                    text += line[:characters] + "\n"
+                    if len(text) > characters:
+                        return (label + text)[:characters].rstrip()
+        if text:
+            return (label + text)[:characters].rstrip()
+    return None
+
+
+def _replacement(arguments: dict[str, object]) -> Change | None:
+    new = _first(arguments, _NEW)
+    return None if new is None else Change(None, "edit", _first(arguments, _OLD) or "", new)
+
+
+def _recorded(path: str, change: object, cwd: str | None) -> Iterator[Change]:
+    """Codex's record of a patch that it applied."""
+    if not isinstance(change, dict):
+        return
+    if change.get("type") == "add":
+        yield Change(path, "write", new=_first(change, _WHOLE) or "")
+    if moved_to := _first(change, ("move_path",)):
+        yield Change(path, "move", moved_to=absolute(moved_to, cwd))
+        path = absolute(moved_to, cwd)
+    yield from _hunks(path, (_first(change, ("unified_diff",)) or "").split("\n"))
+
+
+def _hunks(path: str | None, lines: list[str]) -> Iterator[Change]:
+    old: list[str] = []
+    new: list[str] = []
+    start = 2 if len(lines) > 1 and lines[0].startswith("--- ") and lines[1].startswith("+++ ") else 0
+    for line in [*lines[start:], "@@"]:
+        if line.startswith("@@"):
+            if old != new:
+                yield Change(path, "edit", "\n".join(old).strip("\n"), "\n".join(new).strip("\n"))
+            old, new = [], []
+        if line[:1] in ("-", " ", ""):
+            old.append(line[1:])
+        if line[:1] in ("+", " ", ""):
+            new.append(line[1:])
+
+
+def _first(arguments: dict[str, object], names: tuple[str, ...]) -> str | None:
+    for name in names:
+        if isinstance(value := arguments.get(name), str):
+            return value
+    return None

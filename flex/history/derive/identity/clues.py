@@ -1,0 +1,93 @@
+"""Which repository a folder held that was gone before flex saw it, as told by the git commands in the history."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import apsw
+
+from flex.cell import git
+from flex.cell.urls import normal_remote
+from flex.history.derive.identity.calls import shell_line
+from flex.history.derive.identity.grouping import Folder
+from flex.history.derive.identity.shell import Command, commands
+from flex.history.store import tombstones
+
+COMMITS_TRIED = 5
+"""For each folder, its latest."""
+SECONDS_FOR_EACH = 5.0
+OUTPUT_CHARACTERS = 4_000
+
+_CALLS = f"""SELECT project_root, tool_name, input, cwd, substr(output, 1, {OUTPUT_CHARACTERS})
+    FROM content_fts CROSS JOIN _raw_messages m ON m.n = content_fts.rowid
+    CROSS JOIN _raw_sessions USING (s) CROSS JOIN _raw_tool_io t ON t.n = m.n
+    WHERE content_fts MATCH 'call: ("git remote" OR "git push" OR "git commit" OR "git clone" OR "git worktree add")'
+    AND m.success IS NOT 0 AND json_valid(input) ORDER BY m.timestamp"""
+_REMOTES = {
+    "remote": re.compile(r"^origin\s+(\S+) \(fetch\)", re.MULTILINE),
+    "push": re.compile(r"^To (\S+)\r?$", re.MULTILINE),
+}
+_COMMIT = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,64})\] (.+)", re.MULTILINE)
+
+
+def follow_clues(dbs: list[apsw.Connection], folders: dict[str, Folder]) -> list[Folder]:
+    """Fills in the folders that the history can place, and gives them."""
+    lost = {root: each for root, each in folders.items() if not each.is_repository and not os.path.isdir(root)}
+    commits: dict[str, list[tuple[str, str]]] = {}
+    worktrees: list[tuple[Folder, Folder]] = []
+    for root, command, output in (found for db in dbs if lost for found in _git_commands(db)):
+        verb, *operands = [word for word in command.words[1:] if not word.startswith("-")] or [""]
+        made = [lost[path] for path in map(command.path, operands) if path in lost and path != root]
+        if verb == "clone" and (url := next(filter(normal_remote, operands), None)):
+            default = command.path(url.rstrip("/").rpartition("/")[2].removesuffix(".git"))
+            for each in made or ([lost[default]] if default in lost and operands[-1] == url else []):
+                each.url = url
+        elif command.cwd != root:
+            continue
+        elif verb == "worktree" and root in folders:
+            worktrees += [(folders[root], each) for each in made]
+        elif root in lost and verb in _REMOTES and (found := _REMOTES[verb].search(output)):
+            # A push may go to any remote, and a tool may push something else.
+            if normal_remote(found[1]) and (verb == "remote" or operands[:1] in ([], ["origin"])):
+                lost[root].url = found[1]
+        elif root in lost and verb == "commit":
+            commits.setdefault(root, []).extend(_COMMIT.findall(output))
+    _find_commits({root: made[-COMMITS_TRIED:] for root, made in commits.items()}, folders)
+    for owner, worktree in worktrees:
+        worktree.root_commit, worktree.url = owner.root_commit, owner.url
+    return [each for each in lost.values() if each.is_repository]
+
+
+def record(db: apsw.Connection, placed: list[Folder]) -> None:
+    for each in placed:
+        forgotten = each.url and tombstones.holds(db, tombstones.of_fact(each.url))
+        db.execute(
+            "UPDATE _raw_sessions SET root_commit = ?, git_remote = ? WHERE project_root = ? AND message_count",
+            (each.root_commit, None if forgotten else each.url, each.root),
+        )
+
+
+def _git_commands(db: apsw.Connection) -> Iterator[tuple[str, Command, str]]:
+    for root, tool_name, tool_input, cwd, output in db.execute(_CALLS):
+        found = list(commands(shell_line(tool_name, json.loads(tool_input)), cwd))
+        # The output of a line that visits several folders could be any one's.
+        output = (output or "") if len({each.cwd for each in found}) == 1 else ""
+        yield from ((root, each, output) for each in found if each.program == "git" and "-C" not in each.words)
+
+
+def _find_commits(commits: dict[str, list[tuple[str, str]]], folders: dict[str, Folder]) -> None:
+    """A repository that holds a commit which was made in a folder is that folder, moved or cloned."""
+    wanted = [commit for made in commits.values() for commit, _ in made]
+    for holder in [each for each in folders.values() if wanted and each.root_commit and os.path.isdir(each.root)]:
+        with git.Repository(holder.root, SECONDS_FOR_EACH) as repository, suppress(git.GitError):
+            held = repository.subjects(wanted).items()
+            for root, made in commits.items():
+                if any(
+                    full.startswith(commit) and text == said.strip() for commit, said in made for full, text in held
+                ):
+                    folders[root].root_commit = holder.root_commit
+                    folders[root].url = folders[root].url or holder.url

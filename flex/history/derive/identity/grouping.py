@@ -1,0 +1,166 @@
+"""Which folders are one project, and what it is called."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Generic, NamedTuple, TypeVar
+
+from flex.cell import projects
+from flex.cell.urls import normal_remote
+
+Item = TypeVar("Item", bound=Hashable)
+
+
+class Groups(Generic[Item]):
+    """Disjoint sets. A set keeps the leader of the first of two that are joined."""
+
+    def __init__(self) -> None:
+        self._above: dict[Item, Item] = {}
+
+    def leader(self, item: Item) -> Item:
+        leader = item
+        while leader in self._above:
+            leader = self._above[leader]
+        while item != leader:
+            self._above[item], item = leader, self._above[item]
+        return leader
+
+    def join(self, items: Iterable[Item]) -> None:
+        leaders = list(dict.fromkeys(map(self.leader, items)))
+        self._above |= dict.fromkeys(leaders[1:], leaders[0]) if leaders else {}
+
+
+class Folder:
+    """A `project_root`, and what its latest sessions knew of it."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.trees: set[str] = set()
+        self.root_commit: str | None = None
+        self.url: str | None = None
+
+    @property
+    def remote(self) -> str | None:
+        return normal_remote(self.url)
+
+    @property
+    def is_repository(self) -> bool:
+        return bool(self.trees or self.root_commit or self.remote)
+
+    @property
+    def remote_name(self) -> str | None:
+        return self.remote and self.remote.rpartition("/")[2]
+
+
+class Naming(NamedTuple):
+    """The columns of `_enrich_projects`."""
+
+    project: str
+    own_name: str
+    codebase: str
+
+
+def name_folders(
+    folders: list[Folder], moves: list[tuple[str, str]], chosen: Mapping[str, str], user_home: str
+) -> dict[str, Naming]:
+    """`folders` come oldest first. `chosen` gives the project of each folder that config.toml names."""
+    placed = {each.root: name for each in folders if (name := _nearest(each.root, chosen))}
+    groups = _groups([each for each in folders if each.root not in placed], moves, user_home)
+    leaders = [min(group, key=_claim) for group in groups]
+    # A name that the user chose is taken: a folder of that name is told apart by its parents.
+    taken = {f"/{name}" for name in placed.values()}
+    names = projects.short_names({*taken, *(leader.root for leader in leaders)})
+    alone = projects.short_names(each.root for each in folders)
+    in_use = {*placed.values(), *(names[leader.root] for leader in leaders)}
+    named: dict[str, Naming] = {}
+    for group, leader in zip(groups, leaders, strict=True):
+        name, codebase = names[leader.root], _codebase(group)
+        for each in group:
+            twin = each.remote == leader.remote and each.root.replace("\\", "/").endswith(f"/{name}")
+            own = name if each is leader or twin else each.root if alone[each.root] in in_use else alone[each.root]
+            named[each.root] = Naming(name, own, _digest(codebase))
+    for name in set(placed.values()):
+        members = [each for each in folders if placed.get(each.root) == name]
+        for group in _copies(_groups(members, moves, user_home), chosen):
+            named |= dict.fromkeys(
+                (each.root for each in group), Naming(name, name, _digest(f"{name}:{_codebase(group)}"))
+            )
+    return named
+
+
+def _groups(folders: list[Folder], moves: list[tuple[str, str]], user_home: str) -> list[list[Folder]]:
+    by_root = {each.root: each for each in folders}
+    same: dict[tuple[str | None, ...], list[str]] = {}
+    remote_names: dict[str | None, set[str | None]] = {}
+    for each in folders:
+        remote_names.setdefault(each.root_commit, set()).update([each.remote_name] if each.remote else [])
+    for each in folders:
+        if each.remote:
+            same.setdefault((each.remote,), []).append(each.root)
+        if each.root_commit:
+            # Projects that began as copies of one template share its first commit, but not their remotes' names.
+            line = each.remote_name if len(remote_names[each.root_commit]) > 1 else None
+            same.setdefault((each.root_commit, line), []).append(each.root)
+    groups = Groups[str]()
+    for roots in same.values():
+        groups.join(roots)
+    for old, new in moves:
+        for pair in _moved(by_root, old, new):
+            groups.join(pair)
+    repositories = {each.root: each.root for each in folders if each.is_repository and each.root != user_home}
+    for each in folders:
+        # A session ran in a subfolder of a repository that was gone before flex could look.
+        if not each.is_repository and (above := _nearest(each.root, repositories)) and not os.path.isdir(above):
+            groups.join((above, each.root))
+    members: dict[str, list[Folder]] = {}
+    for each in folders:
+        members.setdefault(groups.leader(each.root), []).append(each)
+    return list(members.values())
+
+
+def _moved(by_root: dict[str, Folder], old: str, new: str) -> list[tuple[str, str]]:
+    pairs = []
+    for root in [root for root in by_root if root.startswith(old) and projects.is_within(root, [old])]:
+        # `mv a b` puts a inside b, if that is a folder already.
+        places = (f"{new}/{os.path.basename(old)}{root[len(old) :]}", new + root[len(old) :])
+        target = next((place for place in places if place in by_root), None)
+        if target and len({by_root[root].root_commit, by_root[target].root_commit} - {None}) < 2:
+            pairs.append((root, target))
+    return pairs
+
+
+def _copies(groups: list[list[Folder]], chosen: Mapping[str, str]) -> list[list[Folder]]:
+    """A plain folder that the user lists is a copy of the others, unless those are different repositories."""
+    plain = [group for group in groups if group[0].root in chosen and not any(each.is_repository for each in group)]
+    others = [group for group in groups if group not in plain]
+    merged = [each for group in plain for each in group]
+    if len(others) == 1 and others[0][0].root in chosen:
+        return [others[0] + merged]
+    return [*others, merged] if merged else others
+
+
+def _claim(folder: Folder) -> tuple[bool, bool]:
+    """The oldest of the folders with the least of these gives a project its name."""
+    return not os.path.isdir(folder.root), folder.root.lower().rpartition("/")[2] != folder.remote_name
+
+
+def _codebase(group: list[Folder]) -> str:
+    """The same on any machine, where git is used."""
+    commit = next((each.root_commit for each in group if each.root_commit), None)
+    remote = next((each for each in group if each.remote), None)
+    if commit:
+        return f"{commit} {remote.remote_name}" if remote else commit
+    return (remote and remote.remote) or group[0].root
+
+
+def _digest(text: str) -> str:
+    """It is stored with every clone, and must not keep the name of one that is forgotten."""
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def _nearest(path: str, folders: Mapping[str, str]) -> str | None:
+    while path not in folders and path != os.path.dirname(path):
+        path = os.path.dirname(path)
+    return folders.get(path)

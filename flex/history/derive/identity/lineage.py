@@ -1,0 +1,100 @@
+"""Which paths are one file. A `file_uuid` follows from a file's codebase and first name, so all cells agree on it."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from flex.cell.known_projects import FOR_EVER
+from flex.history.derive.identity.grouping import Groups
+
+Node = tuple[str, int]
+"""A codebase, and the number of a name in it."""
+Move = tuple[int, str, str]
+"""When, from which path, and to which."""
+Rename = tuple[int, Node, Node]
+Places = Mapping[tuple[Node, Node], set[str]]
+"""For an old name and a new one, the clones in which that rename was seen."""
+
+_CLAUDE_WORKTREE = re.compile(r"^\.claude/worktrees/[^/]+/")
+
+
+def name_number(name: str) -> int:
+    return int.from_bytes(hashlib.blake2b(name.encode(errors="replace"), digest_size=8).digest(), signed=True)
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """Nearest first."""
+    while (cut := max(path.rfind("/"), path.rfind("\\"))) > 0:
+        path = path[:cut]
+        yield path
+
+
+def tree_of(path: str, trees: dict[str, str]) -> str:
+    return next((folder for folder in folders_above(path) if folder in trees), "")
+
+
+def node(path: str, trees: dict[str, str]) -> Node:
+    """`trees` gives the codebase of each working tree."""
+    if tree := tree_of(path, trees):
+        return trees[tree], name_number(_CLAUDE_WORKTREE.sub("", path[len(tree) + 1 :].replace("\\", "/")))
+    return "", name_number(path)
+
+
+def file_uuid(first_name: Node, since: int = 0) -> str:
+    digits = hashlib.blake2b(f"{first_name[0]}\n{first_name[1]}\n{since}".encode(), digest_size=16).hexdigest()
+    return f"{digits[:8]}-{digits[8:12]}-8{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"
+
+
+def file_moves(moves: Iterable[Move], paths: Iterable[str]) -> Iterator[Move]:
+    """A folder's move is a move of each file in it."""
+    inside: dict[str, set[str]] = {}
+
+    def note(path: str) -> None:
+        for folder in folders_above(path):
+            inside.setdefault(folder, set()).add(path)
+
+    for path in paths:
+        note(path)
+    for when, old, new in moves:
+        if old in inside:
+            pairs = [(path, new + path[len(old) :]) for path in sorted(inside[old])]
+        else:
+            pairs = [(old, f"{new}/{old.rpartition('/')[2]}" if new in inside else new)]
+        for before, after in pairs:
+            note(after)
+            yield when, before, after
+
+
+class Lineage:
+    """A name that was given up and is later used again belongs to another file from then on."""
+
+    def __init__(self, renames: list[Rename], writes: Iterable[tuple[int, Node]], places: Places) -> None:
+        self._starts: dict[Node, list[int]] = {}
+        self._vacated: dict[Node, tuple[int, Node]] = {}
+        self._files = Groups[tuple[Node, int]]()
+        steps: list[tuple[int, Node, Node | None]] = [*((when, name, None) for when, name in writes), *renames]
+        for when, old, new in sorted(steps, key=lambda step: step[0]):
+            if new is None:
+                self._holder(old, when)
+            elif old != new and self._vacated.get(old, (0, None))[1] != new:
+                # A clone that never saw the name given up still has the same file under it.
+                if old in self._vacated and places[old, new].isdisjoint(places[old, self._vacated[old][1]]):
+                    del self._vacated[old]
+                self._files.join([self._holder(old, when), self._holder(new, when)])
+                self._vacated[old] = when, new
+
+    def spans(self, name: Node) -> list[tuple[int, int, str]]:
+        """From when and until when each file had this name."""
+        starts = [0, *self._starts.get(name, ())]
+        return [
+            (since, until, file_uuid(*self._files.leader((name, since))))
+            for since, until in zip(starts, [*starts[1:], FOR_EVER], strict=True)
+        ]
+
+    def _holder(self, name: Node, when: int) -> tuple[Node, int]:
+        if name in self._vacated and self._vacated[name][0] < when:
+            del self._vacated[name]
+            self._starts.setdefault(name, []).append(when)
+        return name, self._starts.get(name, [0])[-1]

@@ -1,0 +1,164 @@
+"""Splits a shell line into the simple commands that it plainly runs. Where it cannot be sure, it leaves them out."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+
+from flex.history.readers.calls import absolute
+
+LONGEST_LINE = 1_000_000
+SHELLS = ("sh", "bash", "zsh", "dash")
+UNKNOWN = "\0"
+"""Stands for a word that the shell would expand."""
+
+_EXPANSION = r"\$\((?:[^()<`]|\([^()]*+\)|(?!))*+\)|\$(?!\()"
+_TOKEN = re.compile(
+    r"(?:[ \t\r]|\\\n|#[^\n]*+|(?!))*+(?:"
+    r"(?P<redirect>\d?(?:<<<|<<-?|>>|>&|<&|>\||>|<)|&>>?)|(?P<operator>&&|\|\||;;|\|&|[;&|()\n]|\Z)"
+    rf"""|(?P<word>(?:[^\s;&|()<>'"\\`$]++|'[^']*+'|"(?:[^"\\`$]++|\\.|{_EXPANSION}|(?!))*+"|\\.|{_EXPANSION}|(?!))++))""",
+    re.DOTALL,
+)
+_PIECE = re.compile(r"""'([^']*+)'|"((?:[^"\\]++|\\.|(?!))*+)"|\\(.)|([^'"\\]++)""", re.DOTALL)
+_SPECIAL = re.compile(r"""['"\\$*?\[{]""")
+_EXPANDS = re.compile(r"[$*?\[{]")
+_QUOTED_ESCAPE = re.compile(r'\\(["\\$`])')
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_HOME = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)")
+_WRAPPERS = ("sudo", "env", "time", "command", "nohup", "!")
+_OPENERS = ("if", "for", "while", "until", "select", "{")
+_CLOSERS = ("fi", "done", "}")
+_BEYOND_US = ("[[", "case", "function")
+
+
+class Command:
+    def __init__(self) -> None:
+        self.words: list[str] = []
+        self.cwd: str | None = None
+        self.redirects: list[tuple[str, str]] = []
+        self.heredoc: str | None = None
+
+    @property
+    def program(self) -> str:
+        return self.words[0].rpartition("/")[2] if self.words else ""
+
+    def path(self, word: str) -> str | None:
+        """What a word names, if it can only be a file or a folder and its place is known."""
+        if word == "~" or word.startswith("~/"):
+            home = _home_of(self.cwd)
+            word = home + word[1:] if home else UNKNOWN
+        if word in ("", "-") or UNKNOWN in word or "\n" in word or word.startswith(("~", "/dev/", "/proc/", "/sys/")):
+            return None
+        return absolute(word, self.cwd) if self.cwd or word.startswith("/") else None
+
+
+def command_line(arguments: object) -> str:
+    """The line in a shell tool's input."""
+    line = (arguments.get("command") or arguments.get("cmd")) if isinstance(arguments, dict) else None
+    if isinstance(line, list):
+        import shlex
+
+        words = [str(word) for word in line]
+        return words[-1] if _wraps_a_line(words) else shlex.join(words)
+    return line if isinstance(line, str) else ""
+
+
+def commands(line: str, cwd: str | None, *, nested: bool = False) -> Iterator[Command]:
+    """Not those in a loop or a condition or after `||`, which may never have run."""
+    if len(line) > LONGEST_LINE:
+        return
+    outer: list[str | None] = []
+    depth = 0
+    doubtful = False
+    for command, after in _split(line):
+        words = command.words
+        while words and words[0] in ("then", "do", "else", "elif"):
+            del words[0]
+        depth += (command.program in _OPENERS) - (command.program in _CLOSERS)
+        command.cwd = cwd
+        sure = not depth and not doubtful
+        if command.program in ("cd", "pushd", "popd"):
+            cwd = command.path(words[1]) if sure and len(words) == 2 else None
+        elif sure and _wraps_a_line(words) and not nested:
+            yield from commands(words[-1], cwd, nested=True)
+        elif sure:
+            yield command
+        if after == "(":
+            if words:
+                # The definition of a function, or an array.
+                return
+            outer.append(cwd)
+        elif after == ")" and outer:
+            cwd = outer.pop()
+        if after == "||":
+            doubtful = True
+        elif after in (";", "\n") and (words or after == ";") and not outer:
+            doubtful = False
+
+
+def _split(line: str) -> list[tuple[Command, str]]:
+    """Each command with the operator after it, up to the first thing that is not understood."""
+    done: list[tuple[Command, str]] = []
+    command, redirect, at = Command(), "", 0
+    awaited: list[tuple[Command, str]] = []
+    while token := _TOKEN.match(line, at):
+        at = token.end()
+        if token["redirect"]:
+            redirect = token["redirect"]
+        elif (word := token["word"]) is None:
+            if line.startswith("((", at - 1):
+                break
+            done.append((command, token["operator"]))
+            command, redirect = Command(), ""
+            if not token["operator"]:
+                break
+            if token["operator"] == "\n":
+                for reader, end in awaited:
+                    reader.heredoc, at = _heredoc(line, at, end)
+                awaited.clear()
+        elif redirect:
+            if redirect in ("<<", "<<-"):
+                awaited.append((command, _unquoted(word)))
+            command.redirects.append((redirect, _unquoted(word)))
+            redirect = ""
+        elif word in _BEYOND_US and (not command.words or word == "[["):
+            break
+        elif command.words or not (word in _WRAPPERS or _ASSIGNMENT.match(word)):
+            command.words.append(_unquoted(word))
+    return done
+
+
+def _heredoc(line: str, start: int, end: str) -> tuple[str, int]:
+    at = start
+    while at < len(line):
+        stop = line.find("\n", at) + 1 or len(line)
+        if line[at:stop].lstrip("\t").rstrip("\r\n") == end:
+            return line[start:at], stop
+        at = stop
+    return line[start:], at
+
+
+def _unquoted(word: str) -> str:
+    if word == "{" or not _SPECIAL.search(word):
+        return word
+    pieces = []
+    for single, double, escaped, bare in _PIECE.findall(word):
+        # A backslash before a letter is more likely a Windows path than an escape.
+        if "$" in double.replace("\\$", "") or _EXPANDS.search(bare) or escaped.isalnum():
+            return UNKNOWN
+        pieces.append(single or _QUOTED_ESCAPE.sub(r"\1", double) or escaped.strip("\n") or bare)
+    return "".join(pieces)
+
+
+def _wraps_a_line(words: list[str]) -> bool:
+    return len(words) == 3 and words[0].rpartition("/")[2] in SHELLS and words[1] in ("-c", "-lc")
+
+
+def _home_of(cwd: str | None) -> str | None:
+    """Transcripts do not record the home folder, but work usually lies within it."""
+    here = os.path.expanduser("~")
+    if cwd and (cwd + "/").startswith(here + "/"):
+        return here
+    found = _HOME.match(cwd or "")
+    return found[0] if found else None

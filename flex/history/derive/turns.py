@@ -1,0 +1,119 @@
+"""A session as turns, and what kind of work each one was."""
+
+from __future__ import annotations
+
+import re
+
+from flex.text.excerpts import READ_CHARACTERS, excerpt, file_name
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import apsw
+
+CUE_CHARACTERS = 600
+"""People and agents both say first what a message is about."""
+GO_AHEAD_CHARACTERS = 30
+OUTLINE_TURNS = 12
+
+_FAULT = re.compile(
+    r"\b(?:fix(?:e[sd]|ing)?|bugs?|buggy|broke|broken|breaks|crash\w*|fail(?:s|ed|ing|ure)|regress\w+|traceback|flaky"
+    r"|wrong|incorrect\w*|off by|hangs|leak(?:s|ing)|panic\w*|throws|(?:an|this|the|same) (?:error|exception)"
+    r"|(?:not|n't|stopped) work\w*)\b|\w(?:error|exception):|\berror:"
+)
+_MENDED = re.compile(r"\b(?:fixed|root cause|the (?:bug|fix|cause|problem) (?:is|was))\b")
+DECISION = re.compile(
+    r"\b(?:decided|decision (?:is|was)|chose|opted|settled on|from now on|go(?:ing)? with|went with"
+    r"|stick(?:ing)? (?:with|to)|let'?s (?:use|keep|drop|switch|stay)|we(?:'ll| will) (?:use|keep|drop)"
+    r"|i(?:'d)? recommend|switch(?:ed|ing)? to)\b"
+    r"|\bdecision:|\b(?:instead|rather than)\b[^.\n]{0,150}\b(?:because|since)\b"
+)
+_CHORE = re.compile(r"\b(?:commit|push|merge|rebase|deploy|release|install|rename|delete|remove)\b")
+_QUESTION = re.compile(r"[?？]|^\W*(?:why|how|what|where|which|explain|find|investigate|review|look)\b")
+_FINDING = re.compile(r"\b(?:found|turns out|because|caused by|the reason|comes from|is defined|lives in)\b")
+
+
+class Turn:
+    """A prompt, and all that followed up to the next."""
+
+    def __init__(self, n: int, prompt: str) -> None:
+        self.n = n
+        self.prompt = prompt
+        self.replies: list[tuple[int, str]] = []
+        self.calls = 0
+        self.changed: dict[str, None] = {}
+        """Paths, in the order of their first change."""
+        self.category = "note"
+
+    @property
+    def outcome(self) -> str:
+        return self.replies[-1][1] if self.replies else ""
+
+    @property
+    def is_go_ahead(self) -> bool:
+        """Such as "yes" or "continue", where the turn before says what is meant."""
+        return len(self.prompt.encode()) < GO_AHEAD_CHARACTERS and len(self.prompt.split()) < 4
+
+
+def read_turns(db: apsw.Connection, s: int) -> list[Turn]:
+    """A sub-agent's calls count for the turn that they ran in; what it said does not."""
+    changed: dict[int, list[str]] = {}
+    for n, path in db.execute(
+        """SELECT n, path FROM _raw_messages m CROSS JOIN _edges_file f USING (n)
+        WHERE s = ? AND operation != 'read' AND success IS NOT 0""",
+        (s,),
+    ):
+        changed.setdefault(n, []).append(path)
+    turns: list[Turn] = []
+    for n, kind, text in db.execute(
+        f"""SELECT n, type, CASE WHEN type != 'tool_call' THEN
+            (SELECT substr(content, 1, {READ_CHARACTERS}) FROM _raw_chunks c WHERE c.n = m.n) END
+        FROM _raw_messages m
+        WHERE s = ? AND (+type = 'tool_call'
+            OR (agent_id IS NULL AND +type IN ('user_prompt', 'agent_prompt', 'command', 'assistant')))
+        ORDER BY +timestamp, position, n""",
+        (s,),
+    ):
+        if kind not in ("tool_call", "assistant"):
+            turns.append(Turn(n, text))
+            continue
+        if not turns:
+            # A fork starts in the middle of a turn, and a prompt can be forgotten.
+            turns.append(Turn(n, ""))
+        if kind == "assistant":
+            turns[-1].replies.append((n, text))
+        else:
+            turns[-1].calls += 1
+            turns[-1].changed.update(dict.fromkeys(changed.get(n, ())))
+    for at, turn in enumerate(turns):
+        before = turns[at - 1] if at and turn.is_go_ahead and not turns[at - 1].changed else None
+        turn.category = _category(turn, f"{turn.prompt} {before.prompt}" if before else turn.prompt)
+    return turns
+
+
+def _category(turn: Turn, prompt: str) -> str:
+    asked, answered = prompt[:CUE_CHARACTERS].lower(), turn.outcome[:CUE_CHARACTERS].lower()
+    if turn.changed and (_FAULT.search(asked) or _MENDED.search(answered)):
+        return "bugfix"
+    if DECISION.search(asked) or DECISION.search(answered):
+        return "decision"
+    if turn.changed or (turn.calls and _CHORE.search(asked[:80]) and not _QUESTION.search(asked)):
+        return "change"
+    if answered and (turn.calls or (_QUESTION.search(asked) and _FINDING.search(answered))):
+        return "discovery"
+    return "note"
+
+
+def outline(turns: list[Turn]) -> str | None:
+    """A line for each of the turns that did most, in the session's own words."""
+    spoken = [turn for turn in turns if turn.replies or turn.calls] or turns
+    weightiest = sorted(
+        spoken[1:-1], key=lambda turn: (turn.category not in ("decision", "bugfix"), -len(turn.changed), -turn.calls)
+    )
+    left_out = set(weightiest[OUTLINE_TURNS - 2 :])
+    return "\n".join(_line(turn) for turn in spoken if turn not in left_out) or None
+
+
+def _line(turn: Turn) -> str:
+    said = " -> ".join(filter(None, (excerpt(turn.prompt, 90), excerpt(turn.outcome, 110))))
+    names = ", ".join(file_name(path)[:60] for path in list(turn.changed)[:3])
+    return f"{turn.category}: {said}" + (f" [{names}]" if names else "")

@@ -1,0 +1,1 @@
+"""The presets of a history cell."""

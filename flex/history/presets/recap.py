@@ -1,0 +1,167 @@
+"""`@recap`: what another agent needs to carry a session on. Each line is the session's own words."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+
+from flex.history.derive.turns import DECISION, Turn, read_turns
+from flex.history.presets.holder import find_session
+from flex.history.readers import SOURCES
+from flex.query.answer import Answer
+from flex.query.cuts import Cuts
+from flex.query.run import run_sql
+from flex.text.excerpts import clipped, excerpt, sentences
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from flex.query.member import Member
+    from flex.query.scope import Scope
+
+    Rows = list[dict[str, Any]]
+
+LATER_PROMPTS = 4
+DECISIONS = 6
+FILES = 12
+OPEN_ENDS = 4
+"""Of each kind."""
+LINE_CHARACTERS = 220
+PLANNING_TOOLS = ("todowrite", "update_plan", "write_todos", "todo_write", "todo")
+
+_REASON = re.compile(r"\b(?:because|instead of|rather than|root cause)\b")
+_LEFT_OPEN = re.compile(
+    r"\?$|\b(?:todo|next steps?|remain(?:s|ing)|still (?:needs?|fail\w*|open|missing|to)|not yet|follow-up|left to do"
+    r"|(?:have|has|did|could) ?n[o'’]t (?:been )?(?:run|test|verif|commit|push|implement)\w*|untested|blocked)\b"
+)
+
+
+def recap(scope: Scope, session: str, whole: int) -> Answer:
+    member, s, session_id = find_session(scope, session)
+    turns = read_turns(member.db, s)
+    about = _about(scope, session_id)
+    last = next((turn.replies[-1] for turn in reversed(turns) if turn.replies), None)
+    cuts = Cuts()
+    parts: dict[str, Rows] = {
+        "session": [about],
+        "goal": _goal(turns, cuts, whole),
+        "decisions": _decisions(member, turns, cuts, whole),
+        "files": _files(scope, session_id, about["cwd"], cuts, whole),
+        "last_reply": [{"text": excerpt(last[1], 600), "id": member.id_of(last[0])}] if last else [],
+        "open_ends": _open_ends(member, s, turns, cuts, whole),
+    }
+    return Answer.of_parts(parts, cuts)
+
+
+def _about(scope: Scope, session_id: str) -> dict[str, Any]:
+    about, *_ = run_sql(
+        scope,
+        """SELECT session_id AS session, host, project, title, primary_cwd AS cwd,
+            (SELECT git_branch FROM messages WHERE session_id = ?1 AND git_branch IS NOT NULL
+                ORDER BY position DESC LIMIT 1) AS git_branch,
+            started_at AS started, ended_at AS ended
+        FROM sessions WHERE session_id = ?1""",
+        (session_id,),
+    )
+    source = SOURCES.get(about["host"])
+    # A transcript names its own id, and one that starts with a dash would be read as a flag.
+    if not (source and source.resume) or session_id.startswith("-"):
+        return about | {"resume": None}
+    command = source.resume.format(shlex.quote(session_id))
+    return about | {"resume": f"cd {shlex.quote(about['cwd'])} && {command}" if about["cwd"] else command}
+
+
+def _goal(turns: list[Turn], cuts: Cuts, whole: int) -> Rows:
+    """The first request, and the latest, which may have changed it."""
+    asked = [(number, turn) for number, turn in enumerate(turns, 1) if turn.prompt]
+    asked = [each for each in asked if not each[1].is_go_ahead and not re.fullmatch(r"/\S+", each[1].prompt)] or asked
+    return [
+        {"turn": number, "asked": excerpt(turn.prompt, LINE_CHARACTERS if at else 500)}
+        for at, (number, turn) in enumerate(asked[:1] + cuts.last(asked[1:], LATER_PROMPTS, "later requests", whole))
+    ]
+
+
+def _decisions(member: Member, turns: list[Turn], cuts: Cuts, whole: int) -> Rows:
+    """The latest choices; then, if there is room, the reasons in prompts and final answers."""
+    found: dict[str, tuple[bool, int, str]] = {}
+    for turn in turns:
+        for n, text, by in [(turn.n, turn.prompt, "user"), *((n, text, "agent") for n, text in turn.replies)]:
+            weighty = text is turn.prompt or text is turn.outcome
+            if not (DECISION.search(lowered := text.lower()) or (weighty and _REASON.search(lowered))):
+                continue
+            for sentence in sentences(text):
+                is_choice = bool(DECISION.search(sentence.lower()))
+                if (is_choice or (weighty and _REASON.search(sentence.lower()))) and sentence[-1] not in "?:":
+                    found[clipped(sentence, LINE_CHARACTERS)] = (is_choice, n, by)
+    best = cuts.last(sorted(found, key=found.__getitem__), DECISIONS, "decisions", whole)
+    return [
+        {"by": found[text][2], "text": text, "id": member.id_of(found[text][1])}
+        for text in sorted(best, key=lambda text: found[text][1])
+    ]
+
+
+def _files(scope: Scope, session_id: str, cwd: str | None, cuts: Cuts, whole: int) -> Rows:
+    rows = run_sql(
+        scope,
+        """SELECT iif(instr(path, :cwd || '/') = 1, substr(path, length(:cwd) + 2), path) AS path, count(*) AS changes
+        FROM file_events WHERE session_id = :session AND operation != 'read' AND success IS NOT 0
+        GROUP BY 1 ORDER BY changes DESC, max(timestamp) DESC, 1""",
+        {"session": session_id, "cwd": cwd},
+    )
+    shown = cuts.first(rows, FILES, "files", whole)
+    if rest := rows[len(shown) :]:
+        return [*shown, {"path": f"{len(rest)} more files", "changes": sum(row["changes"] for row in rest)}]
+    return rows
+
+
+def _open_ends(member: Member, s: int, turns: list[Turn], cuts: Cuts, whole: int) -> Rows:
+    if not turns:
+        return []
+    last = turns[-1]
+    last_answer = next((turn.outcome for turn in reversed(turns) if turn.replies), "")
+    ends = {
+        "unanswered": [] if last.replies or not last.prompt or last.prompt[0] in "/!" else [last.prompt],
+        "todo": _unfinished_tasks(member, s),
+        "failed": _last_failures(member, s, next((turn.n for turn in reversed(turns) if turn.calls), last.n)),
+        "said": [sentence for sentence in sentences(last_answer) if _LEFT_OPEN.search(sentence.lower())],
+    }
+    return [
+        {"kind": kind, "text": clipped(text, LINE_CHARACTERS)}
+        for kind, texts in ends.items()
+        for text in cuts.first(texts, OPEN_ENDS, "open ends", whole)
+    ]
+
+
+def _last_failures(member: Member, s: int, since: int) -> list[str]:
+    """The calls of the last turn at work that failed and did not pass afterwards, latest first."""
+    outcomes = member.db.execute(
+        """SELECT substr(content, 1, 500), success FROM _raw_messages m JOIN _raw_chunks USING (n)
+        WHERE s = ?1 AND +type = 'tool_call' AND agent_id IS NULL
+            AND position >= (SELECT position FROM _raw_messages WHERE n = ?2)
+        ORDER BY position""",
+        (s, since),
+    )
+    return [label for label, success in reversed(dict(outcomes).items()) if success == 0]
+
+
+def _unfinished_tasks(member: Member, s: int) -> list[str]:
+    """From the agent's last plan. Hosts' planning tools all take a list of objects that have a status."""
+    plan = member.db.execute(
+        f"""SELECT input FROM _raw_messages JOIN _raw_tool_io USING (n)
+        WHERE s = ? AND agent_id IS NULL AND lower(tool_name) IN {PLANNING_TOOLS} ORDER BY position DESC LIMIT 1""",
+        (s,),
+    ).get
+    try:
+        arguments = json.loads(plan or "{}")
+    except ValueError:
+        return []
+    lists = [value for value in arguments.values() if isinstance(value, list)] if isinstance(arguments, dict) else []
+    return [
+        str(text)
+        for tasks in lists
+        for task in tasks
+        if isinstance(task, dict) and task.get("status") in ("pending", "in_progress")
+        if (text := task.get("content") or task.get("step") or task.get("description"))
+    ]

@@ -1,0 +1,174 @@
+"""Finds the one session, message or file that a short argument means, or says which ones it could mean."""
+
+from __future__ import annotations
+
+import json
+import os
+from weakref import WeakKeyDictionary
+
+from flex.base.errors import FlexError
+from flex.cell import known_projects, projects
+from flex.cell.cell import HISTORY
+from flex.query.cuts import Cuts
+from flex.query.run import run_sql
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from flex.history.presets.file_names import Span
+    from flex.query.scope import Scope
+
+CANDIDATES = 20
+_FOUND: WeakKeyDictionary[Scope, dict[str, tuple[str, list[Span]]]] = WeakKeyDictionary()
+
+
+class Ambiguous(Exception):
+    """The argument fits several things. They are the answer."""
+
+    def __init__(self, rows: list[dict[str, Any]]) -> None:
+        self.rows = rows
+
+
+def _ambiguous(scope: Scope, rows: list[dict[str, Any]], what: str, every: str, text: str) -> Ambiguous:
+    """`every` is the query that lists all candidates, given `text`."""
+    cuts = Cuts()
+    shown = cuts.to_limit(rows, CANDIDATES, what)
+    if cuts:
+        literal = "'" + text.replace("'", "''") + "'"
+        scope.notice(cuts.notice(f"`{every.format(literal)}`"))
+    return Ambiguous(shown)
+
+
+def session(scope: Scope, given: str) -> str:
+    """A session's id, a prefix of it, or the id of one of its messages."""
+    rows = run_sql(
+        scope,
+        """SELECT session_id, project, title, started_at FROM sessions
+        WHERE session_id >= :given AND session_id < :given || char(1114111) ORDER BY session_id""",
+        {"given": given},
+    ) or run_sql(scope, "SELECT session_id FROM messages WHERE id = ?", (given,))
+    if not rows:
+        raise FlexError(
+            f"no session's id starts with {given!r}",
+            hint="list them: SELECT session_id, project, title FROM sessions ORDER BY start_time DESC LIMIT 20",
+        )
+    if len(rows) > 1 and rows[0]["session_id"] != given:
+        scope.notice(f"{given!r} is ambiguous: these sessions fit; give more of the id")
+        every = "SELECT session_id, project, title, started_at FROM sessions WHERE instr(session_id, {}) = 1"
+        raise _ambiguous(scope, rows, "sessions", every, given)
+    return str(rows[0]["session_id"])
+
+
+def message(scope: Scope, given: str) -> str:
+    # getflex gave each piece of a file's body an id of its own.
+    wanted = given.partition(":fb:")[0]
+    if not run_sql(scope, "SELECT 1 FROM chunks WHERE id = ?", (wanted,)):
+        raise FlexError(
+            f"there is no message with the id {given!r}",
+            hint="take a whole `id` from a search; for a session's id, use @story",
+        )
+    return wanted
+
+
+def file(scope: Scope, given: str) -> str:
+    """A whole path, its end, or a file's name."""
+    return find_file(scope, given)[0]
+
+
+def file_spans(scope: Scope, given: str) -> str:
+    """A JSON array of each path that the file has had, with from when and until when."""
+    return json.dumps(find_file(scope, given)[1])
+
+
+def find_file(scope: Scope, given: str) -> tuple[str, list[Span]]:
+    """Kept for the rest of the query, since it may run git."""
+    found = _FOUND.setdefault(scope, {})
+    if given not in found:
+        found[given] = _find_file(scope, given)
+    return found[given]
+
+
+def _find_file(scope: Scope, given: str) -> tuple[str, list[Span]]:
+    from flex.history.presets import file_names
+
+    given = given.replace("\0", " ")
+    path = scope.home.expand(given) if given.startswith("~") else given.removeprefix("./")
+    here = os.path.normpath(os.path.join(scope.caller.cwd or "", path))
+    if scope.caller.cwd and path.startswith("../"):
+        path = here
+    named = _files_named(scope, path.replace("\\", "/").rpartition("/")[2])
+    ending = "/" + path.replace("\\", "/").lstrip("/")
+    fitting = [row for row in named if row["path"] == path]
+    fitting = fitting or [row for row in named if row["path"].replace("\\", "/").endswith(ending)]
+    # One file in several clones is no ambiguity.
+    files = {file_names.file_uuid(scope, row["path"]) or row["path"]: row for row in reversed(fitting)}
+    spans = file_names.spans(scope, file_names.other_names(scope, here))
+    if _is_visible(scope, spans):
+        if len(files) > 1:
+            scope.notice(f"{len(files)} files fit {given!r}; this is {here}, in the current project")
+        known = [row["path"] for row in fitting if any(row["path"] == span[0] for span in spans)]
+        return here if here in known or not known else known[0], spans
+    if not fitting:
+        others = f"; files of that name: {', '.join(row['path'] for row in named[:3])}" if named else ""
+        scope.notice(f"agents have touched no file called {given!r}{others}")
+        return path, []
+    chosen = list(files.values())
+    if len(chosen) > 1:
+        chosen = _in_callers_project(scope, fitting, files)
+        if len(chosen) != 1:
+            scope.notice(f"{given!r} is ambiguous: {len(files)} files fit; ask again with one of these paths")
+            paths = {row["path"] for row in files.values()}
+            every = "SELECT DISTINCT path FROM file_events WHERE name = {}"
+            name = ending.rpartition("/")[2]
+            raise _ambiguous(scope, [row for row in fitting if row["path"] in paths], "files", every, name)
+        scope.notice(f"{len(files)} files fit {given!r}; this is {chosen[0]['path']}, in the current project")
+    return chosen[0]["path"], file_names.spans(scope, [(chosen[0]["path"], known_projects.FOR_EVER)])
+
+
+def _files_named(scope: Scope, name: str) -> list[dict[str, Any]]:
+    """The latest first."""
+    select = """SELECT path, count(*), count(DISTINCT s), datetime(max(timestamp), 'unixepoch')
+        FROM _edges_file CROSS JOIN _raw_messages USING (n) WHERE name = ? AND {} GROUP BY path"""
+    rows: dict[str, dict[str, Any]] = {}
+    for member in scope.members:
+        for path, events, sessions, last in member.db.execute(select.format(member.may_read_session), (name,)):
+            row = rows.setdefault(path, {"path": path, "events": 0, "sessions": 0, "last_seen": None})
+            row["events"] += events
+            row["sessions"] += sessions
+            row["last_seen"] = max(row["last_seen"] or "", last or "") or None
+    return sorted(rows.values(), key=lambda row: row["last_seen"] or "", reverse=True)
+
+
+def _is_visible(scope: Scope, spans: list[Span]) -> bool:
+    return any(run_sql(scope, "SELECT 1 FROM file_events WHERE path = ? LIMIT 1", span[:1]) for span in spans)
+
+
+def _in_callers_project(
+    scope: Scope, fitting: list[dict[str, Any]], files: dict[str, dict[str, Any]]
+) -> list[dict[str, Any]]:
+    from flex.history.presets.file_names import file_uuid
+
+    root = caller_project(scope)
+    if root is None or root == scope.home.user:
+        return []
+    dbs = [member.db for member in scope.members]
+    known = known_projects.project_of(dbs, root)
+    trees = {root, *(known_projects.trees_of(dbs, known[1]) if known else ())}
+    paths = [row["path"] for row in fitting if projects.is_within(row["path"], trees)]
+    return [files[key] for key in {file_uuid(scope, path) or path for path in paths}]
+
+
+def caller_project(scope: Scope) -> str | None:
+    return projects.locate(scope.caller.cwd, scope.home)[1] if scope.caller.cwd else None
+
+
+def project_name(scope: Scope, project: str) -> str:
+    """A name covers all of a project's clones, in every cell. A folder that is no known project stays as it is."""
+    known = known_projects.project_of([member.db for member in scope.members if member.cell.kind == HISTORY], project)
+    return known[0] if known else project
+
+
+RESOLVERS = {"session": ("session_id", session), "id": ("message_id", message), "path": ("file", file)}
+"""A preset that has the parameter on the left, and uses the name on the right, gets that filled in."""
+SPAN_RESOLVERS = {"path": ("file_spans", file_spans)}

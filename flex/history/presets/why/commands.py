@@ -1,0 +1,43 @@
+"""What a shell line was for, and what its output complains of."""
+
+from __future__ import annotations
+
+import re
+
+from flex.history.derive.identity.shell import commands
+
+_LOOKING = frozenset(
+    {
+        *("cat", "head", "tail", "nl", "less", "bat", "sed", "awk", "grep", "egrep", "rg", "ag", "ls", "find", "fd"),
+        *("wc", "echo", "printf", "which", "pwd", "tree", "stat", "sort", "uniq", "cut", "true", "sleep", "test", "["),
+    }
+)
+_GIT_LOOKING = ("status", "diff", "log", "show", "grep", "blame", "branch", "ls-files")
+_TRIMMING = re.compile(
+    r" 2>&1| 2>/dev/null| ?\| ?(?:head|tail|grep|rg|tee|cat)\b(?:'[^']*+'|\"[^\"]*+\"|[^|;&'\"]|(?!))*+"
+)
+_COMPLAINT = re.compile(r"(?i)error|fail|exception|panic|fatal|denied|refused|not found|no such|cannot|undefined")
+_STATUS = re.compile(r"(?:Error: )?Exit code -?\d+|</?tool_use_error>")
+
+
+def only_looks(line: str) -> bool:
+    """A search that finds nothing has not failed, and one that quotes an error does not have it."""
+    run = [each for each in commands(line, None) if each.words]
+    return bool(run) and all(
+        (each.program in _LOOKING and not any(word.startswith("-i") for word in each.words if each.program == "sed"))
+        or (each.program == "git" and any(word in _GIT_LOOKING for word in each.words[1:3]))
+        for each in run
+    )
+
+
+def same_command(line: str) -> str:
+    """Without what only trims its output, which agents vary from one run to the next."""
+    return " ".join(_TRIMMING.sub(" ", " ".join(line.split())).split())
+
+
+def complaint(output: str, words: list[str] | None = None) -> str:
+    """The line with most of `words`, or else the first that sounds like an error, or else the last."""
+    lines = [line for line in map(str.strip, _STATUS.sub("", output[:200_000]).split("\n")) if line]
+    if words and lines:
+        return max(lines, key=lambda line: sum(word in line.lower() for word in words))
+    return next((line for line in lines if _COMPLAINT.search(line)), lines[-1] if lines else "")

@@ -1,0 +1,161 @@
+"""Finds the lines of an edit in the file as it is now, wherever they have moved and however they are indented."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from itertools import accumulate, pairwise
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from flex.history.derive.identity.changes import Change
+
+TELLING = 14
+"""Letters and digits in a run of lines, from which it is no coincidence that they match."""
+NEARBY = 8
+"""A shorter run counts if it lies within this many lines of a telling one."""
+WIDEST_GAP = 40
+MOST_PLACES = 12
+
+_UNTELLING = re.compile(r"[\W_]+")
+_NUMBERED = re.compile(r"^ *\d+(?:→|\t|: |:$|\| ?)", re.MULTILINE)
+
+
+def key(line: str) -> str:
+    """What is left when a formatter has had its way."""
+    return "".join(line.split()).replace("'", '"')
+
+
+def keys(text: str) -> list[str]:
+    return [each for line in text.replace("'", '"').split("\n") if (each := "".join(line.split()))]
+
+
+def weight(lines: list[str]) -> int:
+    text = _UNTELLING.sub("", "".join(lines))
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+
+def unnumbered(output: str) -> str:
+    """The file's own lines, from the output of a tool that reads it."""
+    lines = output.split("\n")
+    numbered = [line[found.end() :] for line in lines if (found := _NUMBERED.match(line))]
+    return "\n".join(numbered) if 2 * len(numbered) >= len(lines) or (numbered and lines[0][:1] == "<") else output
+
+
+def differences(changes: list[Change]) -> tuple[list[tuple[Change, list[str], set[int]]], Counter[str]]:
+    """Each change with its new lines and which of those it adds; and the lines that the changes take out."""
+    trimmed = []
+    removed: Counter[str] = Counter()
+    for change in changes:
+        old, new = keys(change.old), keys(change.new or "")
+        start, end, most = 0, 0, min(len(old), len(new))
+        while start < most and old[start] == new[start]:
+            start += 1
+        while end < most - start and old[-1 - end] == new[-1 - end]:
+            end += 1
+        removed.update(old[start : len(old) - end])
+        trimmed.append((change, new, range(start, len(new) - end)))
+    pieces = []
+    for change, new, between in trimmed:
+        added = set()
+        for at in between:
+            if removed[new[at]]:
+                removed[new[at]] -= 1
+            else:
+                added.add(at)
+        pieces.append((change, new, added))
+    return pieces, +removed
+
+
+class Text:
+    """The file. Its lines are counted without the blank ones; `numbers` gives each one's place in the file."""
+
+    def __init__(self, text: str) -> None:
+        self.lines = text.removesuffix("\n").split("\n") if text else []
+        self.numbers = [number for number, line in enumerate(self.lines, 1) if line.strip()]
+        self.keys = keys(text)
+        self.places: dict[str, list[int]] = {}
+        for at, each in enumerate(self.keys):
+            self.places.setdefault(each, []).append(at)
+        self._joined = "\n".join(self.keys)
+        self._starts = [0, *accumulate(len(each) + 1 for each in self.keys)]
+
+    def find(
+        self, lines: list[str], was_there: Callable[[str], bool] | None = None, least: int = TELLING
+    ) -> dict[int, int]:
+        """For each of our lines that is one of `lines`, which one.
+
+        An edit may begin and end in the middle of a line. `was_there` says if a line, with that edit undone, was in
+        the file before; without it only whole lines match.
+        """
+        if was_there and (whole := self._whole(lines, was_there, least)):
+            return whole
+        return self._runs(lines, least)
+
+    def _whole(self, lines: list[str], was_there: Callable[[str], bool], least: int) -> dict[int, int]:
+        piece = "\n".join(lines)
+        starts: list[int] = []
+        exact: list[int] = []
+        at = self._joined.find(piece) if piece else -1
+        while at >= 0 and len(starts) < 8 * MOST_PLACES:
+            starts.append(bisect_right(self._starts, at) - 1)
+            if self.keys[starts[-1] : starts[-1] + len(lines)] == lines:
+                exact.append(starts[-1])
+            at = self._joined.find(piece, at + len(piece))
+        if not starts:
+            return {}
+        size = weight(lines)
+        confirmed = [
+            start for start in starts if len(lines) == 1 and start not in exact and was_there(self.keys[start])
+        ]
+        if confirmed:
+            starts = confirmed
+        elif least > TELLING and size < least:
+            return {}
+        elif exact and (len(exact) == 1 or size >= least):
+            starts = exact
+        elif size < (least if len(starts) > 1 else least // 3):
+            return {}
+        return {start + offset: offset for start in starts for offset in range(len(lines))}
+
+    def _runs(self, lines: list[str], least: int) -> dict[int, int]:
+        runs: list[tuple[int, int, int, int]] = []
+        reached: dict[int, int] = {}
+        for first, line in enumerate(lines):
+            places = self.places.get(line)
+            for place in places if places and len(places) <= MOST_PLACES else ():
+                shift = place - first
+                if reached.get(shift, 0) > first:
+                    continue
+                start, end = first, first + 1
+                while start and start + shift and lines[start - 1] == self.keys[start - 1 + shift]:
+                    start -= 1
+                while end < len(lines) and end + shift < len(self.keys) and lines[end] == self.keys[end + shift]:
+                    end += 1
+                reached[shift] = end
+                runs.append((weight(lines[start:end]), start, end, shift))
+        found: dict[int, int] = {}
+        used: dict[int, int] = {}
+        whole_file = lines == self.keys
+        for size, start, end, shift in sorted(runs, reverse=True):
+            around = [*range(start - NEARBY, start), *range(end, end + NEARBY)] if 0 < size < least else []
+            if size >= least or whole_file or any(abs(used[at] - shift) <= NEARBY for at in around if at in used):
+                for at in range(start, end):
+                    if at not in used and at + shift not in found:
+                        found[at + shift], used[at] = at, shift
+        return found | self._between(lines, found)
+
+    def _between(self, lines: list[str], found: dict[int, int]) -> dict[int, int]:
+        """A brace or a `return` that later edits have left alone is known by the lines on both sides of it."""
+        more = {}
+        used = set(found.values())
+        for (before, first), (after, last) in pairwise(sorted(found.items())):
+            if first + 1 < last <= first + WIDEST_GAP and after - before <= WIDEST_GAP:
+                for at in range(first + 1, last):
+                    if at not in used and lines[at] in self.keys[before + 1 : after]:
+                        before = self.keys.index(lines[at], before + 1)
+                        more[before] = at
+        return more

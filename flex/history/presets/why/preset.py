@@ -1,0 +1,217 @@
+"""Answers `@why PATH[:LINE[-LINE]]`. The code that it quotes comes from the history, never from the disk."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from flex.base.errors import FlexError
+from flex.history.derive.identity.changes import gist
+from flex.history.presets import file_names, resolve
+from flex.history.presets.why import evidence, matching, today
+from flex.history.presets.why.attempts import failed_attempts
+from flex.history.presets.why.tracing import Trace, changes_of, last_known_text, took_effect
+from flex.query.answer import Answer
+from flex.query.cuts import Cuts
+from flex.text.excerpts import clipped, excerpt
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from flex.history.presets.why.record import Call
+    from flex.query.scope import Scope
+
+    Commit = tuple[str, int, str]
+
+NO_AGENT = "no agent"
+COMMITS_FOR_EACH = 3
+RANGES_FOR_EACH = 20
+ROOM = 3_600
+"""Characters of prompts and explanations, shared among the edits that are shown."""
+ORIGIN_COLUMNS = (
+    *("lines", "written_by", "created_at", "id", "tool_name", "change", "prompt", "earlier_prompt"),
+    *("explanation", "conclusion", "commit", "note"),
+)
+_LINES = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?:?", re.DOTALL)
+
+
+def why(scope: Scope, path: str, limit: int, whole: int = 0, *, by_person: bool = False) -> Answer:
+    """A person may ask about any file that they can read."""
+    given, first, last = _target(path.replace("\0", " "))
+    path, raw, calls = _subject(scope, given, by_person)
+    if raw is None and not calls:
+        raise FlexError(
+            f"there is no file {given}, and no agent has touched one"
+            if by_person
+            else f"no agent that flex knows of has touched {given}, and it is no tracked file of this project",
+            hint="check the path; `@file PART` finds files by a part of their path",
+        )
+    known = today.as_stored(raw) if raw is not None else last_known_text(calls)
+    if raw is None:
+        what = "its last text that the history holds" if known is not None else "only its latest changes"
+        scope.notice(f"{path} was not read from the disk; this explains {what}")
+    if first and known is None:
+        scope.notice(f"without the file's text, line {first} cannot be told from the others")
+    text = matching.Text(known or "")
+    if first and known is not None and first > len(text.lines):
+        raise FlexError(f"{path} has no line {first}", hint=f"its last line is {len(text.lines)}")
+    numbers = [number for number in text.numbers if not first or first <= number <= last]
+    if first and not numbers and known is not None:
+        numbers = [number for number in text.numbers if number < first][-1:] or text.numbers[:1]
+        scope.notice(f"line {first} is blank" + (f"; this is line {numbers[0]}" if numbers else ""))
+    commits = today.commits(scope, path, raw, numbers) if raw is not None else {}
+    authors, calls, foreign = _trace(scope, path, text, calls, numbers, commits)
+
+    groups: dict[tuple[Call | None, Commit | None], list[int]] = {}
+    for number in numbers:
+        author = authors.get(number)
+        groups.setdefault((author, None if author else commits.get(number)), []).append(number)
+    changes = [call for call in calls if call.operation in ("edit", "write", "move") and took_effect(call)]
+    creation = calls[0] if calls and calls[0].operation == "write" and not first and took_effect(calls[0]) else None
+    for call in ([creation] if creation else []) + (changes[::-1] if known is None else []):
+        groups.setdefault((call, None), [])
+    shown = sorted(groups, key=lambda key: (key[0] is not creation or not creation, key[0] is None, -len(groups[key])))
+    cuts = Cuts()
+    index = {number: at for at, number in enumerate(text.numbers)}
+    shown = cuts.to_limit(shown, limit, "origins")
+    shown = sorted(shown, key=lambda key: (key[0] is None, key[0].order if key[0] else (groups[key][0], 0)))
+    rows = []
+    doubt = _doubt(changes) if any(author is None for author, _ in shown) else None
+    for author, commit in shown:
+        lines = groups[author, commit]
+        row = _origin(author, ROOM // len(shown))
+        row["lines"] = _listed(_ranges(lines, index), cuts, whole)
+        row["commit"] = _commits({commits[number] for number in lines if number in commits}, cuts, whole)
+        row["note"] = _note(author, creation, foreign, path) if author else doubt
+        rows.append(row)
+    _drop_repeats(rows)
+    summary = {
+        "path": path,
+        "lines": _listed(_ranges(numbers, index), cuts, whole),
+        "by_agents": "an unknown number of lines" if known is None else f"{len(authors)} of {len(numbers)} lines",
+        "other_paths": ", ".join(sorted({call.path for call in calls if call.path and call.path != path})) or None,
+    }
+    attempts = failed_attempts([call for call, _ in shown if call], calls, cuts, whole)
+    return Answer.of_parts({"file": [summary], "origins": rows, "failed_attempts": attempts}, cuts)
+
+
+def _target(text: str) -> tuple[str, int, int]:
+    """The path, and its first and last line. 0: all of them."""
+    found = _LINES.fullmatch(text)
+    if not found:
+        return text, 0, 0
+    first, last = int(found[2]), int(found[3] or found[2])
+    if not 0 < first <= last:
+        raise FlexError(f"{text} names no lines", hint="count from 1, as in app.py:12 or app.py:12-20")
+    return found[1], first, last
+
+
+def _subject(scope: Scope, given: str, by_person: bool) -> tuple[str, str | None, list[Call]]:
+    """The path that is meant, its text if that may be read, and its calls."""
+
+    def opened(path: str) -> str | None:
+        return today.read(path) if os.path.isabs(path) and (by_person or today.may_open(scope, path)) else None
+
+    path = (
+        scope.home.expand(given) if given[0] == "~" else os.path.normpath(os.path.join(scope.caller.cwd or "", given))
+    )
+    if (raw := opened(path)) is not None:
+        paths = dict.fromkeys([path, os.path.realpath(path)])
+        names = [name for each in paths for name in file_names.other_names(scope, each, anywhere=True)]
+        return path, raw, evidence.file_calls(scope, file_names.spans(scope, names))
+    found, spans = resolve.find_file(scope, given)
+    calls = evidence.file_calls(scope, spans)
+    # An old name leads to the file under its latest.
+    for each in dict.fromkeys([found, *(call.path for call in calls[-1:] if call.path)]) if calls else ():
+        if each != path and (raw := opened(each)) is not None:
+            return each, raw, calls
+    return found, None, calls
+
+
+def _trace(
+    scope: Scope, path: str, text: matching.Text, calls: list[Call], numbers: list[int], commits: dict[int, Commit]
+) -> tuple[dict[int, Call], list[Call], list[Call]]:
+    """The author of each line that has one; the file's calls; and the calls that only hold its text."""
+    index = {number: at for at, number in enumerate(text.numbers)}
+    wanted = {index[number] for number in numbers}
+    committed = {index[number]: commit[1] for number, commit in commits.items()}
+    authors = Trace(text, calls, [], committed).run(wanted, scope.guard.check)
+    own = {(call.member, call.n) for call in calls}
+    # In a file that agents have not touched, any line may tell where it came from.
+    sought = wanted - authors.keys() if calls else set(index.values())
+    foreign = [call for call in evidence.quoting_calls(scope, path, text, sought) if (call.member, call.n) not in own]
+    if foreign:
+        former = {each.path: each.timestamp for each in foreign if each.path and evidence.was_renamed(each, text)}
+        adopted = evidence.file_calls(scope, file_names.spans(scope, former.items()))
+        calls = sorted([*calls, *(call for call in adopted if (call.member, call.n) not in own)], key=lambda c: c.order)
+        foreign = [call for call in foreign if call.path not in former]
+        every = sorted([*calls, *foreign], key=lambda call: call.order)
+        authors |= Trace(text, every, foreign, committed).run(wanted - authors.keys(), scope.guard.check)
+    return {text.numbers[at]: call for at, call in authors.items()}, calls, foreign
+
+
+def _commits(made: set[Commit], cuts: Cuts, whole: int) -> str | None:
+    if not made:
+        return None
+    from flex.text.redact import redact
+
+    shown = cuts.first(sorted(made, key=lambda commit: commit[1]), COMMITS_FOR_EACH, "commits", whole)
+    return "; ".join(f"{commit[:10]} {clipped(redact(subject), 80)}" for commit, _, subject in shown)
+
+
+def _origin(call: Call | None, room: int) -> dict[str, Any]:
+    row: dict[str, Any] = dict.fromkeys(ORIGIN_COLUMNS) | {"written_by": NO_AGENT}
+    if call is None:
+        return row
+    length = max(120, min(600, room // 3))
+    prompt, earlier, *_ = [excerpt(each[3], length) for each in call.prompts] + [None, None]
+    before, after = excerpt(call.said_before(), length), excerpt(call.said_last(), length)
+    return row | {
+        "written_by": call.session["host"],
+        "created_at": call.created_at,
+        "id": call.id,
+        "tool_name": call.tool_name,
+        "change": gist(changes_of(call), length // 2),
+        "prompt": prompt,
+        "earlier_prompt": earlier,
+        "explanation": before or after,
+        "conclusion": after if before else None,
+    }
+
+
+def _doubt(changes: list[Call]) -> str:
+    untold = next((call for call in reversed(changes) if call.operation != "move" and not changes_of(call)), None)
+    but = f", but a call whose changes are not recorded may have written them: {untold.id}" if untold else ""
+    return f"no agent's edit in the history holds these lines{but}"
+
+
+def _note(call: Call, creation: Call | None, foreign: list[Call], path: str) -> str | None:
+    if call in foreign:
+        return f"written in {call.path}" if call.path else f"likely: this script holds the lines and names {path}"
+    return "created the file" if call is creation else None
+
+
+def _drop_repeats(rows: list[dict[str, Any]]) -> None:
+    """Several edits often come of one prompt. Its long texts are given once."""
+    for column in ("earlier_prompt", "conclusion"):
+        seen = set()
+        for row in rows:
+            text, row[column] = row[column], None if row[column] in seen else row[column]
+            seen.add(text)
+
+
+def _ranges(numbers: list[int], index: dict[int, int]) -> list[str]:
+    """As in `3-7` and `12`. `index` places each line that is not blank, since blank ones do not break a range."""
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and index[number] == index[runs[-1][1]] + 1:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    return [str(first) if first == last else f"{first}-{last}" for first, last in runs]
+
+
+def _listed(ranges: list[str], cuts: Cuts, whole: int) -> str | None:
+    shown = cuts.first(ranges, RANGES_FOR_EACH, "ranges of lines", whole)
+    return ", ".join(shown + ["…"] * (len(shown) < len(ranges))) or None

@@ -1,0 +1,162 @@
+"""A tool call and the conversation around it, read straight from its cell and within the caller's limits."""
+
+from __future__ import annotations
+
+import json
+import time
+from functools import cached_property
+
+from flex.history.derive.identity.calls import call_changes, shell_line
+from flex.history.presets.why.outline import Outline, Row, outline_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from flex.history.derive.identity.changes import Change
+    from flex.query.member import Member
+
+TERSE = 30
+"""In bytes. A prompt such as "yes, go ahead" asks for what an earlier one describes."""
+TEXT_CHARACTERS = 4_000
+PROMPTS_TRIED = 5
+
+IN_PROJECT = "s IN (SELECT s FROM _raw_sessions JOIN _enrich_projects USING (project_root) WHERE project = ?)"
+STARTER, COLLECTOR = "exec_command", "write_stdin"
+"""Codex's tools that run a command, and that fetch the rest of its output if it outlived the call."""
+
+
+class Call:
+    def __init__(self, member: Member, row: Sequence[Any]) -> None:
+        """`row` holds `COLUMNS`, and then any path and operation that the call is wanted for."""
+        self.member = member
+        self.n, self.s, self.position, self.timestamp, self.agent_id, self.tool_name, self.success, self.cwd = row[:8]
+        self.path: str | None
+        self.operation: str | None
+        self.path, self.operation = row[8:10] or (None, None)
+        self.of_creator = False
+        """Its session wrote the file without having touched it before."""
+
+    @property
+    def order(self) -> tuple[int, bool, int]:
+        """Times are whole seconds, and positions compare only within a session."""
+        return self.timestamp, not self.of_creator, self.position
+
+    @property
+    def id(self) -> str:
+        return self.member.id_of(self.n)
+
+    @property
+    def created_at(self) -> str | None:
+        return time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(self.timestamp)) if self.timestamp else None
+
+    @cached_property
+    def arguments(self) -> object:
+        try:
+            return json.loads(self._value("SELECT input FROM _raw_tool_io WHERE n = ?", self.n) or "null")
+        except (ValueError, RecursionError):
+            return None
+
+    @property
+    def output(self) -> str:
+        return self._value("SELECT output FROM _raw_tool_io WHERE n = ?", self.n) or ""
+
+    @property
+    def whole_output(self) -> str:
+        """With the end of it, if the command failed after its call had returned."""
+        collector = self._collector()
+        return f"{self.output}\n{collector.output}" if collector else self.output
+
+    def starter(self) -> Call | None:
+        """The failed command whose end this call fetched. Any other call is its own."""
+        if self.tool_name != COLLECTOR:
+            return self
+        earlier = self._nearest_failures()[0][:1]
+        return next((call for call in earlier if (found := call._collector()) and found.n == self.n), None)
+
+    def _collector(self) -> Call | None:
+        """Nothing stored links the two, so it is known only where no other command failed at the same time."""
+        later = self._nearest_failures()[1] if self.success == 0 and self.tool_name == STARTER else []
+        collectors = [call.tool_name == COLLECTOR for call in later]
+        return later[0] if collectors in ([True], [True, False]) else None
+
+    def _nearest_failures(self) -> tuple[list[Call], list[Call]]:
+        """The two before it and the two after it."""
+        before, after = self._outline.failures_around(self.agent_id, self.position, 2)
+        return self._calls(before), self._calls(after)
+
+    @property
+    def line(self) -> str:
+        """Its shell line, if it has one."""
+        return shell_line(self.tool_name, self.arguments)
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return call_changes(self.tool_name, self.arguments, self.cwd)
+
+    @cached_property
+    def session(self) -> dict[str, Any]:
+        select = """SELECT session_id, host, project, parent_session_id FROM _raw_sessions
+            LEFT JOIN _enrich_projects USING (project_root) WHERE s = ?"""
+        return dict(zip(("session_id", "host", "project", "parent"), self._value(select, self.s), strict=True))
+
+    @cached_property
+    def prompts(self) -> list[tuple[int, int, int, str]]:
+        """The number, position, time and text of the prompt behind it; then of the one that a terse one follows up."""
+        # A sub-agent counts its positions apart from its parent's.
+        position = self.position if self.agent_id is None else None
+        rows = self._outline.prompts_until(PROMPTS_TRIED, typed=True, position=position, time=self.timestamp)
+        found = [(row[0], row[2], row[3], self._text(row[0]) or "") for row in rows]
+        if not found and self.session["parent"]:
+            select = f"SELECT s FROM _raw_sessions WHERE session_id = ? AND {self.member.may_read_session}"
+            if (parent := self._value(select, self.session["parent"])) is not None:
+                rows = outline_of(self.member, parent).prompts_until(PROMPTS_TRIED, typed=True, time=self.timestamp)
+                found = [(row[0], 0, row[3], self._text(row[0]) or "") for row in rows]
+        if not found:
+            rows = self._outline.prompts_until(PROMPTS_TRIED, typed=False, position=position, time=self.timestamp)
+            found = [(row[0], row[2], row[3], self._text(row[0]) or "") for row in rows]
+        telling = next((each for each in found if len(each[3].encode()) >= TERSE or each[3][:1] == "/"), None)
+        return found[:1] + ([telling] if telling and telling is not found[0] else [])
+
+    @property
+    def turn(self) -> tuple[str, int | None]:
+        return self.member.cell.uuid, self.prompts[0][0] if self.prompts else None
+
+    def said_before(self) -> str | None:
+        """The agent's last words before it, in the same turn."""
+        return self._text(self._outline.reply_before(self.agent_id, self.position))
+
+    def said_next(self) -> str | None:
+        """Once the agent had seen how it ended."""
+        return self._text(self._outline.reply_after(self.agent_id, (self._collector() or self).position))
+
+    def said_last(self) -> str | None:
+        """The reply that ends its turn."""
+        return self._text(self._outline.closing_reply(self.agent_id, self.position))
+
+    def failures_before(self, start: int) -> list[Call]:
+        """Since the request that led to it, or since the position `start` if that is later. Oldest first."""
+        if self.prompts and self.agent_id is None:
+            start = max(start, self.prompts[-1][1])
+        rows = self._outline.failures(self.agent_id, start, self.position)
+        return [call for call in self._calls(rows) if call.n != self.n]
+
+    def successes_until(self, later: Call) -> list[Call]:
+        """Of the same tool."""
+        rows = self._outline.successes(self.agent_id, self.position, later.position)
+        return [call for call in self._calls(rows) if call.tool_name == self.tool_name]
+
+    @property
+    def _outline(self) -> Outline:
+        return outline_of(self.member, self.s)
+
+    def _calls(self, rows: list[Row]) -> list[Call]:
+        return [Call(self.member, row[:8]) for row in rows]
+
+    def _text(self, n: int | None) -> str | None:
+        text: str | None = self._value(f"SELECT substr(content, 1, {TEXT_CHARACTERS}) FROM _raw_chunks WHERE n = ?", n)
+        return text
+
+    def _value(self, sql: str, *values: Any) -> Any:
+        return self.member.db.execute(sql, values).get

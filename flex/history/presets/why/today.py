@@ -1,0 +1,109 @@
+"""The file as it is now, and its commits. `@why` needs no approval, so an agent's call opens only what it may know."""
+
+from __future__ import annotations
+
+import os
+import stat
+from contextlib import suppress
+
+from flex.base.encoding import decoded
+from flex.base.errors import FlexError
+from flex.cell import git, projects
+from flex.cell.exclusions import excluded_projects
+from flex.history.presets.file_names import is_callers, place, sees_disk
+from flex.history.presets.why import matching
+from flex.query.caller import Access
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from flex.query.scope import Scope
+
+LARGEST_BYTES = 8_000_000
+GIT_SECONDS = 3.0
+
+_OPENED = """SELECT 1 FROM _edges_file CROSS JOIN _raw_messages USING (n)
+    WHERE path = ? AND operation IN ('read', 'edit', 'write') AND success AND NOT inferred AND {} LIMIT 1"""
+
+
+def may_open(scope: Scope, path: str) -> bool:
+    """A file that git tracks in one of the caller's projects, or one that an agent's file tool has been let at.
+
+    A shell line is no proof of that: it can name any file without touching it.
+    """
+    if not sees_disk(scope):
+        return False
+    tree, root = place(scope, path)
+    base = tree or root
+    real = os.path.realpath(path)
+    if real != os.path.join(os.path.realpath(base), os.path.relpath(path, base)):
+        return False
+    if excluded_projects(scope.home, hurry=True).may_hold(path, root):
+        return False
+    access = Access(scope.home, scope.caller.host)
+    named = "SELECT own_name FROM _enrich_projects WHERE project_root = ?"
+    name = next(filter(None, (member.db.execute(named, (root,)).get for member in scope.members)), None)
+    if not access.allows_project(name, root, real):
+        return False
+    if any(member.db.execute(_OPENED.format(member.may_read_session), (path,)).get for member in scope.members):
+        return True
+    # A repository of dotfiles tracks what no project needs.
+    if tree is None or projects.is_within(scope.home.user, [tree]) or not is_callers(scope, root):
+        return False
+    with git.Repository(tree, GIT_SECONDS) as repository, suppress(git.GitError):
+        return repository.tracks(_name(path, tree))
+    return False
+
+
+def read(path: str) -> str | None:
+    """None if there is no such file."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise FlexError(f"{path} is not a file", hint="name a file, as in src/app.py:12")
+        if status.st_size > LARGEST_BYTES:
+            raise FlexError(f"{path} is over {LARGEST_BYTES // 10**6} MB", hint="`@file-history` lists its changes")
+        with open(path, "rb") as file:
+            text = _decoded(file.read())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise FlexError(f"cannot read {path}: {error.strerror}", hint="check that file's permissions") from error
+    if "\0" in text:
+        raise FlexError(f"{path} is not text", hint="`@file-history` lists its changes")
+    return text
+
+
+def as_stored(text: str) -> str:
+    """With its secrets taken out as they were from the history, line for line."""
+    from flex.text.redact.text import redact_lines
+
+    return redact_lines(text)
+
+
+def commits(scope: Scope, path: str, text: str, numbers: list[int]) -> dict[int, tuple[str, int, str]]:
+    """For each of these lines that is committed: the commit, its time and its subject."""
+    tree, _ = place(scope, path)
+    if tree is None or not numbers:
+        return {}
+    with git.Repository(tree, GIT_SECONDS) as repository, suppress(git.GitError):
+        name = _name(path, tree)
+        try:
+            content = repository.committed(name)
+        except git.GitError:
+            name = next((old for _, old, new in repository.staged_renames() if new == name), name)
+            content = repository.committed(name)
+        now, then = matching.Text(text), matching.Text(_decoded(content))
+        same = dict(enumerate(range(len(now.keys)))) if now.keys == then.keys else now.find(then.keys, least=1)
+        wanted = set(numbers)
+        former = {now.numbers[at]: then.numbers[old] for at, old in same.items() if now.numbers[at] in wanted}
+        blamed = repository.blame(name, min(former.values()), max(former.values())) if former else {}
+        return {number: blamed[old] for number, old in former.items() if old in blamed}
+    return {}
+
+
+def _name(path: str, tree: str) -> str:
+    return os.path.relpath(path, tree).replace(os.sep, "/")
+
+
+def _decoded(content: bytes) -> str:
+    return decoded(content, "replace").replace("\r\n", "\n")

@@ -1,0 +1,209 @@
+"""Goes back through a file's changes until each line has its author, or none is left."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from flex.history.derive.identity.changes import PATCH, Change
+from flex.history.presets.why import matching
+from flex.history.presets.why.matching import Text, differences, keys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from flex.history.presets.why.record import Call
+
+FROM_ELSEWHERE = 45
+"""As `matching.TELLING`, for a call that does not name this file. Files have many lines in common."""
+LOOK_BACK = 6
+"""How many earlier calls are searched for a line as it was before an edit."""
+SURROUNDINGS_KEPT = 30
+CLOCK_SECONDS = 600
+"""A commit must be this much older than a call to prove that the line was there first."""
+_PARTIAL_READ = ("offset", "limit", "view_range", "start_line", "end_line", "line")
+
+
+def changes_of(call: Call) -> list[Change]:
+    """Those to the file that the call is wanted for."""
+    if call.operation == "script":
+        return [Change(None, "edit", new=call.line)]
+    return [change for change in call.changes if change.path in (None, call.path) and change.new is not None]
+
+
+def took_effect(call: Call) -> bool:
+    """A shell line may fail long after it has changed the file."""
+    return call.success != 0 or (call.operation != "read" and bool(call.line) and PATCH not in call.line)
+
+
+def last_known_text(calls: list[Call]) -> str | None:
+    """The file as the history left it: its last whole text, with the later edits applied."""
+    later: list[Change] = []
+    for call in reversed([call for call in calls if took_effect(call)]):
+        text = _whole_text(call)
+        if text is None:
+            later += reversed(changes_of(call)) if call.operation != "read" else []
+            continue
+        for change in reversed(later):
+            text = text.replace(change.old, change.new or "", 1) if change.old else text + (change.new or "")
+        return text
+    return None
+
+
+class Trace:
+    """`calls` are oldest first, and `foreign` those among them that are not known to have changed this file."""
+
+    def __init__(self, text: Text, calls: list[Call], foreign: list[Call], committed: dict[int, int]) -> None:
+        self._text = text
+        self._calls = [call for call in calls if took_effect(call)]
+        self._foreign = set(foreign)
+        self._committed = committed
+        self._shown: dict[int, set[str]] = {}
+        self._unplaced: dict[str, list[Call]] = {}
+        self._surroundings: list[tuple[Text, dict[int, int]]] = []
+        self.authors: dict[int, Call] = {}
+        self._open: set[int] = set()
+        self._rewritten: set[int] = set()
+        """Lines whose author so far wrote the whole file, and may only have kept them."""
+        self._maybe_moved: dict[str, set[int]] = {}
+        """By their key, the lines whose author so far may have taken them out elsewhere, earlier in its turn."""
+        self._last_undone: Call | None = None
+
+    def run(self, wanted: set[int], check: Callable[[], object]) -> dict[int, Call]:
+        self._open = set(wanted)
+        reads = 0
+        for at in reversed(range(len(self._calls))):
+            if not self._open and not self._maybe_moved:
+                break
+            check()
+            call = self._calls[at]
+            if call.operation == "read":
+                reads += 1
+                if self._rewritten and reads <= LOOK_BACK:
+                    self._predates(set(self._text.find(keys(matching.unnumbered(call.output)))))
+            elif call.operation == "delete":
+                self._settle(set(self._rewritten))
+            else:
+                reads = 0 if call.operation == "write" else reads
+                self._undo(at)
+        # Edits that give no surroundings cannot be placed, but they can account for every copy of a line.
+        for line in self._open - self.authors.keys():
+            if len(adders := self._unplaced.get(self._key(line), [])) >= len(self._text.places[self._key(line)]) > 1:
+                self.authors[line] = Counter(adders).most_common(1)[0][0]
+        return self.authors
+
+    def _undo(self, at: int) -> None:
+        call = self._calls[at]
+        foreign = call in self._foreign
+        pieces, removed = differences(changes_of(call))
+        self._follow_moves(call, set() if foreign else set(removed))
+        for change, lines, added in reversed(pieces):
+            whole = change.operation == "write"
+            was_there = None if whole else self._was_there(at, change, lines)
+            found = self._text.find(lines, was_there, FROM_ELSEWHERE if foreign else matching.TELLING)
+            if not (found or foreign or whole) and len(added) == len(lines) == 1:
+                self._unplaced.setdefault(lines[0], []).append(call)
+            if not foreign:
+                found = self._by_former_surroundings(lines) | found
+                kept = {line: found[line] for line in self._open & found.keys() if found[line] not in added}
+                self._note_surroundings(change, lines, kept, added)
+            here = self._open & found.keys()
+            if foreign:
+                here -= self.authors.keys()
+            elif whole:
+                self._settle(self._rewritten - here)
+            new = {line for line in here if found[line] in added}
+            if foreign or (whole and new and "creat" not in call.output[:200].lower()):
+                new = {
+                    line for line in new if self._committed.get(line, call.timestamp) + CLOCK_SECONDS > call.timestamp
+                }
+            if not foreign:
+                self._predates(here - new)
+            self.authors |= dict.fromkeys(new, call)
+            if whole and not foreign:
+                self._rewritten |= new
+            elif not foreign:
+                self._settle(new)
+                for line in new:
+                    if matching.weight([self._key(line)]):
+                        self._maybe_moved.setdefault(self._key(line), set()).add(line)
+        if self._rewritten:
+            taken_out = {line for key in removed for line in self._text.places.get(key, ())}
+            self._settle({line for line in taken_out & self._rewritten if self.authors[line] is not call})
+
+    def _note_surroundings(self, change: Change, lines: list[str], kept: dict[int, int], added: set[int]) -> None:
+        """An edit that keeps a line but changes its neighbours leaves earlier edits nothing to be matched by."""
+        stranded = {line: at for line, at in kept.items() if at - 1 in added or at + 1 in added}
+        if stranded:
+            old = Text(change.old)
+            places: dict[int, int] = {}
+            for line, at in stranded.items():
+                copies = old.places.get(lines[at], [])
+                if copies:
+                    places[copies[min(lines[:at].count(lines[at]), len(copies) - 1)]] = line
+            self._surroundings.append((old, places))
+
+    def _by_former_surroundings(self, lines: list[str]) -> dict[int, int]:
+        found: dict[int, int] = {}
+        for old, places in self._surroundings[-SURROUNDINGS_KEPT:]:
+            if any(line in self._open and old.keys[at] in lines for at, line in places.items()):
+                found |= {places[at]: index for at, index in old.find(lines).items() if at in places}
+        return found
+
+    def _follow_moves(self, call: Call, removed: set[str]) -> None:
+        later, self._last_undone = self._last_undone, call
+        if (
+            later
+            and self._maybe_moved
+            and ((later.member, later.s) != (call.member, call.s) or later.turn != call.turn)
+        ):
+            self._maybe_moved.clear()
+        moved = {line for key in removed for line in self._maybe_moved.get(key, ())}
+        if matching.weight([self._key(line) for line in moved]) >= matching.TELLING:
+            for key in removed:
+                self._maybe_moved.pop(key, None)
+            self._open |= moved
+            for line in moved:
+                del self.authors[line]
+
+    def _predates(self, lines: set[int]) -> None:
+        """These were there already, so whoever wrote the whole file afterwards is not their author."""
+        for line in lines & self._rewritten:
+            del self.authors[line]
+        self._rewritten -= lines
+
+    def _settle(self, lines: set[int]) -> None:
+        self._open -= lines
+        self._rewritten -= lines
+
+    def _key(self, line: int) -> str:
+        return self._text.keys[line]
+
+    def _was_there(self, at: int, change: Change, lines: list[str]) -> Callable[[str], bool]:
+        def was_there(line: str) -> bool:
+            undone = line.replace(lines[0], matching.key(change.old))
+            return any(undone in self._lines_in(earlier) for earlier in range(max(0, at - LOOK_BACK), at))
+
+        return was_there
+
+    def _lines_in(self, at: int) -> set[str]:
+        if at not in self._shown:
+            call = self._calls[at]
+            if call.operation == "read":
+                self._shown[at] = set(keys(matching.unnumbered(call.output)))
+            else:
+                self._shown[at] = {line for change in changes_of(call) for line in keys(change.new or "")}
+        return self._shown[at]
+
+
+def _whole_text(call: Call) -> str | None:
+    if call.operation == "write":
+        changes = changes_of(call)
+        return changes[0].new if len(changes) == 1 and changes[0].operation == "write" else None
+    if call.operation != "read" or not call.success or not isinstance(call.arguments, dict):
+        return None
+    if call.line:
+        return call.output if call.line.split()[:1] == ["cat"] and len(call.line.split()) == 2 else None
+    text = matching.unnumbered(call.output)
+    # Without line numbers it may be a host's note in place of the file.
+    return None if text is call.output or any(call.arguments.get(name) for name in _PARTIAL_READ) else text

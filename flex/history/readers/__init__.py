@@ -1,0 +1,159 @@
+"""The hosts whose history flex reads, and where their transcripts lie.
+
+Every query checks these files for changes, so this module imports no parser until one is needed.
+"""
+
+from __future__ import annotations
+
+import os
+
+from flex.history.readers import finding
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from flex.base.home import Home
+    from flex.history.readers.records import Reader
+
+
+class HistorySource:
+    """A root is the folder that holds a host's history, or else one of its databases."""
+
+    def __init__(
+        self,
+        host: str,
+        *patterns: str,
+        trees: tuple[str, ...] = (),
+        skip: tuple[str, ...] = (),
+        place: tuple[str, ...] = (),
+        windows: tuple[str, ...] = (),
+        database_variable: str = "",
+        resume: str = "",
+    ) -> None:
+        self.host = host
+        self.cell = host.replace("-", "_")
+        """The default name of its cell, and the name of its reader's module."""
+        self.patterns = [pattern.split("/") for pattern in patterns]
+        """Its files under a root, as `finding` reads them."""
+        self.database = next(filter(finding.is_database, self.patterns[0][-1].split("|")), None)
+        """The usual name of its database, if it has one."""
+        self._trees = trees
+        """Folders that are watched at any depth. Any other file is watched through its own folder alone."""
+        self._skip = skip
+        """Names of folders that hold no transcripts."""
+        self._place, self._windows = place, windows
+        """Candidates for the root, where it is not the host's config folder."""
+        self._database_variable = database_variable
+        self.resume = resume
+        """The command that carries on the session whose id takes the place of `{}`."""
+
+    def reader(self) -> Reader:
+        import importlib
+
+        reader: Reader = importlib.import_module(f"{__name__}.{self.cell}")
+        return reader
+
+    def usual_roots(self, home: Home) -> list[str]:
+        from flex.hosts import HOSTS
+        from flex.hosts.place import Place
+
+        if not self._place:
+            return [str(HOSTS[self.host].folder(home))]
+        folder = Place(*self._place, windows=self._windows).resolve(home)
+        named = home.env.get(self._database_variable, "")
+        return [folder, os.path.join(folder, named)] if finding.is_database(named) else [folder]
+
+    def discover(self, root: str) -> Iterator[tuple[str, os.stat_result]]:
+        """Each transcript under `root`, and its state."""
+        folder, patterns = self._under(root)
+        for pattern in patterns:
+            for path in finding.expand(folder, pattern, self._skip):
+                if state := finding.state_of(path):
+                    yield path, state
+
+    def transcript_behind(self, root: str, written: str) -> str | None:
+        """The transcript that changes when the file `written` does, if any."""
+        folder, patterns = self._under(root)
+        path, start = written.removesuffix(finding.LOG), os.path.join(folder, "")
+        if not path.startswith(start):
+            return None
+        steps = path[len(start) :].split(os.sep)
+        return path if any(finding.fits(steps, pattern, self._skip) for pattern in patterns) else None
+
+    def watched(self, root: str) -> dict[str, bool]:
+        """The folders to watch, and for each whether at any depth."""
+        folder, patterns = self._under(root)
+        found = {}
+        for pattern in patterns:
+            if tree := next((tree for tree in self._trees if "/".join(pattern).startswith(tree + "/")), None):
+                found[os.path.join(folder, *tree.split("/"))] = True
+            else:
+                found |= dict.fromkeys(finding.expand(folder, pattern[:-1], self._skip), False)
+        return found
+
+    def _under(self, root: str) -> tuple[str, list[list[str]]]:
+        if finding.is_database(root) and not os.path.isdir(root):
+            return os.path.dirname(root), [[os.path.basename(root)]]
+        return root, self.patterns
+
+
+_GOOSE_ROOT = "$GOOSE_PATH_ROOT/data"
+
+SOURCES = {
+    source.host: source
+    for source in (
+        HistorySource(
+            "claude-code",
+            "projects/**/*.jsonl",
+            trees=("projects",),
+            skip=("tool-results", "model-calls", "memory"),
+            resume="claude --resume {}",
+        ),
+        HistorySource(
+            "codex",
+            "sessions/**/*.jsonl|*.jsonl.zst",
+            "archived_sessions/**/*.jsonl|*.jsonl.zst",
+            trees=("sessions", "archived_sessions"),
+            resume="codex resume {}",
+        ),
+        HistorySource(
+            "cursor",
+            "projects/*/agent-transcripts/**/*.jsonl|*.txt",
+            trees=("projects",),
+            resume="cursor-agent --resume {}",
+        ),
+        HistorySource("gemini", "tmp/*/chats/**/*.jsonl|*.json", trees=("tmp",), resume="gemini --resume {}"),
+        HistorySource(
+            "opencode",
+            "opencode.db|opencode-*.db",
+            "storage/session/*/*.json",
+            "exports/*.json",
+            trees=("storage/session",),
+            place=("$XDG_DATA_HOME/opencode", "~/.local/share/opencode"),
+            database_variable="OPENCODE_DB",
+            resume="opencode --session {}",
+        ),
+        HistorySource(
+            "copilot",
+            "session-state/*/events.jsonl",
+            "session-state/*.jsonl",
+            trees=("session-state",),
+            resume="copilot --resume={}",
+        ),
+        HistorySource(
+            "goose",
+            "sessions/sessions.db|*.jsonl",
+            place=(_GOOSE_ROOT, "$XDG_DATA_HOME/goose", "~/.local/share/goose"),
+            windows=(_GOOSE_ROOT, "$APPDATA/Block/goose/data", "~/AppData/Roaming/Block/goose/data"),
+            resume="goose session --resume --session-id {}",
+        ),
+        HistorySource(
+            "openclaw",
+            "agents/*/agent/openclaw-agent.sqlite",
+            "agents/*/sessions/*.jsonl|*.jsonl.reset.*|!*.trajectory.*",
+            resume="openclaw agent --session-id {} --message continue",
+        ),
+        HistorySource("hermes", "state.db", "profiles/*/state.db", resume="hermes --resume {}"),
+    )
+}

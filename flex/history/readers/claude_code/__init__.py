@@ -1,0 +1,16 @@
+"""Claude Code's transcripts: `projects/<folder>/<session>.jsonl`, and its sub-agents' beside or below it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from flex.history.readers.claude_code.forks import originals_first
+from flex.history.readers.claude_code.parser import TranscriptParser
+from flex.history.readers.jsonl import read_jsonl
+from flex.history.readers.records import Record
+
+__all__ = ["originals_first", "read"]
+
+
+def read(path: str, cursor: bytes | None) -> Iterator[Record]:
+    return read_jsonl(path, cursor, TranscriptParser)

@@ -1,0 +1,65 @@
+"""Tells what a person typed from what Claude Code wrote in their name."""
+
+from __future__ import annotations
+
+import re
+
+from flex.history.readers.claude_code.shapes import Content
+
+_HOST_TEXT = re.compile(
+    r"\s*(?:<(?:ide_\w+|system-reminder|command-[\w-]+|local-command-[\w-]+|bash-[\w-]+|task-notification"
+    r"|user-prompt-submit-hook|session-start-hook|post-tool-use-hook)>|\[Request interrupted by user)"
+)
+_CONTEXT = re.compile(r"\s*<(ide_\w+|system-reminder)>")
+_REMINDER_START, _REMINDER_END = "<system-reminder>", "</system-reminder>"
+_BLANK = re.compile(r"\s*")
+
+
+def texts(content: Content) -> list[str]:
+    if isinstance(content, str):
+        return [content]
+    return [text for block in content or () if (text := block if isinstance(block, str) else block.text)]
+
+
+def typed(pieces: list[str]) -> str:
+    kept = [_without_leading_context(piece) for piece in pieces]
+    return "\n\n".join(
+        without_reminders(piece) for piece in kept if piece and not piece.isspace() and not _HOST_TEXT.match(piece)
+    )
+
+
+def _without_leading_context(text: str) -> str:
+    at = 0
+    while (opening := _CONTEXT.match(text, at)) and (end := text.find(f"</{opening[1]}>", opening.end())) >= 0:
+        at = end + len(f"</{opening[1]}>")
+    return text[at:].lstrip() if at else text
+
+
+def without_reminders(text: str) -> str:
+    """The host appends notes and hooks' context to results. The same tag in the middle of a file is the file's."""
+    end = len(text)
+    while (closing := text.rfind(_REMINDER_END, max(0, end - 32), end)) >= 0:
+        start = text.rfind(_REMINDER_START, 0, closing)
+        last = _BLANK.fullmatch(text, closing + len(_REMINDER_END), end)
+        if start < 0 or not last or (start and text[start - 1] != "\n"):
+            break
+        end = start
+    return text if end == len(text) else text[:end].rstrip("\n")
+
+
+def tagged(text: str, tag: str) -> str | None:
+    start = text.find(f"<{tag}>")
+    if start < 0:
+        return None
+    start += len(tag) + 2
+    end = text.find(f"</{tag}>", start)
+    return text[start : end if end >= 0 else None].strip()
+
+
+def command(text: str) -> str | None:
+    """A slash or shell command as the user typed it."""
+    if text.startswith("<bash-input>"):
+        return f"!{tagged(text, 'bash-input')}"
+    if text.startswith("<command-") and (name := tagged(text, "command-name")):
+        return f"/{name.removeprefix('/')} {tagged(text, 'command-args') or ''}".rstrip()
+    return None

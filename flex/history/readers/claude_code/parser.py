@@ -1,0 +1,203 @@
+"""Claude Code's records, in file order, as messages. Rewinds break the parent chain, so it is not followed."""
+
+from __future__ import annotations
+
+import os
+from zlib import crc32
+
+import msgspec
+
+from flex.base.times import IMPOSSIBLE
+from flex.history.readers.calls import digest, is_unique_id, remember
+from flex.history.readers.claude_code import host_text
+from flex.history.readers.claude_code.shapes import BOOKKEEPING, ENTRIES, Block, Content, Entry, Origin
+from flex.history.readers.claude_code.side_files import session_of
+from flex.history.readers.claude_code.tools import Calls, notified
+from flex.history.readers.decoding import seconds
+from flex.history.readers.jsonl import Parser, Place
+from flex.history.readers.records import Kind, Message, Misdated, Record, SessionFact, Skipped, Unknown
+
+CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
+MAX_INLINE_AGENTS = 64
+MAX_LEAVES = 32
+MAX_EARLY_RESULTS = 16
+
+
+class State(msgspec.Struct, array_like=True):
+    session_id: str | None = None
+    timestamp: float | None = None
+    calls: Calls = msgspec.field(default_factory=Calls)
+    inline_agents: dict[str, str] = {}
+    """The agent behind each recent record of a sub-agent that writes into its parent's file."""
+    leaves: list[int] = []
+    """Checksums of the latest uuids."""
+
+
+class TranscriptParser(Parser[Entry, State]):
+    decoder = ENTRIES
+    state_type = State
+
+    def __init__(self, path: str, state: State, kept: dict[str, tuple[Place, Entry]]) -> None:
+        super().__init__(path, state, kept)
+        name = os.path.basename(path).removesuffix(".jsonl")
+        self.file_agent = name.removeprefix("agent-") if name.startswith("agent-") else None
+        self.session_id = state.session_id or session_of(path)
+
+    def parse(self, entry: Entry, place: Place) -> list[Record]:
+        kind = entry.type
+        if entry.uuid and entry.is_sidechain and not (entry.agent_id or self.file_agent):
+            entry.agent_id = self._inline_agent(entry, entry.uuid)
+        if kind in BOOKKEEPING:
+            return []
+        facts = self._note_time(entry) + self._follow(entry)
+        if kind == "assistant" or kind == "user":
+            if entry.message is None or entry.message.content is None:
+                return [Skipped(place.line, "a message without readable content")]
+            if kind == "user":
+                return facts + self._user(entry, entry.message.content, place)
+            # The host speaks as this model to report errors and to fill a turn that needs no answer.
+            is_host = entry.message.model == "<synthetic>"
+            return facts if is_host else facts + self._assistant(entry, entry.message.content, place.line)
+        if kind == "attachment":
+            return facts + self._attachment(entry, place.line)
+        if kind == "system":
+            return facts + self._system(entry, place.line)
+        if kind in ("summary", "ai-title", "custom-title"):
+            return self._title(entry)
+        return [Unknown(kind)] if kind else [Skipped(place.line, "a record without a type")]
+
+    def _note_time(self, entry: Entry) -> list[Record]:
+        """Some records leave it out."""
+        now = seconds(entry.timestamp)
+        self.state.timestamp = now or self.state.timestamp
+        return [Misdated()] if now == IMPOSSIBLE else []
+
+    def _follow(self, entry: Entry) -> list[Record]:
+        """Note the session, which some records leave out."""
+        state = self.state
+        if not entry.uuid:
+            return []
+        state.leaves.append(crc32(entry.uuid.encode()))
+        del state.leaves[:-MAX_LEAVES]
+        if not entry.session_id or entry.session_id == state.session_id:
+            return []
+        # Older versions resumed a session by copying it, ids and all, to the top of a new file.
+        original = entry.forked_from.session_id if entry.forked_from else state.session_id
+        self.session_id = state.session_id = entry.session_id
+        is_new = entry.forked_from or entry.session_id == session_of(self.path)
+        return [SessionFact(session_id=entry.session_id, forked_from=original)] if original and is_new else []
+
+    def _inline_agent(self, entry: Entry, uuid: str) -> str:
+        agent_id = self.state.inline_agents.get(entry.parent_uuid or "") or uuid[:8]
+        remember(self.state.inline_agents, uuid, agent_id, MAX_INLINE_AGENTS)
+        if not entry.parent_uuid and entry.message:
+            self.state.calls.delegate("".join(host_text.texts(entry.message.content)), agent_id)
+        return agent_id
+
+    def _message(self, entry: Entry, line: int, kind: Kind, text: str, block: int = 0) -> Message:
+        session_id = entry.session_id or self.session_id
+        agent_id = (entry.agent_id or self.file_agent) if entry.is_sidechain or self.file_agent else None
+        identity = entry.uuid or f"{session_id}:{agent_id}:{entry.timestamp or line}:{kind}:{digest(text)}"
+        return Message(
+            key=f"{identity}:{block}",
+            id=f"{session_id}_{line}_{agent_id}" if self.file_agent else f"{session_id}_{line}",
+            session_id=session_id,
+            position=line,
+            kind=kind,
+            text=text,
+            timestamp=self.state.timestamp,
+            cwd=entry.cwd or None,
+            git_branch=entry.git_branch or None,
+            agent_id=agent_id,
+        )
+
+    def _assistant(self, entry: Entry, content: str | list[Block | str], line: int) -> list[Record]:
+        records: list[Record] = []
+        for index, block in enumerate([content] if isinstance(content, str) else content):
+            if isinstance(block, str):
+                block = Block(type="text", text=block)
+            if block.type in CALL_BLOCKS:
+                message = self._message(entry, line, "tool_call", block.id or "", index)
+                self.state.calls.begin(message, block)
+                records.append(message)
+                if early := self.kept.pop(block.id or "", None):
+                    records += self._results(early[1], only=block.id)
+            elif block.type == "text" and block.text is None:
+                records.append(Skipped(line, "a message without readable content"))
+            elif block.type == "text" and block.text and not block.text.isspace():
+                records.append(self._message(entry, line, "assistant", block.text, index))
+            elif block.type == "thinking" and block.thinking and not block.thinking.isspace():
+                records.append(self._message(entry, line, "thinking", block.thinking, index))
+            elif result := self.state.calls.end(block, None, self.path):
+                records.append(result)
+        return records
+
+    def _user(self, entry: Entry, content: str | list[Block | str], place: Place) -> list[Record]:
+        line = place.line
+        if not isinstance(content, str):
+            if results := _result_blocks(entry):
+                for call in (block.tool_use_id for block in results):
+                    # The host sometimes writes a quick tool's result ahead of its call.
+                    if call and call not in self.state.calls.open and is_unique_id(call):
+                        remember(self.kept, call, (place, entry), MAX_EARLY_RESULTS)
+                return self._results(entry)
+            blocks = [block for block in content if isinstance(block, Block)]
+            if any(block.type == "text" and block.text is None for block in blocks):
+                return [Skipped(line, "a message without readable content"), *self._input(entry, content, line)]
+        if entry.is_compact_summary:
+            text = "\n\n".join(host_text.texts(content))
+            return [self._message(entry, line, "summary", text)] if text else []
+        return self._input(entry, content, line)
+
+    def _results(self, entry: Entry, only: str | None = None) -> list[Record]:
+        blocks = _result_blocks(entry)
+        mirror = entry.tool_use_result if len(blocks) == 1 else None
+        wanted = [block for block in blocks if only in (None, block.tool_use_id)]
+        return [result for block in wanted if (result := self.state.calls.end(block, mirror, self.path))]
+
+    def _input(self, entry: Entry, content: Content, line: int) -> list[Record]:
+        pieces = host_text.texts(content)
+        if pieces and pieces[0].startswith("<task-notification>"):
+            result = notified(pieces[0])
+            return [result] if result else []
+        origin = entry.origin.kind if entry.origin else None
+        if entry.is_meta or origin == "task-notification":
+            return []
+        by_agent = entry.is_sidechain or self.file_agent or origin not in (None, "human")
+        if text := host_text.typed(pieces):
+            by_agent = by_agent or text.startswith("<teammate-message")
+            return [self._message(entry, line, "agent_prompt" if by_agent else "user_prompt", text)]
+        command = next(filter(None, map(host_text.command, pieces)), None)
+        return [self._message(entry, line, "command", command)] if command and not by_agent else []
+
+    def _attachment(self, entry: Entry, line: int) -> list[Record]:
+        """A prompt typed during a turn is recorded only here. Other attachments are the host's and hooks' context."""
+        queued = entry.attachment
+        if queued is None or queued.type != "queued_command":
+            return []
+        entry.is_meta = entry.is_meta or queued.is_meta
+        entry.origin = queued.origin if queued.command_mode in (None, "prompt") else Origin("task-notification")
+        return self._input(entry, queued.prompt, line)
+
+    def _system(self, entry: Entry, line: int) -> list[Record]:
+        if not isinstance(entry.content, str) or not entry.content:
+            return []
+        if entry.subtype == "away_summary":
+            return [self._message(entry, line, "summary", entry.content)]
+        command = host_text.command(entry.content) if entry.subtype == "local_command" else None
+        return [self._message(entry, line, "command", command)] if command else []
+
+    def _title(self, entry: Entry) -> list[Record]:
+        title = entry.custom_title or entry.ai_title or entry.summary
+        # A `summary` names a message, not a session, and is often filed under some later session.
+        is_foreign = entry.leaf_uuid and crc32(entry.leaf_uuid.encode()) not in self.state.leaves
+        if not title or self.file_agent or (entry.type == "summary" and is_foreign):
+            return []
+        rank = 2 if entry.custom_title else 1
+        return [SessionFact(session_id=entry.session_id or self.session_id, title=title, title_rank=rank)]
+
+
+def _result_blocks(entry: Entry) -> list[Block]:
+    content = entry.message.content if entry.message else None
+    blocks = content if isinstance(content, list) else []
+    return [block for block in blocks if isinstance(block, Block) and block.type == "tool_result"]

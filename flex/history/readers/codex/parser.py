@@ -1,0 +1,305 @@
+"""Codex's records as messages.
+
+Nearly everything is written twice: as a response item (what the model saw) and as an event (what happened). Prompts
+are taken from events, since the model is also shown much that nobody typed. All else is taken from response items.
+"""
+
+from __future__ import annotations
+
+import re
+
+import msgspec
+
+from flex.base.times import IMPOSSIBLE
+from flex.history.readers.calls import absolute, digest
+from flex.history.readers.codex.rows import Position, Rows
+from flex.history.readers.codex.shapes import BOOKKEEPING, ENTRIES, QUIET_EVENTS, Entry, Item, Part, texts
+from flex.history.readers.codex.threads import id_in_name, is_sub_agent, name_of, parent_of
+from flex.history.readers.codex.tools import ITEM_TOOLS, Ledger, Tools
+from flex.history.readers.codex.turns import cut_turn, is_real_turn, names_current_turn
+from flex.history.readers.decoding import seconds
+from flex.history.readers.jsonl import Parser, Place
+from flex.history.readers.records import Kind, Message, Misdated, Record, SessionFact, Skipped, Unknown
+
+# A fork writes its copy of the past in one burst.
+REPLAY_GAP_SECONDS = 1.0
+_INJECTED = re.compile(r"\s*(?:<[a-z]+(?:_[a-z]+)+[ >]|<skill>|</?image\b|# AGENTS\.md instructions|Warning: )")
+_CONTEXT_TAGS = ("<user_instructions>", "<environment_context>")
+_CWD = re.compile(r"<cwd>([^<\n]+)</cwd>|Current working directory: ([^\n]+)")
+_USER_COMMAND = re.compile(r"<user_shell_command>\s*<command>(.*?)</command>", re.DOTALL)
+_CIPHERTEXT = re.compile(r"[\w+/=-]{40,}", re.ASCII)
+_IDE_REQUEST = "## My request for Codex:"
+_UNREADABLE = "a message without readable content"
+
+
+class State(msgspec.Struct, array_like=True):
+    position: Position = msgspec.field(default_factory=Position)
+    ledger: Ledger = msgspec.field(default_factory=Ledger)
+    replaying: bool = False
+    """Inside a fork's copy of its parent's records."""
+    inheriting: bool = False
+    has_turn_ids: bool = False
+    has_spoken: bool = False
+    has_prompt_events: bool = False
+    announced: int | None = None
+    """How many replies items have announced that are yet to come. None until one has."""
+    replied: bool = False
+    """Since the last prompt."""
+    last_reply: tuple[int, str] | None = None
+    """The length and digest of a reply that a compaction may repeat as its summary."""
+
+
+class RolloutParser(Parser[Entry, State]):
+    decoder = ENTRIES
+    state_type = State
+
+    def __init__(self, path: str, state: State, kept: dict[str, tuple[Place, Entry]]) -> None:
+        super().__init__(path, state, kept)
+        if not state.position.thread_id:
+            state.position.thread_id = state.position.scope = id_in_name(path)
+        self.rows = Rows(state.position)
+        self.tools = Tools(state.ledger, self.rows, kept)
+        self.meta = Item()
+        self.born = 0.0
+        if "meta" in kept:
+            self._adopt(kept["meta"][1])
+        if "context" in kept:
+            self.rows.cwd = _cwd(kept["context"][1])
+
+    def parse(self, entry: Entry, place: Place) -> list[Record]:
+        kind, item = entry.type, entry.payload
+        if kind in BOOKKEEPING or entry.record_type:
+            return []
+        if self.state.inheriting and self._is_inherited(entry, item or entry):
+            return []
+        now = seconds(entry.timestamp)
+        self._follow(entry, item or entry, now)
+        records = self._records(entry, place)
+        return [Misdated(), *records] if now == IMPOSSIBLE else records
+
+    def _records(self, entry: Entry, place: Place) -> list[Record]:
+        kind, item = entry.type, entry.payload
+        if item is None:
+            if kind in ("response_item", "event_msg", "session_meta", "turn_context", "compacted"):
+                return [Skipped(place.line, "a record without a readable payload")]
+            if kind:
+                return self._response_item(entry, entry, place)
+            if entry.id:
+                return self._thread(entry, entry, place)
+            return [Skipped(place.line, "a record without a type")]
+        if kind == "event_msg":
+            return self._event(item, place.line)
+        if kind == "response_item":
+            return self._response_item(entry, item, place)
+        if kind == "turn_context":
+            self._move(entry, place)
+            return []
+        if kind == "session_meta":
+            return self._thread(entry, item, place)
+        if kind == "compacted":
+            return self._compacted(item, place.line)
+        return [Unknown(kind)] if kind else [Skipped(place.line, "a record without a type")]
+
+    def finish(self) -> list[Record]:
+        thread_id = self.state.position.thread_id
+        name = name_of(thread_id, self.path)
+        return [SessionFact(session_id=thread_id, title=name, title_rank=2)] if name else []
+
+    def _is_inherited(self, entry: Entry, item: Item) -> bool:
+        """A sub-agent starts with a copy of its parent's history, too abridged to be matched with it.
+
+        A migration declares the whole of an older sub-agent's rollout inherited, so its first own turn ends the copy
+        too. Ids of turns and threads begin with the time at which they were made.
+        """
+        turn_id = item.turn_id if item.type == "task_started" else None
+        is_own_turn = turn_id and (not is_real_turn(turn_id) or turn_id[:13] >= self.state.position.thread_id[:13])
+        boundary = self.meta.subagent_history_start_ordinal or 0
+        self.state.inheriting = not is_own_turn and entry.ordinal is not None and entry.ordinal < boundary
+        return self.state.inheriting
+
+    def _follow(self, entry: Entry, item: Item, now: float | None) -> None:
+        """Note the time and the turn."""
+        state, position = self.state, self.state.position
+        if now:
+            if state.replaying and now - max(position.timestamp or now, self.born) > REPLAY_GAP_SECONDS:
+                state.replaying = False
+                if not state.has_turn_ids:
+                    self.rows.enter(position.thread_id)
+            position.timestamp = now
+        turn_id = item.turn_id or (item.metadata and item.metadata.turn_id)
+        if turn_id and turn_id != position.scope and names_current_turn(entry, item) and is_real_turn(turn_id):
+            state.has_turn_ids = True
+            self.rows.enter(turn_id)
+
+    def _thread(self, entry: Entry, meta: Item, place: Place) -> list[Record]:
+        position = self.state.position
+        is_first = "meta" not in self.kept and (not position.counts and place.line == 1)
+        if meta.id and meta.id != position.thread_id and not is_first:
+            if not position.counts and not self.state.has_turn_ids:
+                self.state.replaying = True
+                self.rows.enter(meta.id)
+            return []
+        if "meta" in self.kept:
+            return []
+        position.thread_id = position.scope = meta.id or position.thread_id
+        self.kept["meta"] = (place, entry)
+        self._adopt(entry)
+        if meta.forked_from_id:
+            self.state.replaying = self.state.inheriting = True
+            self.rows.enter(meta.forked_from_id)
+        parent = parent_of(meta)
+        fact = SessionFact(session_id=position.thread_id, cwd=self.rows.cwd, parent_session_id=parent)
+        fact.forked_from = None if parent else meta.forked_from_id
+        fact.git_remote = meta.git.repository_url if meta.git else None
+        return [fact]
+
+    def _adopt(self, entry: Entry) -> None:
+        self.meta = meta = entry.payload or entry
+        self.born = seconds(entry.timestamp) or 0.0
+        self.rows.cwd = absolute(meta.cwd, None) if meta.cwd else None
+        self.rows.git_branch = meta.git.branch if meta.git else None
+
+    def _move(self, entry: Entry, place: Place) -> None:
+        if (cwd := _cwd(entry)) and cwd != self.rows.cwd:
+            self.rows.cwd = cwd
+            self.kept["context"] = (place, entry)
+
+    def _event(self, event: Item, line: int) -> list[Record]:
+        item = event.item if event.type == "item_completed" and event.item else event
+        kind = item.type
+        if kind in QUIET_EVENTS:
+            return []
+        if kind in ITEM_TOOLS:
+            return [] if item.source == "user_shell" else self.tools.completed(item, line, is_event=item is event)
+        if kind in ("user_message", "UserMessage"):
+            if item.message is None and item.content is None:
+                return [Skipped(line, _UNREADABLE)]
+            self.state.has_prompt_events = True
+            self.kept.pop("prompt", None)
+            text = item.message or "".join(texts(item.content))
+            # The first versions with events announced their own context too.
+            return [] if text.startswith(_CONTEXT_TAGS) else self._prompt(text, line)
+        if kind == "AgentMessage":
+            self.state.announced = (self.state.announced or 0) + 1
+        elif kind in ("SubAgentActivity", "sub_agent_activity", "collab_agent_spawn_end"):
+            self.tools.spawned(item.call_id or item.id, item.agent_thread_id or item.new_thread_id)
+        elif kind in ("task_complete", "turn_complete", "turn_aborted"):
+            return self._end_turn(item, line)
+        elif kind == "thread_name_updated":
+            name = None if self.state.replaying else item.thread_name
+            return [SessionFact(session_id=self.state.position.thread_id, title=name, title_rank=2)]
+        else:
+            return [Unknown(f"event_msg/{kind}")]
+        return []
+
+    def _end_turn(self, event: Item, line: int) -> list[Record]:
+        records = self.tools.end_turn()
+        if not self.state.replied and (reply := texts(event.last_agent_message)):
+            # The reply's own line is damaged or gone.
+            records.append(self._text("assistant", reply[0], line))
+            self.state.replied = True
+        return records
+
+    def _response_item(self, entry: Entry, item: Item, place: Place) -> list[Record]:
+        kind = item.type or ""
+        if kind == "message" and item.role != "assistant":
+            return self._input(entry, item, place) if item.role == "user" else []
+        if kind in BOOKKEEPING:
+            return []
+        records = self._unannounced_prompt() if "prompt" in self.kept else []
+        if kind.endswith("_output"):
+            return records + self.tools.end(entry, item, place)
+        if kind.endswith("_call"):
+            return records + self.tools.begin(entry, item, place, paginated=entry.ordinal is not None)
+        if kind == "message":
+            return records + self._reply(item, place.line)
+        if kind == "reasoning":
+            text = "\n\n".join(texts(item.summary) + texts(item.content))
+            return [*records, self._text("thinking", text, place.line)] if text else records
+        if kind == "agent_message":
+            return records + self._task(item, place.line)
+        return [*records, Unknown(kind if item is entry else f"response_item/{kind}")]
+
+    def _input(self, entry: Entry, item: Item, place: Place) -> list[Record]:
+        pieces = texts(item.content)
+        if pieces and (command := _USER_COMMAND.match(pieces[0])):
+            return [self._text("command", f"!{command[1].strip()}", place.line)]
+        if item is entry:
+            self._move(entry, place)
+            if item.content is None:
+                return [Skipped(place.line, _UNREADABLE)]
+            typed = [text for text in pieces if not text.startswith(_CONTEXT_TAGS)]
+            return self._prompt("".join(typed), place.line) if typed else []
+        if not self.state.has_prompt_events and not all(map(_INJECTED.match, pieces)):
+            self.kept["prompt"] = (place, entry)
+        return []
+
+    def _unannounced_prompt(self) -> list[Record]:
+        """The model answered input that no event announced, in a rollout that has had no such events."""
+        place, entry = self.kept.pop("prompt")
+        pieces = texts((entry.payload or entry).content)
+        records = self._prompt("".join(text for text in pieces if not _INJECTED.match(text)), place.line)
+        for record in records:
+            if isinstance(record, Message):
+                record.timestamp = seconds(entry.timestamp) or record.timestamp
+        return records
+
+    def _prompt(self, text: str, line: int) -> list[Record]:
+        if text.startswith(("# Context from my IDE", "\n# Context from my IDE")):
+            text = text.partition(_IDE_REQUEST)[2].strip() or text
+        self.state.last_reply, self.state.replied = None, False
+        # A prompt can be a picture alone.
+        return [self._text("agent_prompt" if is_sub_agent(self.meta) else "user_prompt", text or "[image]", line)]
+
+    def _task(self, item: Item, line: int) -> list[Record]:
+        """Agents' other mail repeats a reply or a call that is stored with its sender."""
+        header, _, task = "".join(texts(item.content)).partition("Payload:\n")
+        if "NEW_TASK" not in header:
+            return []
+        sealed = [part.encrypted_content or "" for part in item.content or () if isinstance(part, Part)]
+        task += "".join(text for text in sealed if not _CIPHERTEXT.fullmatch(text))
+        return [self._text("agent_prompt", task, line)] if task else []
+
+    def _reply(self, item: Item, line: int) -> list[Record]:
+        if item.content is None:
+            return [Skipped(line, _UNREADABLE)]
+        state = self.state
+        # The answer to a request for compaction is the one reply that the user is not shown.
+        is_summary = state.announced == 0 and not item.phase
+        state.announced = state.announced and state.announced - 1
+        state.replied = True
+        messages = [self._text("assistant", text, line) for text in texts(item.content)]
+        for message in messages:
+            message.kind = "summary" if is_summary else "assistant"
+            state.last_reply = (len(message.text), digest(message.text))
+        return [*messages]
+
+    def _compacted(self, item: Item, line: int) -> list[Record]:
+        summary = item.message
+        if not summary or summary.isspace():
+            return []
+        if self.state.last_reply:
+            length, reply = self.state.last_reply
+            # Codex adds a fixed paragraph to what the model wrote.
+            if reply in (digest(summary[-length:]), digest(summary[:length])):
+                return []
+        return [self._text("summary", summary, line)]
+
+    def _text(self, kind: Kind, text: str, line: int) -> Message:
+        # A sub-agent's copy of a prompt is the same message.
+        role = "user_prompt" if kind == "agent_prompt" else kind
+        state = self.state
+        if role != "user_prompt" and not (state.has_turn_ids or state.has_spoken) and (turn := cut_turn(self.path)):
+            self.rows.enter(turn)
+        state.has_spoken = True
+        return self.rows.message(self.rows.key(role, text), line, kind, text)
+
+
+def _cwd(entry: Entry) -> str | None:
+    """The first generation says where it ran only in the context that it shows the model."""
+    if entry.payload:
+        return absolute(entry.payload.cwd, None) if entry.payload.cwd else None
+    for text in texts(entry.content):
+        if text.startswith("<environment_context>") and (found := _CWD.search(text)):
+            return found[1] or found[2]
+    return None

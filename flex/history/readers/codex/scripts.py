@@ -1,0 +1,116 @@
+"""Reads the tool calls out of the JavaScript that Codex's `exec` tool runs, as far as they are spelled out."""
+
+from __future__ import annotations
+
+import re
+from itertools import pairwise
+
+import msgspec
+
+from flex.history.readers.decoding import embedded_json
+from flex.history.readers.own import is_own_command, is_own_tool
+from flex.history.readers.patches import BEGIN
+
+_STRING = r""""(?:[^"\\\n]++|\\.|(?!))*+"?|'(?:[^'\\\n]++|\\.|(?!))*+'?|`(?:[^`\\]++|\\.|(?!))*+`?"""
+_TOKEN = re.compile(rf"//[^\n]*|/\*.*?(?:\*/|\Z)|({_STRING}|[\w$]+|\S)", re.DOTALL)
+_ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
+_ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": ""}
+_QUOTES = "\"'`"
+# After one of these, a call may run many times or never.
+_CONTROL = frozenset({"if", "switch", "for", "while", "map", "forEach", "flatMap", "function"})
+MAX_DEPTH = 32
+
+
+class Script(msgspec.Struct):
+    tools: list[str]
+    """The tool at each place that calls one."""
+    arguments: object
+    """Those of the only call, if there is just one and they are literal. Otherwise None."""
+    patches: list[str]
+    own: bool
+
+
+class _NotLiteral(Exception):
+    pass
+
+
+def read_script(source: str) -> Script:
+    tokens = [token for token in _TOKEN.findall(source) if token]
+    sites = []
+    for at, token in enumerate(tokens[:-3]):
+        if token == "tools" and tokens[at + 1] == "." and tokens[at + 3] == "(":
+            sites.append((tokens[at + 2], at + 4))
+        elif token == "tools" and tokens[at + 1] == "[":
+            sites.append((tokens[at + 2].strip(_QUOTES), at + 5))
+    arguments = None
+    if len(sites) == 1:
+        start = sites[0][1]
+        if _CONTROL.isdisjoint(tokens[:start]):
+            try:
+                arguments, end = _literal(tokens, start, 0)
+                arguments = arguments if tokens[end] in ",)" else None
+            except (_NotLiteral, IndexError):
+                arguments = None
+    strings = [token for token in tokens if token[0] in _QUOTES]
+    own = "flex" in source and (
+        any(is_own_tool(token.strip(_QUOTES)) for token in tokens)
+        or any(is_own_command(_unquote(token)) for token in strings)
+        # The tool can be looked up at run time, by any part of its name.
+        or ("ALL_TOOLS" in tokens and ("tools", "[") in pairwise(tokens))
+    )
+    patches = [_unquote(token) for token in strings if BEGIN in token[:64]] if arguments is None else []
+    return Script([name for name, _ in sites], arguments, patches, own)
+
+
+def _literal(tokens: list[str], at: int, depth: int) -> tuple[object, int]:
+    """The value that starts at `at`, and where it ends."""
+    token = tokens[at]
+    if depth > MAX_DEPTH or (token[0] == "`" and "${" in token.replace("\\$", "")):
+        raise _NotLiteral
+    if token[0] in _QUOTES:
+        return _unquote(token), at + 1
+    if tokens[at : at + 3] == ["String", ".", "raw"] and "${" not in tokens[at + 3]:
+        return tokens[at + 3][1:-1], at + 4
+    if token in ("{", "["):
+        return _collection(tokens, at, depth)
+    if token in ("true", "false", "null") or token.isdecimal():
+        return embedded_json(token), at + 1
+    # A name stands for its value if it is declared once and used only here.
+    if token.isidentifier() and tokens.count(token) == 2:
+        declared = tokens.index(token)
+        if declared < at and tokens[declared + 1] == "=":
+            value, end = _literal(tokens, declared + 2, depth + 1)
+            if tokens[end] == ";" or tokens[end].isidentifier():
+                return value, at + 1
+    raise _NotLiteral
+
+
+def _collection(tokens: list[str], at: int, depth: int) -> tuple[object, int]:
+    closing = "}" if tokens[at] == "{" else "]"
+    names, values = [], []
+    at += 1
+    while tokens[at] != closing:
+        if closing == "}":
+            names.append(tokens[at].strip(_QUOTES))
+            # `{cmd}` is short for `{cmd: cmd}`.
+            at += 2 if tokens[at + 1] == ":" else 0
+        value, at = _literal(tokens, at, depth + 1)
+        values.append(value)
+        if tokens[at] == ",":
+            at += 1
+        elif tokens[at] != closing:
+            raise _NotLiteral
+    return dict(zip(names, values, strict=True)) if closing == "}" else values, at + 1
+
+
+def _unquote(token: str) -> str:
+    if token[0] == '"' and isinstance(text := embedded_json(token), str):
+        return text
+    text = _ESCAPE.sub(_unescape, token[1:-1])
+    # JavaScript spells an emoji as two escapes.
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _unescape(escape: re.Match[str]) -> str:
+    code = escape[1] or escape[2] or escape[3]
+    return chr(int(code, 16)) if code else _ESCAPED.get(escape[4], escape[4])

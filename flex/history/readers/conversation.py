@@ -1,0 +1,112 @@
+"""Makes the records of one session, entry by entry, whatever the host keeps them in."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+import msgspec
+
+from flex.base.times import IMPOSSIBLE
+from flex.history.readers import tools
+from flex.history.readers.blobs import without_blobs
+from flex.history.readers.calls import digest, remember
+from flex.history.readers.records import FileEvent, Kind, Message, Misdated, Record, Result, Skipped, Unknown
+
+MAX_PENDING = 256
+
+
+class Pending(msgspec.Struct, array_like=True):
+    """A JSONL parser's state, as far as its `Conversation` needs one."""
+
+    pending: dict[str, str] = {}
+
+
+class Conversation:
+    def __init__(self, session_id: str, cwd: str | None = None, pending: dict[str, str] | None = None) -> None:
+        self.session_id = session_id
+        self.cwd = cwd or None
+        self.git_branch: str | None = None
+        self.agent_id: str | None = None
+        self.pending = {} if pending is None else pending
+        """The key of each unanswered call by the host's id for it, which a local model may use again later."""
+        self.timestamp: float | None = None
+        self._position = 0
+        self._identity = ""
+        self._made: Counter[Kind] = Counter()
+        self._records: list[Record] = []
+
+    def begin(self, position: int, timestamp: float | None, identity: str, otherwise: float | None = None) -> None:
+        """Start on an entry. `identity` is the same in every copy of it, and `otherwise` its time if it has none."""
+        if timestamp == IMPOSSIBLE:
+            self.add(Misdated())
+            otherwise = otherwise or self.timestamp
+        self._position, self.timestamp, self._identity = position, timestamp or otherwise, identity
+        self._made.clear()
+
+    def take(self) -> list[Record]:
+        records, self._records = self._records, []
+        return records
+
+    def add(self, record: Record) -> None:
+        self._records.append(record)
+
+    def skip(self, reason: str = "a message without readable content") -> None:
+        self.add(Skipped(self._position, reason))
+
+    def unknown(self, kind: str) -> None:
+        self.add(Unknown(kind) if kind else Skipped(self._position, "a record without a type"))
+
+    def say(self, kind: Kind, text: str) -> None:
+        if text and not text.isspace():
+            self.add(self._message(kind, text, text))
+
+    def call(self, call_id: str, name: str, arguments: object) -> Message:
+        message = self._message("tool_call", "", f"{call_id} {name}")
+        tools.describe(message, name, arguments)
+        message.call = message.key
+        remember(self.pending, call_id, "" if message.own else message.key, MAX_PENDING)
+        self.add(message)
+        return message
+
+    def answer(
+        self,
+        call_id: str,
+        output: str,
+        success: bool | None,
+        exit_status: int | None = None,
+        *,
+        files: Sequence[FileEvent] | None = None,
+        child: str | None = None,
+    ) -> None:
+        """Most hosts call a command a success once it has run, so its exit status has the last word."""
+        if call := self.pending.pop(call_id, None):
+            self.add(Result(call, output, False if exit_status else success, exit_status, files, child or None))
+
+    def _message(self, kind: Kind, text: str, content: str) -> Message:
+        self._made[kind] += 1
+        return Message(
+            key=f"{self._identity}:{kind}:{self._made[kind]}|{digest(content)}",
+            id=f"{self.session_id}_{self._position}",
+            session_id=self.session_id,
+            position=self._position,
+            kind=kind,
+            text=text,
+            timestamp=self.timestamp,
+            cwd=self.cwd,
+            git_branch=self.git_branch,
+            agent_id=self.agent_id,
+        )
+
+
+def slot_of(message: Message) -> str:
+    """Its key without its wording: equal for a draft and for the text that replaces it."""
+    return message.key.rpartition("|")[0]
+
+
+def finished(records: list[Record]) -> list[Record]:
+    """One entry's records, ready to store. `jsonl` does the same for a line's."""
+    messages = [record for record in records if isinstance(record, Message)]
+    for number, message in enumerate(messages[1:], 1):
+        message.id += f".{number}"
+    return [without_blobs(record) for record in records]

@@ -1,0 +1,57 @@
+"""Files that are one JSON value, and the folders that a transcript mentions."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Iterator
+
+from flex.base import limits
+from flex.history.readers.giant_lines import check_values
+from flex.history.readers.streams import BUFFER, Stream, refusal
+from flex.history.readers.values import decoded
+
+HEAD_BYTES = 1 << 18
+_PATH = re.compile(r'"((?:/|[A-Za-z]:\\\\)(?:[^"\\\n]|\\\\|\\u[0-9a-fA-F]{4}){1,500})"')
+_SEPARATOR = re.compile(r"[/\\]|\Z")
+
+
+def text_of(path: str) -> str:
+    """Raises OSError for a file that is past a limit, as for one that cannot be read."""
+    with Stream(path) as stream:
+        try:
+            return _text(_whole(stream))
+        except limits.OverLimit as error:
+            raise refusal(error) from None
+
+
+def _whole(stream: Stream) -> bytes:
+    gathered = io.BytesIO()
+    while piece := stream.bytes.read(BUFFER):
+        if max(stream.status.st_size, gathered.tell() + len(piece)) > limits.DOCUMENT_BYTES:
+            raise limits.too_large(limits.DOCUMENT_BYTES)
+        gathered.write(piece)
+    if stream.over_limit:
+        raise stream.over_limit
+    check_values(gathered.getvalue())
+    return gathered.getvalue()
+
+
+def _text(raw: bytes) -> str:
+    return raw.decode(errors="replace").removeprefix("\ufeff")
+
+
+def head_of(path: str) -> str:
+    """The start of a file that may well be missing."""
+    try:
+        with Stream(path) as stream:
+            return _text(stream.bytes.read(HEAD_BYTES))
+    except OSError:
+        return ""
+
+
+def folders_in(head: str) -> Iterator[str]:
+    """Each absolute path that is a JSON string in `head`, and the folders above it."""
+    for quoted in dict.fromkeys(_PATH.findall(head)):
+        path = decoded(f'"{quoted}"') or ""
+        yield from (path[: end.start()] for end in _SEPARATOR.finditer(path, 1))

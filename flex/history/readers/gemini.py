@@ -1,0 +1,235 @@
+"""Gemini CLI's chats: a log in which a message is written again whenever it changes, or one JSON document.
+
+Rewinds and removals are passed over, since what was said and done before them still happened.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from flex.history.readers import tools
+from flex.history.readers.calls import digest, is_unique_id, remember
+from flex.history.readers.conversation import Conversation, Pending, finished, slot_of
+from flex.history.readers.decoding import LineDecoder
+from flex.history.readers.documents import folders_in, head_of, text_of
+from flex.history.readers.injected import unwrapped, without_blocks, without_trailing_blocks
+from flex.history.readers.jsonl import Parser, Place, read_jsonl
+from flex.history.readers.records import Checkpoint, Kind, Message, Record, Restart, SessionFact, Skipped
+from flex.history.readers.values import Object, blocks, decoded, field, moment, objects, text
+
+MAX_RECENT = 128
+COPYING_SECONDS = 1
+_HOST_TEXT = (
+    *("This is the Gemini CLI. We are setting up the context", "System: Potential loop", "System: Please continue"),
+    *("[Function Response:", "Binary content of type"),
+)
+_LAST_CALL = "You have one final chance to complete the task"
+_INJECTED = ("hook_context", "session_context", "loaded_context")
+_ACKNOWLEDGEMENTS = ("Got it. Thanks for the context!", "Got it. Thanks for the additional context!")
+_ATTACHED = "--- Content from referenced files ---"
+_SHELL_LINE = re.compile(r"I ran the following shell command:\n```sh\n(.*?)\n```", re.DOTALL)
+_EXIT = re.compile(r"^Exit Code: (\d{1,3})(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*\s*\Z", re.MULTILINE)
+_HEADER_FIELD = re.compile(r'"(sessionId|projectHash)":\s*"([^"\\]+)"')
+_WORKSPACE = re.compile(r'(?:Workspace Directories:\*\*\\n\s*- |working in the directory: )((?:[^"\\]|\\[^n])+)\\n')
+_ENTRIES = LineDecoder(
+    Object, lambda value: {"id", "type"} <= value.keys() or bool({"$set", "sessionId"} & value.keys())
+)
+
+
+def read(path: str, cursor: bytes | None) -> Iterator[Record]:
+    return _last_wins(_read_document(path) if path.endswith(".json") else read_jsonl(path, cursor, _Chat))
+
+
+def originals_first(paths: Sequence[str]) -> list[str]:
+    """A document that is resumed is copied to a log beside it."""
+    copied = {path[:-1] for path in paths if path.endswith(".jsonl")}
+    return sorted(paths, key=lambda path: path not in copied)
+
+
+class _State(Pending):
+    recent: dict[str, None] = msgspec.field(default_factory=dict)
+    """Digests of the latest prompts and replies."""
+    replies: dict[str, None] = msgspec.field(default_factory=dict)
+    """The ids of the latest replies."""
+    compressed_at: float = 0
+    timestamp: float | None = None
+
+
+class _Chat(Parser[Object, _State]):
+    decoder = _ENTRIES
+    state_type = _State
+
+    def __init__(self, path: str, state: _State, kept: dict[str, tuple[Place, Object]], session_id: str = "") -> None:
+        super().__init__(path, state, kept)
+        head = head_of(path)
+        header = dict(reversed(_HEADER_FIELD.findall(head, 0, 4096)))
+        project, _, inside = path.rpartition(f"{os.sep}chats{os.sep}")
+        session_id = session_id or header.get("sessionId") or os.path.splitext(os.path.basename(path))[0]
+        self._parent = os.path.basename(os.path.dirname(inside)) or None
+        self._delegated = bool(self._parent or re.search(r'"kind":\s*"subagent"', head[:400]))
+        self._out = Conversation(session_id, _project_root(project, header.get("projectHash"), head), state.pending)
+
+    def parse(self, entry: Object, place: Place) -> list[Record]:
+        out = self._out
+        if "$patch" in entry:
+            for change in [*objects([entry["$patch"]]), *objects(entry, "$patch", "updates")]:
+                self._patch(change, place.line)
+        elif "id" in entry:
+            self._message(entry, place.line)
+        elif "$set" in entry or "sessionId" in entry:
+            facts = entry.get("$set", entry)
+            if "sessionId" in entry or text(facts, "summary"):
+                title = text(facts, "summary") or None
+                out.add(
+                    SessionFact(session_id=out.session_id, title=title, cwd=out.cwd, parent_session_id=self._parent)
+                )
+            for message in objects(facts, "messages"):
+                self._message(message, place.line)
+        elif "$rewindTo" not in entry:
+            self._begin(entry, place.line)
+            out.unknown(text(entry, "type") or next((name for name in entry if name.startswith("$")), ""))
+        return out.take()
+
+    def _begin(self, message: Object, line: int, variant: str = "") -> None:
+        name = text(message, "id")
+        identity = name if is_unique_id(name) else f"{self._out.session_id}:{name or line}"
+        self._out.begin(line, moment(message, "timestamp"), identity + variant, self.state.timestamp)
+        self.state.timestamp = self._out.timestamp
+
+    def _message(self, message: Object, line: int) -> None:
+        self._begin(message, line)
+        out, kind = self._out, text(message, "type")
+        if kind == "user":
+            self._input(message)
+        elif kind == "gemini":
+            remember(self.state.replies, text(message, "id"), None, MAX_RECENT)
+            thoughts = (f"{text(one, 'subject')}\n{text(one, 'description')}" for one in objects(message, "thoughts"))
+            out.say("thinking", "\n\n".join(thought.strip() for thought in thoughts))
+            self._say("assistant", _reply(message))
+            for call in objects(message, "toolCalls"):
+                out.call(text(call, "id"), text(call, "name"), call.get("args"))
+                if call.get("status") in ("success", "error", "cancelled"):
+                    self._result(call)
+        elif kind not in ("info", "error", "warning"):
+            out.unknown(kind)
+
+    def _patch(self, change: Object, line: int) -> None:
+        """Most patches shorten what the model is shown again, so one may add to a message but takes nothing away."""
+        self._begin(change, line, variant=":patched")
+        said = _reply(change)
+        if text(change, "id") in self.state.replies and digest(said) not in self.state.recent:
+            self._say("assistant", said)
+        for call in objects(change, "toolCalls"):
+            if call.get("result"):
+                self._result(call)
+
+    def _input(self, message: Object) -> None:
+        if not isinstance(message.get("content"), str | list | dict):
+            return self._out.skip()
+        shown = message.get("displayContent")
+        if shown and _is_nudge(message["content"]):
+            return None
+        parts = blocks(shown or message["content"])
+        if any("functionResponse" in part for part in parts):
+            return None
+        pieces = (without_blocks(text(part, "text"), *_INJECTED) for part in parts)
+        said = "\n\n".join(filter(None, pieces)).partition(_ATTACHED)[0].strip()
+        if said.startswith(("<state_snapshot>", "<scratchpad>")) and "</state_snapshot>" in said:
+            self.state.compressed_at = self.state.timestamp or 0
+            self._out.say("summary", said)
+        elif shell := _SHELL_LINE.match(said):
+            self._out.say("command", f"!{shell[1]}")
+        elif not said.startswith(_HOST_TEXT) and not (self._delegated and _LAST_CALL in said[:120]):
+            self._say("agent_prompt" if self._delegated else "user_prompt", said)
+        return None
+
+    def _say(self, kind: Kind, said: str) -> None:
+        """A compression writes the turns that it keeps again, under new ids."""
+        state, likeness = self.state, digest(said)
+        if said and not (
+            likeness in state.recent and 0 <= (state.timestamp or -1) - state.compressed_at < COPYING_SECONDS
+        ):
+            remember(state.recent, likeness, None, MAX_RECENT)
+            self._out.say(kind, said)
+
+    def _result(self, call: Object) -> None:
+        """A result may hold the responses to other calls of the same turn, flex's among them."""
+        call_id, parts = text(call, "id"), blocks(call.get("result"))
+        responses = objects([part.get("functionResponse") for part in parts])
+        ours = [one for one in responses if text(one, "id") == call_id or len(responses) == 1]
+        response = ours[0].get("response") if ours else None
+        error = text(response, "error") or text(response, "error", "message")
+        pieces = [text(response, "output"), error, *(text(part, "text") for part in parts if len(responses) < 2)]
+        output = "\n".join(without_trailing_blocks(piece, "hook_context") for piece in pieces if piece)
+        output = unwrapped(output, "untrusted_context") or text(call, "resultDisplay")
+        status = None
+        if tools.is_shell(text(call, "name") or text(ours[0] if ours else None, "name")):
+            said = _EXIT.search(output[-400:])
+            status = int(said[1]) if said else None
+        success = call.get("status", "success") == "success" and not error
+        self._out.answer(call_id, output, success, status, child=text(call, "agentId"))
+
+
+def _is_nudge(content: object) -> bool:
+    """When Gemini prods the model within a turn, it shows the turn's prompt again as that message's text."""
+    sent = "".join(text(part, "text") for part in blocks(content))
+    return sent.startswith(_HOST_TEXT) or sent == "Please continue."
+
+
+def _reply(message: Object) -> str:
+    said = "".join(text(part, "text") for part in blocks(message.get("content")) if not part.get("thought")).strip()
+    return "" if said in _ACKNOWLEDGEMENTS else said
+
+
+def _read_document(path: str) -> Iterator[Record]:
+    yield Restart()
+    # From a document that is cut off, this still gives each whole message.
+    entries, problem = _ENTRIES.entries(text_of(path).encode())
+    if problem:
+        yield Skipped(1, problem)
+    chat, position = _Chat(path, _State(), {}, text(entries[0], "sessionId") if entries else ""), 0
+    for entry in entries:
+        messages = [entry] if "id" in entry else objects(entry.pop("messages", None))
+        if "id" not in entry:
+            yield from chat.parse(entry, Place(0, 0, 1))
+        for message in messages:
+            position += 1
+            yield from finished(chat.parse(message, Place(0, 0, position)))
+    yield Checkpoint(b"", os.path.getsize(path))
+
+
+def _last_wins(records: Iterator[Record]) -> Iterator[Record]:
+    """Between two checkpoints, gives each message once and leaves out a text that another replaces."""
+    held: list[Record] = []
+    for record in records:
+        held.append(record)
+        if isinstance(record, Checkpoint):
+            messages = (one for one in held if isinstance(one, Message))
+            wanted = set({one.key if one.call else slot_of(one): one.key for one in messages}.values())
+            for one in held:
+                if not isinstance(one, Message):
+                    yield one
+                elif one.key in wanted:
+                    wanted.remove(one.key)
+                    yield one
+            held = []
+
+
+def _project_root(project: str, project_hash: str | None, head: str) -> str | None:
+    """Older versions recorded only a hash of it."""
+    if marked := head_of(os.path.join(project, ".project_root")).strip():
+        return marked
+    registry = os.path.join(os.path.dirname(os.path.dirname(project)), "projects.json")
+    known = field(decoded(head_of(registry)), "projects")
+    known = known if isinstance(known, dict) else {}
+    for folder in (*known, *folders_in(head)):
+        hashed = hashlib.sha256(folder.encode(errors="replace")).hexdigest()
+        if known.get(folder) == os.path.basename(project) or hashed == project_hash:
+            return str(folder)
+    told = _WORKSPACE.search(head)
+    return text(decoded(f'"{told[1]}"')) or None if told else None

@@ -1,0 +1,204 @@
+"""Streams a host's tables through its parser, from wherever the last read of each session stopped."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from typing import Any, ClassVar
+
+import msgspec
+
+from flex.history.readers.conversation import Conversation, finished
+from flex.history.readers.decoding import TOO_DEEP
+from flex.history.readers.live import LiveDatabase, UnreadableError
+from flex.history.readers.records import Checkpoint, Record, Restart, SessionFact, Skipped, Unknown
+from flex.history.readers.values import Object
+
+CHECKPOINT_BYTES = 1 << 20
+BATCH_ROWS = 64
+ROW_BYTES = 200
+"""What a row costs apart from its text."""
+
+
+class Table(msgspec.Struct, frozen=True):
+    name: str
+    key: str
+    """Names a session, or a row within its session."""
+    required: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    """Read as NULL where the host's version lacks them."""
+    binary: tuple[str, ...] = ()
+    """Also optional."""
+    computed: Mapping[str, str] = {}
+    """Further values, as SQL about the row `t`."""
+
+
+class SessionParser:
+    """Turns one session's rows into records."""
+
+    sessions: ClassVar[Table]
+    messages: ClassVar[Table]
+    others: ClassVar[tuple[Table, ...]] = ()
+    """Tables that the parser queries by itself."""
+    order: ClassVar[str]
+    wording: ClassVar[str] = "0"
+    """SQL for a value that changes when the host rewrites a row that we took as final."""
+
+    def __init__(self, db: LiveDatabase, session_id: str, session: Object) -> None:
+        self.db, self.session = db, session
+        self.out = Conversation(session_id)
+
+    def fact(self) -> SessionFact:
+        raise NotImplementedError
+
+    def parse(self, row: Object, position: int) -> bool:
+        """Put the row's records in `out`. False if the host will still change it: it is then read again."""
+        raise NotImplementedError
+
+    @property
+    def at_rest(self) -> bool:
+        """A new parser could take over from here."""
+        return not self.out.pending
+
+
+class _Mark(msgspec.Struct, array_like=True, gc=False):
+    """How far a session was read, in rows."""
+
+    version: int | None = None
+    """Of the session when all its rows were final."""
+    context: int = 0
+    """A parser needs the rows from here on to understand the next."""
+    final: int = 0
+    checksum: int = 0
+    """Of the final rows' keys."""
+    seen: int = 0
+
+
+def read_tables(path: str, cursor: bytes | None, *parsers: type[SessionParser]) -> Iterator[Record]:
+    """`parsers` are the generations of the host's schema; one file may hold several."""
+    try:
+        marks = msgspec.msgpack.decode(cursor, type=dict[str, _Mark]) if cursor else {}
+    except msgspec.DecodeError:
+        marks = {}
+        yield Restart()
+    size, unsaved = os.path.getsize(path), 0
+    with closing(LiveDatabase(path)) as db:
+        for layout in _layouts(db, parsers):
+            sessions = layout.sessions()
+            for done, (session_id, session, version) in enumerate(sessions):
+                mark = marks.setdefault(f"{parsers.index(layout.parser)}{session_id}", _Mark())
+                if mark.version == version:
+                    continue
+                for records, weight in _read_session(layout, layout.parser(db, session_id, session), mark, version):
+                    yield from records
+                    unsaved += weight
+                    if unsaved >= CHECKPOINT_BYTES:
+                        unsaved = 0
+                        # The writer may keep us waiting, and a host that exits meanwhile could not remove its log.
+                        db.close()
+                        yield Checkpoint(msgspec.msgpack.encode(marks), size * done // len(sessions))
+    yield Checkpoint(msgspec.msgpack.encode(marks), size)
+
+
+def select(db: LiveDatabase, table: Table, rest: str, *arguments: object) -> list[Object]:
+    """Text is fetched as bytes, since a host may have stored some that is not UTF-8."""
+    present = db.columns(table.name)
+    names = [table.key, *table.required, *(name for name in table.optional + table.binary if name in present)]
+    values = [f"iif(typeof({name}) = 'text', CAST({name} AS BLOB), {name})" for name in names]
+    rows = db.query(f"SELECT {', '.join([*values, *table.computed.values()])} FROM {table.name} t {rest}", *arguments)
+    return [
+        {
+            name: value.decode(errors="replace") if type(value) is bytes and name not in table.binary else value
+            for name, value in zip([*names, *table.computed], row, strict=True)
+        }
+        for row in rows
+    ]
+
+
+class _Layout:
+    def __init__(self, db: LiveDatabase, parser: type[SessionParser]) -> None:
+        self.parser = parser
+        self._db = db
+        self._table = parser.messages
+
+    def sessions(self) -> list[tuple[str, Object, int]]:
+        """Each session and its version, oldest first so that an original comes before its forks."""
+        counted = f"SELECT session_id, count(*), max({self._table.key}) FROM {self._table.name} GROUP BY 1"
+        extents = {str(session_id): extent for session_id, *extent in self._db.query(counted)}
+        table = self.parser.sessions
+        described = {str(row[table.key]): row for row in select(self._db, table, "ORDER BY rowid")}
+        return [
+            (name, described.get(name, {}), _checksum([described.get(name), extents[name]]))
+            for name in described | extents
+            if name in extents
+        ]
+
+    def heads(self, session_id: str) -> list[tuple[Any, ...]]:
+        table, parser = self._table, self.parser
+        sql = f"SELECT {table.key}, {parser.wording} FROM {table.name} WHERE session_id = ? ORDER BY {parser.order}"
+        return self._db.query(sql, session_id)
+
+    def rows(self, session_id: str, keys: list[Any]) -> Iterator[Object]:
+        """Stops early if the host deletes some meanwhile."""
+        for start in range(0, len(keys), BATCH_ROWS):
+            batch = keys[start : start + BATCH_ROWS]
+            where = f"WHERE session_id = ? AND {self._table.key} IN ({', '.join('?' * len(batch))})"
+            rows = select(self._db, self._table, f"{where} ORDER BY {self.parser.order}", session_id, *batch)
+            if len(rows) < len(batch):
+                return
+            yield from rows
+
+
+def _layouts(db: LiveDatabase, parsers: tuple[type[SessionParser], ...]) -> list[_Layout]:
+    found = []
+    for parser in parsers:
+        if db.columns(parser.sessions.name) and db.columns(parser.messages.name):
+            for table in (parser.sessions, parser.messages, *parser.others):
+                if missing := {table.key, *table.required} - db.columns(table.name):
+                    raise UnreadableError(f"flex does not know its schema (no {table.name}.{min(missing)})")
+            found.append(_Layout(db, parser))
+    if not found and db.query("SELECT 1 FROM sqlite_schema LIMIT 1"):
+        wanted = f"{parsers[0].sessions.name} and {parsers[0].messages.name}"
+        raise UnreadableError(f"flex does not know its schema (it looked for the tables {wanted})")
+    return found
+
+
+def _read_session(
+    layout: _Layout, parser: SessionParser, mark: _Mark, version: int
+) -> Iterator[tuple[list[Record], int]]:
+    """Each new row's records and weight, with `mark` already past the row."""
+    heads = layout.heads(parser.out.session_id)
+    checksums = [0]
+    for head in heads:
+        checksums.append(_checksum(head, checksums[-1]))
+    if mark.final > len(heads) or checksums[mark.final] != mark.checksum:
+        # The host took back or rewrote some. Those that it kept are known by their keys.
+        mark.context = mark.final = mark.checksum = 0
+        mark.seen = min(mark.seen, len(heads))
+    mark.version = None
+    yield [parser.fact()], ROW_BYTES
+    rows = layout.rows(parser.out.session_id, [head[0] for head in heads[mark.context :]])
+    for position, row in enumerate(rows, mark.context + 1):
+        try:
+            is_final = parser.parse(row, position)
+        except RecursionError:
+            parser.out.add(Skipped(position, TOO_DEEP))
+            is_final = True
+        records = parser.out.take()
+        if position <= mark.final:
+            continue
+        if position <= mark.seen:
+            records = [record for record in records if not isinstance(record, Skipped | Unknown)]
+        mark.seen = max(mark.seen, position)
+        if is_final and position == mark.final + 1:
+            mark.final, mark.checksum = position, checksums[position]
+            mark.context = position if parser.at_rest else mark.context
+        weight = sum(len(value) for value in row.values() if isinstance(value, str | bytes))
+        yield finished(records), ROW_BYTES + weight
+    mark.version = version if mark.final == len(heads) else None
+
+
+def _checksum(value: object, before: int = 0) -> int:
+    return zlib.crc32(msgspec.msgpack.encode(value), before)

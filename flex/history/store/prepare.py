@@ -1,0 +1,269 @@
+"""Reads source files and redacts all that they yield. Nothing reaches the writer by another way."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+import os
+import time
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from flex.cell.misdated import MISDATED
+from flex.history.derive.identity.calls import call_urls, shell_line
+from flex.history.readers.decoding import seconds
+from flex.history.readers.records import (
+    Checkpoint,
+    FileEvent,
+    Message,
+    Misdated,
+    Reader,
+    Record,
+    Restart,
+    Result,
+    SessionFact,
+    Skipped,
+)
+from flex.history.store.rows import (
+    HUGE_CHARACTERS,
+    FileProgress,
+    Load,
+    Outcome,
+    Row,
+    Touch,
+    Unredacted,
+    digest,
+    index_text,
+    saying,
+)
+from flex.history.store.touches import outcome_touches, touches
+from flex.history.upkeep.transfer import likeness
+from flex.text.recalled import without_recalled
+from flex.text.redact import redact, redact_value
+from flex.text.redact.rule import REDACTED
+
+LOAD_CHARACTERS = 3_000_000
+LABEL_CHARACTERS = 240
+LONGEST_VALUE = 60_000_000
+"""In bytes: what a query can still read. Only the middle of a longer text is left out."""
+UNKNOWN_TYPES_KEPT = 20
+
+
+class Job(msgspec.Struct, array_like=True):
+    """A file to read: its state just before, and where the last read ended."""
+
+    path: bytes
+    size: int
+    mtime_ns: int
+    cursor: bytes | None
+
+
+def prepare(reader: Reader, jobs: Sequence[Job], deadline: float | None = None) -> Iterator[Load]:
+    """Loads of a few megabytes, each ending at a checkpoint. At `deadline` it stops after the next one."""
+    builder = LoadBuilder()
+    waited = False
+    for job in jobs:
+        for stretch, progress in _stretches(reader, job):
+            builder.add(stretch, progress)
+            out_of_time = deadline is not None and time.monotonic() > deadline
+            full = builder.characters >= LOAD_CHARACTERS
+            # A result that comes after its call was stored means indexing that call twice.
+            waited = full and not waited and builder.awaits_result
+            if out_of_time or (full and not waited):
+                yield builder.take()
+            if out_of_time:
+                return
+    if builder.load.files:
+        yield builder.take()
+
+
+class LoadBuilder:
+    """Joins each call with its result, so that most rows are written and indexed once."""
+
+    def __init__(self) -> None:
+        self.load = Load()
+        self.characters = 0
+        self._calls: dict[bytes, Row] = {}
+
+    def add(self, stretch: list[Row | Outcome | SessionFact], progress: FileProgress | None = None) -> None:
+        """Takes the records out of `stretch`."""
+        for item in stretch:
+            if isinstance(item, Row):
+                self.load.rows.append(item)
+                self.characters += len(item.content) + len(item.tool_input or "") + 200
+                if item.call:
+                    self._calls[item.call] = item
+            elif isinstance(item, Outcome):
+                self.characters += len(item.output)
+                self._add_outcome(item)
+            else:
+                self.load.facts.append(item)
+        stretch.clear()
+        if progress is not None:
+            self.load.files.append(progress)
+            self.characters += 200
+
+    @property
+    def awaits_result(self) -> bool:
+        return any(row.call and row.outcome is None for row in self.load.rows[-1:])
+
+    def take(self) -> Load:
+        load, self.load, self.characters, self._calls = self.load, Load(), 0, {}
+        for row in load.rows:
+            if row.size < HUGE_CHARACTERS:
+                row.index = index_text(row)
+        return load
+
+    def _add_outcome(self, outcome: Outcome) -> None:
+        row = self._calls.get(outcome.call)
+        if row is None:
+            self.load.late_outcomes.append(outcome)
+            return
+        row.outcome = outcome
+        row.files = row.files if outcome.files is None else outcome_touches(row.files, outcome.files)
+        row.child_session_id = outcome.child_session_id or row.child_session_id
+
+
+def clean(record: Message | Result | SessionFact) -> Row | Outcome | SessionFact:
+    if isinstance(record, Message):
+        return _row(record)
+    if isinstance(record, Result):
+        return Outcome(
+            digest("call", record.call),
+            _text(record.output),
+            record.success,
+            record.exit_status if record.exit_status is not None and abs(record.exit_status) < 1 << 62 else None,
+            None if record.files is None else _files(record.files),
+            _name(record.child_session_id),
+        )
+    return SessionFact(
+        session_id=redact(record.session_id),
+        title=record.title and redact(record.title),
+        title_rank=record.title_rank,
+        cwd=_name(record.cwd),
+        parent_session_id=_name(record.parent_session_id),
+        forked_from=_name(record.forked_from),
+        git_remote=_name(record.git_remote),
+    )
+
+
+def _stretches(reader: Reader, job: Job) -> Iterator[tuple[list[Row | Outcome | SessionFact], FileProgress]]:
+    """The cleaned records from one checkpoint to the next. A failure costs only the stretch that it falls in."""
+    stretch: list[Row | Outcome | SessionFact] = []
+    progress = FileProgress(job.path, from_start=job.cursor is None)
+    try:
+        for record in reader.read(os.fsdecode(job.path), job.cursor):
+            if isinstance(record, Checkpoint):
+                progress.cursor, progress.offset = record.cursor, record.offset
+                yield stretch, progress
+                stretch, progress = [], FileProgress(job.path)
+            else:
+                _note(record, stretch, progress)
+            del record
+    except FileNotFoundError:
+        # The host has archived or deleted it meanwhile.
+        return
+    except OSError as error:
+        progress = FileProgress(job.path, error=error.strerror or type(error).__name__)
+    except Exception as error:  # noqa: BLE001
+        # One file that trips a reader must not hold back the others. Health reports it; the message could quote it.
+        progress = FileProgress(job.path, error=f"flex failed to parse it ({type(error).__name__})")
+    progress.size, progress.mtime_ns, progress.offset = job.size, job.mtime_ns, job.size
+    yield [], progress
+
+
+def _note(record: Record, stretch: list[Row | Outcome | SessionFact], progress: FileProgress) -> None:
+    if isinstance(record, Message | Result | SessionFact):
+        progress.records += isinstance(record, Message)
+        item = clean(record)
+        # A message that was nothing but what flex injected.
+        if not (isinstance(item, Row) and not item.content and isinstance(record, Message) and record.text):
+            stretch.append(item)
+    elif isinstance(record, Skipped):
+        progress.skipped += 1
+        progress.first_skip = progress.first_skip or f"line {record.line}: {redact(record.reason)}"
+    elif isinstance(record, Misdated):
+        progress.unknown[MISDATED] = progress.unknown.get(MISDATED, 0) + 1
+    elif isinstance(record, Restart):
+        progress.from_start = True
+    elif not isinstance(record, Checkpoint):
+        name = redact(record.type)[:80]
+        if name in progress.unknown or len(progress.unknown) < UNKNOWN_TYPES_KEPT:
+            progress.unknown[name] = progress.unknown.get(name, 0) + 1
+
+
+def _row(message: Message) -> Row:
+    session_id = _name(message.session_id) or ""
+    row = Row(
+        key=digest("message", message.key),
+        id=message.id if session_id == message.session_id and message.id.isascii() else redact(message.id),
+        session_id=session_id,
+        position=message.position,
+        kind=message.kind,
+        content=_text(message.text),
+        timestamp=int(seconds(message.timestamp) or 0) or None,
+        cwd=_name(message.cwd),
+        git_branch=_name(message.git_branch),
+        agent_id=_name(message.agent_id),
+        agent_type=_name(message.agent_type),
+        child_session_id=_name(message.child_session_id),
+    )
+    if message.kind == "tool_call":
+        row.tool_name = _name(message.tool_name)
+        row.content = f"{row.tool_name or 'tool'} {row.content[:LABEL_CHARACTERS]}".rstrip()
+        row.target_file = _name(message.target_file)
+        row.files = _files(message.files)
+        row.call = digest("call", message.call) if message.call and not message.own else None
+        if message.tool_input is not None:
+            arguments = redact_value(message.tool_input)
+            row.tool_input = _json(arguments)
+            if len(row.tool_input) < HUGE_CHARACTERS:
+                line = shell_line(row.tool_name, arguments)
+                row.files = touches(row.files, row.tool_name, arguments, row.cwd, line)
+                row.urls = call_urls(arguments, line)
+    if row.size < HUGE_CHARACTERS and REDACTED in (row.tool_input or row.content):
+        row.unredacted = _unredacted(row, message)
+    return row
+
+
+def _unredacted(row: Row, message: Message) -> Unredacted:
+    raw = msgspec.structs.replace(row, content=without_recalled(message.text))
+    if row.tool_input is not None:
+        with contextlib.suppress(UnicodeEncodeError):
+            raw.tool_input = _json(message.tool_input)
+    return Unredacted(likeness.likenesses("", raw), saying(raw))
+
+
+def _json(value: object) -> str:
+    try:
+        text = msgspec.json.encode(value).decode()
+    except RecursionError:
+        return '"[nested too deeply to store]"'
+    return text if _fit(text) is text else json.dumps(_fit(text, LONGEST_VALUE // 4), ensure_ascii=False)
+
+
+def _files(events: Sequence[FileEvent]) -> list[Touch]:
+    return [Touch(_name(event.path) or "", event.operation, event.inferred) for event in events]
+
+
+def _text(text: str) -> str:
+    return _fit(redact(without_recalled(text)))
+
+
+def _fit(text: str, limit: int = LONGEST_VALUE) -> str:
+    if len(text) <= limit // 4:
+        return text
+    step = 1 << 20
+    size = sum(len(text[start : start + step].encode()) for start in range(0, len(text), step))
+    if size <= limit:
+        return text
+    kept = limit // 2 if text.isascii() else limit // 8
+    return f"{text[:kept]}\n[{len(text) - 2 * kept} characters left out]\n{text[-kept:]}"
+
+
+@functools.lru_cache(maxsize=4096)
+def _name(text: str | None) -> str | None:
+    """Folders, branches and tool names repeat on every record."""
+    return redact(text) if text else None

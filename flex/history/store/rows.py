@@ -1,0 +1,146 @@
+"""Redacted records on their way into a cell, and the text that the tool index is given for them."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+
+import msgspec
+
+from flex.history.readers.records import SessionFact
+from flex.text import fulltext
+
+HUGE_CHARACTERS = 4_000_000
+"""From here on, a spare copy of a text counts against the memory target."""
+
+
+class Touch(msgspec.Struct, array_like=True, gc=False):
+    """A row of `_edges_file`."""
+
+    path: str
+    operation: str
+    inferred: bool
+    moved_to: str | None = None
+    content_hash: str | None = None
+    change: str | None = None
+
+
+class Outcome(msgspec.Struct, array_like=True, gc=False):
+    call: bytes
+    output: str
+    success: bool | None
+    exit_status: int | None
+    files: list[Touch] | None
+    child_session_id: str | None
+
+
+class IndexText(msgspec.Struct, array_like=True, gc=False):
+    """What the full-text indexes are given for a row. None: the same as the stored text."""
+
+    content: str | None
+    call: str | None = None
+    output: str | None = None
+
+
+class Unredacted(msgspec.Struct, array_like=True, gc=False):
+    """Digests of a message before redaction changed it. Earlier rules may have filed or forgotten it so."""
+
+    likenesses: list[bytes]
+    saying: bytes
+
+
+class Row(msgspec.Struct, array_like=True, gc=False):
+    key: bytes
+    id: str
+    session_id: str
+    position: int
+    kind: str
+    content: str
+    timestamp: int | None
+    cwd: str | None = None
+    git_branch: str | None = None
+    agent_id: str | None = None
+    agent_type: str | None = None
+    child_session_id: str | None = None
+    tool_name: str | None = None
+    target_file: str | None = None
+    tool_input: str | None = None
+    call: bytes | None = None
+    files: list[Touch] = []
+    urls: list[str] = []
+    outcome: Outcome | None = None
+    index: IndexText | None = None
+    """Worked out ahead where a second process can do it."""
+    unredacted: Unredacted | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.content) + len(self.tool_input or "") + (len(self.outcome.output) if self.outcome else 0)
+
+
+class FileProgress(msgspec.Struct, array_like=True):
+    """What one stretch of reading did to a source file's bookkeeping."""
+
+    path: bytes
+    from_start: bool = False
+    cursor: bytes | None = None
+    offset: int = 0
+    size: int | None = None
+    """With `mtime_ns`, the file as it was before the read; set only when its end was reached."""
+    mtime_ns: int | None = None
+    records: int = 0
+    skipped: int = 0
+    first_skip: str | None = None
+    unknown: dict[str, int] = {}
+    error: str | None = None
+
+
+class Load(msgspec.Struct, array_like=True):
+    """What one commit stores: text, structure and cursors together."""
+
+    rows: list[Row] = []
+    late_outcomes: list[Outcome] = []
+    facts: list[SessionFact] = []
+    files: list[FileProgress] = []
+
+
+def digest(space: str, name: str) -> bytes:
+    return hashlib.blake2b(f"{space}:{name}".encode(errors="surrogatepass"), digest_size=12).digest()
+
+
+def saying(row: Row) -> bytes:
+    """What a captured message is filed under. With two bytes for its turn and three for its place, it makes a key."""
+    return digest("said", f"{row.kind}:{' '.join(row.content[:100_000].split())}")[:7]
+
+
+def index_text(row: Row) -> IndexText:
+    content = fulltext.indexed(row.content)
+    index = IndexText(None if content is row.content else content)
+    if row.kind == "tool_call":
+        output = row.outcome.output if row.outcome else None
+        index.call, spaced = tool_index_text(row.content, row.tool_input, output)
+        index.output = None if spaced is output else spaced
+    return index
+
+
+def tool_index_text(label: str, tool_input: str | None, output: str | None) -> tuple[str, str]:
+    """The two columns of `content_fts`, from what is stored. Texts can be huge, so each is copied at most once."""
+    values = list(_values(msgspec.json.decode(tool_input))) if tool_input else []
+    name, _, subject = label.partition(" ")
+    call = "\n".join([name if any(subject in value for value in values) else label, *values])
+    del values
+    parts = filter(None, map(fulltext.identifier_parts, (call, output or "")))
+    return "\n".join([fulltext.spaced(call), *parts]), fulltext.spaced(output or "")
+
+
+def _values(decoded: object) -> Iterator[str]:
+    """Without the keys, or `command` and `path` would match every call."""
+    pending = [decoded]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict):
+            pending.extend(reversed(value.values()))
+        elif isinstance(value, list):
+            pending.extend(reversed(value))
+        elif value is not None and not isinstance(value, bool):
+            yield str(value)

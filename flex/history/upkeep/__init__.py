@@ -1,0 +1,1 @@
+"""Forgetting, moving and repairing history."""

@@ -1,0 +1,101 @@
+"""Takes forgotten messages out of a cell's tables and indexes. Their bytes stay in the file until it is scrubbed."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection
+
+import apsw
+
+from flex.history.derive.identity.erase import drop_orphans
+from flex.history.derive.tables import erase_enrichments
+from flex.history.store import tombstones
+from flex.history.store.rows import tool_index_text
+from flex.history.store.sessions import FORGOTTEN_TITLE, title_from
+from flex.text import fulltext
+from flex.vectors.erase import erase_vectors
+
+AMONG = "IN (SELECT value FROM json_each(?))"
+FIRST_PROMPT = """SELECT n, content FROM _raw_messages JOIN _raw_chunks USING (n)
+    WHERE s = ? AND (type = 'user_prompt' OR (type = 'agent_prompt' AND agent_id IS NULL)) ORDER BY position LIMIT 1"""
+
+
+def messages_under(db: apsw.Connection, keys: Collection[bytes]) -> list[int]:
+    return sorted({db.execute("SELECT n FROM _sync_keys WHERE key = ?", (key,)).get for key in keys} - {None})
+
+
+def erase(db: apsw.Connection, keys: set[bytes]) -> bool:
+    """Make tombstones of `keys`, in the caller's transaction. True if the cell held something under them."""
+    numbers = messages_under(db, keys)
+    touched = erase_messages(db, numbers)
+    db.execute(f"UPDATE _sync_keys SET n = NULL WHERE n {AMONG}", (json.dumps(numbers),))
+    db.executemany("INSERT OR IGNORE INTO _sync_keys VALUES (?, NULL)", ((key,) for key in sorted(keys)))
+    retitled = _erase_facts(db, keys, touched)
+    drop_unused_projects(db)
+    drop_orphans(db)
+    return bool(numbers) or retitled
+
+
+def erase_messages(db: apsw.Connection, numbers: list[int]) -> set[int]:
+    """Returns the sessions that lost some. Their keys are left to the caller."""
+    listed = (json.dumps(numbers),)
+    touched = {s for (s,) in db.execute(f"SELECT DISTINCT s FROM _raw_messages WHERE n {AMONG}", listed)}
+    _unindex(db, listed)
+    erase_vectors(db, numbers)
+    erase_enrichments(db, touched)
+    for table in ("_edges_file", "_raw_tool_io", "_raw_messages", "_raw_chunks"):
+        db.execute(f"DELETE FROM {table} WHERE n {AMONG}", listed)
+    for s in touched:
+        _recount(db, s)
+    return touched
+
+
+def drop_unused_projects(db: apsw.Connection) -> None:
+    db.execute(
+        """DELETE FROM _enrich_projects AS p WHERE NOT EXISTS
+        (SELECT 1 FROM _raw_sessions s WHERE s.project_root = p.project_root AND s.message_count)"""
+    )
+
+
+def _unindex(db: apsw.Connection, listed: tuple[str]) -> None:
+    """Neither index knows its own text, so each must be handed exactly what it was given."""
+    chunks = db.execute(f"SELECT n, content FROM _raw_chunks WHERE n {AMONG} ORDER BY n", listed)
+    db.executemany(fulltext.UNINDEX_CHUNK, ((n, fulltext.indexed(content)) for n, content in chunks))
+    calls = db.execute(
+        f"SELECT n, content, input, output FROM _raw_tool_io JOIN _raw_chunks USING (n) WHERE n {AMONG} ORDER BY n",
+        listed,
+    )
+    db.executemany(fulltext.UNINDEX_CALL, ((n, *tool_index_text(*call)) for n, *call in calls))
+
+
+def _recount(db: apsw.Connection, s: int) -> None:
+    db.execute(
+        """UPDATE _raw_sessions SET (message_count, start_time, end_time) =
+            (SELECT count(*), min(timestamp), max(timestamp) FROM _raw_messages WHERE s = ?1) WHERE s = ?1""",
+        (s,),
+    )
+
+
+def _erase_facts(db: apsw.Connection, keys: set[bytes], touched: set[int]) -> bool:
+    changed = False
+    facts = "title, git_remote, primary_cwd, git_root, project_root"
+    sessions = db.execute(f"SELECT s, session_id, message_count, {facts} FROM _raw_sessions").fetchall()
+    for s, session_id, count, *before in sessions:
+        title, remote, *places = before
+        frozen = s in touched or tombstones.of_session(str(session_id)) in keys
+        if isinstance(title, str) and tombstones.of_fact(title) in keys:
+            _, prompt = db.execute(FIRST_PROMPT, (s,)).get or (None, "")
+            title = title_from(prompt)
+        if isinstance(remote, str) and tombstones.of_fact(remote) in keys:
+            remote = None
+        if frozen and isinstance(places[0], str) and tombstones.of_fact(places[0]) in keys:
+            still_used = db.execute("SELECT 1 FROM _raw_messages WHERE s = ? AND cwd = ? LIMIT 1", (s, places[0])).get
+            places = places if still_used else [None] * len(places)
+        after = [None] * len(before) if frozen and not count else [title, remote, *places]
+        if frozen or after != before:
+            changed = changed or after != before
+            db.execute(
+                f"UPDATE _raw_sessions SET ({facts}, title_rank) = (?, ?, ?, ?, ?, ?) WHERE s = ?",
+                (*after, FORGOTTEN_TITLE, s),
+            )
+    return changed

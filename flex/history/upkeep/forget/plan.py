@@ -1,0 +1,161 @@
+"""`flex forget`: decides what goes, so that it can be shown first, and then makes it go."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+
+import apsw
+
+from flex.base.home import Home
+from flex.cell import registry, store
+from flex.cell.cell import Cell
+from flex.cell.refresh import refresh_lock
+from flex.cell.workspace import workspace
+from flex.history.derive.identity.settle import identify
+from flex.history.store import captured, tombstones
+from flex.history.upkeep.forget import apply_tombstones
+from flex.history.upkeep.forget.erase import AMONG, messages_under
+from flex.history.upkeep.forget.selection import Chooser, OtherFolder, Selection
+from flex.history.upkeep.forget.titles import telling_titles
+from flex.history.upkeep.transfer import likeness
+from flex.text.redact.rule import REDACTED
+
+SHOWN_MESSAGES = 10
+SHOWN_CHARACTERS = 80
+SCAN_BYTES = 1 << 20
+
+
+@dataclass
+class Loss:
+    """What one cell loses."""
+
+    cell: Cell
+    messages: int
+    sessions: int
+    titles: int
+    first: int | None
+    last: int | None
+    sample: list[dict[str, str | None]]
+    backups: list[str]
+
+
+@dataclass
+class Plan:
+    digests: dict[str, set[bytes]] = field(default_factory=dict)
+    """By module."""
+    losses: list[Loss] = field(default_factory=list)
+    other_folders: set[OtherFolder] = field(default_factory=set)
+
+
+def with_siblings(home: Home, cells: list[Cell]) -> list[Cell]:
+    """Two cells of one module may hold the same message, and it is forgotten in both. An unreadable one may be any."""
+    modules = {"", *(cell.module for cell in cells)}
+    return [cell for cell in registry.list_cells(home) if cell.module in modules]
+
+
+def plan(home: Home, cells: list[Cell], selection: Selection) -> Plan:
+    """Changes nothing. The cells and their siblings should have been refreshed."""
+    planned = Plan()
+    every = with_siblings(home, cells)
+    with ExitStack() as stack:
+        dbs = {cell.uuid: stack.enter_context(closing(store.open_reader(cell.path))) for cell in every}
+        chooser = Chooser(home, selection, [dbs[cell.uuid] for cell in cells])
+        cell = cells[0]
+        try:
+            for cell in cells:
+                db = dbs[cell.uuid]
+                found = _message_digests(db, cell, chooser.messages(db)) | _fact_digests(chooser.facts(db))
+                planned.digests.setdefault(cell.module, set()).update(found)
+                planned.other_folders.update(chooser.other_folders(db))
+            for cell in every:
+                db, digests = dbs[cell.uuid], planned.digests[cell.module]
+                digests |= _fact_digests(telling_titles(db, messages_under(db, digests)))
+            for cell in every:
+                loss = _loss(home, cell, dbs[cell.uuid], planned.digests[cell.module])
+                if loss.messages or loss.titles or _lingers(loss, planned.digests[cell.module], chooser, selection):
+                    planned.losses.append(loss)
+        except store.STORAGE_ERRORS as error:
+            raise store.explain(error, cell.path) from error
+    return planned
+
+
+def forget(home: Home, planned: Plan) -> None:
+    reached = [cell for cell in registry.list_cells(home) if planned.digests.get(cell.module)]
+    cells = with_siblings(home, [*reached, *(loss.cell for loss in planned.losses)])
+    with ExitStack() as stack:
+        # This waits for any export or import, and clears the copy that a killed one left.
+        stack.enter_context(workspace(home))
+        for cell in cells:
+            stack.enter_context(refresh_lock(home, cell))
+        for loss in planned.losses:
+            apply_tombstones.owe_scrub(loss.cell)
+        for module, digests in planned.digests.items():
+            if digests:
+                tombstones.record(home, module, digests)
+        # Out of every cell's answers first: scrubbing is slow, and may fail for want of space.
+        for step in (apply_tombstones.apply_tombstones, apply_tombstones.scrub):
+            for cell in cells:
+                try:
+                    with closing(store.open_writer(cell.path)) as db:
+                        step(home, cell, db)
+                except store.STORAGE_ERRORS as error:
+                    raise store.explain(error, cell.path) from error
+    identify(home)
+
+
+def _message_digests(db: apsw.Connection, cell: Cell, numbers: list[int]) -> set[bytes]:
+    if not numbers:
+        return set()
+    listed = (json.dumps(numbers),)
+    digests = {key for (key,) in db.execute(f"SELECT key FROM _sync_keys WHERE n {AMONG}", listed)}
+    for _, row in likeness.stored_rows(db, f"m.n {AMONG}", listed):
+        digests.add(likeness.likeness(cell.module, row))
+        if REDACTED in (row.tool_input or row.content):
+            digests.add(likeness.moment(row))
+    digests.update(flag for flag in (likeness.STAND_INS, captured.ANY) if tombstones.holds(db, flag))
+    return digests
+
+
+def _fact_digests(facts: dict[str, list[str]]) -> set[bytes]:
+    return {*map(tombstones.of_session, facts), *(tombstones.of_fact(fact) for each in facts.values() for fact in each)}
+
+
+def _loss(home: Home, cell: Cell, db: apsw.Connection, digests: set[bytes]) -> Loss:
+    listed = (json.dumps(messages_under(db, digests)),)
+    messages, sessions, first, last = db.execute(
+        f"SELECT count(*), count(DISTINCT s), min(timestamp), max(timestamp) FROM _raw_messages WHERE n {AMONG}", listed
+    ).get
+    sample = db.execute(
+        f"""SELECT id, type, datetime(m.timestamp, 'unixepoch'), substr(content, 1, {SHOWN_CHARACTERS})
+        FROM _raw_messages m JOIN _raw_chunks USING (n) WHERE n {AMONG} ORDER BY n LIMIT {SHOWN_MESSAGES}""",
+        listed,
+    )
+    shown = [dict(zip(("id", "type", "created_at", "opening"), row, strict=True)) for row in sample]
+    titles = sum(
+        tombstones.of_session(session_id) in digests
+        and any(fact and tombstones.of_fact(fact) in digests for fact in facts)
+        for session_id, *facts in db.execute("SELECT session_id, title, git_remote FROM _raw_sessions")
+    )
+    backups = [path for path in apply_tombstones.backups(home, cell) if path.endswith(".db")]
+    return Loss(cell, messages, sessions, titles, first, last, shown, backups)
+
+
+def _lingers(loss: Loss, digests: set[bytes], chooser: Chooser, selection: Selection) -> bool:
+    """Whether the cell's backups may hold what the cell itself does not: a damaged file keeps what salvage missed."""
+    if digests:
+        return bool(loss.backups)
+    files = [path + suffix for path in loss.backups for suffix in ("", "-wal") if os.path.exists(path + suffix)]
+    return selection.text is not None and any(_file_says(path, chooser) for path in files)
+
+
+def _file_says(path: str, chooser: Chooser) -> bool:
+    with open(path, "rb") as file:
+        previous = b""
+        while block := file.read(SCAN_BYTES):
+            if chooser.says((previous[-SCAN_BYTES // 16 :] + block).decode(errors="replace")):
+                return True
+            previous = block
+    return False

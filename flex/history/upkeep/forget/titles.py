@@ -1,0 +1,45 @@
+"""Which titles would give forgotten messages away."""
+
+from __future__ import annotations
+
+import json
+import re
+
+import apsw
+
+from flex.history.upkeep.forget.erase import AMONG, FIRST_PROMPT
+from flex.history.upkeep.forget.selection import folded, texts
+
+_WORD = re.compile(r"\w{4,}")
+
+
+def telling_titles(db: apsw.Connection, numbers: list[int]) -> dict[str, list[str]]:
+    """For each session that loses one of these messages, or was forked from one that does: its title, if that must go.
+
+    It must if the first prompt goes, which hosts make their titles from, or if one of its words is in a forgotten
+    message and in no other of the session.
+    """
+    doomed = set(numbers)
+    touched = db.execute(
+        f"""SELECT s, session_id, title FROM _raw_sessions WHERE s IN (SELECT s FROM _raw_messages WHERE n {AMONG})""",
+        (json.dumps(numbers),),
+    )
+    found: dict[str, list[str]] = {}
+    for s, session_id, title in touched.fetchall():
+        forks = db.execute("SELECT session_id, title FROM _raw_sessions WHERE forked_from = ?", (session_id,))
+        for name, text in [(session_id, title), *forks]:
+            tells = isinstance(text, str) and _tells(db, s, text, doomed)
+            found.setdefault(str(name), []).extend([str(text)] * tells)
+    return found
+
+
+def _tells(db: apsw.Connection, s: apsw.SQLiteValue, title: str, doomed: set[int]) -> bool:
+    first_prompt, _ = db.execute(FIRST_PROMPT, (s,)).get or (None, None)
+    if first_prompt in doomed:
+        return True
+    words = set(_WORD.findall(folded(title)))
+    said: dict[bool, set[str]] = {True: set(), False: set()}
+    for n, parts in texts(db, "m.s = ?", [str(s)]):
+        for part in map(folded, parts):
+            said[n in doomed].update([word for word in words if word in part])
+    return bool(said[True] - said[False])

@@ -1,0 +1,107 @@
+"""A history's messages, and all that was worked out from their text. Ids, numbers and keys stay as they are."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import apsw
+import msgspec
+
+from flex.cell.rescan.columns import redact_json
+from flex.cell.rescan.scan import Scan, replace_content
+from flex.history.derive.identity.calls import call_urls, shell_line
+from flex.history.derive.tables import erase_enrichments
+from flex.history.store import captured
+from flex.history.store.prepare import LABEL_CHARACTERS
+from flex.history.store.rows import Row, Touch, tool_index_text
+from flex.history.store.sessions import title_from
+from flex.history.store.touches import touches
+from flex.history.upkeep.transfer import likeness, stored
+from flex.text import fulltext
+from flex.text.redact import redact
+
+
+class Texts(NamedTuple):
+    content: str
+    input: str | None
+    output: str | None
+
+
+def texts_of(db: apsw.Connection, n: int) -> Texts | None:
+    select = "SELECT content, input, output FROM _raw_chunks LEFT JOIN _raw_tool_io USING (n) WHERE n = ?"
+    found = db.execute(select, (n,)).get
+    return Texts(*found) if found else None
+
+
+def rescan_messages(scan: Scan, host: str) -> None:
+    def needs_work(n: int) -> bool:
+        old = texts_of(scan.db, n)
+        return old is not None and _redacted(old) != old
+
+    def rewrite(db: apsw.Connection, n: int) -> None:
+        if old := texts_of(db, n):
+            replace_texts(db, host, n, old, _redacted(old))
+
+    scan.each_chunk(needs_work, rewrite)
+
+
+def _redacted(old: Texts) -> Texts:
+    tool_input = old.input and redact_json(old.input)
+    content = old.content
+    if old.input and tool_input and tool_input != old.input:
+        content = _label(old.content, stored.decoded(old.input), stored.decoded(tool_input))
+    return Texts(redact(content), tool_input, old.output and redact(old.output))
+
+
+def _label(label: str, old_input: object, new_input: object) -> str:
+    """A call's label is the start of one of its arguments, and may stop in the middle of a secret."""
+    tool, _, subject = label.partition(" ")
+    if isinstance(old_input, dict) and isinstance(new_input, dict) and subject:
+        for key, old in old_input.items():
+            if isinstance(old, str) and old.startswith(subject) and isinstance(new := new_input.get(key), str):
+                return f"{tool} {new[:LABEL_CHARACTERS]}".rstrip() if not new.startswith(subject) else label
+    return label
+
+
+def replace_texts(db: apsw.Connection, host: str, n: int, old: Texts, new: Texts) -> None:
+    found = list(likeness.stored_rows(db, "m.n = ?", (n,)))
+    if new == old or not found:
+        return
+    before = found[0][1]
+    s = db.execute("SELECT s FROM _raw_messages WHERE n = ?", (n,)).get
+    erase_enrichments(db, {s})
+    if new.content != old.content:
+        replace_content(db, n, old.content, new.content)
+        # A title may stop in the middle of a secret too.
+        titles = (title_from(new.content), s, title_from(old.content))
+        db.execute("UPDATE _raw_sessions SET title = ? WHERE s = ? AND title = ?", titles)
+    if before.kind == "tool_call":
+        db.execute(fulltext.UNINDEX_CALL, (n, *tool_index_text(*old)))
+        db.execute(fulltext.INDEX_CALL, (n, *tool_index_text(*new)))
+        db.execute("UPDATE _raw_tool_io SET input = ?, output = ? WHERE n = ?", (new.input, new.output, n))
+    if new.input != old.input:
+        _derive_from_input(db, n, stored.decoded(new.input))
+    _file_again(db, host, n, before, msgspec.structs.replace(before, content=new.content, tool_input=new.input))
+
+
+def _derive_from_input(db: apsw.Connection, n: int, arguments: object) -> None:
+    tool, cwd, target = db.execute("SELECT tool_name, cwd, target_file FROM _raw_messages WHERE n = ?", (n,)).get
+    line = shell_line(tool, arguments)
+    db.execute("DELETE FROM _edges_url WHERE n = ?", (n,))
+    db.executemany("INSERT OR IGNORE INTO _edges_url VALUES (?, ?)", [(n, url) for url in call_urls(arguments, line)])
+    events = "SELECT path, operation, inferred FROM _edges_file WHERE n = ? ORDER BY path IS NOT ?"
+    if named := [Touch(*event) for event in db.execute(events, (n, target))]:
+        db.executemany(
+            "UPDATE _edges_file SET content_hash = ?, change = ? WHERE n = ? AND path = ? AND operation = ?",
+            [
+                (touch.content_hash, touch.change, n, touch.path, touch.operation)
+                for touch in touches(named, tool, arguments, cwd, line)
+            ],
+        )
+
+
+def _file_again(db: apsw.Connection, host: str, n: int, before: Row, after: Row) -> None:
+    """A message that came without a key is known by what it says, and its transcript will say the new words."""
+    if likeness.look_up(db, likeness.likeness(host, before)) == (n,):
+        db.execute("INSERT OR IGNORE INTO _sync_keys VALUES (?, ?)", (likeness.likeness(host, after), n))
+    captured.file_again(db, n, before, after)

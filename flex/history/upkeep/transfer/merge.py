@@ -1,0 +1,190 @@
+"""Adds messages from elsewhere to a cell, through redaction and the one writer, and never twice."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import apsw
+import msgspec
+
+from flex.base.home import Home
+from flex.cell import projects, store
+from flex.cell.belonging import Projects
+from flex.cell.cell import Cell
+from flex.history.readers.records import Message, Result, SessionFact
+from flex.history.store import tombstones
+from flex.history.store.prepare import LOAD_CHARACTERS, clean
+from flex.history.store.rows import Load, Outcome, Row
+from flex.history.store.sessions import ADD_PROJECT, FORGOTTEN_TITLE, title_from
+from flex.history.store.writer import Writer
+from flex.history.upkeep.forget.erase import drop_unused_projects
+from flex.history.upkeep.transfer import likeness
+from flex.text.redact import redact
+
+ROW_CHARACTERS = 200
+
+
+class SessionNote(msgspec.Struct):
+    """What the other side knew of a session."""
+
+    session_id: str
+    title: str | None = None
+    title_rank: int = 0
+    primary_cwd: str | None = None
+    git_root: str | None = None
+    project_root: str | None = None
+    git_remote: str | None = None
+    parent_session_id: str | None = None
+    forked_from: str | None = None
+    root_commit: str | None = None
+    renames: list[tuple[int, int, int]] = []
+    """Its project's rows of `_enrich_renames`."""
+
+
+@dataclass
+class Arrival:
+    message: Message
+    result: Result | None = None
+    keys: list[bytes] = field(default_factory=list)
+    """All that it was known by. With too few of them it becomes a stand-in."""
+
+
+@dataclass
+class Merged:
+    added: int = 0
+    held: int = 0
+    """Already in the cell."""
+    forgotten: int = 0
+    excluded: int = 0
+    sessions: set[str] = field(default_factory=set)
+    """Those that gained a message."""
+
+
+class Merger:
+    """The caller holds the refresh lock, and has applied the module's tombstones."""
+
+    def __init__(self, home: Home, cell: Cell, db: apsw.Connection, excluded: Projects) -> None:
+        self.merged = Merged()
+        self._home = home
+        self._cell = cell
+        self._db = db
+        self._excluded = excluded
+        self._writer = Writer(db, home, cell.module, excluded)
+        self._renamed: set[str] = set()
+        self._own = {name for (name,) in db.execute("SELECT session_id FROM _raw_sessions WHERE message_count")}
+
+    def merge(self, arrivals: Iterable[Arrival], notes: dict[str, SessionNote]) -> None:
+        batch: list[tuple[Row, list[bytes]]] = []
+        noted: dict[str, SessionNote] = {}
+        characters = 0
+        for note in notes.values():
+            if note.primary_cwd:
+                self._excluded.learn(note.primary_cwd, note.project_root, note.git_remote, note.root_commit)
+        for arrival in arrivals:
+            note = notes.get(arrival.message.session_id) or SessionNote(arrival.message.session_id)
+            if self._excluded.may_hold(note.primary_cwd, note.project_root, note.git_remote, note.root_commit):
+                self.merged.excluded += 1
+                continue
+            row = _cleaned(arrival)
+            batch.append((row, arrival.keys))
+            noted[row.session_id] = note
+            characters += ROW_CHARACTERS + row.size
+            if characters >= LOAD_CHARACTERS:
+                self._commit(batch, noted)
+                batch, noted, characters = [], {}, 0
+        self._commit(batch, noted)
+
+    def _commit(self, batch: list[tuple[Row, list[bytes]]], noted: dict[str, SessionNote]) -> None:
+        with store.write_lock(self._home, self._cell), self._db:
+            filed = [(row, self._identify(row, keys)) for row, keys in batch]
+            new = {row.key: row for row, _ in reversed(filed) if not likeness.look_up(self._db, row.key)}
+            facts = [self._fact(session_id, note) for session_id, note in noted.items()]
+            before = self._db.execute("SELECT coalesce(max(n), 0) FROM _raw_chunks").get
+            self._writer.store(Load(rows=[row for row, _ in filed], facts=facts))
+            for row, keys in filed:
+                known = likeness.look_up(self._db, row.key)
+                if known:
+                    self._db.executemany("INSERT OR IGNORE INTO _sync_keys VALUES (?, ?)", [(k, *known) for k in keys])
+                self._count(row, known, is_first=new.get(row.key) is row, before=before)
+            for session_id, note in noted.items():
+                if session_id not in self._own:
+                    self._restore(session_id, note)
+            drop_unused_projects(self._db)
+
+    def _identify(self, row: Row, keys: list[bytes]) -> list[bytes]:
+        """Set the key by which the writer will know the row, and return all that it should be filed under."""
+        host = self._cell.module
+        like = likeness.likeness(host, row)
+        # A call has a second key, for its result.
+        stands_in = like in keys or len(keys) < (2 if row.kind == "tool_call" else 1)
+        own = [key for key in keys if key != like] or [row.key]
+        known = {key: found for key in own if (found := likeness.look_up(self._db, key))}
+        row.key = min(known, key=lambda key: known[key] != (None,), default=own[0])
+        if stands_in and not known:
+            self._db.execute("INSERT OR IGNORE INTO _sync_keys VALUES (?, NULL)", (likeness.STAND_INS,))
+            if (n := likeness.find_alike(self._db, host, row)) is not None:
+                self._db.execute("INSERT OR IGNORE INTO _sync_keys VALUES (?, ?)", (row.key, n))
+        if row.outcome:
+            row.outcome.call = row.key
+        return [*own, like] if stands_in and not known else own
+
+    def _count(self, row: Row, known: tuple[int | None] | None, *, is_first: bool, before: int) -> None:
+        if known is None:
+            self.merged.excluded += 1
+        elif known[0] is None:
+            self.merged.forgotten += 1
+        elif is_first and known[0] > before:
+            self.merged.added += 1
+            self.merged.sessions.add(row.session_id)
+        else:
+            self.merged.held += 1
+
+    def _fact(self, session_id: str, note: SessionNote) -> SessionFact:
+        rank = self._db.execute("SELECT title_rank FROM _raw_sessions WHERE session_id = ?", (session_id,)).get
+        fact = clean(
+            SessionFact(
+                session_id=session_id,
+                # Of two titles of one rank, the cell's own is the later.
+                title=note.title if (rank or 0) < note.title_rank < FORGOTTEN_TITLE else None,
+                title_rank=note.title_rank,
+                parent_session_id=note.parent_session_id,
+                forked_from=note.forked_from,
+                git_remote=note.git_remote,
+            )
+        )
+        assert isinstance(fact, SessionFact)
+        return fact
+
+    def _restore(self, session_id: str, note: SessionNote) -> None:
+        """Put back what the writer cannot work out: the repository is on another machine, or gone."""
+        update = "UPDATE _raw_sessions SET ({}) = ({}) WHERE session_id = ? AND message_count"
+        if note.project_root:
+            places = [place and redact(place) for place in (note.primary_cwd, note.git_root, note.project_root)]
+            self._db.execute(update.format("primary_cwd, git_root, project_root", "?, ?, ?"), (*places, session_id))
+            ((root, name),) = projects.short_names([redact(note.project_root)]).items()
+            self._db.execute(ADD_PROJECT, (root, name))
+            commit = note.root_commit if re.fullmatch("[0-9a-f]{40,64}", note.root_commit or "") else None
+            self._db.execute(update.format("root_commit", "?"), (commit, session_id))
+            held = "SELECT 1 FROM _raw_sessions WHERE session_id = ? AND message_count"
+            if root not in self._renamed and self._db.execute(held, (session_id,)).get:
+                self._renamed.add(root)
+                renames = [(root, *rename) for rename in note.renames]
+                self._db.executemany("INSERT OR IGNORE INTO _enrich_renames VALUES (?, ?, ?, ?)", renames)
+        title = note.title and title_from(redact(note.title))
+        # It may have been forgotten under earlier rules, which left it as it is in the note.
+        is_forgotten = any(tombstones.holds(self._db, tombstones.of_fact(each or "")) for each in (title, note.title))
+        if note.title_rank == FORGOTTEN_TITLE and title and not is_forgotten:
+            self._db.execute(update.format("title, title_rank", "?, ?"), (title, FORGOTTEN_TITLE, session_id))
+
+
+def _cleaned(arrival: Arrival) -> Row:
+    row = clean(arrival.message)
+    assert isinstance(row, Row)
+    row.call = None
+    if arrival.result:
+        outcome = clean(arrival.result)
+        assert isinstance(outcome, Outcome)
+        row.outcome = outcome
+    return row

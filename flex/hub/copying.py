@@ -1,0 +1,97 @@
+"""Makes a new cell from the rows of another.
+
+Both publishing and pulling go through here. The new cell has this flex's own schema and indexes, so no deleted text,
+stale index entry, view or trigger of the old file comes along.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import Any
+
+import apsw
+
+from flex.base.home import APPLICATION_ID
+from flex.cell import schema, store
+from flex.cell.cell import HISTORY
+from flex.history.derive.tables import GRAPH_AT, GRAPH_OF
+from flex.history.store.rows import tool_index_text
+from flex.text import fulltext
+from flex.vectors import space
+from flex.vectors import tables as vectors
+from flex.vectors.models import PINNED
+
+Row = tuple[Any, ...]
+Rewrite = Callable[[str, list[str], Row], Row]
+"""Given a table, its columns and a row, the row to store."""
+
+META = (store.PROVENANCE_KEY, store.REFRESHED_KEY, GRAPH_OF, GRAPH_AT)
+VECTOR_META = (*space.KEYS, vectors.WATERMARK_KEY)
+"""The keys of `_meta` that travel. The others are this machine's settings and bookkeeping."""
+FEEDS = "_sync_feeds"
+"""It also tells a reader what a web cell covers."""
+
+
+@contextmanager
+def new_cell(path: str, kind: str) -> Iterator[apsw.Connection]:
+    store.make_private(path)
+    with closing(apsw.Connection(path)) as db:
+        # A draft that is cut short is thrown away.
+        db.pragma("journal_mode", "memory")
+        db.pragma("temp_store", "memory")
+        db.pragma("secure_delete", True)
+        with db:
+            db.pragma("application_id", APPLICATION_ID)
+            schema.create(db, kind)
+        yield db
+
+
+def shared_tables(db: apsw.Connection) -> list[str]:
+    """Of a new cell. `_sync_*` records the reading of local files, and a pulled cell reads none."""
+    names = db.execute("SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table' ORDER BY name")
+    local = ("sqlite_", "_meta", "_sync_")
+    return [str(name) for (name,) in names if name == FEEDS or not str(name).startswith(local)]
+
+
+def columns(db: apsw.Connection, table: str) -> list[str]:
+    return [str(row[1]) for row in db.execute(f'PRAGMA table_info("{table}")')]
+
+
+def copy_rows(
+    source: apsw.Connection,
+    target: apsw.Connection,
+    kind: str,
+    rewrite: Rewrite | None = None,
+    where: Mapping[str, str] | None = None,
+) -> None:
+    with target:
+        for table in shared_tables(target):
+            names = columns(target, table)
+            listed = ", ".join(f'"{name}"' for name in names)
+            condition = (where or {}).get(table, "true")
+            rows: Iterator[Row] = source.execute(f'SELECT {listed} FROM "{table}" NOT INDEXED WHERE {condition}')
+            if rewrite:
+                rows = (rewrite(table, names, row) for row in rows)
+            # Two links that differed only in a secret become one. No other row refers to one of those.
+            is_link = target.execute("SELECT wr FROM pragma_table_list(?)", (table,)).get
+            verb = "INSERT OR IGNORE" if rewrite and is_link else "INSERT"
+            target.executemany(f'{verb} INTO "{table}" ({listed}) VALUES ({", ".join("?" * len(names))})', rows)
+        for key in (*META, *VECTOR_META):
+            store.set_meta(target, key, store.get_meta(source, key))
+        if store.get_meta(target, space.MODEL_KEY) in PINNED:
+            store.set_meta(target, space.GENERATION_KEY, "0")
+        else:
+            # Any other model is a folder on the publisher's machine.
+            vectors.clear(target)
+        _index(target, kind)
+
+
+def _index(db: apsw.Connection, kind: str) -> None:
+    texts = db.execute("SELECT n, content FROM _raw_chunks")
+    indexed = ((n, fulltext.indexed(str(content))) for n, content in texts)
+    db.executemany(fulltext.INDEX_CHUNK, indexed)
+    if kind == HISTORY:
+        calls: Iterator[Row] = db.execute(
+            """SELECT n, content, input, output FROM _raw_messages JOIN _raw_chunks USING (n)
+            LEFT JOIN _raw_tool_io USING (n) WHERE +type = 'tool_call' ORDER BY n"""
+        )
+        db.executemany(fulltext.INDEX_CALL, ((n, *tool_index_text(*call)) for n, *call in calls))

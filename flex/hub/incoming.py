@@ -1,0 +1,137 @@
+"""Turns a downloaded archive into a cell. Its signature says who made it, not that they meant well."""
+
+import os
+from contextlib import closing
+from dataclasses import dataclass
+
+import apsw
+import msgspec
+import zstandard
+
+from flex.base import phrases
+from flex.base.errors import FlexError, NewerFormatError
+from flex.base.home import APPLICATION_ID
+from flex.cell import archive, chunks, encryption, kinds, migrate, schema, store
+from flex.history.upkeep.transfer.incoming import distrust
+from flex.hub import copying
+from flex.text.excerpts import clipped
+from flex.vectors.models import ModelError
+from flex.vectors.space import new_generation, space_in_use
+from flex.vectors.tables import WATERMARK_KEY
+
+LARGEST_NUMBER = 1 << 26
+"""Of a chunk. Queries keep arrays that are indexed by it."""
+DESCRIPTION_CHARACTERS = 500
+TYPES = {"INTEGER": ("integer", "real"), "REAL": ("integer", "real"), "TEXT": ("text",)}
+
+
+class Described(msgspec.Struct):
+    kind: str
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Arrived:
+    kind: str
+    description: str
+    has_vectors: bool
+
+
+def too_large(name: str, size: int, limit: int) -> FlexError:
+    return FlexError(
+        f"{name} is too large: {phrases.size(size)}, over the limit of {phrases.size(limit)}; nothing was changed",
+        hint="if you expect that size, allow it with --max-mb",
+    )
+
+
+def unpack(packed: str, target: str, name: str, limit: int, passphrase: str) -> None:
+    with open(packed, "rb") as file:
+        if file.read(len(encryption.MAGIC)) == encryption.MAGIC:
+            file.seek(0)
+            packed += ".zst"
+            store.make_private(packed)
+            try:
+                with open(packed, "wb") as plain:
+                    plain.writelines(encryption.decrypt(file, passphrase))
+            except FlexError as error:
+                raise FlexError(error.message.replace(file.name, name), hint=error.hint) from error
+    try:
+        with open(packed, "rb") as file:
+            size = zstandard.frame_content_size(file.read(archive.FRAME_HEADER_BYTES))
+    except zstandard.ZstdError as error:
+        raise _unfit(name, "it is no archive of flex's") from error
+    if size > limit:
+        raise too_large(name, size, limit)
+    archive.unpack(packed, target, name)
+    os.unlink(packed)
+
+
+def rebuild(path: str, target: str, name: str) -> Arrived:
+    """Only its rows reach `target`, and only if they fit this flex's schema."""
+    try:
+        with closing(apsw.Connection(path)) as source:
+            described = _examine(source, name)
+            with copying.new_cell(target, described.kind) as draft:
+                _check_tables(source, draft)
+                copying.copy_rows(source, draft, described.kind)
+                _check_values(draft)
+                new_generation(draft)
+                has_vectors = space_in_use(draft) is not None
+                draft.pragma("journal_mode", "wal")
+    except (apsw.FullError, apsw.IOError) as error:
+        raise store.explain(error, target) from error
+    except (apsw.Error, ValueError, TypeError, RecursionError, msgspec.MsgspecError) as error:
+        raise _unfit(name, str(error)) from error
+    except ModelError as error:
+        raise _unfit(name, error.message) from error
+    return Arrived(described.kind, clipped(chunks.clean(described.description), DESCRIPTION_CHARACTERS), has_vectors)
+
+
+def _examine(db: apsw.Connection, name: str) -> Described:
+    distrust(db)
+    db.pragma("ignore_check_constraints", True)
+    version = db.pragma("user_version")
+    if db.pragma("application_id") != APPLICATION_ID or version < 1:
+        raise ValueError("flex did not write it")
+    if version > schema.current_version():
+        raise NewerFormatError(name, version)
+    if _shape(db, "_meta") != [("key", "TEXT", None, 0), ("value", "TEXT", None, 0)]:
+        raise ValueError("it does not describe itself")
+    described = msgspec.json.decode(store.get_meta(db, store.CELL_KEY) or "", type=Described)
+    kinds.find(described.kind)
+    migrate.run_steps(db, described.kind)
+    return described
+
+
+def _check_tables(source: apsw.Connection, draft: apsw.Connection) -> None:
+    for table in ("_meta", *copying.shared_tables(draft)):
+        if _shape(source, table) != _shape(draft, table):
+            raise ValueError(f"its table {table} is missing, or is not as flex makes it")
+        if (verdict := source.execute(f'PRAGMA quick_check("{table}")').fetchall()[0][0]) != "ok":
+            raise ValueError(str(verdict).splitlines()[-1])
+
+
+def _shape(db: apsw.Connection, table: str) -> list[copying.Row]:
+    """Empty for a view or a virtual table. A default or a generated column would be the stranger's code."""
+    if not db.execute("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND rootpage AND name = ?", (table,)).get:
+        return []
+    return sorted((row[1], row[2], row[4], row[6]) for row in db.execute(f'PRAGMA table_xinfo("{table}")'))
+
+
+def _check_values(db: apsw.Connection) -> None:
+    """SQLite lets any column hold anything, and flex's queries rely on what it declares."""
+    for table in ("_meta", *copying.shared_tables(db)):
+        tests = [
+            f'typeof("{column}") NOT IN {("null", *TYPES[kind])}'
+            for column, kind, *_ in _shape(db, table)
+            if kind in TYPES
+        ]
+        tests += [f"n NOT BETWEEN 0 AND {LARGEST_NUMBER}"] if "n" in copying.columns(db, table) else []
+        if tests and db.execute(f'SELECT 1 FROM "{table}" WHERE {" OR ".join(tests)} LIMIT 1').get:
+            raise ValueError(f"its table {table} holds a value that flex would not store")
+    for key in (store.REFRESHED_KEY, WATERMARK_KEY):
+        int(store.get_meta(db, key) or 0)
+
+
+def _unfit(name: str, why: str) -> FlexError:
+    return FlexError(f"{name} is not a sound flex cell ({why[:200]}); nothing was changed", hint="tell its publisher")

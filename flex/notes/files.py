@@ -1,0 +1,189 @@
+"""The one place that writes and deletes note files. Whatever it adds to one has lost its secrets first."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+import time
+import uuid
+from collections.abc import Iterator
+
+import apsw
+
+from flex.base.atomic import replacing
+from flex.base.errors import FlexError
+from flex.base.locks import Lock
+from flex.cell import chunks, store
+from flex.notes import forgotten, markdown, stored, trust
+from flex.notes.note import Note
+from flex.notes.places import SESSIONS
+from flex.notes.reading import cleaned
+from flex.notes.stored import Stored
+from flex.notes.visible import Sight, quoted
+from flex.vectors.erase import drop_caches
+
+LOCK_SECONDS = 30
+
+
+def now() -> float:
+    """Files keep milliseconds. Rounded up, a new note would lie in the future."""
+    return int(time.time() * 1000) / 1000
+
+
+def new_note(text: str) -> Note:
+    return Note(str(uuid.uuid4()), text, created=now())
+
+
+@contextlib.contextmanager
+def one_writer(sight: Sight) -> Iterator[None]:
+    """Two agents that remember the same thing at once must not both add it. A sandbox goes without the lock."""
+    lock = Lock(sight.home, "notes", wait=LOCK_SECONDS)
+    with contextlib.suppress(FlexError, OSError):
+        lock.acquire()
+    try:
+        sight.catch_up()
+        yield
+    finally:
+        lock.release()
+
+
+def create(sight: Sight, note: Note, scope: str, *, own: bool = True) -> str:
+    """Gives the new file's path. `own` is false for text that may have come with a clone."""
+    home, project, name = sight.home, sight.places.project, f"{note.id}.md"
+    if scope == "project":
+        return _write(sight, os.path.join(project_folder(sight), name), note, own=own)
+    if scope == "session":
+        note.session, note.project = sight.session, sight.places.root or ""
+    try:
+        return _write(sight, os.path.join(home.make("notes", *[SESSIONS] * (scope == "session")), name), note, own=own)
+    except FlexError as error:
+        if scope == "user" or project is None:
+            hint = "in a sandbox, use --scope project; else make that folder writable"
+            raise FlexError(f"{error.message}; the note was not kept", hint=hint) from error
+    if os.path.islink(folder := os.path.join(project, SESSIONS)):
+        raise FlexError(f"{folder} is a link; the note was not kept", hint="remove that link")
+    replace_file(os.path.join(folder, ".gitignore"), "*\n", 0o666)
+    return _write(sight, os.path.join(folder, name), note, own=own)
+
+
+def create_beside(sight: Sight, note: Note, older: Stored) -> str:
+    """Write a replacement, which counts only in the older note's folder. A session's notes can lie in two."""
+    note.session, note.project = older.session, older.project
+    return _write(sight, os.path.join(sight.folders[older.f][0], f"{note.id}.md"), note, own=True)
+
+
+def project_folder(sight: Sight) -> str:
+    if sight.places.project is None:
+        raise FlexError(
+            f"there are no project notes here: {sight.places.why_none}",
+            hint="run it in a project's repository; your own notes take --scope user",
+        )
+    return sight.places.project
+
+
+def check_allowed(sight: Sight, scope: str) -> None:
+    if scope == "project":
+        project_folder(sight)
+    if scope in sight.hidden:
+        raise FlexError(f"config.toml keeps {scope} notes from this agent", hint="only the user can change that")
+
+
+def read_whole(note: Stored) -> Note:
+    """From the file, which may hold front matter of the user's own."""
+    current = markdown.read(note.file, note.id)
+    if current.problem:
+        raise FlexError(f"{note.file} {current.problem}; it was left alone", hint="mend that file by hand first")
+    return current
+
+
+def edit(sight: Sight, note: Stored, **changes: object) -> None:
+    """Change fields of the front matter. The text and the seal stay, as does all that the user wrote in the file."""
+    current = read_whole(note)
+    clean = cleaned(Note(note.id, "", **changes))
+    vars(current).update({name: getattr(clean, name) for name in changes})
+    _save(sight, note.file, current)
+
+
+def holds_more(note: Stored) -> bool:
+    """Tell whether the file has text that the index has not, such as a secret. Deleting that file would lose it."""
+    return read_whole(note).text != note.text
+
+
+def forget(sight: Sight, notes: list[Stored], *, for_good: bool = True) -> None:
+    """Delete the notes' files. With `for_good`, no import brings them back."""
+    gone = {note.id for note in notes}
+    for note in notes:
+        if for_good and note.text:
+            forgotten.record(sight, note)
+        older = stored.select(sight, f"id IN ({', '.join(map(quoted, note.replaces))}) AND f = {note.f}")
+        if kept := [each.id for each in older if each.id not in gone]:
+            # Two branches that both forget it write the same file, which git merges.
+            id = str(uuid.uuid5(uuid.NAMESPACE_URL, f"flex:forgotten:{note.id}"))
+            marker = Note(
+                id, kind="", replaces=kept, created=note.created, forgotten=note.created, session=note.session
+            )
+            _write(sight, os.path.join(sight.folders[note.f][0], f"{id}.md"), marker, own=False)
+        markers = stored.select(sight, f"{stored.linking('replaces', [note.id])} AND f = {note.f} AND n IS NULL")
+        spent = [each for each in markers if each.forgotten and gone.issuperset(each.replaces)]
+        for each in (note, *spent):
+            delete(each.file)
+    sight.catch_up()
+    if gone:
+        _scrub(sight, gone)
+
+
+def delete(path: str) -> None:
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise FlexError(f"cannot delete {path}: {error.strerror}", hint="make its folder writable") from error
+
+
+def replace_file(path: str, text: str, mode: int) -> None:
+    # Hidden, so that it is never read as a note; and its own, since a sandbox writes without the lock.
+    draft = os.path.join(os.path.dirname(path), f".{uuid.uuid4().hex}.tmp")
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with replacing(path, draft, mode) as file:
+            file.write(text.encode(errors="replace"))
+            if os.path.isfile(path):
+                os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
+    except OSError as error:
+        raise FlexError(
+            f"cannot write {path}: {error.strerror}", hint="make that folder writable, and free some space"
+        ) from error
+
+
+def _write(sight: Sight, path: str, note: Note, *, own: bool) -> str:
+    cleaned(note).other = list(map(chunks.clean, note.other))
+    if own and _is_in_project(sight, path):
+        note.seal = trust.seal(trust.key(sight.home, make=True), sight.places.root, note)
+    elif own:
+        note.seal = ""
+    _save(sight, path, note)
+    return path
+
+
+def _save(sight: Sight, path: str, note: Note) -> None:
+    replace_file(path, markdown.render(note), 0o666 if _is_in_project(sight, path) and not note.session else 0o600)
+
+
+def _is_in_project(sight: Sight, path: str) -> bool:
+    return bool(sight.places.project and path.startswith(sight.places.project + os.sep))
+
+
+def _scrub(sight: Sight, ids: set[str]) -> None:
+    """Deleted words stay in the full-text index until it is merged, and in the log until that is emptied."""
+
+    def merge(db: apsw.Connection) -> None:
+        db.pragma("secure_delete", True)
+        db.executemany("DELETE FROM _enrich_use WHERE id = ?", [(id,) for id in ids])
+        db.execute("INSERT INTO chunks_fts (chunks_fts) VALUES ('optimize')")
+
+    if sight.index.try_write(merge):
+        drop_caches(sight.home, sight.index.cell)
+        with store.writing(sight.home, sight.index.cell) as db:
+            store.shrink_log(db)

@@ -1,0 +1,37 @@
+"""Forgets notes at the user's or an agent's word, with their earlier wordings and what the wiki says of them."""
+
+from __future__ import annotations
+
+from flex.notes import files, sameness, stored, wiki
+from flex.notes.stored import Stored
+from flex.notes.visible import Sight, quoted
+
+
+def with_earlier_wordings(sight: Sight, notes: list[Stored]) -> list[Stored]:
+    """Add the notes that these superseded, whose text is part of theirs, unless another note goes back to them too."""
+    found = {note.id: note for note in notes}
+    waiting = list(notes)
+    while waiting:
+        note = waiting.pop()
+        here = f"f = {note.f} AND n NOT NULL"
+        named = f"id IN ({', '.join(map(quoted, note.replaces))}) AND {here} AND {sight.where()}"
+        for older in stored.select(sight, named):
+            heirs = stored.select(sight, f"{stored.linking('replaces', [older.id])} AND {here}")
+            is_needed = any(heir.id not in found for heir in heirs)
+            if older.id not in found and not is_needed and sameness.contains(note.text, older.text):
+                found[older.id] = older
+                waiting.append(older)
+    return list(found.values())
+
+
+def forget(sight: Sight, notes: list[Stored]) -> list[str]:
+    """Delete exactly these notes, and return what the caller should know."""
+    with files.one_writer(sight):
+        files.forget(sight, notes)
+    notices = wiki.drop(sight, notes)
+    for note in notes:
+        heirs = stored.select(sight, f"{stored.linking('replaces', [note.id])} AND {sight.where()} AND n NOT NULL")
+        for heir in heirs:
+            if note.text and sameness.contains(heir.text, note.text):
+                notices.append(f"the note {heir.id} holds the text of {note.id} too; forget it as well to erase that")
+    return notices

@@ -1,0 +1,188 @@
+"""Takes over the notes of Memex and Memplex. Their files are only read. A second import adds only what is new there."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from flex.base.errors import FlexError
+from flex.cell import chunks, projects
+from flex.notes import files, folder, listing, markdown, marks, memplex, sameness
+from flex.notes.forgotten import Forgotten
+from flex.notes.note import Note
+from flex.notes.reading import without_secrets
+from flex.notes.remember import USUAL_KIND, united
+from flex.notes.stored import Stored
+from flex.notes.visible import Sight
+from flex.text import fence
+from flex.text.redact.rule import PRIVATE, REDACTED
+
+MEMEX = os.path.join(".memex", "notes")
+MEMPLEX = "memory.json"
+SAME_MOMENT = 0.002
+"""A note's file keeps times to the millisecond."""
+
+
+def usual_sources(sight: Sight) -> list[str]:
+    places = [
+        os.path.join(sight.places.tree or sight.caller.cwd or "", MEMEX),
+        sight.home.expand(f"~/.memplex/{MEMPLEX}"),
+    ]
+    if found := [place for place in places if os.path.exists(place)]:
+        return found
+    raise FlexError(f"there is no {MEMEX} here and no ~/.memplex/{MEMPLEX}", hint="name a folder or file to import")
+
+
+class Source(NamedTuple):
+    tool: str
+    path: str
+    scope: str
+    notes: list[Note]
+
+
+def read_source(sight: Sight, given: str, scope: str | None) -> Source:
+    """All that can be refused, so that one bad source stops an import before it has written anything.
+
+    Memex's notes were the repository's and stay so. Memplex's were private, so they become the user's.
+    """
+    tool, path = _recognise(given)
+    notes = memplex.read(path) if tool == "memplex" else _read_memex(path)
+    scope = scope or ("project" if tool == "memex" and sight.places.project else "user")
+    files.check_allowed(sight, scope)
+    return Source(tool, path, scope, notes)
+
+
+def import_notes(sight: Sight, source: Source, *, dry_run: bool) -> dict[str, Any]:
+    tool, path, scope, notes = source
+    warnings: list[str] = []
+    with files.one_writer(sight):
+        forgotten = Forgotten(sight)
+        known = _Known(listing.notes(sight, past=True), scope)
+        replaced = {id for note in notes for id in note.replaces}
+        taken: dict[str, Note] = {}
+        for note in notes:
+            warnings += [f"{note.origin} {problem}" for problem in _clean(note)]
+            if not note.text.replace(PRIVATE, "").replace(REDACTED, "").strip() or known.has_taken(note):
+                continue
+            has_history = bool(note.replaces or note.archived or note.id in replaced)
+            if scope == "project" and note.project and not projects.is_within(note.project, [sight.places.root or ""]):
+                warnings.append(f"{note.origin} belongs to another project, and is left out")
+            elif note in forgotten:
+                warnings.append(f"{note.origin} was forgotten, and is left out")
+            elif not has_history and (twin := known.twin_of(note)):
+                _add_labels(sight, twin, note, dry_run=dry_run)
+            elif note.id in known.by_id and not known.is_newer(note):
+                warnings.append(f"{note.origin} differs from the note {note.id} that was made of it, which stays")
+            else:
+                if note.id in known.by_id:
+                    note.id = _as_uuid(f"{note.id}:{note.text}")
+                if note.id not in known.by_id and note not in forgotten:
+                    taken[note.id] = note
+                    known.add(note, can_be_repeated=not has_history)
+        _archive_what_lost_its_replacement(notes, taken, known)
+        for note in [] if dry_run else taken.values():
+            note.problem = note.project = note.session = note.seal = ""
+            note.source = "import"
+            files.create(sight, note, scope, own=False)
+        sight.catch_up()
+    counts = {"imported": len(taken), "skipped": len(notes) - len(taken)}
+    return {"source": path, "format": tool, "scope": scope, **counts, "warnings": warnings}
+
+
+class _Known:
+    """The notes that are there already, those of the past too, and those that the import has taken so far."""
+
+    def __init__(self, notes: list[Stored], scope: str) -> None:
+        self.by_id: dict[str, Note] = {}
+        self._by_text: dict[str, list[Note]] = defaultdict(list)
+        for note in sorted(notes, key=lambda note: note.status != "current"):
+            # A replaced note counts, since its text was found wrong. Working memory does not, since it goes.
+            self.add(note, can_be_repeated=note.scope == scope and note.expires is None)
+
+    def add(self, note: Note, *, can_be_repeated: bool) -> None:
+        self.by_id[note.id] = note
+        if can_be_repeated:
+            self._by_text[sameness.key(note.text)].append(note)
+
+    def has_taken(self, note: Note) -> bool:
+        return note.id in self.by_id and sameness.is_repeat(self.by_id[note.id].text, note.text)
+
+    def twin_of(self, note: Note) -> Note | None:
+        for other in self._by_text[sameness.key(note.text)]:
+            fits = other.domain == note.domain and note.kind in (USUAL_KIND, other.kind)
+            if fits and sameness.is_repeat(other.text, note.text):
+                return other
+        return None
+
+    def is_newer(self, note: Note) -> bool:
+        """Tell whether it is a later version of the note with its id, or another note. Else ours was edited."""
+        ours = self.by_id[note.id]
+        is_another = abs((note.created or 0) - (ours.created or 0)) > SAME_MOMENT
+        return is_another or (note.updated or 0) > (ours.updated or 0) + SAME_MOMENT
+
+
+def _clean(note: Note) -> list[str]:
+    """Take the secrets out, and return what there is to say about the note."""
+    problems = [note.problem] if note.problem else []
+    text, tags = without_secrets(note.text), [tag for tag in note.tags if chunks.clean(tag) == tag]
+    if (text, tags) != (note.text, note.tags):
+        problems.append("held a secret or <private> text, which is left out")
+    note.text, note.tags = text, tags
+    if fence.reads_like_instruction(note.text, "note"):
+        problems.append(fence.FLAG)
+    return problems
+
+
+def _add_labels(sight: Sight, twin: Note, repeat: Note, *, dry_run: bool) -> None:
+    """Give the note that says the same the tags and paths of its repeat."""
+    digests = marks.digests_of(repeat) | marks.digests_of(twin)
+    changes: dict[str, object] = {}
+    if set(repeat.tags) - set(twin.tags):
+        changes["tags"] = united("tags", [twin, repeat])
+    if set(repeat.paths) - set(twin.paths):
+        changes |= {"paths": list(digests), "digests": list(digests.values())}
+    vars(twin).update(changes)
+    if changes and isinstance(twin, Stored) and not (dry_run or twin.problem):
+        files.edit(sight, twin, **changes)
+
+
+def _archive_what_lost_its_replacement(notes: list[Note], taken: dict[str, Note], known: _Known) -> None:
+    """Without the note that replaced it, a note would be in force again."""
+    for note in notes:
+        if note.id not in known.by_id:
+            for id in taken.keys() & note.replaces:
+                taken[id].archived = taken[id].archived or note.created
+
+
+def _recognise(given: str) -> tuple[str, str]:
+    if os.path.isfile(given):
+        return "memex" if given.endswith(folder.SUFFIXES) else "memplex", given
+    for tool, inner in (("memex", MEMEX), ("memplex", MEMPLEX), ("memplex", f".memplex/{MEMPLEX}"), ("memex", "notes")):
+        if os.path.exists(path := os.path.join(given, inner)):
+            return tool, path
+    if os.path.isdir(given) and (os.path.basename(given) == "notes" or folder.scan(given, 0)):
+        return "memex", given
+    problem = "holds no notes of Memex or Memplex" if os.path.exists(given) else "does not exist"
+    raise FlexError(f"{given} {problem}", hint=f"give a {MEMEX} folder or a {MEMPLEX}")
+
+
+def _read_memex(path: str) -> list[Note]:
+    """Its files have the same shape as flex's."""
+    names = sorted(folder.scan(path, 0)) if os.path.isdir(path) else [""]
+    notes = []
+    for name in names:
+        stem = folder.id_of(name or os.path.basename(path))
+        note = markdown.read(os.path.join(path, name) if name else path, _as_uuid(stem))
+        note.origin = f"memex:{stem}"
+        note.updated = None if note.updated == note.created else note.updated
+        notes.append(note)
+    return notes
+
+
+def _as_uuid(name: str) -> str:
+    try:
+        return str(uuid.UUID(name))
+    except ValueError:
+        return str(uuid.uuid5(uuid.NAMESPACE_URL, f"memex:{name}"))

@@ -1,0 +1,33 @@
+"""The notes cell in a query: caught up with the caller's folders, and showing only what can be seen from there."""
+
+from __future__ import annotations
+
+from flex.notes.visible import Sight
+from flex.query.freshness import CATCH_UP_SECONDS
+from flex.query.member import Member
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from flex.query.member import Views
+    from flex.query.scope import Scope
+
+MOST_WARNINGS = 3
+_KEYS = {"notes": ("id",), "note_tags": ("id", "tag"), "chunks": ("id",), "sources": ("source_id",)}
+
+
+class NotesMember(Member):
+    def __init__(self, sight: Sight) -> None:
+        super().__init__(sight.index.cell, sight.index.db)
+        self.sight = sight
+        self.readable = f"SELECT n FROM _raw_notes WHERE {sight.current()}"
+
+    def views(self) -> Views:
+        ever = f"EXISTS (SELECT 1 FROM _raw_notes WHERE _raw_notes.n = t.n AND {self.sight.where()})"
+        return {name: (key, self.may_read("t.n")) for name, key in _KEYS.items()} | {"note_history": (("id",), ever)}
+
+
+def open_member(scope: Scope) -> Member:
+    member = NotesMember(Sight(scope.home, scope.caller, CATCH_UP_SECONDS))
+    for warning in member.sight.warnings()[:MOST_WARNINGS]:
+        scope.notice(warning)
+    return member

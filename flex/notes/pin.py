@@ -1,0 +1,28 @@
+"""The model that a project has chosen for everyone who clones it, in `.flex/config.toml`."""
+
+from __future__ import annotations
+
+import os
+
+from flex.base import limits
+from flex.cell import projects
+from flex.vectors.models import PINNED, ModelError
+
+FILE = os.path.join(".flex", "config.toml")
+
+
+def pinned_model(tree: str | None) -> str | None:
+    """Only a built-in one: a folder named by a stranger's repository would be a program to run."""
+    if tree is None or not (text := projects.start_of(os.path.join(tree, FILE), 100_000)):
+        return None
+    hint = f'write model = "NAME" under [notes], with one of: {", ".join(PINNED)}'
+    try:
+        table = limits.load_toml(text.lstrip("\ufeff")).get("notes", {})
+    except limits.OverLimit as error:
+        raise ModelError(f"{FILE} {error}", hint=hint) from error
+    except ValueError as error:
+        raise ModelError(f"{FILE} is not valid TOML: {error}", hint=hint) from error
+    name = table.get("model") if isinstance(table, dict) else table
+    if name is not None and not (isinstance(name, str) and name in PINNED):
+        raise ModelError(f"{FILE} pins {str(name)[:60]!r}, which is not a built-in model", hint=hint)
+    return name

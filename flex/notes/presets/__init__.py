@@ -1,0 +1,94 @@
+"""`@recall` and `@notes` on the notes cell, and the notes that come first in history's `@recall`."""
+
+from __future__ import annotations
+
+from flex.base.errors import FlexError
+from flex.base.times import local_day
+from flex.notes import listing, stored
+from flex.notes import recall as recalling
+from flex.notes.markdown import clean_tags
+from flex.notes.member import NotesMember
+from flex.notes.visible import Sight, quoted
+from flex.query.answer import Answer
+from flex.query.cuts import Cuts
+from flex.text import fence
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from flex.query.scope import Scope
+
+    Rows = list[dict[str, Any]]
+
+SECONDS = 1.5
+BEFORE_HISTORY = 3
+CLEARLY = 0.3
+LEFT_OUT = ("est_tokens", "tier", "recorded_at", "updated_at")
+
+
+def recall(scope: Scope, query: str | None, limit: int, tags: str | None, as_of: str | None) -> Answer:
+    if not query:
+        return notes(scope, tags, None, None, None, limit, 0)
+    moment = recalling.moment_of(as_of, "as_of") if as_of else None
+    question = recalling.Question(query, limit, clean_tags((tags or "").split(",")), as_of=moment)
+    sight = _sight(scope)
+    notices: list[str] = []
+    cuts = Cuts()
+    rows = recalling.recall(sight, question, notices, seconds=SECONDS, cuts=cuts)
+    recalling.count_use(sight, [row["id"] for row in rows])
+    return _answer(scope, rows, notices if rows else [*notices, "no note here bears on that"], cuts)
+
+
+def notes(
+    within: Scope, tags: str | None, id: str | None, scope: str | None, kind: str | None, limit: int, offset: int
+) -> Answer:
+    sight = _sight(within)
+    scopes, kinds = [scope] if scope else [], [kind] if kind else []
+    where = listing.condition(
+        sight, scopes=scopes, kinds=kinds, tags=clean_tags((tags or "").split(",")), past=bool(id)
+    )
+    where += f" AND id = {quoted(stored.find(sight, id).id)}" if id else ""
+    rows, total = listing.page(sight, where, limit, int(offset))
+    end = int(offset) + len(rows)
+    cuts = Cuts()
+    cuts.add("notes", len(rows), total - int(offset), {"limit": total - end, "offset": end})
+    return _answer(within, rows, [], cuts)
+
+
+def before_history(scope: Scope, query: str) -> Rows:
+    """In the columns of history's rows."""
+    with Sight(scope.home, scope.caller, SECONDS) as sight:
+        rows = recalling.recall(
+            sight, recalling.Question(query, BEFORE_HISTORY, min_score=CLEARLY), [], seconds=SECONDS
+        )
+    return [
+        {"id": row["id"], "date": local_day(row["recorded_at"]), "host": row["scope"], "type": "note"}
+        | {
+            "text": fence.disarmed(row["text"][:1000] + ("…" if row["text"][1000:] else ""))
+            + "…" * (len(row["text"]) > 1000)
+        }
+        | {name: row[name] for name in ("warning", "conflicts_with", "stale") if name in row}
+        | {"more": f"@notes id={row['id']}"}
+        for row in rows
+    ]
+
+
+def _sight(scope: Scope) -> Sight:
+    member = scope.members[0]
+    if not isinstance(member, NotesMember):
+        raise FlexError(f"{scope.name} is a copy of somebody's notes", hint="search it with plain words or SQL")
+    return member.sight
+
+
+def _answer(scope: Scope, rows: Rows, notices: list[str], cuts: Cuts) -> Answer:
+    for notice in notices:
+        scope.notice(notice)
+    return Answer(
+        [
+            {name: value for name, value in row.items() if value != [] and name not in LEFT_OUT}
+            | {"date": local_day(row.get("updated_at") or row["recorded_at"])}
+            for row in rows
+        ],
+        cuts=cuts,
+    )

@@ -1,0 +1,75 @@
+"""Notes that history suggests: what was decided or fixed in this project in more than one session."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from flex.base.errors import FlexError
+from flex.cell import projects, registry
+from flex.cell.cell import HISTORY
+from flex.notes.subjects import roots_of
+from flex.notes.visible import Sight
+from flex.query import engine
+from flex.text import fence
+from flex.text.excerpts import sentences
+
+SHARED = 0.6
+FEWEST_WORDS = 3
+_TURNS = """SELECT o.id, o.outcome_id, o.session_id, o.category, substr(o.prompt, 1, 1500) AS prompt,
+        substr(o.outcome, 1, 1500) AS outcome
+    FROM sessions s CROSS JOIN observations o USING (session_id)
+    WHERE s.project_root = :root AND o.category IN ('decision', 'bugfix') ORDER BY o.timestamp DESC LIMIT 500"""
+
+
+@dataclass
+class Proposal:
+    category: str
+    keys: set[str]
+    texts: dict[str, str] = field(default_factory=dict)
+    """By message, newest first."""
+    sessions: set[str] = field(default_factory=set)
+
+
+def repeated(sight: Sight, notices: list[str]) -> list[Proposal]:
+    if not (sight.caller.cwd and registry.select_cells(sight.home, HISTORY)):
+        return []
+    root = sight.places.root or projects.locate(sight.caller.cwd, sight.home)[1]
+    try:
+        turns = engine.ask(sight.home, _TURNS, cell=HISTORY, params={"root": root}, caller=sight.caller).rows
+    except FlexError as error:
+        notices.append(f"nothing is proposed from history: {error.message}")
+        return []
+    groups: list[Proposal] = []
+    for turn in turns:
+        id, text = _gist(turn)
+        keys = roots_of(text)
+        if len(keys) < FEWEST_WORDS or fence.reads_like_instruction(text):
+            continue
+        near = (group for group in groups if _share(keys, group.keys) >= SHARED)
+        if (group := next(near, None)) is None:
+            groups.append(group := Proposal(turn["category"], keys))
+        group.texts[id] = text
+        group.sessions.add(turn["session_id"])
+    return sorted((group for group in groups if len(group.sessions) > 1), key=lambda group: -len(group.sessions))
+
+
+def is_covered(proposal: Proposal, notes: list[set[str]]) -> bool:
+    """Tell whether a note, given by its roots, is about the same."""
+    return any(len(proposal.keys & roots) >= SHARED * len(proposal.keys) for roots in notes)
+
+
+def _share(first: set[str], second: set[str]) -> float:
+    shared = len(first & second)
+    return shared / min(len(first), len(second)) if shared >= FEWEST_WORDS else 0
+
+
+def _gist(turn: dict[str, str]) -> tuple[str, str]:
+    """The sentence that decides, or the start of what the agent said that it had done."""
+    from flex.history.derive.turns import DECISION
+
+    said = ((turn["id"], turn["prompt"]), (turn["outcome_id"], turn["outcome"] or ""))
+    for id, text in said if turn["category"] == "decision" else ():
+        for sentence in sentences(text):
+            if DECISION.search(sentence.lower()) and not sentence.endswith("?"):
+                return id, sentence[:400]
+    return turn["outcome_id"], " ".join(sentences(turn["outcome"] or "")[:2])[:400]

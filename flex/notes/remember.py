@@ -1,0 +1,278 @@
+"""Keeps a note. Only a repeat is skipped, and only a text that holds a note whole takes that note's place."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from flex.base.errors import FlexError, UsageError
+from flex.cell import chunks, projects
+from flex.hosts import identity
+from flex.notes import files, markdown, marks, neighbours, sameness, stored, trust
+from flex.notes import meaning as vectors
+from flex.notes.note import KINDS, SCOPES, Note
+from flex.notes.reading import without_secrets
+from flex.notes.search import Match, search
+from flex.notes.stored import Stored
+from flex.notes.visible import Sight
+from flex.text import fence
+from flex.text.recalled import without_recalled
+from flex.text.redact.rule import PRIVATE, REDACTED
+
+LONGEST = 100_000
+VECTOR_SECONDS = 2.0
+USUAL_KIND = "fact"
+_SPAN = re.compile(r"(\d+(?:\.\d+)?)\s*(s|m|h|d|w|sec|min|hr|second|minute|hour|day|week)?s?\s*")
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+NEVER = float("inf")
+CENTURY = 36_500 * 86_400
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    tags: Sequence[str] = ()
+    paths: Sequence[str] = ()
+    replaces: Sequence[str] = ()
+    kind: str | None = None
+    scope: str | None = None
+    ttl: str | None = None
+    fields: dict[str, Any] = field(default_factory=dict)
+    """Further front matter, by the names of `Note`."""
+
+
+def remember(sight: Sight, draft: Draft, *, download: bool = True) -> dict[str, Any]:
+    """`action` is `added`, `replaced`, `updated`, `skipped` or `conflict`; the last is added too."""
+    notices: list[str] = []
+    note = _checked(draft, sight, notices)
+    with files.one_writer(sight):
+        older = [stored.find(sight, id) for id in draft.replaces]
+        scope = _scope(sight, draft, older)
+        _inherit(note, older)
+        note.paths = list(dict.fromkeys(_path(sight, path, scope) for path in draft.paths)) or note.paths
+        note.digests = [marks.digest(marks.whole_path(sight, path)) for path in note.paths]
+        missing = [path for path, digest in zip(note.paths, note.digests, strict=True) if digest == marks.ABSENT]
+        notices += [f"{path} does not exist" for path in missing]
+        had = len(notices)
+        meaning = vectors.load(sight, notices, download=download) if sight.folders else None
+        lacks_model = len(notices) > had
+        near = search(sight, note.text, sight.current(), meaning, time.monotonic() + VECTOR_SECONDS, as_note=True)
+        held = _held_whole(sight, note, scope, draft)
+        if repeated := _repeated(note, held):
+            done = _skip(sight, repeated, note, draft, notices)
+        else:
+            superseded = _superseded(note, held, older)
+            note.kind = draft.kind or _kind_of([*superseded, *older])
+            done = _store(sight, note, scope, older, superseded, near)
+        sight.catch_up()
+    if kept := stored.lookup(sight, done["id"]):
+        if kept.n and sight.index.on_disk and not lacks_model:
+            # So that SQL finds it by meaning at once.
+            meaning = meaning or vectors.load(sight, notices, download=download)
+            if meaning:
+                meaning.fill([kept.n])
+        done |= neighbours.describe(sight, kept, near)
+    if done["action"] == "added" and "conflicts_with" in done:
+        done["action"] = "conflict"
+    if scope == "session" and sight.session.startswith(identity.TERMINAL):
+        notices.append("no host names a session here, so the note is seen from this terminal only")
+    if fence.reads_like_instruction(note.text, "note"):
+        done["warning"] = fence.FLAG
+    return done | {"scope": scope} | ({"notices": notices} if notices else {})
+
+
+def cleaned_text(given: str, notices: list[str]) -> str:
+    """Return the text as given, but for what must not be stored. Each change gets a notice."""
+    valid = given.encode(errors="replace").decode()
+    if valid != given:
+        notices.append("bytes that are not UTF-8 were replaced by question marks")
+    whole = without_recalled(valid)
+    if whole != valid:
+        notices.append("a block that flex had recalled was removed from the note")
+    if len(whole) > LONGEST:
+        raise UsageError(f"a note may have {LONGEST:,} characters; nothing was kept", hint="keep one fact to a note")
+    if not whole.strip():
+        raise UsageError("the note is empty; nothing was kept", hint='flex remember "one fact"')
+    text = without_secrets(whole)
+    if text != whole:
+        if not text.replace(PRIVATE, "").replace(REDACTED, "").strip(" \t\r\n.,;:"):
+            raise FlexError(
+                "nothing is left once secrets and <private> text are removed; nothing was kept",
+                hint='flex remember "one fact"',
+            )
+        notices.append("a secret or <private> text was removed from the note")
+    return text
+
+
+def check_domain(sight: Sight, domain: str) -> None:
+    if domain and sight.domains is not None and domain not in sight.domains:
+        raise FlexError(f"this agent is not bound to the domain {domain}", hint="only the user can change that")
+
+
+def seconds_of(span: str) -> float:
+    """A bare number is in seconds."""
+    parts = _SPAN.findall(span.lower())
+    total = sum(float(number) * _SECONDS[unit[:1] or "s"] for number, unit in parts)
+    if _SPAN.sub("", span.lower()).strip() or not 0 < total < CENTURY or re.search(r"\dms", span.lower()):
+        raise UsageError(f"{span!r} is not a length of time", hint="write 90s, 30m, 12h, 7d or 2w")
+    return float(total)
+
+
+def _checked(draft: Draft, sight: Sight, notices: list[str]) -> Note:
+    for what, value, allowed in (("kind", draft.kind, KINDS), ("scope", draft.scope, SCOPES)):
+        if value is not None and value not in allowed:
+            raise UsageError(f"{value!r} is not a {what}", hint=f"use one of: {', '.join(allowed)}")
+    note = files.new_note(cleaned_text(draft.text, notices))
+    note.kind, note.agent = draft.kind or USUAL_KIND, sight.agent
+    # A secret is known by its case, which tags lose.
+    note.tags = markdown.clean_tags([tag for tag in draft.tags if chunks.clean(tag) == tag])
+    if any(chunks.clean(tag) != tag for tag in draft.tags):
+        notices.append("a tag that held a secret or <private> text was left out")
+    note.expires = None if draft.ttl is None else files.now() + seconds_of(draft.ttl)
+    vars(note).update(draft.fields)
+    check_domain(sight, note.domain)
+    return note
+
+
+def _scope(sight: Sight, draft: Draft, older: list[Stored]) -> str:
+    scope = draft.scope or (older[0].scope if older else "project" if sight.places.project else "user")
+    for each in older:
+        if each.scope != scope:
+            raise FlexError(
+                f"{each.id} is a {each.scope} note, which a {scope} note cannot replace; nothing was changed",
+                hint="leave --scope out, or forget the old note and remember the new one",
+            )
+        if (each.f, each.session) != (older[0].f, sight.session if scope == "session" else older[0].session):
+            raise FlexError(
+                f"{each.id} belongs to another session or folder; nothing was changed",
+                hint="forget the old note and remember the new one",
+            )
+        if draft.ttl and each.expires is None:
+            raise FlexError(
+                f"once the new note expired, nothing would be left of {each.id}; nothing was changed",
+                hint="leave out --replaces: working memory is recalled first anyway",
+            )
+    files.check_allowed(sight, scope)
+    return scope
+
+
+def _inherit(note: Note, older: list[Stored]) -> None:
+    """Fill in what the caller left out from the notes that it replaces."""
+    note.replaces = list(dict.fromkeys(each.id for each in older))
+    for name in ("tags", "paths", "shared_with"):
+        setattr(note, name, getattr(note, name) or united(name, older))
+    for each in older:
+        note.tier, note.domain = note.tier or each.tier, note.domain or each.domain
+
+
+def united(name: str, notes: Sequence[Note]) -> list[str]:
+    """Return all that the notes have in one of their lists, each item once."""
+    return list(dict.fromkeys(item for note in notes for item in getattr(note, name)))
+
+
+def _kind_of(notes: Sequence[Note]) -> str:
+    return next((note.kind for note in notes if note.kind != USUAL_KIND), USUAL_KIND)
+
+
+def _path(sight: Sight, given: str, scope: str) -> str:
+    tree = sight.places.tree
+    whole = sight.home.expand(given) if given[:1] == "~" else os.path.join(sight.caller.cwd or "", given)
+    if tree and not os.path.lexists(whole) and os.path.lexists(os.path.join(tree, given)):
+        whole = os.path.join(tree, given)
+    folder, name = os.path.split(os.path.normpath(whole))
+    whole = os.path.join(os.path.realpath(folder), name)
+    if scope != "project":
+        return sight.home.shorten(whole)
+    if not (tree and projects.is_within(whole, [tree])):
+        raise UsageError(f"{given} is outside the repository; nothing was kept", hint="give paths that every clone has")
+    return os.path.relpath(whole, tree).replace(os.sep, "/")
+
+
+def _held_whole(sight: Sight, note: Note, scope: str, draft: Draft) -> list[Stored]:
+    """Return the notes in force that the text holds whole, and that have the same readers and no other kind."""
+    folders = ", ".join(str(f) for f, (_, its) in sight.folders.items() if its == scope)
+    texts = sight.index.db.execute(
+        f"""SELECT n, content FROM _raw_chunks
+        WHERE n IN (SELECT n FROM _raw_notes WHERE f IN ({folders}) AND problem IS NULL AND {sight.current()})"""
+    ).fetchall()
+    held = stored.by_number(sight, [int(str(n)) for n, text in texts if sameness.contains(note.text, str(text))])
+    return [
+        old
+        for old in sorted(held, key=lambda old: (old.created or 0, old.id))
+        if old.domain == note.domain
+        and (scope != "session" or old.session == sight.session)
+        and (draft.kind in (None, old.kind) or old.kind == USUAL_KIND or not sameness.is_repeat(old.text, note.text))
+    ]
+
+
+def _repeated(note: Note, held: list[Stored]) -> Stored | None:
+    for old in held:
+        if sameness.is_repeat(old.text, note.text) and set(note.replaces) <= set(old.replaces):
+            return old
+    return None
+
+
+def _superseded(note: Note, held: list[Stored], older: list[Stored]) -> list[Stored]:
+    # A message from history may quote a note without anybody meaning it to stand for that note.
+    if note.source == "history":
+        return []
+    outlived = [old for old in held if (old.expires or NEVER) <= (note.expires or NEVER)]
+    return [old for old in outlived if old.f == (older or outlived)[0].f]
+
+
+def _skip(sight: Sight, old: Stored, new: Note, draft: Draft, notices: list[str]) -> dict[str, Any]:
+    """Give the old note whatever the repeat has beyond its text."""
+    wanted: dict[str, object] = {
+        "tags": united("tags", [old, new]),
+        "shared_with": united("shared_with", [old, new]),
+        "kind": draft.kind or old.kind,
+        "tier": new.tier or old.tier,
+        "origin": old.origin or new.origin,
+        "expires": old.expires and new.expires and max(old.expires, new.expires),
+    }
+    if new.paths:
+        digests = marks.digests_of(old) | marks.digests_of(new)
+        wanted |= {"paths": list(digests), "digests": list(digests.values())}
+    changes = {name: value for name, value in wanted.items() if value != getattr(old, name)}
+    done: dict[str, Any] = {"id": old.id, "action": "skipped", "text": old.text, "file": old.file}
+    if changes:
+        files.edit(sight, old, **changes)
+        done["changed"] = sorted(changes.keys() - {"digests"} or ["paths"])
+    if (new.expires or NEVER) < (old.expires or NEVER):
+        notices.append("the note that says it already lasts longer than that, and was not shortened")
+    root = sight.places.root
+    if old.scope == "project" and not (trust.is_enabled(sight.home, root) or trust.is_sealed(sight.home, root, old)):
+        notices.append("that note was not written here, so the hook gives it only after `flex notes enable`")
+    return done
+
+
+def _store(
+    sight: Sight, note: Note, scope: str, older: list[Stored], superseded: list[Stored], near: list[Match]
+) -> dict[str, Any]:
+    _take_over(note, [old for old in superseded if old.id not in note.replaces])
+    # A committed file must not name the user's private notes; recall finds those conflicts by itself.
+    others = [match.note for match in near if scope != "project" or match.note.scope == scope]
+    others = [other for other in others if other.id not in note.replaces]
+    note.conflicts = [other.id for other in marks.neighbours(note, others, neighbours.cosines_of(near))]
+    if not note.replaces:
+        return {"id": note.id, "action": "added", "text": note.text, "file": files.create(sight, note, scope)}
+    path = files.create_beside(sight, note, (older or superseded)[0])
+    action = "replaced" if older else "updated"
+    return {"id": note.id, "action": action, "text": note.text, "file": path, "replaces": note.replaces}
+
+
+def _take_over(note: Note, superseded: list[Stored]) -> None:
+    """Make the note stand for those whose text it holds, with all that they had."""
+    note.replaces += [old.id for old in superseded]
+    for name in ("tags", "shared_with"):
+        setattr(note, name, united(name, [*superseded, note]))
+    digests = {path: digest for each in (*superseded, note) for path, digest in marks.digests_of(each).items()}
+    note.paths, note.digests = list(digests), list(digests.values())
+    note.other = next((files.read_whole(old).other for old in superseded), [])
+    for old in superseded:
+        note.tier = note.tier or old.tier
+        note.origin = note.origin or old.origin

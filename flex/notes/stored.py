@@ -1,0 +1,133 @@
+"""Notes as the index has them, and as commands show them."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from flex.base import phrases
+from flex.base.errors import FlexError
+from flex.notes.note import Note
+from flex.notes.visible import quoted
+from flex.text import fence
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    from flex.notes.visible import Sight
+
+BYTES_PER_TOKEN = 3.5
+SHORTEST_ID = 4
+
+
+class Stored(Note):
+    n: int | None
+    f: int
+    scope: str
+    file: str
+    replaced: float | None
+
+    @property
+    def level(self) -> str:
+        """Its tier, which until it is promoted follows from its scope."""
+        return self.tier or ("project" if self.scope == "project" else "personal")
+
+    @property
+    def status(self) -> str:
+        if self.replaced is not None:
+            return "replaced"
+        return "archived" if self.archived else "expired" if (self.expires or 1e18) <= time.time() else "current"
+
+
+def select(sight: Sight, where: str, rest: str = "") -> list[Stored]:
+    """`where` must hold `sight.where()` or `sight.current()`, or name rows that were found by one of them."""
+    found = []
+    for id, n, f, name, replaced, fields, text in sight.index.db.execute(
+        f"""SELECT id, n, f, name, replaced, fields, (SELECT content FROM _raw_chunks c WHERE c.n = _raw_notes.n)
+        FROM _raw_notes WHERE {where} {rest}"""
+    ).fetchall():
+        folder, scope = sight.folders[int(str(f))]
+        own = {"n": n, "f": f, "scope": scope, "replaced": replaced}
+        file = os.path.join(folder, os.fsdecode(name if isinstance(name, bytes) else b""))
+        found.append(Stored(str(id), str(text or ""), **json.loads(str(fields)), **own, file=file))
+    return found
+
+
+def by_number(sight: Sight, numbers: Iterable[int]) -> list[Stored]:
+    return select(sight, f"n IN ({','.join(map(str, numbers))})")
+
+
+def numbers(sight: Sight, where: str) -> list[int]:
+    listed = sight.index.db.execute(f"SELECT group_concat(n) FROM _raw_notes WHERE {where}").get
+    return list(map(int, listed.split(","))) if listed else []
+
+
+def lookup(sight: Sight, given: str) -> Stored | None:
+    """By its id, its file's name, or the start of its id."""
+    id = given.strip().removesuffix(".md")
+    found = select(sight, f"id = {quoted(id)} AND {sight.where()}")
+    if not found and len(id) >= SHORTEST_ID:
+        starts = f"id > {quoted(id)} AND id < {quoted(id + chr(0x10FFFF))}"
+        found = select(sight, f"{starts} AND n NOT NULL AND {sight.where()}", "LIMIT 5")
+    if len(found) > 1:
+        listed = ", ".join(note.id for note in found)
+        raise FlexError(f"{given!r} fits several notes; nothing was changed", hint=f"give more of the id: {listed}")
+    return found[0] if found and not found[0].forgotten else None
+
+
+def find(sight: Sight, given: str) -> Stored:
+    if (note := lookup(sight, given)) is None:
+        raise FlexError(f"there is no note {given!r} here; nothing was changed", hint="`flex notes list` shows the ids")
+    return note
+
+
+def linking(relation: str, targets: Iterable[str]) -> str:
+    """The condition for notes with any of those tags, or that name any of those notes."""
+    listed = ", ".join(map(quoted, targets))
+    return f"r IN (SELECT r FROM _edges_notes WHERE relation = '{relation}' AND target IN ({listed}))"
+
+
+def tagged(any_of: Iterable[str], all_of: Iterable[str]) -> str:
+    """To be added to a condition."""
+    groups = [list(any_of), *([tag] for tag in all_of)]
+    return "".join(f" AND {linking('tag', group)}" for group in groups if group)
+
+
+def tokens(text: str) -> int:
+    return max(1, round(len(text.encode()) / BYTES_PER_TOKEN))
+
+
+def row(note: Stored, conflicts: Iterable[str] = (), stale: Iterable[str] = ()) -> dict[str, Any]:
+    """The keys after `recorded_at` are there only when they say something."""
+    until = min(filter(None, (note.replaced, note.archived)), default=None)
+    marks = {
+        "status": note.status != "current" and note.status,
+        "valid_from": (note.valid_from or until) and phrases.utc(note.valid_from or note.created),
+        "valid_until": phrases.utc(until),
+        "updated_at": phrases.utc(note.updated),
+        "expires_at": phrases.utc(note.expires),
+        "replaces": note.replaces,
+        "domain": note.domain,
+        "shared_with": note.shared_with,
+        "origin": note.origin,
+        "origin_session": note.origin_session,
+        "conflicts_with": sorted(conflicts),
+        "stale": list(stale),
+        "problem": note.problem,
+        "warning": fence.reads_like_instruction(note.text, "note") and fence.FLAG,
+    }
+    return {
+        "id": note.id,
+        "text": note.text,
+        "est_tokens": tokens(note.text),
+        "kind": note.kind,
+        "scope": note.scope,
+        "tier": note.level,
+        "tags": note.tags,
+        "paths": note.paths,
+        "recorded_at": phrases.utc(note.created),
+        **{name: value for name, value in marks.items() if value},
+    }

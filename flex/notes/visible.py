@@ -1,0 +1,140 @@
+"""The notes that one caller may see. Commands, hooks and SQL all read them through this."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from flex.base.config import Config
+from flex.base.errors import FlexError
+from flex.cell import store
+from flex.cell.cell import NOTES
+from flex.hosts import identity
+from flex.notes.ambient import unborn_cell
+from flex.notes.index import Index, find_cell
+from flex.notes.places import Places
+from flex.query.caller import Access, Caller
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from flex.base.home import Home
+
+SETTINGS = ("domains", "improve_when_idle", "improve_above")
+
+
+class Sight:
+    """`with` closes it. `seconds` bounds the catching up."""
+
+    def __init__(self, home: Home, caller: Caller, seconds: float | None = None) -> None:
+        self.home = home
+        who = caller.identity or identity.of_process(home, caller.host)
+        # An agent's shell names its host too, so `flex search` there sees what `flex recall` does.
+        host = caller.host or who.get("host") or None
+        self.caller = caller = Caller(host, caller.cwd, who, confined_to=caller.confined_to)
+        self.session = who["session"]
+        self.agent = who["agent"] or caller.host or ""
+        self.names = {name.lower() for name in (self.agent, caller.host) if name}
+        self.places = Places(home, caller.cwd)
+        self.domains = bound_domains(home, self.names)
+        self.hidden = _hidden(home, Access(home, caller.host), self.places, caller.cwd)
+        """The scopes that config.toml keeps from this host."""
+        self.index = Index(home, self._folders(), seconds)
+        self._number_folders()
+
+    def __enter__(self) -> Sight:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.index.db.close(force=True)
+        if isinstance(error, store.STORAGE_ERRORS):
+            raise store.explain(error, self.index.cell.path) from error
+
+    def catch_up(self) -> None:
+        """After a file was written."""
+        if self.index.cell.uuid == NOTES:
+            self.index.db.close()
+            self.index = Index(self.home, self._folders())
+        else:
+            self.index.catch_up(self._folders())
+        self._number_folders()
+
+    def where(self) -> str:
+        """The condition on `_raw_notes` for all that is in sight, current or not."""
+        shared = "EXISTS (SELECT 1 FROM json_each(fields, '$.shared_with') WHERE lower(value) IN ({}))"
+        shared = shared.format(", ".join(map(quoted, self.names)))
+        tests = []
+        nearer: list[int] = []
+        for f, (_, scope) in self.folders.items():
+            test = f"f = {f}"
+            if scope == "session":
+                here = f"fields ->> 'project' IS {quoted(self.places.root)}"
+                test += f" AND (session = {quoted(self.session)} OR {here} AND {shared})"
+            if nearer:
+                # A file that was copied by hand counts where it is nearest.
+                twin = f"SELECT 1 FROM _raw_notes o WHERE o.id = _raw_notes.id AND o.f IN ({str(nearer)[1:-1]})"
+                test += f" AND NOT EXISTS ({twin})"
+            tests.append(f"({test})")
+            nearer.append(f)
+        where = f"({' OR '.join(tests) or 0})"
+        if self.domains is not None:
+            where += f" AND (domain IS NULL OR domain IN ({', '.join(map(quoted, self.domains))}) OR {shared})"
+        return where
+
+    def current(self, at: float | None = None) -> str:
+        """The condition for the notes that hold now, or that were believed at that time."""
+        if at is None:
+            held = f"replaced IS NULL AND archived IS NULL AND coalesce(expires > {time.time()}, 1)"
+        else:
+            held = f"created <= {at} AND " + " AND ".join(
+                f"coalesce({end} > {at}, 1)" for end in ("replaced", "archived", "expires")
+            )
+        return f"{self.where()} AND {held} AND n NOT NULL"
+
+    def warnings(self) -> list[str]:
+        select = f"""SELECT f, name, problem FROM _raw_notes
+            WHERE r IN (SELECT r FROM _raw_notes WHERE problem IS NOT NULL) AND {self.where()} ORDER BY f, name"""
+        return self.index.notices + [
+            f"{self.home.shorten(os.path.join(self.folders[f][0], name.decode(errors='replace')))} {problem}"
+            for f, name, problem in self.index.db.execute(select)
+        ]
+
+    def _folders(self) -> dict[str, str]:
+        return {path: scope for path, scope in self.places.folders().items() if scope not in self.hidden}
+
+    def _number_folders(self) -> None:
+        select = "SELECT f FROM _raw_folders WHERE path = ?"
+        self.folders: dict[int, tuple[str, str]] = {
+            f: (path, scope)
+            for path, scope in self._folders().items()
+            if (f := self.index.db.execute(select, (os.fsencode(path),)).get)
+        }
+
+
+def quoted(text: str | None) -> str:
+    """As hex, which no quote, brace or NUL in it can break out of."""
+    return "NULL" if text is None else f"CAST(x'{text.encode(errors='replace').hex()}' AS TEXT)"
+
+
+def _hidden(home: Home, access: Access, places: Places, cwd: str | None) -> set[str]:
+    if access.cells is not None and not access.allows(find_cell(home) or unborn_cell()):
+        return {"session", "project", "user"}
+    if access.projects is None:
+        return {"session"} if access.is_remote else set()
+    here = access.allows_project(os.path.basename(places.root or cwd or ""), places.root, cwd)
+    # The user's own notes may speak of any project, so a host that is held to some must be given them by name.
+    return (set() if here else {"project", "session"}) | (set() if access.cells else {"user"})
+
+
+def bound_domains(home: Home, names: set[str]) -> list[str] | None:
+    """From `[notes.domains]`. An agent and its host may both be bound, and then both bindings hold."""
+    if not names:
+        return None
+    config = Config(home)
+    if unknown := [key for key in config.keys("notes") if key not in SETTINGS]:
+        raise FlexError(f"{config.path}: [notes] has no setting {unknown[0]!r}", hint=f"it has {', '.join(SETTINGS)}")
+    bound = [
+        {domain.lower() for domain in config.strings("notes", "domains", name) or ()}
+        for name in config.keys("notes", "domains")
+        if {"claude": "claude-code"}.get(name, name.lower().replace("_", "-")) in {n.replace("_", "-") for n in names}
+    ]
+    return sorted(set.intersection(*bound)) if bound else None

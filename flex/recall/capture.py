@@ -1,0 +1,143 @@
+"""Gets a turn into its cell at once. What a lock or the deadline holds back is stored by the next refresh."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+
+import apsw
+
+from flex.base.errors import FlexError
+from flex.base.home import Home
+from flex.base.locks import Lock
+from flex.cell import registry, store
+from flex.cell.cell import HISTORY, Cell
+from flex.cell.changes import changed_files
+from flex.cell.exclusions import excluded_projects
+from flex.history.readers import SOURCES
+from flex.history.store import changes
+from flex.hooks.translate import load_host
+from flex.search.scorer.project import BUSY_MS, open_at_once
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from flex.hooks.event import Event
+
+CAPTURE_SECONDS = 1.0
+CATCH_UP_SECONDS = 0.4
+LOCK_SECONDS = 0.25
+"""The service is usually reading the same turn, and is done by then."""
+LONGEST_TEXT = 1_000_000
+
+
+def capture_turn(home: Home, event: Event, deadline: float) -> None:
+    if is_excluded(home, event.cwd):
+        return
+    said = event.name == "stop" and bool(event.prompt.strip() or event.reply.strip()) and not _is_unsaved(event)
+    cells = cells_of(home, event.host)
+    if said and (own := taker(home, event.host, cells)) and os.path.exists(own.path):
+        from flex.history.store import captured
+
+        captured.set_down(own, event.session, event.cwd, _bounded(event.prompt), _bounded(event.reply))
+    for cell in cells:
+        # Only the end of a session looks for more than its own file: its sub-agents have theirs.
+        known = event.transcript and event.name != "session_end" and changes.source_files(cell, [event.transcript])
+        _refresh(home, cell, min(deadline - 0.5, time.monotonic() + CAPTURE_SECONDS), list(known) if known else None)
+
+
+def hold_prompt(home: Home, event: Event) -> None:
+    if not event.prompt.strip() or is_excluded(home, event.cwd):
+        return
+    if cell := taker(home, event.host, cells_of(home, event.host)):
+        from flex.history.store import captured
+
+        captured.hold_prompt(cell, event.session, event.cwd, _bounded(event.prompt))
+
+
+def catch_up(home: Home, deadline: float) -> None:
+    """Read what was said where no hook ran, since a prompt's hook never looks at transcripts."""
+    cells = registry.select_cells(home, HISTORY)
+    until = min(deadline - 1, time.monotonic() + CATCH_UP_SECONDS)
+    for cell in cells:
+        if time.monotonic() < until:
+            _refresh(home, cell, until, None)
+
+
+def cells_of(home: Home, host: str) -> list[Cell]:
+    return [cell for cell in registry.select_cells(home, HISTORY) if cell.module == host]
+
+
+def taker(home: Home, host: str, cells: list[Cell]) -> Cell | None:
+    """Of a host's cells, the one for its new turns: its own, or one that follows its usual folder. Never an archive.
+
+    A hook makes none: where there is none, the user has removed it or did not want it.
+    """
+    if own := next((cell for cell in cells if cell.name == host.replace("-", "_")), None):
+        return own
+    usual = set(map(os.path.realpath, SOURCES[host].usual_roots(home))) if cells and host in SOURCES else set()
+    return next((cell for cell in cells if not usual.isdisjoint(map(os.path.realpath, cell.roots))), None)
+
+
+def is_excluded(home: Home, cwd: str) -> bool:
+    excluded = excluded_projects(home, hurry=True)
+    found = excluded.may_hold(cwd)
+    excluded.keep()
+    return found
+
+
+def _is_unsaved(event: Event) -> bool:
+    """Whether the host was told to keep nothing. A transcript that is only late is read by the next refresh."""
+    dialect = load_host(event.host).dialect
+    if not dialect or not dialect.unsaved_sessions or dialect.fields["transcript"] not in event.raw:
+        return False
+    return not event.transcript or not os.path.exists(event.transcript)
+
+
+def _refresh(home: Home, cell: Cell, until: float, only: list[str] | None) -> None:
+    # `flex health` reports a cell that cannot be refreshed; an agent's turn is not the place.
+    with contextlib.suppress(FlexError, OSError, apsw.Error):
+        if _is_behind(cell, only) and _is_free(home, cell):
+            seconds = until - time.monotonic()
+            from flex.cell.refresh import refresh
+
+            with _impatient():
+                refresh(home, cell, seconds=max(seconds, 0.05), only=only)
+
+
+def _is_behind(cell: Cell, only: list[str] | None) -> bool:
+    if (db := open_at_once(cell)) is None:
+        return False
+    try:
+        read = cell.module in SOURCES and changed_files(db, changes.source_files(cell, only))
+        return bool(read or changes.waiting_turns(cell))
+    finally:
+        db.close(force=True)
+
+
+def _is_free(home: Home, cell: Cell) -> bool:
+    for name in ("refresh", "write"):
+        lock = Lock(home, f"{cell.uuid}.{name}", wait=LOCK_SECONDS)
+        if not lock.acquire():
+            return False
+        lock.release()
+    return True
+
+
+@contextlib.contextmanager
+def _impatient() -> Iterator[None]:
+    """A refresh opens every cell, and would wait seconds for each that another program has locked."""
+    usual, store.BUSY_MS = store.BUSY_MS, 2 * BUSY_MS
+    try:
+        yield
+    finally:
+        store.BUSY_MS = usual
+
+
+def _bounded(text: str) -> str:
+    """Redaction takes time. The cuts fall on line ends, so that no secret is parted from what gives it away."""
+    if len(text) <= LONGEST_TEXT:
+        return text
+    start, end = text[: LONGEST_TEXT // 2].rpartition("\n")[0], text[-LONGEST_TEXT // 2 :].partition("\n")[2]
+    return f"{start}\n[{len(text) - len(start) - len(end)} characters left out]\n{end}"

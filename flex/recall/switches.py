@@ -1,0 +1,71 @@
+"""Which of the memory loop's hooks the user has turned off: everywhere, in a project, or for a session."""
+
+from __future__ import annotations
+
+from flex.base import json_lines
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from flex.base.home import Home
+    from flex.cell.belonging import Projects
+
+    Switch = tuple[str, str, str]
+    """A hook, a session and a project's folder. The last two are empty for "any"."""
+
+HOOKS = ("brief", "recall", "capture")
+VARIABLE = "FLEX_NO_MEMORY"
+FILE = "switches.jsonl"
+
+
+def turn(home: Home, hooks: tuple[str, ...], *, on: bool, session: str = "", project: str = "") -> None:
+    folders = {project}
+    if on and project:
+        # It may have been turned off in a clone, or before the folder was moved.
+        folders |= {folder for _, _, folder in turned_off(home) if folder and _works_in(home, project, folder)}
+    for folder in sorted(folders):
+        json_lines.append(home, FILE, entry={"hooks": list(hooks), "session": session, "project": folder, "on": on})
+    still_off = {folder for _, _, folder in turned_off(home)}
+    for folder in filter(None, folders):
+        if folder in still_off:
+            _project(home, folder, hurry=False).weigher()
+        else:
+            _project(home, folder).drop_record()
+
+
+def turned_off(home: Home) -> list[Switch]:
+    states = {
+        (hook, entry["session"], entry["project"]): entry["on"]
+        for entry in json_lines.read(home, FILE)
+        for hook in entry["hooks"]
+    }
+    return [switch for switch, on in states.items() if not on]
+
+
+def hooks_on(home: Home, session: str, cwd: str) -> set[str]:
+    if home.env.get(VARIABLE, "0") not in ("", "0"):
+        return set()
+    return set(HOOKS) - {switch[0] for switch in applying(home, session, cwd)}
+
+
+def applying(home: Home, session: str, cwd: str) -> list[Switch]:
+    switches = [switch for switch in turned_off(home) if switch[1] in ("", session)]
+    here = {folder for folder in {switch[2] for switch in switches} if not folder or _works_in(home, cwd, folder)}
+    return [switch for switch in switches if switch[2] in here]
+
+
+def _works_in(home: Home, cwd: str, folder: str) -> bool:
+    from flex.cell.belonging.signs import OTHER_HOME
+
+    verdict = _project(home, folder).judge(cwd)
+    # An agent runs on this machine and today, so a folder in some other home is not this one before a move.
+    if verdict.reason == OTHER_HOME and home.shorten(cwd) == cwd:
+        return False
+    return bool(verdict.answer)
+
+
+def _project(home: Home, folder: str, *, hurry: bool = True) -> Projects:
+    import zlib
+
+    from flex.cell.belonging import Projects
+
+    return Projects(home, [folder], remember_as=f"hooks-off-{zlib.crc32(ascii(folder).encode()):08x}", hurry=hurry)

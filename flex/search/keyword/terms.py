@@ -1,0 +1,96 @@
+"""Any text as an FTS5 query. This is the one place where a user's words are escaped."""
+
+from __future__ import annotations
+
+import re
+
+from flex.text import fulltext
+
+MOST_TERMS = 200
+"""FTS5 slows with every phrase, and a pasted page says nothing that its first words do not."""
+
+_PIECE = re.compile(r'"([^"]*)"(\*?)|(\S+)')
+_OPERATOR = re.compile(r"(?:^|[\s)])(?:AND|OR|NOT)[\s(]|\bNEAR ?\(")
+_TOKEN = re.compile(r'"([^"]*)"(\*?)|NEAR ?\(([^()]*)\)|([()])|((?:[^\s()]|(?<=\w)\(\))+)')
+
+
+class Term:
+    """A word, path or quoted phrase: its tokens must stand together, in order."""
+
+    def __init__(self, text: str, *, prefix: bool = False) -> None:
+        self.text = text
+        self.prefix = prefix
+        whole = fulltext.spaced(text.replace("\0", " "))
+        parted = whole if whole.islower() else re.sub("[A-Za-z0-9]+", _parts, whole)
+        self.spellings = list(dict.fromkeys([whole, parted]))
+        """As typed, and with camelCase taken apart, which also finds the snake_case form."""
+        self.searchable = any(char.isalnum() for char in whole)
+
+    @property
+    def phrases(self) -> list[str]:
+        return ['"' + spelling.replace('"', '""') + ('"*' if self.prefix else '"') for spelling in self.spellings]
+
+    @property
+    def expression(self) -> str:
+        return f"({' OR '.join(self.phrases)})"
+
+
+def terms(text: str) -> list[Term]:
+    """The distinct terms of `text`, with no operators."""
+    found: dict[str, Term] = {}
+    for piece in _PIECE.finditer(text):
+        term = _term(*piece.groups())
+        found.setdefault(term.text.lower(), term)
+        if len(found) == MOST_TERMS:
+            break
+    return list(found.values())
+
+
+def loosened(wanted: list[Term]) -> list[Term]:
+    """For when any match will do: an unspaced sentence becomes its pairs of characters and its other words."""
+    loose = []
+    for term in wanted:
+        runs = [] if term.text.isascii() else re.findall(f"[{fulltext.UNSPACED}]+", term.text)
+        if sum(map(len, runs)) <= 2 and (not runs or runs[0] == term.text):
+            loose.append(term)
+            continue
+        pairs = [run[at : at + 2] for run in runs for at in range(max(1, len(run) - 1))]
+        loose += map(Term, dict.fromkeys([*pairs, *re.sub(f"[{fulltext.UNSPACED}]+", " ", term.text).split()]))
+    return [term for term in loose if term.searchable][:MOST_TERMS]
+
+
+def with_operators(text: str) -> tuple[str, list[Term]] | None:
+    """The expression and terms of text that uses AND, OR, NOT or NEAR(). It may still be bad FTS5 syntax."""
+    if not _OPERATOR.search(text):
+        return None
+    pieces: list[str] = []
+    found: list[Term] = []
+    for phrase, star, near, bracket, word in (token.groups() for token in _TOKEN.finditer(text)):
+        if word in ("AND", "OR", "NOT") or bracket == ")":
+            pieces.append(word or bracket)
+            continue
+        if pieces and pieces[-1] not in ("AND", "OR", "NOT", "("):
+            pieces.append("AND")
+        if bracket:
+            pieces.append(bracket)
+        elif near is not None:
+            words, comma, distance = near.rpartition(",")
+            if not (comma and distance.strip().isascii() and distance.strip().isdigit()):
+                words, distance = near, "10"
+            found += (inside := terms(words))
+            pieces.append(f"NEAR({' '.join(term.phrases[0] for term in inside)}, {distance.strip()[:6]})")
+        else:
+            found.append(_term(phrase, star, word))
+            pieces.append(found[-1].expression)
+    return (" ".join(pieces), found) if len(found) <= MOST_TERMS else None
+
+
+def _term(phrase: str | None, star: str | None, word: str | None) -> Term:
+    if word is None:
+        return Term(phrase or "", prefix=bool(star))
+    return Term(word[:-1], prefix=True) if word.endswith("*") and word[-2:-1].isalnum() else Term(word)
+
+
+def _parts(word: re.Match[str]) -> str:
+    plain = word[0].islower() or word[0].istitle() or word[0].isupper()
+    return word[0] if plain else fulltext.split_identifier(word[0]) or word[0]

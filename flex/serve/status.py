@@ -1,0 +1,42 @@
+"""A cell's row in `flex status`."""
+
+from typing import Any
+
+from flex.base import phrases
+from flex.base.errors import FlexError
+from flex.base.home import Home
+from flex.cell.cell import Cell
+from flex.cell.report import report
+from flex.vectors.status import vector_status
+
+
+def standing(home: Home, cell: Cell) -> dict[str, Any]:
+    """The first keys are those of getflex's status."""
+    known = {
+        "name": cell.name,
+        "cell_type": cell.module,
+        "lifecycle": "watch" if cell.watch else "static",
+        "active": True,
+        "path": cell.path,
+        "watch_path": cell.roots[-1] if cell.roots else None,
+        "uuid": cell.uuid,
+        "kind": cell.kind,
+        "hub": cell.origin,
+    }
+    try:
+        facts, vectors = report(home, cell), vector_status(home, cell)
+    except FlexError as error:
+        return known | {"chunks": None, "sources": None, "last_refresh_at": None, "error": error.message}
+    return known | {
+        "chunks": facts.chunks,
+        "sources": facts.sources,
+        "last_refresh_at": phrases.utc(facts.refreshed_at),
+        "newest_chunk_at": phrases.utc(facts.newest_chunk),
+        "size_bytes": facts.size_bytes,
+        "files_behind": facts.files_behind,
+        "problem": facts.problem,
+        "model": vectors.model if cell.embed or vectors.embedded else None,
+        "vectors": vectors.embedded,
+        "vectors_pending": vectors.pending if cell.embed else 0,
+        "activity": facts.activity,
+    }

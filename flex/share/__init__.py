@@ -1,1 +1,0 @@
-"""Memory beyond one machine: hubs of published cells, and team servers."""

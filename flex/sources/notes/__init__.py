@@ -1,1 +1,0 @@
-"""Note files: flex's own, and those of other tools."""

@@ -1,0 +1,136 @@
+"""Pushing and pulling. Each step commits by itself, so it may be killed anywhere and run again."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from flex.base.errors import FlexError
+from flex.cell import store
+from flex.cell.refresh import Run
+from flex.history.upkeep.forget import apply_tombstones
+from flex.team import outbox, vectors
+from flex.team.node import Node, Server
+from flex.team.pool import Pool, cleaned
+from flex.team.protocol import Page, Push, Write
+from flex.team.remote import TRIES, Remote, RewoundError
+
+EMBEDDED_AT_ONCE = 200
+MOST_SETBACKS = 3
+"""Rounds in a row that get nowhere. No sound server causes two."""
+
+
+@dataclass
+class Exchange:
+    node: Node
+    run: Run
+
+    def with_each(
+        self, servers: list[Server], *steps: Callable[[Server, Remote], dict[str, int]]
+    ) -> list[dict[str, Any]]:
+        """One server's failure does not keep the others waiting. It is in its row, as `error` and `hint`."""
+        rows = []
+        for server in servers:
+            row: dict[str, Any] = {"server": server.name}
+            try:
+                with server.remote(TRIES if self.run.retry_failed else 1) as remote:
+                    for step in steps:
+                        row |= step(server, remote)
+            except store.DamagedError:
+                raise
+            except FlexError as error:
+                row |= {"error": error.message, "hint": error.hint}
+            self.node.db.execute("UPDATE servers SET problem = ? WHERE key = ?", (row.get("error"), server.key))
+            rows.append({**row, "pending": outbox.unsettled(self.node, server)["pending"]})
+        problem = "; ".join(server.problem for server in self.node.servers() if server.problem)
+        with self.run.write_lock(), self.run.db:
+            store.set_meta(self.run.db, store.PROBLEM_KEY, problem or None)
+        apply_tombstones.scrub(self.run.home, self.run.cell, self.run.db)
+        return rows
+
+    def push(self, server: Server, remote: Remote, which: str = outbox.PENDING) -> dict[str, int]:
+        """With nothing to send it still asks once, which is how a node learns that a server has lost its writes."""
+        outcomes: Counter[str] = Counter()
+        setbacks, writes = 0, outbox.batch(self.node, server, which)
+        while True:
+            try:
+                answered = self._send(server, remote, writes)
+            except RewoundError:
+                outbox.send_again(self.node, server)
+                answered = Counter()
+            outcomes += answered
+            setbacks = 0 if answered.total() > answered["stale"] else setbacks + 1
+            if setbacks >= MOST_SETBACKS:
+                raise _going_nowhere(server)
+            if self.run.out_of_time or not (writes := outbox.batch(self.node, server, which)):
+                break
+        self._stamp(server, "pushed_at")
+        return {
+            "pushed": outcomes["stored"] + outcomes["lost"],
+            "lost": outcomes["lost"],
+            "refused": outcomes["forbidden"] + outcomes["deleted"],
+        }
+
+    def push_vectors(self, server: Server, remote: Remote) -> dict[str, int]:
+        """After the text, which is never kept waiting for them."""
+        while writes := outbox.batch(self.node, server, outbox.WITHOUT_VECTORS, EMBEDDED_AT_ONCE):
+            if self.run.out_of_time or not vectors.has_model(self.run.home):
+                break
+            vectors.attach(self.run.home, writes)
+            self._send(server, remote, writes)
+        return {}
+
+    def pull(self, server: Server, remote: Remote) -> dict[str, int]:
+        pool, setbacks, more = Pool(self.run.db, self.node.machine), 0, server.pulls
+        while more:
+            cursor = self.run.db.execute("SELECT cursor FROM _sync_servers WHERE server = ?", (server.key,)).get or ""
+            try:
+                page = remote.pull(cursor)
+            except RewoundError:
+                with self.run.commit():
+                    Pool(self.run.db, self.node.machine).drop_server(server.key, keep_tombstones=True)
+                apply_tombstones.owe_scrub(self.run.cell)
+                setbacks += 1
+            else:
+                self._take(server, page, pool)
+                more = page.more and not self.run.out_of_time
+                setbacks += page.cursor == cursor
+            if more and setbacks >= MOST_SETBACKS:
+                raise _going_nowhere(server)
+        if server.pulls:
+            self._stamp(server, "pulled_at")
+        return {"added": pool.added, "changed": pool.changed, "deleted": pool.removed}
+
+    def _send(self, server: Server, remote: Remote, writes: list[Write]) -> Counter[str]:
+        receipt = remote.push(Push(self.node.machine, writes, outbox.mark(self.node, server)))
+        outbox.acknowledge(self.node, server, writes, receipt.acks, receipt.mark)
+        return Counter(ack.outcome for ack in receipt.acks)
+
+    def _take(self, server: Server, page: Page, pool: Pool) -> None:
+        records, machine = list(map(cleaned, page.records)), self.node.machine
+        if buried := [each.id for each in records if each.head.deleted and each.head.machine != machine]:
+            outbox.bury(self.node, server, buried)
+        with self.run.commit():
+            hidden = {id for (id,) in self.node.db.execute("SELECT id FROM hidden")}
+            removed, leaving = pool.removed, outbox.deletions(self.node, server)
+            for record in records:
+                # Its tombstone is on the way, and will be pulled in its place. If only the answer was lost, this is it.
+                doomed = record.id in leaving and (record.author == server.author or leaving[record.id])
+                if record.id not in hidden and (record.head.deleted or not doomed):
+                    pool.store(server.key, record)
+            if pool.removed > removed:
+                apply_tombstones.owe_scrub(self.run.cell)
+            row = (server.key, server.name, page.cursor)
+            self.run.db.execute("INSERT OR REPLACE INTO _sync_servers VALUES (?, ?, ?)", row)
+
+    def _stamp(self, server: Server, column: str) -> None:
+        self.node.db.execute(f"UPDATE servers SET {column} = ? WHERE key = ?", (int(time.time()), server.key))
+
+
+def _going_nowhere(server: Server) -> FlexError:
+    return FlexError(
+        f"{server.url} keeps contradicting itself", hint="check that all of its replicas use the same database"
+    )

@@ -1,0 +1,90 @@
+"""`flex forget`, as far as it concerns a team. One's own records go for everyone, and others' from this machine."""
+
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from flex.base.home import Home, current_folder
+from flex.cell import store
+from flex.history.upkeep.forget import apply_tombstones
+from flex.history.upkeep.forget.selection import SHORTEST_PREFIX, Selection, folded
+from flex.notes.places import Places
+from flex.team import note_versions, outbox, pool
+from flex.team.collect import collect
+from flex.team.node import Node
+from flex.team.reading import exchanging
+
+_RECORDS = """SELECT id, content, timestamp, kind, project, session_id, author, server
+    FROM _raw_records JOIN _raw_chunks USING (n)"""
+
+
+@dataclass
+class Pulled:
+    """The pulled records that a selection takes in."""
+
+    own: list[str] = field(default_factory=list)
+    others: list[str] = field(default_factory=list)
+    only_notes: bool = True
+
+    @property
+    def ids(self) -> list[str]:
+        return self.own + self.others
+
+
+def plan(home: Home, selection: Selection, *, named: bool) -> Pulled:
+    """Unless the team cell is `named`, conditions choose only messages, and only those with no original here."""
+    found = Pulled()
+    if not (cell := pool.find_cell(home)):
+        return found
+    sweeping = not (named or selection.ids)
+    with Node(home) as node, closing(store.open_reader(cell.path)) as db:
+        authors = {(server.key, server.author) for server in node.servers()}
+        originals = "SELECT id FROM outbox WHERE source IS NOT NULL AND digest IS NOT NULL"
+        passed_over = {id for (id,) in node.db.execute(originals)} if sweeping else set()
+        where = f" WHERE id IN ({', '.join('?' * len(selection.ids))})" if selection.ids else ""
+        for id, text, timestamp, kind, project, session, author, server in db.execute(_RECORDS + where, selection.ids):
+            if id in passed_over or (sweeping and kind == "note"):
+                continue
+            if _meets(selection, text, timestamp, project, session or ""):
+                (found.own if (server, author) in authors else found.others).append(id)
+                found.only_notes = found.only_notes and kind == "note"
+    return found
+
+
+def forget(home: Home, ids: list[str], named: tuple[str, ...]) -> int:
+    """Also takes back what was shared of notes and messages that have just gone. Gives the deletions that wait.
+
+    `named` are the ids that the user gave.
+    """
+    with Node(home) as node:
+        if not (servers := node.servers()):
+            return 0
+        places = Places(home, current_folder())
+        note_versions.note_forgotten(node, named, list(filter(None, [places.user, places.project])))
+        collect(node, servers, catch_up=False)
+        with exchanging(node) as exchange:
+            cell = pool.Pool(exchange.run.db, node.machine)
+            with node.writing():
+                for id in ids:
+                    copies = cell.copies(id)
+                    for server in servers:
+                        if (record := copies.get(server.key)) and record.author == server.author:
+                            outbox.put(node, server, id, None, source=None)
+                        elif record:
+                            node.db.execute("INSERT OR IGNORE INTO hidden VALUES (?)", (id,))
+            waiting = {id for server in servers for id in outbox.deletions(node, server)}
+            if gone := [id for id in {*ids, *waiting} if cell.copies(id)]:
+                apply_tombstones.owe_scrub(exchange.run.cell)
+                with exchange.run.commit():
+                    cell.drop(gone)
+    return len(waiting)
+
+
+def _meets(selection: Selection, text: str, timestamp: int | None, project: str | None, session: str) -> bool:
+    names = [name for name in selection.sessions if len(name) >= SHORTEST_PREFIX]
+    return (
+        (not selection.sessions or session in selection.sessions or session.startswith(tuple(names)))
+        and selection.project in (None, project)
+        and (selection.since is None or (timestamp is not None and timestamp >= selection.since))
+        and (selection.before is None or (timestamp is not None and timestamp < selection.before))
+        and (selection.text is None or " ".join(folded(selection.text).split()) in " ".join(folded(text).split()))
+    )

@@ -1,0 +1,139 @@
+"""A node's calls to one server."""
+
+from __future__ import annotations
+
+import ssl
+from collections.abc import Iterator
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import msgspec
+
+from flex.base.errors import FlexError, UsageError
+from flex.net.listening import is_loopback
+from flex.team.protocol import MOST_BODY_BYTES, Hit, Page, Push, Receipt, Search, Welcome
+
+TRIES = 3
+LONGEST_PAUSE = 30
+MOST_ANSWER_BYTES = 100_000_000
+
+Shape = TypeVar("Shape")
+
+
+class RewoundError(FlexError):
+    """The server no longer has what it once acknowledged or sent."""
+
+
+class _Ready(msgspec.Struct):
+    deployment: str
+
+
+def normal_url(text: str) -> str:
+    """Refuses an address that would put the token on a network in the clear."""
+    try:
+        parts = urlsplit(text.strip())
+        good = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        good = good and not (parts.query or parts.fragment) and parts.netloc.isprintable() and " " not in parts.netloc
+    except ValueError:
+        good = False
+    if not good or "@" in parts.netloc:
+        raise UsageError(
+            "that is not a server's address",
+            hint="write it as https://HOST[:PORT][/PATH]; the token comes from FLEX_TEAM_TOKEN or a prompt",
+        )
+    if parts.scheme == "http" and not is_loopback(parts.hostname or ""):
+        raise FlexError(
+            f"{parts.hostname} is another machine, and over http the token would travel in the clear",
+            hint="use its https:// address, or reach it through a tunnel such as `ssh -L`",
+        )
+    return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/')}"
+
+
+class Remote:
+    """Every call may safely be made twice."""
+
+    def __init__(self, url: str, token: str = "", *, ca_file: str | None = None, tries: int = TRIES) -> None:
+        from flex.net import Client
+
+        self.url = url
+        try:
+            # Loading the system's certificates is slow, and plain http has no use for them.
+            nobody = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http:") else None
+            trust = ssl.create_default_context(cafile=ca_file) if ca_file else nobody
+        except OSError as error:
+            raise FlexError(f"cannot read certificates from {ca_file}: {error}", hint="give a PEM file") from error
+        self._http = Client(
+            url,
+            headers={"Content-Type": "application/json"},
+            credentials={"Authorization": f"Bearer {token}"} if token else None,
+            attempts=tries,
+            backoff=0.2,
+            patience=LONGEST_PAUSE,
+            max_bytes=MOST_ANSWER_BYTES,
+            trust=trust,
+        )
+
+    def __enter__(self) -> Remote:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def deployment(self) -> str:
+        return self._call("GET", "/readyz", _Ready).deployment
+
+    def welcome(self) -> Welcome:
+        return self._call("GET", "/v1/member", Welcome)
+
+    def push(self, pushed: Push) -> Receipt:
+        from flex.net import HttpError
+
+        try:
+            receipt = self._call("POST", "/v1/push", Receipt, content=msgspec.json.encode(pushed))
+        except HttpError as error:
+            if error.status != 413:
+                raise
+            # A proxy may take less than the server does: nginx, by default, a quarter.
+            if not (half := len(pushed.writes) // 2):
+                error.hint = f"have the proxy in front of the server take requests of {MOST_BODY_BYTES:,} bytes"
+                raise
+            first = self.push(Push(pushed.machine, pushed.writes[:half], pushed.mark))
+            second = self.push(Push(pushed.machine, pushed.writes[half:], first.mark))
+            return Receipt(first.acks + second.acks, second.mark)
+        if len(receipt.acks) != len(pushed.writes):
+            raise self._stranger("it acknowledged other writes than were sent")
+        return receipt
+
+    def pull(self, cursor: str) -> Page:
+        return self._call("GET", "/v1/pull", Page, params={"cursor": cursor})
+
+    def search(self, asked: Search) -> list[Hit]:
+        return self._call("POST", "/v1/search", list[Hit], content=msgspec.json.encode(asked))
+
+    def changes(self) -> Iterator[None]:
+        """Yields whenever there may be something to pull, until the connection ends."""
+        return (None for line in self._http.lines("/v1/events") if line.startswith("data:"))
+
+    def _call(self, method: str, path: str, shape: type[Shape], **parts: Any) -> Shape:
+        try:
+            response = self._http.request(method, path, ok=(401, 404, 409), **parts)
+        except FlexError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in error.message:
+                error.hint = "check the host's name; for a private certificate, give --ca-file"
+            raise
+        if response.status == 401:
+            raise FlexError(
+                f"{self.url} does not take the token: it is unknown there, or revoked",
+                hint="ask the server's operator for one, and run `flex team join URL` with it",
+            )
+        if response.status == 409:
+            raise RewoundError(f"{self.url} has lost what it once had", hint="run `flex team push`")
+        if response.status == 404:
+            raise self._stranger(f"it has no {path}")
+        try:
+            return msgspec.json.decode(response.content, type=shape)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise self._stranger(str(error)) from error
+
+    def _stranger(self, why: str) -> FlexError:
+        return FlexError(f"{self.url} does not answer like a flex team server ({why})", hint="check the address")

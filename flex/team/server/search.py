@@ -1,0 +1,71 @@
+"""Hybrid search on the server: the database finds candidates by word and by vector, and they are ranked here."""
+
+import math
+import re
+from collections import Counter
+
+import msgspec
+import numpy as np
+
+from flex.search.scorer.cues import Cues
+from flex.team.protocol import Entry, Member, Search
+from flex.team.server.store import Store, Transaction, marks
+from flex.text import fulltext
+
+CANDIDATES = 50
+MOST_PHRASES = 12
+POSTINGS = 1000
+"""A word that more records hold is common: it counts only together with all the others."""
+FUSION = 60
+"""The usual constant of reciprocal rank fusion."""
+
+_NO_WORD = re.compile(r"[\W_]+")
+
+
+def search(store: Store, member: Member, asked: Search) -> bytes:
+    """A list of `Hit`, as JSON."""
+    depth = max(CANDIDATES, asked.limit)
+    scores: dict[int, float] = {}
+    with store.transaction(member.workspace) as tx:
+        by_words = _by_words(tx, asked.text, depth)
+        by_meaning = tx.nearest(vector, depth) if (vector := unit(asked.vector)) else []
+        for rank, n in [*by_words, *enumerate(by_meaning)]:
+            scores[n] = scores.get(n, 0) + FUSION / 2 / (FUSION + rank)
+        best = sorted(scores, key=lambda n: (-scores[n], -n))[: asked.limit]
+        select = f"SELECT n, workspace, body FROM records WHERE n IN {marks(best)}"
+        rows = tx.rows(select, *best) if best else []
+    bodies = {n: body for n, workspace, body in rows if workspace == member.workspace}
+    return msgspec.json.encode([{"record": msgspec.Raw(bodies[n]), "score": scores[n]} for n in best if n in bodies])
+
+
+def words_of(entry: Entry) -> str:
+    """Without punctuation, so that both databases cut it into the same words."""
+    return _NO_WORD.sub(" ", fulltext.indexed(" ".join([entry.text, *entry.tags])))
+
+
+def unit(vector: bytes | None) -> bytes | None:
+    """At length 1, or a long one would be nearest to everything. None for one that points nowhere."""
+    if vector is None:
+        return None
+    numbers = np.frombuffer(vector, "<f2").astype(np.float32)
+    if not np.isfinite(numbers).all() or not (length := math.sqrt(numbers @ numbers)):
+        return None
+    return vector if abs(length - 1) < 0.001 else (numbers / length).astype("<f2").tobytes()
+
+
+def _by_words(tx: Transaction, text: str, depth: int) -> list[tuple[int, int]]:
+    """Rank and number. Records that hold the same words share a rank, which leaves their order to the vectors."""
+    cues = sorted(Cues(text).cues, key=lambda cue: -cue.weight)[:MOST_PHRASES]
+    weights = {phrase: cue.weight for cue in cues if (phrase := _NO_WORD.sub(" ", cue.phrase).strip())}
+    found = {phrase: tx.holding([phrase], POSTINGS) for phrase in weights}
+    known = [phrase for phrase in weights if found[phrase]]
+    rare = [phrase for phrase in known if len(found[phrase]) < POSTINGS]
+    scores: dict[int, float] = dict.fromkeys(tx.holding(known, depth) if rare != known else (), 1e6)
+    for phrase in rare:
+        for n in found[phrase]:
+            scores[n] = scores.get(n, 0) + weights[phrase] * math.log(1 + POSTINGS / len(found[phrase]))
+    if not scores and known:
+        scores.update(Counter(n for phrase in known for n in found[phrase]))
+    ranks: dict[float, int] = {}
+    best = sorted(scores, key=lambda n: (-scores[n], -n))[:depth]
+    return [(ranks.setdefault(scores[n], at), n) for at, n in enumerate(best)]

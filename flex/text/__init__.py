@@ -1,0 +1,1 @@
+"""What flex does to any text: redaction, the form that is indexed, passages and excerpts."""

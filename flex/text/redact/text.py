@@ -1,0 +1,132 @@
+"""Runs the rules over a text of any size, one window at a time."""
+
+import functools
+import re
+from collections.abc import Iterator
+
+from flex.text.redact import assignments, blocks, commands, disguises, foreign, shapes, web
+from flex.text.redact.rule import PRIVATE, REDACTED, Cut, Rule, searches
+
+WINDOW = 1 << 18
+OVERLAP = 512
+"""More than any anchor looks ahead or behind."""
+SHORT = 100
+"""Up to this length, one search for all anchors is quicker than a search for each."""
+PASSES = 4
+
+_RULES = (*blocks.RULES, *assignments.RULES, *web.RULES, *commands.RULES, *foreign.RULES)
+_SEARCHES = searches(_RULES)
+_ANY_ANCHOR = re.compile(b"|".join(shared.pattern for shared, _ in _SEARCHES))
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def redact(text: str) -> str:
+    """The text as it may be stored. The same object when there is nothing to remove."""
+    if len(text) < SHORT and _is_clean(text):
+        return text
+    # A removal changes what its neighbours look like, so go on until the text stands still.
+    for _ in range(PASSES):
+        cuts = _cuts(text)
+        if not cuts and _is_storable(text):
+            break
+        text = _apply(text, cuts)
+    return text
+
+
+def redact_lines(text: str) -> str:
+    """As `redact`, but what is left of each line stays on that line."""
+    for _ in range(PASSES):
+        cuts = [(start, end, marker + "\n" * text.count("\n", start, end)) for start, end, marker in _cuts(text)]
+        if all(text[start:end] == marker for start, end, marker in cuts) and _is_storable(text):
+            break
+        text = _apply(text, cuts)
+    return text
+
+
+@functools.lru_cache(maxsize=2048)
+def _is_clean(text: str) -> bool:
+    """Folders, branches and names of tools come back on every row."""
+    return not _cuts(text) and _is_storable(text)
+
+
+def _is_storable(text: str) -> bool:
+    try:
+        if not text.isascii():
+            for start in range(0, len(text), WINDOW):
+                text[start : start + WINDOW].encode()
+    except UnicodeEncodeError:
+        return False
+    return "\0" not in text
+
+
+def _cuts(text: str) -> list[Cut]:
+    cuts = _plain_cuts(text)
+    for start in range(0, len(text), WINDOW):
+        window = text[start : start + WINDOW + OVERLAP]
+        if disguises.may_hold_one(window):
+            cuts += [(start + a, start + b, marker) for a, b, marker in disguises.cuts_behind(window, _plain_cuts)]
+    return _merged(text, cuts) if cuts else cuts
+
+
+def _plain_cuts(text: str) -> list[Cut]:
+    cuts: list[Cut] = []
+    reached: dict[Rule, int] = {}
+    shapes_reached = scripts_reached = 0
+    for start in range(0, len(text), WINDOW):
+        offset = max(0, start - OVERLAP)
+        # One byte for each character, so that places carry over. `str.lower` is slower, and can change the length.
+        window = text[offset : start + WINDOW + OVERLAP].encode("ascii", "replace")
+        first, last = start - offset, start - offset + WINDOW
+        for begin, end in shapes.find(text, window, offset, max(shapes_reached, start)):
+            cuts.append((begin, end, REDACTED))
+            shapes_reached = end
+        # A word in another script is at least two characters beyond ASCII.
+        if not text.isascii() and b"??" in window:
+            for begin, end in foreign.in_other_scripts(text, start, offset + len(window), scripts_reached):
+                cuts.append((begin, end, REDACTED))
+                scripts_reached = end
+        window = window.lower()
+        if len(window) < SHORT and not _ANY_ANCHOR.search(window):
+            continue
+        for shared, rules in _SEARCHES:
+            found = shared.search(window, first)
+            while found and (place := found.start()) < last:
+                at = offset + place
+                for anchor, rule in rules:
+                    if at >= reached.get(rule, 0) and anchor.match(window, place) and (spans := rule.find(text, at)):
+                        cuts += [(*span, rule.marker) for span in (spans if isinstance(spans, list) else [spans])]
+                        reached[rule] = cuts[-1][1]
+                found = shared.search(window, place + 1)
+    return _merged(text, cuts) if cuts else cuts
+
+
+def _merged(text: str, cuts: list[Cut]) -> list[Cut]:
+    merged: list[Cut] = []
+    for start, end, marker in sorted(cuts):
+        if merged and start < merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]), merged[-1][2])
+        elif end - start > len(REDACTED) or text[start:end] not in ("", REDACTED, PRIVATE):
+            merged.append((start, end, marker))
+    return merged
+
+
+def _apply(text: str, cuts: list[Cut]) -> str:
+    # CPython grows `result` in place, where one `join` would hold a huge text a third time.
+    result, batch, size = "", [], 0
+    for piece in _pieces(text, cuts):
+        batch.append(piece)
+        size += len(piece)
+        if size >= WINDOW:
+            result += _UNSTORABLE.sub("\ufffd", "".join(batch))
+            batch, size = [], 0
+    result += _UNSTORABLE.sub("\ufffd", "".join(batch))
+    return result
+
+
+def _pieces(text: str, cuts: list[Cut]) -> Iterator[str]:
+    kept = 0
+    for start, end, marker in (*cuts, (len(text), len(text), "")):
+        for at in range(kept, start, WINDOW):
+            yield text[at : min(at + WINDOW, start)]
+        yield marker
+        kept = end

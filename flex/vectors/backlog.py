@@ -1,0 +1,184 @@
+"""Gives vectors to the chunks that lack them, newest first."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+
+from flex.base.locks import Lock
+from flex.cell import store
+from flex.vectors import tables
+from flex.vectors.model_files import fetch, locate
+from flex.vectors.models import ModelError
+from flex.vectors.space import Space, model_for, read_space, write_space
+from flex.vectors.status import record_problem
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from contextlib import AbstractContextManager
+
+    import apsw
+
+    from flex.base.home import Home
+    from flex.cell.cell import Cell
+    from flex.vectors.encoder import Encoder
+    from flex.vectors.models import Model
+
+    Progress = Callable[[int, int], None]
+
+FIRST_BATCH_PASSAGES = 8
+BATCH_SECONDS = 0.5
+_TAKE_IF_UNCHANGED = """DELETE FROM _enrich_backlog
+    WHERE n = :n AND coalesce((SELECT content FROM _raw_chunks WHERE n = :n), '') = :content RETURNING 1"""
+
+
+def drain(
+    home: Home,
+    cell: Cell,
+    *,
+    seconds: float | None = None,
+    download: bool = True,
+    progress: Progress | None = None,
+    wait: bool = True,
+) -> int:
+    """Embed until nothing waits or `seconds` have passed, and return how many chunks still wait.
+
+    While another process is at it, that time is spent waiting, or with `wait` off the work is left to that process.
+    `progress` gets the chunks done and the total.
+    """
+    deadline = float("inf") if seconds is None else time.monotonic() + seconds
+    lock = Lock(home, f"{cell.uuid}.embed", wait=seconds if wait else 0)
+    try:
+        with contextlib.closing(store.open_reader(cell.path)) as db:
+            if tables.count_pending(db, at_most=1):
+                if lock.acquire():
+                    _drain_locked(home, cell, db, deadline, download, progress)
+            elif download and (space := read_space(db)):
+                # Queries need the model too, and may not download it.
+                _mend(home, model_for(home, space))
+            return tables.count_pending(db)
+    except store.STORAGE_ERRORS as error:
+        raise store.explain(error, cell.path) from error
+    finally:
+        lock.release()
+
+
+def prepare(home: Home, model: Model, *, download: bool) -> Encoder:
+    """The loaded model. Why it could not be had is kept for `flex health`."""
+    if not download:
+        locate(home, model)
+    try:
+        fetch(home, model)
+        from flex.vectors import encoder
+
+        encoder.thread_count(home)
+        loaded = encoder.load(home, model)
+    except ModelError as error:
+        record_problem(home, model, error)
+        raise
+    record_problem(home, model, None)
+    return loaded
+
+
+def _mend(home: Home, model: Model) -> None:
+    try:
+        locate(home, model)
+    except ModelError:
+        prepare(home, model, download=True)
+
+
+def space_of(encoder: Encoder) -> Space:
+    return Space(encoder.model.name, encoder.model.revision, encoder.width, encoder.scored_width)
+
+
+def fill(
+    db: apsw.Connection,
+    write: Callable[[], AbstractContextManager[apsw.Connection]],
+    encoder: Encoder,
+    threads: int,
+    deadline: float = float("inf"),
+    progress: Progress | None = None,
+) -> bool:
+    """Work through the backlog that `db` reads. False if the cell moved to another model meanwhile."""
+    space = space_of(encoder)
+    done, total, size = 0, 0, FIRST_BATCH_PASSAGES
+    while time.monotonic() < deadline:
+        if tables.has_unseen(db):
+            with write() as writer, writer:
+                tables.enqueue(writer)
+            total = 0
+        if progress:
+            total = total or done + tables.count_pending(db)
+            progress(done, max(done, total))
+        began = time.monotonic()
+        batch = _embed_newest(db, encoder, threads, size)
+        if not batch:
+            break
+        with write() as writer, writer:
+            recorded = read_space(writer)
+            if recorded is None:
+                write_space(writer, space)
+            elif recorded.identity != space.identity:
+                return False
+            for n, (content, passages) in batch.items():
+                # While the model ran, a chunk may have been forgotten, or have lost a secret and so wait anew.
+                if writer.execute(_TAKE_IF_UNCHANGED, {"n": n, "content": content}).get:
+                    tables.store(writer, n, passages)
+        done += len(batch)
+        now = time.monotonic()
+        rate = size / max(now - began, 0.001)
+        size = max(1, min(4 * size, 512, int(rate * min(BATCH_SECONDS, deadline - now))))
+    return True
+
+
+def _drain_locked(
+    home: Home, cell: Cell, db: apsw.Connection, deadline: float, download: bool, progress: Progress | None
+) -> None:
+    def write() -> store.writing:
+        return store.writing(home, cell, None if deadline == float("inf") else max(deadline - time.monotonic(), 0) + 1)
+
+    finished = False
+    while not finished:
+        encoder = prepare(home, model_for(home, read_space(db)), download=download)
+        from flex.vectors.encoder import thread_count
+        from flex.vectors.matrix import open_matrix
+
+        try:
+            finished = fill(db, write, encoder, thread_count(home), deadline, progress)
+        except ModelError as error:
+            # A model may load well and still fail on some text, which then holds up the backlog.
+            record_problem(home, encoder.model, error)
+            raise
+    with db:
+        if space := read_space(db):
+            open_matrix(home, cell, db, space)
+
+
+def _embed_newest(
+    db: apsw.Connection, encoder: Encoder, threads: int, size: int
+) -> dict[int, tuple[str, list[tables.Passage]]]:
+    """Whole chunks, with about `size` passages between them. A text that the cell already has is not run again."""
+    from hashlib import blake2b
+
+    from flex.text.passages import passages
+
+    spans: dict[int, list[tuple[int, int, int]]] = {}
+    texts: dict[int, str] = {}
+    contents: dict[int, str] = {}
+    with contextlib.closing(tables.newest_waiting(db)) as waiting:
+        for n, content in waiting:
+            spans[n], contents[n] = [], content
+            for start, stop in passages(content):
+                text = content[start:stop].strip()
+                digest = int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
+                texts[digest] = text
+                spans[n].append((start, stop, digest))
+            size -= max(1, len(spans[n]))
+            if size <= 0:
+                break
+    vectors = {digest: known for digest in texts if (known := tables.known_vector(db, digest))}
+    new = [digest for digest in texts if digest not in vectors]
+    for digest, vector in zip(new, encoder.documents([texts[digest] for digest in new], threads), strict=True):
+        vectors[digest] = vector.astype("<f4").tobytes()
+    return {n: (contents[n], [(*span, vectors[span[2]]) for span in found]) for n, found in spans.items()}

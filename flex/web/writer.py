@@ -1,0 +1,100 @@
+"""Stores items: redacted, and replacing what an earlier fetch gave."""
+
+import hashlib
+import json
+import re
+from typing import Any, NamedTuple
+
+import apsw
+
+from flex.base.times import IMPOSSIBLE
+from flex.cell import chunks
+from flex.cell.misdated import MISDATED
+from flex.text.redact import redact_value
+from flex.web.sources.protocol import Item
+from flex.web.sources.values import moment, number
+
+_URL = re.compile(r"""https?://(?:[^\s<>()\[\]"`]|\([^\s<>()]*\))+""")
+
+
+class Row(NamedTuple):
+    id: str
+    content: str
+    created: int | None
+    columns: tuple[str | int | None, ...]
+    edges: list[tuple[str, int, str]]
+
+
+def prepare(item: Item) -> Row:
+    title = short(item.title)
+    content = "\n\n".join(filter(None, (title, chunks.clean(item.text or "").replace("\r\n", "\n").strip())))
+    found = [url.rstrip(".,;:!?*_'") for url in _URL.findall(content)]
+    edges = {
+        "author": _distinct(item.authors),
+        "link": [url for url in dict.fromkeys(_distinct(item.links) + found) if "://" in url],
+        "tag": _distinct(item.tags),
+        "mention": [other for other in _distinct(item.mentions) if other != item.id],
+    }
+    identity = _key(item.id)
+    created, updated = moment(item.created), moment(item.updated)
+    columns = (
+        *(short(item.type) or "post", short(item.channel)),
+        *(_key(item.thread or item.id), _key(item.parent) if item.parent else None),
+        *(title, next(iter(edges["author"]), None), short(item.url), short(item.state)),
+        *(number(item.score), number(item.comments), updated or None, as_json(extra_of(item))),
+    )
+    listed = [(relation, *each) for relation, targets in edges.items() for each in enumerate(targets)]
+    return Row(identity, content, created or None, columns, listed)
+
+
+def extra_of(item: Item) -> dict[str, Any]:
+    """Return its `extra`, which also names those of its dates that cannot be."""
+    dates = {"created": item.created, "updated": item.updated}
+    impossible = [name for name, value in dates.items() if moment(value) == IMPOSSIBLE]
+    return {**item.extra, MISDATED: impossible or None}
+
+
+def write(db: apsw.Connection, feed: str, row: Row) -> bool:
+    digest = hashlib.blake2b(repr(row).encode(), digest_size=12).digest()
+    stored = "SELECT n, digest, content = ? FROM _raw_chunks JOIN _raw_items USING (n) WHERE id = ?"
+    n, before, same_text = db.execute(stored, (row.content, row.id)).get or (None, None, False)
+    if before != digest:
+        old = n
+        db.execute("DELETE FROM _raw_items WHERE n = ?1; DELETE FROM _edges_item WHERE n = ?1", (old, old))
+        if same_text:
+            db.execute("UPDATE _raw_chunks SET timestamp = ? WHERE n = ?", (row.created, n))
+        else:
+            chunks.remove(db, [old] if old else [])
+            n = chunks.add(db, row.id, row.content, row.created, cleaned=True)
+            db.execute("UPDATE _edges_feed SET n = ? WHERE n = ?", (n, old))
+        db.execute(f"INSERT INTO _raw_items VALUES (?{', ?' * len(row.columns)}, ?)", (n, *row.columns, digest))
+        db.executemany("INSERT INTO _edges_item VALUES (?, ?, ?, ?)", [(n, *edge) for edge in row.edges])
+    db.execute("INSERT OR IGNORE INTO _edges_feed VALUES (?, ?)", (n, feed))
+    return before is None
+
+
+def remove(db: apsw.Connection, numbers: list[int]) -> None:
+    chunks.remove(db, numbers)
+    for table in ("_raw_items", "_edges_item"):
+        db.executemany(f"DELETE FROM {table} WHERE n = ?", [(n,) for n in numbers])
+
+
+def short(value: object) -> str | None:
+    """A redacted value on one line."""
+    return None if value is None else " ".join(chunks.clean(str(value)).split()) or None
+
+
+def as_json(values: Any) -> str:
+    kept = redact_value({key: value for key, value in values.items() if value is not None})
+    return json.dumps(kept, ensure_ascii=False, sort_keys=True, allow_nan=False).encode(errors="replace").decode()
+
+
+def _distinct(values: Any) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(short, [values] if isinstance(values, str) else values or ()))))
+
+
+def _key(value: object) -> str:
+    """Redaction alone could give two items one id."""
+    text = str(value)
+    cleaned = chunks.clean(text)
+    return text if cleaned == text else f"{cleaned}~{hashlib.sha256(ascii(text).encode()).hexdigest()[:12]}"
