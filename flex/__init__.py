@@ -12,6 +12,7 @@ from flex.base.errors import FlexError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.query.api import Connection
+    from flex.query.kinds import Features
 
 __version__ = "0.2.0"
 __all__ = ["FlexError", "connect"]
@@ -22,3 +23,10 @@ def connect(cell: str | None = None) -> Connection:
     from flex.query.api import Connection
 
     return Connection(cell)
+
+
+def _features() -> Features:
+    """Hand the engine what is built on it, which it may not import. Every process has this module loaded."""
+    from flex import kinds
+
+    return kinds

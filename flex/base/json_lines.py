@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 
 from flex.base import fast_json
-from flex.search.scorer.settings import FOLDER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from flex.base.home import Home
+
+FOLDER = "memory"
 
 
 def append(home: Home, *name: str, entry: dict[str, Any]) -> int:

@@ -19,8 +19,7 @@ def follows_files(cell: Cell) -> bool:
 
 
 def files_behind(home: Home, cell: Cell, db: apsw.Connection) -> int:
-    behind = None if cell.origin else getattr(kinds.find(cell.kind).part("changes"), "files_behind", None)
-    return behind(home, cell, db) if behind else 0
+    return 0 if cell.origin else kinds.find(cell.kind).files_behind(home, cell, db)
 
 
 def changed_files(

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 import apsw
 
+from flex.cell.vector_erasing import erase_vectors
 from flex.text import fulltext
 from flex.text.redact import redact
-from flex.vectors.erase import erase_vectors
 
 
 def clean(text: str) -> str:

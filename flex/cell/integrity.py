@@ -7,8 +7,8 @@ import apsw
 
 from flex.base.errors import NewerFormatError
 from flex.base.home import APPLICATION_ID
-from flex.cell import schema, store
-from flex.cell.cell import HISTORY, Cell
+from flex.cell import kinds, schema, store
+from flex.cell.cell import Cell
 
 SQLITE_MAGIC = b"SQLite format 3\0"
 ZEROED = "\0" * 8
@@ -55,7 +55,7 @@ def refuse_newer(path: str) -> None:
 
 
 def _has_garbled_text(db: apsw.Connection, cell: Cell) -> bool:
-    texts = ["SELECT content FROM _raw_chunks"] + ["SELECT input, output FROM _raw_tool_io"] * (cell.kind == HISTORY)
+    texts = kinds.find(cell.kind).long_texts
     try:
         return any(text and ZEROED in text for select in texts for row in db.execute(select) for text in row)
     except UnicodeDecodeError:

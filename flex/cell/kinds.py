@@ -1,104 +1,203 @@
-"""The kinds of cell. A kind's package has these parts, each loaded only when it is needed:
+"""What a kind of cell tells the engine about storing it. `flex.query.kinds.Kind` adds how it is queried.
 
-    schema.sql   Its tables beside core.sql's and vectors.sql's, with the views `chunks` (id, content, timestamp,
-                 source_id, ...) and `sources` (source_id, ...).
-    changes.py   Light, since every query asks it.
-                 files_behind(home, cell, db): how many things a refresh would read. 0 if that needs the network.
-                 watched(home, cell): the folders for the service to watch, and for each whether at any depth.
-                 follows(cell, path): whether writing or deleting that path may change the cell.
-                 A scheduled kind has is_due(home, cell, db) instead of all three. It may have files_behind too, for a
-                 local part: its `read` then stays off the network whenever `run.seconds` is set.
-    reading.py   read(run): brings the cell up to date; see `refresh.Run`. It stores text through `chunks`.
-    setup.py     set_up(home, request), if it has modules for `flex init`; see `modules.Request`.
-    ambient.py   If it is ambient. unborn_cell(): what is queried until its cell is made.
-                 claims(home, preset, cwd): whether it answers one of its own presets when the call names no cell.
-
-Its presets lie in flex/query/presets/KIND.
+Every process that opens a cell loads each kind's `kind.py`, so its methods import what they need when they are called.
 """
 
 from __future__ import annotations
 
+import os
+import sys
+
+import flex
 from flex.base.errors import FlexError
-from flex.cell.cell import HISTORY, NOTES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import ModuleType
+    from collections.abc import Mapping
+    from contextlib import ExitStack
+    from typing import Protocol
 
+    import apsw
+
+    from flex.base.home import Home
+    from flex.base.moves import Move
     from flex.cell.cell import Cell
+    from flex.cell.modules import Request
+    from flex.cell.refresh import Progress, Refreshed, Run
+    from flex.cell.repair import Repaired
+    from flex.cell.rescan.scan import Scan
+else:
+    # mypy checks the protocol. Importing `typing` for it would slow every start.
+    Protocol = object
 
 
-class Kind:
-    def __init__(
-        self,
-        package: str,
-        chunk: str,
-        source: str,
-        *,
-        modules: tuple[str, ...] = (),
-        scripts: tuple[str, ...] = (),
-        indexes: tuple[str, ...] = ("chunks_fts",),
-        scheduled: bool = False,
-        unasked: bool = False,
-        ambient: str | None = None,
-    ) -> None:
-        self.package = package
-        self.chunk = chunk
-        """What the user calls a chunk."""
-        self.source = source
-        """And what chunks belong to."""
-        self.modules = modules
-        self.scripts = scripts
-        """Those in flex/cell/schema that follow its own."""
-        self.indexes = indexes
-        """Its full-text indexes."""
-        self.scheduled = scheduled
-        """Reading it may need the network, so only a command or the service's schedule refreshes it, never a query."""
-        self.unasked = unasked
-        """flex makes its cells without `flex init`, under their modules' names."""
-        self.ambient = ambient
-        """It has one cell, which shows each caller what can be seen from where they work. This names the module whose
-        `open_member(scope)` catches it up and opens it for a query."""
+class StoredKind(Protocol):
+    """A kind must have `name`, `read` and a `schema.sql` beside its `kind.py`. All else has a default."""
 
-    def part(self, name: str) -> ModuleType:
-        return __import__(f"{self.package}.{name}", fromlist=[name])
+    name: str
+    """Each of its cells stores this, so it never changes."""
+    chunk: str = "chunk"
+    """What the user calls a chunk."""
+    source: str = "source"
+    """What the user calls the things that chunks belong to."""
+    indexes: tuple[str, ...] = ("chunks_fts",)
+    """Its full-text indexes."""
+    scheduled: bool = False
+    """Reading it may need the network, so only a command or the service's schedule refreshes it, never a query."""
+    unasked: bool = False
+    """flex makes its cells without `flex init`, under their modules' names."""
+    ambient: bool = False
+    """It has one cell, which shows each caller what can be seen from where they work."""
+    deriving_lock: str | None = None
+    """The lock of any work that derives rows from its text outside a refresh. A rescan takes it too."""
+    counts: str = "SELECT (SELECT count(*) FROM sources), count(*), max(timestamp) FROM _raw_chunks"
+    """For `flex status`: how many sources and chunks it has, and the time of the newest."""
+    dated_table: str = "_raw_chunks"
+    """The table whose `timestamp` gives the activity of the last days."""
+    expects_records: bool = False
+    """`flex health` reports a file in `_sync_files` that gave no record."""
+    long_texts: tuple[str, ...] = ("SELECT content FROM _raw_chunks",)
+    """Queries for the texts that a deep check for damage reads."""
+    json_columns: tuple[str, ...] = ()
+    """Those of `text_columns` that hold JSON, each as `table.column`."""
+
+    def path(self, *parts: str) -> str:
+        """Return a path inside the folder that holds the kind's `kind.py`."""
+        return os.path.join(os.path.dirname(str(sys.modules[type(self).__module__].__file__)), *parts)
+
+    def schema_scripts(self) -> list[str]:
+        """Return the SQL files that make a new cell, after those in flex/cell/schema.
+
+        They must make the views `chunks` (n, id, content, timestamp, source_id, ...) and `sources` (source_id, ...).
+        """
+        return [self.path("schema.sql")]
+
+    def migrate(self, db: apsw.Connection, version: int) -> None:
+        """Take the kind's own tables from that format to the next. `schema.MIGRATIONS` counts the formats."""
+        return
+
+    def modules(self) -> tuple[str, ...]:
+        """Return the names that `flex init --module` takes for this kind."""
+        return () if self.unasked else (self.name,)
+
+    def installed_modules(self) -> tuple[str, ...]:
+        """Return further names, which other packages bring. These may be slow to find."""
+        return ()
+
+    def is_module_alias(self, name: str) -> bool:
+        """Tell whether the name is another spelling of one of `modules`."""
+        return False
+
+    def set_up(self, home: Home, request: Request) -> Cell:
+        """Create the cell for `flex init`, or change its settings. By default, `--path` becomes `cell.roots`."""
+        from flex.cell import modules
+
+        request.refuse_others("path")
+        if request.path is not None and not os.path.exists(home.expand(request.path)):
+            raise FlexError(f"{request.path} does not exist; nothing was changed", hint="check the --path")
+        cell = modules.open_cell(home, request.name or request.module, request.module, self.name)
+        roots = cell.roots if request.path is None else [os.path.realpath(home.expand(request.path))]
+        return modules.configure(home, cell, request, roots=roots, options=cell.options)
+
+    def read(self, run: Run) -> Refreshed:
+        """Bring the cell up to date. Write inside `run.commit()`, and store text through `flex.cell.chunks`.
+
+        A scheduled kind must stay off the network whenever `run.seconds` is set, since a query is waiting.
+        """
+        raise NotImplementedError
+
+    def after_refresh(self, home: Home, cell: Cell, seconds: float | None) -> None:
+        """Do what follows a refresh, once its lock is released."""
+        return
+
+    def files_behind(self, home: Home, cell: Cell, db: apsw.Connection) -> int:
+        """Count what a refresh would read without the network. Every query asks, and refreshes first unless it is 0."""
+        return 0
+
+    def watched(self, home: Home, cell: Cell) -> dict[str, bool]:
+        """Return the folders for the service to watch, and for each whether at any depth."""
+        return dict.fromkeys(cell.roots, True)
+
+    def follows(self, cell: Cell, path: str) -> bool:
+        """Tell whether writing or deleting that path may change the cell."""
+        return any(path == root or path.startswith(os.path.join(root, "")) for root in cell.roots)
+
+    def is_due(self, home: Home, cell: Cell, db: apsw.Connection) -> bool:
+        """Tell whether the service should refresh the cell of a scheduled kind. By default it does so hourly."""
+        import time
+
+        from flex.cell import store
+
+        return not 0 <= time.time() - store.refreshed_at(db) < 3600
+
+    def text_columns(self) -> dict[str, str]:
+        """Return, by table, the columns beside the chunks that hold the source's text, with spaces between them.
+
+        New redaction rules are applied to these. Leave ids out: other cells, teammates and notes refer to them.
+        """
+        return {}
+
+    def impossible_dates(self, db: apsw.Connection) -> str | None:
+        """Say what the source gave an impossible date, for `flex sync` and `flex health`."""
+        return None
+
+    def is_database(self, path: str) -> bool:
+        """Tell whether a file of the source is a database, which may be large and yet hold no record."""
+        return False
+
+    def usual_roots(self, home: Home, cell: Cell) -> list[str]:
+        """Return where the source belongs in this home. A root follows a moved home there even before it exists."""
+        return []
+
+    def follow_move(self, home: Home, db: apsw.Connection, move: Move) -> None:
+        """Change the paths that the cell's tables hold, after the home has moved."""
+        return
+
+    def rebuild(self, home: Home, done: Repaired, progress: Progress | None, cleanup: ExitStack) -> None:
+        """Replace a damaged cell's file, under its locks. One that only mirrors its source has nothing to salvage."""
+        from flex.cell.repair import start_empty
+
+        start_empty(home, done)
+
+    def after_rebuild(self, home: Home, done: Repaired, progress: Progress | None) -> None:
+        """Finish the repair, once the locks are released."""
+        from flex.cell.refresh import refresh
+
+        done.reread = refresh(home, done.cell, progress=progress, retry_failed=True).added
+
+    def rescue_from_backups(self, home: Home, cell: Cell, db: apsw.Connection) -> None:
+        """Save what only the cell's backups hold, before a scrub deletes them."""
+        return
+
+    def kept_beside(self) -> tuple[str, ...]:
+        """Return how the names of files that a scrub must leave go on after the cell's own path."""
+        return ()
+
+    def before_rescan(self, home: Home, cell: Cell) -> None:
+        """Do what depends on the stored text as it is, before new redaction rules change it."""
+        return
+
+    def rescan_rows(self, scan: Scan, module: str) -> None:
+        """Take the stored text through today's redaction rules."""
+        from flex.cell.rescan.mirrors import rescan_chunks
+
+        rescan_chunks(scan)
+
+    def read_again(self, home: Home, cell: Cell, scan: Scan) -> None:
+        """After `rescan_rows`, have the source read again where a new cell would come out differently."""
+        return
 
 
-KINDS = {
-    HISTORY: Kind(
-        "flex.history.store",
-        "message",
-        "session",
-        scripts=("enrichments", "sessions", "history_views"),
-        indexes=("chunks_fts", "content_fts"),
-        unasked=True,
-    ),
-    NOTES: Kind("flex.cell.notes", "note", "file", unasked=True, ambient="flex.notes.member"),
-    "folder": Kind(
-        "flex.folders",
-        "chunk",
-        "file",
-        modules=("filesystem", "instant", "markdown", "obsidian", "codegraph", "code"),
-    ),
-    "web": Kind(
-        "flex.web",
-        "post",
-        "thread",
-        modules=("github", "reddit", "hn", "arxiv"),
-        scripts=("feeds",),
-        scheduled=True,
-    ),
-    "tools": Kind("flex.catalogue", "tool", "source", modules=("tools",), scripts=("feeds",), scheduled=True),
-    "team": Kind("flex.team", "record", "source", scheduled=True),
-}
+def table() -> Mapping[str, StoredKind]:
+    return flex._features().KINDS
 
 
-def find(name: str) -> Kind:
-    if name not in KINDS:
+def find(name: str) -> StoredKind:
+    if name not in table():
         raise FlexError(f"this flex knows no cells of the kind {name!r}", hint="upgrade it by running install.sh again")
-    return KINDS[name]
+    return table()[name]
 
 
-def ambient(cell: Cell) -> str | None:
-    """Its kind's, except that a copy which was pulled from a hub is a cell like any other."""
-    return None if cell.origin or cell.kind not in KINDS else KINDS[cell.kind].ambient
+def ambient(cell: Cell) -> bool:
+    """Tell whether its kind is, except that a copy which was pulled from a hub is a cell like any other."""
+    return not cell.origin and cell.kind in table() and table()[cell.kind].ambient

@@ -10,14 +10,13 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from flex.base.errors import FlexError
-from flex.base.home import MARKER, Home, current_folder
+from flex.base.home import MARKER, Home
 from flex.base.locks import Lock
 from flex.cell import workspace
-from flex.notes.places import Places
 
 RESUMABLE_SECONDS = 7 * 86_400
 """How long a cut download or `flex reembed` may be taken up again."""
@@ -48,9 +47,9 @@ def sweep(home: Home, *, everything: bool = False) -> None:
             _sweep_outside(home, name)
 
 
-def sweep_notes(home: Home) -> None:
-    """Remove the drafts among the notes that can be seen from here. There may be many notes, so few commands do it."""
-    for folder in Places(home, current_folder()).folders():
+def sweep_notes(folders: Iterable[str]) -> None:
+    """Remove the drafts in those folders of notes. There may be many notes, so few commands do it."""
+    for folder in folders:
         for name in filter(_NOTE_DRAFT.fullmatch, _names(folder)):
             if _is_older(path := os.path.join(folder, name), UNLOCKED_SECONDS):
                 _remove(path)

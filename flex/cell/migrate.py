@@ -8,7 +8,7 @@ import apsw
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.cell import schema, store
+from flex.cell import kinds, schema, store
 from flex.cell.cell import Cell
 
 
@@ -30,8 +30,9 @@ def migrate(home: Home, cell: Cell) -> None:
 def run_steps(db: apsw.Connection, kind: str) -> None:
     """Take a working copy to the current format, in one commit."""
     with db:
-        for step in schema.MIGRATIONS[db.pragma("user_version") - 1 :]:
-            step(db, kind)
+        for version in range(db.pragma("user_version"), schema.current_version()):
+            schema.MIGRATIONS[version - 1](db, kind)
+            kinds.find(kind).migrate(db, version)
         db.pragma("user_version", schema.current_version())
 
 

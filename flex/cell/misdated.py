@@ -13,23 +13,13 @@ if TYPE_CHECKING:
 MISDATED = "impossible_date"
 """The key that marks it: among a transcript's counts of unknown records, and in a web item's `extra`."""
 
-_IN_TRANSCRIPTS = f"""SELECT path, unknown ->> '{MISDATED}' FROM _sync_files
-    WHERE unknown ->> '{MISDATED}' ORDER BY mtime_ns DESC"""
-_IN_FILES = "SELECT source_id, 1 FROM _raw_files WHERE problem LIKE '%is an impossible date%' ORDER BY 1"
-_IN_ITEMS = f"""SELECT (SELECT id FROM _raw_chunks c WHERE c.n = i.n), 1 FROM {{}} i
+IN_ITEMS = f"""SELECT (SELECT id FROM _raw_chunks c WHERE c.n = i.n), 1 FROM {{}} i
     WHERE instr(extra, '"{MISDATED}":') ORDER BY n DESC"""
-_BY_KIND = {
-    "history": (_IN_TRANSCRIPTS, "record", "such a record takes the date of the one before it, or has none"),
-    "folder": (_IN_FILES, "file", "such a file has no `note_created`, and `@health` lists it"),
-    "web": (_IN_ITEMS.format("_raw_items"), "item", f"such an item lacks that date, and has `{MISDATED}` in `extra`"),
-    "tools": (_IN_ITEMS.format("_raw_tools"), "tool", "such a tool has no date"),
-}
+"""For a table, named by `format`, whose `extra` holds that key."""
 
 
-def describe(db: apsw.Connection, kind: str) -> str | None:
-    if kind not in _BY_KIND:
-        return None
-    select, noun, consequence = _BY_KIND[kind]
+def describe(db: apsw.Connection, select: str, noun: str, consequence: str) -> str | None:
+    """`select` gives each place, and how many there are in it."""
     found: list[tuple[str | bytes, int]] = list(db.execute(select))
     if not found:
         return None

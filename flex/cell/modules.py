@@ -1,19 +1,14 @@
 """The modules that `flex init` can build a cell from."""
 
-import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from flex import hosts
-from flex.base.errors import FlexError, UsageError
+from flex.base.errors import UsageError
 from flex.base.home import Home
 from flex.base.suggest import nearest
-from flex.cell import registry, store
-from flex.cell.cell import HISTORY, Cell
-from flex.cell.kinds import KINDS
+from flex.cell import kinds, registry, store
+from flex.cell.cell import Cell
 from flex.cell.migrate import migrate
-from flex.history.readers import SOURCES, HistorySource, finding
-from flex.web.sources.table import third_parties
 
 
 @dataclass(frozen=True)
@@ -41,28 +36,31 @@ class Request:
 
 
 def names() -> list[str]:
-    return [*SOURCES, *(module for kind in KINDS.values() for module in kind.modules), *third_parties()]
+    every = kinds.table().values()
+    return [
+        *(name for kind in every for name in kind.modules()),
+        *(name for kind in every for name in kind.installed_modules()),
+    ]
 
 
 def create(home: Home, request: Request) -> Cell:
     """The cell that was asked for, not yet refreshed."""
-    kind = next((kind for kind in KINDS.values() if request.module in kind.modules), None)
-    if kind is None and request.module not in SOURCES and request.module in third_parties():
-        kind = KINDS["web"]
-    if kind:
-        cell: Cell = kind.part("setup").set_up(home, request)
-        return cell
-    source = find_module(request.module)
-    request.refuse_others("path")
-    settings = {key: getattr(request, key) for key in ("name", "path", "embed", "watch", "description")}
-    return set_up(home, source, **settings)
+    return _kind_of(request.module).set_up(home, request)
 
 
-def find_module(name: str) -> HistorySource:
-    for host, source in SOURCES.items():
-        if name.lower().replace("_", "-") in (host, *hosts.HOSTS[host].aliases):
-            return source
-    raise UsageError(f"there is no module named {name!r}", hint=nearest(name, names(), "modules"))
+def _kind_of(module: str) -> kinds.StoredKind:
+    """Another package cannot take over the name of a module of flex's own."""
+    for kind in kinds.table().values():
+        if module in kind.modules():
+            return kind
+    for kind in kinds.table().values():
+        if kind.is_module_alias(module) or module in kind.installed_modules():
+            return kind
+    raise no_such_module(module)
+
+
+def no_such_module(name: str) -> UsageError:
+    return UsageError(f"there is no module named {name!r}", hint=nearest(name, names(), "modules"))
 
 
 def open_cell(home: Home, name: str, module: str, kind: str) -> Cell:
@@ -71,7 +69,7 @@ def open_cell(home: Home, name: str, module: str, kind: str) -> Cell:
     try:
         migrate(home, cell)
     except store.DamagedError:
-        from flex.history.upkeep.repair import repair
+        from flex.cell.repair import repair
 
         cell = repair(home, cell).cell
     return cell
@@ -85,41 +83,3 @@ def configure(home: Home, cell: Cell, request: Request, *, roots: list[str], opt
     if cell.to_json() != before:
         registry.update_cell(home, cell)
     return cell
-
-
-def set_up(
-    home: Home,
-    source: HistorySource,
-    *,
-    name: str | None = None,
-    path: str | None = None,
-    embed: bool = True,
-    watch: bool = True,
-    description: str | None = None,
-) -> Cell:
-    """Create a history cell, or change its settings. It keeps its messages and the folders that it follows."""
-    roots = source.usual_roots(home) if path is None else [_named_root(source, home.expand(path))]
-    cell = open_cell(home, name or source.cell, source.host, HISTORY)
-    new = [root for root in roots if os.path.realpath(root) not in map(os.path.realpath, cell.roots)]
-    request = Request(source.host, embed=embed, watch=watch, description=description)
-    return configure(home, cell, request, roots=cell.roots + new, options={})
-
-
-def _named_root(source: HistorySource, path: str) -> str:
-    tops = [pattern[0] for pattern in source.patterns]
-    if os.path.isfile(path) and finding.is_database(path) and source.database:
-        return path
-    if not os.path.isdir(path):
-        raise FlexError(f"{path} is not a folder; nothing was changed", hint="check the --path")
-    if any(os.path.exists(inner) for top in tops for inner in finding.expand(path, [top], ())):
-        return path
-    if os.path.basename(path) in tops:
-        return os.path.dirname(path)
-    # A copy of a database need not lie where the host would keep it.
-    if source.database and os.path.isfile(copy := os.path.join(path, source.database)):
-        return copy
-    first = tops[0].partition("|")[0] + "/" * (len(source.patterns[0]) > 1)
-    raise FlexError(
-        f"{path} holds no {source.host} history; nothing was changed",
-        hint=f"give --path the folder where the host keeps its history, the one with {first} in it",
-    )

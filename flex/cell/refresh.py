@@ -73,7 +73,7 @@ class Run(NamedTuple):
 
 def refresh_lock(home: Home, cell: Cell, wait: float | None = None) -> Lock:
     """One refresher at a time. Take it before the write lock, never after."""
-    announced = wait is None and cell.kind in kinds.KINDS and kinds.KINDS[cell.kind].scheduled
+    announced = wait is None and cell.kind in kinds.table() and kinds.table()[cell.kind].scheduled
     return (_AnnouncedLock if announced else Lock)(home, f"{cell.uuid}.refresh", wait=wait)
 
 
@@ -104,7 +104,7 @@ def refresh(
             run = Run(home, cell, db, seconds, deadline, progress, retry_failed, only)
             done = Refreshed(0, complete=True)
             if not cell.origin:
-                done = kinds.find(cell.kind).part("reading").read(run)
+                done = kinds.find(cell.kind).read(run)
     except store.STORAGE_ERRORS as error:
         raise store.explain(error, cell.path) from error
     finally:
@@ -113,10 +113,8 @@ def refresh(
         from flex.cell.rescan.run import rescan
 
         rescan(home, cell)
-    if cell.in_history:
-        from flex.history.derive.identity.settle import identify
-
-        identify(home, cell, seconds)
+    if not cell.origin:
+        kinds.find(cell.kind).after_refresh(home, cell, seconds)
     return done
 
 

@@ -236,6 +236,6 @@ def _description(path: str) -> str | None:
         finally:
             db.close()
     except (FlexError, apsw.Error, UnicodeDecodeError):
-        from flex.history.upkeep.repair.salvage import description
+        from flex.cell.pages import description
 
         return description(path)

@@ -16,7 +16,7 @@ from flex.base import atomic, moves
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.moves import Move, Place
-from flex.cell import store
+from flex.cell import kinds, store
 from flex.cell.cell import Cell
 
 WAIT_SECONDS = 0.5
@@ -35,10 +35,9 @@ def places_with_this_one(home: Home, cells: list[Cell]) -> list[Place]:
 
 def follow(home: Home, cells: list[Cell], move: Move) -> None:
     """Change the folders of these values. Nothing is written."""
-    from flex.history.readers import SOURCES
-
     for cell in cells:
-        usual = SOURCES[cell.module].usual_roots(home) if cell.in_history and cell.module in SOURCES else []
+        kind = None if cell.origin else kinds.table().get(cell.kind)
+        usual = kind.usual_roots(home, cell) if kind else []
         # A host that has not run in the new home yet has no folder there.
         roots = [move.follow(root) if move.follow(root) in usual else move.follow_if_moved(root) for root in cell.roots]
         cell.roots = list(dict.fromkeys(roots))
@@ -47,39 +46,15 @@ def follow(home: Home, cells: list[Cell], move: Move) -> None:
 def store_in_cells(home: Home, cells: list[Cell], move: Move) -> None:
     """A busy or damaged cell is passed over: the registry is what counts, and `flex health` names a missing folder."""
     for cell in cells:
-        if cell.roots or cell.indexes_notes:
+        if cell.roots or kinds.ambient(cell):
             with suppress(FlexError, apsw.Error), store.writing(home, cell, WAIT_SECONDS) as db, db:
                 store.set_meta(db, store.CELL_KEY, cell.to_json())
-                if cell.indexes_notes:
-                    _move_notes_folders(home, db, move)
+                if not cell.origin:
+                    kinds.find(cell.kind).follow_move(home, db, move)
 
 
 def record(home: Home, places: list[Place]) -> None:
     atomic.write_whole(home.path(moves.FILE), [moves.encode(places)])
-
-
-def _move_notes_folders(home: Home, db: apsw.Connection, move: Move) -> None:
-    """The service tidies every folder that the cell knows, so none may be left in the old home."""
-    from flex.cell import chunks
-    from flex.notes.places import SESSIONS
-
-    for f, stored, scope in db.execute("SELECT f, path, scope FROM _raw_folders").fetchall():
-        assert isinstance(stored, bytes)
-        old = os.fsdecode(stored)
-        if scope == "user":
-            new = home.path("notes")
-        elif os.path.realpath(old) == os.path.join(move.old.data, "notes", SESSIONS):
-            new = home.path("notes", SESSIONS)
-        else:
-            new = move.follow(old)
-        row = (os.fsencode(new), os.fsencode(new).decode(errors="replace"), f)
-        if not db.execute("UPDATE OR IGNORE _raw_folders SET path = ?, shown = ? WHERE f = ? RETURNING 1", row).get:
-            # The folder has been read under its new name too.
-            db.pragma("secure_delete", True)
-            chunks.remove(db, [n for (n,) in db.execute("SELECT n FROM _raw_notes WHERE f = ? AND n NOT NULL", (f,))])
-            for table, key in (("_edges_notes", "r"), ("_enrich_pinned", "n"), ("_raw_notes", "r")):
-                db.execute(f"DELETE FROM {table} WHERE {key} IN (SELECT {key} FROM _raw_notes WHERE f = ?)", (f,))
-            db.execute("DELETE FROM _raw_folders WHERE f = ?", (f,))
 
 
 def _place_before_any_record(home: Home, cells: list[Cell]) -> Place | None:

@@ -10,16 +10,13 @@ from dataclasses import dataclass
 import apsw
 
 from flex.base.home import Home
-from flex.cell import changes, misdated, store
-from flex.cell.cell import HISTORY, Cell
-from flex.history.readers.finding import is_database
+from flex.cell import changes, kinds, misdated, store
+from flex.cell.cell import Cell
 
 ACTIVITY_DAYS = 30
 DAY = 86_400
 SILENT_FILE_BYTES = 20_000
 """Hosts leave small files with only bookkeeping in them. A larger one without a message hints at a new format."""
-HISTORY_COUNTS = "SELECT count(*), total(message_count), max(end_time) FROM _raw_sessions WHERE message_count"
-COUNTS = "SELECT (SELECT count(*) FROM sources), count(*), max(timestamp) FROM _raw_chunks"
 
 
 @dataclass(frozen=True)
@@ -57,8 +54,8 @@ def report(home: Home, cell: Cell) -> Report:
     try:
         with closing(store.open_reader(cell.path)) as db:
             db.execute("BEGIN")
-            history = cell.kind == HISTORY
-            sources, chunks, newest = db.execute(HISTORY_COUNTS if history else COUNTS).get
+            kind = kinds.find(cell.kind)
+            sources, chunks, newest = db.execute(kind.counts).get
             return Report(
                 chunks=int(chunks),
                 sources=sources,
@@ -66,10 +63,10 @@ def report(home: Home, cell: Cell) -> Report:
                 refreshed_at=store.refreshed_at(db) or None,
                 size_bytes=store.size_on_disk(cell.path),
                 files_behind=changes.files_behind(home, cell, db),
-                activity=_activity(db, "_raw_messages" if history else "_raw_chunks"),
+                activity=_activity(db, kind.dated_table),
                 reading=_reading(db, cell),
                 problem=store.get_meta(db, store.PROBLEM_KEY),
-                impossible_dates=misdated.describe(db, cell.kind),
+                impossible_dates=kind.impossible_dates(db),
             )
     except store.STORAGE_ERRORS as error:
         raise store.explain(error, cell.path) from error
@@ -83,7 +80,7 @@ def _activity(db: apsw.Connection, table: str) -> list[int]:
 
 
 def _reading(db: apsw.Connection, cell: Cell) -> Reading:
-    expects_records = cell.kind == HISTORY
+    kind = kinds.find(cell.kind)
     files = gone = skipped_lines = 0
     first = None
     unknown_types: Counter[str] = Counter()
@@ -105,8 +102,8 @@ def _reading(db: apsw.Connection, cell: Cell) -> Reading:
         unknown_types.update(json.loads(unknown or "{}"))
         if error:
             failed[path] = error
-        elif expects_records and not records:
-            large = (size or 0) > SILENT_FILE_BYTES and not is_database(path)
+        elif kind.expects_records and not records:
+            large = (size or 0) > SILENT_FILE_BYTES and not kind.is_database(path)
             silent += [path] if skipped or unknown or large else []
     del unknown_types[misdated.MISDATED]
     return Reading(files, skipped_lines, first, dict(unknown_types.most_common()), failed, silent, gone)

@@ -7,11 +7,12 @@ from typing import Any
 from flex.base import phrases
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.cell import modules, registry
+from flex.cell import registry
 from flex.cell.cell import Cell
 from flex.cli import building
 from flex.cli.output import note
 from flex.history import opt_outs
+from flex.history import setup as history_setup
 from flex.history.readers import SOURCES
 from flex.hosts import HOSTS
 from flex.query import grants
@@ -89,7 +90,7 @@ def _set_up_cells(
             continue
         try:
             cells.append(
-                modules.set_up(home, source, embed=embed and (not was or was.embed), watch=not was or was.watch)
+                history_setup.set_up(home, source, embed=embed and (not was or was.embed), watch=not was or was.watch)
             )
         except FlexError as error:
             failures.append(_failure(source.cell, error))

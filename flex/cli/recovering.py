@@ -11,10 +11,10 @@ from flex.base.home import Home
 from flex.cell import store
 from flex.cell.cell import Cell
 from flex.cell.refresh import refresh
+from flex.cell.repair import Repaired, repair
+from flex.cell.scrubbing import owes_scrub
 from flex.cli.building import progress_bar
 from flex.cli.output import note
-from flex.history.upkeep.forget.apply_tombstones import owes_scrub
-from flex.history.upkeep.repair import Repaired, repair
 
 Result = TypeVar("Result")
 

@@ -12,12 +12,13 @@ import apsw
 
 from flex.base.home import APPLICATION_ID
 from flex.cell import schema, store
+from flex.cell import vector_tables as vectors
 from flex.cell.cell import HISTORY
+from flex.cell.vector_tables import GENERATION_KEY
 from flex.history.derive.tables import GRAPH_AT, GRAPH_OF
 from flex.history.store.rows import tool_index_text
 from flex.text import fulltext
 from flex.vectors import space
-from flex.vectors import tables as vectors
 from flex.vectors.models import PINNED
 
 Row = tuple[Any, ...]
@@ -78,7 +79,7 @@ def copy_rows(
         for key in (*META, *VECTOR_META):
             store.set_meta(target, key, store.get_meta(source, key))
         if store.get_meta(target, space.MODEL_KEY) in PINNED:
-            store.set_meta(target, space.GENERATION_KEY, "0")
+            store.set_meta(target, GENERATION_KEY, "0")
         else:
             # Any other model is a folder on the publisher's machine.
             vectors.clear(target)

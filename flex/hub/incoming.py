@@ -12,12 +12,12 @@ from flex.base import phrases
 from flex.base.errors import FlexError, NewerFormatError
 from flex.base.home import APPLICATION_ID
 from flex.cell import archive, chunks, encryption, kinds, migrate, schema, store
+from flex.cell.vector_tables import WATERMARK_KEY, new_generation
 from flex.history.upkeep.transfer.incoming import distrust
 from flex.hub import copying
 from flex.text.excerpts import clipped
 from flex.vectors.models import ModelError
-from flex.vectors.space import new_generation, space_in_use
-from flex.vectors.tables import WATERMARK_KEY
+from flex.vectors.space import space_in_use
 
 LARGEST_NUMBER = 1 << 26
 """Of a chunk. Queries keep arrays that are indexed by it."""

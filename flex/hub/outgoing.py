@@ -10,20 +10,20 @@ import apsw
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.cell import projects, registry, store
+from flex.cell import kinds, projects, registry, store
 from flex.cell.belonging import Projects
 from flex.cell.cell import HISTORY, Cell
 from flex.cell.exclusions import excluded_projects
-from flex.cell.report import COUNTS, HISTORY_COUNTS
+from flex.cell.vector_erasing import erase_vectors
+from flex.cell.vector_tables import GENERATION_KEY
 from flex.history.upkeep.transfer.leaving_out import leave_out
 from flex.hub import copying
 from flex.hub.mentions import PathsAndMentions
 from flex.hub.portion import portion
 from flex.hub.scrub import Scrubber
 from flex.vectors import backlog
-from flex.vectors.erase import erase_vectors
 from flex.vectors.models import ModelError
-from flex.vectors.space import GENERATION_KEY, model_for, read_space
+from flex.vectors.space import model_for, read_space
 
 PUBLIC = "public"
 WHY_PRIVATE = {
@@ -85,7 +85,7 @@ def prepare(home: Home, cell: Cell, path: str, *, allow_private: bool) -> Outgoi
             if cell.kind == HISTORY:
                 _drop_loose_words(home, draft, roots)
         _embed_again(home, draft, scrubber.changed_chunks)
-        sources, chunks, _ = draft.execute(HISTORY_COUNTS if cell.kind == HISTORY else COUNTS).get
+        sources, chunks, _ = draft.execute(kinds.find(cell.kind).counts).get
     return Outgoing(public, description, int(chunks), sources, scrubber.with_secrets, left_out)
 
 

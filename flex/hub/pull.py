@@ -15,12 +15,12 @@ from flex.cell.cell import Cell
 from flex.cell.integrity import integrity_problem
 from flex.cell.refresh import Progress, refresh_lock
 from flex.cell.rescan.run import rescan_copy
+from flex.cell.vector_erasing import drop_caches
 from flex.cell.workspace import workspace
 from flex.hub import catalogue, hubs, incoming
 from flex.hub.download import download
 from flex.hub.hubs import Hub
 from flex.hub.manifest import Entry
-from flex.vectors.erase import drop_caches
 
 MODULE = "hub"
 

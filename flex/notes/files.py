@@ -15,13 +15,13 @@ from flex.base.atomic import replacing
 from flex.base.errors import FlexError
 from flex.base.locks import Lock
 from flex.cell import chunks, store
+from flex.cell.vector_erasing import drop_caches
 from flex.notes import forgotten, markdown, stored, trust
 from flex.notes.note import Note
 from flex.notes.places import SESSIONS
 from flex.notes.reading import cleaned
 from flex.notes.stored import Stored
 from flex.notes.visible import Sight, quoted
-from flex.vectors.erase import drop_caches
 
 LOCK_SECONDS = 30
 

@@ -12,8 +12,8 @@ from flex.notes.search import Match, search
 from flex.notes.visible import Sight
 from flex.query.caller import Caller
 from flex.search.scorer.cues import EVERYDAY_WEIGHT, Cues
-from flex.search.scorer.item import Item, key_of
 from flex.text import fence
+from flex.text.item import Item, key_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,10 +7,11 @@ import time
 from hashlib import blake2b
 from itertools import chain, islice
 
+from flex.cell import vector_tables
 from flex.notes import trust
 from flex.notes.pin import pinned_model
 from flex.text.passages import passages
-from flex.vectors import model_files, models, tables
+from flex.vectors import model_files, models
 from flex.vectors.space import model_for, read_space, write_space
 
 TYPE_CHECKING = False
@@ -171,7 +172,7 @@ class Meaning:
             for n, found in self._embed(numbers[start : start + size]).items():
                 yield n, _packed(found)
 
-    def _embed(self, numbers: list[int]) -> dict[int, list[tables.Passage]]:
+    def _embed(self, numbers: list[int]) -> dict[int, list[vector_tables.Passage]]:
         from flex.vectors.encoder import thread_count
 
         db = self._sight.index.db
@@ -184,7 +185,9 @@ class Meaning:
         }
         # Another worktree of the project has mostly the same notes.
         known = {
-            text: vector for text in digests if self._is_cells and (vector := tables.known_vector(db, digests[text]))
+            text: vector
+            for text in digests
+            if self._is_cells and (vector := vector_tables.known_vector(db, digests[text]))
         }
         new = [text for text in digests if text not in known]
         made = self.encoder.documents(new, thread_count(self._sight.home))
@@ -193,7 +196,7 @@ class Meaning:
         self._sight.index.try_write(lambda writer: self._store(writer, found))
         return found
 
-    def _store(self, db: apsw.Connection, found: dict[int, list[tables.Passage]]) -> None:
+    def _store(self, db: apsw.Connection, found: dict[int, list[vector_tables.Passage]]) -> None:
         from flex.vectors.backlog import space_of
 
         if not self._is_cells:
@@ -208,8 +211,8 @@ class Meaning:
             # The service may have been at the same note.
             if db.execute("SELECT embedding IS NULL FROM _raw_chunks WHERE n = ?", (n,)).get:
                 db.execute("DELETE FROM _enrich_backlog WHERE n = ?", (n,))
-                tables.store(db, n, each)
+                vector_tables.store(db, n, each)
 
 
-def _packed(passages: list[tables.Passage]) -> bytes:
+def _packed(passages: list[vector_tables.Passage]) -> bytes:
     return b"".join([passage[3] for passage in passages])

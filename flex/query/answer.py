@@ -40,3 +40,10 @@ class Answer:
                 elif isinstance(value, float) and abs(value) == INFINITY:
                     row[name] = "Infinity" if value > 0 else "-Infinity"
         return self
+
+
+class Ambiguous(Exception):
+    """The argument fits several things. They are the answer."""
+
+    def __init__(self, rows: list[dict[str, Any]]) -> None:
+        self.rows = rows

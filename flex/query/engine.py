@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from flex.base.errors import FlexError
-from flex.cell import kinds, registry, store
+from flex.cell import registry, store
 from flex.cell.cell import HISTORY, Cell
-from flex.query import guard, heap, wording
+from flex.cell.kinds import ambient
+from flex.query import guard, heap, kinds, wording
 from flex.query.answer import Answer
 from flex.query.caller import Access, Caller
 from flex.query.freshness import catch_up
@@ -49,10 +50,10 @@ def _ask_here(
     home: Home, text: str, cell: str | None, params: Params, caller: Caller, cancelled: Callable[[], bool] | None
 ) -> Answer:
     if wording.is_preset_call(text):
-        from flex.query.presets import call, coded
+        from flex.query.presets import call
 
         preset = text.split(maxsplit=1)[0][1:].lower()
-        if (found := coded.PRESETS[coded.ANY].get(preset)) and not found.needs_cell and not caller.is_remote:
+        if (found := kinds.coded_presets(None).get(preset)) and not found.needs_cell and not caller.is_remote:
             return call.run_without_cell(home, text, _by_name(params), caller, cancelled)
         if cell in (None, "", HISTORY):
             cell = _claimant(home, preset, caller) or cell
@@ -79,7 +80,7 @@ def within(
     readers: Readers = {}
     scopes: list[Scope] = []
     try:
-        distinct = {each.uuid: each for _, cells in chosen for each in cells if not kinds.ambient(each)}
+        distinct = {each.uuid: each for _, cells in chosen for each in cells if not ambient(each)}
         # History first: a folder takes its files' identities from it.
         ordered = sorted(distinct.values(), key=lambda each: not each.in_history)
         notices = catch_up(home, ordered, readers, counts=caller.confined_to is None and access.projects is None)
@@ -108,8 +109,12 @@ def within(
 def choose_cells(home: Home, name: str | None, access: Access) -> tuple[str, list[Cell]]:
     """The name that is queried, and the cells behind it."""
     every = registry.list_cells(home)
-    if (kind := kinds.KINDS.get(name or "")) and kind.ambient and not any(cell.name == name for cell in every):
-        every.append(kind.part("ambient").unborn_cell())
+    if (
+        (kind := kinds.table().get(name or ""))
+        and (unborn := kind.unborn_cell())
+        and all(cell.name != name for cell in every)
+    ):
+        every.append(unborn)
     cells = [cell for cell in every if access.allows(cell)]
     if access.is_remote:
         # Even the name of another cell is not its business.
@@ -118,7 +123,7 @@ def choose_cells(home: Home, name: str | None, access: Access) -> tuple[str, lis
     if histories and name in (None, "", HISTORY):
         return HISTORY, histories
     # An ambient cell comes into being by itself, and must not take the default from the only other one.
-    only = [cell for cell in cells if not kinds.ambient(cell)] or cells
+    only = [cell for cell in cells if not ambient(cell)] or cells
     if not name and len(only) == 1:
         return only[0].name, only
     spellings = (name, (name or "").replace("-", "_"))
@@ -134,10 +139,8 @@ def choose_cells(home: Home, name: str | None, access: Access) -> tuple[str, lis
 
 def _claimant(home: Home, preset: str, caller: Caller) -> str | None:
     """The ambient cell that answers a preset of its own in place of the default one."""
-    from flex.query.presets.coded import PRESETS
-
-    for name, kind in kinds.KINDS.items():
-        if kind.ambient and preset in PRESETS.get(name, ()) and kind.part("ambient").claims(home, preset, caller.cwd):
+    for name, kind in kinds.table().items():
+        if kind.ambient and preset in kind.coded_presets() and kind.claims(home, preset, caller.cwd):
             return name
     return None
 

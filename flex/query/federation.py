@@ -12,7 +12,6 @@ import json
 
 import apsw
 
-from flex.cell.cell import HISTORY
 from flex.query import catalogue
 
 TYPE_CHECKING = False
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
     from typing import Any
 
-    from flex.query.member import Member, Views
+    from flex.query.member import Member
 
     Row = tuple[Any, ...]
 
@@ -28,34 +27,8 @@ ROWID = "rowid"
 ROWID_BITS = 40
 """A rowid here is the member's position, shifted by this, plus the rowid in that member."""
 
-BY_SESSION = "true"
-"""The view joins `_raw_sessions`, which holds only what the caller may read; see `visible`."""
-BY_ROWID = "EXISTS (SELECT 1 FROM _raw_messages m JOIN _raw_sessions USING (s) WHERE m.n = t.rowid)"
 LONGEST_PATTERN = 50_000
 """SQLite's limit for LIKE and GLOB, in bytes."""
-
-# Each table's key, and the test that keeps a row within a host's projects.
-TABLES: Views = {
-    "messages": (("id",), BY_SESSION),
-    "sessions": (("session_id",), BY_SESSION),
-    "file_events": (("chunk_id", "path", "operation"), BY_SESSION),
-    "observations": (("id",), BY_SESSION),
-    "co_changes": (("turn_id", "path", "other_path"), BY_SESSION),
-    "delegations": (("session_id", "parent", "child"), BY_SESSION),
-    "url_events": (("chunk_id", "url"), BY_SESSION),
-    "chunks": (("id",), BY_SESSION),
-    "files": (("id", "file"), BY_SESSION),
-    "agent_key_chunks": (("id",), BY_SESSION),
-    "session_repository_evidence": (("chunk_id", "evidence_path", "operation_type"), BY_SESSION),
-    "_edges_source": (("chunk_id",), BY_SESSION),
-    "_edges_tool_ops": (("chunk_id",), BY_SESSION),
-    "_edges_delegations": (("chunk_id",), BY_SESSION),
-    "_edges_file_identity": (("chunk_id", "file_uuid"), BY_SESSION),
-    "_meta": (("key", "value"), "false"),
-    "_raw_chunks": ((ROWID,), BY_ROWID),
-    "chunks_fts": ((ROWID,), BY_ROWID),
-    "content_fts": ((ROWID,), BY_ROWID),
-}
 
 OPERATORS = {
     apsw.SQLITE_INDEX_CONSTRAINT_EQ: "= ?",
@@ -88,7 +61,7 @@ MERGEABLE = ("timestamp", "start_time", "position")
 
 
 def tables(members: list[Member]) -> dict[str, Any]:
-    if views := TABLES if members[0].cell.kind == HISTORY else members[0].views():
+    if views := members[0].views():
         return {name: _Table(name, members, *how) for name, how in views.items()}
     return {name: _Table(name, members, key, "") for name, key in _keys(members[0].db).items()}
 
@@ -133,7 +106,7 @@ class _Table:
 
     def Connect(self, *_: object) -> tuple[str, _Table]:
         types = catalogue.columns(self.members[0].db, self.name)
-        if self.members[0].cell.kind == HISTORY or self.members[0].readable:
+        if self.members[0].has_sessions or self.members[0].readable:
             types.pop("n", None)
         if self.name.endswith("_fts"):
             types |= {self.name: "HIDDEN", "rank": "HIDDEN"}
@@ -221,7 +194,7 @@ class _Plan:
                 _number_rows_anew(member)
                 shown[ROWID], wanted = f"shown_rowid(rowid) + {offset}", f"stored_rowid({wanted})"
             if member.readable and "rank" in selected and table.name.endswith("_fts"):
-                from flex.search.keyword.visible import of as visible_index
+                from flex.query.visible_index import of as visible_index
 
                 matches = any(test == "MATCH ?" for _, test in tests)
                 shown["rank"] = f"-{visible_index(member, table.name).frequency}" if matches else "NULL"

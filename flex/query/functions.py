@@ -1,9 +1,10 @@
-"""The table functions, as SQLite virtual tables. A new one is one line in `FUNCTIONS`."""
+"""The table functions, as SQLite virtual tables. `flex.search.functions` lists them."""
 
 from __future__ import annotations
 
 import apsw
 
+import flex
 from flex.base.errors import FlexError
 
 TYPE_CHECKING = False
@@ -54,29 +55,29 @@ class Hits:
 
 
 class Function:
-    def __init__(self, module: str, columns: tuple[str, ...], usage: str, most_arguments: int) -> None:
-        self.module = module
-        """Holds a function of the same name that takes the scope and the arguments, and gives `Hits`."""
+    def __init__(
+        self,
+        load: Callable[[], Callable[..., Hits]],
+        columns: tuple[str, ...],
+        usage: str,
+        most_arguments: int,
+        notes: str,
+    ) -> None:
+        self.load = load
+        """Imports and returns its function, which takes the scope and the arguments."""
         self.columns = columns
         """`id`, then the one that rows are sorted by, then the rest."""
         self.usage = usage
         self.most_arguments = most_arguments
+        self.notes = notes
 
 
-FUNCTIONS = {
-    "search": Function("flex.search.hybrid.function", ("id", "score", "snippet"), "search(text [, prefilter])", 3),
-    "keyword": Function(
-        "flex.search.keyword.function",
-        ("id", "rank", "snippet", "matched_tokens", "dropped_tokens"),
-        "keyword(text [, prefilter] [, 'limit:N'])",
-        3,
-    ),
-    "vec_ops": Function("flex.search.vec_ops.function", ("id", "score", "_z"), "vec_ops(tokens [, prefilter])", 4),
-}
+def offered() -> dict[str, Function]:
+    return flex._features().table_functions()
 
 
 def tables(scope: Scope) -> dict[str, Any]:
-    return {name: _Table(scope, name, function) for name, function in FUNCTIONS.items()}
+    return {name: _Table(scope, name, function) for name, function in offered().items()}
 
 
 def register(scope: Scope) -> None:
@@ -138,8 +139,7 @@ class _Table:
         if arguments[0] is None:
             return Hits([])
         if arguments not in self._results:
-            compute = getattr(__import__(self.function.module, fromlist=[self.name]), self.name)
-            hits = compute(self.scope, *arguments)
+            hits = self.function.load()(self.scope, *arguments)
             if len(self._results) >= RESULTS_KEPT:
                 del self._results[next(iter(self._results))]
             self._results[arguments] = hits

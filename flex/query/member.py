@@ -5,8 +5,7 @@ from __future__ import annotations
 import functools
 import json
 
-from flex.cell import store
-from flex.vectors import tables
+from flex.cell import store, vector_tables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,11 +18,12 @@ if TYPE_CHECKING:
     Views = dict[str, tuple[tuple[str, ...], str]]
     """By name, each one's key and the test that the caller may read its row `t`."""
 
-TEAM = "team"
-
 
 class Member:
     """Whatever reads `db` reads past the front, and must itself keep to `readable`."""
+
+    has_sessions = False
+    """Whether its chunks are messages in sessions, which search ranks by their turns."""
 
     def __init__(
         self,
@@ -31,9 +31,8 @@ class Member:
         db: apsw.Connection | None = None,
         access: Access | None = None,
         own: OwnProject | None = None,
-        domains: list[str] | None = None,
     ) -> None:
-        """`own` is the project that the caller is kept to, and `domains` those of a team's records."""
+        """`own` is the project that the caller is kept to."""
         self.cell = cell
         self.db = db or store.open_reader(cell.path)
         self.readable: str | None = None
@@ -49,15 +48,13 @@ class Member:
             # One snapshot for every statement that answers this query.
             self.db.execute("BEGIN")
             self.db.execute("SELECT 1 FROM _meta LIMIT 1").fetchall()
-            if access and access.projects is not None and cell.in_history:
-                self._keep_to_sessions(access.sessions(self.db))
-            elif own and cell.in_history:
-                self._keep_to_sessions(own.sessions(self.db))
-            elif cell.kind == TEAM:
-                self._keep_to_records(None if access and access.names(cell) else own, domains)
+            self.keep_to_caller(access, own)
         except store.STORAGE_ERRORS as error:
             self.db.close(force=True)
             raise store.explain(error, cell.path) from error
+
+    def keep_to_caller(self, access: Access | None, own: OwnProject | None) -> None:
+        """Set `readable`, in a kind of cell that shows a caller only a part."""
 
     def id_of(self, n: int) -> str:
         found: str = self.db.execute("SELECT id FROM _raw_chunks WHERE n = ?", (n,)).get
@@ -83,31 +80,10 @@ class Member:
 
     def count_pending(self, at_most: int = -1) -> int:
         """How many of the chunks that the caller may read wait for vectors."""
-        return tables.count_pending(self.db, at_most, self.may_read("waiting.n"))
+        return vector_tables.count_pending(self.db, at_most, self.may_read("waiting.n"))
 
-    def _keep_to_sessions(self, sessions: list[int]) -> None:
-        from flex.query import visible
 
-        self.sessions = ",".join(map(str, sessions))
-        self.readable = "SELECT n FROM _raw_messages WHERE s IN (SELECT s FROM temp._raw_sessions)"
-        visible.keep_to_sessions(self.db, self.sessions)
-        others = "SELECT 1 FROM main._raw_sessions WHERE message_count AND s NOT IN (SELECT s FROM temp._raw_sessions)"
-        self.hides_some = bool(self.db.execute(f"SELECT EXISTS ({others})").get)
-
-    def _keep_to_records(self, own: OwnProject | None, domains: list[str] | None) -> None:
-        if own is None and domains is None:
-            return
-        from flex.notes.visible import quoted
-        from flex.query import visible
-
-        here = own.records() if own else "true"
-        allowed = "true" if domains is None else f"(domain IS NULL OR domain IN ({', '.join(map(quoted, domains))}))"
-        self.readable = "SELECT n FROM temp._raw_records"
-        visible.keep_to_records(self.db, f"{here} AND {allowed}")
-        self._views = {
-            "chunks": (("id",), "true"),
-            "sources": (("source_id",), "true"),
-            "conflicts": ((), "EXISTS (SELECT 1 FROM chunks c WHERE c.id = t.id)"),
-        }
-        others = f"SELECT 1 FROM main._raw_records WHERE {allowed} AND {here} IS NOT true"
-        self.hides_some = bool(self.db.execute(f"SELECT EXISTS ({others})").get)
+def make_views_again(db: apsw.Connection) -> None:
+    """Make temporary copies of the views, which read a temporary table in place of a stored one of its name."""
+    for (sql,) in db.execute("SELECT sql FROM main.sqlite_schema WHERE type = 'view'").fetchall():
+        db.execute(str(sql).replace("CREATE VIEW", "CREATE TEMP VIEW", 1))

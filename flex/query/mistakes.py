@@ -42,7 +42,7 @@ def explain(error: apsw.Error, scope: Scope, sql: str) -> FlexError:
 def _advice(message: str, scope: Scope, sql: str) -> str:
     problem, _, name = message.partition(": ")
     name = name.split(" - ")[0].strip('"').rpartition(".")[2]
-    tables = {**catalogue.views(scope.members[0].db), **{k: v.columns for k, v in functions.FUNCTIONS.items()}}
+    tables = {**catalogue.views(scope.members[0].db), **{k: v.columns for k, v in functions.offered().items()}}
     if problem == "no such column":
         used = {table: columns for table, columns in tables.items() if re.search(rf"\b{table}\b", sql, re.I)}
         elsewhere = [table for table, columns in tables.items() if name in columns and table not in used]
@@ -53,7 +53,7 @@ def _advice(message: str, scope: Scope, sql: str) -> str:
         if name in tables:
             return f"for another cell's, {guard.ATTACH_USAGE}"
         return nearest(name, tables, "views and table functions")
-    if problem == "no such function" and name in functions.FUNCTIONS:
+    if problem == "no such function" and name in functions.offered():
         return f"it gives a table: SELECT m.id, m.content FROM {name}('words') f JOIN messages m USING (id) LIMIT 10"
     if re.search(r"\b(bm25|snippet|highlight)\b.*context", message):
         if scope.members[0].readable:

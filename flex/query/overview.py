@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from flex.cell import kinds, registry
+from flex.cell import kinds, registry, vector_tables
 from flex.cell.cell import HISTORY
 from flex.query import catalogue, functions, presets
 from flex.query.answer import Answer
@@ -10,7 +10,6 @@ from flex.query.caller import Access
 from flex.query.presets import parts as statements
 from flex.query.run import run_sql
 from flex.text.excerpts import clipped
-from flex.vectors import tables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,12 +18,6 @@ if TYPE_CHECKING:
     from flex.query.scope import Scope
 
     Rows = list[dict[str, Any]]
-
-FUNCTION_NOTES = {
-    "search": "Words and meaning; the best 500.",
-    "keyword": 'Every match, in tool output too. "phrase", prefix*, AND, OR, NOT.',
-    "vec_ops": "By meaning: similar:TEXT suppress:TEXT diverse decay:DAYS centroid:ID from:A to:B pool:N.",
-}
 
 
 def orient(scope: Scope, whole: int) -> Answer:
@@ -68,8 +61,8 @@ def docs(scope: Scope, otherwise: str) -> str:
 
 def function_rows() -> Rows:
     return [
-        {"function": function.usage, "columns": " ".join(function.columns), "notes": FUNCTION_NOTES[name]}
-        for name, function in functions.FUNCTIONS.items()
+        {"function": function.usage, "columns": " ".join(function.columns), "notes": function.notes}
+        for function in functions.offered().values()
     ]
 
 
@@ -78,4 +71,4 @@ def described(preset: presets.Preset) -> dict[str, Any]:
 
 
 def has_vectors(scope: Scope) -> bool:
-    return any(tables.has_vectors(member.db, member.may_read("p.n")) for member in scope.members)
+    return any(vector_tables.has_vectors(member.db, member.may_read("p.n")) for member in scope.members)

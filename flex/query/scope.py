@@ -7,11 +7,10 @@ import json
 import apsw
 
 from flex.base.errors import FlexError
-from flex.cell import kinds
-from flex.query import functions, statement, wording
+from flex.query import functions, kinds, statement, wording
 from flex.query.caller import NO_PROJECT
 from flex.query.guard import Guard
-from flex.query.member import TEAM, Member
+from flex.query.member import Member
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,23 +48,15 @@ class Scope:
             own = OwnProject(self.home, self.caller.confined_to)
         for cell in cells:
             try:
-                if opener := kinds.ambient(cell):
-                    self.members.append(__import__(opener, fromlist=["open_member"]).open_member(self))
-                else:
-                    domains = self._domains() if cell.kind == TEAM else None
-                    self.members.append(Member(cell, (readers or {}).pop(cell.uuid, None), access, own, domains))
+                db = (readers or {}).pop(cell.uuid, None)
+                self.members.append(kinds.find(cell.kind).open_member(self, cell, db, access, own))
             except FlexError as error:
                 # One damaged cell must not hide the other hosts' history.
                 if not self.members and cell is cells[-1]:
                     raise
                 self.notice(f"{cell.name} is left out: {error.message}; see `flex health`")
         self._connections = [member.db for member in self.members]
-        if self.members[0].sessions is not None:
-            from flex.query import visible
-
-            visible.offer_graph(self.members)
-            if own:
-                visible.name_projects_alone(self.members, own.chosen_names)
+        kinds.find(self.kind).prepare_members(self.members, own)
         hidden = OTHER_PROJECTS if self.caller.confined_to else NO_PROJECT
         if own and any(member.hides_some for member in self.members) and hidden not in self._notices:
             # First, since a reply shortens its notices from the end.
@@ -82,15 +73,6 @@ class Scope:
         for db in self._connections:
             self.guard.watch(db)
         self.guard.restrict(self.db)
-
-    def _domains(self) -> list[str] | None:
-        """Those that config.toml binds the caller to."""
-        from flex.hosts import identity
-        from flex.notes.visible import bound_domains
-
-        who = self.caller.identity or identity.of_process(self.home, self.caller.host)
-        names = (who["agent"], self.caller.host or who.get("host"))
-        return bound_domains(self.home, {name.lower() for name in names if name})
 
     def use_front(self, db: apsw.Connection) -> None:
         """Run the user's SQL there from now on."""

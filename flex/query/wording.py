@@ -67,11 +67,10 @@ def may_need_vectors(text: str, home: Home) -> bool:
     text = text.strip()
     if not is_preset_call(text):
         return not is_sql(text) or _calls_the_model(text)
-    from flex.cell.kinds import KINDS
-    from flex.query import presets
+    from flex.query import kinds, presets
 
     try:
-        found = (presets.load(text.split(maxsplit=1)[0][1:], kind, home) for kind in KINDS)
+        found = (presets.load(text.split(maxsplit=1)[0][1:], kind, home) for kind in kinds.table())
         preset = next(filter(None, found), None)
     except FlexError:
         return False

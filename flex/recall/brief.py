@@ -8,9 +8,9 @@ from contextlib import suppress
 import apsw
 
 from flex.search.scorer.excerpt import opening
-from flex.search.scorer.item import Item, key_of
 from flex.search.scorer.project import AMONG, Part, Project, rows_of
 from flex.search.scorer.turns import conclusion
+from flex.text.item import Item, key_of
 
 SESSIONS = 4
 SESSIONS_AFTER_COMPACTION = 2

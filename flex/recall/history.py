@@ -7,9 +7,9 @@ import apsw
 from flex.search.scorer.cues import NO_SUBJECT
 from flex.search.scorer.excerpt import excerpt
 from flex.search.scorer.gate import judge
-from flex.search.scorer.item import Item, key_of
 from flex.search.scorer.turns import Turn, Wording, conclusion
 from flex.text import fence
+from flex.text.item import Item, key_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

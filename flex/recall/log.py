@@ -6,7 +6,6 @@ import os
 import time
 
 from flex.base import json_lines
-from flex.search.scorer import settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
 
     from flex.base.home import Home
     from flex.hooks.event import Event
-    from flex.search.scorer.item import Item
+    from flex.text.item import Item
 
 FILE, OLDER = "log.jsonl", "log.jsonl.1"
 MOST_BYTES = 256 * 1024
@@ -35,7 +34,7 @@ def record(home: Home, event: Event, hook: str, items: list[Item], text: str, wh
         "items": [{"id": item.id, "host": item.host, "type": item.kind, "reason": item.why} for item in items],
     }
     if json_lines.append(home, FILE, entry=entry) > MOST_BYTES:
-        os.replace(home.path(settings.FOLDER, FILE), home.path(settings.FOLDER, OLDER))
+        os.replace(home.path(json_lines.FOLDER, FILE), home.path(json_lines.FOLDER, OLDER))
 
 
 def entries(home: Home) -> list[dict[str, Any]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from flex.cell.cell import HISTORY
+from flex.cell.vector_tables import has_vectors
 from flex.notes.places import Places
 from flex.query.answer import Answer
 from flex.query.cuts import WHOLE, Cuts
@@ -14,7 +15,6 @@ from flex.recall.history import recall as recall_turns
 from flex.search.scorer.cues import Cues
 from flex.search.scorer.project import Project
 from flex.text import fence
-from flex.vectors.tables import has_vectors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

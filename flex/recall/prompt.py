@@ -8,9 +8,9 @@ import time
 from flex.base import fast_json
 from flex.hooks.translate import load_host
 from flex.search.scorer.cues import NO_SUBJECT, Cues
-from flex.search.scorer.item import Item
 from flex.search.scorer.settings import Settings
 from flex.text import fence
+from flex.text.item import Item
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,15 +7,14 @@ import time
 
 from flex.base import json_lines
 from flex.recall import log
-from flex.search.scorer import settings
-from flex.search.scorer.item import checksum
 from flex.text import fence
+from flex.text.item import checksum
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.base.home import Home
     from flex.hooks.event import Event
-    from flex.search.scorer.item import Item
+    from flex.text.item import Item
 
 FOLDER = "sessions"
 KEPT_SECONDS = 90 * 86_400
@@ -80,7 +79,7 @@ class Trial(Session):
 
 def drop_old(home: Home) -> None:
     try:
-        for entry in os.scandir(home.path(settings.FOLDER, FOLDER)):
+        for entry in os.scandir(home.path(json_lines.FOLDER, FOLDER)):
             if entry.stat().st_mtime < time.time() - KEPT_SECONDS:
                 os.unlink(entry.path)
     except FileNotFoundError:

@@ -9,14 +9,15 @@ from typing import Any
 
 from flex.base import modes, phrases, service_socket
 from flex.base.errors import FlexError
-from flex.base.home import Home
+from flex.base.home import Home, current_folder
 from flex.cell import kinds, leftovers, registry, store
 from flex.cell.cell import HISTORY, Cell
 from flex.cell.exclusions import excluded_projects
+from flex.cell.integrity import integrity_problem
 from flex.cell.report import Report, report
-from flex.history.upkeep.repair import integrity_problem
 from flex.hosts import HOSTS
 from flex.install import status as installs
+from flex.notes.places import Places
 from flex.query import engine
 from flex.query.caller import Access
 from flex.serve import health_exclusions, health_folders
@@ -54,7 +55,7 @@ class Health:
 def check(home: Home, before_cell: Callable[[Cell], None] = lambda cell: None) -> Health:
     modes.restore(home)
     leftovers.sweep(home)
-    leftovers.sweep_notes(home)
+    leftovers.sweep_notes(Places(home, current_folder()).folders())
     health = Health(service=state.facts(home))
     try:
         excluded = excluded_projects(home)
@@ -159,7 +160,8 @@ def _check_reading(home: Home, cell: Cell, facts: Report, health: Health) -> Non
         reason = f"could not read {phrases.count(len(reading.failed), 'file')}, such as {home.shorten(path)}: {why}"
         health.problem(cell.name, reason, sync)
     if reading.silent:
-        reason = f"found no message in {phrases.count(len(reading.silent), 'file')}, such as {home.shorten(reading.silent[0])}"
+        files = phrases.count(len(reading.silent), "file")
+        reason = f"found no message in {files}, such as {home.shorten(reading.silent[0])}"
         # One odd file is usual. If none yields anything, the host has changed its format.
         say = health.problem if len(reading.silent) == reading.files else health.notice
         say(cell.name, f"{reason}; a newer flex may read more", "bash install.sh")

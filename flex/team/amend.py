@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from flex.base.errors import FlexError, UsageError
-from flex.history.upkeep.forget import apply_tombstones
+from flex.cell import scrubbing
 from flex.team import offer, outbox
 from flex.team.node import Node, Server
 from flex.team.pool import Pool
@@ -35,7 +35,7 @@ def delete(node: Node, servers: list[Server], id: str) -> list[Server]:
         with node.writing():
             for server in servers:
                 outbox.put(node, server, id, None, source=None, as_admin=bool(server.admin))
-        apply_tombstones.owe_scrub(exchange.run.cell)
+        scrubbing.owe_scrub(exchange.run.cell)
         with exchange.run.commit():
             for server in servers:
                 pool.drop([id], server.key)

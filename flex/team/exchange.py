@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from flex.base.errors import FlexError
-from flex.cell import store
+from flex.cell import scrubbing, store
 from flex.cell.refresh import Run
-from flex.history.upkeep.forget import apply_tombstones
 from flex.team import outbox, vectors
 from flex.team.node import Node, Server
 from flex.team.pool import Pool, cleaned
@@ -48,7 +47,7 @@ class Exchange:
         problem = "; ".join(server.problem for server in self.node.servers() if server.problem)
         with self.run.write_lock(), self.run.db:
             store.set_meta(self.run.db, store.PROBLEM_KEY, problem or None)
-        apply_tombstones.scrub(self.run.home, self.run.cell, self.run.db)
+        scrubbing.scrub(self.run.home, self.run.cell, self.run.db)
         return rows
 
     def push(self, server: Server, remote: Remote, which: str = outbox.PENDING) -> dict[str, int]:
@@ -92,7 +91,7 @@ class Exchange:
             except RewoundError:
                 with self.run.commit():
                     Pool(self.run.db, self.node.machine).drop_server(server.key, keep_tombstones=True)
-                apply_tombstones.owe_scrub(self.run.cell)
+                scrubbing.owe_scrub(self.run.cell)
                 setbacks += 1
             else:
                 self._take(server, page, pool)
@@ -122,7 +121,7 @@ class Exchange:
                 if record.id not in hidden and (record.head.deleted or not doomed):
                     pool.store(server.key, record)
             if pool.removed > removed:
-                apply_tombstones.owe_scrub(self.run.cell)
+                scrubbing.owe_scrub(self.run.cell)
             row = (server.key, server.name, page.cursor)
             self.run.db.execute("INSERT OR REPLACE INTO _sync_servers VALUES (?, ?, ?)", row)
 

@@ -4,8 +4,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from flex.base.home import Home, current_folder
-from flex.cell import store
-from flex.history.upkeep.forget import apply_tombstones
+from flex.cell import scrubbing, store
 from flex.history.upkeep.forget.selection import SHORTEST_PREFIX, Selection, folded
 from flex.notes.places import Places
 from flex.team import note_versions, outbox, pool
@@ -73,7 +72,7 @@ def forget(home: Home, ids: list[str], named: tuple[str, ...]) -> int:
                             node.db.execute("INSERT OR IGNORE INTO hidden VALUES (?)", (id,))
             waiting = {id for server in servers for id in outbox.deletions(node, server)}
             if gone := [id for id in {*ids, *waiting} if cell.copies(id)]:
-                apply_tombstones.owe_scrub(exchange.run.cell)
+                scrubbing.owe_scrub(exchange.run.cell)
                 with exchange.run.commit():
                     cell.drop(gone)
     return len(waiting)

@@ -4,10 +4,9 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from flex.cell import store
+from flex.cell import scrubbing, store
 from flex.cell.migrate import migrate
 from flex.cell.refresh import Refreshed, Run, refresh_lock
-from flex.history.upkeep.forget import apply_tombstones
 from flex.team import pool
 from flex.team.changes import TRIED_KEY
 from flex.team.collect import collect
@@ -37,7 +36,7 @@ def exchanging(node: Node) -> Iterator[Exchange]:
             run = Run(home, cell, db, None, None, None, True, None)
             drop_left(node, run)
             yield Exchange(node, run)
-            apply_tombstones.scrub(home, cell, db)
+            scrubbing.scrub(home, cell, db)
     except store.STORAGE_ERRORS as error:
         raise store.explain(error, cell.path) from error
 
@@ -47,6 +46,6 @@ def drop_left(node: Node, run: Run) -> None:
     wanted = {server.key for server in node.servers() if server.pulls}
     for (key,) in run.db.execute("SELECT server FROM _sync_servers").fetchall():
         if key not in wanted:
-            apply_tombstones.owe_scrub(run.cell)
+            scrubbing.owe_scrub(run.cell)
             with run.commit():
                 pool.Pool(run.db, node.machine).drop_server(str(key))

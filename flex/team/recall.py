@@ -9,11 +9,11 @@ from flex.query.own_project import OwnProject
 from flex.search.scorer.cues import Cues
 from flex.search.scorer.excerpt import excerpt
 from flex.search.scorer.gate import judge
-from flex.search.scorer.item import Item, key_of
 from flex.search.scorer.project import AMONG, Part, numbers_in, open_at_once, own_cells
 from flex.search.scorer.settings import Settings
 from flex.search.scorer.turns import READ_CHARACTERS, Turn, Wording
 from flex.text import fence
+from flex.text.item import Item, key_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

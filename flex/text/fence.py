@@ -8,7 +8,7 @@ from flex.text.recalled import TAG, WARNING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from flex.search.scorer.item import Item
+    from flex.text.item import Item
 
 OPENING = f"<{TAG}>\n{WARNING}"
 CLOSING = f"</{TAG}>"

@@ -6,8 +6,7 @@ import contextlib
 import time
 
 from flex.base.locks import Lock
-from flex.cell import store
-from flex.vectors import tables
+from flex.cell import store, vector_tables
 from flex.vectors.model_files import fetch, locate
 from flex.vectors.models import ModelError
 from flex.vectors.space import Space, model_for, read_space, write_space
@@ -51,13 +50,13 @@ def drain(
     lock = Lock(home, f"{cell.uuid}.embed", wait=seconds if wait else 0)
     try:
         with contextlib.closing(store.open_reader(cell.path)) as db:
-            if tables.count_pending(db, at_most=1):
+            if vector_tables.count_pending(db, at_most=1):
                 if lock.acquire():
                     _drain_locked(home, cell, db, deadline, download, progress)
             elif download and (space := read_space(db)):
                 # Queries need the model too, and may not download it.
                 _mend(home, model_for(home, space))
-            return tables.count_pending(db)
+            return vector_tables.count_pending(db)
     except store.STORAGE_ERRORS as error:
         raise store.explain(error, cell.path) from error
     finally:
@@ -104,12 +103,12 @@ def fill(
     space = space_of(encoder)
     done, total, size = 0, 0, FIRST_BATCH_PASSAGES
     while time.monotonic() < deadline:
-        if tables.has_unseen(db):
+        if vector_tables.has_unseen(db):
             with write() as writer, writer:
-                tables.enqueue(writer)
+                vector_tables.enqueue(writer)
             total = 0
         if progress:
-            total = total or done + tables.count_pending(db)
+            total = total or done + vector_tables.count_pending(db)
             progress(done, max(done, total))
         began = time.monotonic()
         batch = _embed_newest(db, encoder, threads, size)
@@ -124,7 +123,7 @@ def fill(
             for n, (content, passages) in batch.items():
                 # While the model ran, a chunk may have been forgotten, or have lost a secret and so wait anew.
                 if writer.execute(_TAKE_IF_UNCHANGED, {"n": n, "content": content}).get:
-                    tables.store(writer, n, passages)
+                    vector_tables.store(writer, n, passages)
         done += len(batch)
         now = time.monotonic()
         rate = size / max(now - began, 0.001)
@@ -157,7 +156,7 @@ def _drain_locked(
 
 def _embed_newest(
     db: apsw.Connection, encoder: Encoder, threads: int, size: int
-) -> dict[int, tuple[str, list[tables.Passage]]]:
+) -> dict[int, tuple[str, list[vector_tables.Passage]]]:
     """Whole chunks, with about `size` passages between them. A text that the cell already has is not run again."""
     from hashlib import blake2b
 
@@ -166,7 +165,7 @@ def _embed_newest(
     spans: dict[int, list[tuple[int, int, int]]] = {}
     texts: dict[int, str] = {}
     contents: dict[int, str] = {}
-    with contextlib.closing(tables.newest_waiting(db)) as waiting:
+    with contextlib.closing(vector_tables.newest_waiting(db)) as waiting:
         for n, content in waiting:
             spans[n], contents[n] = [], content
             for start, stop in passages(content):
@@ -177,7 +176,7 @@ def _embed_newest(
             size -= max(1, len(spans[n]))
             if size <= 0:
                 break
-    vectors = {digest: known for digest in texts if (known := tables.known_vector(db, digest))}
+    vectors = {digest: known for digest in texts if (known := vector_tables.known_vector(db, digest))}
     new = [digest for digest in texts if digest not in vectors]
     for digest, vector in zip(new, encoder.documents([texts[digest] for digest in new], threads), strict=True):
         vectors[digest] = vector.astype("<f4").tobytes()

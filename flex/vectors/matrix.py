@@ -17,10 +17,10 @@ import numpy as np
 
 from flex.base.errors import FlexError
 from flex.base.locks import Lock
+from flex.cell.vector_erasing import cache_folder
+from flex.cell.vector_tables import PASSAGES, VECTOR
 from flex.vectors.encoder import unit
-from flex.vectors.erase import cache_folder
 from flex.vectors.models import ModelError
-from flex.vectors.tables import PASSAGES, VECTOR
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

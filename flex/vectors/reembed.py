@@ -19,12 +19,12 @@ import numpy as np
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.locks import Lock
-from flex.cell import store
+from flex.cell import store, vector_tables
 from flex.cell.cell import Cell
+from flex.cell.vector_erasing import cache_folder
 from flex.text.passages import passages
-from flex.vectors import backlog, models, tables
+from flex.vectors import backlog, models
 from flex.vectors.encoder import Encoder, thread_count
-from flex.vectors.erase import cache_folder
 from flex.vectors.matrix import open_matrix
 from flex.vectors.space import MODEL_KEY, default_model, read_space, write_space
 
@@ -49,7 +49,7 @@ def plan(home: Home, cell: Cell, model_name: str | None) -> Plan:
     with closing(store.open_reader(cell.path)) as db:
         old_model = store.get_meta(db, MODEL_KEY)
         model = models.named(home, (old_model or default_model(home)) if model_name is None else model_name)
-        texts = db.execute(f"SELECT c.content FROM ({tables.wanted(db)}) w CROSS JOIN _raw_chunks c USING (n)")
+        texts = db.execute(f"SELECT c.content FROM ({vector_tables.wanted(db)}) w CROSS JOIN _raw_chunks c USING (n)")
         counts = [count for (text,) in texts if (count := len(passages(text)))]
     return Plan(cell, old_model, model, len(counts), sum(counts), home.path("backups", f"{cell.uuid}.reembed.db"))
 
@@ -103,7 +103,7 @@ def _open_copy(cell: Cell, encoder: Encoder, draft: str) -> apsw.Connection:
     store.copy_file(cell.path, draft)
     copy = store.open_writer(draft)
     with copy:
-        tables.clear(copy)
+        vector_tables.clear(copy)
         write_space(copy, space)
         store.set_meta(copy, DRAFT_KEY, space.revision)
     return copy
@@ -120,13 +120,13 @@ def _unfinished_revision(draft: str) -> str | None:
 def _find_fault(copy: apsw.Connection, encoder: Encoder) -> str | None:
     if (verdict := copy.execute("PRAGMA integrity_check(1)").get) != "ok":
         return str(verdict)
-    if tables.count_pending(copy):
+    if vector_tables.count_pending(copy):
         return "some chunks have no vector"
-    wrong = f"SELECT 1 FROM {tables.PASSAGES} WHERE length({tables.VECTOR}) IS NOT ? LIMIT 1"
+    wrong = f"SELECT 1 FROM {vector_tables.PASSAGES} WHERE length({vector_tables.VECTOR}) IS NOT ? LIMIT 1"
     if copy.execute(wrong, (4 * encoder.width,)).get:
         return f"a vector is not {encoder.width} numbers wide"
     sample = copy.execute(
-        f"SELECT c.content, p.start, p.stop, {tables.VECTOR} FROM {tables.PASSAGES}"
+        f"SELECT c.content, p.start, p.stop, {vector_tables.VECTOR} FROM {vector_tables.PASSAGES}"
         " WHERE p.p IN (SELECT p FROM _enrich_passages ORDER BY random() LIMIT ?)",
         (SAMPLED_VECTORS,),
     )
@@ -149,7 +149,7 @@ def _swap(home: Home, planned: Plan, copy: apsw.Connection, encoder: Encoder) ->
         shutil.move(unfinished, planned.backup)
         store.remove_file(unfinished)
         with db:
-            tables.clear(db)
+            vector_tables.clear(db)
             write_space(db, backlog.space_of(encoder))
             _move_vectors(copy, db)
         store.shrink_log(db)
@@ -158,10 +158,10 @@ def _swap(home: Home, planned: Plan, copy: apsw.Connection, encoder: Encoder) ->
 def _move_vectors(copy: apsw.Connection, db: apsw.Connection) -> None:
     """A chunk that the cell no longer has, word for word, gets none."""
     rows = copy.execute(
-        f"SELECT p.n, p.start, p.stop, p.digest, {tables.VECTOR}, iif(p.vector IS NULL, c.content, NULL)"
-        f" FROM {tables.PASSAGES} ORDER BY p.p"
+        f"SELECT p.n, p.start, p.stop, p.digest, {vector_tables.VECTOR}, iif(p.vector IS NULL, c.content, NULL)"
+        f" FROM {vector_tables.PASSAGES} ORDER BY p.p"
     )
     for n, group in itertools.groupby(rows, key=lambda row: row[0]):
         found = list(group)
         if db.execute("SELECT 1 FROM _raw_chunks WHERE n = ? AND content = ?", (n, found[0][5])).get:
-            tables.store(db, n, [row[1:5] for row in found])
+            vector_tables.store(db, n, [row[1:5] for row in found])

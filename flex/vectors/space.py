@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import os
-
 from flex.base.config import Config
 from flex.base.home import Home
+from flex.cell.vector_tables import GENERATION_KEY, has_vectors, new_generation
 from flex.vectors import models
 from flex.vectors.models import Model, ModelError
-from flex.vectors.tables import has_vectors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import apsw
 
-MODEL_KEY, GENERATION_KEY = "vec:model", "vec:generation"
+MODEL_KEY = "vec:model"
 KEYS = (MODEL_KEY, "vec:revision", "vec:dim", "vec:serve_dim")
 """In `_meta`: what says which space it is, in the order of `Space`'s arguments."""
 
@@ -67,10 +65,6 @@ def write_space(db: apsw.Connection, space: Space) -> None:
     values = (space.model, space.revision, str(space.width), str(space.scored_width), "")
     db.executemany("INSERT OR REPLACE INTO _meta VALUES (?, ?)", zip((*KEYS, GENERATION_KEY), values, strict=True))
     new_generation(db)
-
-
-def new_generation(db: apsw.Connection) -> None:
-    db.execute("UPDATE _meta SET value = ? WHERE key = ?", (os.urandom(8).hex(), GENERATION_KEY))
 
 
 def default_model(home: Home) -> str:

@@ -8,8 +8,8 @@ import os
 
 from flex.base import limits
 from flex.base.errors import FlexError
+from flex.cell import vector_tables
 from flex.cell.store import STORAGE_ERRORS, explain, open_reader
-from flex.vectors import tables
 from flex.vectors.model_files import NotDownloadedError, locate
 from flex.vectors.models import ModelError
 from flex.vectors.space import default_model, describe_mix, model_for, read_space, space_in_use
@@ -45,7 +45,7 @@ def vector_status(home: Home, cell: Cell) -> VectorStatus:
 
 def _read_status(home: Home, cell: Cell) -> VectorStatus:
     with contextlib.closing(open_reader(cell.path)) as db, db:
-        embedded, pending = tables.count_embedded(db), tables.count_pending(db)
+        embedded, pending = vector_tables.count_embedded(db), vector_tables.count_pending(db)
         name = "unknown"
         try:
             space = read_space(db)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from flex.base.home import Home
 from flex.cell import store
 from flex.cell.cell import Cell
-from flex.vectors.erase import cache_folder
+from flex.cell.vector_erasing import cache_folder
 from flex.vectors.matrix import drop_if_damaged, open_matrix, rows_on_disk
 from flex.vectors.space import read_space
 

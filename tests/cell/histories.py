@@ -12,8 +12,9 @@ from pathlib import Path
 import apsw
 
 from flex.base.home import Home
-from flex.cell import modules, registry, store
+from flex.cell import registry, store
 from flex.cell.refresh import refresh
+from flex.history import setup as history_setup
 from flex.history.derive.update import enrich
 from flex.history.readers import SOURCES
 from tests.support import REPO
@@ -83,7 +84,7 @@ def generate(home, megabytes, seed=1):
 def build(name=None, env=None):
     """What `flex init --module claude-code --no-embed` does, without starting a process."""
     place = Home({**os.environ, **(env or {})})
-    cell = modules.set_up(place, SOURCES["claude-code"], name=name, embed=False)
+    cell = history_setup.set_up(place, SOURCES["claude-code"], name=name, embed=False)
     refresh(place, cell)
     enrich(place)
     return cell

@@ -4,8 +4,8 @@ import os
 import subprocess
 
 from flex.base.home import Home
-from flex.cell import modules
 from flex.cell.refresh import refresh
+from flex.history import setup as history_setup
 from flex.history.readers import SOURCES
 
 
@@ -45,7 +45,7 @@ def index(home, *sessions):
     for session in sessions:
         session.save(home)
     for host in dict.fromkeys(session.host for session in sessions):
-        refresh(Home(), modules.set_up(Home(), SOURCES[host], embed=False))
+        refresh(Home(), history_setup.set_up(Home(), SOURCES[host], embed=False))
 
 
 def bash(session, command, output="", **outcome):

@@ -9,9 +9,10 @@ import pytest
 import zstandard
 
 from flex.base.home import Home
-from flex.cell import modules, registry
+from flex.cell import registry
 from flex.cell.belonging import DOUBT, NO, YES, Projects
 from flex.cell.refresh import refresh
+from flex.history import setup as history_setup
 from flex.recall import switches
 from flex.serve import health
 from tests.cell.histories import Transcript, build, contents, files_holding
@@ -78,7 +79,7 @@ def test_no_host_stores_a_worktree_that_was_removed_before_its_history_was_read(
     host.turn(SECRET, "Done.")
     host.close()
 
-    cell = modules.set_up(Home(), modules.find_module(host.host), embed=False)
+    cell = history_setup.set_up(Home(), history_setup.find_module(host.host), embed=False)
     refresh(Home(), cell)
     assert is_out(home)
 
@@ -291,7 +292,7 @@ def test_a_host_that_records_no_folder(home):
     }
     home.write(f".gemini/tmp/{digest}/chats/session-2026-03-01T09-00-abcd1234.json", json.dumps(chat))
     for host in ("cursor", "gemini"):
-        refresh(Home(), modules.set_up(Home(), modules.find_module(host), embed=False))
+        refresh(Home(), history_setup.set_up(Home(), history_setup.find_module(host), embed=False))
     assert is_out(home)
     exclude(home)
     sync()

@@ -10,10 +10,8 @@ import pytest
 
 from flex import FlexError, connect
 from flex.base.home import Home
-from flex.cell import store
+from flex.cell import scrubbing, store, vector_tables
 from flex.cell.refresh import refresh
-from flex.history.upkeep.forget import apply_tombstones
-from flex.vectors import tables
 from tests.cell.histories import (
     DAY,
     JANUARY_10,
@@ -88,8 +86,8 @@ def test_the_rest_of_a_large_history_and_its_index_stay(home, flex):
 def test_its_vectors_go_too(home, flex, talk):
     cell = build()
     with store.writing(Home(), cell) as db, db:
-        tables.store(db, 1, [(0, 9, 1, b"first vector"), (9, 20, 2, b"second vector")])
-        tables.store(db, 2, [(0, 9, 3, b"innocent vector")])
+        vector_tables.store(db, 1, [(0, 9, 1, b"first vector"), (9, 20, 2, b"second vector")])
+        vector_tables.store(db, 2, [(0, 9, 3, b"innocent vector")])
     flex("forget", f"{talk.id}_1", "--yes")
     assert files_holding(home / ".flex", "first vector") == files_holding(home / ".flex", "second vector") == []
     assert rows("SELECT embedding FROM _enrich_passages JOIN _raw_chunks USING (n)") == [(b"innocent vector",)]
@@ -309,7 +307,7 @@ def test_a_reader_that_never_ends_is_reported_and_outlasted(home, flex, talk, mo
     with closing(store.open_reader(cell.path)) as reader:
         reader.execute("BEGIN; SELECT count(*) FROM messages").fetchall()
         killed_at("flex.cell.store:replace_file", "forget", "--text", SECRET, "--yes")
-        monkeypatch.setattr(apply_tombstones, "READERS_WAIT_MS", 10)
+        monkeypatch.setattr(scrubbing, "READERS_WAIT_MS", 10)
         with pytest.raises(FlexError, match="another program reads it"):
             refresh(Home(), cell)
     flex("sync")

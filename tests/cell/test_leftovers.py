@@ -6,11 +6,10 @@ from contextlib import closing
 import pytest
 
 from flex.base.home import Home
-from flex.cell import leftovers, store
+from flex.cell import leftovers, scrubbing, store
 from flex.cell.workspace import workspace
 from flex.cli.app import run
 from flex.history.store import captured
-from flex.history.upkeep.forget import apply_tombstones
 from tests.cell.histories import Transcript, build, contents, files_holding, killed_at, overwrite
 
 SECRET = "zq7xwombat4417"
@@ -27,15 +26,15 @@ def talk(home):
 
 def test_turns_captured_meanwhile_are_kept_but_for_the_forgotten_text(home, talk, monkeypatch):
     cell = build()
-    drop_copies = apply_tombstones.drop_copies
+    drop_copies = scrubbing.drop_copies
 
     def capture_first(*arguments):
-        monkeypatch.setattr(apply_tombstones, "drop_copies", drop_copies)
+        monkeypatch.setattr(scrubbing, "drop_copies", drop_copies)
         captured.set_down(cell, "one", "/work/shop", f"Who named it {SECRET}?", "Nobody knows.")
         captured.hold_prompt(cell, "two", "/work/shop", "Why the timeout?")
         drop_copies(*arguments)
 
-    monkeypatch.setattr(apply_tombstones, "drop_copies", capture_first)
+    monkeypatch.setattr(scrubbing, "drop_copies", capture_first)
 
     assert run(["forget", "--text", SECRET, "--yes"]) == 0
 

@@ -9,8 +9,8 @@ from flex.base.home import Home
 from flex.cell import schema, store
 from flex.cell.migrate import migrate
 from flex.cell.refresh import refresh
+from flex.cell.repair import repair
 from flex.cli.app import run
-from flex.history.upkeep.repair import repair
 from tests.cell.histories import Transcript, build, contents, killed_at, overwrite, rows
 
 ADD_COLUMN = "ALTER TABLE _raw_messages ADD COLUMN mood TEXT"

@@ -7,8 +7,9 @@ import subprocess
 import pytest
 
 from flex.base.home import Home
-from flex.cell import modules, registry, store
+from flex.cell import registry, store
 from flex.cell.refresh import refresh
+from flex.history import setup as history_setup
 from flex.history.readers import SOURCES
 from tests.cell.histories import DAY, JANUARY_10, Transcript, build, contents, files_holding, rows
 from tests.sources.hosts import EVERY
@@ -60,7 +61,7 @@ def test_no_host_is_stored_twice(home, new, kind):
     host.run("make test", "1 failed")
     host.close()
     old = Home()
-    assert refresh(old, modules.set_up(old, SOURCES[kind.host], embed=False)).added
+    assert refresh(old, history_setup.set_up(old, SOURCES[kind.host], embed=False)).added
     move(home, new)
 
     (cell,) = registry.list_cells(Home(new.env))

@@ -11,9 +11,9 @@ import pytest
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import store
+from flex.cell.vector_erasing import drop_caches, erase_vectors
 from flex.vectors import reembed
 from flex.vectors.encoder import Encoder
-from flex.vectors.erase import drop_caches, erase_vectors
 from tests.embed.cells import answer, build, read, stored_vectors
 from tests.embed.tiny_model import WORDS, TinyModel
 from tests.sources.transcripts import Claude

@@ -11,7 +11,8 @@ import pytest
 
 import flex as flex_api
 from flex.base.home import Home
-from flex.cell import modules, refresh, store
+from flex.cell import refresh, registry, store
+from flex.history import setup as history_setup
 from flex.history.readers import SOURCES
 from flex.history.store import prepare, writer
 from flex.query import freshness
@@ -46,7 +47,7 @@ def test_any_appends_kills_and_refreshes_equal_one_clean_build(home, monkeypatch
     original = busy_claude()
     sessions = [original, original.fork("fork", 2).turn("more", "Done.")] if seed % 2 else [busy_codex("legacy")]
     source = SOURCES[sessions[0].host]
-    cell = modules.set_up(Home(), source, embed=False)
+    cell = history_setup.set_up(Home(), source, embed=False)
     monkeypatch.setattr(prepare, "LOAD_CHARACTERS", chance.choice([1, 10**6]))
 
     def die(*_):
@@ -65,7 +66,7 @@ def test_any_appends_kills_and_refreshes_equal_one_clean_build(home, monkeypatch
     grown = [rows(query) for query in EVERYTHING]
 
     monkeypatch.setenv("FLEX_HOME", str(home / "clean"))
-    modules.set_up(Home(), source, embed=False)
+    history_setup.set_up(Home(), source, embed=False)
     assert grown == [rows(query) for query in EVERYTHING]
     assert all(grown)
 
@@ -73,7 +74,7 @@ def test_any_appends_kills_and_refreshes_equal_one_clean_build(home, monkeypatch
 @pytest.mark.parametrize("seed", range(6))
 def test_rewrites_and_truncations_keep_every_earlier_message_once(home, seed):
     chance = random.Random(seed)
-    cell = modules.set_up(Home(), SOURCES["claude-code"], embed=False)
+    cell = history_setup.set_up(Home(), SOURCES["claude-code"], embed=False)
     session, said, ids = Claude(), [], {}
     for step in range(15):
         change = chance.choice(["append", "truncate", "drop head", "drop line", "move"])
@@ -113,7 +114,7 @@ def test_a_short_catch_up_takes_the_newest_first_and_says_what_is_left(home, fle
     for day in (1, 3, 2):
         os.utime(Claude(str(day), day).user(f"day {day}").save(home), (day * 86400,) * 2)
     monkeypatch.setattr(refresh.time, "monotonic", iter(range(0, 10**6, 10)).__next__)
-    (cell,) = modules.registry.list_cells(Home())
+    (cell,) = registry.list_cells(Home())
     (notice,) = freshness.catch_up(Home(), [cell])
     assert "behind by" in notice
     with contextlib.closing(store.open_reader(cell.path)) as db:
@@ -123,7 +124,7 @@ def test_a_short_catch_up_takes_the_newest_first_and_says_what_is_left(home, fle
 def test_one_file_that_trips_the_reader_costs_nothing_else(home, flex, monkeypatch):
     bad, good = Claude("bad").user("first"), Claude("good").user("second")
     bad.save(home)
-    cell = modules.set_up(Home(), SOURCES["claude-code"], embed=False)
+    cell = history_setup.set_up(Home(), SOURCES["claude-code"], embed=False)
     refresh.refresh(Home(), cell)
     bad.user("third").save(home)
     good.save(home)

@@ -9,9 +9,10 @@ import pytest
 
 from flex.base.home import Home
 from flex.cell import store
+from flex.cell.integrity import integrity_problem
 from flex.cell.refresh import refresh
+from flex.cell.repair import repair
 from flex.history.derive.update import enrich
-from flex.history.upkeep.repair import integrity_problem, repair
 from tests.cell.histories import (
     Transcript,
     build,
@@ -198,8 +199,8 @@ def test_a_killed_repair_loses_nothing(home, flex, step):
     wipe(cell, [1])
     if step == "os:replace":
         # Between setting the damaged file aside and putting the new one in its place.
-        swap = "import flex.history.upkeep.repair.rebuild as r; real = r._set_aside\n"
-        swap += "r._set_aside = lambda *a: (real(*a), r.drop_caches())"
+        swap = "import flex.history.upkeep.repair.rebuild as r; real = r.set_aside\n"
+        swap += "r.set_aside = lambda *a: (real(*a), r.drop_caches())"
         killed_at("flex.history.upkeep.repair.rebuild:drop_caches", "sync", setup=swap)
     else:
         killed_at(step, "sync")

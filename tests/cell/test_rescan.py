@@ -12,15 +12,14 @@ import pytest
 
 from flex.base.home import Home
 from flex.base.locks import is_held
-from flex.cell import archive, registry, schema, store
-from flex.cell.kinds import KINDS
+from flex.cell import archive, registry, schema, store, vector_tables
 from flex.cell.refresh import refresh
 from flex.cell.rescan import background, columns, version
 from flex.history.store import captured, prepare, writer
 from flex.history.upkeep.transfer.export import export
+from flex.kinds import KINDS
 from flex.sources.web import Item
 from flex.text.redact import decoded, text
-from flex.vectors import tables
 from flex.web import writer as web_writer
 from tests.cell.histories import (
     Transcript,
@@ -163,9 +162,7 @@ def test_a_session_whose_transcript_is_gone_loses_the_secret_and_nothing_else(ho
     assert "Anotado, senha: [redacted]" in contents()
 
 
-@pytest.mark.parametrize(
-    "step", ["flex.cell.rescan.run:rescan_columns", "flex.history.upkeep.forget.apply_tombstones:_rewrite"]
-)
+@pytest.mark.parametrize("step", ["flex.cell.rescan.run:rescan_columns", "flex.cell.scrubbing:_rewrite"])
 def test_after_a_kill_it_goes_on(home, talk, earlier_rules, step):
     with earlier_rules():
         cell = build()
@@ -196,9 +193,9 @@ def test_vectors_of_the_old_text_go_and_new_ones_are_owed(home, talk, earlier_ru
     with earlier_rules():
         cell = build()
     with store.writing(Home(), cell) as db:
-        tables.enqueue(db)
-        for n, _ in tables.newest_waiting(db).fetchall():
-            tables.store(db, n, [(0, 1, n, b"vector")])
+        vector_tables.enqueue(db)
+        for n, _ in vector_tables.newest_waiting(db).fetchall():
+            vector_tables.store(db, n, [(0, 1, n, b"vector")])
         db.execute("DELETE FROM _enrich_backlog")
 
     refresh(Home(), cell)

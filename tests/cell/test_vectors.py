@@ -12,10 +12,10 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.locks import Lock
 from flex.cell import store
+from flex.cell.vector_erasing import drop_caches, erase_vectors
 from flex.vectors import backlog, matrix
 from flex.vectors.backlog import drain
 from flex.vectors.encoder import Encoder
-from flex.vectors.erase import drop_caches, erase_vectors
 from flex.vectors.status import vector_status
 from flex.vectors.warm import warmth
 from tests.embed.cells import answer, build, read, stored_vectors

@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 import pytest
 
 from flex.base.home import Home
-from flex.cell.kinds import KINDS
 from flex.cli.app import build
+from flex.kinds import KINDS
 from flex.query import presets
 from tests.docs import manual
 from tests.support import REPO

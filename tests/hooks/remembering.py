@@ -5,8 +5,9 @@ import uuid
 
 from flex import recall
 from flex.base.home import Home
-from flex.cell import modules, registry
+from flex.cell import registry
 from flex.cell.refresh import refresh
+from flex.history import setup as history_setup
 from flex.history.readers import SOURCES
 from flex.hooks.event import Event
 from tests.sources.transcripts import CWD, Claude, Codex
@@ -19,7 +20,7 @@ def build(*transcripts, home):
     for transcript in transcripts:
         transcript.save(home)
     for host in dict.fromkeys(transcript.host for transcript in transcripts):
-        refresh(Home(), modules.set_up(Home(), SOURCES[host], embed=False))
+        refresh(Home(), history_setup.set_up(Home(), SOURCES[host], embed=False))
 
 
 def shop(home):

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 import pytest
 
 from flex.base.home import Home
-from flex.cell import modules, registry
+from flex.cell import registry
 from flex.cell.refresh import refresh, refresh_lock
+from flex.history import setup as history_setup
 from flex.history.readers import SOURCES
 from flex.recall import log
 from tests.cell.histories import files_holding
@@ -68,7 +69,7 @@ def test_a_reply_that_its_transcript_still_lacks_joins_its_prompt(home):
 
 
 def test_a_host_with_no_transcript_tells_the_prompt_and_the_reply_apart(home):
-    modules.set_up(Home(), SOURCES["cursor"], embed=False)
+    history_setup.set_up(Home(), SOURCES["cursor"], embed=False)
     ask(f"It hangs with {SECRET}", host="cursor", session="c", raw={"transcript_path": None})
     assert not files_holding(home / ".flex", SECRET)
 

@@ -17,10 +17,10 @@ from hypothesis import strategies as st
 from flex.base import service_socket
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.cell import modules
+from flex.history import setup as history_setup
 from flex.history.readers import SOURCES
-from flex.search.scorer.item import Item
 from flex.text import fence
+from flex.text.item import Item
 from flex.text.recalled import without_recalled
 from tests.cell.repositories import repository
 from tests.hooks.remembering import ANSWER, QUESTION, ask, build, cell_path, fire, items, shop
@@ -177,7 +177,7 @@ def test_a_compaction_that_gemini_never_announced_is_found_at_the_end_of_its_tur
 
     records, own = [{"sessionId": "g", "projectHash": "0"}], {"session": "g", "host": "gemini"}
     home.write(".gemini/tmp/shop/.project_root", CWD)
-    modules.set_up(Home(), SOURCES["gemini"], embed=False)
+    history_setup.set_up(Home(), SOURCES["gemini"], embed=False)
     says("user", "The invoice export hangs")
     says("gemini", ANSWER)
     fire("stop", **own)
@@ -194,7 +194,7 @@ def test_a_compaction_that_gemini_never_announced_is_found_at_the_end_of_its_tur
 
 def test_cursor_whose_history_shows_no_compaction_is_taken_at_its_word(home):
     own = {"session": "c", "host": "cursor"}
-    modules.set_up(Home(), SOURCES["cursor"], embed=False)
+    history_setup.set_up(Home(), SOURCES["cursor"], embed=False)
     fire("stop", prompt="The invoice export hangs", reply=ANSWER, **own)
     fire("pre_compact", **own)
     fire("stop", prompt="And receipts?", reply="Receipts round the basket total half up.", **own)

@@ -125,7 +125,7 @@ def test_every_preset_tells_exactly_when_it_is_cut_and_its_call_gives_the_rest(h
     assert were_cut >= set(surely_cut.split())
 
 
-@pytest.mark.parametrize("kind", kinds.KINDS)
+@pytest.mark.parametrize("kind", kinds.table())
 def test_no_built_in_statement_has_a_limit_that_the_runner_cannot_see(kind):
     for preset in presets.load_all(kind, Home())[0]:
         assert set(re.findall(r"LIMIT ([0-9]+)", preset.text)) <= {"1"}, preset.name

@@ -8,7 +8,8 @@ import pytest
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.query import engine, federation, presets
+from flex.history.member import TABLES
+from flex.query import engine, presets
 from flex.query.caller import Caller
 from flex.query.scope import OTHER_PROJECTS
 from tests.cell.histories import DAY, JANUARY_10, Transcript
@@ -36,7 +37,7 @@ QUERIES = (
     "@recall",
     "@why src/cart.py",
     "@file-history secret.py",
-    *(f"SELECT * FROM {table}" for table in federation.TABLES),
+    *(f"SELECT * FROM {table}" for table in TABLES),
 )
 ARGUMENTS = {"query": "refund timeout", "path": "cart.py", "error": "timeout"}
 CLOCK = re.compile(r'"(utc|since|until)": "[^"]*"')

@@ -5,7 +5,8 @@ import sqlite3
 import pytest
 
 from flex import FlexError
-from flex.query import federation, guard
+from flex.history.member import TABLES
+from flex.query import guard
 from tests.sources.transcripts import Claude, Codex
 
 QUERIES = [
@@ -24,11 +25,7 @@ QUERIES = [
     "SELECT a.id, b.id FROM messages a JOIN messages b ON a.project = b.project AND a.host < b.host",
     "SELECT path FROM file_events WHERE name = 'totals.py' OR session_id = 'x' OR path = '/home/dev/blog/totals.py'",
     "SELECT max(timestamp), min(position) FROM messages",
-    *(
-        f"SELECT * FROM {name}"
-        for name in federation.TABLES
-        if "fts" not in name and name not in ("_raw_chunks", "_meta")
-    ),
+    *(f"SELECT * FROM {name}" for name in TABLES if "fts" not in name and name not in ("_raw_chunks", "_meta")),
 ]
 
 
@@ -38,7 +35,7 @@ def test_it_answers_like_a_union_of_its_cells(shop, flex, ask):
     for cell in cells:
         union.execute(f"ATTACH ? AS {cell['name']}", (cell["path"],))
     for (view,) in union.execute("SELECT name FROM codex.sqlite_master WHERE type = 'view'").fetchall():
-        assert view in federation.TABLES
+        assert view in TABLES
         union.execute(
             f"CREATE TEMP VIEW {view} AS SELECT * FROM claude_code.{view} UNION ALL SELECT * FROM codex.{view}"
         )

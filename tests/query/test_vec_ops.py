@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.cell import store
+from flex.cell import store, vector_tables
 from flex.query.prefilter import by_number
-from flex.vectors import tables
 from tests.embed.cells import answer, build, read
 from tests.embed.tiny_model import WORDS, TinyModel, unit
 from tests.sources.transcripts import Claude, Codex
@@ -50,7 +49,7 @@ class Crowd:
                     own = unit(random.standard_normal((3 if at % 9 == 0 else 1, 32), np.float32))
                     db.execute("INSERT INTO _raw_chunks VALUES (?, '', NULL, ?, ?)", (f"{cell.name}{at}", when, n))
                     db.execute("INSERT INTO _raw_messages (n, s, position, type) VALUES (?, 1, ?, 'summary')", (n, at))
-                    tables.store(db, n, [(0, 0, n, vector.tobytes()) for vector in own])
+                    vector_tables.store(db, n, [(0, 0, n, vector.tobytes()) for vector in own])
                     vectors += list(own)
                     owners += [len(self.ids)] * len(own)
                     times += [np.nan if when is None else when] * len(own)

@@ -21,7 +21,7 @@ def today(home):
     """`home` is an empty one."""
     settings = " ".join(json.loads(Cell(path="", uuid="", name="", module="").to_json()))
     found = {}
-    for kind in kinds.KINDS:
+    for kind in kinds.table():
         with closing(apsw.Connection(":memory:")) as db:
             schema.create(db, kind)
             found[f"{kind} cell"] = schema.current_version(), _objects(db) | {"settings": settings}

@@ -167,7 +167,7 @@ def test_installed_tools_are_private(ann, bob, share):
     assert bob.value("SELECT path FROM tools WHERE name = 'deploy'", "tools").startswith("~/.claude/skills/deploy")
 
 
-@pytest.mark.parametrize("kind", kinds.KINDS)
+@pytest.mark.parametrize("kind", kinds.table())
 def test_no_kind_has_an_index_that_a_copy_would_leave_empty(kind):
     with closing(apsw.Connection(":memory:")) as db:
         schema.create(db, kind)

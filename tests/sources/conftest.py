@@ -2,9 +2,9 @@ import pytest
 
 import flex as flex_api
 from flex.base.home import Home
-from flex.cell import modules
 from flex.cell.refresh import refresh
 from flex.cell.report import report
+from flex.history import setup as history_setup
 
 
 class Built:
@@ -35,7 +35,7 @@ class Followed(Built):
     """The same in this process, for tests that refresh often. Each query catches up."""
 
     def __init__(self, host, name=None):
-        self._cell = modules.set_up(Home(), modules.find_module(host), name=name, embed=False)
+        self._cell = history_setup.set_up(Home(), history_setup.find_module(host), name=name, embed=False)
         self.cell = self._cell.name
 
     def sync(self):

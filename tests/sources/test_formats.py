@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from flex.history.readers.own import is_own_tool
+from flex.hosts.own_calls import is_own_tool
 from tests.sources.hosts import Copilot, Cursor, Gemini, Goose, GooseFiles, OpenClaw, OpenClawFiles, OpenCode1
 from tests.sources.test_every_source import work
 from tests.sources.transcripts import CWD, encode

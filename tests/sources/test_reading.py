@@ -12,8 +12,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from flex.history.readers import SOURCES, giant_lines, jsonl
-from flex.history.readers.own import is_own_command
 from flex.history.readers.records import Checkpoint, Message, Restart, Skipped, Unknown
+from flex.hosts.own_calls import is_own_command
 from tests.sources.transcripts import Claude, Codex, busy_claude, busy_codex, encode
 
 BUSY = {

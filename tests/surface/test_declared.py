@@ -11,15 +11,14 @@ import pytest
 
 import flex as flex_api
 from flex.bundle import Hook, Server
-from flex.cell.kinds import KINDS
-from flex.history.readers import SOURCES
 from flex.hook import Event, Reply
 from flex.hosts import HOSTS
 from flex.hosts.dialect import EVENTS
 from flex.install.manifest import _Manifest
+from flex.kinds import KINDS
 from flex.net import Client
 from flex.query.api import Connection
-from flex.query.functions import FUNCTIONS
+from flex.search.functions import FUNCTIONS
 from flex.serve.relay import state as relay
 from flex.team import protocol
 from flex.team.server.app import Server as TeamServer
@@ -64,7 +63,7 @@ def choices(command, param):
 
 
 def test_hosts_modules_and_models():
-    modules = [*SOURCES, *(module for kind in KINDS.values() for module in kind.modules)]
+    modules = [module for kind in KINDS.values() for module in kind.modules()]
     named = {"host": HOSTS, "module": modules, "kind of cell": KINDS, "model": models.PINNED}
     snapshot.check(values=[f"{what} {name}" for what, names in named.items() for name in names])
 

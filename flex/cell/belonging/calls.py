@@ -8,9 +8,7 @@ import re
 from fnmatch import fnmatchcase
 
 from flex.cell.belonging import Projects, spelling
-from flex.history.derive.identity.calls import shell_line
-from flex.history.derive.identity.changes import PATCH
-from flex.history.derive.identity.shell import command_line
+from flex.text.shell import command_line, shell_line
 
 MOST_PATHS = 200
 LONGEST_PATH = 4096

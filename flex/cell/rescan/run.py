@@ -5,25 +5,18 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext
 
 import apsw
 
-from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.locks import Lock
-from flex.cell import kinds, store
-from flex.cell.cell import HISTORY, Cell
-from flex.cell.refresh import refresh, refresh_lock
-from flex.cell.rescan import mirrors
+from flex.cell import kinds, scrubbing, store
+from flex.cell.cell import Cell
+from flex.cell.refresh import refresh_lock
 from flex.cell.rescan.columns import rescan_columns
 from flex.cell.rescan.scan import PROGRESS_KEY, Scan
 from flex.cell.rescan.version import RULES_VERSION, THROUGH_KEY, has_older_rules, is_due, mark_current, unseen_after
-from flex.history.upkeep.forget import apply_tombstones
-from flex.history.upkeep.rescan_messages import rescan_messages
-from flex.history.upkeep.rescan_restore import restore
-
-READ_AGAIN_SECONDS = 2.0
 
 
 def rescan(home: Home, cell: Cell) -> None:
@@ -32,10 +25,11 @@ def rescan(home: Home, cell: Cell) -> None:
     @contextmanager
     def writing(changes: bool) -> Iterator[apsw.Connection]:
         # Enrichments that are being worked out come from the old text.
-        enriching = Lock(home, "enrich") if changes and cell.kind == HISTORY else nullcontext()
+        lock = kinds.find(cell.kind).deriving_lock
+        enriching = Lock(home, lock) if changes and lock else nullcontext()
         with enriching, store.writing(home, cell) as db, db:
             if changes:
-                apply_tombstones.owe_scrub(cell)
+                scrubbing.owe_scrub(cell)
             yield db
 
     try:
@@ -43,16 +37,14 @@ def rescan(home: Home, cell: Cell) -> None:
             if not is_due(db):
                 return
             db.pragma("temp_store", "memory")
-            if cell.in_history:
-                # A title's tombstone is a digest of the words that are about to change.
-                with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as writer:
-                    apply_tombstones.apply_tombstones(home, cell, writer)
+            if not cell.origin:
+                kinds.find(cell.kind).before_rescan(home, cell)
             through = _last_message(db, cell.kind)
             is_whole = has_older_rules(db)
             scan = Scan(db, writing, after=0 if is_whole else unseen_after(db) or 0)
             _rescan_rows(scan, cell.kind, cell.module)
             if is_whole and not cell.origin:
-                _read_again(home, cell, scan)
+                kinds.find(cell.kind).read_again(home, cell, scan)
             _scrub(home, cell, through, is_whole=is_whole)
     except store.STORAGE_ERRORS as error:
         raise store.explain(error, cell.path) from error
@@ -79,33 +71,16 @@ def rescan_copy(path: str, kind: str) -> None:
 
 
 def _rescan_rows(scan: Scan, kind: str, module: str) -> None:
-    if kind == HISTORY:
-        rescan_messages(scan, module)
-    else:
-        mirrors.rescan_chunks(scan, kind)
+    kinds.find(kind).rescan_rows(scan, module)
     rescan_columns(scan, kind)
-
-
-def _read_again(home: Home, cell: Cell, scan: Scan) -> None:
-    """Where the source is still there, the cell ends up as a new one would be."""
-    if cell.kind == HISTORY:
-        restore(scan, cell)
-    elif cell.kind in mirrors.READ_AGAIN and not scan.reached("marked"):
-        with scan.commit("marked", 1, changes=False) as db:
-            db.execute(mirrors.READ_AGAIN[cell.kind])
-    if cell.kind == "folder" and not scan.db.execute("SELECT min(profile_version NOT NULL) FROM _raw_files").get:
-        # Its ids and symbols come from the old text. A folder that is gone has been scanned all the same.
-        with suppress(FlexError, OSError):
-            while not (done := refresh(home, cell, seconds=READ_AGAIN_SECONDS)).complete and done.added:
-                pass
 
 
 def _scrub(home: Home, cell: Cell, through: int | None, *, is_whole: bool) -> None:
     with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
         # Free pages may hold text that no row does. But a scrub deletes backups, which is too much to pay on a guess.
-        if is_whole and not apply_tombstones.backups(home, cell):
-            apply_tombstones.owe_scrub(cell)
-        apply_tombstones.scrub(home, cell, db)
+        if is_whole and not scrubbing.backups(home, cell):
+            scrubbing.owe_scrub(cell)
+        scrubbing.scrub(home, cell, db)
         _drop_word_indexes(home)
         with store.write_lock(home, cell):
             _finish(db, through)

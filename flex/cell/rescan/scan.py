@@ -10,12 +10,11 @@ from dataclasses import dataclass
 
 import apsw
 
-from flex.cell import store
+from flex.cell import store, vector_tables
 from flex.cell.rescan.version import RULES_VERSION
+from flex.cell.vector_erasing import erase_vectors
 from flex.text import fulltext
 from flex.text.redact.rule import PRIVATE, REDACTED
-from flex.vectors import tables
-from flex.vectors.erase import erase_vectors
 
 PROGRESS_KEY = "redaction:progress"
 BATCH_ROWS = 200
@@ -73,5 +72,5 @@ def replace_content(db: apsw.Connection, n: int, old: str, new: str) -> None:
     db.execute(fulltext.INDEX_CHUNK, (n, fulltext.indexed(new)))
     erase_vectors(db, [n])
     # One above the watermark will be found without this.
-    if n <= int(store.get_meta(db, tables.WATERMARK_KEY) or 0):
-        db.execute(f"INSERT INTO _enrich_backlog SELECT * FROM ({tables.wanted(db)}) WHERE n = ?", (n,))
+    if n <= int(store.get_meta(db, vector_tables.WATERMARK_KEY) or 0):
+        db.execute(f"INSERT INTO _enrich_backlog SELECT * FROM ({vector_tables.wanted(db)}) WHERE n = ?", (n,))

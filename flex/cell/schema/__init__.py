@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     import apsw
 
 MIGRATIONS: list[Callable[[apsw.Connection, str], None]] = []
-"""Entry i takes a cell, given its kind, from version i + 1 to the next. Only ever append."""
+"""Entry i takes a cell, given its kind, from version i + 1 to the next. Only ever append.
+
+It changes the tables that all cells have. `StoredKind.migrate` follows it, and changes those of one kind.
+"""
 
 
 def current_version() -> int:
@@ -22,9 +25,8 @@ def current_version() -> int:
 
 def create(db: apsw.Connection, kind: str) -> None:
     """A new cell of that kind, at the current version."""
-    found = kinds.find(kind)
-    own = os.path.join("..", "..", "..", *found.package.split("."), "schema")
-    for script in ("core", "vectors", own, *found.scripts):
-        with open(os.path.join(os.path.dirname(__file__), f"{script}.sql"), encoding="utf-8") as file:
+    shared = [os.path.join(os.path.dirname(__file__), name) for name in ("core.sql", "vectors.sql")]
+    for script in (*shared, *kinds.find(kind).schema_scripts()):
+        with open(script, encoding="utf-8") as file:
             db.execute(file.read()).fetchall()
     db.pragma("user_version", current_version())

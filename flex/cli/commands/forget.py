@@ -52,11 +52,13 @@ def command(
 
     Notes go by their ids. Given several conditions, only messages that meet all are erased.
     """
+    from flex.base.home import current_folder
     from flex.cell import leftovers
     from flex.cli import building, notes
     from flex.cli.team_forget import TeamPart
     from flex.history.upkeep.forget.plan import Plan
     from flex.history.upkeep.forget.selection import Selection
+    from flex.notes.places import Places
 
     named = [value for value in (*(ids or ()), *(session or ()), project, since, until, text) if value is not None]
     if not named or not all(value.strip() for value in named):
@@ -75,7 +77,7 @@ def command(
     if not dry_run:
         # Also when nothing matches: a killed import may have left text that no cell holds.
         leftovers.sweep(home, everything=True)
-        leftovers.sweep_notes(home)
+        leftovers.sweep_notes(Places(home, current_folder()).folders())
     team = TeamPart(home, cell, selection)
     by_id_alone = ids and len(ids) == len(named) and cell in (None, "notes") and not team.is_all
     if by_id_alone and notes.forget(home, named, dry_run=dry_run, as_json=as_json, only_notes=bool(cell)):
@@ -157,16 +159,15 @@ def _forget_captured_meanwhile(home: Home, name: str | None, selection: Selectio
 
 
 def _plan(home: Home, name: str | None, selection: Selection, dry_run: bool) -> Plan:
-    from flex.cell import registry, store
+    from flex.cell import registry, scrubbing, store
     from flex.cell.refresh import refresh
     from flex.cli import recovering
-    from flex.history.upkeep.forget import apply_tombstones
     from flex.history.upkeep.forget.plan import Plan, plan, with_siblings
     from flex.history.upkeep.forget.selection import NotFoundError
 
     chosen = registry.select_histories(home, name, "forget")
     every = with_siblings(home, chosen)
-    resumed = any(map(apply_tombstones.owes_scrub, every))
+    resumed = any(map(scrubbing.owes_scrub, every))
     for cell in every:
         # Lines not yet read would otherwise bring the text in afterwards.
         if dry_run:

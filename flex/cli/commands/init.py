@@ -3,12 +3,11 @@ from typing import Annotated
 import typer
 
 from flex.base.home import Home
-from flex.cell.kinds import KINDS
 from flex.cli.options import Json, NoEmbed
 from flex.cli.output import emit, say
-from flex.history.readers import SOURCES
+from flex.kinds import KINDS
 
-MODULES = ", ".join([*SOURCES, *(module for kind in KINDS.values() for module in kind.modules)])
+MODULES = ", ".join(module for kind in KINDS.values() for module in kind.modules())
 
 
 def _web(flag: str, metavar: str, meaning: str) -> object:

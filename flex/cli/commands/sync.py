@@ -20,12 +20,14 @@ def command(
     A damaged one is repaired.
     """
     from flex.base import modes
+    from flex.base.home import current_folder
     from flex.cell import leftovers, registry
     from flex.cli import building
+    from flex.notes.places import Places
 
     home = Home()
     modes.restore(home)
-    leftovers.sweep_notes(home)
+    leftovers.sweep_notes(Places(home, current_folder()).folders())
     cells = registry.select_cells(home, cell)
     if not cells:
         raise registry.no_such_cell(cell, [])

@@ -33,9 +33,9 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find the conversation that wrote a line."""
-    from flex.history.presets.resolve import Ambiguous
     from flex.history.presets.why.preset import why
     from flex.query import engine
+    from flex.query.answer import Ambiguous
     from flex.query.caller import Caller
 
     target = target.encode(errors="replace").decode()

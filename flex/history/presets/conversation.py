@@ -4,7 +4,7 @@ import shlex
 
 from flex.base.errors import FlexError
 from flex.history.presets import resolve
-from flex.query.answer import Answer
+from flex.query.answer import Ambiguous, Answer
 from flex.query.cuts import OPENING
 from flex.query.run import run_sql
 from flex.query.scope import Scope
@@ -18,7 +18,7 @@ def conversation(scope: Scope, given: str, *, full: bool) -> Answer:
     """The parts `session` and `messages`. `given` is the start of a session's id, or a message's id."""
     try:
         session_id = resolve.session(scope, given)
-    except resolve.Ambiguous as several:
+    except Ambiguous as several:
         fitting = "".join(f"\n  {row['session_id']}  {row['title'] or ''}" for row in several.rows[:CANDIDATES])
         fitting += "\n  and others" if len(several.rows) > CANDIDATES else ""
         raise FlexError(f"{given!r} fits several sessions", hint=f"give more of the id:{fitting}") from None

@@ -1,10 +1,8 @@
-"""Reads the arguments that narrow a preset: a project, the end of a period, a speaker."""
+"""Reads the arguments that narrow a preset: a project, a speaker."""
 
 from __future__ import annotations
 
-import math
 import os
-import time
 
 from flex.base.errors import FlexError
 from flex.base.suggest import nearest
@@ -41,23 +39,6 @@ def project(scope: Scope, given: str) -> str:
         if fitting:
             raise FlexError(f"{given!r} fits several projects", hint=f"name one of: {', '.join(fitting[:SUGGESTED])}")
     raise FlexError(f"there is no project {given!r}", hint=nearest(given, names[:SUGGESTED], "recent projects"))
-
-
-def until(given: str) -> int:
-    """Return the last second that counts. A day, an hour or a minute counts whole."""
-    from flex.base import times
-
-    return math.ceil(times.period(given, "until")[1]) - 1
-
-
-def since(given: str | None, days: float) -> int:
-    """Return the first second of the `days` that end with `given`, or now."""
-    from flex.base import times
-
-    end = (until(given) if given else int(time.time())) + 1
-    if given and times.names_offset(given):
-        return int(max(end - days * times.DAY, -(1 << 62)))
-    return int(max(times.days_before(end, days), -(1 << 62)))
 
 
 def role(_: Scope, given: str) -> str:

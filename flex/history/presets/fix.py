@@ -7,7 +7,6 @@ import re
 from bisect import bisect_left, bisect_right
 
 from flex.base.errors import FlexError
-from flex.history.derive.identity.calls import SHELL_TOOLS
 from flex.history.presets.why.commands import complaint, only_looks, same_command
 from flex.history.presets.why.outline import COLUMNS
 from flex.history.presets.why.record import COLLECTOR, IN_PROJECT, Call
@@ -15,6 +14,7 @@ from flex.query.answer import Answer
 from flex.query.cuts import WHOLE, Cuts
 from flex.search.keyword.terms import Term
 from flex.text.excerpts import clipped, excerpt
+from flex.text.shell import SHELL_TOOLS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from flex.base.errors import FlexError
 from flex.cell import known_projects, projects
-from flex.cell.cell import HISTORY
+from flex.query.answer import Ambiguous
 from flex.query.cuts import Cuts
 from flex.query.run import run_sql
 
@@ -21,13 +21,6 @@ if TYPE_CHECKING:
 
 CANDIDATES = 20
 _FOUND: WeakKeyDictionary[Scope, dict[str, tuple[str, list[Span]]]] = WeakKeyDictionary()
-
-
-class Ambiguous(Exception):
-    """The argument fits several things. They are the answer."""
-
-    def __init__(self, rows: list[dict[str, Any]]) -> None:
-        self.rows = rows
 
 
 def _ambiguous(scope: Scope, rows: list[dict[str, Any]], what: str, every: str, text: str) -> Ambiguous:
@@ -161,12 +154,6 @@ def _in_callers_project(
 
 def caller_project(scope: Scope) -> str | None:
     return projects.locate(scope.caller.cwd, scope.home)[1] if scope.caller.cwd else None
-
-
-def project_name(scope: Scope, project: str) -> str:
-    """A name covers all of a project's clones, in every cell. A folder that is no known project stays as it is."""
-    known = known_projects.project_of([member.db for member in scope.members if member.cell.kind == HISTORY], project)
-    return known[0] if known else project
 
 
 RESOLVERS = {"session": ("session_id", session), "id": ("message_id", message), "path": ("file", file)}

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-import ntpath
-import posixpath
 import re
 from typing import Any, TypeVar
-from urllib.parse import unquote
 
 Value = TypeVar("Value")
 
 # Vendors' ids are long and random. Local models and proxies count (`call_0`, `functions.Bash:3`) and start over.
 _RANDOM_ID = re.compile(r"[\w-]{20,200}", re.ASCII)
-_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 _SUBJECTS = (
     *("command", "cmd", "file_path", "notebook_path", "pattern", "query", "url", "path", "skill", "subject"),
     *("description", "task_name", "title", "prompt", "message", "plan", "explanation"),
@@ -37,19 +33,6 @@ def subject(arguments: object) -> str:
 def string(arguments: object, name: str) -> str | None:
     value = arguments.get(name) if isinstance(arguments, dict) else None
     return value if value and isinstance(value, str) else None
-
-
-def absolute(path: str, cwd: str | None) -> str:
-    """By the rules of the machine that wrote the transcript, which need not be this one."""
-    if path.startswith("file://"):
-        path = unquote(path.removeprefix("file://"))
-        path = path[1:] if _WINDOWS.match(path, 1) else path
-    if path.startswith("~/"):
-        # Whose home that was is not recorded, and it is not under `cwd`.
-        return path
-    if _WINDOWS.match(path) or (cwd and _WINDOWS.match(cwd) and not path.startswith("/")):
-        return ntpath.normpath(ntpath.join(cwd or "", path))
-    return posixpath.normpath(path if path.startswith("/") else posixpath.join(cwd or "", path))
 
 
 def digest(text: str) -> str:

@@ -16,10 +16,10 @@ from flex.history.readers.injected import without_blocks
 from flex.history.readers.jsonl import Parser, Place, read_jsonl
 from flex.history.readers.live import LiveDatabase
 from flex.history.readers.ordering import databases_first
-from flex.history.readers.own import is_own_tool
 from flex.history.readers.records import Record, SessionFact
 from flex.history.readers.tables import SessionParser, Table, read_tables, select
 from flex.history.readers.values import Object, blocks, decoded, field, integer, moment, text, words
+from flex.hosts.own_calls import is_own_tool
 
 _BOOKKEEPING = ("custom", "custom_message", "model_change", "thinking_level_change", "label", "leaf", "reset")
 _PREAMBLE = re.compile(

@@ -13,10 +13,10 @@ from flex.history.readers.finding import expand, is_database
 from flex.history.readers.injected import without_trailing_blocks
 from flex.history.readers.live import LiveDatabase, UnreadableError
 from flex.history.readers.ordering import databases_first
-from flex.history.readers.own import is_own_command, is_own_tool
 from flex.history.readers.records import Checkpoint, Record, Restart, SessionFact
 from flex.history.readers.tables import SessionParser, Table, read_tables, select
 from flex.history.readers.values import Object, decoded, field, integer, moment, objects, text, words
+from flex.hosts.own_calls import is_own_command, is_own_tool
 
 _OTHER_PARTS = ("step-start", "step-finish", "patch", "snapshot", "file", "agent", "retry", "compaction", "subtask")
 _OTHER_MESSAGES = ("system", "synthetic", "idle", "skill", "agent-switched", "model-switched", "location-switched")

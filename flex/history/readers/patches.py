@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from flex.history.readers.calls import absolute
+from flex.base.paths import absolute
 from flex.history.readers.records import FileEvent, Operation
 
 BEGIN = "*** Begin Patch"

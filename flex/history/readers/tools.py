@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from flex.history.readers.calls import absolute, subject
-from flex.history.readers.own import is_own_command, is_own_script, is_own_tool
+from flex.base.paths import absolute
+from flex.history.readers.calls import subject
 from flex.history.readers.patches import BEGIN, patch_files, shell_patch_files
 from flex.history.readers.records import FileEvent, Message, Operation
 from flex.history.readers.values import field, text
+from flex.hosts.own_calls import is_own_command, is_own_script, is_own_tool
 
 _NAMES: dict[Operation, tuple[str, ...]] = {
     "read": ("read", "readfile", "readimage", "view"),

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from flex.cell.misdated import MISDATED
-from flex.history.derive.identity.calls import call_urls, shell_line
+from flex.history.derive.identity.calls import call_urls
 from flex.history.readers.decoding import seconds
 from flex.history.readers.records import (
     Checkpoint,
@@ -43,6 +43,7 @@ from flex.history.upkeep.transfer import likeness
 from flex.text.recalled import without_recalled
 from flex.text.redact import redact, redact_value
 from flex.text.redact.rule import REDACTED
+from flex.text.shell import shell_line
 
 LOAD_CHARACTERS = 3_000_000
 LABEL_CHARACTERS = 240

@@ -15,12 +15,13 @@ from flex.cell.cell import Cell
 from flex.cell.changes import changed_files
 from flex.cell.exclusions import excluded_projects
 from flex.cell.refresh import Refreshed, Run
+from flex.cell.scrubbing import scrub
 from flex.history.readers import SOURCES
 from flex.history.store import captured, changes, foresight
 from flex.history.store.prepare import Job, prepare
 from flex.history.store.rows import Load
 from flex.history.store.writer import Writer
-from flex.history.upkeep.forget.apply_tombstones import apply_tombstones, scrub
+from flex.history.upkeep.forget.apply_tombstones import apply_tombstones
 
 SECOND_PROCESS_BYTES = 8_000_000
 """From here on a second process saves more than its start costs."""

@@ -9,7 +9,7 @@ import msgspec
 
 from flex.cell.rescan.columns import redact_json
 from flex.cell.rescan.scan import Scan, replace_content
-from flex.history.derive.identity.calls import call_urls, shell_line
+from flex.history.derive.identity.calls import call_urls
 from flex.history.derive.tables import erase_enrichments
 from flex.history.store import captured
 from flex.history.store.prepare import LABEL_CHARACTERS
@@ -19,6 +19,7 @@ from flex.history.store.touches import touches
 from flex.history.upkeep.transfer import likeness, stored
 from flex.text import fulltext
 from flex.text.redact import redact
+from flex.text.shell import shell_line
 
 
 class Texts(NamedTuple):

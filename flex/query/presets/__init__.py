@@ -1,13 +1,13 @@
 """Presets: `.sql` files whose header is their documentation. Each kind of cell has a folder of them.
 
 Those in `any/` serve every kind that has none of that name. A kind's `_summary.sql` gives its own parts of `@orient`.
-Those that SQL cannot answer are listed in `coded.py`.
+Those that SQL cannot answer are given by `Kind.coded_presets`.
 
     -- @description: One sentence.
     -- @params: path (required), limit (default: 30)
     -- @query: PART          starts a named part
     -- @query: PART if full  a part that is run only if that parameter is set (`unless`: only if it is not)
-    -- @include: NAME        stands for fragments/NAME.sql
+    -- @include: NAME        stands for fragments/NAME.sql beside the preset
     -- @gather: TABLE        starts a statement that runs inside each cell; later parts read all its rows in TABLE
     -- @needs: enrichments   the answer says so if they are behind
 
@@ -23,7 +23,8 @@ from __future__ import annotations
 import os
 
 from flex.base.errors import FlexError
-from flex.query.presets.coded import ANY, Coded, of_kind
+from flex.query import kinds
+from flex.query.kinds import Coded
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -98,14 +99,14 @@ def _declarations(params: str) -> list[str]:
 
 
 def names(kind: str, home: Home) -> list[str]:
-    return list(dict.fromkeys([*of_kind(kind), *_files(kind), *_users_files(home)]))
+    return list(dict.fromkeys([*kinds.coded_presets(kind), *_files(kind), *_users_files(home)]))
 
 
 def load(name: str, kind: str, home: Home) -> Preset | None:
     """A built-in one comes before the user's of the same name: skills and hints rely on it."""
     name = name.lower().replace("_", "-")
     name = ALIASES.get(name, name)
-    if coded := of_kind(kind).get(name):
+    if coded := kinds.coded_presets(kind).get(name):
         return Preset(name, f"-- @description: {coded.description}\n-- @params: {coded.params}", coded=coded)
     if path := _files(kind).get(name):
         return Preset(name, _read(path))
@@ -133,17 +134,19 @@ def load_all(kind: str, home: Home) -> tuple[list[Preset], list[str]]:
     return loaded, problems
 
 
-def fragment(name: str) -> str:
-    return _read(os.path.join(os.path.dirname(__file__), "fragments", f"{name}.sql"))
+def fragment(folder: str, name: str) -> str:
+    return _read(os.path.join(folder, "fragments", f"{name}.sql"), folder)
 
 
 def summary(kind: str) -> Preset | None:
-    path = os.path.join(os.path.dirname(__file__), kind, "_summary.sql")
+    path = kinds.find(kind).path("presets", "_summary.sql")
     return Preset("orient", _read(path)) if os.path.exists(path) else None
 
 
 def _files(kind: str) -> dict[str, str]:
-    folders = [os.path.join(os.path.dirname(__file__), each) for each in (ANY, kind)]
+    folders = [os.path.join(os.path.dirname(__file__), "any")]
+    if kind in kinds.table():
+        folders.append(kinds.find(kind).path("presets"))
     found = {
         name[:-4]: os.path.join(folder, name)
         for folder in filter(os.path.isdir, folders)
@@ -165,8 +168,10 @@ def _users_files(home: Home) -> dict[str, str]:
     }
 
 
-def _read(path: str) -> str:
+def _read(path: str, folder: str | None = None) -> str:
+    folder = folder or os.path.dirname(path)
     with open(path, encoding="utf-8") as file:
         return "".join(
-            fragment(line.partition(":")[2].strip()) if line.startswith("-- @include:") else line for line in file
+            fragment(folder, line.partition(":")[2].strip()) if line.startswith("-- @include:") else line
+            for line in file
         )

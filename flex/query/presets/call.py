@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from flex.base.errors import FlexError
 from flex.base.suggest import nearest
-from flex.cell import kinds
+from flex.cell import projects
 from flex.cell.cell import HISTORY
-from flex.history.presets import filters, resolve
-from flex.query import presets
-from flex.query.answer import Answer
+from flex.query import kinds, presets
+from flex.query.answer import Ambiguous, Answer
 from flex.query.cuts import WHOLE, Cuts
-from flex.query.presets import parts
+from flex.query.presets import parts, period
 from flex.query.presets.arguments import read_arguments, write_call
 
 TYPE_CHECKING = False
@@ -36,12 +35,11 @@ def run(scope: Scope, text: str, given: Mapping[str, Any]) -> Answer:
     values = read_arguments(preset, text[len(word) :].strip(), given)
     try:
         if preset.coded:
-            answer = preset.coded.function(preset.name)(scope, **values)
+            answer = preset.coded.load()(scope, **values)
         else:
             bound = _Values(_context(scope, preset, values) | values)
-            _warn_of_stale_enrichments(scope, preset)
             answer = parts.answer(scope, preset, bound)
-    except resolve.Ambiguous as several:
+    except Ambiguous as several:
         return Answer(several.rows)
     if answer.cuts:
         scope.notice(_cut_notice(preset, values, answer.cuts, _where(scope)))
@@ -67,7 +65,7 @@ def _where(scope: Scope) -> str:
 
 def _unknown(scope: Scope, word: str) -> FlexError:
     known = [f"@{other}" for other in presets.names(scope.kind, scope.home)]
-    if others := [kind for kind in kinds.KINDS if presets.load(word[1:], kind, scope.home)]:
+    if others := [kind for kind in kinds.table() if presets.load(word[1:], kind, scope.home)]:
         return FlexError(
             f"{scope.name} has no preset {word}, which is for {' and '.join(others)} cells",
             hint=f"name such a cell, with --cell or the tool's `cell`. The presets here: {', '.join(known)}",
@@ -85,7 +83,7 @@ def run_without_cell(
     preset = presets.load(word[1:], HISTORY, home)
     assert preset and preset.coded
     values = read_arguments(preset, text[len(word) :].strip(), given)
-    answer = preset.coded.function(preset.name)(home, caller, cancelled, **values)
+    answer = preset.coded.load()(home, caller, cancelled, **values)
     if answer.cuts:
         answer.notices.append(_cut_notice(preset, values, answer.cuts))
     return answer
@@ -101,23 +99,9 @@ class _Values(dict[str, "Any"]):
 def _context(scope: Scope, preset: presets.Preset, values: dict[str, Any]) -> dict[str, Any]:
     context: dict[str, Any] = {"caller_cwd": scope.caller.cwd}
     if ":caller_project" in preset.text:
-        context["caller_project"] = resolve.caller_project(scope)
+        context["caller_project"] = projects.locate(scope.caller.cwd, scope.home)[1] if scope.caller.cwd else None
     if "until" in values and ":until_time" in preset.text:
-        context["until_time"] = values["until"] and filters.until(values["until"])
+        context["until_time"] = values["until"] and period.until(values["until"])
     if "days" in values and ":since_time" in preset.text:
-        context["since_time"] = filters.since(values.get("until"), values["days"] or 0)
-    if scope.kind != HISTORY:
-        return context
-    for resolvers in (resolve.RESOLVERS, resolve.SPAN_RESOLVERS, filters.RESOLVERS):
-        for parameter, (name, resolver) in resolvers.items():
-            if parameter in values and f":{name}" in preset.text:
-                context[name] = values[parameter] and resolver(scope, values[parameter])
-    return context
-
-
-def _warn_of_stale_enrichments(scope: Scope, preset: presets.Preset) -> None:
-    if preset.needs == "enrichments":
-        from flex.history.derive import tables
-
-        if any(tables.is_behind(member.db) for member in scope.members):
-            scope.notice("the newest work is not in the enrichments yet; `flex sync` updates them")
+        context["since_time"] = period.since(values.get("until"), values["days"] or 0)
+    return context | kinds.find(scope.kind).preset_values(scope, preset, values)

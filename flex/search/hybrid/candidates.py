@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from flex.cell.cell import HISTORY
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -55,13 +53,13 @@ class Candidate:
 
 def describe(member: Member, numbers: Iterable[int]) -> list[Candidate]:
     """Without calls to flex. A host logs one before it runs, so each question would be its own best answer."""
-    sql = _MESSAGES if member.cell.kind == HISTORY else _CHUNKS
+    sql = _MESSAGES if member.has_sessions else _CHUNKS
     rows = member.db.execute(sql, (str(sorted(numbers)),))
     return [Candidate(member, *row) for *row, label in rows if not (label and _asks_flex(label))]
 
 
 def _asks_flex(label: str) -> bool:
-    from flex.history.readers.own import is_own_command, is_own_tool
+    from flex.hosts.own_calls import is_own_command, is_own_tool
 
     tool, _, subject = label.partition(" ")
     return is_own_tool(tool) or is_own_command(subject)
@@ -69,18 +67,18 @@ def _asks_flex(label: str) -> bool:
 
 def neighbours(member: Member, numbers: Iterable[int]) -> list[tuple[int, int | None, int | None]]:
     """Each message with the prompt or reply before it and the one after it, past any tool calls between."""
-    return list(member.db.execute(_LINKS, (str(sorted(numbers)),))) if member.cell.kind == HISTORY else []
+    return list(member.db.execute(_LINKS, (str(sorted(numbers)),))) if member.has_sessions else []
 
 
 def conclusions(member: Member, prompts: Iterable[int]) -> list[tuple[int, int]]:
     """Each prompt that was answered, with the last reply before the next prompt."""
-    found = member.db.execute(_CONCLUSIONS, (str(sorted(prompts)),)) if member.cell.kind == HISTORY else ()
+    found = member.db.execute(_CONCLUSIONS, (str(sorted(prompts)),)) if member.has_sessions else ()
     return [(prompt, reply) for prompt, reply in found if reply is not None]
 
 
 def within(member: Member, numbers: Iterable[int], period: Period | None, sessions: set[int]) -> list[int]:
     """Those of `numbers` that lie in the period or in one of the sessions."""
-    table, session = ("_raw_messages", "s") if member.cell.kind == HISTORY else ("_raw_chunks", "NULL")
+    table, session = ("_raw_messages", "s") if member.has_sessions else ("_raw_chunks", "NULL")
     sql = f"""SELECT n FROM json_each(?) j CROSS JOIN {table} ON n = j.value
         WHERE (timestamp >= ? AND timestamp < ?) OR {session} IN (SELECT value FROM json_each(?))"""
     return [n for (n,) in member.db.execute(sql, (str(sorted(numbers)), *(period or (0, 0)), str(list(sessions))))]
@@ -88,7 +86,7 @@ def within(member: Member, numbers: Iterable[int], period: Period | None, sessio
 
 def project_sessions(member: Member, project: str | None) -> set[int]:
     """`project` is a name or a root folder."""
-    if not project or member.cell.kind != HISTORY:
+    if not project or not member.has_sessions:
         return set()
     sql = """SELECT s FROM _enrich_projects JOIN _raw_sessions USING (project_root)
         WHERE project IN (?1, (SELECT project FROM _enrich_projects WHERE project_root = ?1))"""
@@ -97,7 +95,7 @@ def project_sessions(member: Member, project: str | None) -> set[int]:
 
 def file_changes(member: Member, path: str) -> list[int]:
     """The first and the latest tool calls that changed a file, named whole or by its end."""
-    if member.cell.kind != HISTORY:
+    if not member.has_sessions:
         return []
     path = path.replace("\\", "/").removeprefix("~").removeprefix("./").lstrip("/")
     sql = f"""SELECT n FROM _edges_file f CROSS JOIN _raw_messages m USING (n)

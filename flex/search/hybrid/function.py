@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from flex.history.presets.resolve import project_name
+from flex.cell import known_projects
 from flex.query.functions import Hits
 from flex.search.hybrid import ranking
 from flex.search.hybrid.copies import sink_copies
@@ -71,3 +71,9 @@ def _snippet(snippets: Snippets, hit: Candidate, *, worded: bool) -> str:
         if start:
             return "..." + snippets.of_text(passage).removeprefix("...")
     return snippets.of_chunk(hit.member, hit.n)
+
+
+def project_name(scope: Scope, project: str) -> str:
+    """A name covers all of a project's clones, in every cell. A folder that is no known project stays as it is."""
+    known = known_projects.project_of([member.db for member in scope.members if member.has_sessions], project)
+    return known[0] if known else project

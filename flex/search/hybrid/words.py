@@ -8,7 +8,8 @@ import math
 
 import apsw
 
-from flex.search.keyword import bm25, visible
+from flex.query import visible_index
+from flex.search.keyword import bm25
 from flex.search.keyword.bm25 import PROSE, TOOLS
 from flex.text import fulltext
 from flex.text.passages import passages
@@ -141,7 +142,7 @@ class _Index:
         self._db = db
         self._scored_rows = bm25.scored_rows(member, name) if member else f"{name} f"
         self.name = name
-        self._visible = visible.of(member, name) if member and member.readable else None
+        self._visible = visible_index.of(member, name) if member and member.readable else None
         self.size = self._visible.size if self._visible else bm25.row_count(db, name)
         self.phrases = [
             {phrase: found for phrase in term.phrases if (found := self._count(phrase))} for term in question.terms
@@ -162,7 +163,9 @@ class _Index:
     def frequencies(self, phrase: str, count: int, rows: set[int] | None) -> list[tuple[int, float]]:
         """BM25 with FTS5's own measure of rarity divided out: 1 for one match in a row of ordinary length."""
         if self._visible:
-            return self._visible.frequencies(self._scored_rows, phrase, None if rows is None else visible.marks(rows))
+            return self._visible.frequencies(
+                self._scored_rows, phrase, None if rows is None else visible_index.marks(rows)
+            )
         rarity = math.log((max(self.size, count) - count + 0.5) / (count + 0.5))
         sql = f"SELECT f.rowid, bm25({self.name}) * ?1 FROM {self._scored_rows} WHERE {self.name} MATCH ?2"
         values: list[str | float] = [-1 / (rarity if rarity > 0 else bm25.SMALLEST_IDF), phrase]

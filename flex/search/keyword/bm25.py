@@ -64,9 +64,9 @@ def _score_visible(
     eligible: list[list[int] | None],
 ) -> list[tuple[float, Member, int]]:
     """Phrase by phrase, with no figure that a hidden row could move."""
-    from flex.search.keyword import visible
+    from flex.query import visible_index
 
-    seen = [visible.of(member, index) for member, index in places]
+    seen = [visible_index.of(member, index) for member, index in places]
     size = sum(index.size for index in seen)
     rarity = {
         phrase: math.log(1 + (size + 0.5) / (sum(index.count(phrase) for index in seen) + 0.5)) for phrase in phrases
@@ -74,7 +74,7 @@ def _score_visible(
     scored: list[tuple[float, Member, int]] = []
     for (member, name), index in zip(places, seen, strict=True):
         matching = set(index.rows(expression)).intersection(eligible[scope.members.index(member)] or ())
-        among = visible.marks(matching)
+        among = visible_index.marks(matching)
         totals: dict[int, float] = {}
         for phrase in rarity if matching else ():
             scope.guard.check()

@@ -6,7 +6,6 @@ import re
 
 import apsw
 
-from flex.cell.cell import HISTORY
 from flex.text import fulltext
 
 TYPE_CHECKING = False
@@ -35,7 +34,7 @@ class Snippets:
 
     def of_chunk(self, member: Member, n: int) -> str:
         text = member.db.execute("SELECT content FROM _raw_chunks WHERE n = ?", (n,)).get
-        if member.cell.kind == HISTORY:
+        if member.has_sessions:
             call = member.db.execute("SELECT input, output FROM _raw_tool_io WHERE n = ?", (n,)).get
             if call is not None:
                 tool_input = (call[0] or "").replace("\\n", " ").replace("\\t", " ").replace('\\"', '"')

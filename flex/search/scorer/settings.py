@@ -7,6 +7,7 @@ import os
 
 from flex.base import limits
 from flex.base.home import Home
+from flex.base.json_lines import FOLDER
 from flex.cell import exclusions, projects
 from flex.query.caller import Access, Caller
 
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 
 CHARACTERS = 2000
 FEWEST, MOST = 400, 7900
-FOLDER = "memory"
 
 
 class Settings:

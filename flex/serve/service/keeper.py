@@ -5,14 +5,13 @@ from contextlib import closing
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.cell import kinds, projects, store
+from flex.cell import kinds, projects, store, vector_tables
 from flex.cell.cell import Cell
 from flex.cell.changes import follows_files
 from flex.cell.refresh import refresh
 from flex.serve.service.children import Backoff
 from flex.serve.service.log import cause, log
 from flex.serve.service.watch import Folder
-from flex.vectors import tables
 
 SLICE_SECONDS = 5.0
 """A long read stops this often, so that other cells and the socket get their turn."""
@@ -23,7 +22,7 @@ class Keeper:
         self.cell = cell
         self.failure: str | None = None
         self._home = home
-        self._changes = kinds.find(cell.kind).part("changes") if follows_files(cell) else None
+        self._kind = kinds.find(cell.kind) if follows_files(cell) else None
         """None for a cell that is fetched or pulled, which only needs its vectors from the service."""
         self._backoff = Backoff(first=2, longest=600)
         self._everything = True
@@ -31,12 +30,12 @@ class Keeper:
 
     @property
     def folders(self) -> list[Folder]:
-        watched = self._changes.watched(self._home, self.cell) if self._changes else {}
+        watched = self._kind.watched(self._home, self.cell) if self._kind else {}
         return [Folder(*each) for each in watched.items()]
 
     @property
     def due(self) -> bool:
-        return bool(self._changes and (self._everything or self._written)) and self._backoff.over
+        return bool(self._kind and (self._everything or self._written)) and self._backoff.over
 
     def check_everything(self) -> None:
         self._everything = True
@@ -44,7 +43,7 @@ class Keeper:
     def note(self, written: set[str]) -> None:
         trees = [folder.path for folder in self.folders if folder.deep] if written else []
         for path in written:
-            if self._changes and self._changes.follows(self.cell, path):
+            if self._kind and self._kind.follows(self.cell, path):
                 self._written.add(path)
             elif projects.is_within(path, trees):
                 self._everything |= os.path.isdir(path)
@@ -75,6 +74,6 @@ class Keeper:
             return False
         try:
             with closing(store.open_reader(self.cell.path)) as db:
-                return bool(tables.count_pending(db, at_most=1))
+                return bool(vector_tables.count_pending(db, at_most=1))
         except (FlexError, *store.STORAGE_ERRORS):
             return False

@@ -15,7 +15,7 @@ LOOK_SECONDS = 3.0
 def is_due(home: Home, cell: Cell) -> bool:
     try:
         with closing(store.open_reader(cell.path)) as db:
-            return bool(kinds.find(cell.kind).part("changes").is_due(home, cell, db))
+            return bool(kinds.find(cell.kind).is_due(home, cell, db))
     except (FlexError, OSError, *store.STORAGE_ERRORS):
         # The fetcher migrates the cell, or meets the same fault and logs it.
         return True

@@ -7,21 +7,9 @@ import hashlib
 from flex.cell.urls import normal_url
 from flex.history.derive.identity.changes import PATCH, Change, patch_changes, tool_changes
 from flex.history.derive.identity.effects import shell_effects
-from flex.history.derive.identity.shell import command_line, commands
+from flex.text.shell import commands, shell_line
 
-SHELL_TOOLS = frozenset(
-    {
-        *("Bash", "bash", "Shell", "shell", "shell_command", "local_shell", "container.exec", "exec_command", "exec"),
-        *("developer__shell", "run_shell_command", "run_terminal_cmd", "terminal"),
-    }
-)
-"""Not PowerShell, whose quoting and commands are different."""
 MOST_URLS = 20
-
-
-def shell_line(tool_name: str | None, arguments: object) -> str:
-    """Empty for any other tool."""
-    return command_line(arguments) if tool_name in SHELL_TOOLS else ""
 
 
 def call_changes(tool_name: str | None, arguments: object, cwd: str | None) -> list[Change]:

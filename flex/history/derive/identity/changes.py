@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from flex.history.readers.calls import absolute
+from flex.base.paths import absolute
 
-PATCH = "*** Begin Patch"
 _OLD = ("old_string", "oldString", "old_str", "oldText", "old_text", "before")
 _NEW = ("new_string", "newString", "new_str", "newText", "new_text", "after", "new_source", "insert_text", "code_edit")
 _WHOLE = ("content", "contents", "file_text")

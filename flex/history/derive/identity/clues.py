@@ -12,10 +12,9 @@ import apsw
 
 from flex.cell import git
 from flex.cell.urls import normal_remote
-from flex.history.derive.identity.calls import shell_line
 from flex.history.derive.identity.grouping import Folder
-from flex.history.derive.identity.shell import Command, commands
 from flex.history.store import tombstones
+from flex.text.shell import Command, commands, shell_line
 
 COMMITS_TRIED = 5
 """For each folder, its latest."""

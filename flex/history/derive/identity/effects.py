@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from flex.history.derive.identity.changes import Change
-from flex.history.derive.identity.shell import UNKNOWN, Command, commands
+from flex.text.shell import UNKNOWN, Command, commands
 
 MOST_EFFECTS = 200
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from flex.history.derive.identity.shell import commands
+from flex.text.shell import commands
 
 _LOOKING = frozenset(
     {

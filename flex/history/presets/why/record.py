@@ -6,8 +6,9 @@ import json
 import time
 from functools import cached_property
 
-from flex.history.derive.identity.calls import call_changes, shell_line
+from flex.history.derive.identity.calls import call_changes
 from flex.history.presets.why.outline import Outline, Row, outline_of
+from flex.text.shell import shell_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

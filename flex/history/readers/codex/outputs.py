@@ -7,7 +7,8 @@ import shlex
 
 import msgspec
 
-from flex.history.readers.calls import absolute, string
+from flex.base.paths import absolute
+from flex.history.readers.calls import string
 from flex.history.readers.codex.shapes import Item, Part, Parts, Reply, texts
 from flex.history.readers.decoding import embedded_json
 from flex.history.readers.records import FileEvent, Operation

@@ -10,8 +10,9 @@ import re
 
 import msgspec
 
+from flex.base.paths import absolute
 from flex.base.times import IMPOSSIBLE
-from flex.history.readers.calls import absolute, digest
+from flex.history.readers.calls import digest
 from flex.history.readers.codex.rows import Position, Rows
 from flex.history.readers.codex.shapes import BOOKKEEPING, ENTRIES, QUIET_EVENTS, Entry, Item, Part, texts
 from flex.history.readers.codex.threads import id_in_name, is_sub_agent, name_of, parent_of

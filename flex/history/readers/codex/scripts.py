@@ -8,8 +8,8 @@ from itertools import pairwise
 import msgspec
 
 from flex.history.readers.decoding import embedded_json
-from flex.history.readers.own import is_own_command, is_own_tool
 from flex.history.readers.patches import BEGIN
+from flex.hosts.own_calls import is_own_command, is_own_tool
 
 _STRING = r""""(?:[^"\\\n]++|\\.|(?!))*+"?|'(?:[^'\\\n]++|\\.|(?!))*+'?|`(?:[^`\\]++|\\.|(?!))*+`?"""
 _TOKEN = re.compile(rf"//[^\n]*|/\*.*?(?:\*/|\Z)|({_STRING}|[\w$]+|\S)", re.DOTALL)

@@ -7,13 +7,13 @@ from collections.abc import Collection
 
 import apsw
 
+from flex.cell.vector_erasing import erase_vectors
 from flex.history.derive.identity.erase import drop_orphans
 from flex.history.derive.tables import erase_enrichments
 from flex.history.store import tombstones
 from flex.history.store.rows import tool_index_text
 from flex.history.store.sessions import FORGOTTEN_TITLE, title_from
 from flex.text import fulltext
-from flex.vectors.erase import erase_vectors
 
 AMONG = "IN (SELECT value FROM json_each(?))"
 FIRST_PROMPT = """SELECT n, content FROM _raw_messages JOIN _raw_chunks USING (n)

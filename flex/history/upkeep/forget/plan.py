@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import apsw
 
 from flex.base.home import Home
-from flex.cell import registry, store
+from flex.cell import registry, scrubbing, store
 from flex.cell.cell import Cell
 from flex.cell.refresh import refresh_lock
 from flex.cell.workspace import workspace
@@ -91,12 +91,12 @@ def forget(home: Home, planned: Plan) -> None:
         for cell in cells:
             stack.enter_context(refresh_lock(home, cell))
         for loss in planned.losses:
-            apply_tombstones.owe_scrub(loss.cell)
+            scrubbing.owe_scrub(loss.cell)
         for module, digests in planned.digests.items():
             if digests:
                 tombstones.record(home, module, digests)
         # Out of every cell's answers first: scrubbing is slow, and may fail for want of space.
-        for step in (apply_tombstones.apply_tombstones, apply_tombstones.scrub):
+        for step in (apply_tombstones.apply_tombstones, scrubbing.scrub):
             for cell in cells:
                 try:
                     with closing(store.open_writer(cell.path)) as db:
@@ -139,7 +139,7 @@ def _loss(home: Home, cell: Cell, db: apsw.Connection, digests: set[bytes]) -> L
         and any(fact and tombstones.of_fact(fact) in digests for fact in facts)
         for session_id, *facts in db.execute("SELECT session_id, title, git_remote FROM _raw_sessions")
     )
-    backups = [path for path in apply_tombstones.backups(home, cell) if path.endswith(".db")]
+    backups = [path for path in scrubbing.backups(home, cell) if path.endswith(".db")]
     return Loss(cell, messages, sessions, titles, first, last, shown, backups)
 
 

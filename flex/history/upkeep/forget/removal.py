@@ -12,7 +12,7 @@ import apsw
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.cell import registry, store
+from flex.cell import registry, scrubbing, store
 from flex.cell.cell import Cell
 from flex.cell.integrity import refuse_newer
 from flex.cell.refresh import refresh_lock
@@ -20,7 +20,6 @@ from flex.cell.workspace import workspace
 from flex.history import opt_outs
 from flex.history.derive.identity.settle import identify
 from flex.history.store import changes
-from flex.history.upkeep.forget import apply_tombstones
 from flex.hosts import HOSTS
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -39,11 +38,11 @@ def count_sessions(home: Home, cell: Cell) -> tuple[int, int] | None:
 def remove(home: Home, cell: Cell) -> None:
     with workspace(home), refresh_lock(home, cell), store.write_lock(home, cell):
         refuse_newer(cell.path)
-        apply_tombstones.drop_copies(home, cell)
+        scrubbing.drop_copies(home, cell)
         for turn in changes.waiting_turns(cell, held_too=True) if os.path.isdir(home.path("cells")) else ():
             store.remove_file(turn)
         store.remove_file(cell.path)
-        store.remove_file(cell.path + apply_tombstones.SCRUB_OWED)
+        store.remove_file(cell.path + scrubbing.SCRUB_OWED)
         registry.unregister(home, cell)
     if cell.in_history and cell.module in HOSTS:
         opt_outs.add(home, cell.module)

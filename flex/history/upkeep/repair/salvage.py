@@ -11,10 +11,10 @@ import apsw
 
 from flex.cell import schema, store
 from flex.cell.cell import HISTORY
+from flex.cell.pages import Pages, Shape
 from flex.history.readers.calls import subject
 from flex.history.readers.records import Kind, Operation
 from flex.history.store.tombstones import DIGEST_BYTES
-from flex.history.upkeep.repair.pages import Pages, Shape
 from flex.history.upkeep.transfer import stored
 
 WHOLE = "m.n NOT IN (SELECT n FROM partial)"
@@ -50,15 +50,6 @@ class Table(NamedTuple):
 
 # The index `messages_by_type`, which tells prompts from replies where their own rows are lost.
 _BY_TYPE = Table("by_type", False, ["t", "in", "i"], None)
-
-
-def description(path: str) -> str | None:
-    """The settings that the cell keeps about itself."""
-    with closing(Pages(path)) as pages:
-        for record in pages.records(lambda shape: shape == (False, "tt")):
-            if record.values[0] == store.CELL_KEY and record.whole:
-                return str(record.values[1])
-    return None
 
 
 def salvage(path: str, work: str) -> tuple[apsw.Connection, set[bytes]]:

@@ -12,7 +12,8 @@ from collections.abc import Iterator
 import apsw
 import msgspec
 
-from flex.history.readers import calls, own
+from flex.base.paths import absolute
+from flex.history.readers import calls
 from flex.history.readers.claude_code import host_text
 from flex.history.readers.claude_code.shapes import Block
 from flex.history.readers.claude_code.tools import Calls
@@ -20,6 +21,7 @@ from flex.history.readers.records import FileEvent, Kind, Message, Operation, Re
 from flex.history.store.rows import digest
 from flex.history.upkeep.transfer.merge import Arrival, SessionNote
 from flex.history.upkeep.transfer.stored import decoded
+from flex.hosts import own_calls
 
 TABLES = (
     *("_meta", "_raw_chunks", "_raw_sources", "_edges_source", "_types_message", "_edges_tool_ops"),
@@ -172,9 +174,9 @@ def _calls(host: str, chunk: _Chunk, note: SessionNote, bodies: list[_Body]) -> 
 def _describe_codex_call(message: Message, chunk: _Chunk, name: str | None, arguments: object) -> None:
     message.tool_name, message.tool_input = name or chunk.tool_name, arguments
     message.text = calls.subject(arguments)
-    message.own = own.is_own_tool(message.tool_name or "") or own.is_own_command(message.text)
+    message.own = own_calls.is_own_tool(message.tool_name or "") or own_calls.is_own_command(message.text)
     if chunk.target_file:
-        message.target_file = calls.absolute(chunk.target_file, message.cwd)
+        message.target_file = absolute(chunk.target_file, message.cwd)
         message.text = message.text or message.target_file
         if operation := _OPERATIONS.get(chunk.tool_name):
             message.files = [FileEvent(message.target_file, operation)]

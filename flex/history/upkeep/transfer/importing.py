@@ -8,11 +8,12 @@ from contextlib import closing
 import apsw
 
 from flex.base.home import Home
-from flex.cell import modules, registry, store
+from flex.cell import registry, store
 from flex.cell.cell import Cell
 from flex.cell.exclusions import excluded_projects
 from flex.cell.migrate import migrate
 from flex.cell.refresh import refresh_lock
+from flex.history import setup as history_setup
 from flex.history.derive.identity.settle import identify
 from flex.history.readers import SOURCES
 from flex.history.store import tombstones
@@ -32,7 +33,7 @@ def destination(home: Home, incoming: Incoming, name: str | None) -> Cell:
     known = {cell.name for cell in registry.list_cells(home) if not cell.origin}
     name = name if name in known or name.replace("-", "_") not in known | {source.cell} else name.replace("-", "_")
     if name not in known and name == source.cell:
-        return modules.set_up(home, source, embed=described.embed, description=redact(described.description))
+        return history_setup.set_up(home, source, embed=described.embed, description=redact(described.description))
     cell = registry.create_cell(home, name, source.host)
     if name not in known:
         cell.embed, cell.description = described.embed, redact(described.description)

@@ -9,6 +9,8 @@ from __future__ import annotations
 import functools
 import json
 
+from flex.query.member import make_views_again
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import apsw
@@ -56,18 +58,7 @@ def keep_to_sessions(db: apsw.Connection, sessions: str) -> None:
         INSERT INTO temp.sqlite_stat1 SELECT * FROM main.sqlite_stat1 WHERE tbl IN {_COPIED};
         ANALYZE temp.sqlite_schema"""
     )
-    _make_views_again(db)
-
-
-def keep_to_records(db: apsw.Connection, condition: str) -> None:
-    """For a team cell."""
-    db.execute(f"CREATE TEMP VIEW _raw_records AS SELECT * FROM main._raw_records WHERE {condition}")
-    _make_views_again(db)
-
-
-def _make_views_again(db: apsw.Connection) -> None:
-    for (sql,) in db.execute("SELECT sql FROM main.sqlite_schema WHERE type = 'view'").fetchall():
-        db.execute(str(sql).replace("CREATE VIEW", "CREATE TEMP VIEW", 1))
+    make_views_again(db)
 
 
 def offer_graph(members: list[Member]) -> None:

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from flex.history.readers.calls import absolute
+from flex.base.paths import absolute
 
 LONGEST_LINE = 1_000_000
 SHELLS = ("sh", "bash", "zsh", "dash")
@@ -162,3 +162,17 @@ def _home_of(cwd: str | None) -> str | None:
         return here
     found = _HOME.match(cwd or "")
     return found[0] if found else None
+
+
+SHELL_TOOLS = frozenset(
+    {
+        *("Bash", "bash", "Shell", "shell", "shell_command", "local_shell", "container.exec", "exec_command", "exec"),
+        *("developer__shell", "run_shell_command", "run_terminal_cmd", "terminal"),
+    }
+)
+"""Not PowerShell, whose quoting and commands are different."""
+
+
+def shell_line(tool_name: str | None, arguments: object) -> str:
+    """Empty for any other tool."""
+    return command_line(arguments) if tool_name in SHELL_TOOLS else ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 
-from flex.vectors.space import new_generation
+from flex.cell.vector_tables import new_generation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

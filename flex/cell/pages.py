@@ -9,9 +9,10 @@ from __future__ import annotations
 import os
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import BinaryIO, NamedTuple
 
+from flex.cell import store
 from flex.cell.integrity import ZEROED
 
 PAGE_BYTES = 4096
@@ -198,3 +199,12 @@ def _value(serial: int, raw: bytes) -> tuple[Value, bool]:
         text, intact = raw[: error.start].decode(), False
     text, zeroed, _ = text.partition(ZEROED)
     return text, intact and not zeroed
+
+
+def description(path: str) -> str | None:
+    """The settings that the cell keeps about itself."""
+    with closing(Pages(path)) as pages:
+        for record in pages.records(lambda shape: shape == (False, "tt")):
+            if record.values[0] == store.CELL_KEY and record.whole:
+                return str(record.values[1])
+    return None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 PROSE = ("user_prompt", "assistant", "summary", "agent_prompt", "thinking")
 """The messages that get vectors. Tool calls are most of a history, and keywords suit their paths and output better."""
 
+GENERATION_KEY = "vec:generation"
 WATERMARK_KEY = "vec:watermark"
 VECTOR = "coalesce(p.vector, c.embedding)"
 PASSAGES = "_enrich_passages p CROSS JOIN _raw_chunks c ON c.n = p.n"
@@ -93,3 +96,7 @@ def _unseen(db: apsw.Connection) -> str:
         f" WHERE n > coalesce((SELECT CAST(value AS INTEGER) FROM _meta WHERE key = '{WATERMARK_KEY}'), 0)"
         " AND NOT EXISTS (SELECT 1 FROM _enrich_passages p WHERE p.n = w.n)"
     )
+
+
+def new_generation(db: apsw.Connection) -> None:
+    db.execute("UPDATE _meta SET value = ? WHERE key = ?", (os.urandom(8).hex(), GENERATION_KEY))

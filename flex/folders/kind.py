@@ -1,0 +1,151 @@
+"""The kind of cell that mirrors a folder of documents or code."""
+
+from __future__ import annotations
+
+from flex.query.kinds import Coded, Kind
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import apsw
+
+    from flex.base.home import Home
+    from flex.cell.cell import Cell
+    from flex.cell.modules import Request
+    from flex.cell.refresh import Refreshed, Run
+    from flex.cell.rescan.scan import Scan
+    from flex.query.kinds import Answerer
+
+
+class FolderKind(Kind):
+    name = "folder"
+    source = "file"
+
+    def modules(self) -> tuple[str, ...]:
+        return ("filesystem", "instant", "markdown", "obsidian", "codegraph", "code")
+
+    def set_up(self, home: Home, request: Request) -> Cell:
+        from flex.folders.setup import set_up
+
+        return set_up(home, request)
+
+    def text_columns(self) -> dict[str, str]:
+        return {
+            "_raw_files": "title tags aliases",
+            "_raw_pieces": "section_title",
+            "_raw_links": "target heading",
+            "_raw_names": "alias",
+            "_raw_fields": "field_value",
+        }
+
+    def impossible_dates(self, db: apsw.Connection) -> str | None:
+        from flex.cell.misdated import describe
+
+        select = "SELECT source_id, 1 FROM _raw_files WHERE problem LIKE '%is an impossible date%' ORDER BY 1"
+        return describe(db, select, "file", "such a file has no `note_created`, and `@health` lists it")
+
+    def read(self, run: Run) -> Refreshed:
+        from flex.folders.reading import read
+
+        return read(run)
+
+    def files_behind(self, home: Home, cell: Cell, db: apsw.Connection) -> int:
+        from flex.folders.changes import files_behind
+
+        return files_behind(home, cell, db)
+
+    def watched(self, home: Home, cell: Cell) -> dict[str, bool]:
+        from flex.folders.changes import watched
+
+        return watched(home, cell)
+
+    def follows(self, cell: Cell, path: str) -> bool:
+        from flex.folders.changes import follows
+
+        return follows(cell, path)
+
+    def rescan_rows(self, scan: Scan, module: str) -> None:
+        from flex.folders.rescan import rescan_rows
+
+        rescan_rows(scan)
+
+    def read_again(self, home: Home, cell: Cell, scan: Scan) -> None:
+        from flex.folders.rescan import read_again
+
+        read_again(home, cell, scan)
+
+    def coded_presets(self) -> dict[str, Coded]:
+        return {
+            "callers": Coded(
+                _callers,
+                "What calls a name, Class.name or path#name.",
+                "symbol (required), limit (default: 500)",
+                remote=True,
+            ),
+            "callees": Coded(
+                _callees, "What a definition calls.", "symbol (required), limit (default: 500)", remote=True
+            ),
+            "impact": Coded(
+                _impact, "A definition's callers, and theirs.", "symbol (required), limit (default: 500)", remote=True
+            ),
+            "imports": Coded(
+                _imports,
+                "What a file or module imports, and what imports it.",
+                "path (required), limit (default: 500)",
+                remote=True,
+            ),
+            "subtree": Coded(
+                _subtree,
+                "The chunks inside a chunk, a symbol or a file.",
+                "root (required), limit (default: 500)",
+                remote=True,
+            ),
+            "communities": Coded(
+                _communities,
+                "Groups of files that link or import each other.",
+                "limit (default: 50), whole (default: 0)",
+                remote=True,
+            ),
+            "bridges": Coded(_bridges, "Files that join one community to another.", "limit (default: 20)", remote=True),
+        }
+
+
+def _callers() -> Answerer:
+    from flex.folders.presets.calls import callers
+
+    return callers
+
+
+def _callees() -> Answerer:
+    from flex.folders.presets.calls import callees
+
+    return callees
+
+
+def _impact() -> Answerer:
+    from flex.folders.presets.calls import impact
+
+    return impact
+
+
+def _imports() -> Answerer:
+    from flex.folders.presets.importing import imports
+
+    return imports
+
+
+def _subtree() -> Answerer:
+    from flex.folders.presets.nesting import subtree
+
+    return subtree
+
+
+def _communities() -> Answerer:
+    from flex.folders.presets.network import communities
+
+    return communities
+
+
+def _bridges() -> Answerer:
+    from flex.folders.presets.network import bridges
+
+    return bridges

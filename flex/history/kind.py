@@ -1,0 +1,226 @@
+"""The kind of cell that holds a host's sessions."""
+
+from __future__ import annotations
+
+from flex.cell.cell import HISTORY
+from flex.query.kinds import Coded, Kind, orient_preset
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contextlib import ExitStack
+    from typing import Any
+
+    import apsw
+
+    from flex.base.home import Home
+    from flex.cell.cell import Cell
+    from flex.cell.modules import Request
+    from flex.cell.refresh import Progress, Refreshed, Run
+    from flex.cell.repair import Repaired
+    from flex.cell.rescan.scan import Scan
+    from flex.query.caller import Access
+    from flex.query.kinds import Answerer
+    from flex.query.member import Member
+    from flex.query.own_project import OwnProject
+    from flex.query.presets import Preset
+    from flex.query.scope import Scope
+
+
+class HistoryKind(Kind):
+    name = HISTORY
+    chunk = "message"
+    source = "session"
+    indexes = ("chunks_fts", "content_fts")
+    unasked = True
+    deriving_lock = "enrich"
+    json_columns = ("_sync_files.unknown",)
+    counts = "SELECT count(*), total(message_count), max(end_time) FROM _raw_sessions WHERE message_count"
+    dated_table = "_raw_messages"
+    expects_records = True
+    long_texts = ("SELECT content FROM _raw_chunks", "SELECT input, output FROM _raw_tool_io")
+
+    def schema_scripts(self) -> list[str]:
+        return [self.path("store", f"{name}.sql") for name in ("schema", "enrichments", "sessions", "history_views")]
+
+    def modules(self) -> tuple[str, ...]:
+        from flex.history.readers import SOURCES
+
+        return tuple(SOURCES)
+
+    def is_module_alias(self, name: str) -> bool:
+        from flex.history.setup import source_named
+
+        return source_named(name) is not None
+
+    def set_up(self, home: Home, request: Request) -> Cell:
+        from flex.history.setup import set_up_requested
+
+        return set_up_requested(home, request)
+
+    def text_columns(self) -> dict[str, str]:
+        return {
+            "_raw_sessions": "title primary_cwd git_root git_remote project_root",
+            "_raw_messages": "tool_name agent_type target_file cwd git_branch",
+            "_edges_file": "path name moved_to change",
+            "_edges_url": "url",
+            "_enrich_projects": "project_root project own_name",
+            "_enrich_files": "path",
+            "_enrich_changes": "path",
+            "_enrich_repositories": "git_root",
+            "_enrich_renames": "project_root",
+            "_sync_paths": "path",
+            "_sync_files": "first_skip unknown",
+        }
+
+    def impossible_dates(self, db: apsw.Connection) -> str | None:
+        from flex.cell.misdated import MISDATED, describe
+
+        select = f"""SELECT path, unknown ->> '{MISDATED}' FROM _sync_files
+            WHERE unknown ->> '{MISDATED}' ORDER BY mtime_ns DESC"""
+        return describe(db, select, "record", "such a record takes the date of the one before it, or has none")
+
+    def read(self, run: Run) -> Refreshed:
+        from flex.history.store.reading import read
+
+        return read(run)
+
+    def after_refresh(self, home: Home, cell: Cell, seconds: float | None) -> None:
+        from flex.history.derive.identity.settle import identify
+
+        identify(home, cell, seconds)
+
+    def files_behind(self, home: Home, cell: Cell, db: apsw.Connection) -> int:
+        from flex.history.store.changes import files_behind
+
+        return files_behind(home, cell, db)
+
+    def watched(self, home: Home, cell: Cell) -> dict[str, bool]:
+        from flex.history.store.changes import watched
+
+        return watched(home, cell)
+
+    def follows(self, cell: Cell, path: str) -> bool:
+        from flex.history.store.changes import follows
+
+        return follows(cell, path)
+
+    def is_database(self, path: str) -> bool:
+        from flex.history.readers.finding import is_database
+
+        return is_database(path)
+
+    def usual_roots(self, home: Home, cell: Cell) -> list[str]:
+        from flex.history.readers import SOURCES
+
+        return SOURCES[cell.module].usual_roots(home) if cell.module in SOURCES else []
+
+    def rebuild(self, home: Home, done: Repaired, progress: Progress | None, cleanup: ExitStack) -> None:
+        from flex.history.upkeep.repair.rebuild import rebuild
+
+        rebuild(home, done, progress, cleanup)
+
+    def after_rebuild(self, home: Home, done: Repaired, progress: Progress | None) -> None:
+        from flex.history.derive.identity.settle import identify
+
+        identify(home)
+
+    def rescue_from_backups(self, home: Home, cell: Cell, db: apsw.Connection) -> None:
+        from flex.history.upkeep.forget.apply_tombstones import rescue_from_backups
+
+        rescue_from_backups(home, cell, db)
+
+    def kept_beside(self) -> tuple[str, ...]:
+        from flex.history.store.changes import HELD, WAITING
+
+        return (WAITING, HELD)
+
+    def before_rescan(self, home: Home, cell: Cell) -> None:
+        from flex.history.upkeep.forget.apply_tombstones import before_rescan
+
+        before_rescan(home, cell)
+
+    def rescan_rows(self, scan: Scan, module: str) -> None:
+        from flex.history.upkeep.rescan_messages import rescan_messages
+
+        rescan_messages(scan, module)
+
+    def read_again(self, home: Home, cell: Cell, scan: Scan) -> None:
+        from flex.history.upkeep.rescan_restore import restore
+
+        restore(scan, cell)
+
+    def open_member(
+        self, scope: Scope, cell: Cell, db: apsw.Connection | None, access: Access, own: OwnProject | None
+    ) -> Member:
+        from flex.history.member import HistoryMember
+
+        return HistoryMember(cell, db, access, own)
+
+    def prepare_members(self, members: list[Member], own: OwnProject | None) -> None:
+        from flex.history.member import prepare_members
+
+        prepare_members(members, own)
+
+    def preset_values(self, scope: Scope, preset: Preset, values: dict[str, Any]) -> dict[str, Any]:
+        from flex.history.presets.values import preset_values
+
+        return preset_values(scope, preset, values)
+
+    def coded_presets(self) -> dict[str, Coded]:
+        return {
+            "orient": orient_preset(_orient),
+            "recap": Coded(
+                _recap,
+                "A hand-over: goal, decisions, files, open ends, and how to resume.",
+                "session (required), whole (default: 0)",
+                remote=True,
+            ),
+            "why": Coded(
+                _why,
+                "Who wrote PATH[:LINE], why, and what failed first.",
+                "path (required), limit (default: 8), whole (default: 0)",
+                remote=True,
+            ),
+            "fix": Coded(
+                _fix,
+                "What made a command pass after this error.",
+                "query (required), limit (default: 3), whole (default: 0)",
+                remote=True,
+            ),
+            "delegation-tree": Coded(
+                _delegation_tree,
+                "A session's sub-agents, and theirs.",
+                "session (required), limit (default: 500)",
+                remote=True,
+            ),
+        }
+
+
+def _orient() -> Answerer:
+    from flex.history.presets.orient import orient
+
+    return orient
+
+
+def _recap() -> Answerer:
+    from flex.history.presets.recap import recap
+
+    return recap
+
+
+def _why() -> Answerer:
+    from flex.history.presets.why.preset import why
+
+    return why
+
+
+def _fix() -> Answerer:
+    from flex.history.presets.fix import fix
+
+    return fix
+
+
+def _delegation_tree() -> Answerer:
+    from flex.history.presets.delegation_tree import delegation_tree
+
+    return delegation_tree

@@ -1,0 +1,120 @@
+"""The kind of the one cell that indexes note files."""
+
+from __future__ import annotations
+
+from flex.cell.cell import NOTES
+from flex.query.kinds import Coded, Kind
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import apsw
+
+    from flex.base.home import Home
+    from flex.base.moves import Move
+    from flex.cell.cell import Cell
+    from flex.cell.refresh import Refreshed, Run
+    from flex.cell.rescan.scan import Scan
+    from flex.query.caller import Access
+    from flex.query.kinds import Answerer
+    from flex.query.member import Member
+    from flex.query.own_project import OwnProject
+    from flex.query.scope import Scope
+
+
+class NotesKind(Kind):
+    name = NOTES
+    chunk = "note"
+    source = "file"
+    unasked = True
+    ambient = True
+    json_columns = ("_raw_notes.fields",)
+
+    def text_columns(self) -> dict[str, str]:
+        return {"_raw_notes": "domain problem fields", "_edges_notes": "target"}
+
+    def read(self, run: Run) -> Refreshed:
+        from flex.notes.reading import read
+
+        return read(run)
+
+    def files_behind(self, home: Home, cell: Cell, db: apsw.Connection) -> int:
+        from flex.notes.changes import files_behind
+
+        return files_behind(home, cell, db)
+
+    def watched(self, home: Home, cell: Cell) -> dict[str, bool]:
+        from flex.notes.changes import watched
+
+        return watched(home, cell)
+
+    def follows(self, cell: Cell, path: str) -> bool:
+        from flex.notes.changes import follows
+
+        return follows(cell, path)
+
+    def follow_move(self, home: Home, db: apsw.Connection, move: Move) -> None:
+        from flex.notes.relocate import follow_move
+
+        follow_move(home, db, move)
+
+    def rescan_rows(self, scan: Scan, module: str) -> None:
+        from flex.cell.rescan.mirrors import rescan_chunks
+
+        rescan_chunks(scan, derived=("_enrich_pinned",))
+
+    def read_again(self, home: Home, cell: Cell, scan: Scan) -> None:
+        from flex.cell.rescan.mirrors import MARKED, mark_unread
+
+        mark_unread(
+            scan,
+            f"""UPDATE _raw_notes SET state = '' WHERE n IN ({MARKED});
+            UPDATE _raw_folders SET signature = NULL WHERE f IN (SELECT f FROM _raw_notes WHERE state = '')""",
+        )
+
+    def open_member(
+        self, scope: Scope, cell: Cell, db: apsw.Connection | None, access: Access, own: OwnProject | None
+    ) -> Member:
+        if cell.origin:
+            return super().open_member(scope, cell, db, access, own)
+        from flex.notes.member import open_member
+
+        return open_member(scope)
+
+    def unborn_cell(self) -> Cell:
+        from flex.notes.ambient import unborn_cell
+
+        return unborn_cell()
+
+    def claims(self, home: Home, preset: str, cwd: str | None) -> bool:
+        from flex.notes.ambient import claims
+
+        return claims(home, preset, cwd)
+
+    def coded_presets(self) -> dict[str, Coded]:
+        return {
+            "recall": Coded(
+                _recall,
+                "The notes that bear on a question, with their conflicts.",
+                "query, limit (default: 5), tags, as_of",
+                remote=True,
+                embeds=True,
+            ),
+            "notes": Coded(
+                _notes,
+                "Notes, newest first, or one whole.",
+                "tags, id, scope, kind, limit (default: 20), offset (default: 0)",
+                remote=True,
+            ),
+        }
+
+
+def _recall() -> Answerer:
+    from flex.notes.presets import recall
+
+    return recall
+
+
+def _notes() -> Answerer:
+    from flex.notes.presets import notes
+
+    return notes

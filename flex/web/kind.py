@@ -1,0 +1,61 @@
+"""The kind of cell that follows feeds on the web."""
+
+from __future__ import annotations
+
+from flex.query.kinds import Kind
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import apsw
+
+    from flex.base.home import Home
+    from flex.cell.cell import Cell
+    from flex.cell.modules import Request
+    from flex.cell.refresh import Refreshed, Run
+
+
+class WebKind(Kind):
+    name = "web"
+    chunk = "post"
+    source = "thread"
+    scheduled = True
+    json_columns = ("_raw_items.extra",)
+
+    def schema_scripts(self) -> list[str]:
+        return [self.path("schema.sql"), self.path("feeds.sql")]
+
+    def modules(self) -> tuple[str, ...]:
+        return ("github", "reddit", "hn", "arxiv")
+
+    def installed_modules(self) -> tuple[str, ...]:
+        from flex.web.sources.table import third_parties
+
+        return tuple(third_parties())
+
+    def set_up(self, home: Home, request: Request) -> Cell:
+        from flex.web.setup import set_up
+
+        return set_up(home, request)
+
+    def text_columns(self) -> dict[str, str]:
+        return {
+            "_raw_items": "type channel title author url state extra",
+            "_edges_item": "target",
+            "_sync_feeds": "error capped",
+        }
+
+    def impossible_dates(self, db: apsw.Connection) -> str | None:
+        from flex.cell.misdated import IN_ITEMS, MISDATED, describe
+
+        select = IN_ITEMS.format("_raw_items")
+        return describe(db, select, "item", f"such an item lacks that date, and has `{MISDATED}` in `extra`")
+
+    def read(self, run: Run) -> Refreshed:
+        from flex.web.reading import read
+
+        return read(run)
+
+    def is_due(self, home: Home, cell: Cell, db: apsw.Connection) -> bool:
+        from flex.web.changes import is_due
+
+        return is_due(home, cell, db)
