@@ -226,7 +226,7 @@ def test_onnxruntime_is_loaded_with_its_telemetry_off(monkeypatch):
     # The process ends at the import, before the library can run.
     program = """if 1:
         import os, sys
-        from flex.embed import encoder, models
+        from flex.vectors import encoder, models
         def stop(event, args):
             if event == "import" and args[0] == "onnxruntime":
                 os._exit(7 if os.environ.get("ORT_DISABLE_TELEMETRY") == "1" else 1)

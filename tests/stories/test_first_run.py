@@ -17,7 +17,7 @@ from tests.support import BIN, REPO
 ANY_HISTORY_IS_LARGE = "from flex.cli import building; building.LARGE_BYTES = 1"
 WITHOUT_ONNXRUNTIME = """
 from importlib.machinery import PathFinder
-from flex.embed import files
+from flex.vectors import model_files as files
 files.PathFinder = type("Finder", (PathFinder,), {"find_spec": lambda name: None})
 """
 
