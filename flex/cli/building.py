@@ -110,7 +110,8 @@ def _describe_cell(built: dict[str, Any], *, service: bool) -> list[str]:
         lines.append(f"  Note: {built['impossible_dates']}.")
     if built["files_without_messages"]:
         lines.append(
-            f"  No message was found in {phrases.count(len(built['files_without_messages']), 'file')}; see `flex health`."
+            f"  No message was found in {phrases.count(len(built['files_without_messages']), 'file')};"
+            " see `flex health`."
         )
     lines += [f"  Could not read {path}: {why}." for path, why in list(built["failed_files"].items())[:FAILURES_NAMED]]
     if unnamed := list(built["failed_files"])[FAILURES_NAMED:]:

@@ -42,7 +42,8 @@ def _lines(cell: dict[str, Any]) -> list[str]:
     behind = f"pulled from {cell['hub']}" if cell["hub"] else behind
     waiting = f"{cell['vectors_pending']:,} waiting" if cell["vectors_pending"] else "none waiting"
     return [
-        f"{cell['name']}: {phrases.count(cell['chunks'], kind.chunk)} in {phrases.count(cell['sources'], kind.source)}, "
+        f"{cell['name']}: {phrases.count(cell['chunks'], kind.chunk)}"
+        f" in {phrases.count(cell['sources'], kind.source)}, "
         f"{phrases.size(cell['size_bytes'])}",
         f"  newest {kind.chunk:<8} {phrases.age(cell['newest_chunk_at'])}",
         f"  last refresh    {phrases.age(cell['last_refresh_at'])}, {behind}",
