@@ -164,6 +164,7 @@ def _home_of(cwd: str | None) -> str | None:
     return found[0] if found else None
 
 
+PATCH = "*** Begin Patch"
 SHELL_TOOLS = frozenset(
     {
         *("Bash", "bash", "Shell", "shell", "shell_command", "local_shell", "container.exec", "exec_command", "exec"),

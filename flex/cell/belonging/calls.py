@@ -8,7 +8,7 @@ import re
 from fnmatch import fnmatchcase
 
 from flex.cell.belonging import Projects, spelling
-from flex.text.shell import command_line, shell_line
+from flex.text.shell import PATCH, command_line, shell_line
 
 MOST_PATHS = 200
 LONGEST_PATH = 4096

@@ -12,7 +12,7 @@ import apsw
 from flex.base.home import Home
 from flex.base.locks import Lock
 from flex.cell import kinds, scrubbing, store
-from flex.cell.cell import Cell
+from flex.cell.cell import HISTORY, Cell
 from flex.cell.refresh import refresh_lock
 from flex.cell.rescan.columns import rescan_columns
 from flex.cell.rescan.scan import PROGRESS_KEY, Scan

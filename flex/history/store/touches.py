@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from flex.history.derive.identity.calls import call_changes, content_hash
-from flex.history.derive.identity.changes import PATCH, Change, gist
+from flex.history.derive.identity.changes import Change, gist
 from flex.history.store.rows import Touch
+from flex.text.shell import PATCH
 
 CHANGE_CHARACTERS = 80
 

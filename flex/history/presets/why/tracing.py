@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 
-from flex.history.derive.identity.changes import PATCH, Change
+from flex.history.derive.identity.changes import Change
 from flex.history.presets.why import matching
 from flex.history.presets.why.matching import Text, differences, keys
+from flex.text.shell import PATCH
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
