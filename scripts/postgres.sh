@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-present() { .venv/bin/python -m tests.share.team.postgres >/dev/null 2>&1; }
+present() { .venv/bin/python -m tests.team.postgres >/dev/null 2>&1; }
 
 if present; then
   exit 0

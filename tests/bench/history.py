@@ -16,8 +16,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.bench.measure import cost, flex_cost, history, in_starts, scratch_home, show
+from tests.history.readers.transcripts import Claude, encode
 from tests.serve.services import processes, stored, until
-from tests.sources.transcripts import Claude, encode
 from tests.support import BIN, Flex
 
 BUILD = ("init", "--module", "claude-code", "--no-embed")

@@ -16,7 +16,7 @@ from flex.history.readers import SOURCES
 from flex.query.wording import may_need_vectors
 from tests.bench.history import service
 from tests.bench.measure import flex_cost, history, in_starts, scratch_home, show
-from tests.sources.transcripts import Codex
+from tests.history.readers.transcripts import Codex
 from tests.support import REPO, Flex, download_env
 
 MEGABYTES = 500

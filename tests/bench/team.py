@@ -27,9 +27,9 @@ from flex.team.remote import Remote
 from flex.team.server import store, tokens
 from flex.vectors import encoder, model_files, models
 from tests.bench.measure import flex_cost, scratch_home
-from tests.share.team import postgres
-from tests.share.team.servers import Replica
 from tests.support import REPO, SHARED, download_env
+from tests.team import postgres
+from tests.team.servers import Replica
 
 CLIENTS = 20
 ROUNDS = 10

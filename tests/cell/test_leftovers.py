@@ -10,7 +10,7 @@ from flex.cell import leftovers, scrubbing, store
 from flex.cell.workspace import workspace
 from flex.cli.app import run
 from flex.history.store import captured
-from tests.cell.histories import Transcript, build, contents, files_holding, killed_at, overwrite
+from tests.history.histories import Transcript, build, contents, files_holding, killed_at, overwrite
 
 SECRET = "zq7xwombat4417"
 KEPT = "How do refunds work?"

@@ -11,7 +11,7 @@ from flex.cell.migrate import migrate
 from flex.cell.refresh import refresh
 from flex.cell.repair import repair
 from flex.cli.app import run
-from tests.cell.histories import Transcript, build, contents, killed_at, overwrite, rows
+from tests.history.histories import Transcript, build, contents, killed_at, overwrite, rows
 
 ADD_COLUMN = "ALTER TABLE _raw_messages ADD COLUMN mood TEXT"
 

@@ -11,8 +11,8 @@ from flex.cell import registry, store
 from flex.cell.refresh import refresh
 from flex.history import setup as history_setup
 from flex.history.readers import SOURCES
-from tests.cell.histories import DAY, JANUARY_10, Transcript, build, contents, files_holding, rows
-from tests.sources.hosts import EVERY
+from tests.history.histories import DAY, JANUARY_10, Transcript, build, contents, files_holding, rows
+from tests.history.readers.hosts import EVERY
 from tests.support import ScratchHome
 
 

@@ -8,7 +8,7 @@ from flex.base.home import Home
 from flex.query.caller import Caller
 from flex.query.engine import ask
 from tests.cell.repositories import bash, commit, git, index, repository
-from tests.sources.transcripts import Claude, Codex
+from tests.history.readers.transcripts import Claude, Codex
 
 
 def names():

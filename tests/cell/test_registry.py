@@ -6,7 +6,7 @@ import pytest
 
 from flex.base.home import Home
 from flex.cell import registry
-from tests.cell.histories import Transcript, build, contents, overwrite, set_version
+from tests.history.histories import Transcript, build, contents, overwrite, set_version
 
 
 def settings():

@@ -21,16 +21,7 @@ from flex.kinds import KINDS
 from flex.sources.web import Item
 from flex.text.redact import decoded, text
 from flex.web import writer as web_writer
-from tests.cell.histories import (
-    Transcript,
-    build,
-    contents,
-    everything,
-    files_holding,
-    index_of,
-    killed_at,
-    rows,
-)
+from tests.history.histories import Transcript, build, contents, everything, files_holding, index_of, killed_at, rows
 from tests.install.configs import run, run_json
 from tests.support import REPO
 

@@ -9,7 +9,7 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.query.caller import Access
 from flex.serve.service import control, managers, state
-from tests.cell.histories import Transcript, build, contents, files_holding, overwrite, rows
+from tests.history.histories import Transcript, build, contents, files_holding, overwrite, rows
 
 
 def configure(text):

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from tests.cell.repositories import index
-from tests.sources.transcripts import Codex
+from tests.history.readers.transcripts import Codex
 
 
 @pytest.mark.parametrize(

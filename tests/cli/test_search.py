@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from flex.query.wording import is_sql
-from tests.sources.transcripts import Claude
+from tests.history.readers.transcripts import Claude
 from tests.support import BIN
 
 

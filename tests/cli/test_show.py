@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.sources.transcripts import Claude
+from tests.history.readers.transcripts import Claude
 from tests.support import BIN
 
 HOSTILE = "\x1b]0;title\x07 \x1b[2J \x9b31m"

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.sources.transcripts import Claude, Codex
+from tests.history.readers.transcripts import Claude, Codex
 
 
 def test_each_reason_for_vectors_being_off_is_told_with_its_cure(home, flex):

@@ -11,8 +11,8 @@ from rich.text import Text
 from tests.conftest import MODEL_CACHE
 from tests.docs import week
 from tests.docs.terminal import COLUMNS, typed
-from tests.share.team.nodes import Forker, Machine
 from tests.support import REPO, download_env
+from tests.team.nodes import Forker, Machine
 
 PICTURE = REPO / "docs" / "terminal.svg"
 COMMANDS = ("flex search payment retries", "flex why src/retry.py:8")

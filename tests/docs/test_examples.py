@@ -18,8 +18,8 @@ from tests.docs import manual, picture, week
 from tests.docs.terminal import typed
 from tests.loopback import Loopback, Reply
 from tests.serve.services import until
-from tests.share.team.nodes import Forker, Machine
 from tests.support import BIN
+from tests.team.nodes import Forker, Machine
 
 
 class Reader:

@@ -1,7 +1,7 @@
 """The invented week behind the README's picture and the manual's examples: two agents, two projects."""
 
 from tests.cell.repositories import apply_patch, bash, commit, edit, git, write
-from tests.sources.transcripts import Claude, Codex, exited
+from tests.history.readers.transcripts import Claude, Codex, exited
 
 LOOP = """\
 import time

@@ -20,8 +20,8 @@ from flex.history.store.prepare import Job, prepare
 from flex.history.store.writer import Writer
 from tests.fuzz.mutation import mutated
 from tests.fuzz.transcripts import PIECES, VALUES, changed, said
-from tests.sources import hosts
-from tests.sources.transcripts import CWD, busy_codex, encode
+from tests.history.readers import hosts
+from tests.history.readers.transcripts import CWD, busy_codex, encode
 from tests.support import ScratchHome
 
 CELLS = [None, 0, -1, 2**63 - 1, 1.5, float("inf"), "", "x", "null", "[]", "{}", "[1]", '"a"', b"", b"\xff\0", "s1"]

@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from flex.install.manifest import Hook, stored_hook
+from tests.history.readers.transcripts import Claude
 from tests.hooks.firing import FILES, add, context, fire, lines, says, shell
-from tests.hooks.remembering import ANSWER, QUESTION, build
 from tests.install.configs import install, run, run_json, stamps
-from tests.sources.transcripts import Claude
+from tests.recall.remembering import ANSWER, QUESTION, build
 from tests.support import REPO
 
 

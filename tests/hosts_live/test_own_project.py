@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.cell.histories import Transcript
 from tests.cell.repositories import git, repository
+from tests.history.histories import Transcript
 from tests.hosts_live.dialects import Say
 from tests.hosts_live.hosts import CLAUDE_CODE, CODEX, COPILOT, GEMINI, OPENCODE, each
 
@@ -73,6 +73,7 @@ def test_codex_shows_the_form_and_hands_on_the_answer(host, agent, clone, home):
                     send({"id": message["id"], "result": {"action": "accept", "content": choice}})
                 elif message.get("id") == method:
                     return message["result"]
+            raise AssertionError(f"Codex ended without answering {method}")
 
         request("initialize", {"clientInfo": {"name": "test", "version": "1"}})
         thread = request("thread/start", {"cwd": str(clone), "approvalPolicy": "on-request"})["thread"]["id"]

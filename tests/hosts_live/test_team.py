@@ -6,8 +6,8 @@ import pytest
 
 from tests.hosts_live.dialects import Say
 from tests.hosts_live.hosts import CLAUDE_CODE
-from tests.share.team.conftest import Deployment
-from tests.share.team.servers import write
+from tests.team.conftest import Deployment
+from tests.team.servers import write
 
 pytestmark = [pytest.mark.live, pytest.mark.live_slow]
 

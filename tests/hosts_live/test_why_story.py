@@ -5,9 +5,9 @@ import json
 import pytest
 
 from tests.cell.repositories import commit, git, repository
+from tests.history.presets.test_why import RETRY
 from tests.hosts_live.dialects import Call, Say
 from tests.hosts_live.hosts import CLAUDE_CODE, CODEX
-from tests.query.test_why import RETRY
 
 pytestmark = pytest.mark.live
 

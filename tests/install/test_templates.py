@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
+from tests.history.readers.transcripts import Claude
 from tests.install.configs import run, run_json
-from tests.sources.transcripts import Claude
 from tests.support import REPO
 
 SPANS = [

@@ -1,7 +1,7 @@
 import pytest
 
 import flex as flex_api
-from tests.sources.transcripts import CWD, Claude, Codex, added, ran
+from tests.history.readers.transcripts import CWD, Claude, Codex, added, ran
 
 
 @pytest.fixture

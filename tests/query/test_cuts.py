@@ -12,8 +12,8 @@ from flex.cell import kinds, modules, refresh
 from flex.history.derive.update import enrich
 from flex.query import presets
 from flex.search.keyword.snippet import Snippets
+from tests.history.readers.transcripts import CWD, Claude
 from tests.serve.mcp_client import Server, handshake
-from tests.sources.transcripts import CWD, Claude
 from tests.web.cells import build
 from tests.web.services import GitHub
 

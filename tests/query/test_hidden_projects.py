@@ -12,9 +12,9 @@ from flex.history.member import TABLES
 from flex.query import engine, presets
 from flex.query.caller import Caller
 from flex.query.scope import OTHER_PROJECTS
-from tests.cell.histories import DAY, JANUARY_10, Transcript
 from tests.cell.repositories import repository
-from tests.sources.transcripts import Codex
+from tests.history.histories import DAY, JANUARY_10, Transcript
+from tests.history.readers.transcripts import Codex
 
 TOPICS = ("refund retry backoff worker", "refund coupon total rounding", "worker queue timeout retry")
 QUERIES = (

@@ -7,7 +7,7 @@ import pytest
 from flex import FlexError
 from flex.history.member import TABLES
 from flex.query import guard
-from tests.sources.transcripts import Claude, Codex
+from tests.history.readers.transcripts import Claude, Codex
 
 QUERIES = [
     "SELECT * FROM messages",

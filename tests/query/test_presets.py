@@ -4,7 +4,7 @@ import re
 import pytest
 
 from flex import FlexError
-from tests.sources.transcripts import CWD, Claude
+from tests.history.readers.transcripts import CWD, Claude
 from tests.support import REPO
 
 

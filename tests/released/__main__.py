@@ -19,9 +19,9 @@ from flex.base.home import Home
 from tests.conftest import MODEL_CACHE
 from tests.released import saved, shapes, story
 from tests.released.saved import PLACE
-from tests.share.team.nodes import Forker, Machine
 from tests.support import REPO, ScratchHome
 from tests.surface import snapshot
+from tests.team.nodes import Forker, Machine
 
 
 def main():

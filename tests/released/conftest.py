@@ -4,8 +4,8 @@ from contextlib import closing
 import pytest
 
 from tests.released import saved
-from tests.share.team.nodes import Forker, Machine
 from tests.support import BIN
+from tests.team.nodes import Forker, Machine
 
 
 class Release:

@@ -8,13 +8,13 @@ import sys
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from tests.history.readers import hosts
+from tests.history.readers.transcripts import Claude, busy_claude, busy_codex
 from tests.install.configs import USER, lived_in
 from tests.released import saved
 from tests.released.saved import PLACE
-from tests.share.team.servers import Replica
-from tests.sources import hosts
-from tests.sources.transcripts import Claude, busy_claude, busy_codex
 from tests.support import ScratchHome
+from tests.team.servers import Replica
 from tests.web.services import GitHub
 
 OUT = PLACE / "out"

@@ -11,9 +11,9 @@ import pytest
 from flex.base import moves
 from flex.base.home import Home
 from flex.cell import registry, relocate, schema
+from tests.history.readers.transcripts import Claude
 from tests.install.configs import run, run_json
 from tests.released import saved
-from tests.sources.transcripts import Claude
 from tests.support import ScratchHome
 from tests.web.services import GitHub
 

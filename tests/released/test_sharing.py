@@ -5,8 +5,8 @@ from contextlib import contextmanager
 import httpx2
 
 from tests.released import saved
-from tests.share.team.servers import Caller, Replica, texts
 from tests.support import ScratchHome
+from tests.team.servers import Caller, Replica, texts
 
 SHARED_NOTES = ["I prefer tabs to spaces, naïve as that is", "Staging is wiped every Monday"]
 

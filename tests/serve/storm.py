@@ -14,7 +14,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from tests.sources.transcripts import Claude, Codex, encode
+from tests.history.readers.transcripts import Claude, Codex, encode
 from tests.support import BIN, Flex, ScratchHome
 
 READERS = 8

@@ -7,8 +7,8 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp_types import ElicitResult, ListRootsResult, Root
 
-from tests.cell.histories import Transcript
 from tests.cell.repositories import git, repository
+from tests.history.histories import Transcript
 from tests.serve.mcp_client import STATELESS, Server, handshake, rows_of
 from tests.support import BIN
 

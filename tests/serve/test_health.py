@@ -2,7 +2,7 @@ import json
 import shlex
 from datetime import UTC, datetime, timedelta
 
-from tests.sources.transcripts import Claude, encode
+from tests.history.readers.transcripts import Claude, encode
 
 
 def reasons(findings):

@@ -14,8 +14,8 @@ import pytest
 
 from flex.base.home import Home
 from flex.serve.service import client, log, managers
+from tests.history.readers.transcripts import Claude
 from tests.serve.services import processes, stored, until
-from tests.sources.transcripts import Claude
 from tests.support import BIN
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds processes in /proc")

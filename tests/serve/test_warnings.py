@@ -2,7 +2,7 @@
 
 import subprocess
 
-from tests.sources.transcripts import Claude
+from tests.history.readers.transcripts import Claude
 
 
 def test_health_tells_of_claude_codes_clean_up_and_the_newest_messages_age(home, flex):

@@ -10,8 +10,8 @@ import pytest
 
 from flex.base.home import Home
 from flex.cell import refresh, registry
+from tests.history.readers.transcripts import Claude, Codex
 from tests.serve.services import processes, stored, until
-from tests.sources.transcripts import Claude, Codex
 from tests.support import BIN, REPO
 
 ANY_HISTORY_IS_LARGE = "from flex.cli import building; building.LARGE_BYTES = 1"

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.cell.repositories import repository
-from tests.sources.transcripts import Claude
+from tests.history.readers.transcripts import Claude
 from tests.support import REPO
 
 APART = ("unshare", "--map-root-user", "--net")

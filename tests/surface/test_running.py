@@ -4,10 +4,10 @@ import re
 from contextlib import closing
 
 import flex as flex_api
-from tests.share.team.nodes import Forker, Machine
 from tests.surface import snapshot
 from tests.surface.command_line import commands
 from tests.surface.tour import Tour
+from tests.team.nodes import Forker, Machine
 
 SPEAK_NO_JSON = {"serve", "service run"}
 """They run until they are stopped, and only the first prints anything: MCP."""

@@ -4,13 +4,13 @@ import json
 import os
 from collections import defaultdict
 
-from tests.cell.histories import overwrite
 from tests.cell.repositories import bash, commit, edit, read, repository, write
+from tests.history.histories import overwrite
+from tests.history.readers.transcripts import Claude, Codex
 from tests.loopback import Loopback, Reply
-from tests.share.team.servers import Caller, Replica
-from tests.sources.transcripts import Claude, Codex
 from tests.support import Flex
 from tests.surface.command_line import commands
+from tests.team.servers import Caller, Replica
 from tests.web.services import GitHub
 
 RETRY = "def retry(action):\n    return pause(action)\n\n\ndef pause(action):\n    return action()\n"

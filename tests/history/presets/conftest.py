@@ -1,0 +1,1 @@
+from tests.query.conftest import ask, shop  # noqa: F401

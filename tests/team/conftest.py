@@ -1,0 +1,97 @@
+import functools
+import importlib.util
+from contextlib import ExitStack, closing
+
+import pytest
+
+from flex.base.home import Home
+from flex.team.server import store, tokens
+from tests.support import OUTER_ENV
+from tests.team import postgres
+from tests.team.network import Link
+from tests.team.nodes import Forker, Machine
+from tests.team.servers import Caller, Replica, held_port
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if not (postgres.installation() and importlib.util.find_spec("psycopg")):
+        reason = "needs PostgreSQL with pgvector, which `bash scripts/postgres.sh` installs"
+        (pytest.fail if OUTER_ENV.get("CI") == "true" else pytest.skip)(reason)
+    with postgres.Cluster() as running:
+        yield running
+
+
+class Deployment:
+    """A database and its replicas. With no `database`, the embedded one in the test's home."""
+
+    def __init__(self, database):
+        self.database = database
+        self.flags = ("--database", database) if database else ()
+        self.replicas = []
+        self._callers = []
+        self._ports = ExitStack()
+
+    def replica(self, *flags, **options):
+        self.replicas.append(Replica(self.database, *flags, port=self._ports.enter_context(held_port()), **options))
+        return self.replicas[-1]
+
+    def serve(self, *flags):
+        return self.replica(*flags).start()
+
+    def open(self):
+        return closing(store.prepared(Home(), self.database))
+
+    def token(self, name, workspace="acme", admin=False):
+        with self.open() as opened:
+            return tokens.create(opened, name, workspace, admin=admin)
+
+    def caller(self, token, replica=-1):
+        self._callers.append(Caller(self.replicas[replica].url, token))
+        return self._callers[-1]
+
+    def close(self):
+        for caller in self._callers:
+            caller.http.close()
+        for replica in self.replicas:
+            replica.kill()
+        self._ports.close()
+
+
+@pytest.fixture
+def closed_afterwards():
+    with ExitStack() as stack:
+        yield lambda thing: stack.enter_context(closing(thing))
+
+
+@pytest.fixture
+def deploy(closed_afterwards):
+    return lambda database=None: closed_afterwards(Deployment(database and str(database)))
+
+
+@pytest.fixture(scope="session")
+def forker(tmp_path_factory):
+    """Those with different numbers can work at the same time."""
+    with ExitStack() as stack:
+        yield functools.cache(lambda number: stack.enter_context(closing(Forker(tmp_path_factory.mktemp("forker")))))
+
+
+@pytest.fixture
+def machine(forker, tmp_path):
+    return lambda name, number=0: Machine(tmp_path / name, forker(number))
+
+
+@pytest.fixture
+def flex(home, forker):
+    """The machine that the servers run on."""
+    return Machine(home.path, forker(0))
+
+
+@pytest.fixture
+def link(closed_afterwards):
+    return lambda replicas: closed_afterwards(Link(replicas))
+
+
+@pytest.fixture(params=["embedded", "postgresql"])
+def deployment(request, deploy):
+    return deploy(request.getfixturevalue("cluster").new_database() if request.param == "postgresql" else None)
