@@ -5,10 +5,10 @@ import sys
 from flex.cli.output import note
 from flex.notes import improve
 from flex.notes.stored import Stored
-from flex.notes.visible import Sight
+from flex.notes.visible import VisibleNotes
 
 
-def ask_about(sight: Sight, conflicts: list[improve.Step]) -> None:
+def ask_about(visible: VisibleNotes, conflicts: list[improve.Step]) -> None:
     for step in conflicts:
         choices: dict[str, Stored | None] = {"b": None}
         question = "[b]oth hold, [q]uit asking, or Enter to leave them:"
@@ -22,5 +22,5 @@ def ask_about(sight: Sight, conflicts: list[improve.Step]) -> None:
         answer = reply.strip().lower()
         if not reply or answer == "q":
             return
-        if answer in choices and not improve.choose(sight, step, choices[answer]):
+        if answer in choices and not improve.choose(visible, step, choices[answer]):
             note("One of them has been replaced meanwhile; nothing was changed.")

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from flex.notes.visible import Sight
+    from flex.notes.visible import VisibleNotes
 
 MOST_WARNINGS = 10
 UNCOMMITTED = "not committed yet; commit .flex/notes to keep it and to share it"
@@ -36,10 +36,10 @@ def tags_in(values: list[str] | None) -> list[str]:
     return [" ".join(tag.lstrip("#").lower().split()) for tag in listed(values)]
 
 
-def from_here(home: Home | None = None) -> Sight:
-    from flex.notes.listing import sight_from
+def from_here(home: Home | None = None) -> VisibleNotes:
+    from flex.notes.listing import visible_from
 
-    return sight_from(home or Home(), current_folder())
+    return visible_from(home or Home(), current_folder())
 
 
 def after_install(home: Home, project: str | None) -> None:
@@ -63,8 +63,8 @@ def after_uninstall(home: Home, project: str | None) -> None:
         trust.enable(home, root, on=False)
 
 
-def warn(sight: Sight, notices: list[str]) -> None:
-    warnings = sight.warnings()
+def warn(visible: VisibleNotes, notices: list[str]) -> None:
+    warnings = visible.warnings()
     for warning in warnings[:MOST_WARNINGS]:
         note(f"warning: {warning}")
     if warnings[MOST_WARNINGS:]:
@@ -103,8 +103,8 @@ def name_holders(home: Home, text: str) -> None:
     """For `flex forget --text`, which leaves notes alone: a phrase must not delete files from a repository."""
     from flex.notes import listing
 
-    with from_here(home) as sight:
-        ids = [each.id for each in listing.notes(sight, past=True) if text.casefold() in each.text.casefold()]
+    with from_here(home) as visible:
+        ids = [each.id for each in listing.notes(visible, past=True) if text.casefold() in each.text.casefold()]
     if ids:
         note(f"warning: --text leaves notes alone, and some here hold that text: `flex forget {' '.join(ids)}`")
 
@@ -115,8 +115,8 @@ def forget(home: Home, ids: list[str], *, dry_run: bool, as_json: bool, only_not
     from flex.cell import registry
     from flex.notes import forgetting, stored
 
-    with from_here(home) as sight:
-        found = [stored.lookup(sight, id) for id in ids]
+    with from_here(home) as visible:
+        found = [stored.lookup(visible, id) for id in ids]
         if not any(found) and not only_notes and any(not cell.indexes_notes for cell in registry.list_cells(home)):
             return False
         if not all(found):
@@ -125,9 +125,9 @@ def forget(home: Home, ids: list[str], *, dry_run: bool, as_json: bool, only_not
                 hint="`flex notes list` shows the ids; forget messages in a command of their own",
             )
         named = {each.id: each for each in found if each}
-        notes = forgetting.with_earlier_wordings(sight, list(named.values()))
+        notes = forgetting.with_earlier_wordings(visible, list(named.values()))
         if not dry_run:
-            for notice in forgetting.forget(sight, notes):
+            for notice in forgetting.forget(visible, notes):
                 note(f"note: {notice}")
     verb = "Would forget" if dry_run else "Forgot"
     respond(

@@ -46,13 +46,13 @@ def portion(home: Home, cell: Cell, db: apsw.Connection, cwd: str) -> Portion:
 
 def _notes(home: Home, db: apsw.Connection, cwd: str) -> Portion:
     """The cell indexes every project's notes, old ones too. Only the lasting ones that a query here shows go out."""
-    from flex.notes.visible import Sight
+    from flex.notes.visible import VisibleNotes
 
-    with Sight(home, Caller(home.env.get("FLEX_HOST"), cwd)) as sight:
+    with VisibleNotes(home, Caller(home.env.get("FLEX_HOST"), cwd)) as visible:
         scopes = ("user",) if excluded_projects(home).may_hold(cwd) else ("user", "project")
-        lasting = ", ".join(str(f) for f, (_, scope) in sight.folders.items() if scope in scopes)
-        current = f"{sight.current()} AND f IN ({lasting})"
-        roots = [root for root in (sight.places.tree, sight.places.root) if root]
+        lasting = ", ".join(str(f) for f, (_, scope) in visible.folders.items() if scope in scopes)
+        current = f"{visible.current()} AND f IN ({lasting})"
+        roots = [root for root in (visible.places.tree, visible.places.root) if root]
     db.execute("BEGIN")
     # A row goes with its note, chunk or folder. A table that names none of them may speak of any note, so it stays.
     tests = {key: f"{key} IN (SELECT {key} FROM _raw_notes WHERE {current})" for key in ("r", "n", "f")}

@@ -7,14 +7,14 @@ import os
 from flex.cell import projects
 from flex.cell.git import GitError, Repository
 from flex.notes.stored import Stored
-from flex.notes.visible import Sight
+from flex.notes.visible import VisibleNotes
 
 SECONDS = 20
 
 
-def tracked(sight: Sight, notes: list[Stored]) -> set[str]:
+def tracked(visible: VisibleNotes, notes: list[Stored]) -> set[str]:
     """The ids of those that are committed or staged. Where git cannot say, of all that lie in the repository."""
-    tree = sight.places.tree
+    tree = visible.places.tree
     inside = [note for note in notes if note.scope == "project"]
     if not (tree and inside):
         return set()
@@ -22,7 +22,7 @@ def tracked(sight: Sight, notes: list[Stored]) -> set[str]:
         return set()
     try:
         with Repository(tree, SECONDS) as repository:
-            names = repository.tracked_in(os.path.relpath(os.path.realpath(sight.places.project or tree), tree))
+            names = repository.tracked_in(os.path.relpath(os.path.realpath(visible.places.project or tree), tree))
     except GitError:
         return {note.id for note in inside}
     return {

@@ -21,7 +21,7 @@ from flex.notes.note import Note
 from flex.notes.places import SESSIONS
 from flex.notes.reading import cleaned
 from flex.notes.stored import Stored
-from flex.notes.visible import Sight, quoted
+from flex.notes.visible import VisibleNotes, quoted
 
 LOCK_SECONDS = 30
 
@@ -36,27 +36,29 @@ def new_note(text: str) -> Note:
 
 
 @contextlib.contextmanager
-def one_writer(sight: Sight) -> Iterator[None]:
+def one_writer(visible: VisibleNotes) -> Iterator[None]:
     """Two agents that remember the same thing at once must not both add it. A sandbox goes without the lock."""
-    lock = Lock(sight.home, "notes", wait=LOCK_SECONDS)
+    lock = Lock(visible.home, "notes", wait=LOCK_SECONDS)
     with contextlib.suppress(FlexError, OSError):
         lock.acquire()
     try:
-        sight.catch_up()
+        visible.catch_up()
         yield
     finally:
         lock.release()
 
 
-def create(sight: Sight, note: Note, scope: str, *, own: bool = True) -> str:
+def create(visible: VisibleNotes, note: Note, scope: str, *, own: bool = True) -> str:
     """Gives the new file's path. `own` is false for text that may have come with a clone."""
-    home, project, name = sight.home, sight.places.project, f"{note.id}.md"
+    home, project, name = visible.home, visible.places.project, f"{note.id}.md"
     if scope == "project":
-        return _write(sight, os.path.join(project_folder(sight), name), note, own=own)
+        return _write(visible, os.path.join(project_folder(visible), name), note, own=own)
     if scope == "session":
-        note.session, note.project = sight.session, sight.places.root or ""
+        note.session, note.project = visible.session, visible.places.root or ""
     try:
-        return _write(sight, os.path.join(home.make("notes", *[SESSIONS] * (scope == "session")), name), note, own=own)
+        return _write(
+            visible, os.path.join(home.make("notes", *[SESSIONS] * (scope == "session")), name), note, own=own
+        )
     except FlexError as error:
         if scope == "user" or project is None:
             hint = "in a sandbox, use --scope project; else make that folder writable"
@@ -64,28 +66,28 @@ def create(sight: Sight, note: Note, scope: str, *, own: bool = True) -> str:
     if os.path.islink(folder := os.path.join(project, SESSIONS)):
         raise FlexError(f"{folder} is a link; the note was not kept", hint="remove that link")
     replace_file(os.path.join(folder, ".gitignore"), "*\n", 0o666)
-    return _write(sight, os.path.join(folder, name), note, own=own)
+    return _write(visible, os.path.join(folder, name), note, own=own)
 
 
-def create_beside(sight: Sight, note: Note, older: Stored) -> str:
+def create_beside(visible: VisibleNotes, note: Note, older: Stored) -> str:
     """Write a replacement, which counts only in the older note's folder. A session's notes can lie in two."""
     note.session, note.project = older.session, older.project
-    return _write(sight, os.path.join(sight.folders[older.f][0], f"{note.id}.md"), note, own=True)
+    return _write(visible, os.path.join(visible.folders[older.f][0], f"{note.id}.md"), note, own=True)
 
 
-def project_folder(sight: Sight) -> str:
-    if sight.places.project is None:
+def project_folder(visible: VisibleNotes) -> str:
+    if visible.places.project is None:
         raise FlexError(
-            f"there are no project notes here: {sight.places.why_none}",
+            f"there are no project notes here: {visible.places.why_none}",
             hint="run it in a project's repository; your own notes take --scope user",
         )
-    return sight.places.project
+    return visible.places.project
 
 
-def check_allowed(sight: Sight, scope: str) -> None:
+def check_allowed(visible: VisibleNotes, scope: str) -> None:
     if scope == "project":
-        project_folder(sight)
-    if scope in sight.hidden:
+        project_folder(visible)
+    if scope in visible.hidden:
         raise FlexError(f"config.toml keeps {scope} notes from this agent", hint="only the user can change that")
 
 
@@ -97,12 +99,12 @@ def read_whole(note: Stored) -> Note:
     return current
 
 
-def edit(sight: Sight, note: Stored, **changes: object) -> None:
+def edit(visible: VisibleNotes, note: Stored, **changes: object) -> None:
     """Change fields of the front matter. The text and the seal stay, as does all that the user wrote in the file."""
     current = read_whole(note)
     clean = cleaned(Note(note.id, "", **changes))
     vars(current).update({name: getattr(clean, name) for name in changes})
-    _save(sight, note.file, current)
+    _save(visible, note.file, current)
 
 
 def holds_more(note: Stored) -> bool:
@@ -110,27 +112,27 @@ def holds_more(note: Stored) -> bool:
     return read_whole(note).text != note.text
 
 
-def forget(sight: Sight, notes: list[Stored], *, for_good: bool = True) -> None:
+def forget(visible: VisibleNotes, notes: list[Stored], *, for_good: bool = True) -> None:
     """Delete the notes' files. With `for_good`, no import brings them back."""
     gone = {note.id for note in notes}
     for note in notes:
         if for_good and note.text:
-            forgotten.record(sight, note)
-        older = stored.select(sight, f"id IN ({', '.join(map(quoted, note.replaces))}) AND f = {note.f}")
+            forgotten.record(visible, note)
+        older = stored.select(visible, f"id IN ({', '.join(map(quoted, note.replaces))}) AND f = {note.f}")
         if kept := [each.id for each in older if each.id not in gone]:
             # Two branches that both forget it write the same file, which git merges.
             id = str(uuid.uuid5(uuid.NAMESPACE_URL, f"flex:forgotten:{note.id}"))
             marker = Note(
                 id, kind="", replaces=kept, created=note.created, forgotten=note.created, session=note.session
             )
-            _write(sight, os.path.join(sight.folders[note.f][0], f"{id}.md"), marker, own=False)
-        markers = stored.select(sight, f"{stored.linking('replaces', [note.id])} AND f = {note.f} AND n IS NULL")
+            _write(visible, os.path.join(visible.folders[note.f][0], f"{id}.md"), marker, own=False)
+        markers = stored.select(visible, f"{stored.linking('replaces', [note.id])} AND f = {note.f} AND n IS NULL")
         spent = [each for each in markers if each.forgotten and gone.issuperset(each.replaces)]
         for each in (note, *spent):
             delete(each.file)
-    sight.catch_up()
+    visible.catch_up()
     if gone:
-        _scrub(sight, gone)
+        _scrub(visible, gone)
 
 
 def delete(path: str) -> None:
@@ -157,25 +159,25 @@ def replace_file(path: str, text: str, mode: int) -> None:
         ) from error
 
 
-def _write(sight: Sight, path: str, note: Note, *, own: bool) -> str:
+def _write(visible: VisibleNotes, path: str, note: Note, *, own: bool) -> str:
     cleaned(note).other = list(map(chunks.clean, note.other))
-    if own and _is_in_project(sight, path):
-        note.seal = trust.seal(trust.key(sight.home, make=True), sight.places.root, note)
+    if own and _is_in_project(visible, path):
+        note.seal = trust.seal(trust.key(visible.home, make=True), visible.places.root, note)
     elif own:
         note.seal = ""
-    _save(sight, path, note)
+    _save(visible, path, note)
     return path
 
 
-def _save(sight: Sight, path: str, note: Note) -> None:
-    replace_file(path, markdown.render(note), 0o666 if _is_in_project(sight, path) and not note.session else 0o600)
+def _save(visible: VisibleNotes, path: str, note: Note) -> None:
+    replace_file(path, markdown.render(note), 0o666 if _is_in_project(visible, path) and not note.session else 0o600)
 
 
-def _is_in_project(sight: Sight, path: str) -> bool:
-    return bool(sight.places.project and path.startswith(sight.places.project + os.sep))
+def _is_in_project(visible: VisibleNotes, path: str) -> bool:
+    return bool(visible.places.project and path.startswith(visible.places.project + os.sep))
 
 
-def _scrub(sight: Sight, ids: set[str]) -> None:
+def _scrub(visible: VisibleNotes, ids: set[str]) -> None:
     """Deleted words stay in the full-text index until it is merged, and in the log until that is emptied."""
 
     def merge(db: apsw.Connection) -> None:
@@ -183,7 +185,7 @@ def _scrub(sight: Sight, ids: set[str]) -> None:
         db.executemany("DELETE FROM _enrich_use WHERE id = ?", [(id,) for id in ids])
         db.execute("INSERT INTO chunks_fts (chunks_fts) VALUES ('optimize')")
 
-    if sight.index.try_write(merge):
-        drop_caches(sight.home, sight.index.cell)
-        with store.writing(sight.home, sight.index.cell) as db:
+    if visible.index.try_write(merge):
+        drop_caches(visible.home, visible.index.cell)
+        with store.writing(visible.home, visible.index.cell) as db:
             store.shrink_log(db)

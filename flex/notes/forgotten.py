@@ -14,18 +14,18 @@ from flex.base.errors import FlexError
 from flex.notes import sameness, trust
 from flex.notes.note import Note
 from flex.notes.stored import Stored
-from flex.notes.visible import Sight
+from flex.notes.visible import VisibleNotes
 
 BESIDE_NOTES = ".forgotten"
 IN_DATA = (trust.FOLDER, "notes-forgotten")
 EVERYWHERE = ""
 
 
-def record(sight: Sight, note: Stored) -> None:
+def record(visible: VisibleNotes, note: Stored) -> None:
     if note.scope == "session":
         return
     if note.source == "import":
-        folder = os.path.join(sight.folders[note.f][0], BESIDE_NOTES)
+        folder = os.path.join(visible.folders[note.f][0], BESIDE_NOTES)
         if os.path.islink(folder):
             raise FlexError(f"{folder} is a link; the note was not forgotten", hint="remove that link")
         try:
@@ -34,20 +34,20 @@ def record(sight: Sight, note: Stored) -> None:
             raise FlexError(f"cannot write {folder}: {error.strerror}", hint="make that folder writable") from error
     # A sandbox cannot write the data folder, and must still be able to forget.
     with contextlib.suppress(FlexError, OSError):
-        place = (sight.places.root or "") if note.scope == "project" else EVERYWHERE
-        for name in _local_names(trust.key(sight.home, make=True), place, note):
-            _touch(sight.home.make(*IN_DATA), name, private=True)
+        place = (visible.places.root or "") if note.scope == "project" else EVERYWHERE
+        for name in _local_names(trust.key(visible.home, make=True), place, note):
+            _touch(visible.home.make(*IN_DATA), name, private=True)
 
 
 class Forgotten:
-    """`note in Forgotten(sight)` tells whether that note was forgotten here or among the user's own."""
+    """`note in Forgotten(visible)` tells whether that note was forgotten here or among the user's own."""
 
-    def __init__(self, sight: Sight) -> None:
-        self._secret = trust.key(sight.home)
-        self._places = {EVERYWHERE, sight.places.root or EVERYWHERE}
-        folders = [os.path.join(folder, BESIDE_NOTES) for folder in sight.places.folders()]
+    def __init__(self, visible: VisibleNotes) -> None:
+        self._secret = trust.key(visible.home)
+        self._places = {EVERYWHERE, visible.places.root or EVERYWHERE}
+        folders = [os.path.join(folder, BESIDE_NOTES) for folder in visible.places.folders()]
         self._names: set[str] = set()
-        for folder in [*folders, sight.home.path(*IN_DATA)]:
+        for folder in [*folders, visible.home.path(*IN_DATA)]:
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
                 self._names.update(os.listdir(folder))
 

@@ -9,7 +9,7 @@ import apsw
 from flex.base.errors import FlexError
 from flex.notes import marks, trust
 from flex.notes.search import Match, search
-from flex.notes.visible import Sight
+from flex.notes.visible import VisibleNotes
 from flex.query.caller import Caller
 from flex.search.scorer.cues import EVERYDAY_WEIGHT, Cues
 from flex.text import fence
@@ -35,25 +35,25 @@ NEAR_BEST = 0.6
 def items(home: Home, request: dict[str, Any], room: int, *, vectors: bool) -> list[Item]:
     caller = Caller(request["host"], request["cwd"], {"session": request["session"], "agent": request.get("agent", "")})
     try:
-        with Sight(home, caller, SECONDS) as sight:
-            return _items(sight, request["recall"], room, vectors=vectors)
+        with VisibleNotes(home, caller, SECONDS) as visible:
+            return _items(visible, request["recall"], room, vectors=vectors)
     except (FlexError, OSError, apsw.Error):
         # History is still recalled. Any command for notes says what is wrong.
         return []
 
 
-def _items(sight: Sight, prompt: str, room: int, *, vectors: bool) -> list[Item]:
+def _items(visible: VisibleNotes, prompt: str, room: int, *, vectors: bool) -> list[Item]:
     meaning = None
     if vectors:
         from flex.notes.meaning import load
 
-        meaning = load(sight, [], download=False)
-    where = sight.current()
-    if not (enabled := trust.is_enabled(sight.home, sight.places.root)):
-        own = [f for f, (path, _) in sight.folders.items() if path.startswith(sight.places.user)]
+        meaning = load(visible, [], download=False)
+    where = visible.current()
+    if not (enabled := trust.is_enabled(visible.home, visible.places.root)):
+        own = [f for f, (path, _) in visible.folders.items() if path.startswith(visible.places.user)]
         where += f" AND (f IN ({str(own)[1:-1]}) OR fields ->> 'seal' NOT NULL)"
-    matches = search(sight, prompt, where, meaning, time.monotonic() + SECONDS)
-    matches = [match for match in matches if enabled or _is_own(sight, match.note)]
+    matches = search(visible, prompt, where, meaning, time.monotonic() + SECONDS)
+    matches = [match for match in matches if enabled or _is_own(visible, match.note)]
     fitting = [match for match in matches if _bears(match)]
     fitting = [match for match in fitting if match.score >= NEAR_BEST * fitting[0].score or match.note.expires]
     fitting.sort(key=lambda match: match.note.expires is None)
@@ -61,8 +61,8 @@ def _items(sight: Sight, prompt: str, room: int, *, vectors: bool) -> list[Item]
     found = []
     for match in fitting[:MOST]:
         note = match.note
-        doubts = [f"may conflict with note {id}" for id in sorted(marks.conflicts(sight, note, near))[:2]]
-        doubts += [f"may be stale: {each}" for each in marks.stale(sight, note)[:2]]
+        doubts = [f"may conflict with note {id}" for id in sorted(marks.conflicts(visible, note, near))[:2]]
+        doubts += [f"may be stale: {each}" for each in marks.stale(visible, note)[:2]]
         doubts += [f"its file {note.problem}"] if note.problem else []
         why = f"{'words' if match.meaning is None else 'meaning'} {match.score:.2f}"
         item = Item(note.id, note.scope, "note", int(note.updated or note.created or 0), "", why, key_of(note.text))
@@ -77,8 +77,8 @@ def _items(sight: Sight, prompt: str, room: int, *, vectors: bool) -> list[Item]
     return found
 
 
-def _is_own(sight: Sight, note: Stored) -> bool:
-    return note.file.startswith(sight.places.user) or trust.is_sealed(sight.home, sight.places.root, note)
+def _is_own(visible: VisibleNotes, note: Stored) -> bool:
+    return note.file.startswith(visible.places.user) or trust.is_sealed(visible.home, visible.places.root, note)
 
 
 def _bears(match: Match) -> bool:

@@ -15,7 +15,7 @@ from flex.notes.note import Note
 from flex.notes.reading import without_secrets
 from flex.notes.remember import USUAL_KIND, united
 from flex.notes.stored import Stored
-from flex.notes.visible import Sight
+from flex.notes.visible import VisibleNotes
 from flex.text import fence
 from flex.text.redact.rule import PRIVATE, REDACTED
 
@@ -25,10 +25,10 @@ SAME_MOMENT = 0.002
 """A note's file keeps times to the millisecond."""
 
 
-def usual_sources(sight: Sight) -> list[str]:
+def usual_sources(visible: VisibleNotes) -> list[str]:
     places = [
-        os.path.join(sight.places.tree or sight.caller.cwd or "", MEMEX),
-        sight.home.expand(f"~/.memplex/{MEMPLEX}"),
+        os.path.join(visible.places.tree or visible.caller.cwd or "", MEMEX),
+        visible.home.expand(f"~/.memplex/{MEMPLEX}"),
     ]
     if found := [place for place in places if os.path.exists(place)]:
         return found
@@ -42,24 +42,24 @@ class Source(NamedTuple):
     notes: list[Note]
 
 
-def read_source(sight: Sight, given: str, scope: str | None) -> Source:
+def read_source(visible: VisibleNotes, given: str, scope: str | None) -> Source:
     """All that can be refused, so that one bad source stops an import before it has written anything.
 
     Memex's notes were the repository's and stay so. Memplex's were private, so they become the user's.
     """
     tool, path = _recognise(given)
     notes = memplex.read(path) if tool == "memplex" else _read_memex(path)
-    scope = scope or ("project" if tool == "memex" and sight.places.project else "user")
-    files.check_allowed(sight, scope)
+    scope = scope or ("project" if tool == "memex" and visible.places.project else "user")
+    files.check_allowed(visible, scope)
     return Source(tool, path, scope, notes)
 
 
-def import_notes(sight: Sight, source: Source, *, dry_run: bool) -> dict[str, Any]:
+def import_notes(visible: VisibleNotes, source: Source, *, dry_run: bool) -> dict[str, Any]:
     tool, path, scope, notes = source
     warnings: list[str] = []
-    with files.one_writer(sight):
-        forgotten = Forgotten(sight)
-        known = _Known(listing.notes(sight, past=True), scope)
+    with files.one_writer(visible):
+        forgotten = Forgotten(visible)
+        known = _Known(listing.notes(visible, past=True), scope)
         replaced = {id for note in notes for id in note.replaces}
         taken: dict[str, Note] = {}
         for note in notes:
@@ -67,12 +67,16 @@ def import_notes(sight: Sight, source: Source, *, dry_run: bool) -> dict[str, An
             if not note.text.replace(PRIVATE, "").replace(REDACTED, "").strip() or known.has_taken(note):
                 continue
             has_history = bool(note.replaces or note.archived or note.id in replaced)
-            if scope == "project" and note.project and not projects.is_within(note.project, [sight.places.root or ""]):
+            if (
+                scope == "project"
+                and note.project
+                and not projects.is_within(note.project, [visible.places.root or ""])
+            ):
                 warnings.append(f"{note.origin} belongs to another project, and is left out")
             elif note in forgotten:
                 warnings.append(f"{note.origin} was forgotten, and is left out")
             elif not has_history and (twin := known.twin_of(note)):
-                _add_labels(sight, twin, note, dry_run=dry_run)
+                _add_labels(visible, twin, note, dry_run=dry_run)
             elif note.id in known.by_id and not known.is_newer(note):
                 warnings.append(f"{note.origin} differs from the note {note.id} that was made of it, which stays")
             else:
@@ -85,8 +89,8 @@ def import_notes(sight: Sight, source: Source, *, dry_run: bool) -> dict[str, An
         for note in [] if dry_run else taken.values():
             note.problem = note.project = note.session = note.seal = ""
             note.source = "import"
-            files.create(sight, note, scope, own=False)
-        sight.catch_up()
+            files.create(visible, note, scope, own=False)
+        visible.catch_up()
     counts = {"imported": len(taken), "skipped": len(notes) - len(taken)}
     return {"source": path, "format": tool, "scope": scope, **counts, "warnings": warnings}
 
@@ -135,7 +139,7 @@ def _clean(note: Note) -> list[str]:
     return problems
 
 
-def _add_labels(sight: Sight, twin: Note, repeat: Note, *, dry_run: bool) -> None:
+def _add_labels(visible: VisibleNotes, twin: Note, repeat: Note, *, dry_run: bool) -> None:
     """Give the note that says the same the tags and paths of its repeat."""
     digests = marks.digests_of(repeat) | marks.digests_of(twin)
     changes: dict[str, object] = {}
@@ -145,7 +149,7 @@ def _add_labels(sight: Sight, twin: Note, repeat: Note, *, dry_run: bool) -> Non
         changes |= {"paths": list(digests), "digests": list(digests.values())}
     vars(twin).update(changes)
     if changes and isinstance(twin, Stored) and not (dry_run or twin.problem):
-        files.edit(sight, twin, **changes)
+        files.edit(visible, twin, **changes)
 
 
 def _archive_what_lost_its_replacement(notes: list[Note], taken: dict[str, Note], known: _Known) -> None:

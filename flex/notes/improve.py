@@ -13,7 +13,7 @@ from flex.cell import store
 from flex.notes import committed, files, listing, marks, nearness, pairs, sameness, stored, trust
 from flex.notes.remember import NEVER, Draft, remember, united
 from flex.notes.stored import Stored
-from flex.notes.visible import Sight
+from flex.notes.visible import VisibleNotes
 
 DAY = 86_400
 SESSION_DAYS = 30
@@ -47,72 +47,76 @@ class Step:
         return data | {"committed": self.committed} | ({"origins": self.origins} if self.origins else {})
 
 
-def plan(sight: Sight, notices: list[str], *, propose: bool = True) -> list[Step]:
-    current = listing.notes(sight)
+def plan(visible: VisibleNotes, notices: list[str], *, propose: bool = True) -> list[Step]:
+    current = listing.notes(visible)
     alike = pairs.candidates(current)
     merges = _merges_of_repeats(current)
     merges += _merges_into_longer(alike, {note.id for step in merges for note in step.notes})
     merged = {note.id for step in merges for note in step.notes}
     merged_away = {note.id for step in merges for note in step.notes[1:]}
-    steps = [*_expiries(sight), *merges, *_archivings(sight, [note for note in current if note.id not in merged])]
-    tracked = committed.tracked(sight, [note for step in steps for note in step.notes])
+    steps = [*_expiries(visible), *merges, *_archivings(visible, [note for note in current if note.id not in merged])]
+    tracked = committed.tracked(visible, [note for step in steps for note in step.notes])
     for step in steps:
         step.committed = any(note.id in tracked for note in step.notes)
     by_id = {note.id: note for note in current}
-    for ids in conflicting(sight, current, alike):
+    for ids in conflicting(visible, current, alike):
         if merged_away.isdisjoint(ids):
             both = [by_id[id] for id in ids]
             why = "they are alike; if one is wrong, forget it"
             if can_be_one(*both):
                 why += f'; to merge them, `flex remember "ONE FACT" --replaces {",".join(ids)}`'
             steps.append(Step("conflict", why, " / ".join(note.text for note in both), both))
-    return steps + (_proposals(sight, notices) if propose else [])
+    return steps + (_proposals(visible, notices) if propose else [])
 
 
-def conflicting(sight: Sight, current: list[Stored], alike: list[tuple[Stored, Stored]]) -> list[tuple[str, ...]]:
+def conflicting(
+    visible: VisibleNotes, current: list[Stored], alike: list[tuple[Stored, Stored]]
+) -> list[tuple[str, ...]]:
     found = [(old.id, new.id) for old, new in alike if nearness.may_conflict(old.text, new.text)]
     found += [
-        (note.id, id) for note in current if note.replaces or note.conflicts for id in marks.conflicts(sight, note)
+        (note.id, id) for note in current if note.replaces or note.conflicts for id in marks.conflicts(visible, note)
     ]
     return sorted({tuple(sorted(pair)) for pair in found})
 
 
-def apply(sight: Sight, steps: list[Step]) -> list[Step]:
+def apply(visible: VisibleNotes, steps: list[Step]) -> list[Step]:
     """Gives those that were done. One whose notes have changed since it was planned is left out."""
     done = []
-    with files.one_writer(sight):
+    with files.one_writer(visible):
         gone: list[Stored] = []
         for step in steps:
-            if step.notes and step.action != "conflict" and all(_is_unchanged(sight, note) for note in step.notes):
+            if step.notes and step.action != "conflict" and all(_is_unchanged(visible, note) for note in step.notes):
                 if step.action == "archive":
-                    files.edit(sight, step.notes[0], archived=files.now())
+                    files.edit(visible, step.notes[0], archived=files.now())
                 elif step.action == "merge":
-                    gone += _merge(sight, step)
+                    gone += _merge(visible, step)
                 elif step.action == "expire":
                     gone += step.notes
                 done.append(step)
-        files.forget(sight, gone, for_good=False)
+        files.forget(visible, gone, for_good=False)
     for step in steps:
         if step.action == "propose":
             fields = {"source": "history", "origin": step.origins[0], "confidence": 0.5}
-            kept = remember(sight, Draft(step.text, kind="observation", fields=fields))
-            step.notes = [stored.find(sight, kept["id"])]
+            kept = remember(visible, Draft(step.text, kind="observation", fields=fields))
+            step.notes = [stored.find(visible, kept["id"])]
             done.append(step)
     # A proposal that the user has since forgotten must not come back.
     if origins := [origin for step in done for origin in step.origins]:
-        sight.index.try_write(lambda db: store.set_meta(db, PROPOSED_KEY, json.dumps([*_proposed(sight), *origins])))
+        visible.index.try_write(
+            lambda db: store.set_meta(db, PROPOSED_KEY, json.dumps([*_proposed(visible), *origins]))
+        )
     return done
 
 
-def _expiries(sight: Sight) -> list[Step]:
+def _expiries(visible: VisibleNotes) -> list[Step]:
     now = time.time()
-    expired = stored.select(sight, f"{sight.where()} AND expires <= {now} AND n NOT NULL")
+    expired = stored.select(visible, f"{visible.where()} AND expires <= {now} AND n NOT NULL")
     steps = [Step("expire", f"it expired at {phrases.utc(note.expires)}", note.text, [note]) for note in expired]
     # Another session's notes are not shown, even here.
-    sessions = ", ".join(str(f) for f, (_, scope) in sight.folders.items() if scope == "session")
+    sessions = ", ".join(str(f) for f, (_, scope) in visible.folders.items() if scope == "session")
     since = now - SESSION_DAYS * DAY
     idle = f"session NOT IN (SELECT session FROM _raw_notes WHERE session NOT NULL AND created > {since})"
-    ended = stored.select(sight, f"f IN ({sessions}) AND {idle} AND NOT coalesce({sight.where()}, 0)")
+    ended = stored.select(visible, f"f IN ({sessions}) AND {idle} AND NOT coalesce({visible.where()}, 0)")
     return steps + [
         Step("expire", f"its session has kept no note for {SESSION_DAYS} days", "", [note]) for note in ended
     ]
@@ -123,21 +127,21 @@ def can_be_one(first: Stored, second: Stored) -> bool:
     return (first.f, first.domain, first.session) == (second.f, second.domain, second.session)
 
 
-def choose(sight: Sight, step: Step, kept: Stored | None) -> bool:
+def choose(visible: VisibleNotes, step: Step, kept: Stored | None) -> bool:
     """Settle a conflict as the user says: one note replaces the other, or with None both hold.
 
     False if an earlier choice has settled it.
     """
-    with files.one_writer(sight):
-        both = [note for each in step.notes if (note := stored.lookup(sight, each.id)) and note.status == "current"]
+    with files.one_writer(visible):
+        both = [note for each in step.notes if (note := stored.lookup(visible, each.id)) and note.status == "current"]
         if [note.text for note in both] != [note.text for note in step.notes]:
             return False
         if kept is None:
             # A committed file must not name the user's private notes.
             holder, other = sorted(both, key=lambda note: note.scope == "project")
-            files.edit(sight, holder, distinct_from=[*holder.distinct_from, other.id])
+            files.edit(visible, holder, distinct_from=[*holder.distinct_from, other.id])
             return True
-    remember(sight, Draft(kept.text, kind=kept.kind, replaces=[note.id for note in both]))
+    remember(visible, Draft(kept.text, kind=kept.kind, replaces=[note.id for note in both]))
     return True
 
 
@@ -171,7 +175,7 @@ def _merges_into_longer(alike: list[tuple[Stored, Stored]], taken: set[str]) -> 
     return steps
 
 
-def _merge(sight: Sight, step: Step) -> list[Stored]:
+def _merge(visible: VisibleNotes, step: Step) -> list[Stored]:
     """Give the first note all that the others have, and return those whose files can go."""
     kept, *rest = step.notes
     wanted: dict[str, object] = {name: united(name, step.notes) for name in ("tags", "shared_with", "distinct_from")}
@@ -182,34 +186,34 @@ def _merge(sight: Sight, step: Step) -> list[Stored]:
     wanted |= {"paths": list(digests), "digests": list(digests.values())}
     if not step.is_of_repeats:
         wanted["replaces"] = [*kept.replaces, *(note.id for note in rest)]
-    elif any(trust.is_sealed(sight.home, sight.places.root, note) for note in rest):
+    elif any(trust.is_sealed(visible.home, visible.places.root, note) for note in rest):
         # The hook gave this text before the merge, and must go on giving it.
-        wanted["seal"] = trust.seal(trust.key(sight.home), sight.places.root, kept)
+        wanted["seal"] = trust.seal(trust.key(visible.home), visible.places.root, kept)
     if changes := {name: value for name, value in wanted.items() if value != getattr(kept, name)}:
-        files.edit(sight, kept, **changes)
+        files.edit(visible, kept, **changes)
     return rest if step.is_of_repeats else []
 
 
-def _archivings(sight: Sight, notes: list[Stored]) -> list[Step]:
-    used = {id for (id,) in sight.index.db.execute("SELECT id FROM _enrich_use")}
+def _archivings(visible: VisibleNotes, notes: list[Stored]) -> list[Step]:
+    used = {id for (id,) in visible.index.db.execute("SELECT id FROM _enrich_use")}
     steps = []
     for note in [note for note in notes if not note.problem]:
         age_days = (time.time() - (note.updated or note.created or 0)) / DAY
-        if note.paths and sum(mark.endswith(marks.GONE) for mark in marks.stale(sight, note)) == len(note.paths):
+        if note.paths and sum(mark.endswith(marks.GONE) for mark in marks.stale(visible, note)) == len(note.paths):
             steps.append(Step("archive", "every file that it is about is gone", note.text, [note]))
         elif note.kind == "observation" and age_days > OBSERVATION_DAYS and note.id not in used:
             steps.append(Step("archive", f"an observation, {age_days:.0f} days old, never recalled", note.text, [note]))
     return steps
 
 
-def _proposals(sight: Sight, notices: list[str]) -> list[Step]:
+def _proposals(visible: VisibleNotes, notices: list[str]) -> list[Step]:
     from flex.notes import proposals
     from flex.notes.subjects import roots_of
 
-    known = listing.notes(sight, past=True)
-    taken = {*_proposed(sight), *(note.origin for note in known)}
+    known = listing.notes(visible, past=True)
+    taken = {*_proposed(visible), *(note.origin for note in known)}
     roots = [roots_of(note.text) for note in known]
-    new = [each for each in proposals.repeated(sight, notices) if taken.isdisjoint(each.texts)]
+    new = [each for each in proposals.repeated(visible, notices) if taken.isdisjoint(each.texts)]
     steps = []
     for each in [each for each in new if not proposals.is_covered(each, roots)][:MOST_PROPOSALS]:
         # A decision that was taken back shares its words with the one that stands, so the two are never blended.
@@ -219,10 +223,10 @@ def _proposals(sight: Sight, notices: list[str]) -> list[Step]:
     return steps
 
 
-def _proposed(sight: Sight) -> list[str]:
-    origins: list[str] = json.loads(store.get_meta(sight.index.db, PROPOSED_KEY) or "[]")
+def _proposed(visible: VisibleNotes) -> list[str]:
+    origins: list[str] = json.loads(store.get_meta(visible.index.db, PROPOSED_KEY) or "[]")
     return origins
 
 
-def _is_unchanged(sight: Sight, note: Stored) -> bool:
-    return any(vars(now) == vars(note) for now in stored.by_number(sight, [note.n])) if note.n else True
+def _is_unchanged(visible: VisibleNotes, note: Stored) -> bool:
+    return any(vars(now) == vars(note) for now in stored.by_number(visible, [note.n])) if note.n else True

@@ -1,4 +1,4 @@
-"""Lists the notes in sight."""
+"""Lists the notes in view."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 from flex.base.home import Home
 from flex.notes import marks, stored, trust
 from flex.notes.stored import Stored
-from flex.notes.visible import Sight, quoted
+from flex.notes.visible import VisibleNotes, quoted
 from flex.query.caller import Caller
 
 NEWEST_FIRST = "ORDER BY created DESC, id"
@@ -16,13 +16,13 @@ COMPARED = 200
 """A longer list shows the conflicts on record, and leaves finding more to recall and `improve`."""
 
 
-def sight_from(home: Home, cwd: str | None) -> Sight:
+def visible_from(home: Home, cwd: str | None) -> VisibleNotes:
     """As this process sees the notes from that folder. From None: the user's and the session's only."""
-    return Sight(home, Caller(None, cwd))
+    return VisibleNotes(home, Caller(None, cwd))
 
 
 def condition(
-    sight: Sight,
+    visible: VisibleNotes,
     *,
     scopes: Sequence[str] = (),
     tiers: Sequence[str] = (),
@@ -32,8 +32,8 @@ def condition(
     past: bool = False,
 ) -> str:
     """With `past`, also those that were replaced or archived or have expired."""
-    where = (f"{sight.where()} AND n NOT NULL" if past else sight.current()) + stored.tagged(tags, tags_all)
-    numbered = {scope: [f for f, (_, its) in sight.folders.items() if its == scope] for scope in {"project", *scopes}}
+    where = (f"{visible.where()} AND n NOT NULL" if past else visible.current()) + stored.tagged(tags, tags_all)
+    numbered = {scope: [f for f, (_, its) in visible.folders.items() if its == scope] for scope in {"project", *scopes}}
     if scopes:
         where += f" AND f IN ({', '.join(str(f) for scope in scopes for f in numbered[scope])})"
     usual = f"iif(f IN ({str(numbered['project'])[1:-1]}), 'project', 'personal')"
@@ -42,21 +42,23 @@ def condition(
     return where
 
 
-def notes(sight: Sight, **filters: Any) -> list[Stored]:
+def notes(visible: VisibleNotes, **filters: Any) -> list[Stored]:
     """Newest first. It takes the filters of `condition`."""
-    return stored.select(sight, condition(sight, **filters), NEWEST_FIRST)
+    return stored.select(visible, condition(visible, **filters), NEWEST_FIRST)
 
 
-def withheld(sight: Sight) -> int:
+def withheld(visible: VisibleNotes) -> int:
     """How many of the project's notes the hook does not give."""
-    if trust.is_enabled(sight.home, sight.places.root):
+    if trust.is_enabled(visible.home, visible.places.root):
         return 0
-    return sum(not trust.is_sealed(sight.home, sight.places.root, note) for note in notes(sight, scopes=["project"]))
+    return sum(
+        not trust.is_sealed(visible.home, visible.places.root, note) for note in notes(visible, scopes=["project"])
+    )
 
 
-def page(sight: Sight, where: str, limit: int, offset: int) -> tuple[list[dict[str, Any]], int]:
+def page(visible: VisibleNotes, where: str, limit: int, offset: int) -> tuple[list[dict[str, Any]], int]:
     """Rows, and how many there are in all."""
-    total = sight.index.db.execute(f"SELECT count(*) FROM _raw_notes WHERE {where}").get
-    found = stored.select(sight, where, f"{NEWEST_FIRST} LIMIT {min(limit, total)} OFFSET {min(offset, total)}")
+    total = visible.index.db.execute(f"SELECT count(*) FROM _raw_notes WHERE {where}").get
+    found = stored.select(visible, where, f"{NEWEST_FIRST} LIMIT {min(limit, total)} OFFSET {min(offset, total)}")
     near = [note for note in found if note.status == "current"] if len(found) <= COMPARED else []
-    return [stored.row(note, marks.conflicts(sight, note, near), marks.stale(sight, note)) for note in found], total
+    return [stored.row(note, marks.conflicts(visible, note, near), marks.stale(visible, note)) for note in found], total

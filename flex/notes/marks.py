@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from flex.notes.note import Note
     from flex.notes.stored import Stored
-    from flex.notes.visible import Sight
+    from flex.notes.visible import VisibleNotes
 
 ABSENT, PRESENT = "none", "there"
 """In the place of a digest: the path did not exist, or is a folder or a pattern."""
@@ -46,20 +46,20 @@ def digests_of(note: Note) -> dict[str, str]:
     return dict(zip(note.paths, fitting + [PRESENT] * len(note.paths), strict=False))
 
 
-def whole_path(sight: Sight, path: str) -> str:
+def whole_path(visible: VisibleNotes, path: str) -> str:
     """Of one of a note's `paths`."""
-    return os.path.join(sight.places.tree or "", sight.home.expand(path) if path[:1] == "~" else path)
+    return os.path.join(visible.places.tree or "", visible.home.expand(path) if path[:1] == "~" else path)
 
 
-def stale(sight: Sight, note: Stored) -> list[str]:
-    if sight.caller.is_remote:
+def stale(visible: VisibleNotes, note: Stored) -> list[str]:
+    if visible.caller.is_remote:
         return []
     found = []
     for path, then in digests_of(note).items():
-        whole = whole_path(sight, path)
+        whole = whole_path(visible, path)
         if then == ABSENT or not os.path.isabs(whole) or "\0" in whole:
             continue
-        if note.scope == "project" and not projects.is_within(os.path.realpath(whole), [sight.places.tree or ""]):
+        if note.scope == "project" and not projects.is_within(os.path.realpath(whole), [visible.places.tree or ""]):
             continue
         if (now := digest(whole)) == ABSENT:
             found.append(path + GONE)
@@ -69,7 +69,7 @@ def stale(sight: Sight, note: Stored) -> list[str]:
 
 
 def conflicts(
-    sight: Sight,
+    visible: VisibleNotes,
     note: Stored,
     near: Sequence[Stored] = (),
     at: float | None = None,
@@ -81,11 +81,11 @@ def conflicts(
     """
     if at is None and note.status != "current":
         return set()
-    line = _line(sight, note)
+    line = _line(visible, note)
     named = f"id IN ({', '.join(map(quoted, note.conflicts))})"
-    others = stored.select(sight, f"({stored.linking('conflicts', [note.id])} OR {named}) AND {sight.current(at)}")
+    others = stored.select(visible, f"({stored.linking('conflicts', [note.id])} OR {named}) AND {visible.current(at)}")
     if line:
-        others += [other for other in _heirs(sight, note, line, at) if other.text != note.text]
+        others += [other for other in _heirs(visible, note, line, at) if other.text != note.text]
     others += neighbours(note, near, cosines or {})
     return {other.id for other in others if not are_distinct(note, other) and other.id != note.id}
 
@@ -106,23 +106,25 @@ def are_distinct(first: Note, second: Note) -> bool:
     return first.id in second.distinct_from or second.id in first.distinct_from
 
 
-def _line(sight: Sight, note: Stored) -> set[str]:
+def _line(visible: VisibleNotes, note: Stored) -> set[str]:
     """All that it replaces, directly or not."""
     line: set[str] = set()
     step = set(note.replaces)
     while step:
         line |= step
-        older = stored.select(sight, f"id IN ({', '.join(map(quoted, step))}) AND f = {note.f}")
+        older = stored.select(visible, f"id IN ({', '.join(map(quoted, step))}) AND f = {note.f}")
         step = {id for each in older for id in each.replaces} - line
     return line
 
 
-def _heirs(sight: Sight, note: Stored, line: set[str], at: float | None) -> list[Stored]:
+def _heirs(visible: VisibleNotes, note: Stored, line: set[str], at: float | None) -> list[Stored]:
     """The notes in force that go back to any of those."""
     family, step = set(line), line
     while step:
         step = {
-            each.id for each in stored.select(sight, f"{stored.linking('replaces', step)} AND f = {note.f}")
+            each.id for each in stored.select(visible, f"{stored.linking('replaces', step)} AND f = {note.f}")
         } - family
         family |= step
-    return stored.select(sight, f"id IN ({', '.join(map(quoted, family))}) AND f = {note.f} AND {sight.current(at)}")
+    return stored.select(
+        visible, f"id IN ({', '.join(map(quoted, family))}) AND f = {note.f} AND {visible.current(at)}"
+    )

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import apsw
 
     from flex.notes.stored import Stored
-    from flex.notes.visible import Sight
+    from flex.notes.visible import VisibleNotes
     from flex.vectors.encoder import Encoder
 
 BATCH = 256
@@ -32,55 +32,57 @@ RETRY_SECONDS = 3600
 _AMONG = "n IN (SELECT value FROM json_each(?))"
 
 
-def chosen_model(sight: Sight) -> models.Model:
-    pinned = pinned_model(sight.places.tree)
-    return models.PINNED[pinned] if pinned else model_for(sight.home, read_space(sight.index.db))
+def chosen_model(visible: VisibleNotes) -> models.Model:
+    pinned = pinned_model(visible.places.tree)
+    return models.PINNED[pinned] if pinned else model_for(visible.home, read_space(visible.index.db))
 
 
-def load(sight: Sight, notices: list[str], *, download: bool) -> Meaning | None:
+def load(visible: VisibleNotes, notices: list[str], *, download: bool) -> Meaning | None:
     """None, with the reason among the notices, if the notes must go by their words."""
     try:
-        model = chosen_model(sight)
-        pinned = pinned_model(sight.places.tree) is not None
-        if not (sight.index.cell.embed or pinned):
+        model = chosen_model(visible)
+        pinned = pinned_model(visible.places.tree) is not None
+        if not (visible.index.cell.embed or pinned):
             return None
         try:
-            return Meaning(sight, model)
+            return Meaning(visible, model)
         except model_files.NotDownloadedError:
             # A clone's settings alone must not start a large download.
-            if pinned and model.name != models.DEFAULT and not trust.is_enabled(sight.home, sight.places.root):
+            if pinned and model.name != models.DEFAULT and not trust.is_enabled(visible.home, visible.places.root):
                 raise models.ModelError(
                     f"this project pins the model {model.name}", hint="`flex notes reindex` downloads it"
                 ) from None
-            if not (download and _may_download(sight)):
+            if not (download and _may_download(visible)):
                 raise
-        model_files.fetch(sight.home, model)
-        return Meaning(sight, model)
+        model_files.fetch(visible.home, model)
+        return Meaning(visible, model)
     except models.ModelError as error:
         notices.append(f"going by words alone: {error.message}; {error.hint}")
         return None
 
 
-def _may_download(sight: Sight) -> bool:
+def _may_download(visible: VisibleNotes) -> bool:
     """Once an hour at most, and not in a sandbox: without a network each try would hold the command up."""
 
     def note(db: apsw.Connection) -> None:
         db.execute("INSERT OR REPLACE INTO _meta VALUES ('download_tried', ?)", (str(time.time()),))
 
-    tried = sight.index.db.execute("SELECT value FROM _meta WHERE key = 'download_tried'").get
-    return not sight.home.offline and time.time() - float(tried or 0) > RETRY_SECONDS and sight.index.try_write(note)
+    tried = visible.index.db.execute("SELECT value FROM _meta WHERE key = 'download_tried'").get
+    return (
+        not visible.home.offline and time.time() - float(tried or 0) > RETRY_SECONDS and visible.index.try_write(note)
+    )
 
 
 class Meaning:
-    def __init__(self, sight: Sight, model: models.Model) -> None:
-        model_files.locate(sight.home, model)
+    def __init__(self, visible: VisibleNotes, model: models.Model) -> None:
+        model_files.locate(visible.home, model)
         # Nothing here multiplies large matrices, and starting their threads costs as much as the model.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         from flex.vectors import encoder
 
-        self._sight = sight
-        self.encoder: Encoder = encoder.load(sight.home, model)
-        self._is_cells = model.revision == model_for(sight.home, read_space(sight.index.db)).revision
+        self._sight = visible
+        self.encoder: Encoder = encoder.load(visible.home, model)
+        self._is_cells = model.revision == model_for(visible.home, read_space(visible.index.db)).revision
         self.missing = 0
         """How many notes the last `cosines` had to leave out."""
         self.floor = 0.0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from flex.notes.visible import Sight
+from flex.notes.visible import VisibleNotes
 from flex.query.freshness import CATCH_UP_SECONDS
 from flex.query.member import Member
 
@@ -16,18 +16,18 @@ _KEYS = {"notes": ("id",), "note_tags": ("id", "tag"), "chunks": ("id",), "sourc
 
 
 class NotesMember(Member):
-    def __init__(self, sight: Sight) -> None:
-        super().__init__(sight.index.cell, sight.index.db)
-        self.sight = sight
-        self.readable = f"SELECT n FROM _raw_notes WHERE {sight.current()}"
+    def __init__(self, visible: VisibleNotes) -> None:
+        super().__init__(visible.index.cell, visible.index.db)
+        self.visible = visible
+        self.readable = f"SELECT n FROM _raw_notes WHERE {visible.current()}"
 
     def views(self) -> Views:
-        ever = f"EXISTS (SELECT 1 FROM _raw_notes WHERE _raw_notes.n = t.n AND {self.sight.where()})"
+        ever = f"EXISTS (SELECT 1 FROM _raw_notes WHERE _raw_notes.n = t.n AND {self.visible.where()})"
         return {name: (key, self.may_read("t.n")) for name, key in _KEYS.items()} | {"note_history": (("id",), ever)}
 
 
 def open_member(scope: Scope) -> Member:
-    member = NotesMember(Sight(scope.home, scope.caller, CATCH_UP_SECONDS))
-    for warning in member.sight.warnings()[:MOST_WARNINGS]:
+    member = NotesMember(VisibleNotes(scope.home, scope.caller, CATCH_UP_SECONDS))
+    for warning in member.visible.warnings()[:MOST_WARNINGS]:
         scope.notice(warning)
     return member

@@ -9,7 +9,7 @@ from typing import Any
 from flex.notes import marks, nearness, stored
 from flex.notes.search import Match
 from flex.notes.stored import Stored
-from flex.notes.visible import Sight, quoted
+from flex.notes.visible import VisibleNotes, quoted
 from flex.search.scorer.cues import Cues
 
 SHOWN = 3
@@ -19,11 +19,11 @@ LONGEST_IN_CALL = 300
 HINT = "All are kept. If this note corrects or restates another, replace or forget that one. If both hold, do nothing."
 
 
-def describe(sight: Sight, note: Stored, near: list[Match]) -> dict[str, Any]:
+def describe(visible: VisibleNotes, note: Stored, near: list[Match]) -> dict[str, Any]:
     """Return `conflicts_with`, `related`, `hint` and `suggested_tags`, each only if it says something."""
     near = [match for match in near if match.note.id not in (note.id, *note.replaces)]
-    rivals = marks.conflicts(sight, note, [match.note for match in near], cosines=cosines_of(near))
-    conflicts = stored.select(sight, f"id IN ({', '.join(map(quoted, rivals))}) AND {sight.current()}")
+    rivals = marks.conflicts(visible, note, [match.note for match in near], cosines=cosines_of(near))
+    conflicts = stored.select(visible, f"id IN ({', '.join(map(quoted, rivals))}) AND {visible.current()}")
     conflicts.sort(key=lambda other: -nearness.share(note.text, other.text))
     related = [match for match in near if match.note.id not in rivals and _is_related(note, match)][:SHOWN]
     reply: dict[str, Any] = {}

@@ -12,41 +12,43 @@ from flex.notes import files, marks, stored
 from flex.notes.note import Note
 from flex.notes.remember import LONGEST, Draft, check_domain, remember
 from flex.notes.stored import Stored
-from flex.notes.visible import Sight, quoted
+from flex.notes.visible import VisibleNotes, quoted
 from flex.query import engine
 
 _TURN = "SELECT id, type, content, host, session_id, timestamp FROM messages WHERE id = :id"
 
 
-def promote(sight: Sight, id: str, tier: str, domain: str, text: str | None, tags: list[str]) -> dict[str, Any]:
+def promote(
+    visible: VisibleNotes, id: str, tier: str, domain: str, text: str | None, tags: list[str]
+) -> dict[str, Any]:
     if tier == "domain" and not domain:
-        if not (sight.domains and len(sight.domains) == 1):
+        if not (visible.domains and len(visible.domains) == 1):
             raise UsageError("say which domain it is for", hint="add --domain NAME")
-        domain = sight.domains[0]
-    check_domain(sight, domain)
-    with files.one_writer(sight):
-        note = stored.lookup(sight, id)
+        domain = visible.domains[0]
+    check_domain(visible, domain)
+    with files.one_writer(visible):
+        note = stored.lookup(visible, id)
         if note and text is not None:
             raise UsageError("--text rewords a turn from history", hint=f"use `flex remember --replaces {note.id}`")
-        if note := note or (_made_from(sight, id) if text is None else None):
-            return _lift_note(sight, note, tier, domain, tags)
-    return _lift_turn(sight, id, tier, domain, text, tags)
+        if note := note or (_made_from(visible, id) if text is None else None):
+            return _lift_note(visible, note, tier, domain, tags)
+    return _lift_turn(visible, id, tier, domain, text, tags)
 
 
-def share(sight: Sight, id: str, agent: str, notices: list[str], *, on: bool) -> dict[str, Any]:
+def share(visible: VisibleNotes, id: str, agent: str, notices: list[str], *, on: bool) -> dict[str, Any]:
     from flex import hosts
 
     name = agent.strip().lower()
     name = next((host.name for host in hosts.HOSTS.values() if name in host.aliases), name)
     if not name or "," in name:
         raise UsageError("name one agent", hint="give a host's name, or the FLEX_AGENT of an agent")
-    with files.one_writer(sight):
-        note = stored.find(sight, id)
+    with files.one_writer(visible):
+        note = stored.find(visible, id)
         others = [other for other in note.shared_with if other.lower() != name]
         was_shared = others != note.shared_with
         names = note.shared_with if on == was_shared else others + [name] * on
         if on != was_shared:
-            files.edit(sight, note, shared_with=names)
+            files.edit(visible, note, shared_with=names)
     if not (on or was_shared):
         notices.append(f"it was not shared with {name}")
     if on and name not in hosts.HOSTS:
@@ -56,19 +58,19 @@ def share(sight: Sight, id: str, agent: str, notices: list[str], *, on: bool) ->
     return {"id": note.id, "shared_with": names}
 
 
-def _made_from(sight: Sight, message_id: str) -> Stored | None:
+def _made_from(visible: VisibleNotes, message_id: str) -> Stored | None:
     """The note that an earlier promotion made of that message, where a new one would go."""
-    scope = "project" if sight.places.project else "user"
-    made = stored.select(sight, f"fields ->> 'origin' = {quoted(message_id)} AND {sight.current()}")
+    scope = "project" if visible.places.project else "user"
+    made = stored.select(visible, f"fields ->> 'origin' = {quoted(message_id)} AND {visible.current()}")
     return next((note for note in made if note.scope == scope), None)
 
 
-def _lift_note(sight: Sight, note: Stored, tier: str, domain: str, tags: list[str]) -> dict[str, Any]:
+def _lift_note(visible: VisibleNotes, note: Stored, tier: str, domain: str, tags: list[str]) -> dict[str, Any]:
     if note.status != "current":
         raise FlexError(f"the note {note.id} is {note.status}; nothing was changed", hint="promote the one in force")
     # The team reads the repository. A domain's agents may work in any project, so a user's note stays the user's.
     moves = note.scope == "session" or (note.scope == "user" and tier == "team")
-    scope = ("project" if sight.places.project else "user") if moves else note.scope
+    scope = ("project" if visible.places.project else "user") if moves else note.scope
     changes: dict[str, Any] = {"tier": tier, "domain": domain, "expires": None}
     changes |= {"tags": list(dict.fromkeys([*note.tags, *tags])), "origin": note.origin or f"{note.scope} note"}
     settled = scope == note.scope and all(getattr(note, name) == value for name, value in changes.items())
@@ -77,9 +79,9 @@ def _lift_note(sight: Sight, note: Stored, tier: str, domain: str, tags: list[st
     if scope == note.scope:
         path = note.file
         if not settled:
-            files.edit(sight, note, **changes)
+            files.edit(visible, note, **changes)
     else:
-        files.check_allowed(sight, scope)
+        files.check_allowed(visible, scope)
         if files.holds_more(note):
             raise FlexError(
                 f"{note.file} holds a secret or <private> text, which moving it would lose; nothing was changed",
@@ -88,10 +90,10 @@ def _lift_note(sight: Sight, note: Stored, tier: str, domain: str, tags: list[st
         lifted = files.read_whole(note)
         vars(lifted).update(changes, session="", project="", replaces=[], conflicts=[], distinct_from=[])
         if scope == "project":
-            left_out = _make_paths_relative(sight, lifted)
+            left_out = _make_paths_relative(visible, lifted)
             notices += [f"{path} is outside the repository, and is left out of its paths" for path in left_out]
-        path = files.create(sight, lifted, scope)
-        files.forget(sight, [note], for_good=False)
+        path = files.create(visible, lifted, scope)
+        files.forget(visible, [note], for_good=False)
     done: dict[str, Any] = {
         "id": note.id,
         "action": "skipped" if settled else "promoted",
@@ -102,11 +104,11 @@ def _lift_note(sight: Sight, note: Stored, tier: str, domain: str, tags: list[st
     return done | ({"notices": notices} if notices else {})
 
 
-def _make_paths_relative(sight: Sight, note: Note) -> list[str]:
+def _make_paths_relative(visible: VisibleNotes, note: Note) -> list[str]:
     """Return those left out. Outside the repository they would only tell a teammate about this machine."""
-    tree, kept, left_out = sight.places.tree or "", {}, []
+    tree, kept, left_out = visible.places.tree or "", {}, []
     for path, digest in marks.digests_of(note).items():
-        if projects.is_within(whole := sight.home.expand(path), [tree]):
+        if projects.is_within(whole := visible.home.expand(path), [tree]):
             kept[os.path.relpath(whole, tree).replace(os.sep, "/")] = digest
         else:
             left_out.append(path)
@@ -114,10 +116,14 @@ def _make_paths_relative(sight: Sight, note: Note) -> list[str]:
     return left_out
 
 
-def _lift_turn(sight: Sight, id: str, tier: str, domain: str, text: str | None, tags: list[str]) -> dict[str, Any]:
-    has_history = bool(registry.select_cells(sight.home, HISTORY))
+def _lift_turn(
+    visible: VisibleNotes, id: str, tier: str, domain: str, text: str | None, tags: list[str]
+) -> dict[str, Any]:
+    has_history = bool(registry.select_cells(visible.home, HISTORY))
     rows = (
-        engine.ask(sight.home, _TURN, cell=HISTORY, params={"id": id}, caller=sight.caller).rows if has_history else []
+        engine.ask(visible.home, _TURN, cell=HISTORY, params={"id": id}, caller=visible.caller).rows
+        if has_history
+        else []
     )
     if not rows:
         raise FlexError(
@@ -134,6 +140,6 @@ def _lift_turn(sight: Sight, id: str, tier: str, domain: str, text: str | None, 
             )
     fields = {"tier": tier, "domain": domain, "source": "history", "origin": turn["id"], "agent": turn["host"]}
     fields |= {"origin_session": turn["session_id"], "valid_from": turn["timestamp"]}
-    done = remember(sight, Draft(text, tags, fields=fields))
+    done = remember(visible, Draft(text, tags, fields=fields))
     action = "promoted" if done["action"] == "added" else done["action"]
     return done | {"action": action, "tier": tier, "origin": turn["id"], "origin_session": turn["session_id"]}

@@ -8,7 +8,7 @@ from flex.base.errors import FlexError
 from flex.cell import projects, registry
 from flex.cell.cell import HISTORY
 from flex.notes.subjects import roots_of
-from flex.notes.visible import Sight
+from flex.notes.visible import VisibleNotes
 from flex.query import engine
 from flex.text import fence
 from flex.text.excerpts import sentences
@@ -30,12 +30,12 @@ class Proposal:
     sessions: set[str] = field(default_factory=set)
 
 
-def repeated(sight: Sight, notices: list[str]) -> list[Proposal]:
-    if not (sight.caller.cwd and registry.select_cells(sight.home, HISTORY)):
+def repeated(visible: VisibleNotes, notices: list[str]) -> list[Proposal]:
+    if not (visible.caller.cwd and registry.select_cells(visible.home, HISTORY)):
         return []
-    root = sight.places.root or projects.locate(sight.caller.cwd, sight.home)[1]
+    root = visible.places.root or projects.locate(visible.caller.cwd, visible.home)[1]
     try:
-        turns = engine.ask(sight.home, _TURNS, cell=HISTORY, params={"root": root}, caller=sight.caller).rows
+        turns = engine.ask(visible.home, _TURNS, cell=HISTORY, params={"root": root}, caller=visible.caller).rows
     except FlexError as error:
         notices.append(f"nothing is proposed from history: {error.message}")
         return []

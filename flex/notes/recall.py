@@ -15,7 +15,7 @@ from flex.notes import marks, nearness, ranking, stored
 from flex.notes import meaning as vectors
 from flex.notes.note import KINDS
 from flex.notes.search import CANDIDATES, Match, search
-from flex.notes.visible import Sight
+from flex.notes.visible import VisibleNotes
 from flex.query.cuts import Cuts
 
 NOISE = 0.2
@@ -41,7 +41,7 @@ class Question:
 
 
 def recall(
-    sight: Sight,
+    visible: VisibleNotes,
     question: Question,
     notices: list[str],
     *,
@@ -50,18 +50,18 @@ def recall(
     cuts: Cuts | None = None,
 ) -> list[Row]:
     """Best first, after the working memory. `seconds` bounds the making of missing vectors."""
-    where = sight.current(question.as_of) + stored.tagged(question.tags, question.tags_all)
-    if not sight.index.db.execute(f"SELECT 1 FROM _raw_notes WHERE {where} LIMIT 1").get:
+    where = visible.current(question.as_of) + stored.tagged(question.tags, question.tags_all)
+    if not visible.index.db.execute(f"SELECT 1 FROM _raw_notes WHERE {where} LIMIT 1").get:
         return []
-    meaning = vectors.load(sight, notices, download=download)
-    matches = search(sight, question.text, where, meaning, time.monotonic() + seconds, count=question.count)
+    meaning = vectors.load(visible, notices, download=download)
+    matches = search(visible, question.text, where, meaning, time.monotonic() + seconds, count=question.count)
     if meaning and meaning.missing:
         notices.append(f"only words can find {meaning.missing:,} of the notes yet; `flex notes reindex` makes vectors")
-    ranked = [(match, _parts(sight, match, question)) for match in matches if _passes(match, question)]
+    ranked = [(match, _parts(visible, match, question)) for match in matches if _passes(match, question)]
     ranked.sort(key=lambda each: (each[0].note.expires is None, -sum(each[1].values())))
     if cuts is not None:
         # Only the nearest notes were ranked, and a higher limit ranks more.
-        in_sight = len(stored.numbers(sight, where))
+        in_sight = len(stored.numbers(visible, where))
         or_more = len(ranked) >= CANDIDATES and len(matches) < in_sight
         cuts.add("notes", question.count, len(ranked), {"limit": in_sight if or_more else len(ranked)}, or_more=or_more)
     shown = ranked[: question.count]
@@ -71,8 +71,8 @@ def recall(
     rows = []
     for match, parts in shown:
         note = match.note
-        conflicts = marks.conflicts(sight, note, near, question.as_of, cosines.get(note.id))
-        row = stored.row(note, conflicts, marks.stale(sight, note))
+        conflicts = marks.conflicts(visible, note, near, question.as_of, cosines.get(note.id))
+        row = stored.row(note, conflicts, marks.stale(visible, note))
         rows.append({"id": note.id, "text": note.text, "score": round(match.score, 4)} | row)
         if question.explain:
             rows[-1]["explain"] = {k: round(v, 4) for k, v in (parts | {"rank": sum(parts.values())}).items()}
@@ -124,13 +124,13 @@ def within_budget(rows: list[Row], most: int | None, notices: list[str]) -> list
     return kept
 
 
-def count_use(sight: Sight, ids: list[str]) -> None:
+def count_use(visible: VisibleNotes, ids: list[str]) -> None:
     def count(db: apsw.Connection) -> None:
         add = "INSERT INTO _enrich_use VALUES (?, 1) ON CONFLICT DO UPDATE SET recalls = recalls + 1"
         db.executemany(add, [(id,) for id in ids])
 
     if ids:
-        sight.index.try_write(count, wait=0)
+        visible.index.try_write(count, wait=0)
 
 
 def _passes(match: Match, question: Question) -> bool:
@@ -139,11 +139,11 @@ def _passes(match: Match, question: Question) -> bool:
     return bool(match.wording.matched(match.note)) or (match.meaning or 0) >= NOISE
 
 
-def _parts(sight: Sight, match: Match, question: Question) -> dict[str, float]:
+def _parts(visible: VisibleNotes, match: Match, question: Question) -> dict[str, float]:
     parts = {"similarity": match.score}
     if question.blended:
-        recalls = sight.index.db.execute("SELECT recalls FROM _enrich_use WHERE id = ?", (match.note.id,)).get
-        doubted = bool(match.note.problem or marks.stale(sight, match.note))
+        recalls = visible.index.db.execute("SELECT recalls FROM _enrich_use WHERE id = ?", (match.note.id,)).get
+        doubted = bool(match.note.problem or marks.stale(visible, match.note))
         parts = ranking.blend(match, question.text, recalls or 0, doubted=doubted)
     if question.recency:
         fresh = ranking.freshness(match.note, question.as_of or time.time())

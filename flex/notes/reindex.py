@@ -1,4 +1,4 @@
-"""Reads the note files in sight again, makes their vectors, and pins a project's model."""
+"""Reads the note files in view again, makes their vectors, and pins a project's model."""
 
 from __future__ import annotations
 
@@ -12,46 +12,48 @@ from flex.base import limits
 from flex.base.errors import FlexError, UsageError
 from flex.cell import projects, registry
 from flex.notes import files, meaning, pin, stored
-from flex.notes.visible import Sight
+from flex.notes.visible import VisibleNotes
 from flex.vectors import models
 from flex.vectors.model_files import fetch
 
 
-def reindex(sight: Sight, model: str | None, *, embed: bool, progress: Callable[[int], None]) -> dict[str, Any]:
+def reindex(
+    visible: VisibleNotes, model: str | None, *, embed: bool, progress: Callable[[int], None]
+) -> dict[str, Any]:
     def unread(db: apsw.Connection) -> None:
-        among = f"f IN ({', '.join(map(str, sight.folders))})"
+        among = f"f IN ({', '.join(map(str, visible.folders))})"
         db.execute(
             f"UPDATE _raw_notes SET state = '' WHERE {among}; UPDATE _raw_folders SET signature = NULL WHERE {among}"
         )
 
     if model is not None:
-        _pin(sight, model)
+        _pin(visible, model)
     notices: list[str] = []
-    if not sight.index.try_write(unread) and sight.folders:
+    if not visible.index.try_write(unread) and visible.folders:
         notices.append("the index cannot be written from here, so the notes were only checked")
-    sight.catch_up()
-    numbers = stored.numbers(sight, sight.current())
+    visible.catch_up()
+    numbers = stored.numbers(visible, visible.current())
     used = None
     if embed and numbers:
-        if not sight.index.cell.embed and sight.index.on_disk:
-            sight.index.cell.embed = True
-            registry.update_cell(sight.home, sight.index.cell)
+        if not visible.index.cell.embed and visible.index.on_disk:
+            visible.index.cell.embed = True
+            registry.update_cell(visible.home, visible.index.cell)
         try:
-            fetch(sight.home, chosen := meaning.chosen_model(sight))
-            meaning.Meaning(sight, chosen).fill(numbers, progress)
+            fetch(visible.home, chosen := meaning.chosen_model(visible))
+            meaning.Meaning(visible, chosen).fill(numbers, progress)
             used = chosen.name
         except models.ModelError as error:
             notices.append(f"no vectors were made: {error.message}; {error.hint}")
-    return {"notes": len(numbers), "model": used, "warnings": sight.warnings(), "notices": notices}
+    return {"notes": len(numbers), "model": used, "warnings": visible.warnings(), "notices": notices}
 
 
-def _pin(sight: Sight, model: str) -> None:
+def _pin(visible: VisibleNotes, model: str) -> None:
     import tomlkit
     from tomlkit.exceptions import TOMLKitError
 
     if model not in models.PINNED:
         raise UsageError(f"a project can pin only a built-in model, not {model!r}", hint=", ".join(models.PINNED))
-    path = os.path.join(os.path.dirname(files.project_folder(sight)), os.path.basename(pin.FILE))
+    path = os.path.join(os.path.dirname(files.project_folder(visible)), os.path.basename(pin.FILE))
     try:
         text = "" if os.path.islink(path) else projects.start_of(path, limits.TOML_BYTES + 1)
         limits.check_toml(text)

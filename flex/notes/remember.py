@@ -18,7 +18,7 @@ from flex.notes.note import KINDS, SCOPES, Note
 from flex.notes.reading import without_secrets
 from flex.notes.search import Match, search
 from flex.notes.stored import Stored
-from flex.notes.visible import Sight
+from flex.notes.visible import VisibleNotes
 from flex.text import fence
 from flex.text.recalled import without_recalled
 from flex.text.redact.rule import PRIVATE, REDACTED
@@ -45,40 +45,40 @@ class Draft:
     """Further front matter, by the names of `Note`."""
 
 
-def remember(sight: Sight, draft: Draft, *, download: bool = True) -> dict[str, Any]:
+def remember(visible: VisibleNotes, draft: Draft, *, download: bool = True) -> dict[str, Any]:
     """`action` is `added`, `replaced`, `updated`, `skipped` or `conflict`; the last is added too."""
     notices: list[str] = []
-    note = _checked(draft, sight, notices)
-    with files.one_writer(sight):
-        older = [stored.find(sight, id) for id in draft.replaces]
-        scope = _scope(sight, draft, older)
+    note = _checked(draft, visible, notices)
+    with files.one_writer(visible):
+        older = [stored.find(visible, id) for id in draft.replaces]
+        scope = _scope(visible, draft, older)
         _inherit(note, older)
-        note.paths = list(dict.fromkeys(_path(sight, path, scope) for path in draft.paths)) or note.paths
-        note.digests = [marks.digest(marks.whole_path(sight, path)) for path in note.paths]
+        note.paths = list(dict.fromkeys(_path(visible, path, scope) for path in draft.paths)) or note.paths
+        note.digests = [marks.digest(marks.whole_path(visible, path)) for path in note.paths]
         missing = [path for path, digest in zip(note.paths, note.digests, strict=True) if digest == marks.ABSENT]
         notices += [f"{path} does not exist" for path in missing]
         had = len(notices)
-        meaning = vectors.load(sight, notices, download=download) if sight.folders else None
+        meaning = vectors.load(visible, notices, download=download) if visible.folders else None
         lacks_model = len(notices) > had
-        near = search(sight, note.text, sight.current(), meaning, time.monotonic() + VECTOR_SECONDS, as_note=True)
-        held = _held_whole(sight, note, scope, draft)
+        near = search(visible, note.text, visible.current(), meaning, time.monotonic() + VECTOR_SECONDS, as_note=True)
+        held = _held_whole(visible, note, scope, draft)
         if repeated := _repeated(note, held):
-            done = _skip(sight, repeated, note, draft, notices)
+            done = _skip(visible, repeated, note, draft, notices)
         else:
             superseded = _superseded(note, held, older)
             note.kind = draft.kind or _kind_of([*superseded, *older])
-            done = _store(sight, note, scope, older, superseded, near)
-        sight.catch_up()
-    if kept := stored.lookup(sight, done["id"]):
-        if kept.n and sight.index.on_disk and not lacks_model:
+            done = _store(visible, note, scope, older, superseded, near)
+        visible.catch_up()
+    if kept := stored.lookup(visible, done["id"]):
+        if kept.n and visible.index.on_disk and not lacks_model:
             # So that SQL finds it by meaning at once.
-            meaning = meaning or vectors.load(sight, notices, download=download)
+            meaning = meaning or vectors.load(visible, notices, download=download)
             if meaning:
                 meaning.fill([kept.n])
-        done |= neighbours.describe(sight, kept, near)
+        done |= neighbours.describe(visible, kept, near)
     if done["action"] == "added" and "conflicts_with" in done:
         done["action"] = "conflict"
-    if scope == "session" and sight.session.startswith(identity.TERMINAL):
+    if scope == "session" and visible.session.startswith(identity.TERMINAL):
         notices.append("no host names a session here, so the note is seen from this terminal only")
     if fence.reads_like_instruction(note.text, "note"):
         done["warning"] = fence.FLAG
@@ -108,8 +108,8 @@ def cleaned_text(given: str, notices: list[str]) -> str:
     return text
 
 
-def check_domain(sight: Sight, domain: str) -> None:
-    if domain and sight.domains is not None and domain not in sight.domains:
+def check_domain(visible: VisibleNotes, domain: str) -> None:
+    if domain and visible.domains is not None and domain not in visible.domains:
         raise FlexError(f"this agent is not bound to the domain {domain}", hint="only the user can change that")
 
 
@@ -122,31 +122,31 @@ def seconds_of(span: str) -> float:
     return float(total)
 
 
-def _checked(draft: Draft, sight: Sight, notices: list[str]) -> Note:
+def _checked(draft: Draft, visible: VisibleNotes, notices: list[str]) -> Note:
     for what, value, allowed in (("kind", draft.kind, KINDS), ("scope", draft.scope, SCOPES)):
         if value is not None and value not in allowed:
             raise UsageError(f"{value!r} is not a {what}", hint=f"use one of: {', '.join(allowed)}")
     note = files.new_note(cleaned_text(draft.text, notices))
-    note.kind, note.agent = draft.kind or USUAL_KIND, sight.agent
+    note.kind, note.agent = draft.kind or USUAL_KIND, visible.agent
     # A secret is known by its case, which tags lose.
     note.tags = markdown.clean_tags([tag for tag in draft.tags if chunks.clean(tag) == tag])
     if any(chunks.clean(tag) != tag for tag in draft.tags):
         notices.append("a tag that held a secret or <private> text was left out")
     note.expires = None if draft.ttl is None else files.now() + seconds_of(draft.ttl)
     vars(note).update(draft.fields)
-    check_domain(sight, note.domain)
+    check_domain(visible, note.domain)
     return note
 
 
-def _scope(sight: Sight, draft: Draft, older: list[Stored]) -> str:
-    scope = draft.scope or (older[0].scope if older else "project" if sight.places.project else "user")
+def _scope(visible: VisibleNotes, draft: Draft, older: list[Stored]) -> str:
+    scope = draft.scope or (older[0].scope if older else "project" if visible.places.project else "user")
     for each in older:
         if each.scope != scope:
             raise FlexError(
                 f"{each.id} is a {each.scope} note, which a {scope} note cannot replace; nothing was changed",
                 hint="leave --scope out, or forget the old note and remember the new one",
             )
-        if (each.f, each.session) != (older[0].f, sight.session if scope == "session" else older[0].session):
+        if (each.f, each.session) != (older[0].f, visible.session if scope == "session" else older[0].session):
             raise FlexError(
                 f"{each.id} belongs to another session or folder; nothing was changed",
                 hint="forget the old note and remember the new one",
@@ -156,7 +156,7 @@ def _scope(sight: Sight, draft: Draft, older: list[Stored]) -> str:
                 f"once the new note expired, nothing would be left of {each.id}; nothing was changed",
                 hint="leave out --replaces: working memory is recalled first anyway",
             )
-    files.check_allowed(sight, scope)
+    files.check_allowed(visible, scope)
     return scope
 
 
@@ -178,33 +178,33 @@ def _kind_of(notes: Sequence[Note]) -> str:
     return next((note.kind for note in notes if note.kind != USUAL_KIND), USUAL_KIND)
 
 
-def _path(sight: Sight, given: str, scope: str) -> str:
-    tree = sight.places.tree
-    whole = sight.home.expand(given) if given[:1] == "~" else os.path.join(sight.caller.cwd or "", given)
+def _path(visible: VisibleNotes, given: str, scope: str) -> str:
+    tree = visible.places.tree
+    whole = visible.home.expand(given) if given[:1] == "~" else os.path.join(visible.caller.cwd or "", given)
     if tree and not os.path.lexists(whole) and os.path.lexists(os.path.join(tree, given)):
         whole = os.path.join(tree, given)
     folder, name = os.path.split(os.path.normpath(whole))
     whole = os.path.join(os.path.realpath(folder), name)
     if scope != "project":
-        return sight.home.shorten(whole)
+        return visible.home.shorten(whole)
     if not (tree and projects.is_within(whole, [tree])):
         raise UsageError(f"{given} is outside the repository; nothing was kept", hint="give paths that every clone has")
     return os.path.relpath(whole, tree).replace(os.sep, "/")
 
 
-def _held_whole(sight: Sight, note: Note, scope: str, draft: Draft) -> list[Stored]:
+def _held_whole(visible: VisibleNotes, note: Note, scope: str, draft: Draft) -> list[Stored]:
     """Return the notes in force that the text holds whole, and that have the same readers and no other kind."""
-    folders = ", ".join(str(f) for f, (_, its) in sight.folders.items() if its == scope)
-    texts = sight.index.db.execute(
+    folders = ", ".join(str(f) for f, (_, its) in visible.folders.items() if its == scope)
+    texts = visible.index.db.execute(
         f"""SELECT n, content FROM _raw_chunks
-        WHERE n IN (SELECT n FROM _raw_notes WHERE f IN ({folders}) AND problem IS NULL AND {sight.current()})"""
+        WHERE n IN (SELECT n FROM _raw_notes WHERE f IN ({folders}) AND problem IS NULL AND {visible.current()})"""
     ).fetchall()
-    held = stored.by_number(sight, [int(str(n)) for n, text in texts if sameness.contains(note.text, str(text))])
+    held = stored.by_number(visible, [int(str(n)) for n, text in texts if sameness.contains(note.text, str(text))])
     return [
         old
         for old in sorted(held, key=lambda old: (old.created or 0, old.id))
         if old.domain == note.domain
-        and (scope != "session" or old.session == sight.session)
+        and (scope != "session" or old.session == visible.session)
         and (draft.kind in (None, old.kind) or old.kind == USUAL_KIND or not sameness.is_repeat(old.text, note.text))
     ]
 
@@ -224,7 +224,7 @@ def _superseded(note: Note, held: list[Stored], older: list[Stored]) -> list[Sto
     return [old for old in outlived if old.f == (older or outlived)[0].f]
 
 
-def _skip(sight: Sight, old: Stored, new: Note, draft: Draft, notices: list[str]) -> dict[str, Any]:
+def _skip(visible: VisibleNotes, old: Stored, new: Note, draft: Draft, notices: list[str]) -> dict[str, Any]:
     """Give the old note whatever the repeat has beyond its text."""
     wanted: dict[str, object] = {
         "tags": united("tags", [old, new]),
@@ -240,18 +240,20 @@ def _skip(sight: Sight, old: Stored, new: Note, draft: Draft, notices: list[str]
     changes = {name: value for name, value in wanted.items() if value != getattr(old, name)}
     done: dict[str, Any] = {"id": old.id, "action": "skipped", "text": old.text, "file": old.file}
     if changes:
-        files.edit(sight, old, **changes)
+        files.edit(visible, old, **changes)
         done["changed"] = sorted(changes.keys() - {"digests"} or ["paths"])
     if (new.expires or NEVER) < (old.expires or NEVER):
         notices.append("the note that says it already lasts longer than that, and was not shortened")
-    root = sight.places.root
-    if old.scope == "project" and not (trust.is_enabled(sight.home, root) or trust.is_sealed(sight.home, root, old)):
+    root = visible.places.root
+    if old.scope == "project" and not (
+        trust.is_enabled(visible.home, root) or trust.is_sealed(visible.home, root, old)
+    ):
         notices.append("that note was not written here, so the hook gives it only after `flex notes enable`")
     return done
 
 
 def _store(
-    sight: Sight, note: Note, scope: str, older: list[Stored], superseded: list[Stored], near: list[Match]
+    visible: VisibleNotes, note: Note, scope: str, older: list[Stored], superseded: list[Stored], near: list[Match]
 ) -> dict[str, Any]:
     _take_over(note, [old for old in superseded if old.id not in note.replaces])
     # A committed file must not name the user's private notes; recall finds those conflicts by itself.
@@ -259,8 +261,8 @@ def _store(
     others = [other for other in others if other.id not in note.replaces]
     note.conflicts = [other.id for other in marks.neighbours(note, others, neighbours.cosines_of(near))]
     if not note.replaces:
-        return {"id": note.id, "action": "added", "text": note.text, "file": files.create(sight, note, scope)}
-    path = files.create_beside(sight, note, (older or superseded)[0])
+        return {"id": note.id, "action": "added", "text": note.text, "file": files.create(visible, note, scope)}
+    path = files.create_beside(visible, note, (older or superseded)[0])
     action = "replaced" if older else "updated"
     return {"id": note.id, "action": action, "text": note.text, "file": path, "replaces": note.replaces}
 

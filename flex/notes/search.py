@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.notes.meaning import Meaning
     from flex.notes.stored import Stored
-    from flex.notes.visible import Sight
+    from flex.notes.visible import VisibleNotes
 
 CANDIDATES = 40
 """By words, and as many by meaning."""
@@ -27,7 +27,7 @@ class Match:
 
 
 def search(
-    sight: Sight,
+    visible: VisibleNotes,
     text: str,
     where: str,
     meaning: Meaning | None,
@@ -37,19 +37,19 @@ def search(
     as_note: bool = False,
 ) -> list[Match]:
     """Best first, and of equals the newest. No vector is begun after the deadline."""
-    eligible = stored.numbers(sight, where)
+    eligible = stored.numbers(visible, where)
     if not eligible:
         return []
     count = max(CANDIDATES, 2 * count)
-    wording = Wording(sight, Cues(text), eligible)
+    wording = Wording(visible, Cues(text), eligible)
     chosen = wording.best(count)
-    chosen += stored.numbers(sight, f"{where} AND expires NOT NULL")[-count:]
+    chosen += stored.numbers(visible, f"{where} AND expires NOT NULL")[-count:]
     cosines: dict[int, float] = {}
     if meaning:
         cosines = meaning.cosines(text, eligible, chosen, deadline, as_note=as_note)
         chosen += sorted(cosines, key=cosines.__getitem__, reverse=True)[:count]
     matches = []
-    for note in stored.by_number(sight, set(chosen)):
+    for note in stored.by_number(visible, set(chosen)):
         cosine = cosines.get(note.n or 0)
         matches.append(Match(note, wording, cosine, meaning.scaled(cosine) if meaning and cosine is not None else None))
     return sorted(matches, key=lambda match: (-match.score, -(match.note.created or 0), match.note.id))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-    from flex.notes.visible import Sight
+    from flex.notes.visible import VisibleNotes
 
 BYTES_PER_TOKEN = 3.5
 SHORTEST_ID = 4
@@ -42,44 +42,44 @@ class Stored(Note):
         return "archived" if self.archived else "expired" if (self.expires or 1e18) <= time.time() else "current"
 
 
-def select(sight: Sight, where: str, rest: str = "") -> list[Stored]:
-    """`where` must hold `sight.where()` or `sight.current()`, or name rows that were found by one of them."""
+def select(visible: VisibleNotes, where: str, rest: str = "") -> list[Stored]:
+    """`where` must hold `visible.where()` or `visible.current()`, or name rows that were found by one of them."""
     found = []
-    for id, n, f, name, replaced, fields, text in sight.index.db.execute(
+    for id, n, f, name, replaced, fields, text in visible.index.db.execute(
         f"""SELECT id, n, f, name, replaced, fields, (SELECT content FROM _raw_chunks c WHERE c.n = _raw_notes.n)
         FROM _raw_notes WHERE {where} {rest}"""
     ).fetchall():
-        folder, scope = sight.folders[int(str(f))]
+        folder, scope = visible.folders[int(str(f))]
         own = {"n": n, "f": f, "scope": scope, "replaced": replaced}
         file = os.path.join(folder, os.fsdecode(name if isinstance(name, bytes) else b""))
         found.append(Stored(str(id), str(text or ""), **json.loads(str(fields)), **own, file=file))
     return found
 
 
-def by_number(sight: Sight, numbers: Iterable[int]) -> list[Stored]:
-    return select(sight, f"n IN ({','.join(map(str, numbers))})")
+def by_number(visible: VisibleNotes, numbers: Iterable[int]) -> list[Stored]:
+    return select(visible, f"n IN ({','.join(map(str, numbers))})")
 
 
-def numbers(sight: Sight, where: str) -> list[int]:
-    listed = sight.index.db.execute(f"SELECT group_concat(n) FROM _raw_notes WHERE {where}").get
+def numbers(visible: VisibleNotes, where: str) -> list[int]:
+    listed = visible.index.db.execute(f"SELECT group_concat(n) FROM _raw_notes WHERE {where}").get
     return list(map(int, listed.split(","))) if listed else []
 
 
-def lookup(sight: Sight, given: str) -> Stored | None:
+def lookup(visible: VisibleNotes, given: str) -> Stored | None:
     """By its id, its file's name, or the start of its id."""
     id = given.strip().removesuffix(".md")
-    found = select(sight, f"id = {quoted(id)} AND {sight.where()}")
+    found = select(visible, f"id = {quoted(id)} AND {visible.where()}")
     if not found and len(id) >= SHORTEST_ID:
         starts = f"id > {quoted(id)} AND id < {quoted(id + chr(0x10FFFF))}"
-        found = select(sight, f"{starts} AND n NOT NULL AND {sight.where()}", "LIMIT 5")
+        found = select(visible, f"{starts} AND n NOT NULL AND {visible.where()}", "LIMIT 5")
     if len(found) > 1:
         listed = ", ".join(note.id for note in found)
         raise FlexError(f"{given!r} fits several notes; nothing was changed", hint=f"give more of the id: {listed}")
     return found[0] if found and not found[0].forgotten else None
 
 
-def find(sight: Sight, given: str) -> Stored:
-    if (note := lookup(sight, given)) is None:
+def find(visible: VisibleNotes, given: str) -> Stored:
+    if (note := lookup(visible, given)) is None:
         raise FlexError(f"there is no note {given!r} here; nothing was changed", hint="`flex notes list` shows the ids")
     return note
 

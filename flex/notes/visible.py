@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 SETTINGS = ("domains", "improve_when_idle", "improve_above")
 
 
-class Sight:
+class VisibleNotes:
     """`with` closes it. `seconds` bounds the catching up."""
 
     def __init__(self, home: Home, caller: Caller, seconds: float | None = None) -> None:
@@ -41,7 +41,7 @@ class Sight:
         self.index = Index(home, self._folders(), seconds)
         self._number_folders()
 
-    def __enter__(self) -> Sight:
+    def __enter__(self) -> VisibleNotes:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -59,7 +59,7 @@ class Sight:
         self._number_folders()
 
     def where(self) -> str:
-        """The condition on `_raw_notes` for all that is in sight, current or not."""
+        """The condition on `_raw_notes` for all that is in view, current or not."""
         shared = "EXISTS (SELECT 1 FROM json_each(fields, '$.shared_with') WHERE lower(value) IN ({}))"
         shared = shared.format(", ".join(map(quoted, self.names)))
         tests = []

@@ -14,7 +14,7 @@ from flex.notes import files, improve, listing, marks, pairs
 from flex.notes.stored import Stored
 from flex.notes.subjects import roots_of, telling_words
 from flex.notes.summary import Summariser, extract
-from flex.notes.visible import Sight
+from flex.notes.visible import VisibleNotes
 from flex.text import fence
 
 MARK = "<!-- Made by `flex notes wiki`. Edit the notes, not this page. -->"
@@ -23,25 +23,25 @@ RELATED = 6
 FEWEST_TO_SUMMARISE = 2
 
 
-def usual_folder(sight: Sight, scope: str) -> str:
+def usual_folder(visible: VisibleNotes, scope: str) -> str:
     if scope == "user":
-        return os.path.join(sight.places.user, ".wiki")
-    return os.path.join(os.path.dirname(files.project_folder(sight)), "wiki")
+        return os.path.join(visible.places.user, ".wiki")
+    return os.path.join(os.path.dirname(files.project_folder(visible)), "wiki")
 
 
-def write(sight: Sight, scope: str, out: str | None, *, ask_model: bool = True) -> dict[str, Any]:
+def write(visible: VisibleNotes, scope: str, out: str | None, *, ask_model: bool = True) -> dict[str, Any]:
     """Of one scope, so that pages which get committed hold none of the user's own notes."""
-    folder = out or usual_folder(sight, scope)
+    folder = out or usual_folder(visible, scope)
     if not out and os.path.islink(folder):
         raise FlexError(f"{folder} is a link; nothing was written", hint="remove it, or give --to DIR")
-    if projects.is_within(os.path.realpath(folder), sight.places.folders()) and out:
+    if projects.is_within(os.path.realpath(folder), visible.places.folders()) and out:
         raise FlexError(f"pages in {folder} would be read as notes", hint="give another folder")
-    notes = [note for note in listing.notes(sight, scopes=[scope]) if note.expires is None]
+    notes = [note for note in listing.notes(visible, scopes=[scope]) if note.expires is None]
     notices: list[str] = []
     topics = _topics(notes)
     names = _file_names(topics)
-    rivals = {id for pair in improve.conflicting(sight, notes, pairs.candidates(notes)) for id in pair}
-    summarise = Summariser(sight.home, notices) if ask_model else extract
+    rivals = {id for pair in improve.conflicting(visible, notes, pairs.candidates(notes)) for id in pair}
+    summarise = Summariser(visible.home, notices) if ask_model else extract
     words = {
         topic: {key for note in held for key in roots_of(note.text)} | roots_of(topic) for topic, held in topics.items()
     }
@@ -52,24 +52,24 @@ def write(sight: Sight, scope: str, out: str | None, *, ask_model: bool = True) 
         ]
         summary = [summarise(agreed, 2), ""] if len(agreed) >= FEWEST_TO_SUMMARISE and topic != OTHER else []
         related = [_link(other, names[other]) for other in _related(topic, topics, words)]
-        entries = [_entry(sight, note, folder, conflict=note.id in rivals) for note in held]
+        entries = [_entry(visible, note, folder, conflict=note.id in rivals) for note in held]
         footer = [f"Related: {', '.join(related)}", ""] if related else []
         pages[names[topic]] = [f"# {topic}", "", *summary, *entries, "", *footer, "[All topics](index.md)"]
-    _replace_pages(sight, folder, pages if notes else {}, private=scope == "user")
+    _replace_pages(visible, folder, pages if notes else {}, private=scope == "user")
     return {"folder": folder, "notes": len(notes), "pages": list(pages) if notes else [], "notices": notices}
 
 
-def drop(sight: Sight, forgotten: list[Stored]) -> list[str]:
+def drop(visible: VisibleNotes, forgotten: list[Stored]) -> list[str]:
     """Write anew each wiki in its usual folder that has one of these notes, and return notices."""
     notices = []
     for scope in sorted({note.scope for note in forgotten} - {"session"}):
-        folder = usual_folder(sight, scope)
+        folder = usual_folder(visible, scope)
         links = [f"/{quote(os.fsencode(os.path.basename(note.file)))})" for note in forgotten]
         pages = [projects.start_of(os.path.join(folder, name), 1 << 24) for name in _own_pages(folder)]
         if any(link in page for page in pages for link in links):
             try:
-                write(sight, scope, None, ask_model=False)
-                notices.append(f"the wiki in {sight.home.shorten(folder)} was written anew without it")
+                write(visible, scope, None, ask_model=False)
+                notices.append(f"the wiki in {visible.home.shorten(folder)} was written anew without it")
             except FlexError as error:
                 notices.append(f"the wiki still has it: {error.message}; {error.hint}")
     return notices
@@ -116,8 +116,8 @@ def _link(text: str, target: str) -> str:
     return f"[{label}]({quote(os.fsencode(target))})"
 
 
-def _entry(sight: Sight, note: Stored, folder: str, *, conflict: bool) -> str:
-    doubts = marks.stale(sight, note) + ["may conflict with another note"] * conflict
+def _entry(visible: VisibleNotes, note: Stored, folder: str, *, conflict: bool) -> str:
+    doubts = marks.stale(visible, note) + ["may conflict with another note"] * conflict
     doubts += [fence.FLAG] if fence.reads_like_instruction(note.text, "note") else []
     source = _link(fence.date(int(note.created or 0)), os.path.relpath(note.file, folder).replace(os.sep, "/"))
     first, _, rest = note.text.strip().partition("\n")
@@ -130,15 +130,15 @@ def _own_pages(folder: str) -> list[str]:
     return [name for name in names if projects.start_of(os.path.join(folder, name), len(MARK)) == MARK]
 
 
-def _replace_pages(sight: Sight, folder: str, pages: dict[str, list[str]], *, private: bool) -> None:
+def _replace_pages(visible: VisibleNotes, folder: str, pages: dict[str, list[str]], *, private: bool) -> None:
     own = _own_pages(folder)
     if foreign := [name for name in pages if name not in own and os.path.lexists(os.path.join(folder, name))]:
         raise FlexError(
             f"{os.path.join(folder, foreign[0])} was not made by flex; nothing was written",
             hint="move that file, or give another folder with --to",
         )
-    if private and pages and folder == usual_folder(sight, "user"):
-        sight.home.make("notes", ".wiki")
+    if private and pages and folder == usual_folder(visible, "user"):
+        visible.home.make("notes", ".wiki")
     for name, lines in pages.items():
         files.replace_file(os.path.join(folder, name), "\n".join([MARK, "", *lines, ""]), 0o600 if private else 0o666)
     for name in set(own) - pages.keys():

@@ -9,7 +9,7 @@ from flex.search.scorer.cues import EVERYDAY_WEIGHT, Cue, Cues
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.notes.stored import Stored
-    from flex.notes.visible import Sight
+    from flex.notes.visible import VisibleNotes
 
 _HOLDERS = """SELECT group_concat(n) FROM (SELECT rowid AS n FROM chunks_fts(?) UNION ALL
     SELECT n FROM _edges_notes JOIN _raw_notes USING (r) WHERE relation = 'tag' AND target IN (?, ?))"""
@@ -18,12 +18,12 @@ PLENTY = 400
 
 
 class Wording:
-    def __init__(self, sight: Sight, cues: Cues, eligible: list[int]) -> None:
+    def __init__(self, visible: VisibleNotes, cues: Cues, eligible: list[int]) -> None:
         self.cues = cues.cues or [Cue(word, 1) for word in cues.text.split()[:8]]
         among = set(eligible)
         self.holders: list[set[int]] = []
         for cue in self.cues:
-            listed = sight.index.db.execute(_HOLDERS, (cue.phrase, cue.text.lower(), cue.root)).get
+            listed = visible.index.db.execute(_HOLDERS, (cue.phrase, cue.text.lower(), cue.root)).get
             self.holders.append(among.intersection(map(int, listed.split(","))) if listed else set())
         # Among a handful of notes no word is common yet.
         size = len(among) + 20

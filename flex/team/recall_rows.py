@@ -8,7 +8,7 @@ from flex.base import phrases
 from flex.cell import store
 from flex.notes import stored
 from flex.notes.recall import NOISE, Question, Row
-from flex.notes.visible import Sight
+from flex.notes.visible import VisibleNotes
 from flex.notes.wording import similarity
 from flex.query.own_project import OwnProject
 from flex.search.scorer.cues import Cue, Cues
@@ -21,18 +21,18 @@ _BY_THEN = "(SELECT timestamp FROM _raw_chunks c WHERE c.n = _raw_records.n) <= 
 MESSAGE_CHARACTERS = 2000
 
 
-def recall_rows(sight: Sight, question: Question, notices: list[str]) -> list[Row]:
-    if not os.path.exists(sight.home.path("team")):
+def recall_rows(visible: VisibleNotes, question: Question, notices: list[str]) -> list[Row]:
+    if not os.path.exists(visible.home.path("team")):
         return []
     from flex.team import recall
 
-    if (part := recall.open_part(sight.home, sight.caller.host)) is None:
+    if (part := recall.open_part(visible.home, visible.caller.host)) is None:
         return []
-    allowed, domains = recall.in_domains(sight.domains)
+    allowed, domains = recall.in_domains(visible.domains)
     groups = [json.dumps(group) for group in (question.tags, *([tag] for tag in question.tags_all)) if group]
     then = [] if question.as_of is None else [question.as_of]
-    folders = sight.caller.confined_to
-    here = "true" if folders is None else OwnProject(sight.home, folders).records()
+    folders = visible.caller.confined_to
+    here = "true" if folders is None else OwnProject(visible.home, folders).records()
     where = " AND ".join([here, allowed, *[_TAGGED] * len(groups), *[_BY_THEN] * len(then)])
     cues = Cues(question.text)
     cues.cues = cues.cues or [Cue(word, 1) for word in cues.text.split()[:8]]
@@ -40,7 +40,7 @@ def recall_rows(sight: Sight, question: Question, notices: list[str]) -> list[Ro
     try:
         with closing(part.db) as db:
             found = recall.Found(part, cues, where, *domains, *groups, *then)
-            meaning = found.meaning(sight.home, cues.text) if found.size else None
+            meaning = found.meaning(visible.home, cues.text) if found.size else None
             for turn in found.turns(max(recall.CANDIDATES, question.count), meaning):
                 cosine = meaning.plain(turn.cosine) if meaning and turn.cosine is not None else None
                 if turn.cover or (cosine or 0) >= NOISE:

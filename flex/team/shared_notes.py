@@ -13,7 +13,7 @@ from flex.notes import stored
 from flex.notes.folder import scan
 from flex.notes.places import Places
 from flex.notes.stored import Stored
-from flex.notes.visible import Sight
+from flex.notes.visible import VisibleNotes
 from flex.query.caller import Caller
 from flex.team import note_versions, offer, outbox
 from flex.team.node import FOLDER, Node, Share
@@ -89,11 +89,11 @@ def _folder(home: Home, share: Share, scope: str) -> str | None:
 
 
 def _notes(home: Home, share: Share, folder: str) -> list[Stored] | None:
-    """Not through the sight's own filters: who runs the command must not change what is shared."""
-    with Sight(home, Caller(None, share.folder or None, NOBODY)) as sight:
-        for f, (path, _) in sight.folders.items():
+    """Not through the filters of VisibleNotes: who runs the command must not change what is shared."""
+    with VisibleNotes(home, Caller(None, share.folder or None, NOBODY)) as visible:
+        for f, (path, _) in visible.folders.items():
             if path == folder:
-                return stored.select(sight, f"f = {f}")
+                return stored.select(visible, f"f = {f}")
     return None if os.path.isdir(folder) else []
 
 

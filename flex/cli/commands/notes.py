@@ -44,20 +44,20 @@ def list_(
     """The notes that can be seen from here, newest first."""
     from flex.notes import listing
 
-    with notes.from_here() as sight:
+    with notes.from_here() as visible:
         where = listing.condition(
-            sight,
+            visible,
             scopes=[scope] if scope else (),
             kinds=[kind] if kind else (),
             tags=tags_in(tags),
             tags_all=tags_in(tags_all),
             past=past,
         )
-        rows, total = listing.page(sight, where, limit or 1 << 62, offset)
+        rows, total = listing.page(visible, where, limit or 1 << 62, offset)
         end = offset + len(rows)
         more = [f"{offset + 1} to {end} of {total:,}; the next page is --offset {end}"] if end < total else []
-        more += _withheld(listing.withheld(sight))
-        notes.warn(sight, more if total else ['there is no such note here; keep one with `flex remember "..."`'])
+        more += _withheld(listing.withheld(visible))
+        notes.warn(visible, more if total else ['there is no such note here; keep one with `flex remember "..."`'])
     notes.show(rows, as_json=as_json)
 
 
@@ -66,8 +66,8 @@ def status(as_json: Json = False) -> None:
     """Counts, tags, the model, what is stale, and which scopes can be seen from here."""
     from flex.notes.status import status
 
-    with notes.from_here() as sight:
-        found = status(sight)
+    with notes.from_here() as visible:
+        found = status(visible)
     model = found["model"]
     counts = [f"{found[name]:,} {name}" for name in ("replaced", "archived", "expired", "uncommitted") if found[name]]
     lines = [", ".join([phrases.count(found["notes"], "note"), *counts])]
@@ -98,9 +98,9 @@ def reindex(
     """Read every note again and make its vectors. A recall catches up by itself."""
     from flex.notes.reindex import reindex
 
-    with notes.from_here() as sight:
-        done = reindex(sight, model, embed=not no_embed, progress=notes.embedding)
-        notes.warn(sight, done["notices"])
+    with notes.from_here() as visible:
+        done = reindex(visible, model, embed=not no_embed, progress=notes.embedding)
+        notes.warn(visible, done["notices"])
     with_model = f", with {done['model']}" if done["model"] else ""
     respond(done, f"Indexed {phrases.count(done['notes'], 'note')}{with_model}.", as_json=as_json)
 
@@ -113,11 +113,11 @@ def improve(dry_run: DryRun = False, yes: Yes = False, as_json: Json = False) ->
     from flex.text.excerpts import clipped
 
     notices: list[str] = []
-    with notes.from_here() as sight:
-        if sight.index.on_disk or os.access(sight.home.data, os.W_OK):
-            building.enrich(sight.home)
-        steps = improve.plan(sight, notices)
-        notes.warn(sight, notices)
+    with notes.from_here() as visible:
+        if visible.index.on_disk or os.access(visible.home.data, os.W_OK):
+            building.enrich(visible.home)
+        steps = improve.plan(visible, notices)
+        notes.warn(visible, notices)
         lines = [
             f"{step.action} {' '.join(each.id for each in step.notes)}".strip()
             + f"{' (committed)' * step.committed}: {step.why}\n  {clipped(step.text, 300)}".rstrip()
@@ -129,11 +129,11 @@ def improve(dry_run: DryRun = False, yes: Yes = False, as_json: Json = False) ->
         if can_ask and not (dry_run or yes):
             from flex.cli.note_conflicts import ask_about
 
-            ask_about(sight, [step for step in steps if step.action == "conflict"])
+            ask_about(visible, [step for step in steps if step.action == "conflict"])
         applies = bool(doable) and not dry_run and (yes or can_ask)
         if applies:
             confirm(f"Take {phrases.count(len(doable), 'step')}?", yes=yes)
-            doable = improve.apply(sight, doable)
+            doable = improve.apply(visible, doable)
             note(f"Took {phrases.count(len(doable), 'step')}.")
         elif doable:
             note("Nothing was changed; `flex notes improve --yes` does this.")
@@ -155,13 +155,18 @@ def promote(
     from flex.notes.promote import promote
 
     domain = domain.strip().lower()
-    with notes.from_here() as sight:
+    with notes.from_here() as visible:
         done = promote(
-            sight, id, tier.value if tier else "domain" if domain else "team", domain, text, tags_in(notes.public(tags))
+            visible,
+            id,
+            tier.value if tier else "domain" if domain else "team",
+            domain,
+            text,
+            tags_in(notes.public(tags)),
         )
         kept_here = done["tier"] == "team" and done["scope"] != "project"
         why = ["this is no repository, so it stays among your own notes; promote it in one to move it there"]
-        notes.warn(sight, done.get("notices", []) + (why if kept_here else []))
+        notes.warn(visible, done.get("notices", []) + (why if kept_here else []))
     report(done, as_json=as_json)
 
 
@@ -176,9 +181,9 @@ def share(
     from flex.notes.promote import share
 
     notices: list[str] = []
-    with notes.from_here() as sight:
-        done = share(sight, id, agent, notices, on=not undo)
-        notes.warn(sight, notices)
+    with notes.from_here() as visible:
+        done = share(visible, id, agent, notices, on=not undo)
+        notes.warn(visible, notices)
     respond(done, f"{done['id']} is shared with {', '.join(done['shared_with']) or 'no agent'}.", as_json=as_json)
 
 
@@ -191,10 +196,10 @@ def wiki(
     """Write linked Markdown pages, one for each topic."""
     from flex.notes.wiki import write
 
-    with notes.from_here() as sight:
-        chosen = scope.value if scope else "project" if sight.places.project else "user"
-        done = write(sight, chosen, to and sight.home.expand(to))
-        notes.warn(sight, done["notices"])
+    with notes.from_here() as visible:
+        chosen = scope.value if scope else "project" if visible.places.project else "user"
+        done = write(visible, chosen, to and visible.home.expand(to))
+        notes.warn(visible, done["notices"])
     respond(done, f"Wrote {phrases.count(len(done['pages']), 'page')} to {done['folder']}.", as_json=as_json)
 
 
@@ -214,12 +219,12 @@ def import_(
     from flex.notes import listing
     from flex.notes.importing import import_notes, read_source, usual_sources
 
-    with notes.from_here() as sight:
-        given = [sight.home.expand(path) for path in paths] if paths else usual_sources(sight)
-        sources = [read_source(sight, path, scope and scope.value) for path in given]
-        done = [import_notes(sight, source, dry_run=dry_run) for source in sources]
+    with notes.from_here() as visible:
+        given = [visible.home.expand(path) for path in paths] if paths else usual_sources(visible)
+        sources = [read_source(visible, path, scope and scope.value) for path in given]
+        done = [import_notes(visible, source, dry_run=dry_run) for source in sources]
         if not dry_run and any(each["imported"] and each["scope"] == "project" for each in done):
-            notes.warn(sight, [notes.UNCOMMITTED, *_withheld(listing.withheld(sight))])
+            notes.warn(visible, [notes.UNCOMMITTED, *_withheld(listing.withheld(visible))])
     for warning in (warning for each in done for warning in each["warnings"]):
         note(f"warning: {warning}")
     verb = "Would import" if dry_run else "Imported"
@@ -247,10 +252,10 @@ def disable(as_json: Json = False) -> None:
 def _switch(*, on: bool, as_json: bool) -> None:
     from flex.notes import files, trust
 
-    with notes.from_here() as sight:
-        files.project_folder(sight)
-        root = sight.places.root or ""
-        trust.enable(sight.home, root, on=on)
+    with notes.from_here() as visible:
+        files.project_folder(visible)
+        root = visible.places.root or ""
+        trust.enable(visible.home, root, on=on)
     gives = "all notes" if on else "only the notes written here"
     respond({"project": root, "enabled": on}, f"In {root} the hook now gives {gives}.", as_json=as_json)
 

@@ -55,12 +55,12 @@ def command(
     )
     notices: list[str] = []
     cuts = Cuts()
-    with notes.from_here() as sight:
-        rows = recall.recall(sight, question, notices, download=True, cuts=cuts)
+    with notes.from_here() as visible:
+        rows = recall.recall(visible, question, notices, download=True, cuts=cuts)
         if cuts:
             notices.append(cuts.notice(f"add --limit {cuts.arguments['limit']}"))
-        rows = recall.merged(rows, recall_rows.recall_rows(sight, question, notices), question)
+        rows = recall.merged(rows, recall_rows.recall_rows(visible, question, notices), question)
         rows = recall.within_budget(rows, max_tokens, notices)
-        recall.count_use(sight, [row["id"] for row in rows])
-        notes.warn(sight, notices if rows else [*notices, "no note here bears on that"])
+        recall.count_use(visible, [row["id"] for row in rows])
+        notes.warn(visible, notices if rows else [*notices, "no note here bears on that"])
     notes.show(rows, as_json=as_json)

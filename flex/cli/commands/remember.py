@@ -45,9 +45,9 @@ def command(
     said = _read_stdin() if text == ["-"] else " ".join(text)
     chosen = (kind and kind.value, scope and scope.value)
     fields = {"tier": "domain", "domain": domain.strip().lower()} if domain.strip() else {}
-    with notes.from_here() as sight:
-        done = remember(sight, Draft(said, notes.public(tags), listed(paths), listed(replaces), *chosen, ttl, fields))
-        notes.warn(sight, done.get("notices", []))
+    with notes.from_here() as visible:
+        done = remember(visible, Draft(said, notes.public(tags), listed(paths), listed(replaces), *chosen, ttl, fields))
+        notes.warn(visible, done.get("notices", []))
     report(done, as_json=as_json)
 
 

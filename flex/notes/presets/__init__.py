@@ -8,7 +8,7 @@ from flex.notes import listing, stored
 from flex.notes import recall as recalling
 from flex.notes.markdown import clean_tags
 from flex.notes.member import NotesMember
-from flex.notes.visible import Sight, quoted
+from flex.notes.visible import VisibleNotes, quoted
 from flex.query.answer import Answer
 from flex.query.cuts import Cuts
 from flex.text import fence
@@ -32,24 +32,24 @@ def recall(scope: Scope, query: str | None, limit: int, tags: str | None, as_of:
         return notes(scope, tags, None, None, None, limit, 0)
     moment = recalling.moment_of(as_of, "as_of") if as_of else None
     question = recalling.Question(query, limit, clean_tags((tags or "").split(",")), as_of=moment)
-    sight = _sight(scope)
+    visible = _sight(scope)
     notices: list[str] = []
     cuts = Cuts()
-    rows = recalling.recall(sight, question, notices, seconds=SECONDS, cuts=cuts)
-    recalling.count_use(sight, [row["id"] for row in rows])
+    rows = recalling.recall(visible, question, notices, seconds=SECONDS, cuts=cuts)
+    recalling.count_use(visible, [row["id"] for row in rows])
     return _answer(scope, rows, notices if rows else [*notices, "no note here bears on that"], cuts)
 
 
 def notes(
     within: Scope, tags: str | None, id: str | None, scope: str | None, kind: str | None, limit: int, offset: int
 ) -> Answer:
-    sight = _sight(within)
+    visible = _sight(within)
     scopes, kinds = [scope] if scope else [], [kind] if kind else []
     where = listing.condition(
-        sight, scopes=scopes, kinds=kinds, tags=clean_tags((tags or "").split(",")), past=bool(id)
+        visible, scopes=scopes, kinds=kinds, tags=clean_tags((tags or "").split(",")), past=bool(id)
     )
-    where += f" AND id = {quoted(stored.find(sight, id).id)}" if id else ""
-    rows, total = listing.page(sight, where, limit, int(offset))
+    where += f" AND id = {quoted(stored.find(visible, id).id)}" if id else ""
+    rows, total = listing.page(visible, where, limit, int(offset))
     end = int(offset) + len(rows)
     cuts = Cuts()
     cuts.add("notes", len(rows), total - int(offset), {"limit": total - end, "offset": end})
@@ -58,9 +58,9 @@ def notes(
 
 def before_history(scope: Scope, query: str) -> Rows:
     """In the columns of history's rows."""
-    with Sight(scope.home, scope.caller, SECONDS) as sight:
+    with VisibleNotes(scope.home, scope.caller, SECONDS) as visible:
         rows = recalling.recall(
-            sight, recalling.Question(query, BEFORE_HISTORY, min_score=CLEARLY), [], seconds=SECONDS
+            visible, recalling.Question(query, BEFORE_HISTORY, min_score=CLEARLY), [], seconds=SECONDS
         )
     return [
         {"id": row["id"], "date": local_day(row["recorded_at"]), "host": row["scope"], "type": "note"}
@@ -74,11 +74,11 @@ def before_history(scope: Scope, query: str) -> Rows:
     ]
 
 
-def _sight(scope: Scope) -> Sight:
+def _sight(scope: Scope) -> VisibleNotes:
     member = scope.members[0]
     if not isinstance(member, NotesMember):
         raise FlexError(f"{scope.name} is a copy of somebody's notes", hint="search it with plain words or SQL")
-    return member.sight
+    return member.visible
 
 
 def _answer(scope: Scope, rows: Rows, notices: list[str], cuts: Cuts) -> Answer:

@@ -44,7 +44,7 @@ def is_enabled(home: Home) -> bool:
 def call(home: Home, caller: Caller, arguments: dict[str, Any]) -> dict[str, Any]:
     from flex.notes import forgetting, stored
     from flex.notes.remember import Draft, remember
-    from flex.notes.visible import Sight
+    from flex.notes.visible import VisibleNotes
 
     given = {name: _checked(name, value) for name, value in arguments.items() if value not in (None, "")}
     action = given.pop("action", "remember")
@@ -52,12 +52,12 @@ def call(home: Home, caller: Caller, arguments: dict[str, Any]) -> dict[str, Any
         raise FlexError("say what to remember or to forget", hint=USAGE)
     if action == "remember" and "id" in given:
         raise FlexError("`id` is for forgetting", hint="to correct a note, give its id as `replaces`")
-    with Sight(home, caller) as sight:
+    with VisibleNotes(home, caller) as visible:
         if action == "remember":
             given["replaces"] = [id.strip() for id in given.get("replaces", "").split(",") if id.strip()]
-            return _with_calls_of_this_tool(remember(sight, Draft(**given), download=False))
-        note = stored.find(sight, given["id"])
-        notices = forgetting.forget(sight, forgetting.with_earlier_wordings(sight, [note]))
+            return _with_calls_of_this_tool(remember(visible, Draft(**given), download=False))
+        note = stored.find(visible, given["id"])
+        notices = forgetting.forget(visible, forgetting.with_earlier_wordings(visible, [note]))
         return {"id": note.id, "action": "forgotten"} | ({"notices": notices} if notices else {})
 
 

@@ -40,17 +40,17 @@ def main() -> int:
 def tidy(home: Home) -> None:
     from flex.base.errors import FlexError
     from flex.notes import improve
-    from flex.notes.visible import Sight
+    from flex.notes.visible import VisibleNotes
     from flex.query.caller import Caller
     from flex.serve.service.log import log
 
-    with Sight(home, Caller(None, None, NOBODY)) as own:
+    with VisibleNotes(home, Caller(None, None, NOBODY)) as own:
         folders = own.index.db.execute("SELECT path FROM _raw_folders WHERE scope = 'project'").fetchall()
         for cwd in [None, *(os.fsdecode(path) for (path,) in folders if isinstance(path, bytes))]:
             try:
-                with Sight(home, Caller(None, cwd, NOBODY)) as sight:
-                    if safe := [step for step in improve.plan(sight, [], propose=False) if step.is_safe]:
-                        log.info("notes: %d expired or merged", len(improve.apply(sight, safe)))
+                with VisibleNotes(home, Caller(None, cwd, NOBODY)) as visible:
+                    if safe := [step for step in improve.plan(visible, [], propose=False) if step.is_safe]:
+                        log.info("notes: %d expired or merged", len(improve.apply(visible, safe)))
             except FlexError as error:
                 log.warning("notes: %s", error.message)
         own.index.try_write(lambda db: store.set_meta(db, TIDIED_KEY, db.execute(_STATE).get))
