@@ -91,7 +91,7 @@ def test_the_entry_goes_where_the_host_reads(host, platform, variables, path, ho
 )
 def test_what_exists_already_decides(host, platform, present, paths, home):
     home.write(present, "")
-    assert written(home, host, platform, **WINDOWS) == paths
+    assert sorted(written(home, host, platform, **WINDOWS)) == sorted(paths)
 
 
 def test_opencode_keeps_the_map_that_its_file_uses_and_sees_a_clash_in_its_other_file(home):

@@ -100,7 +100,7 @@ def test_an_answer_of_too_many_pages_is_refused_rather_than_cut_short(monkeypatc
 
 
 def request(text, cell=None):
-    return Request(text, cell, None)
+    return Request(text, cell, None, "own")
 
 
 def test_the_next_page_is_of_the_query_named_or_else_of_the_latest():

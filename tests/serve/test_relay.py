@@ -259,7 +259,7 @@ home, (project, session, *cells) = Home(), sys.argv[1:]
 touched, said = [], []
 
 # Catching a listed cell up with its own source is no reach beyond it.
-engine.catch_up = lambda *_: []
+engine.catch_up = lambda *_, **__: []
 
 def note(what, path):
     if what == "subprocess.Popen" or str(path).startswith(project):
