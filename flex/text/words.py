@@ -1,0 +1,62 @@
+"""Cuts text into words, and words down to their stems. The prompt hook loads this, so it does without `re`."""
+
+from __future__ import annotations
+
+import apsw
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+TOKENIZER = ("porter", "unicode61", "remove_diacritics", "2")
+"""FTS5's tokenizer, as the schemas name it."""
+
+_ENDINGS = ("ations", "ation", "ings", "ing", "ies", "ied", "ers", "er", "ed", "es", "ly", "s", "e", "y")
+
+_tokenizer: apsw.FTS5Tokenizer | None = None
+
+
+def split_words(text: str) -> list[str]:
+    """Return the runs of letters and digits in a text."""
+    return "".join([char if char.isalnum() else " " for char in text]).split()
+
+
+def is_hump(text: str, at: int) -> bool:
+    """Return whether a new part of a camelCase word starts at this place."""
+    return text[at : at + 1].isupper() and text[at - 1 : at].islower()
+
+
+def stem(word: str) -> str:
+    """Return a word as the full-text index has it: `Retries` gives `retri`."""
+    global _tokenizer
+    if _tokenizer is None:
+        _tokenizer = apsw.Connection(":memory:").fts5_tokenizer(TOKENIZER[0], list(TOKENIZER[1:]))
+    utf8 = word.encode(errors="replace")
+    tokens = _tokenizer(utf8, apsw.FTS5_TOKENIZE_QUERY, None, include_offsets=False, include_colocated=False)
+    return "".join(map(str, tokens))
+
+
+def root_of(word: str) -> str:
+    """Return what all forms of a lower-case word begin with: `retries` gives `retr`."""
+    for ending in _ENDINGS:
+        shortest = 4 if ending[0] in "aely" else 3
+        if word.endswith(ending) and len(word) - len(ending) >= shortest and word[-2:] != "ss":
+            root = word[: -len(ending)]
+            if ending in ("ing", "ed") and len(root) > 3 and root[-1] == root[-2] != "s":
+                return root[:-1]
+            return root
+    return word
+
+
+def find_forms(root: str, text: str, lowered: str) -> Iterator[int]:
+    """Yield each place where a word with this root starts. `lowered` is `text.lower()`."""
+    spare = 4 if len(root) > 4 else 0
+    at = -1
+    while (at := lowered.find(root, at + 1)) >= 0:
+        if lowered[at - 1 : at].isalpha() and not is_hump(text, at):
+            continue
+        end = tail = at + len(root)
+        while lowered[end : end + 1].isalpha() and not is_hump(text, end):
+            end += 1
+        if end - tail <= spare or lowered[tail:end].removeprefix(root[-1]) in _ENDINGS:
+            yield at
