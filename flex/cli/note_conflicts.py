@@ -3,8 +3,8 @@
 import sys
 
 from flex.cli.output import note
-from flex.notes import improve
 from flex.notes.stored import Stored
+from flex.notes.upkeep import improve
 from flex.notes.visible import VisibleNotes
 
 

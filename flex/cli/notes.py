@@ -113,7 +113,8 @@ def forget(home: Home, ids: list[str], *, dry_run: bool, as_json: bool, only_not
     """False if the ids are not those of notes."""
     from flex.base.errors import FlexError
     from flex.cell import registry
-    from flex.notes import forgetting, stored
+    from flex.notes import stored
+    from flex.notes.upkeep import forgetting
 
     with from_here(home) as visible:
         found = [stored.lookup(visible, id) for id in ids]

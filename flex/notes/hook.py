@@ -7,7 +7,8 @@ import time
 import apsw
 
 from flex.base.errors import FlexError
-from flex.notes import marks, trust
+from flex.notes import trust
+from flex.notes.compare import marks
 from flex.notes.search import Match, search
 from flex.notes.visible import VisibleNotes
 from flex.query.caller import Caller

@@ -33,27 +33,27 @@ class NotesKind(Kind):
         return {"_raw_notes": "domain problem fields", "_edges_notes": "target"}
 
     def read(self, run: Run) -> Refreshed:
-        from flex.notes.reading import read
+        from flex.notes.index.reading import read
 
         return read(run)
 
     def files_behind(self, home: Home, cell: Cell, db: apsw.Connection) -> int:
-        from flex.notes.changes import files_behind
+        from flex.notes.index.changes import files_behind
 
         return files_behind(home, cell, db)
 
     def watched(self, home: Home, cell: Cell) -> dict[str, bool]:
-        from flex.notes.changes import watched
+        from flex.notes.index.changes import watched
 
         return watched(home, cell)
 
     def follows(self, cell: Cell, path: str) -> bool:
-        from flex.notes.changes import follows
+        from flex.notes.index.changes import follows
 
         return follows(cell, path)
 
     def follow_move(self, home: Home, db: apsw.Connection, move: Move) -> None:
-        from flex.notes.relocate import follow_move
+        from flex.notes.index.relocate import follow_move
 
         follow_move(home, db, move)
 
@@ -81,12 +81,12 @@ class NotesKind(Kind):
         return open_member(scope)
 
     def unborn_cell(self) -> Cell:
-        from flex.notes.ambient import unborn_cell
+        from flex.notes.index.ambient import unborn_cell
 
         return unborn_cell()
 
     def claims(self, home: Home, preset: str, cwd: str | None) -> bool:
-        from flex.notes.ambient import claims
+        from flex.notes.index.ambient import claims
 
         return claims(home, preset, cwd)
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from flex.base.home import Home
-from flex.notes import marks, stored, trust
+from flex.notes import stored, trust
+from flex.notes.compare import marks
 from flex.notes.stored import Stored
 from flex.notes.visible import VisibleNotes, quoted
 from flex.query.caller import Caller

@@ -9,7 +9,7 @@ from itertools import chain, islice
 
 from flex.cell import vector_tables
 from flex.notes import trust
-from flex.notes.pin import pinned_model
+from flex.notes.files.pinned_model import pinned_model
 from flex.text.passages import passages
 from flex.vectors import model_files, models
 from flex.vectors.space import model_for, read_space, write_space

@@ -6,7 +6,8 @@ import shlex
 from collections import Counter
 from typing import Any
 
-from flex.notes import marks, nearness, stored
+from flex.notes import stored
+from flex.notes.compare import marks, similarity
 from flex.notes.search import Match
 from flex.notes.stored import Stored
 from flex.notes.visible import VisibleNotes, quoted
@@ -24,7 +25,7 @@ def describe(visible: VisibleNotes, note: Stored, near: list[Match]) -> dict[str
     near = [match for match in near if match.note.id not in (note.id, *note.replaces)]
     rivals = marks.conflicts(visible, note, [match.note for match in near], cosines=cosines_of(near))
     conflicts = stored.select(visible, f"id IN ({', '.join(map(quoted, rivals))}) AND {visible.current()}")
-    conflicts.sort(key=lambda other: -nearness.share(note.text, other.text))
+    conflicts.sort(key=lambda other: -similarity.share(note.text, other.text))
     related = [match for match in near if match.note.id not in rivals and _is_related(note, match)][:SHOWN]
     reply: dict[str, Any] = {}
     if conflicts:
@@ -44,7 +45,7 @@ def cosines_of(near: list[Match]) -> dict[str, float]:
 def _is_related(note: Stored, match: Match) -> bool:
     if (match.meaning or match.score) >= RELATED_BY_MEANING:
         return True
-    return nearness.share(note.text, match.note.text) >= RELATED_BY_LETTERS
+    return similarity.share(note.text, match.note.text) >= RELATED_BY_LETTERS
 
 
 def _entry(note: Stored, other: Stored) -> dict[str, Any]:

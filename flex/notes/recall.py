@@ -11,9 +11,10 @@ from typing import Any
 import apsw
 
 from flex.base.times import period
-from flex.notes import marks, nearness, ranking, stored
 from flex.notes import meaning as vectors
-from flex.notes.note import KINDS
+from flex.notes import ranking, stored
+from flex.notes.compare import marks, similarity
+from flex.notes.files.note import KINDS
 from flex.notes.search import CANDIDATES, Match, search
 from flex.notes.visible import VisibleNotes
 from flex.query.cuts import Cuts
@@ -102,7 +103,7 @@ def _mark_conflicts_with(rows: list[Row], from_elsewhere: set[str]) -> None:
     """A teammate's note was never compared with those here."""
     notes = [row for row in rows if "author" not in row or row["id"] in from_elsewhere]
     for first, second in combinations(notes, 2):
-        if ("author" in first or "author" in second) and nearness.may_conflict(first["text"], second["text"]):
+        if ("author" in first or "author" in second) and similarity.may_conflict(first["text"], second["text"]):
             first.setdefault("conflicts_with", []).append(second["id"])
             second.setdefault("conflicts_with", []).append(first["id"])
 

@@ -12,10 +12,12 @@ from typing import Any
 from flex.base.errors import FlexError, UsageError
 from flex.cell import chunks, projects
 from flex.hosts import identity
-from flex.notes import files, markdown, marks, neighbours, sameness, stored, trust
 from flex.notes import meaning as vectors
-from flex.notes.note import KINDS, SCOPES, Note
-from flex.notes.reading import without_secrets
+from flex.notes import neighbours, stored, trust
+from flex.notes.compare import marks, repeats
+from flex.notes.files import markdown, writer
+from flex.notes.files.note import KINDS, SCOPES, Note
+from flex.notes.index.reading import without_secrets
 from flex.notes.search import Match, search
 from flex.notes.stored import Stored
 from flex.notes.visible import VisibleNotes
@@ -49,7 +51,7 @@ def remember(visible: VisibleNotes, draft: Draft, *, download: bool = True) -> d
     """`action` is `added`, `replaced`, `updated`, `skipped` or `conflict`; the last is added too."""
     notices: list[str] = []
     note = _checked(draft, visible, notices)
-    with files.one_writer(visible):
+    with writer.one_writer(visible):
         older = [stored.find(visible, id) for id in draft.replaces]
         scope = _scope(visible, draft, older)
         _inherit(note, older)
@@ -126,13 +128,13 @@ def _checked(draft: Draft, visible: VisibleNotes, notices: list[str]) -> Note:
     for what, value, allowed in (("kind", draft.kind, KINDS), ("scope", draft.scope, SCOPES)):
         if value is not None and value not in allowed:
             raise UsageError(f"{value!r} is not a {what}", hint=f"use one of: {', '.join(allowed)}")
-    note = files.new_note(cleaned_text(draft.text, notices))
+    note = writer.new_note(cleaned_text(draft.text, notices))
     note.kind, note.agent = draft.kind or USUAL_KIND, visible.agent
     # A secret is known by its case, which tags lose.
     note.tags = markdown.clean_tags([tag for tag in draft.tags if chunks.clean(tag) == tag])
     if any(chunks.clean(tag) != tag for tag in draft.tags):
         notices.append("a tag that held a secret or <private> text was left out")
-    note.expires = None if draft.ttl is None else files.now() + seconds_of(draft.ttl)
+    note.expires = None if draft.ttl is None else writer.now() + seconds_of(draft.ttl)
     vars(note).update(draft.fields)
     check_domain(visible, note.domain)
     return note
@@ -156,7 +158,7 @@ def _scope(visible: VisibleNotes, draft: Draft, older: list[Stored]) -> str:
                 f"once the new note expired, nothing would be left of {each.id}; nothing was changed",
                 hint="leave out --replaces: working memory is recalled first anyway",
             )
-    files.check_allowed(visible, scope)
+    writer.check_allowed(visible, scope)
     return scope
 
 
@@ -199,19 +201,19 @@ def _held_whole(visible: VisibleNotes, note: Note, scope: str, draft: Draft) -> 
         f"""SELECT n, content FROM _raw_chunks
         WHERE n IN (SELECT n FROM _raw_notes WHERE f IN ({folders}) AND problem IS NULL AND {visible.current()})"""
     ).fetchall()
-    held = stored.by_number(visible, [int(str(n)) for n, text in texts if sameness.contains(note.text, str(text))])
+    held = stored.by_number(visible, [int(str(n)) for n, text in texts if repeats.contains(note.text, str(text))])
     return [
         old
         for old in sorted(held, key=lambda old: (old.created or 0, old.id))
         if old.domain == note.domain
         and (scope != "session" or old.session == visible.session)
-        and (draft.kind in (None, old.kind) or old.kind == USUAL_KIND or not sameness.is_repeat(old.text, note.text))
+        and (draft.kind in (None, old.kind) or old.kind == USUAL_KIND or not repeats.is_repeat(old.text, note.text))
     ]
 
 
 def _repeated(note: Note, held: list[Stored]) -> Stored | None:
     for old in held:
-        if sameness.is_repeat(old.text, note.text) and set(note.replaces) <= set(old.replaces):
+        if repeats.is_repeat(old.text, note.text) and set(note.replaces) <= set(old.replaces):
             return old
     return None
 
@@ -240,7 +242,7 @@ def _skip(visible: VisibleNotes, old: Stored, new: Note, draft: Draft, notices: 
     changes = {name: value for name, value in wanted.items() if value != getattr(old, name)}
     done: dict[str, Any] = {"id": old.id, "action": "skipped", "text": old.text, "file": old.file}
     if changes:
-        files.edit(visible, old, **changes)
+        writer.edit(visible, old, **changes)
         done["changed"] = sorted(changes.keys() - {"digests"} or ["paths"])
     if (new.expires or NEVER) < (old.expires or NEVER):
         notices.append("the note that says it already lasts longer than that, and was not shortened")
@@ -261,8 +263,8 @@ def _store(
     others = [other for other in others if other.id not in note.replaces]
     note.conflicts = [other.id for other in marks.neighbours(note, others, neighbours.cosines_of(near))]
     if not note.replaces:
-        return {"id": note.id, "action": "added", "text": note.text, "file": files.create(visible, note, scope)}
-    path = files.create_beside(visible, note, (older or superseded)[0])
+        return {"id": note.id, "action": "added", "text": note.text, "file": writer.create(visible, note, scope)}
+    path = writer.create_beside(visible, note, (older or superseded)[0])
     action = "replaced" if older else "updated"
     return {"id": note.id, "action": action, "text": note.text, "file": path, "replaces": note.replaces}
 
@@ -274,7 +276,7 @@ def _take_over(note: Note, superseded: list[Stored]) -> None:
         setattr(note, name, united(name, [*superseded, note]))
     digests = {path: digest for each in (*superseded, note) for path, digest in marks.digests_of(each).items()}
     note.paths, note.digests = list(digests), list(digests.values())
-    note.other = next((files.read_whole(old).other for old in superseded), [])
+    note.other = next((writer.read_whole(old).other for old in superseded), [])
     for old in superseded:
         note.tier = note.tier or old.tier
         note.origin = note.origin or old.origin

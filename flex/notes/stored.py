@@ -8,7 +8,7 @@ import time
 
 from flex.base import phrases
 from flex.base.errors import FlexError
-from flex.notes.note import Note
+from flex.notes.files.note import Note
 from flex.notes.visible import quoted
 from flex.text import fence
 

@@ -14,7 +14,7 @@ from flex.base.errors import FlexError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.base.home import Home
-    from flex.notes.note import Note
+    from flex.notes.files.note import Note
 
 FOLDER, KEY, ENABLED = "memory", "notes-key", "notes-enabled"
 KEY_BYTES = 32

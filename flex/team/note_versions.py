@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass, field, replace
 
 from flex.cell.git import GitError
-from flex.notes.folder import State, scan
+from flex.notes.files.folder import State, scan
 from flex.notes.stored import Stored
 from flex.team.checkout import Checkout, blobs_of, tree_of
 from flex.team.node import Node

@@ -10,7 +10,7 @@ from flex.cell import git
 from flex.cell.exclusions import excluded_projects
 from flex.cell.urls import normal_remote
 from flex.notes import stored
-from flex.notes.folder import scan
+from flex.notes.files.folder import scan
 from flex.notes.places import Places
 from flex.notes.stored import Stored
 from flex.notes.visible import VisibleNotes

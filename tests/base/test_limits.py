@@ -9,7 +9,7 @@ import zstandard
 
 from flex.base import limits
 from flex.cell import archive
-from flex.notes import markdown
+from flex.notes.files import markdown
 from tests.history.readers.transcripts import Claude
 from tests.loopback import Reply
 from tests.web.cells import build

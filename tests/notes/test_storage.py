@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flex.folders.decoding import decode
-from flex.notes import markdown
-from flex.notes.note import Note
+from flex.notes.files import markdown
+from flex.notes.files.note import Note
 from tests.notes.places import Place
 from tests.support import BIN
 

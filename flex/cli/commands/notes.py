@@ -64,7 +64,7 @@ def list_(
 @command.command()
 def status(as_json: Json = False) -> None:
     """Counts, tags, the model, what is stale, and which scopes can be seen from here."""
-    from flex.notes.status import status
+    from flex.notes.upkeep.status import status
 
     with notes.from_here() as visible:
         found = status(visible)
@@ -96,7 +96,7 @@ def reindex(
     as_json: Json = False,
 ) -> None:
     """Read every note again and make its vectors. A recall catches up by itself."""
-    from flex.notes.reindex import reindex
+    from flex.notes.upkeep.reindex import reindex
 
     with notes.from_here() as visible:
         done = reindex(visible, model, embed=not no_embed, progress=notes.embedding)
@@ -109,7 +109,7 @@ def reindex(
 def improve(dry_run: DryRun = False, yes: Yes = False, as_json: Json = False) -> None:
     """Merge repeats, drop expired notes, archive dead ones, and propose new ones from history. It asks first."""
     from flex.cli import building
-    from flex.notes import improve
+    from flex.notes.upkeep import improve
     from flex.text.excerpts import clipped
 
     notices: list[str] = []
@@ -152,7 +152,7 @@ def promote(
 ) -> None:
     """Lift a message from history, or a personal note, to domain or team knowledge."""
     from flex.cli.commands.remember import report
-    from flex.notes.promote import promote
+    from flex.notes.upkeep.promote import promote
 
     domain = domain.strip().lower()
     with notes.from_here() as visible:
@@ -178,7 +178,7 @@ def share(
     as_json: Json = False,
 ) -> None:
     """Let an agent see a note of this session, or of a domain that it is not bound to."""
-    from flex.notes.promote import share
+    from flex.notes.upkeep.promote import share
 
     notices: list[str] = []
     with notes.from_here() as visible:
@@ -194,7 +194,7 @@ def wiki(
     as_json: Json = False,
 ) -> None:
     """Write linked Markdown pages, one for each topic."""
-    from flex.notes.wiki import write
+    from flex.notes.upkeep.wiki import write
 
     with notes.from_here() as visible:
         chosen = scope.value if scope else "project" if visible.places.project else "user"
@@ -217,7 +217,7 @@ def import_(
 ) -> None:
     """Take over the notes of Memex or Memplex."""
     from flex.notes import listing
-    from flex.notes.importing import import_notes, read_source, usual_sources
+    from flex.notes.upkeep.importing import import_notes, read_source, usual_sources
 
     with notes.from_here() as visible:
         given = [visible.home.expand(path) for path in paths] if paths else usual_sources(visible)
@@ -250,10 +250,11 @@ def disable(as_json: Json = False) -> None:
 
 
 def _switch(*, on: bool, as_json: bool) -> None:
-    from flex.notes import files, trust
+    from flex.notes import trust
+    from flex.notes.files import writer
 
     with notes.from_here() as visible:
-        files.project_folder(visible)
+        writer.project_folder(visible)
         root = visible.places.root or ""
         trust.enable(visible.home, root, on=on)
     gives = "all notes" if on else "only the notes written here"

@@ -6,7 +6,7 @@ from flex.base.errors import FlexError
 from flex.base.times import local_day
 from flex.notes import listing, stored
 from flex.notes import recall as recalling
-from flex.notes.markdown import clean_tags
+from flex.notes.files.markdown import clean_tags
 from flex.notes.member import NotesMember
 from flex.notes.visible import VisibleNotes, quoted
 from flex.query.answer import Answer

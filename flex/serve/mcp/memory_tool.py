@@ -42,8 +42,9 @@ def is_enabled(home: Home) -> bool:
 
 
 def call(home: Home, caller: Caller, arguments: dict[str, Any]) -> dict[str, Any]:
-    from flex.notes import forgetting, stored
+    from flex.notes import stored
     from flex.notes.remember import Draft, remember
+    from flex.notes.upkeep import forgetting
     from flex.notes.visible import VisibleNotes
 
     given = {name: _checked(name, value) for name, value in arguments.items() if value not in (None, "")}

@@ -7,7 +7,7 @@ from contextlib import closing
 from flex.base.config import Config
 from flex.base.home import Home
 from flex.cell import store
-from flex.notes.index import find_cell
+from flex.notes.index.database import find_cell
 
 IDLE_SECONDS = 300
 NOBODY = {"session": "", "agent": ""}
@@ -39,7 +39,7 @@ def main() -> int:
 
 def tidy(home: Home) -> None:
     from flex.base.errors import FlexError
-    from flex.notes import improve
+    from flex.notes.upkeep import improve
     from flex.notes.visible import VisibleNotes
     from flex.query.caller import Caller
     from flex.serve.service.log import log

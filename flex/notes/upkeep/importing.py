@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 
 from flex.base.errors import FlexError
 from flex.cell import chunks, projects
-from flex.notes import files, folder, listing, markdown, marks, memplex, sameness
-from flex.notes.forgotten import Forgotten
-from flex.notes.note import Note
-from flex.notes.reading import without_secrets
+from flex.notes import listing
+from flex.notes.compare import marks, repeats
+from flex.notes.files import folder, markdown, writer
+from flex.notes.files.forgotten import Forgotten
+from flex.notes.files.note import Note
+from flex.notes.index.reading import without_secrets
 from flex.notes.remember import USUAL_KIND, united
 from flex.notes.stored import Stored
+from flex.notes.upkeep import memplex
 from flex.notes.visible import VisibleNotes
 from flex.text import fence
 from flex.text.redact.rule import PRIVATE, REDACTED
@@ -50,14 +53,14 @@ def read_source(visible: VisibleNotes, given: str, scope: str | None) -> Source:
     tool, path = _recognise(given)
     notes = memplex.read(path) if tool == "memplex" else _read_memex(path)
     scope = scope or ("project" if tool == "memex" and visible.places.project else "user")
-    files.check_allowed(visible, scope)
+    writer.check_allowed(visible, scope)
     return Source(tool, path, scope, notes)
 
 
 def import_notes(visible: VisibleNotes, source: Source, *, dry_run: bool) -> dict[str, Any]:
     tool, path, scope, notes = source
     warnings: list[str] = []
-    with files.one_writer(visible):
+    with writer.one_writer(visible):
         forgotten = Forgotten(visible)
         known = _Known(listing.notes(visible, past=True), scope)
         replaced = {id for note in notes for id in note.replaces}
@@ -89,7 +92,7 @@ def import_notes(visible: VisibleNotes, source: Source, *, dry_run: bool) -> dic
         for note in [] if dry_run else taken.values():
             note.problem = note.project = note.session = note.seal = ""
             note.source = "import"
-            files.create(visible, note, scope, own=False)
+            writer.create(visible, note, scope, own=False)
         visible.catch_up()
     counts = {"imported": len(taken), "skipped": len(notes) - len(taken)}
     return {"source": path, "format": tool, "scope": scope, **counts, "warnings": warnings}
@@ -108,15 +111,15 @@ class _Known:
     def add(self, note: Note, *, can_be_repeated: bool) -> None:
         self.by_id[note.id] = note
         if can_be_repeated:
-            self._by_text[sameness.key(note.text)].append(note)
+            self._by_text[repeats.key(note.text)].append(note)
 
     def has_taken(self, note: Note) -> bool:
-        return note.id in self.by_id and sameness.is_repeat(self.by_id[note.id].text, note.text)
+        return note.id in self.by_id and repeats.is_repeat(self.by_id[note.id].text, note.text)
 
     def twin_of(self, note: Note) -> Note | None:
-        for other in self._by_text[sameness.key(note.text)]:
+        for other in self._by_text[repeats.key(note.text)]:
             fits = other.domain == note.domain and note.kind in (USUAL_KIND, other.kind)
-            if fits and sameness.is_repeat(other.text, note.text):
+            if fits and repeats.is_repeat(other.text, note.text):
                 return other
         return None
 
@@ -149,7 +152,7 @@ def _add_labels(visible: VisibleNotes, twin: Note, repeat: Note, *, dry_run: boo
         changes |= {"paths": list(digests), "digests": list(digests.values())}
     vars(twin).update(changes)
     if changes and isinstance(twin, Stored) and not (dry_run or twin.problem):
-        files.edit(visible, twin, **changes)
+        writer.edit(visible, twin, **changes)
 
 
 def _archive_what_lost_its_replacement(notes: list[Note], taken: dict[str, Note], known: _Known) -> None:

@@ -8,7 +8,7 @@ import zlib
 
 from flex.base.errors import FlexError
 from flex.cell import projects, store
-from flex.notes import folder
+from flex.notes.files import folder
 from flex.notes.places import Places
 
 TYPE_CHECKING = False

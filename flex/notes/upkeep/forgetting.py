@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from flex.notes import files, sameness, stored, wiki
+from flex.notes import stored
+from flex.notes.compare import repeats
+from flex.notes.files import writer
 from flex.notes.stored import Stored
+from flex.notes.upkeep import wiki
 from flex.notes.visible import VisibleNotes, quoted
 
 
@@ -18,7 +21,7 @@ def with_earlier_wordings(visible: VisibleNotes, notes: list[Stored]) -> list[St
         for older in stored.select(visible, named):
             heirs = stored.select(visible, f"{stored.linking('replaces', [older.id])} AND {here}")
             is_needed = any(heir.id not in found for heir in heirs)
-            if older.id not in found and not is_needed and sameness.contains(note.text, older.text):
+            if older.id not in found and not is_needed and repeats.contains(note.text, older.text):
                 found[older.id] = older
                 waiting.append(older)
     return list(found.values())
@@ -26,12 +29,12 @@ def with_earlier_wordings(visible: VisibleNotes, notes: list[Stored]) -> list[St
 
 def forget(visible: VisibleNotes, notes: list[Stored]) -> list[str]:
     """Delete exactly these notes, and return what the caller should know."""
-    with files.one_writer(visible):
-        files.forget(visible, notes)
+    with writer.one_writer(visible):
+        writer.forget(visible, notes)
     notices = wiki.drop(visible, notes)
     for note in notes:
         heirs = stored.select(visible, f"{stored.linking('replaces', [note.id])} AND {visible.where()} AND n NOT NULL")
         for heir in heirs:
-            if note.text and sameness.contains(heir.text, note.text):
+            if note.text and repeats.contains(heir.text, note.text):
                 notices.append(f"the note {heir.id} holds the text of {note.id} too; forget it as well to erase that")
     return notices

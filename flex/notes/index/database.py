@@ -10,8 +10,9 @@ import apsw
 from flex.base.errors import FlexError
 from flex.cell import registry, schema, store
 from flex.cell.cell import NOTES, Cell
-from flex.notes import changes, folder
-from flex.notes.ambient import DESCRIPTION, unborn_cell
+from flex.notes.files import folder
+from flex.notes.index import changes
+from flex.notes.index.ambient import DESCRIPTION, unborn_cell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Index:
                 files = {}
             if changes.is_read(self.db, path, files):
                 continue
-            from flex.notes.reading import read_folder
+            from flex.notes.index.reading import read_folder
 
             names = changes.differences(self.db, path, files)
             if left := read_folder(self._write, path, scope, files, names, self._deadline):

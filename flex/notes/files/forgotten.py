@@ -11,8 +11,9 @@ import os
 from hashlib import blake2b
 
 from flex.base.errors import FlexError
-from flex.notes import sameness, trust
-from flex.notes.note import Note
+from flex.notes import trust
+from flex.notes.compare import repeats
+from flex.notes.files.note import Note
 from flex.notes.stored import Stored
 from flex.notes.visible import VisibleNotes
 
@@ -61,7 +62,7 @@ def _local_names(secret: bytes | None, place: str, note: Note) -> list[str]:
         return []
     # Memplex has one store for all projects. Two projects' Memex folders may well have files of one name.
     place_of_id = EVERYWHERE if note.origin.startswith("memplex:") else place
-    return [_digest((place_of_id, note.id), secret), _digest((place, "text", sameness.key(note.text)), secret)]
+    return [_digest((place_of_id, note.id), secret), _digest((place, "text", repeats.key(note.text)), secret)]
 
 
 def _digest(value: object, secret: bytes = b"") -> str:

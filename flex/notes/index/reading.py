@@ -7,9 +7,10 @@ import os
 import time
 
 from flex.cell import chunks
-from flex.notes import changes, markdown
-from flex.notes.folder import State, id_of
-from flex.notes.note import LISTS, Note
+from flex.notes.files import markdown
+from flex.notes.files.folder import State, id_of
+from flex.notes.files.note import LISTS, Note
+from flex.notes.index import changes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -8,8 +8,10 @@ from typing import Any
 from flex.base.errors import FlexError, UsageError
 from flex.cell import projects, registry
 from flex.cell.cell import HISTORY
-from flex.notes import files, marks, stored
-from flex.notes.note import Note
+from flex.notes import stored
+from flex.notes.compare import marks
+from flex.notes.files import writer
+from flex.notes.files.note import Note
 from flex.notes.remember import LONGEST, Draft, check_domain, remember
 from flex.notes.stored import Stored
 from flex.notes.visible import VisibleNotes, quoted
@@ -26,7 +28,7 @@ def promote(
             raise UsageError("say which domain it is for", hint="add --domain NAME")
         domain = visible.domains[0]
     check_domain(visible, domain)
-    with files.one_writer(visible):
+    with writer.one_writer(visible):
         note = stored.lookup(visible, id)
         if note and text is not None:
             raise UsageError("--text rewords a turn from history", hint=f"use `flex remember --replaces {note.id}`")
@@ -42,13 +44,13 @@ def share(visible: VisibleNotes, id: str, agent: str, notices: list[str], *, on:
     name = next((host.name for host in hosts.HOSTS.values() if name in host.aliases), name)
     if not name or "," in name:
         raise UsageError("name one agent", hint="give a host's name, or the FLEX_AGENT of an agent")
-    with files.one_writer(visible):
+    with writer.one_writer(visible):
         note = stored.find(visible, id)
         others = [other for other in note.shared_with if other.lower() != name]
         was_shared = others != note.shared_with
         names = note.shared_with if on == was_shared else others + [name] * on
         if on != was_shared:
-            files.edit(visible, note, shared_with=names)
+            writer.edit(visible, note, shared_with=names)
     if not (on or was_shared):
         notices.append(f"it was not shared with {name}")
     if on and name not in hosts.HOSTS:
@@ -74,26 +76,26 @@ def _lift_note(visible: VisibleNotes, note: Stored, tier: str, domain: str, tags
     changes: dict[str, Any] = {"tier": tier, "domain": domain, "expires": None}
     changes |= {"tags": list(dict.fromkeys([*note.tags, *tags])), "origin": note.origin or f"{note.scope} note"}
     settled = scope == note.scope and all(getattr(note, name) == value for name, value in changes.items())
-    changes["updated"] = files.now()
+    changes["updated"] = writer.now()
     notices: list[str] = []
     if scope == note.scope:
         path = note.file
         if not settled:
-            files.edit(visible, note, **changes)
+            writer.edit(visible, note, **changes)
     else:
-        files.check_allowed(visible, scope)
-        if files.holds_more(note):
+        writer.check_allowed(visible, scope)
+        if writer.holds_more(note):
             raise FlexError(
                 f"{note.file} holds a secret or <private> text, which moving it would lose; nothing was changed",
                 hint="take that out of the file first",
             )
-        lifted = files.read_whole(note)
+        lifted = writer.read_whole(note)
         vars(lifted).update(changes, session="", project="", replaces=[], conflicts=[], distinct_from=[])
         if scope == "project":
             left_out = _make_paths_relative(visible, lifted)
             notices += [f"{path} is outside the repository, and is left out of its paths" for path in left_out]
-        path = files.create(visible, lifted, scope)
-        files.forget(visible, [note], for_good=False)
+        path = writer.create(visible, lifted, scope)
+        writer.forget(visible, [note], for_good=False)
     done: dict[str, Any] = {
         "id": note.id,
         "action": "skipped" if settled else "promoted",

@@ -6,9 +6,12 @@ from collections import Counter
 from typing import Any
 
 from flex.hosts import identity
-from flex.notes import committed, improve, listing, marks, meaning, pairs, trust
-from flex.notes.pin import pinned_model
+from flex.notes import listing, meaning, trust
+from flex.notes.compare import marks, pairs
+from flex.notes.files import committed
+from flex.notes.files.pinned_model import pinned_model
 from flex.notes.stored import Stored
+from flex.notes.upkeep import improve
 from flex.notes.visible import VisibleNotes
 from flex.vectors.model_files import locate
 from flex.vectors.models import ModelError

@@ -10,10 +10,13 @@ from urllib.parse import quote
 
 from flex.base.errors import FlexError
 from flex.cell import projects
-from flex.notes import files, improve, listing, marks, pairs
+from flex.notes import listing
+from flex.notes.compare import marks, pairs
+from flex.notes.compare.topics import roots_of, telling_words
+from flex.notes.files import writer
 from flex.notes.stored import Stored
-from flex.notes.subjects import roots_of, telling_words
-from flex.notes.summary import Summariser, extract
+from flex.notes.upkeep import improve
+from flex.notes.upkeep.summary import Summariser, extract
 from flex.notes.visible import VisibleNotes
 from flex.text import fence
 
@@ -26,7 +29,7 @@ FEWEST_TO_SUMMARISE = 2
 def usual_folder(visible: VisibleNotes, scope: str) -> str:
     if scope == "user":
         return os.path.join(visible.places.user, ".wiki")
-    return os.path.join(os.path.dirname(files.project_folder(visible)), "wiki")
+    return os.path.join(os.path.dirname(writer.project_folder(visible)), "wiki")
 
 
 def write(visible: VisibleNotes, scope: str, out: str | None, *, ask_model: bool = True) -> dict[str, Any]:
@@ -140,6 +143,6 @@ def _replace_pages(visible: VisibleNotes, folder: str, pages: dict[str, list[str
     if private and pages and folder == usual_folder(visible, "user"):
         visible.home.make("notes", ".wiki")
     for name, lines in pages.items():
-        files.replace_file(os.path.join(folder, name), "\n".join([MARK, "", *lines, ""]), 0o600 if private else 0o666)
+        writer.replace_file(os.path.join(folder, name), "\n".join([MARK, "", *lines, ""]), 0o600 if private else 0o666)
     for name in set(own) - pages.keys():
-        files.delete(os.path.join(folder, name))
+        writer.delete(os.path.join(folder, name))

@@ -16,10 +16,11 @@ from flex.base.errors import FlexError
 from flex.base.locks import Lock
 from flex.cell import chunks, store
 from flex.cell.vector_erasing import drop_caches
-from flex.notes import forgotten, markdown, stored, trust
-from flex.notes.note import Note
+from flex.notes import stored, trust
+from flex.notes.files import forgotten, markdown
+from flex.notes.files.note import Note
+from flex.notes.index.reading import cleaned
 from flex.notes.places import SESSIONS
-from flex.notes.reading import cleaned
 from flex.notes.stored import Stored
 from flex.notes.visible import VisibleNotes, quoted
 

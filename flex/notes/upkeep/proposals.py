@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from flex.base.errors import FlexError
 from flex.cell import projects, registry
 from flex.cell.cell import HISTORY
-from flex.notes.subjects import roots_of
+from flex.notes.compare.topics import roots_of
 from flex.notes.visible import VisibleNotes
 from flex.query import engine
 from flex.text import fence

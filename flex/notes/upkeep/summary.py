@@ -8,7 +8,7 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import chunks
 from flex.net.utility_model import configured
-from flex.notes.subjects import roots_of
+from flex.notes.compare.topics import roots_of
 from flex.text.excerpts import clipped, sentences
 
 CHARACTERS = 400

@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 from flex.base import limits
 from flex.base.times import stated
 from flex.folders.decoding import decode
-from flex.notes import verbatim
-from flex.notes.note import KINDS, LISTS, TIERS, TIMES, WORDS, Note
+from flex.notes.files import verbatim
+from flex.notes.files.note import KINDS, LISTS, TIERS, TIMES, WORDS, Note
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

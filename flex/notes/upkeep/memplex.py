@@ -9,8 +9,8 @@ from typing import Any
 from flex.base import limits
 from flex.base.errors import FlexError
 from flex.folders.decoding import decode
-from flex.notes.markdown import clean_tags, moment_of
-from flex.notes.note import Note
+from flex.notes.files.markdown import clean_tags, moment_of
+from flex.notes.files.note import Note
 
 KINDS = {"facts": "fact", "preferences": "preference", "functions": "procedure", "observations": "observation"}
 CAPTURED = "Observation from agent conversation"

@@ -11,7 +11,8 @@ import apsw
 from flex.base import limits
 from flex.base.errors import FlexError, UsageError
 from flex.cell import projects, registry
-from flex.notes import files, meaning, pin, stored
+from flex.notes import meaning, stored
+from flex.notes.files import pinned_model, writer
 from flex.notes.visible import VisibleNotes
 from flex.vectors import models
 from flex.vectors.model_files import fetch
@@ -53,7 +54,7 @@ def _pin(visible: VisibleNotes, model: str) -> None:
 
     if model not in models.PINNED:
         raise UsageError(f"a project can pin only a built-in model, not {model!r}", hint=", ".join(models.PINNED))
-    path = os.path.join(os.path.dirname(files.project_folder(visible)), os.path.basename(pin.FILE))
+    path = os.path.join(os.path.dirname(writer.project_folder(visible)), os.path.basename(pinned_model.FILE))
     try:
         text = "" if os.path.islink(path) else projects.start_of(path, limits.TOML_BYTES + 1)
         limits.check_toml(text)
@@ -61,4 +62,4 @@ def _pin(visible: VisibleNotes, model: str) -> None:
         settings.setdefault("notes", tomlkit.table())["model"] = model
     except (TOMLKitError, TypeError, RecursionError, limits.OverLimit) as error:
         raise FlexError(f"{path} cannot be edited: {error}; it was left alone", hint="correct that file") from error
-    files.replace_file(path, tomlkit.dumps(settings), 0o666)
+    writer.replace_file(path, tomlkit.dumps(settings), 0o666)

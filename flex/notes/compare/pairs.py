@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 
-from flex.notes import marks, nearness
+from flex.notes.compare import marks, similarity
 from flex.notes.stored import Stored
 
 RAREST = 12
@@ -22,7 +22,7 @@ def candidates(notes: list[Stored]) -> list[tuple[Stored, Stored]]:
     holders: dict[str, list[int]] = defaultdict(list)
     found = []
     for at, note in enumerate(notes):
-        pieces = nearness.pieces(note.text)
+        pieces = similarity.pieces(note.text)
         rarest = sorted((len(holders[piece]), piece) for piece in pieces if piece in holders)[:RAREST]
         votes = Counter(earlier for _, piece in rarest for earlier in holders[piece][-PARTNERS:])
         for earlier, _ in sorted(votes.most_common(COMPARED)):

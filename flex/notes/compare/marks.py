@@ -6,14 +6,15 @@ import os
 import zlib
 
 from flex.cell import projects
-from flex.notes import nearness, stored
+from flex.notes import stored
+from flex.notes.compare import similarity
 from flex.notes.visible import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from flex.notes.note import Note
+    from flex.notes.files.note import Note
     from flex.notes.stored import Stored
     from flex.notes.visible import VisibleNotes
 
@@ -93,10 +94,10 @@ def conflicts(
 def neighbours(note: Note, near: Sequence[Stored], cosines: Mapping[str, float]) -> list[Stored]:
     """Return the few that are most like the note and yet differ from it."""
     others = [other for other in near if other.id != note.id and not are_distinct(note, other)]
-    others.sort(key=lambda other: -nearness.share(note.text, other.text))
+    others.sort(key=lambda other: -similarity.share(note.text, other.text))
     found: list[Stored] = []
     for other in others:
-        if len(found) < MOST_GUESSED and nearness.may_conflict(note.text, other.text, cosines.get(other.id)):
+        if len(found) < MOST_GUESSED and similarity.may_conflict(note.text, other.text, cosines.get(other.id)):
             found.append(other)
     return found
 

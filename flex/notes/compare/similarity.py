@@ -48,6 +48,6 @@ def may_conflict(first: str, second: str, cosine: float | None = None) -> bool:
     if share(first, second) < needed:
         return False
     # It imports re, which a hook should pay for only when there is a neighbour.
-    from flex.notes.sameness import is_repeat
+    from flex.notes.compare.repeats import is_repeat
 
     return not is_repeat(first, second)

@@ -10,7 +10,10 @@ from typing import Any
 
 from flex.base import phrases
 from flex.cell import store
-from flex.notes import committed, files, listing, marks, nearness, pairs, sameness, stored, trust
+from flex.notes import listing, stored, trust
+from flex.notes.compare import marks, pairs, similarity
+from flex.notes.compare import repeats as sameness
+from flex.notes.files import committed, writer
 from flex.notes.remember import NEVER, Draft, remember, united
 from flex.notes.stored import Stored
 from flex.notes.visible import VisibleNotes
@@ -72,7 +75,7 @@ def plan(visible: VisibleNotes, notices: list[str], *, propose: bool = True) -> 
 def conflicting(
     visible: VisibleNotes, current: list[Stored], alike: list[tuple[Stored, Stored]]
 ) -> list[tuple[str, ...]]:
-    found = [(old.id, new.id) for old, new in alike if nearness.may_conflict(old.text, new.text)]
+    found = [(old.id, new.id) for old, new in alike if similarity.may_conflict(old.text, new.text)]
     found += [
         (note.id, id) for note in current if note.replaces or note.conflicts for id in marks.conflicts(visible, note)
     ]
@@ -82,18 +85,18 @@ def conflicting(
 def apply(visible: VisibleNotes, steps: list[Step]) -> list[Step]:
     """Gives those that were done. One whose notes have changed since it was planned is left out."""
     done = []
-    with files.one_writer(visible):
+    with writer.one_writer(visible):
         gone: list[Stored] = []
         for step in steps:
             if step.notes and step.action != "conflict" and all(_is_unchanged(visible, note) for note in step.notes):
                 if step.action == "archive":
-                    files.edit(visible, step.notes[0], archived=files.now())
+                    writer.edit(visible, step.notes[0], archived=writer.now())
                 elif step.action == "merge":
                     gone += _merge(visible, step)
                 elif step.action == "expire":
                     gone += step.notes
                 done.append(step)
-        files.forget(visible, gone, for_good=False)
+        writer.forget(visible, gone, for_good=False)
     for step in steps:
         if step.action == "propose":
             fields = {"source": "history", "origin": step.origins[0], "confidence": 0.5}
@@ -132,14 +135,14 @@ def choose(visible: VisibleNotes, step: Step, kept: Stored | None) -> bool:
 
     False if an earlier choice has settled it.
     """
-    with files.one_writer(visible):
+    with writer.one_writer(visible):
         both = [note for each in step.notes if (note := stored.lookup(visible, each.id)) and note.status == "current"]
         if [note.text for note in both] != [note.text for note in step.notes]:
             return False
         if kept is None:
             # A committed file must not name the user's private notes.
             holder, other = sorted(both, key=lambda note: note.scope == "project")
-            files.edit(visible, holder, distinct_from=[*holder.distinct_from, other.id])
+            writer.edit(visible, holder, distinct_from=[*holder.distinct_from, other.id])
             return True
     remember(visible, Draft(kept.text, kind=kept.kind, replaces=[note.id for note in both]))
     return True
@@ -154,7 +157,7 @@ def _merges_of_repeats(notes: list[Stored]) -> list[Step]:
     steps = []
     for oldest, *rest in groups.values():
         repeats = [note for note in rest if sameness.is_repeat(oldest.text, note.text)]
-        repeats = [note for note in repeats if not (marks.are_distinct(oldest, note) or files.holds_more(note))]
+        repeats = [note for note in repeats if not (marks.are_distinct(oldest, note) or writer.holds_more(note))]
         if repeats:
             steps.append(Step("merge", "they repeat each other", oldest.text, [oldest, *repeats]))
     return steps
@@ -181,7 +184,7 @@ def _merge(visible: VisibleNotes, step: Step) -> list[Stored]:
     wanted: dict[str, object] = {name: united(name, step.notes) for name in ("tags", "shared_with", "distinct_from")}
     for name in ("tier", "origin"):
         wanted[name] = next(filter(None, (getattr(note, name) for note in step.notes)), "")
-    wanted["other"] = united("other", [files.read_whole(note) for note in step.notes])
+    wanted["other"] = united("other", [writer.read_whole(note) for note in step.notes])
     digests = {path: digest for note in step.notes for path, digest in marks.digests_of(note).items()}
     wanted |= {"paths": list(digests), "digests": list(digests.values())}
     if not step.is_of_repeats:
@@ -190,7 +193,7 @@ def _merge(visible: VisibleNotes, step: Step) -> list[Stored]:
         # The hook gave this text before the merge, and must go on giving it.
         wanted["seal"] = trust.seal(trust.key(visible.home), visible.places.root, kept)
     if changes := {name: value for name, value in wanted.items() if value != getattr(kept, name)}:
-        files.edit(visible, kept, **changes)
+        writer.edit(visible, kept, **changes)
     return rest if step.is_of_repeats else []
 
 
@@ -207,8 +210,8 @@ def _archivings(visible: VisibleNotes, notes: list[Stored]) -> list[Step]:
 
 
 def _proposals(visible: VisibleNotes, notices: list[str]) -> list[Step]:
-    from flex.notes import proposals
-    from flex.notes.subjects import roots_of
+    from flex.notes.compare.topics import roots_of
+    from flex.notes.upkeep import proposals
 
     known = listing.notes(visible, past=True)
     taken = {*_proposed(visible), *(note.origin for note in known)}

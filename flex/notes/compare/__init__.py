@@ -1,0 +1,1 @@
+"""Compares notes with each other and with their files: repeats, likeness, conflicts and staleness."""

@@ -1,0 +1,1 @@
+"""The note files, which are the only copy: their format, finding them, and writing them."""

@@ -1,0 +1,1 @@
+"""The notes cell: an index of the note files, which can always be made again from them."""

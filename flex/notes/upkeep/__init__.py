@@ -1,0 +1,1 @@
+"""The commands that look after notes: improve, promote, forget, import, reindex, status and wiki."""
