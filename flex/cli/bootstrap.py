@@ -109,7 +109,7 @@ def _failure(cell: str, error: FlexError) -> dict[str, Any]:
 
 def after_uninstall(home: Home, *, last: bool) -> None:
     if last:
-        from flex.serve.relay import control as relay
+        from flex.serve.service.relay import control as relay
 
         relay.remove(home)
         control.remove(home)

@@ -21,9 +21,9 @@ from flex.notes.places import Places
 from flex.query import engine
 from flex.query.caller import Access
 from flex.serve import health_exclusions, health_folders
-from flex.serve.relay import state as relay
 from flex.serve.service import control, state
 from flex.serve.service.loop import RECONCILE_SECONDS
+from flex.serve.service.relay import state as relay
 from flex.vectors.status import mixed_models, vector_status
 
 PROBE = "SELECT (SELECT count(*) FROM keyword('health', 'limit:1')), max(id) FROM (SELECT id FROM chunks LIMIT 1)"

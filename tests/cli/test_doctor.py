@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from flex.serve import doctor_probe
+from flex.serve.doctor import probe
 from tests.install.configs import SKILL, install, run, run_json, servers
 
 
@@ -87,7 +87,7 @@ def test_a_cloned_project_gets_nothing_run(entry, home, monkeypatch):
 )
 def test_a_flex_that_cannot_serve_is_reported_with_what_it_said(body, cause, home, monkeypatch):
     if body.startswith("cat"):
-        monkeypatch.setattr(doctor_probe, "SECONDS", 0.2)
+        monkeypatch.setattr(probe, "SECONDS", 0.2)
     install("cursor", "--command", script(home, "bin/flexcell", f"# flex.entry\n{body}"))
     assert cause in reasons(run_json("doctor", code=1))
 

@@ -11,7 +11,7 @@ from flex.cell import kinds, registry, schema
 from flex.cell.cell import Cell
 from flex.hub import hubs, manifest
 from flex.install import ledger, transaction
-from flex.serve.relay import state
+from flex.serve.service.relay import state
 from flex.team import node
 from flex.team.server import backup, store
 from tests.released.saved import digest

@@ -19,7 +19,7 @@ from flex.kinds import KINDS
 from flex.net import Client
 from flex.query.api import Connection
 from flex.search.functions import FUNCTIONS
-from flex.serve.relay import state as relay
+from flex.serve.service.relay import state as relay
 from flex.team import protocol
 from flex.team.server.app import Server as TeamServer
 from flex.team.server.metrics import Metrics

@@ -12,7 +12,7 @@ from flex.cli.options import Json
 from flex.cli.output import emit, say
 from flex.hosts import find
 from flex.install.status import Finding
-from flex.serve.doctor import examine
+from flex.serve.doctor.examine import examine
 
 
 def command(

@@ -37,7 +37,7 @@ def start(
     as_json: Json = False,
 ) -> None:
     """Start it and print its address and token, or change what a running one serves."""
-    from flex.serve.relay import choices, control, state
+    from flex.serve.service.relay import choices, control, state
 
     home = Home()
     served, allowed = choices.cells(home, cells or []), choices.origins(origins or [])
@@ -62,7 +62,7 @@ def start(
 @command.command()
 def stop(as_json: Json = False) -> None:
     """Stop it. Its token is kept for the next start."""
-    from flex.serve.relay import control
+    from flex.serve.service.relay import control
 
     background.report_stop("relay", was_running=control.stop(Home()), as_json=as_json)
 
@@ -70,7 +70,7 @@ def stop(as_json: Json = False) -> None:
 @command.command()
 def status(as_json: Json = False) -> None:
     """Say whether it runs, where, and what it serves."""
-    from flex.serve.relay.state import facts
+    from flex.serve.service.relay.state import facts
 
     background.report_status(facts(Home()), _describe, start="flex relay start --cell CELL", as_json=as_json)
 

@@ -13,8 +13,8 @@ BARS = "▁▂▃▄▅▆▇█"
 def command(as_json: Json = False) -> None:
     """Show the cells: size, age, backlog and recent activity."""
     from flex.cell import registry
-    from flex.serve.relay import state as relay
     from flex.serve.service import state
+    from flex.serve.service.relay import state as relay
     from flex.serve.status import standing
 
     home = Home()

@@ -173,7 +173,7 @@ class Front:
 
 def _tools() -> list[Json]:
     from flex.base.home import Home
-    from flex.serve.relay import tool as relay
+    from flex.serve.mcp import relay_tool as relay
 
     return [tool.TOOL, *(opted.TOOL for opted in (memory_tool, relay) if opted.is_enabled(Home()))]
 

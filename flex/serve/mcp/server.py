@@ -20,10 +20,10 @@ from flex.hosts import identity
 from flex.query.caller import NO_PROJECT, Caller
 from flex.serve.gateway import ask
 from flex.serve.mcp import memory_tool, reply, tool
+from flex.serve.mcp import relay_tool as relay
 from flex.serve.mcp.clients import host_of
 from flex.serve.mcp.snapshots import Request, Snapshots
 from flex.serve.mcp.supervisor import CALLS_AT_ONCE, OVERDUE_SECONDS
-from flex.serve.relay import tool as relay
 
 STOP_SECONDS = 3.0
 """How long a cancelled query has to stop."""

@@ -9,9 +9,9 @@ from flex.base.home import Home
 from flex.base.locks import Lock
 from flex.base.processes import python_command
 from flex.net import listening
-from flex.serve.relay import state
 from flex.serve.service.control import is_forbidden, wait_until
 from flex.serve.service.managers import DETACHED_PREFIXES, SETTINGS
+from flex.serve.service.relay import state
 
 CONTROL_LOCK = "relay-control"
 START_SECONDS = 60
@@ -77,7 +77,9 @@ def _spawn(home: Home, listener: socket.socket, attended: bool) -> subprocess.Po
     home.make("logs")
     with open(os.open(state.log_path(home), os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o600), "wb") as log:
         process = subprocess.Popen(
-            python_command("flex.serve.relay.keeper", str(listener.fileno()), str(os.getpid()) if attended else ""),
+            python_command(
+                "flex.serve.service.relay.keeper", str(listener.fileno()), str(os.getpid()) if attended else ""
+            ),
             env=env | {"HOME": home.user, "FLEX_HOME": home.data},
             cwd=os.sep,
             stdin=subprocess.DEVNULL,

@@ -9,7 +9,7 @@ from flex.cell.cell import HISTORY
 from flex.net import listening
 from flex.query.caller import Access
 from flex.query.engine import choose_cells
-from flex.serve.relay import state
+from flex.serve.service.relay import state
 
 TOKEN_VARIABLE = "FLEX_RELAY_TOKEN"
 SHORTEST_TOKEN = 16

@@ -10,7 +10,7 @@ import time
 from flex.base.home import Home
 from flex.base.locks import Lock
 from flex.base.processes import python_command
-from flex.serve.relay import state
+from flex.serve.service.relay import state
 
 LOOK_SECONDS = 0.25
 RESTART_SECONDS = 1.0
@@ -45,7 +45,7 @@ def main(descriptor: str, parent: str) -> int:
 
 def _keep_server(home: Home, listener: socket.socket, parent: str) -> int | None:
     """The server's exit code, or None when the relay is to end."""
-    command = python_command("flex.serve.relay.server", str(listener.fileno()))
+    command = python_command("flex.serve.service.relay.server", str(listener.fileno()))
     with subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()]) as server:
         try:
             while server.poll() is None:

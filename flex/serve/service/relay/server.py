@@ -18,7 +18,7 @@ from flex.net import listening
 from flex.query.caller import Caller
 from flex.serve.mcp.server import build
 from flex.serve.mcp.supervisor import GAVE_UP
-from flex.serve.relay import state
+from flex.serve.service.relay import state
 
 
 def main(descriptor: str) -> int:

@@ -22,8 +22,9 @@ from flex.install.project import project_root
 from flex.install.status import Finding
 from flex.install.wants import server_files
 from flex.query.caller import Access
-from flex.serve import doctor_hooks, doctor_hosts
-from flex.serve.doctor_probe import Failed, probe
+from flex.serve.doctor import hooks
+from flex.serve.doctor import hosts as doctor_hosts
+from flex.serve.doctor.probe import Failed, probe
 
 QUERY = "SELECT 6 * 7 AS answer"
 
@@ -77,7 +78,7 @@ def examine(home: Home, hosts: Sequence[Host], cwd: str, *, fix: bool) -> Report
         project = project_root(home, cwd)
     for name in names:
         report.findings += _examine_host(HOSTS[name], home, recorded, project, report.proofs, is_named=bool(hosts))
-    report.findings += [one for one in doctor_hooks.findings(home, recorded) if one.host in ("", *names)]
+    report.findings += [one for one in hooks.findings(home, recorded) if one.host in ("", *names)]
     if not report.proofs and not report.findings and not status.installed_hosts(home):
         report.findings.append(Finding("", "flex is not installed in any host", "flex install"))
     report.findings = list({(one.host, one.reason): one for one in reversed(report.findings)}.values())[::-1]

@@ -37,8 +37,8 @@ def is_enabled(home: Home) -> bool:
 
 
 def call(home: Home, arguments: dict[str, object]) -> dict[str, object]:
-    from flex.serve.relay import control, state
     from flex.serve.service.control import is_forbidden
+    from flex.serve.service.relay import control, state
 
     action = arguments.get("action")
     if action not in ACTIONS or len(arguments) > 1:
