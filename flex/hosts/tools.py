@@ -1,68 +1,77 @@
-"""What a tool call is, in words that hold for every host. Hosts borrow tool names, so one table serves all."""
+"""The one table of tool names: what a tool does, in words that hold for every host.
 
-import os
+Hosts borrow tool names from each other and differ in how they spell them, so a name is looked up in lower case and
+without underscores.
+"""
 
-from flex.base import fast_json
-from flex.hooks.event import Event
-
-_NAMES = {
-    "shell": "bash shell powershell runshellcommand runterminalcmd runinterminal exec execcommand terminal",
-    "read": "read readfile readmanyfiles view viewimage",
-    "edit": "edit multiedit notebookedit write writefile create createfile replace strreplace replacestringinfile"
-    " multireplacestringinfile inserteditintofile patch applypatch delete",
-    "search": "grep glob rg ls list listdir listdirectory grepsearch filesearch searchfilecontent searchfiles",
+_NAMES_BY_ACTION = {
+    "shell": "bash shell shellcommand localshell container.exec exec execcommand"
+    " runshellcommand runterminalcmd runinterminal terminal",
+    "powershell": "powershell",
+    "read": "read readfile readmanyfiles readimage notebookread view viewimage",
+    "write": "write writefile create createfile",
+    "edit": "edit editfile multiedit notebookedit editnotebook replace strreplace replacestringinfile"
+    " multireplacestringinfile insert inserteditintofile undoedit patch applypatch",
+    "delete": "delete deletefile",
+    "grep": "grep rg grepsearch searchfilecontent searchfiles",
+    "list": "glob ls list listdir listdirectory filesearch",
     "web": "webfetch fetchwebpage websearch googlewebsearch webextract",
     "agent": "agent subagent runsubagent task spawnagent invokeagent delegatetask sessionsspawn",
+    "plan": "todo todowrite writetodos updateplan",
 }
-_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
-_PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file", "dir_path")
+_ACTION_BY_NAME = {name: action for action, names in _NAMES_BY_ACTION.items() for name in names.split()}
+
+# A kind is the coarser word that hooks match on.
+_KIND_BY_ACTION = {
+    "shell": "shell",
+    "powershell": "shell",
+    "read": "read",
+    "write": "edit",
+    "edit": "edit",
+    "delete": "edit",
+    "grep": "search",
+    "list": "search",
+    "web": "web",
+    "agent": "agent",
+}
+KINDS = (*dict.fromkeys(_KIND_BY_ACTION.values()), "mcp", "other")
+SHELL_ACTIONS = ("shell", "powershell")
+
+_GOOSE_PREFIX = "developer__"
+
+
+def plain_name(tool: str) -> str:
+    """Return the tool's name as the table spells it."""
+    return tool.lower().removeprefix(_GOOSE_PREFIX).replace("_", "")
+
+
+def action_of(tool: str | None) -> str:
+    """Return what the tool does, as a key of the table, or "other"."""
+    return _ACTION_BY_NAME.get(plain_name(tool or ""), "other")
 
 
 def kind_of(tool: str) -> str:
+    """Return the one of `KINDS` that the tool belongs to."""
     if tool.lower().startswith(("mcp_", "mcp:")):
         return "mcp"
-    return _KINDS.get(tool.replace("_", "").lower(), "other")
+    return _KIND_BY_ACTION.get(action_of(tool), "other")
 
 
-def describe(event: Event, tool: str, arguments: object) -> None:
-    """Fill in the event's tool fields."""
-    if isinstance(arguments, str):
-        arguments = fast_json.parse_event(arguments.encode(errors="replace")) or {"input": arguments}
-    event.tool, event.tool_kind, event.tool_input = tool, kind_of(tool), arguments
-    if not isinstance(arguments, dict):
-        return
-    texts = {key: value for key, value in arguments.items() if isinstance(value, str) and value}
-    if event.tool_kind == "shell":
-        event.command = texts.get("command") or texts.get("cmd", "")
-    paths = [texts[key] for key in _PATH_KEYS if key in texts]
-    patches = [texts[key] for key in ("command", "patch", "patchText", "input") if "*** Begin" in texts.get(key, "")]
-    if patches and event.tool_kind == "edit":
-        from flex.history.readers.patches import patch_files
-
-        paths += [touched.path for touched in patch_files(patches[0], event.cwd)]
-    absolute = (os.path.normpath(os.path.join(event.cwd, os.path.expanduser(path))) for path in paths)
-    event.paths = list(dict.fromkeys(absolute))
+def is_shell(tool: str | None) -> bool:
+    """Return whether the tool runs command lines, in PowerShell or in any other shell."""
+    return action_of(tool) in SHELL_ACTIONS
 
 
-def terms(pattern: str) -> list[str]:
-    """The hosts' own matchers are regular expressions, and a guard that was copied from one must not miss silently."""
-    return [term.strip(" ^$()") for term in pattern.replace(".*", "*").replace(",", "|").split("|")]
+def sql_has_action(column: str, *actions: str) -> str:
+    """Return an SQL test that the tool named in `column` does one of `actions`."""
+    names = ", ".join(f"'{name}'" for name, action in _ACTION_BY_NAME.items() if action in actions)
+    return f"replace(replace(lower({column}), '{_GOOSE_PREFIX}', ''), '_', '') IN ({names})"
 
 
-def misspelt(pattern: str) -> dict[str, str]:
-    """Terms that are no tool that flex knows but nearly a kind, each with that kind. Any name may be a real tool's."""
-    from difflib import get_close_matches
+# TEMP
+def __getattr__(name: str) -> object:
+    if name in ("describe", "terms", "misspelt", "matches"):
+        from flex.hooks import tools
 
-    kinds = [*_NAMES, "mcp", "other"]
-    unknown = [term for term in terms(pattern.lower()) if "*" not in term and kind_of(term) == "other"]
-    return {term: kind for term in unknown if term not in kinds for kind in get_close_matches(term, kinds, 1, 0.75)}
-
-
-def matches(pattern: str, event: Event) -> bool:
-    """`pattern` is kinds and names, joined by `|`. Any host's name for its shell stands for every host's."""
-    from fnmatch import fnmatchcase
-
-    return any(
-        term == event.tool_kind or fnmatchcase(event.tool.lower(), term) or kind_of(term) == event.tool_kind == "shell"
-        for term in terms(pattern.lower())
-    )
+        return getattr(tools, name)
+    raise AttributeError(name)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from flex.base.paths import absolute
+from flex.hosts.tools import action_of, is_shell
 
 LONGEST_LINE = 1_000_000
 SHELLS = ("sh", "bash", "zsh", "dash")
@@ -75,7 +76,10 @@ def commands(line: str, cwd: str | None, *, nested: bool = False) -> Iterator[Co
         words = command.words
         while words and words[0] in ("then", "do", "else", "elif"):
             del words[0]
-        depth += (command.program in _OPENERS) - (command.program in _CLOSERS)
+        if command.program in _OPENERS:
+            depth += 1
+        elif command.program in _CLOSERS:
+            depth -= 1
         command.cwd = cwd
         sure = not depth and not doubtful
         if command.program in ("cd", "pushd", "popd"):
@@ -164,16 +168,14 @@ def _home_of(cwd: str | None) -> str | None:
     return found[0] if found else None
 
 
-PATCH = "*** Begin Patch"
-SHELL_TOOLS = frozenset(
-    {
-        *("Bash", "bash", "Shell", "shell", "shell_command", "local_shell", "container.exec", "exec_command", "exec"),
-        *("developer__shell", "run_shell_command", "run_terminal_cmd", "terminal"),
-    }
-)
-"""Not PowerShell, whose quoting and commands are different."""
-
-
 def shell_line(tool_name: str | None, arguments: object) -> str:
-    """Empty for any other tool."""
-    return command_line(arguments) if tool_name in SHELL_TOOLS else ""
+    """Return the line that a call gives to a POSIX shell, which is what `commands` can split, or else "".
+
+    PowerShell's quoting and commands are different, so no file events are inferred from its lines.
+    """
+    return command_line(arguments) if action_of(tool_name) == "shell" else ""
+
+
+def any_shell_line(tool_name: str | None, arguments: object) -> str:
+    """Return the line that a call gives to any shell, PowerShell included, or else ""."""
+    return command_line(arguments) if is_shell(tool_name) else ""

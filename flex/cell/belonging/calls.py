@@ -8,7 +8,9 @@ import re
 from fnmatch import fnmatchcase
 
 from flex.cell.belonging import Projects, spelling
-from flex.text.shell import PATCH, command_line, shell_line
+from flex.hosts.tools import action_of, is_shell
+from flex.text.patches import PATCH
+from flex.text.shell import command_line
 
 MOST_PATHS = 200
 LONGEST_PATH = 4096
@@ -24,7 +26,6 @@ _FOLDER_ARGUMENTS = (
 )
 _FILE_ARGUMENTS = ("file_path", "filePath", "uri")
 _PATTERN_ARGUMENTS = ("pattern", "glob", "glob_pattern")
-_SEARCH_TOOLS = ("grep", "rg", "grep_search", "search_file_content", "search_files")
 _SEARCH = re.compile(
     r"(?:^|[\n;&(])[ \t]*(?:rg|ag|ack|[ef]?grep(?= (?:-[^\s;&(]+ )*-(?:[a-zA-Z]*[rR]|-recursive))) ([^\n;&|]*)"
 )
@@ -41,12 +42,13 @@ class Call:
         except (ValueError, RecursionError):
             arguments = None
         self._asked = asked
-        self._tool = (tool_name or "").lower()
+        self._action = action_of(tool_name)
         self._arguments = arguments if isinstance(arguments, dict) else {}
         self._cwd = next(iter(self._whole(self._given("workdir", "cwd", "working_directory"), [cwd])), cwd)
         # Whatever a host calls its shell, a command is a command. A patch only quotes paths.
         line = command_line(self._arguments)
-        line = shell_line(tool_name, self._arguments) if PATCH in line else line
+        if PATCH in line and not is_shell(tool_name):
+            line = ""
         self._line = _QUOTED_HOME.sub(r"\1", line)
         self._words = _words(self._line)
         self._folders = [self._cwd]
@@ -77,7 +79,7 @@ class Call:
         return False
 
     def _searched(self) -> list[str]:
-        if self._tool in _SEARCH_TOOLS:
+        if self._action == "grep":
             return self._whole(self._given(*_FOLDER_ARGUMENTS) or ["."], [self._cwd])
         folders = []
         for arguments in _SEARCH.findall(self._line)[:MOST_PATHS]:

@@ -15,11 +15,11 @@ from flex.cli import hook_memory, installing
 from flex.cli.installing import Scope
 from flex.cli.options import Json
 from flex.cli.output import emit, note, say
-from flex.hooks import registry
+from flex.hooks import registry, tools
 from flex.hooks.answer import MEMORY
 from flex.hooks.registry import Handler, Registry
 from flex.hooks.rehearsal import MEMORY_AT, SHELL, Sample, rehearse, tool_for
-from flex.hosts import HOSTS, find, tools
+from flex.hosts import HOSTS, find
 from flex.hosts.dialect import EVENTS, MEMORY_EVENTS, TOOL_EVENTS, Plugin
 from flex.install import installer
 from flex.install.installer import Result

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from bisect import bisect_left, bisect_right
 
@@ -10,11 +9,11 @@ from flex.base.errors import FlexError
 from flex.history.presets.why.commands import complaint, only_looks, same_command
 from flex.history.presets.why.outline import COLUMNS
 from flex.history.presets.why.record import COLLECTOR, IN_PROJECT, Call
+from flex.hosts.tools import SHELL_ACTIONS, is_shell, sql_has_action
 from flex.query.answer import Answer
 from flex.query.cuts import WHOLE, Cuts
 from flex.search.keyword.terms import Term
 from flex.text.excerpts import clipped, excerpt
-from flex.text.shell import SHELL_TOOLS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +29,7 @@ MOST_WORDS = 16
 LATER_SECONDS = 3 * 86_400
 """How long after the error another session of the project, in any host, may have put it right."""
 
-_SHELL = f"m.tool_name IN (SELECT value FROM json_each('{json.dumps(sorted(SHELL_TOOLS))}'))"
+_SHELL = sql_has_action("m.tool_name", *SHELL_ACTIONS)
 _MATCHING = "content_fts CROSS JOIN _raw_messages m ON m.n = content_fts.rowid WHERE content_fts MATCH ?"
 _COLLECTING = f"(m.tool_name = '{COLLECTOR}' AND m.success = 0)"
 _CHANGES = "SELECT path, change FROM _edges_file WHERE n = ? AND operation != 'read' AND moved_to IS NULL"
@@ -208,7 +207,7 @@ def _steps(story: Story, passed: Call, cuts: Cuts, whole: int) -> list[dict[str,
         if not (_precedes(first, call) and _precedes(call, passed)):
             continue
         changes = call.member.db.execute(_CHANGES, (call.n,)).fetchall()
-        line = call.line if call.tool_name in SHELL_TOOLS else ""
+        line = call.line if is_shell(call.tool_name) else ""
         if not changes and (not line or only_looks(line) or same_command(line) == same_command(first.line)):
             continue
         steps.append(

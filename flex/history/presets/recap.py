@@ -9,6 +9,7 @@ import shlex
 from flex.history.derive.turns import DECISION, Turn, read_turns
 from flex.history.presets.holder import find_session
 from flex.history.readers import SOURCES
+from flex.hosts.tools import sql_has_action
 from flex.query.answer import Answer
 from flex.query.cuts import Cuts
 from flex.query.run import run_sql
@@ -29,7 +30,7 @@ FILES = 12
 OPEN_ENDS = 4
 """Of each kind."""
 LINE_CHARACTERS = 220
-PLANNING_TOOLS = ("todowrite", "update_plan", "write_todos", "todo_write", "todo")
+_IS_PLAN = sql_has_action("tool_name", "plan")
 
 _REASON = re.compile(r"\b(?:because|instead of|rather than|root cause)\b")
 _LEFT_OPEN = re.compile(
@@ -150,7 +151,7 @@ def _unfinished_tasks(member: Member, s: int) -> list[str]:
     """From the agent's last plan. Hosts' planning tools all take a list of objects that have a status."""
     plan = member.db.execute(
         f"""SELECT input FROM _raw_messages JOIN _raw_tool_io USING (n)
-        WHERE s = ? AND agent_id IS NULL AND lower(tool_name) IN {PLANNING_TOOLS} ORDER BY position DESC LIMIT 1""",
+        WHERE s = ? AND agent_id IS NULL AND {_IS_PLAN} ORDER BY position DESC LIMIT 1""",
         (s,),
     ).get
     try:

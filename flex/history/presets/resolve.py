@@ -54,14 +54,12 @@ def session(scope: Scope, given: str) -> str:
 
 
 def message(scope: Scope, given: str) -> str:
-    # getflex gave each piece of a file's body an id of its own.
-    wanted = given.partition(":fb:")[0]
-    if not run_sql(scope, "SELECT 1 FROM chunks WHERE id = ?", (wanted,)):
+    if not run_sql(scope, "SELECT 1 FROM chunks WHERE id = ?", (given,)):
         raise FlexError(
             f"there is no message with the id {given!r}",
             hint="take a whole `id` from a search; for a session's id, use @story",
         )
-    return wanted
+    return given
 
 
 def file(scope: Scope, given: str) -> str:

@@ -6,6 +6,9 @@ import hashlib
 import re
 from typing import Any, TypeVar
 
+from flex.history.readers.records import Operation
+from flex.hosts.tools import action_of
+
 Value = TypeVar("Value")
 
 # Vendors' ids are long and random. Local models and proxies count (`call_0`, `functions.Bash:3`) and start over.
@@ -14,7 +17,13 @@ _SUBJECTS = (
     *("command", "cmd", "file_path", "notebook_path", "pattern", "query", "url", "path", "skill", "subject"),
     *("description", "task_name", "title", "prompt", "message", "plan", "explanation"),
 )
+_FILE_OPERATIONS: dict[str, Operation] = {"read": "read", "write": "write", "edit": "edit", "delete": "delete"}
 DIGEST_STEP = 1 << 20
+
+
+def operation_of(tool: str) -> Operation | None:
+    """Return what the tool does to the file that it is given, if it is a file tool."""
+    return _FILE_OPERATIONS.get(action_of(tool))
 
 
 def is_unique_id(call_id: str) -> bool:

@@ -12,7 +12,6 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from flex.history.readers import tools
 from flex.history.readers.calls import digest, is_unique_id, remember
 from flex.history.readers.conversation import Conversation, Pending, finished, slot_of
 from flex.history.readers.decoding import LineDecoder
@@ -21,6 +20,7 @@ from flex.history.readers.injected import unwrapped, without_blocks, without_tra
 from flex.history.readers.jsonl import Parser, Place, read_jsonl
 from flex.history.readers.records import Checkpoint, Kind, Message, Record, Restart, SessionFact, Skipped
 from flex.history.readers.values import Object, blocks, decoded, field, moment, objects, text
+from flex.hosts.tools import is_shell
 
 MAX_RECENT = 128
 COPYING_SECONDS = 1
@@ -168,7 +168,7 @@ class _Chat(Parser[Object, _State]):
         output = "\n".join(without_trailing_blocks(piece, "hook_context") for piece in pieces if piece)
         output = unwrapped(output, "untrusted_context") or text(call, "resultDisplay")
         status = None
-        if tools.is_shell(text(call, "name") or text(ours[0] if ours else None, "name")):
+        if is_shell(text(call, "name") or text(ours[0] if ours else None, "name")):
             said = _EXIT.search(output[-400:])
             status = int(said[1]) if said else None
         success = call.get("status", "success") == "success" and not error

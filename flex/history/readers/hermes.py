@@ -6,8 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from flex.history.readers import tools
-from flex.history.readers.calls import digest
+from flex.history.readers.calls import digest, operation_of
 from flex.history.readers.injected import unwrapped, without_blocks
 from flex.history.readers.live import LiveDatabase
 from flex.history.readers.records import FileEvent, Kind, Record, SessionFact
@@ -166,7 +165,7 @@ class _Rows(SessionParser):
         elif isinstance(value, dict) and value.keys() <= {"error", "success"}:
             output = text(value, "error") or content
         # The terminal's folder moves with `cd`, and a relative path with it.
-        path, operation = text(value, "resolved_path"), tools.operation_of(text(row, "tool_name"))
+        path, operation = text(value, "resolved_path"), operation_of(text(row, "tool_name"))
         files = [FileEvent(path, operation)] if path and operation else None
         self.out.answer(text(row, "tool_call_id"), output, not failed, integer(value, "exit_code"), files=files)
         self.out.say(self._prompt, steer.partition("\n")[2].strip())

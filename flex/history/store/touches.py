@@ -5,7 +5,7 @@ from __future__ import annotations
 from flex.history.derive.identity.calls import call_changes, content_hash
 from flex.history.derive.identity.changes import Change, gist
 from flex.history.store.rows import Touch
-from flex.text.shell import PATCH
+from flex.text.patches import PATCH
 
 CHANGE_CHARACTERS = 80
 

@@ -7,7 +7,8 @@ import hashlib
 from flex.cell.urls import normal_url
 from flex.history.derive.identity.changes import Change, patch_changes, tool_changes
 from flex.history.derive.identity.effects import shell_effects
-from flex.text.shell import PATCH, commands, shell_line
+from flex.text.patches import PATCH
+from flex.text.shell import commands, shell_line
 
 MOST_URLS = 20
 

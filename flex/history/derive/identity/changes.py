@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from flex.base.paths import absolute
-from flex.text.shell import PATCH
+from flex.text.patches import OPERATIONS, PATCH
 
 _OLD = ("old_string", "oldString", "old_str", "oldText", "old_text", "before")
 _NEW = ("new_string", "newString", "new_str", "newText", "new_text", "after", "new_source", "insert_text", "code_edit")
 _WHOLE = ("content", "contents", "file_text")
-_HEADERS = {"*** Add File": "write", "*** Update File": "edit", "*** Delete File": "delete"}
 
 
 class Change:
@@ -60,7 +59,7 @@ def patch_changes(patch: str, cwd: str | None) -> list[Change]:
     for section in patch[patch.index(PATCH) :].replace("\n*** Move to: ", "\n\0").split("\n*** ")[1:]:
         heading, *lines = section.split("\n")
         action, _, name = heading.partition(": ")
-        if not (operation := _HEADERS.get(f"*** {action}")):
+        if not (operation := OPERATIONS.get(action)):
             continue
         path = absolute(name.strip(), cwd)
         if operation == "write":

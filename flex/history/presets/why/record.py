@@ -8,7 +8,7 @@ from functools import cached_property
 
 from flex.history.derive.identity.calls import call_changes
 from flex.history.presets.why.outline import Outline, Row, outline_of
-from flex.text.shell import shell_line
+from flex.text.shell import any_shell_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class Call:
     @property
     def line(self) -> str:
         """Its shell line, if it has one."""
-        return shell_line(self.tool_name, self.arguments)
+        return any_shell_line(self.tool_name, self.arguments)
 
     @cached_property
     def changes(self) -> list[Change]:

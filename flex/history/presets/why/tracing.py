@@ -7,7 +7,7 @@ from collections import Counter
 from flex.history.derive.identity.changes import Change
 from flex.history.presets.why import matching
 from flex.history.presets.why.matching import Text, differences, keys
-from flex.text.shell import PATCH
+from flex.text.patches import PATCH
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

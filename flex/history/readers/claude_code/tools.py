@@ -7,24 +7,14 @@ import re
 import msgspec
 
 from flex.base.paths import absolute
-from flex.history.readers.calls import digest, is_unique_id, remember, string, subject
+from flex.history.readers.calls import digest, is_unique_id, operation_of, remember, string, subject
 from flex.history.readers.claude_code.host_text import tagged, without_reminders
 from flex.history.readers.claude_code.shapes import Block, Outcome, Part
 from flex.history.readers.claude_code.side_files import agent_started_by, spill_name, spilled_output
-from flex.history.readers.records import FileEvent, Message, Operation, Result
+from flex.history.readers.records import FileEvent, Message, Result
 from flex.hosts.own_calls import is_own_command, is_own_tool
+from flex.hosts.tools import kind_of
 
-FILE_TOOLS: dict[str, Operation] = {
-    "Read": "read",
-    "NotebookRead": "read",
-    "Edit": "edit",
-    "MultiEdit": "edit",
-    "NotebookEdit": "edit",
-    "Write": "write",
-}
-FOLDER_TOOLS = ("Grep", "Glob", "LS")
-SHELL_TOOLS = ("Bash", "PowerShell")
-AGENT_TOOLS = ("Task", "Agent")
 MAX_OPEN = 128
 MAX_OWN_OUTPUTS = 32
 
@@ -57,15 +47,16 @@ class Calls(msgspec.Struct, array_like=True):
             message.key = block.id
         message.call, message.tool_name, message.tool_input = message.key, name, arguments
         message.text = subject(arguments)
-        opened = OpenCall(message.key, shell=name in SHELL_TOOLS)
-        if operation := FILE_TOOLS.get(name):
+        kind = kind_of(name)
+        opened = OpenCall(message.key, shell=kind == "shell")
+        if operation := operation_of(name):
             if path := string(arguments, "file_path") or string(arguments, "notebook_path"):
                 message.text = message.target_file = absolute(path, message.cwd)
                 message.files = (FileEvent(message.target_file, operation),)
-        elif name in FOLDER_TOOLS:
+        elif kind == "search":
             folder = string(arguments, "path")
             message.target_file = absolute(folder, message.cwd) if folder else message.cwd
-        elif name in AGENT_TOOLS:
+        elif kind == "agent":
             message.agent_type = string(arguments, "subagent_type") or "general-purpose"
             opened.task = digest(string(arguments, "prompt") or "")
         message.own = opened.own = (

@@ -8,8 +8,8 @@ from itertools import pairwise
 import msgspec
 
 from flex.history.readers.decoding import embedded_json
-from flex.history.readers.patches import BEGIN
 from flex.hosts.own_calls import is_own_command, is_own_tool
+from flex.text.patches import PATCH
 
 _STRING = r""""(?:[^"\\\n]++|\\.|(?!))*+"?|'(?:[^'\\\n]++|\\.|(?!))*+'?|`(?:[^`\\]++|\\.|(?!))*+`?"""
 _TOKEN = re.compile(rf"//[^\n]*|/\*.*?(?:\*/|\Z)|({_STRING}|[\w$]+|\S)", re.DOTALL)
@@ -58,7 +58,7 @@ def read_script(source: str) -> Script:
         # The tool can be looked up at run time, by any part of its name.
         or ("ALL_TOOLS" in tokens and ("tools", "[") in pairwise(tokens))
     )
-    patches = [_unquote(token) for token in strings if BEGIN in token[:64]] if arguments is None else []
+    patches = [_unquote(token) for token in strings if PATCH in token[:64]] if arguments is None else []
     return Script([name for name, _ in sites], arguments, patches, own)
 
 

@@ -24,8 +24,8 @@ from flex.history.readers.jsonl import Place
 from flex.history.readers.patches import patch_files, shell_patch_files
 from flex.history.readers.records import FileEvent, Message, Record, Result
 from flex.hosts.own_calls import is_own_command, is_own_tool
+from flex.hosts.tools import action_of, is_shell
 
-SHELL_TOOLS = frozenset({"exec_command", "shell", "shell_command", "local_shell", "container.exec"})
 ITEM_TOOLS = {
     **dict.fromkeys(("CommandExecution", "exec_command_end"), "exec_command"),
     **dict.fromkeys(("FileChange", "patch_apply_end"), "apply_patch"),
@@ -102,7 +102,7 @@ class Tools:
         call = Call(key, "other", own=is_own_tool(name))
         if folder := string(arguments, "workdir") or string(arguments, "working_directory"):
             message.cwd = absolute(folder, message.cwd)
-        if name in SHELL_TOOLS and isinstance(arguments, dict):
+        if _runs_command(name) and isinstance(arguments, dict):
             message.text = shell_line(arguments.get("cmd") or arguments.get("command"))
             message.files = shell_patch_files(message.text, message.cwd)
             call.family = "shell_patch" if message.files else "shell"
@@ -111,7 +111,7 @@ class Tools:
             patch = arguments if isinstance(arguments, str) else string(arguments, "input")
             message.files = patch_files(patch or string(arguments, "patch") or "", message.cwd)
             call.family = "patch"
-        elif name in ("view_image", "read_file") and message.text:
+        elif action_of(name) == "read" and message.text:
             message.files = [FileEvent(absolute(message.text, message.cwd), "read")]
         elif name == "spawn_agent":
             message.agent_type = string(arguments, "agent_type") or "default"
@@ -249,6 +249,11 @@ class Tools:
         return [message]
 
 
+def _runs_command(name: str) -> bool:
+    """Return whether the tool is a shell. Codex's `exec` runs JavaScript, although other hosts' is a shell."""
+    return name != "exec" and is_shell(name)
+
+
 def _result(call: Call, output: Output) -> Result:
     status = output.exit_status if call.exit_status is None else call.exit_status
     success: bool | None = not output.failed and not status
@@ -274,7 +279,7 @@ def _name_files(message: Message, call: Call) -> None:
 
 
 def _signature(name: str, label: str) -> str:
-    if name in SHELL_TOOLS:
+    if _runs_command(name):
         return digest(label.strip())
     # A tool's name in a script has underscores where its server's has dashes.
     return digest(name.replace("-", "_"))
