@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from flex.base import limits
-from flex.base.encoding import decoded
+from flex.base.encoding import NotUtf8, decode
 from flex.base.errors import FlexError
 from flex.base.home import Home
 
@@ -82,7 +82,7 @@ class Config:
 
 def _parse(path: str) -> dict[str, Any]:
     try:
-        return limits.load_toml(decoded(limits.read_whole(path, limits.TOML_BYTES)))
+        return limits.load_toml(decode(limits.read_whole(path, limits.TOML_BYTES)))
     except (FileNotFoundError, NotADirectoryError):
         if os.path.islink(path):
             # Read as empty, it would lift the user's access limits and exclusions.
@@ -93,7 +93,7 @@ def _parse(path: str) -> dict[str, Any]:
         return {}
     except OSError as error:
         raise FlexError(f"cannot read {path}: {error.strerror}", hint="make that file readable") from error
-    except limits.OverLimit as error:
+    except (limits.OverLimit, NotUtf8) as error:
         raise FlexError(f"{path} {error}", hint="correct that file") from error
     except ValueError as error:
         # Going on with defaults would drop the user's access limits and exclusions without a word.

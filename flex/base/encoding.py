@@ -1,6 +1,21 @@
-"""Reading a small text file as editors and shells save it."""
+"""Turns a file's bytes into text. flex guesses no encoding, since a short file is too often guessed wrongly."""
 
 
-def decoded(raw: bytes, errors: str = "strict") -> str:
-    """UTF-8 with or without a BOM, or the UTF-16 that Windows PowerShell writes."""
-    return raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors)
+class NotUtf8(ValueError):
+    """The message follows a file's name, and says what to do."""
+
+
+def decode(data: bytes, *, errors: str = "strict", is_whole: bool = True) -> str:
+    """Read UTF-8, or UTF-16 with a byte-order mark, as Windows PowerShell writes it. The mark is dropped.
+
+    If `data` is not the whole file, it may end in the middle of a character.
+    """
+    # A hook that reads no file should not pay for this import.
+    import webencodings
+
+    try:
+        text: str = webencodings.IncrementalDecoder(webencodings.UTF8, errors).decode(data, final=is_whole)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise NotUtf8(f"is not UTF-8 (line {line}); save it as UTF-8") from None
+    return text

@@ -69,8 +69,7 @@ def _with_deep_parts_quoted(text: str) -> str:
 
 
 def _decode(raw: bytes) -> str:
-    text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", "replace")
-    return text.lstrip("\ufeff").strip()
+    return raw.decode(errors="replace").lstrip("\ufeff").strip()
 
 
 def _parse(text: str) -> dict[str, Any] | None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from flex.base.encoding import decoded
+from flex.base.encoding import NotUtf8, decode
 from flex.base.errors import FlexError
 from flex.base.home import Home
 
@@ -30,7 +30,11 @@ def obtain(home: Home, file: str | None, *, twice: bool = False) -> str:
     if file is not None:
         with open(home.expand(file), "rb") as source:
             raw = source.read(FILE_BYTES)
-        text = decoded(raw, "surrogateescape")
+        try:
+            # Bytes that are not UTF-8 count as they are, so the same file always opens the same export.
+            text = decode(raw, errors="surrogateescape")
+        except NotUtf8 as error:
+            raise FlexError(f"{file} {error}", hint="then run this again; nothing was changed") from error
         passphrase = text.partition("\n")[0].removesuffix("\r")
     else:
         passphrase = home.env[VARIABLE] if VARIABLE in home.env else _ask(twice)

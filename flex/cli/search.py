@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 
+from flex.base.encoding import NotUtf8, decode
+from flex.base.errors import FlexError
 from flex.base.home import Home, current_folder
 from flex.cli.boundary import guarded
 from flex.cli.output import emit, note
@@ -38,7 +40,7 @@ def main(arguments: list[str]) -> int:
 
 
 def search(words: list[str], cell: str | None, *, limit: int | None = None, as_json: bool) -> int:
-    text = sys.stdin.buffer.read().decode(errors="replace") if words == ["-"] else " ".join(words)
+    text = _read_stdin() if words == ["-"] else " ".join(words)
     home = Home()
     caller = Caller(home.env.get("FLEX_HOST"), current_folder())
     answer = gateway.ask(home, text, cell=cell, params={"limit": limit} if limit else None, caller=caller)
@@ -56,3 +58,10 @@ def search(words: list[str], cell: str | None, *, limit: int | None = None, as_j
     for notice in answer.notices:
         note(f"note: {notice}")
     return 0
+
+
+def _read_stdin() -> str:
+    try:
+        return decode(sys.stdin.buffer.read())
+    except NotUtf8 as error:
+        raise FlexError(f"the query on stdin {error}", hint="then run this again") from error

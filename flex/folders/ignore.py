@@ -6,9 +6,12 @@ the walk itself, so plain names and endings are looked up and the remaining patt
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 from itertools import groupby
+
+from flex.base.encoding import NotUtf8, decode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -138,9 +141,11 @@ def _lines(path: str) -> list[str]:
         return []
     with open(path, "rb") as file:
         data = file.read(LARGEST_FILE)
-    # PowerShell's `>` writes UTF-16.
-    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    text = data.decode("utf-16", "replace") if wide else os.fsdecode(data.removeprefix(b"\xef\xbb\xbf"))
+    try:
+        # A pattern's bytes match a name's bytes, whatever their encoding.
+        text = decode(data, errors="surrogateescape")
+    except NotUtf8 as error:
+        raise OSError(errno.EILSEQ, f"{os.path.basename(path)} {error}") from error
     return re.split("\r\n?|\n", text) if text else []
 
 

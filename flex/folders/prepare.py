@@ -6,8 +6,9 @@ import hashlib
 import os
 from typing import NamedTuple
 
+from flex.base.encoding import NotUtf8
 from flex.folders.changes import UNREADABLE
-from flex.folders.decoding import decode, read_bytes
+from flex.folders.decoding import read_bytes, text_of
 from flex.folders.names import BINARY
 from flex.folders.parse.document import read_document, read_text
 from flex.folders.parse.records import Document
@@ -40,7 +41,10 @@ def prepare(job: Job) -> Prepared:
     content_hash = hashlib.sha256(data).hexdigest()
     if content_hash == known_hash:
         return Prepared(content_hash)
-    text = decode(data, path)
+    try:
+        text = text_of(data, path)
+    except NotUtf8 as error:
+        return Prepared(reason=f"{UNREADABLE}it {error}")
     if text is None:
         return Prepared(reason=BINARY)
     # The whole file at once, since a key or a <private> block may span several chunks.

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from flex.base import limits
-from flex.base.encoding import decoded
+from flex.base.encoding import NotUtf8, decode
 from flex.base.errors import FlexError
 from flex.hosts.dialect import EVENTS, TOOL_EVENTS
 
@@ -213,11 +213,11 @@ def _inside(path: Path, root: Path) -> Path:
 
 def _read_text(path: Path) -> str:
     try:
-        return decoded(limits.read_whole(path, limits.TOML_BYTES))
+        return decode(limits.read_whole(path, limits.TOML_BYTES))
     except limits.OverLimit as error:
         raise FlexError(f"{path} {error}", hint=_HINT) from error
     except OSError as error:
         hint = f"name the folder that holds {MANIFEST}" if path.name == MANIFEST else _HINT
         raise FlexError(f"cannot read {path}: {error.strerror}", hint=hint) from error
-    except UnicodeDecodeError as error:
-        raise FlexError(f"{path} is not UTF-8", hint="save it as UTF-8") from error
+    except NotUtf8 as error:
+        raise FlexError(f"{path} {error}", hint=_HINT) from error

@@ -105,6 +105,8 @@ def _answer(home: Home, index: Index, query: str, limit: int | None, turns: int)
             located.cuts.add("places", shown, shown + located.found.further, wider, or_more=True)
     if unreadable := index.unreadable():
         located.warn(f"could not read {count(len(unreadable), 'folder')}, such as {unreadable[0]}")
+    if not_utf8 := index.not_utf8():
+        located.warn(f"could not read {count(len(not_utf8), 'file')}, such as {not_utf8[0]}; save it as UTF-8")
     if index.budget.ran_out:
         located.complete = False
         located.warn(f"the scan stopped at its budget of {index.budget.seconds} s; {index.progress()}")

@@ -155,6 +155,15 @@ class Index:
     def unreadable(self) -> list[str]:
         return sorted(self._listing.unreadable) if self._listing else []
 
+    def not_utf8(self) -> list[str]:
+        """Return the files of code or prose that cannot be searched until they are saved as UTF-8."""
+        if self._listing:
+            for (stored,) in self.db.execute("SELECT path FROM files WHERE digest IS NULL").fetchall():
+                path = os.fsdecode(stored)
+                if language_of(path) and path in self._listing.files:
+                    self._read(path)
+        return sorted(self.repository.not_utf8)
+
     def too_large(self) -> list[str]:
         return [
             path

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from flex.base.encoding import NotUtf8
 from flex.folders import walk
-from flex.folders.decoding import decode, read_bytes
+from flex.folders.decoding import read_bytes, text_of
 from flex.folders.names import BINARY
 from flex.locate.regions import Cut, cut
 from flex.text.redact import redact
@@ -66,6 +67,8 @@ class Repository:
         self.avoid = os.path.realpath(avoid) if avoid else ""
         self._withheld = tuple(f"{self.relative(folder)}/" for folder in withheld)
         self._parsed: dict[str, Source] = {}
+        self.not_utf8: set[str] = set()
+        """The files that were needed, and could not be read as text."""
 
     def listing(self, deadline: float) -> walk.Listing:
         listing = walk.walk(self.root, deadline=deadline, avoid=self.avoid)
@@ -107,14 +110,11 @@ class Repository:
         return self._parsed[path]
 
     def holds(self, path: str, text: str) -> bool:
-        """Whether a listed file has this text. Most files need no decoding for that."""
+        """Whether a listed file has this text."""
         try:
-            data = read_bytes(self.root, path)
-        except OSError:
+            return text in self._text(path, read_bytes(self.root, path))
+        except (OSError, Unavailable):
             return False
-        if data.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in data[:64] or not text.isascii() or "\n" in text:
-            return text in (decode(data, path) or "")
-        return text.encode() in data
 
     def read_listed(self, path: str) -> Source:
         """For a path that the walk has just given."""
@@ -122,9 +122,17 @@ class Repository:
             data = read_bytes(self.root, path)
         except OSError as error:
             raise Unavailable(_why(error)) from None
-        if (text := decode(data, path)) is None:
+        return Source(path, hashlib.blake2b(data, digest_size=12).digest(), self._text(path, data))
+
+    def _text(self, path: str, data: bytes) -> str:
+        try:
+            text = text_of(data, path)
+        except NotUtf8 as error:
+            self.not_utf8.add(path)
+            raise Unavailable(f"it {error}") from None
+        if text is None:
             raise Unavailable(BINARY)
-        return Source(path, hashlib.blake2b(data, digest_size=12).digest(), text)
+        return text
 
 
 def _why(error: Exception) -> str:

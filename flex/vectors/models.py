@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from flex.base import limits
-from flex.base.encoding import decoded
+from flex.base.encoding import decode
 from flex.base.errors import FlexError
 from flex.base.home import Home
 
@@ -136,7 +136,7 @@ def _published_settings(folder: str) -> dict[str, Any]:
 
 def _own_settings(path: str) -> dict[str, Any]:
     try:
-        settings = limits.load_toml(decoded(limits.read_whole(path, limits.TOML_BYTES)))
+        settings = limits.load_toml(decode(limits.read_whole(path, limits.TOML_BYTES)))
     except FileNotFoundError:
         return {}
     except (OSError, ValueError) as error:

@@ -8,7 +8,7 @@ from functools import partial
 from urllib.parse import quote
 
 from flex.base.config import Config
-from flex.base.encoding import decoded
+from flex.base.encoding import NotUtf8, decode
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.locks import Lock
@@ -74,7 +74,8 @@ def _token(home: Home, path: str | None, source: Source) -> str | None:
         return next(filter(None, (home.env.get(name, "").strip() for name in source.token_variables)), None)
     try:
         with open(home.expand(path), "rb") as file:
-            raw = file.read(65_536)
+            return decode(file.read(65_536)).strip()
+    except NotUtf8 as error:
+        raise FlexError(f"{path} {error}", hint="it is the token_file in config.toml") from None
     except OSError as error:
         raise FlexError(f"cannot read the token in {path}: {error.strerror}", hint="correct token_file") from None
-    return decoded(raw, "replace").strip()

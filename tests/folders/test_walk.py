@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from flex.folders.decoding import decode
+from flex.base.encoding import NotUtf8
+from flex.folders.decoding import text_of
 from flex.folders.ignore import Rules
 from flex.folders.walk import walk, why_skipped
 from tests.cell.repositories import git
@@ -126,23 +127,22 @@ def test_a_pattern_of_many_stars_does_not_hang():
     assert Rules(["*a" * 30 + "b", "**/a/" * 30 + "b"]).verdict("a/" * 60 + "a" * 200, "a" * 200, False) is None
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        *(("# Café\nnaïve “prices” in €\n", each) for each in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")),
-        ("# coding: koi8-r\nя = 1\n", "koi8-r"),
-        ("# Заметки\nСегодня мы обсудили план выпуска и распределили задачи.\n", "cp1251"),
-        ("# 会議\n今日はリリースの計画について話し合いました。\n", "cp932"),
-    ],
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("end", ["\r\n", "\r"])
-def test_text_is_the_same_however_it_was_saved(text, encoding, end):
-    assert decode(text.replace("\n", end).encode(encoding)) == text
+def test_text_is_the_same_however_it_was_saved(encoding, end):
+    text = "# Café\nnaïve “prices” in €\n"
+    assert text_of(("\ufeff" + text).replace("\n", end).encode(encoding), "a.md") == text
 
 
-def test_a_stray_byte_spoils_nothing_else_and_a_binary_is_no_text():
-    assert decode("naïve 日本 caf".encode() + b"\xe9") == "naïve 日本 café"
-    assert decode(b"\x7fELF\2\1\1\0\0\0" + bytes(range(256))) is None
-    assert decode(b"") == ""
+@pytest.mark.parametrize("encoding", ["cp1252", "cp1250", "utf-16-le", "utf-16-be", "utf-32"])
+def test_another_encoding_is_named_and_never_guessed(encoding):
+    with pytest.raises(NotUtf8, match="save it as UTF-8"):
+        text_of("# Menu\nCafé “prices”\n".encode(encoding), "a.md")
+
+
+def test_a_stray_nul_spoils_nothing_else_and_a_binary_is_no_text():
+    assert text_of(b"\x7fELF\2\1\1\0\0\0" + bytes(range(256)), "a.out") is None
+    assert text_of(b"", "a.md") == ""
     padded = b"An export left this\0 behind in a line."
-    assert (decode(padded, "a.md"), decode(padded, "a.dat")) == ("An export left this\ufffd behind in a line.", None)
+    assert text_of(padded, "a.md") == "An export left this\ufffd behind in a line."
+    assert text_of(padded, "a.dat") is None

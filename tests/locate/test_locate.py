@@ -196,7 +196,7 @@ def test_a_scan_that_was_cut_short_starts_with_the_likeliest_files_and_carries_o
     assert locate("half a cent")["results"][0]["symbol"] == "round_tax"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_lines_are_counted_as_an_editor_does_however_the_file_was_saved(locate, shop, encoding):
     shop.write("café menu.py", "# \f\r\n\r\ndef prix_réduit():\r\n    return '€'\r\n".encode(encoding))
 
@@ -204,6 +204,13 @@ def test_lines_are_counted_as_an_editor_does_however_the_file_was_saved(locate, 
         answer = locate(query)
         assert places(answer) == ["café menu.py:3-4"], query
         assert answer["results"][0]["snippet"] == "def prix_réduit():\n    return '€'"
+
+
+def test_a_file_in_another_encoding_is_named_each_time(locate, shop):
+    shop.write("menu.py", "def prix_réduit():\n    return '€'\n".encode("cp1252"))
+
+    for query in ("prix_réduit", "le prix reduit", "le prix reduit"):
+        assert "menu.py; save it as UTF-8" in str(locate(query)), query
 
 
 def test_a_damaged_or_unwritable_cache_costs_only_time(home, locate, monkeypatch):

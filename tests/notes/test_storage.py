@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flex.folders.decoding import decode
+from flex.folders.decoding import text_of
 from flex.notes.files import markdown
 from flex.notes.files.note import Note
 from tests.notes.places import Place
@@ -83,7 +83,6 @@ def test_files_are_found_however_they_were_saved_and_are_never_rewritten(shop, h
         "crlf": whole.format("crlf").replace("\n", "\r\n"),
         "bom": "\ufeff" + whole.format("bom"),
         "wide": whole.format("wide").encode("utf-16"),
-        "ansi": whole.format("ansi").encode("cp1252"),
         "block": "---\nTags:\n  - 'ops'  # on call\nauthor: {name: x}\n---\nCafé block restarts nightly",
         "nul": whole.format("nul\0"),
         "deep/er": whole.format("deep"),
@@ -94,6 +93,7 @@ def test_files_are_found_however_they_were_saved_and_are_never_rewritten(shop, h
         "merged": "---\n<<<<<<< HEAD\nkind: fact\n=======\nkind: procedure\n>>>>>>> b\n---\n"
         "<<<<<<< HEAD\nmerged restarts at 2\n=======\nmerged restarts at 3\n>>>>>>> b\n",
         "binary": bytes(range(256)) * 4,
+        "ansi": whole.format("ansi").encode("cp1252"),
         "empty": "",
     }
     for name, content in {**readable, **doubtful, "bare": "bare restarts"}.items():
@@ -109,6 +109,7 @@ def test_files_are_found_however_they_were_saved_and_are_never_rewritten(shop, h
     assert rows["merged"]["text"] == "merged restarts at 2\nmerged restarts at 3"
     named = {line.split()[1].rpartition("/")[2] for line in shop.stderr.splitlines() if line.startswith("warning")}
     assert named == {f"{name}.md" for name in (*doubtful, "link")} | {"pipe.markdown"}
+    assert "ansi.md is not UTF-8 (line 5); save it as UTF-8" in shop.stderr
     assert shop.files() == before
 
     edited = shop.folder / "bare.md"
@@ -130,7 +131,7 @@ def test_what_is_written_is_read_back(text, paths, origin):
     note = Note("n1", text, paths=paths, origin=origin, created=1_700_000_000.25, confidence=0.5)
     written = markdown.render(note).encode()
     for checked_out in (written, written.replace(b"\n", b"\r\n")):
-        assert vars(markdown.parse(decode(checked_out), "n1")) == vars(note)
+        assert vars(markdown.parse(text_of(checked_out, "n1.md"), "n1")) == vars(note)
 
 
 def test_secrets_reach_neither_a_file_nor_the_index(shop, home):

@@ -6,7 +6,8 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from flex.base import limits
-from flex.folders.decoding import decode
+from flex.base.encoding import NotUtf8
+from flex.folders.decoding import text_of
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import Unfit
 
@@ -53,7 +54,10 @@ class Files:
             return ""
         try:
             with open(path, "rb") as file:
-                return (decode(file.read()) or "").removeprefix("\ufeff")
+                return text_of(file.read(), path) or ""
+        except NotUtf8 as error:
+            self.errors[path] = f"it {error}"
+            return ""
         except OSError as error:
             self.errors[path] = error.strerror or "it cannot be read"
             return ""

@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from flex.base.encoding import NotUtf8, decode
+from flex.base.errors import FlexError
 from flex.cli import notes
 from flex.cli.note_options import Kind, Scope
 from flex.cli.notes import listed
@@ -52,14 +54,10 @@ def command(
 
 
 def _read_stdin() -> str:
-    from flex.folders.decoding import decode
-
-    data = sys.stdin.buffer.read()
     try:
-        # `decode` would change line ends and refuse control characters.
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return decode(data) or ""
+        return decode(sys.stdin.buffer.read())
+    except NotUtf8 as error:
+        raise FlexError(f"the text on stdin {error}", hint="then run this again; nothing was kept") from error
 
 
 def report(done: dict[str, Any], *, as_json: bool) -> None:

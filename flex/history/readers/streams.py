@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import errno
 import io
 import os
@@ -10,6 +9,8 @@ import stat
 from collections import deque
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO
+
+import webencodings
 
 from flex.base import limits
 
@@ -48,8 +49,8 @@ class Stream:
             raise
         if magic == ZSTD_MAGIC or (path.endswith(".zst") and not magic.startswith(b"{")):
             self.bytes = io.BufferedReader(_Chunks(self._within_limit(self._decompress())), BUFFER)
-        elif encoding := _utf16(magic):
-            self.bytes = io.BufferedReader(_Chunks(self._transcode(encoding)), BUFFER)
+        else:
+            self.bytes = self._as_utf8()
         self.plain = self.bytes is self.file
 
     def __enter__(self) -> Stream:
@@ -101,16 +102,13 @@ class Stream:
         while held:
             yield held.popleft()[1]
 
-    def _transcode(self, encoding: str) -> Iterator[bytes]:
-        decoder = codecs.getincrementaldecoder(encoding)("replace")
-        while data := self.file.read(BUFFER):
-            yield decoder.decode(data).encode()
-
-
-def _utf16(magic: bytes) -> str | None:
-    if magic.startswith((codecs.BOM_UTF16_LE, b'{\0"\0')):
-        return "utf-16-le"
-    return "utf-16-be" if magic.startswith((codecs.BOM_UTF16_BE, b'\0{\0"')) else None
+    def _as_utf8(self) -> BinaryIO:
+        """Return the file itself if it is UTF-8 already, so that a reader can seek in it."""
+        pieces, encoding = webencodings.iter_decode(iter(lambda: self.file.read(SIP), b""), webencodings.UTF8)
+        if encoding is webencodings.UTF8:
+            self.file.seek(0)
+            return self.file
+        return io.BufferedReader(_Chunks(piece.encode() for piece in pieces), BUFFER)
 
 
 class _Chunks(io.RawIOBase):

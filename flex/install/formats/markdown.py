@@ -5,8 +5,10 @@ from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import webencodings
+
 from flex.base import limits
-from flex.install.formats.syntax import BOM, Unfit, insert_lines, newline
+from flex.install.formats.syntax import Unfit, insert_lines, newline
 
 READ_LIMIT = 32 * 1024
 """Codex reads no further into AGENTS.md."""
@@ -32,14 +34,20 @@ class Markdown:
         raw = raw or b""
         if len(raw) > MOST_BYTES:
             raise Unfit(str(limits.too_large(MOST_BYTES)))
-        wide = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(raw[:2]) if len(raw) % 2 == 0 else None
-        self._codec = (wide, "surrogatepass") if wide else ("utf-8", "surrogateescape")
-        text = raw.decode(*self._codec)
-        self._bom = BOM if text.startswith(BOM) else ""
-        self.text = text.removeprefix(BOM)
+        try:
+            # Bytes that are not UTF-8 are written back as they came.
+            self.text: str
+            self.text, self._encoding = webencodings.decode(raw, webencodings.UTF8, "surrogateescape")
+            self._bom = raw.removesuffix(self._encoded(self.text))
+        except UnicodeError:
+            raise Unfit("is damaged UTF-16") from None
 
     def encode(self) -> bytes:
-        return (self._bom + self.text).encode(*self._codec)
+        return self._bom + self._encoded(self.text)
+
+    def _encoded(self, text: str) -> bytes:
+        encoded: bytes = webencodings.encode(text, self._encoding, "surrogateescape")
+        return encoded
 
     def meaning(self) -> object:
         return self.text.split()
@@ -75,7 +83,7 @@ class Markdown:
         below = insert_lines(text, len(text), gap + block)
         above = insert_lines(text, front.end() if front else 0, block + gap)
         # While Codex reads all of the user's text, a block at the top must not push its end out of sight.
-        too_long = len(text.encode(*self._codec)) > READ_LIMIT
+        too_long = len(self._encoded(text)) > READ_LIMIT
         # Text that follows an unclosed code fence would be read as code.
         for attempt in (above, below) if too_long or self._fenced()[1] else (below, above):
             self.text = attempt

@@ -9,8 +9,9 @@ import stat
 from datetime import UTC, datetime
 
 from flex.base import limits
+from flex.base.encoding import NotUtf8, decode
 from flex.base.times import stated
-from flex.folders.decoding import decode
+from flex.folders.decoding import with_plain_line_ends
 from flex.notes.files import verbatim
 from flex.notes.files.note import KINDS, LISTS, TIERS, TIMES, WORDS, Note
 
@@ -43,12 +44,13 @@ def read(path: str, id: str) -> Note:
             data = file.read(MOST_BYTES + 1)
     except OSError as error:
         return Note(id, problem=f"cannot be read: {error.strerror}")
-    text = decode(data[:MOST_BYTES])
-    if text is None and data.count(0) <= STRAY_NULS:
-        text = decode(data[:MOST_BYTES].replace(b"\0", b""))
-    if text is None:
-        return Note(id, problem="is not text")
-    note = parse(text, id)
+    try:
+        text = with_plain_line_ends(decode(data[:MOST_BYTES], is_whole=len(data) <= MOST_BYTES))
+    except NotUtf8 as error:
+        return Note(id, problem=str(error))
+    if text.count("\0") > STRAY_NULS:
+        return Note(id, problem="is not text, or is UTF-16 without a byte-order mark; save it as UTF-8")
+    note = parse(text.replace("\0", ""), id)
     if len(data) > MOST_BYTES:
         note.problem = f"is over {MOST_BYTES:,} bytes, and only its start is read"
     if note.created is None:

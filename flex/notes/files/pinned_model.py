@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from flex.base import limits
-from flex.cell import projects
+from flex.base.encoding import NotUtf8, decode
 from flex.vectors.models import PINNED, ModelError
 
 FILE = os.path.join(".flex", "config.toml")
@@ -13,12 +13,14 @@ FILE = os.path.join(".flex", "config.toml")
 
 def pinned_model(tree: str | None) -> str | None:
     """Only a built-in one: a folder named by a stranger's repository would be a program to run."""
-    if tree is None or not (text := projects.start_of(os.path.join(tree, FILE), 100_000)):
+    if tree is None or not os.path.isfile(path := os.path.join(tree, FILE)):
         return None
     hint = f'write model = "NAME" under [notes], with one of: {", ".join(PINNED)}'
     try:
-        table = limits.load_toml(text.lstrip("\ufeff")).get("notes", {})
-    except limits.OverLimit as error:
+        table = limits.load_toml(decode(limits.read_whole(path, limits.TOML_BYTES))).get("notes", {})
+    except OSError:
+        return None
+    except (limits.OverLimit, NotUtf8) as error:
         raise ModelError(f"{FILE} {error}", hint=hint) from error
     except ValueError as error:
         raise ModelError(f"{FILE} is not valid TOML: {error}", hint=hint) from error

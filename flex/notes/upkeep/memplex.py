@@ -7,8 +7,8 @@ import uuid
 from typing import Any
 
 from flex.base import limits
+from flex.base.encoding import NotUtf8, decode
 from flex.base.errors import FlexError
-from flex.folders.decoding import decode
 from flex.notes.files.markdown import clean_tags, moment_of
 from flex.notes.files.note import Note
 
@@ -20,8 +20,8 @@ NO_DOMAIN = "通用"
 
 def read(path: str) -> list[Note]:
     try:
-        stored = limits.load_json(decode(limits.read_whole(path)) or "")
-    except limits.OverLimit as error:
+        stored = limits.load_json(decode(limits.read_whole(path)))
+    except (limits.OverLimit, NotUtf8) as error:
         raise FlexError(f"{path} {error}", hint="give Memplex's memory.json") from error
     except ValueError as error:
         raise FlexError(f"{path} is not valid JSON: {error}", hint="give Memplex's memory.json") from error

@@ -9,8 +9,9 @@ from typing import Any
 import apsw
 
 from flex.base import limits
+from flex.base.encoding import NotUtf8, decode
 from flex.base.errors import FlexError, UsageError
-from flex.cell import projects, registry
+from flex.cell import registry
 from flex.notes import meaning, stored
 from flex.notes.files import pinned_model, writer
 from flex.notes.visible import VisibleNotes
@@ -56,10 +57,12 @@ def _pin(visible: VisibleNotes, model: str) -> None:
         raise UsageError(f"a project can pin only a built-in model, not {model!r}", hint=", ".join(models.PINNED))
     path = os.path.join(os.path.dirname(writer.project_folder(visible)), os.path.basename(pinned_model.FILE))
     try:
-        text = "" if os.path.islink(path) else projects.start_of(path, limits.TOML_BYTES + 1)
+        text = ""
+        if os.path.isfile(path) and not os.path.islink(path):
+            text = decode(limits.read_whole(path, limits.TOML_BYTES))
         limits.check_toml(text)
-        settings = tomlkit.parse(text.lstrip("\ufeff"))
+        settings = tomlkit.parse(text)
         settings.setdefault("notes", tomlkit.table())["model"] = model
-    except (TOMLKitError, TypeError, RecursionError, limits.OverLimit) as error:
+    except (TOMLKitError, TypeError, RecursionError, limits.OverLimit, NotUtf8) as error:
         raise FlexError(f"{path} cannot be edited: {error}; it was left alone", hint="correct that file") from error
     writer.replace_file(path, tomlkit.dumps(settings), 0o666)

@@ -3,7 +3,7 @@
 import os
 import re
 
-from flex.base.encoding import decoded
+from flex.base.encoding import NotUtf8, decode
 from flex.base.errors import FlexError
 from flex.query import guard, wording
 from flex.query.presets import Preset
@@ -33,9 +33,9 @@ def _text(path: str) -> str:
     if len(data) > guard.QUERY_BYTES:
         raise FlexError(f"the preset {path} is over the limit of {guard.QUERY_BYTES:,} bytes", hint=_FORMAT)
     try:
-        text = decoded(data)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+        text = decode(data)
+    except NotUtf8 as error:
+        raise FlexError(f"the preset {path} {error}", hint=_FORMAT) from error
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -142,7 +142,7 @@ def test_recap_hands_a_session_over(home, flex, ask):
     assert all("{}" in source.resume for source in SOURCES.values())
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_users_preset_is_a_file(shop, home, ask, encoding):
     text = """--@Description: Café talk.
 -- @params: least (required), project, mark (default: 'a, b')
@@ -156,7 +156,8 @@ SELECT title, :mark AS mark FROM sessions WHERE message_count + 0 >= :least AND 
 def test_a_bad_preset_names_its_file_and_hides_no_other(shop, home, flex, ask):
     bad = {
         "empty": ("-- nothing", "holds no SELECT"),
-        "binary": (b"\0\xff\1", "is not text"),
+        "binary": (b"\0\1", "is not text"),
+        "ansi": ("SELECT 'Café'".encode("cp1252"), "save it as UTF-8"),
         "writes": ("WITH x AS (SELECT 1) DELETE FROM _raw_chunks", "refused"),
         "typo": ("SELECT contnet FROM messages", "did you mean content"),
         "undeclared": ("SELECT :days", "@params: days"),

@@ -6,7 +6,7 @@ import os
 import stat
 from contextlib import suppress
 
-from flex.base.encoding import decoded
+from flex.base.encoding import NotUtf8, decode
 from flex.base.errors import FlexError
 from flex.cell import git, projects
 from flex.cell.exclusions import excluded_projects
@@ -66,6 +66,8 @@ def read(path: str) -> str | None:
             text = _decoded(file.read())
     except (FileNotFoundError, NotADirectoryError):
         return None
+    except NotUtf8 as error:
+        raise FlexError(f"{path} {error}", hint="`@file-history` lists its changes") from error
     except OSError as error:
         raise FlexError(f"cannot read {path}: {error.strerror}", hint="check that file's permissions") from error
     if "\0" in text:
@@ -92,7 +94,8 @@ def commits(scope: Scope, path: str, text: str, numbers: list[int]) -> dict[int,
         except git.GitError:
             name = next((old for _, old, new in repository.staged_renames() if new == name), name)
             content = repository.committed(name)
-        now, then = matching.Text(text), matching.Text(_decoded(content))
+        # If the commit had another encoding, its lines with other bytes count as changed.
+        now, then = matching.Text(text), matching.Text(_decoded(content, "replace"))
         same = dict(enumerate(range(len(now.keys)))) if now.keys == then.keys else now.find(then.keys, least=1)
         wanted = set(numbers)
         former = {now.numbers[at]: then.numbers[old] for at, old in same.items() if now.numbers[at] in wanted}
@@ -105,5 +108,5 @@ def _name(path: str, tree: str) -> str:
     return os.path.relpath(path, tree).replace(os.sep, "/")
 
 
-def _decoded(content: bytes) -> str:
-    return decoded(content, "replace").replace("\r\n", "\n")
+def _decoded(content: bytes, errors: str = "strict") -> str:
+    return decode(content, errors=errors).replace("\r\n", "\n")
