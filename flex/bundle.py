@@ -12,10 +12,10 @@ from collections.abc import Collection, Sequence
 
 from flex.base.home import Home
 from flex.install import installer
+from flex.install.bundles.manifest import Bundle, Hook, Server
 from flex.install.installer import Change, Result
-from flex.install.manifest import Bundle, Hook, Server
 from flex.install.project import project_root
-from flex.install.wants import Skipped
+from flex.install.translate.host_edits import Skipped
 
 __all__ = ["Bundle", "Change", "Hook", "Result", "Server", "Skipped", "install", "uninstall"]
 

@@ -6,7 +6,7 @@ from flex.hosts import HOSTS
 from flex.hosts.dialect import HookFile
 from flex.hosts.host import Rule
 from flex.hosts.place import Place
-from flex.install import own
+from flex.install.bundles import flex_bundle
 from flex.install.formats.document import syntax_named
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "reference" / "host-files.md"
@@ -35,19 +35,19 @@ def page() -> str:
 
 
 def touched(scope):
-    bundle = own.load()
+    bundle = flex_bundle.load()
     for servers in scope.servers:
         keys = " or ".join(f"`{'.'.join(at)}.flex`" for at in (servers.at, servers.newer_at) if at)
         for place in filter(None, (servers.file, servers.profiles)):
             yield everywhere(place), f"the key {keys} ({syntax_named(servers.syntax).name})"
     if approval := scope.approval:
-        rule = approval.rule.format(server=own.NAME, tool=own.NAME)
+        rule = approval.rule.format(server=flex_bundle.NAME, tool=flex_bundle.NAME)
         yield everywhere(approval.file), f"`{rule}` in the list `{'.'.join(approval.at)}`"
     if isinstance(hooks := scope.hooks, HookFile):
         yield everywhere(hooks.file), "an entry for each event in `hooks`" + ", and `version`" * bool(hooks.version)
     elif hooks:
-        yield "<br>".join(f"`{file.format(id=own.NAME)}`" for file in hooks.files), "the plugin for hooks"
-        keys = [f"`{'.'.join(at).format(id=own.NAME)}`" for at in hooks.switches]
+        yield "<br>".join(f"`{file.format(id=flex_bundle.NAME)}`" for file in hooks.files), "the plugin for hooks"
+        keys = [f"`{'.'.join(at).format(id=flex_bundle.NAME)}`" for at in hooks.switches]
         keys += [f"`flex` in the list `{'.'.join(hooks.listed_in)}`"] * bool(hooks.listed_in)
         keys += [f"`flex` in the list `{'.'.join(hooks.allowed_by)}`, if you have one"] * bool(hooks.allowed_by)
         keys += [f"with `--memory-slot`, `{'.'.join(hooks.slot)}`"] * bool(hooks.slot)
@@ -77,7 +77,7 @@ def everywhere(place: Place) -> str:
 
 
 def spelled(place: Place, platform: str) -> str:
-    candidates = [one.replace("{bundle}", own.NAME) for one in place.candidates(platform)]
+    candidates = [one.replace("{bundle}", flex_bundle.NAME) for one in place.candidates(platform)]
     return ", else ".join(f"`{one[1:]}` if it exists" if one.startswith("?") else f"`{one}`" for one in candidates)
 
 

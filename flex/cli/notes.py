@@ -54,11 +54,12 @@ def after_install(home: Home, project: str | None) -> None:
 
 
 def after_uninstall(home: Home, project: str | None) -> None:
-    from flex.install import ledger, own
+    from flex.install.bundles import flex_bundle
+    from flex.install.storage import ledger
     from flex.notes import trust
     from flex.notes.places import Places
 
-    left = any((one.bundle, one.root) == (own.NAME, project) for one in ledger.load(home).installs.values())
+    left = any((one.bundle, one.root) == (flex_bundle.NAME, project) for one in ledger.load(home).installs.values())
     if not left and (root := Places(home, project).root):
         trust.enable(home, root, on=False)
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from flex.base.home import Home
 from flex.install import lexer
-from flex.install.program import NAMES, Layout, stable_command
+from flex.install.program.layout import NAMES, Layout, stable_command
 
 
 def main(*, dry_run: bool) -> int:

@@ -13,17 +13,19 @@ from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
 from flex.hosts import HOSTS, Host, find
 from flex.hosts.dialect import Plugin
-from flex.install import acceptance, elsewhere, own, review
-from flex.install.diff import unified
-from flex.install.edits import File
-from flex.install.installs import as_installed, installs_of, record_for, repeat, want
-from flex.install.ledger import Install
-from flex.install.manifest import Bundle
-from flex.install.plan import Plan
+from flex.install import adopt
+from flex.install.apply.transaction import transact
+from flex.install.bundles import flex_bundle
+from flex.install.bundles.manifest import Bundle
+from flex.install.host_install import as_installed, installs_of, record_for, repeat, want
+from flex.install.planning.diff import unified
+from flex.install.planning.edits import File
+from flex.install.planning.plan import Plan
 from flex.install.project import adopt_project
 from flex.install.status import command_for
-from flex.install.transaction import transact
-from flex.install.wants import PARTS, Skipped
+from flex.install.storage.ledger import Install
+from flex.install.translate.host_edits import PARTS, Skipped
+from flex.install.trust import accept_hooks, codex_reviews
 
 
 @dataclass(frozen=True)
@@ -71,11 +73,11 @@ def install(
     """
     for part in set(without) - set(PARTS):
         raise UsageError(f"a bundle has no part named '{part}'", hint=f"the parts are {', '.join(PARTS)}")
-    if bundle.name == own.NAME and bundle != own.load():
-        raise FlexError(f"the bundle name '{own.NAME}' is flex's own", hint="give the bundle another name")
-    if memory_slot and (bundle.name != own.NAME or project or "hooks" in without):
+    if bundle.name == flex_bundle.NAME and bundle != flex_bundle.load():
+        raise FlexError(f"the bundle name '{flex_bundle.NAME}' is flex's own", hint="give the bundle another name")
+    if memory_slot and (bundle.name != flex_bundle.NAME or project or "hooks" in without):
         raise UsageError("--memory-slot is for flex's own hooks, at user scope", hint="leave it out")
-    if memory_tool and (bundle.name != own.NAME or "mcp" in without):
+    if memory_tool and (bundle.name != flex_bundle.NAME or "mcp" in without):
         raise UsageError("--memory-tool is a tool of flex's own MCP server", hint="leave it out")
     scope = "project" if project else "user"
     if command and not project and (os.sep in command or command.startswith("~")):
@@ -86,7 +88,7 @@ def install(
         nonlocal result
         result = Result()
         present = installs_of(plan, bundle.name, project)
-        is_upgrade = bundle.name == own.NAME and not project and (upgrade or (bool(present) and not names))
+        is_upgrade = bundle.name == flex_bundle.NAME and not project and (upgrade or (bool(present) and not names))
         # Each install to make, and whether this run's flags apply to it.
         records: list[tuple[Install, bool]] = []
         known = {one.host for one in present}
@@ -102,7 +104,7 @@ def install(
                 records.append((record, True))
         for earlier in present if is_upgrade else ():
             is_chosen = any(earlier.same_place(record) for record, _ in records)
-            if not is_chosen and not (upgrade and elsewhere.is_taken_out(plan, bundle, earlier)):
+            if not is_chosen and not (upgrade and adopt.is_taken_out(plan, bundle, earlier)):
                 records.append((msgspec.structs.replace(earlier), not names))
         for record, is_flagged in sorted(records, key=lambda pair: list(HOSTS).index(pair[0].host)):
             host = HOSTS[record.host]
@@ -142,7 +144,7 @@ def uninstall(
 
     def build(plan: Plan) -> None:
         certain = adopt_project(plan, bundle, project, hosts) if project and isinstance(bundle, Bundle) else set()
-        certain |= elsewhere.adopt(plan, bundle, project, hosts)
+        certain |= adopt.adopt(plan, bundle, project, hosts)
         going = [one for one in installs_of(plan, getattr(bundle, "name", str(bundle)), project) if one.host in hosts]
         for record in reversed(going):
             plan.release(record)
@@ -157,9 +159,9 @@ def uninstall_everything(home: Home, *, dry_run: bool = False) -> Result:
     result = Result()
 
     def build(plan: Plan) -> None:
-        elsewhere.adopt(plan, own.load(), None, set(HOSTS))
+        adopt.adopt(plan, flex_bundle.load(), None, set(HOSTS))
         records = plan.ledger.installs.values()
-        going = [one for one in records if not one.host or (one.bundle, one.scope) == (own.NAME, "user")]
+        going = [one for one in records if not one.host or (one.bundle, one.scope) == (flex_bundle.NAME, "user")]
         for record in reversed(going):
             plan.release(record)
         result.hosts = list(dict.fromkeys(record.host for record in going if record.host))
@@ -169,11 +171,11 @@ def uninstall_everything(home: Home, *, dry_run: bool = False) -> Result:
 
 def repair(home: Home, record: Install) -> Result:
     """Install again as the record says, wherever the host's variables pointed then."""
-    if record.bundle != own.NAME and not record.source:
+    if record.bundle != flex_bundle.NAME and not record.source:
         raise FlexError(f"the bundle '{record.bundle}' has no folder", hint="install it again from its own program")
-    if held := acceptance.held_back(home, record):
+    if held := accept_hooks.held_back(home, record):
         raise FlexError(held, hint=f"review it, then run: {command_for(record)}")
-    bundle = own.load() if record.bundle == own.NAME else Bundle.load(record.source)
+    bundle = flex_bundle.load() if record.bundle == flex_bundle.NAME else Bundle.load(record.source)
     if bundle.name != record.bundle:
         raise FlexError(f"{record.source} no longer holds the bundle '{record.bundle}'", hint="install it again")
     return _completed(Result([record.host]), _transact(home, lambda plan: repeat(plan, bundle, record)))
@@ -184,11 +186,11 @@ def rewire(home: Home) -> Result:
     result = Result()
 
     def build(plan: Plan) -> None:
-        records = [one for one in installs_of(plan, own.NAME, None) if "hooks" not in one.without]
+        records = [one for one in installs_of(plan, flex_bundle.NAME, None) if "hooks" not in one.without]
         hooked = [one for one in records if HOSTS[one.host].dialect]
         result.hosts = list(dict.fromkeys(one.host for one in hooked))
         for record in hooked:
-            repeat(plan, own.load(), record)
+            repeat(plan, flex_bundle.load(), record)
 
     return _completed(result, _transact(home, build))
 
@@ -207,7 +209,7 @@ def _transact(home: Home, build: Callable[[Plan], None], *, dry_run: bool = Fals
     def whole(plan: Plan) -> None:
         earlier = list(plan.ledger.installs.values())
         build(plan)
-        review.carry_over(plan, [*earlier, *plan.released, *plan.ledger.installs.values()])
+        codex_reviews.carry_over(plan, [*earlier, *plan.released, *plan.ledger.installs.values()])
 
     return transact(home, whole, dry_run=dry_run)
 

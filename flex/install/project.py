@@ -7,11 +7,12 @@ from pathlib import Path
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.hosts import HOSTS
-from flex.install import disk, own
-from flex.install.edits import Edit, Key
-from flex.install.installs import installs_of, record_for, wants_of
-from flex.install.manifest import Bundle
-from flex.install.plan import Plan
+from flex.install.bundles import flex_bundle
+from flex.install.bundles.manifest import Bundle
+from flex.install.host_install import installs_of, record_for, wants_of
+from flex.install.planning.edits import Edit, Key
+from flex.install.planning.plan import Plan
+from flex.install.storage import disk
 
 
 def project_root(home: Home, start: str, *, search: bool = True) -> str:
@@ -45,11 +46,11 @@ def adopt_project(plan: Plan, bundle: Bundle, project: str, going: set[str]) -> 
         # A bundle that could not be installed here has nothing to adopt; the ledger still has its say.
         with suppress(FlexError):
             edits[host.name] = wants_of(plan.home, bundle, records[host.name]).edits
-            if bundle.name == own.NAME and host.name not in certain:
+            if bundle.name == flex_bundle.NAME and host.name not in certain:
                 # The teammate may have opted in to the memory tool, which the server's entry shows.
                 paths = [edit.path for edit in edits[host.name] if isinstance(edit, Key)]
                 readable = [path for path in paths if os.path.isfile(path) and os.access(path, os.R_OK)]
-                if any(own.MEMORY_TOOL.encode() in (disk.read(path) or b"") for path in readable):
+                if any(flex_bundle.MEMORY_TOOL.encode() in (disk.read(path) or b"") for path in readable):
                     records[host.name].memory_tool = True
                     edits[host.name] = wants_of(plan.home, bundle, records[host.name]).edits
     for name, wanted in edits.items():

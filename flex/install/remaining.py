@@ -4,8 +4,10 @@ from flex.base import phrases
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.hosts import HOSTS, find
-from flex.install import ledger, own, status
-from flex.install.manifest import MANIFEST, Bundle
+from flex.install import status
+from flex.install.bundles import flex_bundle
+from flex.install.bundles.manifest import MANIFEST, Bundle
+from flex.install.storage import ledger
 
 
 def bundle_named(home: Home, given: str) -> Bundle | str:
@@ -23,7 +25,9 @@ def bundle_named(home: Home, given: str) -> Bundle | str:
 def in_projects(home: Home) -> list[str]:
     installs = ledger.load(home).installs.values()
     roots = [
-        one.root for one in installs if one.bundle == own.NAME and one.scope == "project" and status.is_in_use(one)
+        one.root
+        for one in installs
+        if one.bundle == flex_bundle.NAME and one.scope == "project" and status.is_in_use(one)
     ]
     return [
         f"the project {root} still has flex's entries; `flex uninstall --scope project` there removes them"
@@ -43,7 +47,7 @@ def refuse_partial_purge(home: Home, names: list[str]) -> None:
     """Whatever is left in a host after a purge could never be undone, or would start a program that is gone."""
     named = [find(name).name for name in names if name != "all"]
     installs = [one for one in ledger.load(home).installs.values() if one.host and one.scope == "user"]
-    if others := [one for one in installs if one.bundle != own.NAME]:
+    if others := [one for one in installs if one.bundle != flex_bundle.NAME]:
         commands = dict.fromkeys(f"`flex uninstall --bundle {one.bundle}`" for one in others)
         raise FlexError(
             "other bundles are installed, and --purge would delete the record that undoes them; nothing was changed",

@@ -10,14 +10,19 @@ from dataclasses import dataclass
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.hosts import HOSTS
-from flex.install import acceptance, disk, entries, hook_calls, ledger, own, review, spelling, transaction
-from flex.install.backups import Backups
-from flex.install.drafts import ConfigDraft, Draft, describe, open_draft
+from flex.install.apply import transaction
+from flex.install.bundles import flex_bundle
+from flex.install.dotfiles import hook_calls, portable_paths
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import Unfit
-from flex.install.ledger import Claim, Install, Ledger, Record
-from flex.install.program import Layout
-from flex.install.wants import server_files
+from flex.install.planning import server_entries
+from flex.install.planning.file_drafts import ConfigDraft, Draft, describe, open_draft
+from flex.install.program.layout import Layout
+from flex.install.storage import disk, ledger
+from flex.install.storage.backups import Backups
+from flex.install.storage.ledger import Claim, Install, Ledger, Record
+from flex.install.translate.host_edits import server_files
+from flex.install.trust import accept_hooks, codex_reviews
 
 
 @dataclass(frozen=True)
@@ -58,12 +63,12 @@ def unreviewed(home: Home, recorded: Ledger) -> list[Finding]:
     findings = (
         Finding(
             one.host,
-            review.reminder(one, f" in {one.root}" * (one.scope == "project")),
+            codex_reviews.reminder(one, f" in {one.root}" * (one.scope == "project")),
             HOSTS[one.host].programs[0],
             problem=False,
         )
         for one in recorded.installs.values()
-        if is_in_use(one) and review.waiting(home, one)
+        if is_in_use(one) and codex_reviews.waiting(home, one)
     )
     return list(dict.fromkeys(findings))
 
@@ -73,13 +78,15 @@ def held_back(home: Home, recorded: Ledger) -> list[Finding]:
     return [
         Finding(install.host, reason, command_for(install), problem=False)
         for install in recorded.installs.values()
-        if is_in_use(install) and (reason := acceptance.held_back(home, install))
+        if is_in_use(install) and (reason := accept_hooks.held_back(home, install))
     ]
 
 
 def installed_hosts(home: Home) -> list[str]:
     """The hosts that have flex's own bundle, at either scope."""
-    found = {one.host for one in ledger.load(home).installs.values() if one.bundle == own.NAME and is_in_use(one)}
+    found = {
+        one.host for one in ledger.load(home).installs.values() if one.bundle == flex_bundle.NAME and is_in_use(one)
+    }
     return [name for name in HOSTS if name in found]
 
 
@@ -87,15 +94,17 @@ def unrecorded(home: Home) -> Iterator[tuple[str, str]]:
     """Each host and config with an entry that a flex wrote, though not the one with this ledger."""
     recorded = {os.path.realpath(record.named) for record in ledger.load(home).files.values()}
     for host in HOSTS.values():
-        for servers, path, at in server_files(host.scopes["user"], str(host.folder(home)), home, own.NAME, own.NAME):
+        for servers, path, at in server_files(
+            host.scopes["user"], str(host.folder(home)), home, flex_bundle.NAME, flex_bundle.NAME
+        ):
             with suppress(Unfit):
-                launch = entries.launch_of(Document(servers.syntax, disk.read(path)).get(at))
+                launch = server_entries.launch_of(Document(servers.syntax, disk.read(path)).get(at))
                 if launch and "FLEX_HOST" in launch.env and os.path.realpath(path) not in recorded:
                     yield host.name, path
 
 
 def is_own_at_user_scope(install: Install) -> bool:
-    return (install.bundle, install.scope) == (own.NAME, "user")
+    return (install.bundle, install.scope) == (flex_bundle.NAME, "user")
 
 
 def is_in_use(install: Install) -> bool:
@@ -159,7 +168,7 @@ def drifts(home: Home, recorded: Ledger) -> Iterator[Drift]:
 def command_for(install: Install, verb: str = "install") -> str:
     """The command line that repeats an install, or undoes it."""
     words = ["flex", verb, install.host]
-    words += ["--bundle", install.source or install.bundle] if install.bundle != own.NAME else []
+    words += ["--bundle", install.source or install.bundle] if install.bundle != flex_bundle.NAME else []
     if verb == "install":
         # A run that names the host starts from the defaults.
         words += [f"--no-{part}" for part in install.without]
@@ -172,14 +181,14 @@ def command_for(install: Install, verb: str = "install") -> str:
 
 def from_another_home(home: Home, program: str, data: str = "") -> str:
     """Return whichever of an entry's program and data folder lies where the home folder was before it moved."""
-    if spelling.is_in_another_home(program, str(Layout(home).link("flexcell")), home):
+    if portable_paths.is_in_another_home(program, str(Layout(home).link("flexcell")), home):
         return program
-    return data if spelling.is_in_another_home(data, home.data, home) else ""
+    return data if portable_paths.is_in_another_home(data, home.data, home) else ""
 
 
-def _launch(home: Home, install: Install, draft: Draft, claim: Claim) -> entries.Launch | None:
-    launch = entries.launch_of(draft.text.get(claim.at)) if isinstance(draft, ConfigDraft) else None
-    return launch and entries.expanded(launch, HOSTS[install.host], home)
+def _launch(home: Home, install: Install, draft: Draft, claim: Claim) -> server_entries.Launch | None:
+    launch = server_entries.launch_of(draft.text.get(claim.at)) if isinstance(draft, ConfigDraft) else None
+    return launch and server_entries.expanded(launch, HOSTS[install.host], home)
 
 
 def _server_fault(home: Home, install: Install, draft: Draft, claim: Claim) -> str:
@@ -195,14 +204,14 @@ def _server_fault(home: Home, install: Install, draft: Draft, claim: Claim) -> s
 def _is_respelled(home: Home, install: Install, draft: Draft, claim: Claim) -> bool:
     """Whether the entry differs only by a portable spelling of flex's command."""
     launch = _launch(home, install, draft, claim)
-    if not (isinstance(draft, ConfigDraft) and launch and install.bundle == own.NAME):
+    if not (isinstance(draft, ConfigDraft) and launch and install.bundle == flex_bundle.NAME):
         return False
     entry = draft.text.get(claim.at)
-    spelled, path = entries.launch_of(entry), spelling.search_path(HOSTS[install.host], home)
-    if not (spelled and spelling.is_portable(spelled.target) and launch.args == ["serve"]):
+    spelled, path = server_entries.launch_of(entry), portable_paths.search_path(HOSTS[install.host], home)
+    if not (spelled and portable_paths.is_portable(spelled.target) and launch.args == ["serve"]):
         return False
-    is_whole = claim.parts.keys() <= entries.parts(entry).keys()
-    return is_whole and spelling.starts(launch.target, install.command, path, any_flex=True)
+    is_whole = claim.parts.keys() <= server_entries.parts(entry).keys()
+    return is_whole and portable_paths.starts(launch.target, install.command, path, any_flex=True)
 
 
 def _hook_calls(home: Home, install: Install, draft: Draft, claim: Claim) -> list[hook_calls.Call]:
@@ -223,7 +232,7 @@ def _hook_fault(home: Home, install: Install, calls: list[hook_calls.Call]) -> s
     """An entry exits 0 when its program is gone, so nothing else would tell."""
     if install.scope == "project":
         return ""
-    working = [call for call in calls if spelling.locate(call.program, home.env.get("PATH", ""))]
+    working = [call for call in calls if portable_paths.locate(call.program, home.env.get("PATH", ""))]
     if not working:
         return f"starts {calls[0].program or calls[0].spelled}, which does not exist or cannot be run"
     return _home_fault(home, install, working[0].program, working[0].data)

@@ -9,9 +9,9 @@ if TYPE_CHECKING:
 
 def read(path: str, syntax: str) -> Any:
     """None for a file that does not parse, which the doctor reports elsewhere."""
-    from flex.install import disk
     from flex.install.formats.document import Document
     from flex.install.formats.syntax import Unfit
+    from flex.install.storage import disk
 
     try:
         return Document(syntax, disk.read(path)).data

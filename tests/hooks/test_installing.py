@@ -10,7 +10,8 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.bundle import Bundle, Hook
 from flex.bundle import install as install_bundle
-from flex.install import installer, own
+from flex.install import installer
+from flex.install.bundles import flex_bundle
 from tests.hooks.firing import FILES, add, context, fire, lines, payload, says, shell
 from tests.install.configs import dig, install, parse, run, run_json
 from tests.support import BIN, OUTER_ENV
@@ -86,7 +87,7 @@ def test_the_lines_in_hosts_configs_are_those_that_were_released(home, monkeypat
 def test_on_windows_an_entry_is_written_for_its_hosts_shell(home):
     windows = Home({"USERPROFILE": str(home.path)}, "win32")
 
-    installer.install(windows, own.load(), ["claude-code", "codex", "cursor"], command="/it's/flexcell")
+    installer.install(windows, flex_bundle.load(), ["claude-code", "codex", "cursor"], command="/it's/flexcell")
 
     assert lines(home / ".claude/settings.json", "Stop")[0].endswith("|| true")
     assert lines(home / ".codex/hooks.json", "Stop") == [

@@ -7,7 +7,8 @@ import pytest
 from flex.base.errors import UsageError
 from flex.base.home import Home
 from flex.hosts import HOSTS, find
-from flex.install import installer, own
+from flex.install import installer
+from flex.install.bundles import flex_bundle
 from tests.install.configs import USER, install, parse, run, run_json
 from tests.support import REPO
 
@@ -20,7 +21,7 @@ def written(home, host, platform="linux", **variables):
     env = {"HOME": str(home.path), "USERPROFILE": str(home.path)}
     env |= {name: value.replace("~", str(home.path)) for name, value in variables.items()}
     without = ["skills", "instructions", "approve", "hooks"]
-    result = installer.install(Home(env, platform), own.load(), [host], without=without)
+    result = installer.install(Home(env, platform), flex_bundle.load(), [host], without=without)
     return [str(change.path.relative_to(home.path)) for change in result.changes]
 
 

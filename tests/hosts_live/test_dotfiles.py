@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from flex.base.home import Home
-from flex.install.program import Layout
+from flex.install.program.layout import Layout
 from tests.hosts_live.codex_review import review
 from tests.hosts_live.dialects import Say
 from tests.hosts_live.hosts import CLAUDE_CODE, CODEX, GEMINI, OPENCODE, each

@@ -10,9 +10,9 @@ from flex.base.home import Home
 from flex.bundle import Bundle, Server, Skipped, install, uninstall
 from flex.hosts import HOSTS
 from flex.install import installer
-from flex.install.edits import Item
-from flex.install.ledger import Install
-from flex.install.transaction import transact
+from flex.install.apply.transaction import transact
+from flex.install.planning.edits import Item
+from flex.install.storage.ledger import Install
 from tests.install.configs import PROJECT, USER, lived_in, parse, run, run_json, servers
 
 MANIFEST = """\

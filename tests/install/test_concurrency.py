@@ -9,7 +9,8 @@ import pytest
 
 from flex.base.errors import FlexError
 from flex.bundle import Bundle, Server, install, uninstall
-from flex.install import disk, host_locks
+from flex.install.apply import host_locks
+from flex.install.storage import disk
 from tests.install.configs import USER, lived_in, parse, servers
 
 HOSTS = ["claude-code", "codex"]

@@ -11,7 +11,8 @@ import pytest
 
 from flex import FlexError, bundle
 from flex.base.home import Home
-from flex.install import own, status
+from flex.install import status
+from flex.install.bundles import flex_bundle
 from tests.install.configs import USER, install, lived_in, parse, run, servers
 
 HOSTS = ["claude-code", "codex"]
@@ -63,11 +64,11 @@ def killed_at(number, act):
 
 
 def installing():
-    bundle.install(own.load(), HOSTS)
+    bundle.install(flex_bundle.load(), HOSTS)
 
 
 def uninstalling():
-    bundle.uninstall(own.load(), HOSTS)
+    bundle.uninstall(flex_bundle.load(), HOSTS)
 
 
 def assert_each_file_is_old_or_new(home, *states):
@@ -128,7 +129,7 @@ def test_a_hard_linked_config_keeps_both_names_through_any_kill(home, before):
     before = home.snapshot()
     for number in itertools.count():
         was_killed = killed_at(
-            number, lambda: bundle.install(own.load(), ["codex"], without=["skills", "instructions"])
+            number, lambda: bundle.install(flex_bundle.load(), ["codex"], without=["skills", "instructions"])
         )
         assert set(servers(home.path, "codex")) in ({"docs"}, {"docs", "flex"})
         assert (home / "dotfiles/codex.toml").samefile(home / ".codex/config.toml")

@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from flex.install.entries import launch_of
+from flex.install.planning.server_entries import launch_of
 from tests.install.configs import install, parse, run, servers
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from flex.base.home import Home
 from flex.hosts import HOSTS
-from flex.install.program import Layout
+from flex.install.program.layout import Layout
 from tests.hooks.firing import FILES, add, context, fire, lines, says, shell
 from tests.install.configs import USER, argv, install, lived_in, parse, run, run_json, servers, stamps
 from tests.support import BIN, ScratchHome

@@ -10,9 +10,10 @@ import pytest
 
 from flex import bundle
 from flex.base.home import Home
-from flex.install import entries, purge
+from flex.install import purge
 from flex.install.formats.document import Document
-from flex.install.program import stable_command
+from flex.install.planning import server_entries
+from flex.install.program.layout import stable_command
 from tests.install.configs import SKILL, USER, install, parse, run, run_json
 from tests.support import REPO
 
@@ -74,7 +75,7 @@ def test_a_yaml_value_keeps_its_spelling_when_its_entry_is_written_again(home, v
 
 @pytest.mark.parametrize(("word", "enabled"), [("false", False), ("no", False), ("Off", False), ("yes", True)])
 def test_an_entry_can_be_switched_off_in_any_of_yamls_words(word, enabled):
-    assert entries.launch_of(Document("yaml", f"command: x\nenabled: {word}".encode()).data).enabled is enabled
+    assert server_entries.launch_of(Document("yaml", f"command: x\nenabled: {word}".encode()).data).enabled is enabled
 
 
 def test_lines_in_a_second_copy_of_the_block_stay(home):

@@ -10,7 +10,8 @@ from msgspec import inspect
 from flex.cell import kinds, registry, schema
 from flex.cell.cell import Cell
 from flex.hub import hubs, manifest
-from flex.install import ledger, transaction
+from flex.install.apply import transaction
+from flex.install.storage import ledger
 from flex.serve.service.relay import state
 from flex.team import node
 from flex.team.server import backup, store

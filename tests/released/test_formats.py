@@ -11,7 +11,7 @@ import pytest
 import flex as flex_api
 from flex.base.home import Home
 from flex.hooks import registry as hooks
-from flex.install import ledger
+from flex.install.storage import ledger
 from tests.install.configs import run
 from tests.released import saved, shapes
 from tests.support import REPO

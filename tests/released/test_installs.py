@@ -54,7 +54,7 @@ def test_uninstall_gives_back_the_original_bytes(release, home, monkeypatch, sin
 
 @pytest.mark.parametrize("is_upgraded", [False, True])
 def test_a_machine_without_the_ledger_knows_what_the_release_wrote(release, home, is_upgraded):
-    """If this fails for a new release, add its digests to flex/install/released.py."""
+    """If this fails for a new release, add its digests to flex/install/dotfiles/released_digests.py."""
     before = ScratchHome(release.folder / "before")
     run("uninstall", "--bundle", "tickets")
     shutil.rmtree(home / ".flex")

@@ -20,7 +20,7 @@ PYTHON = Path(sys._base_executable)
 APP = """
 import json, sys
 from flex.base.home import Home
-from flex.install.program import remove_program, stable_command
+from flex.install.program.layout import remove_program, stable_command
 
 def run(arguments):
     if arguments == ["wait"]:

@@ -14,7 +14,7 @@ from flex.bundle import Hook, Server
 from flex.hook import Event, Reply
 from flex.hosts import HOSTS
 from flex.hosts.dialect import EVENTS
-from flex.install.manifest import _Manifest
+from flex.install.bundles.manifest import _Manifest
 from flex.kinds import KINDS
 from flex.net import Client
 from flex.query.api import Connection

@@ -22,8 +22,8 @@ from flex.hooks.rehearsal import MEMORY_AT, SHELL, Sample, rehearse, tool_for
 from flex.hosts import HOSTS, find
 from flex.hosts.dialect import EVENTS, MEMORY_EVENTS, TOOL_EVENTS, Plugin
 from flex.install import installer
+from flex.install.bundles.manifest import HOOK_SECONDS, MAX_HOOK_SECONDS, Hook, hook_faults, script_at, stored_hook
 from flex.install.installer import Result
-from flex.install.manifest import HOOK_SECONDS, MAX_HOOK_SECONDS, Hook, hook_faults, script_at, stored_hook
 from flex.recall import switches
 
 command = typer.Typer(no_args_is_help=True, help="Write a hook once for every host, and control flex's own.")

@@ -7,7 +7,11 @@ from flex.base.home import Home
 from flex.cli.options import Json
 from flex.cli.output import emit, note, say
 from flex.hosts import HOSTS, Host
-from flex.install import ledger, own, shapes, status, transaction
+from flex.install import status
+from flex.install.apply import transaction
+from flex.install.bundles import flex_bundle
+from flex.install.storage import ledger
+from flex.install.translate import server_shapes
 
 
 def command(as_json: Json = False) -> None:
@@ -26,7 +30,7 @@ def command(as_json: Json = False) -> None:
                 "name": host.name,
                 "title": host.title,
                 "detected": host.detected(home),
-                "installed": own.NAME in bundles,
+                "installed": flex_bundle.NAME in bundles,
                 "drifted": host.name in drifted,
                 "bundles": bundles,
                 "supports": _supports(host),
@@ -47,7 +51,8 @@ def _supports(host: Host) -> list[str]:
     offered = {
         "stdio": True,
         "http": any(servers.http for servers in user.servers),
-        "approval": user.approval or any(each.trust or shapes.takes_approvals(each.stdio) for each in user.servers),
+        "approval": user.approval
+        or any(each.trust or server_shapes.takes_approvals(each.stdio) for each in user.servers),
         "hooks": user.hooks,
         "skills": user.skills,
         "instructions": user.instructions,

@@ -10,9 +10,11 @@ from flex.cli.installing import Scope, ScopeOption
 from flex.cli.options import DryRun, Json, NoEmbed
 from flex.cli.output import emit, say
 from flex.hosts import HOSTS
-from flex.install import installer, ledger, own, status
+from flex.install import installer, status
+from flex.install.bundles import flex_bundle
+from flex.install.bundles.manifest import Bundle
 from flex.install.installer import Result
-from flex.install.manifest import Bundle
+from flex.install.storage import ledger
 
 FIRST_PROMPT = "Use flex to tell me what I worked on this week."
 
@@ -57,7 +59,7 @@ def command(
 ) -> None:
     """Connect your coding agents to flex, or to another tool's bundle."""
     home = Home()
-    chosen = own.load() if bundle is None else Bundle.load(home.expand(bundle))
+    chosen = flex_bundle.load() if bundle is None else Bundle.load(home.expand(bundle))
     left_out = {
         "mcp": no_mcp,
         "hooks": no_hooks,
@@ -65,7 +67,7 @@ def command(
         "instructions": no_instructions,
         "approve": no_approve,
     }
-    repeated = (upgrade or not hosts) and chosen.name == own.NAME and bool(status.installed_hosts(home))
+    repeated = (upgrade or not hosts) and chosen.name == flex_bundle.NAME and bool(status.installed_hosts(home))
     result = installer.install(
         home,
         chosen,
@@ -84,17 +86,22 @@ def command(
             "found no agent to connect. Run `flex install` again once you have one, or name it: "
             f"`flex install HOST`, with one of {', '.join(HOSTS)}"
         )
-    if hosts in (None, [], ["all"]) and not (repeated or upgrade) and scope is Scope.user and chosen.name == own.NAME:
+    if (
+        hosts in (None, [], ["all"])
+        and not (repeated or upgrade)
+        and scope is Scope.user
+        and chosen.name == flex_bundle.NAME
+    ):
         result.notices += [
             f"left {host.title} alone, since other people may chat with it; `flex install {name}` connects it"
             for name, host in HOSTS.items()
             if host.named_only and name not in result.hosts and host.detected(home)
         ]
-    if chosen.name != own.NAME and not dry_run:
+    if chosen.name != flex_bundle.NAME and not dry_run:
         # No refusal, since the server may be built after the bundle is installed.
         drifts = status.drifts(home, ledger.load(home))
         result.notices += [drift.reason for drift in drifts if drift.vital and drift.install.bundle == chosen.name][:1]
-    if chosen.name == own.NAME and not dry_run:
+    if chosen.name == flex_bundle.NAME and not dry_run:
         result.notices += [
             f"{finding.reason}; review it, then run: {finding.next}"
             for finding in status.held_back(home, ledger.load(home))
@@ -107,7 +114,7 @@ def command(
         if result.changes and result.hosts
         else []
     )
-    if chosen.name == own.NAME and result.hosts and not dry_run:
+    if chosen.name == flex_bundle.NAME and result.hosts and not dry_run:
         from flex.cli import bootstrap, notes
 
         notes.after_install(home, installing.project_of(home, scope))

@@ -11,9 +11,11 @@ from flex.cli import completing, installing
 from flex.cli.installing import Scope, ScopeOption
 from flex.cli.options import DryRun, Json, Yes
 from flex.cli.output import confirm, emit, say
-from flex.install import installer, own, program, remaining, status
+from flex.install import installer, remaining, status
 from flex.install import purge as data
+from flex.install.bundles import flex_bundle
 from flex.install.installer import Result
+from flex.install.program import layout
 
 _IRREPLACEABLE = {
     "config.toml": "your settings",
@@ -49,21 +51,21 @@ def command(
             raise UsageError("--purge removes all of flex", hint="run it without --bundle and --scope")
         _purge(home, hosts or [], dry_run=dry_run, yes=yes, as_json=as_json)
         return
-    chosen = own.load() if bundle is None else remaining.bundle_named(home, bundle)
+    chosen = flex_bundle.load() if bundle is None else remaining.bundle_named(home, bundle)
     name = chosen if isinstance(chosen, str) else chosen.name
     result = installer.uninstall(home, chosen, hosts or [], project=installing.project_of(home, scope), dry_run=dry_run)
-    if name == own.NAME and not dry_run and os.path.isdir(home.data):
+    if name == flex_bundle.NAME and not dry_run and os.path.isdir(home.data):
         from flex.cli import bootstrap, notes
 
         notes.after_uninstall(home, installing.project_of(home, scope))
         bootstrap.after_uninstall(home, last=not status.installed_hosts(home))
-    if name == own.NAME and not dry_run and scope is Scope.user:
+    if name == flex_bundle.NAME and not dry_run and scope is Scope.user:
         result.notices += remaining.in_projects(home) + remaining.unrecorded(home)
     if as_json:
         emit(installing.summary(result, name, scope, dry_run=dry_run))
         return
     _show(home, result, name, dry_run=dry_run)
-    if name == own.NAME and result.hosts and not dry_run and os.path.isdir(home.path("cells")):
+    if name == flex_bundle.NAME and result.hosts and not dry_run and os.path.isdir(home.path("cells")):
         say(f"Your history stays in {home.shorten(home.data)}; `flex uninstall --purge` deletes it.")
 
 
@@ -73,7 +75,7 @@ def _purge(home: Home, names: list[str], *, dry_run: bool, yes: bool, as_json: b
     remaining.refuse_partial_purge(home, names)
     data.check_projects(home)
     result = installer.uninstall_everything(home, dry_run=True)
-    in_projects, removed = remaining.in_projects(home), data.data_paths(home) + program.program_paths(home)
+    in_projects, removed = remaining.in_projects(home), data.data_paths(home) + layout.program_paths(home)
     if not dry_run:
         from flex.cli import bootstrap
 
@@ -82,7 +84,7 @@ def _purge(home: Home, names: list[str], *, dry_run: bool, yes: bool, as_json: b
         result = installer.uninstall_everything(home)
         result.notices = [text.partition("; the file as it was is kept")[0] for text in result.notices]
         removed = data.remove_data(home)
-        removed += program.remove_program(home)
+        removed += layout.remove_program(home)
     result.notices += in_projects
     if os.path.isdir(home.path("notes")):
         result.notices.append(f"your own notes stay in {home.shorten(home.path('notes'))}")
@@ -91,10 +93,10 @@ def _purge(home: Home, names: list[str], *, dry_run: bool, yes: bool, as_json: b
         for folder in downloads(home)
     ]
     if as_json:
-        emit(installing.summary(result, own.NAME, Scope.user, dry_run=dry_run) | {"purged": removed})
+        emit(installing.summary(result, flex_bundle.NAME, Scope.user, dry_run=dry_run) | {"purged": removed})
         return
     if result.hosts or not removed:
-        _show(home, result, own.NAME, dry_run=dry_run)
+        _show(home, result, flex_bundle.NAME, dry_run=dry_run)
     else:
         installing.show_changes(home, result, dry_run=dry_run)
         installing.show_notices(home, result)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from flex.base import limits
-from flex.install.formats.listing import Listing, Member, Render
+from flex.install.formats.brackets import Listing, Member, Render
 from flex.install.formats.syntax import (
     KeyPath,
     Syntax,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from flex.base import limits
-from flex.install.formats.listing import Listing, Member
+from flex.install.formats.brackets import Listing, Member
 from flex.install.formats.syntax import (
     KeyPath,
     Syntax,

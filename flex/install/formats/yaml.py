@@ -11,7 +11,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
 from flex.base import limits
-from flex.install.formats.listing import Listing, Member
+from flex.install.formats.brackets import Listing, Member
 from flex.install.formats.syntax import (
     KeyPath,
     Syntax,

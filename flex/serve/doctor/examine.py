@@ -11,16 +11,21 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import registry
 from flex.hosts import HOSTS, Host
-from flex.install import disk, entries, installer, ledger, lexer, own, spelling, status, transaction
-from flex.install.entries import Launch
+from flex.install import installer, lexer, status
+from flex.install.apply import transaction
+from flex.install.bundles import flex_bundle
+from flex.install.dotfiles import portable_paths
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import KeyPath, Unfit
 from flex.install.installer import Result
-from flex.install.ledger import Install
-from flex.install.program import stable_command
+from flex.install.planning import server_entries
+from flex.install.planning.server_entries import Launch
+from flex.install.program.layout import stable_command
 from flex.install.project import project_root
 from flex.install.status import Finding
-from flex.install.wants import server_files
+from flex.install.storage import disk, ledger
+from flex.install.storage.ledger import Install
+from flex.install.translate.host_edits import server_files
 from flex.query.caller import Access
 from flex.serve.doctor import hooks
 from flex.serve.doctor import hosts as doctor_hosts
@@ -103,7 +108,7 @@ def _examine_host(
     installs = {
         owner: one
         for owner, one in recorded.installs.items()
-        if (one.bundle, one.host) == (own.NAME, host.name) and status.is_in_use(one)
+        if (one.bundle, one.host) == (flex_bundle.NAME, host.name) and status.is_in_use(one)
     }
     sites = [
         _Site(record.named, record.syntax, claim.at, install.root * (install.scope == "project"))
@@ -116,7 +121,7 @@ def _examine_host(
     # Hosts share project files, so an entry there says nothing of a host that this machine does not have.
     roots = {"user": str(host.folder(home))} | ({"project": project} if is_named or host.detected(home) else {})
     for scope in [scope for scope in host.scopes if roots.get(scope)]:
-        files = server_files(host.scopes[scope], roots[scope], home, own.NAME, own.NAME)
+        files = server_files(host.scopes[scope], roots[scope], home, flex_bundle.NAME, flex_bundle.NAME)
         sites += [_Site(path, servers.syntax, at, project * (scope == "project")) for servers, path, at in files]
     found: dict[str, dict[str, Any]] = {}
     for site in dict.fromkeys(sites):
@@ -131,7 +136,7 @@ def _examine_host(
         if (entry := document.get(site.at)) is not None:
             found[site.path] = entry if isinstance(entry, dict) else {}
             command = next((one.command for one in installs.values() if site in ours and one.command), "")
-            yield from _prove(host, home, site, entries.launch_of(entry), command, proofs)
+            yield from _prove(host, home, site, server_entries.launch_of(entry), command, proofs)
     if found:
         in_project = any(site.project == project and site.path in found for site in sites if project)
         yield from doctor_hosts.findings(doctor_hosts.Setting(host, home, project or home.user, in_project, found))
@@ -152,10 +157,10 @@ def _prove(
         return
     # What a variable stands for may be a secret, so the entry is shown as it is spelt.
     shown = _program_of(launch.target)
-    launch = entries.expanded(launch, host, home)
+    launch = server_entries.expanded(launch, host, home)
     env = _environment(host, home, site)
     if not os.path.dirname(launch.target):
-        env["PATH"] = spelling.search_path(host, home)
+        env["PATH"] = portable_paths.search_path(host, home)
     command = _resolve(launch.target, env, site.project or home.user)
     if command is None:
         reason = f"{named}: the entry {'.'.join(site.at)} starts {shown}, which does not exist or cannot be run"
@@ -163,7 +168,9 @@ def _prove(
         yield Finding(host.name, reason, "put flexcell's folder (~/.local/bin) on PATH" if bare else reinstall)
         return
     # A cloned repository could make even the real flex run its code, through the arguments or the environment.
-    is_plain = launch.args == ["serve"] and not (site.project and launch.env.keys() - {"FLEX_HOST", own.MEMORY_TOOL})
+    is_plain = launch.args == ["serve"] and not (
+        site.project and launch.env.keys() - {"FLEX_HOST", flex_bundle.MEMORY_TOOL}
+    )
     if not (is_plain and _is_flex(command, home, site.project)):
         how = "which is not flex as flex installs it" if is_plain else "but not as flex installs it"
         reason = f"{named}: the entry starts {shown}, {how}, so it was not started"
@@ -220,7 +227,7 @@ def _resolve(target: str, env: dict[str, str], folder: str) -> str | None:
 
 def _program_of(target: str) -> str:
     """Some people put a whole shell line there, with its secrets. A path may hold spaces too."""
-    if os.path.isabs(target) and (os.path.lexists(target) or own.is_command(target)):
+    if os.path.isabs(target) and (os.path.lexists(target) or flex_bundle.is_command(target)):
         return target
     return next((word for word in target.split() if "=" not in word), "a command")
 
@@ -229,7 +236,7 @@ def _is_flex(command: str, home: Home, project: str) -> bool:
     with suppress(FlexError, OSError):
         if os.path.samefile(command, stable_command(home)):
             return True
-    if not own.is_command(command) or (
+    if not flex_bundle.is_command(command) or (
         project and disk.is_within(os.path.realpath(command), os.path.realpath(project))
     ):
         return False

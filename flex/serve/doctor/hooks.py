@@ -12,8 +12,8 @@ from flex.hooks import faults
 from flex.hooks.registry import Registry
 from flex.hosts import HOSTS
 from flex.install import status
-from flex.install.ledger import Ledger
 from flex.install.status import Finding
+from flex.install.storage.ledger import Ledger
 from flex.serve.host_settings import at, read
 
 DAYS = 7

@@ -8,7 +8,7 @@ from typing import Any
 
 from flex.base.home import Home
 from flex.hosts import Host
-from flex.install import own
+from flex.install.bundles import flex_bundle
 from flex.install.status import Finding
 from flex.serve.host_settings import at, read
 
@@ -51,10 +51,10 @@ def _claude_code(setting: Setting) -> Iterator[Finding]:
             yield setting.finding(reason, "correct that setting")
     path, state = setting.user_config()
     project = at(state, "projects", setting.folder)
-    if at(project, "mcpServers", own.NAME):
+    if at(project, "mcpServers", flex_bundle.NAME):
         reason = f"in {setting.folder}, a local server named flex in {setting.home.shorten(path)} starts in its place"
         yield setting.finding(reason, "claude mcp remove --scope local flex", problem=False)
-    if own.NAME in (at(project, "disabledMcpServers") or ()):
+    if flex_bundle.NAME in (at(project, "disabledMcpServers") or ()):
         yield setting.finding(f"flex is switched off in {setting.folder}", "enable it with /mcp", problem=False)
     trusted = any(at(state, "projects", one, "hasTrustDialogAccepted") for one in setting.folder_and_parents())
     if setting.has_project_entry and not trusted:

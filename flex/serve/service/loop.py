@@ -17,7 +17,7 @@ from flex.base.locks import Lock
 from flex.cell import registry, store
 from flex.cell.rescan.background import due_cells
 from flex.history.derive import update
-from flex.install.program import stable_command
+from flex.install.program.layout import stable_command
 from flex.kinds import KINDS
 from flex.serve.service import state, tidier
 from flex.serve.service.children import Backoff, Child

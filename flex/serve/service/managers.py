@@ -10,7 +10,7 @@ from typing import Protocol
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.install.program import stable_command
+from flex.install.program.layout import stable_command
 
 CALL_SECONDS = 20
 SETTINGS = (

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from flex.base.home import Home
-from flex.install import hook_entries, own
-from flex.install.spelling import SHELL_WORD, in_shell
+from flex.install.bundles import flex_bundle
+from flex.install.dotfiles.portable_paths import SHELL_WORD, in_shell
+from flex.install.planning import hook_entries
 
 LINE_KEYS = ("command", "bash", "powershell")
 
@@ -43,7 +44,7 @@ class Call:
 
     def is_flex(self, chosen: str) -> bool:
         """`chosen` is the command that flex writes, which `--command` may have given any name."""
-        return self.program == chosen or own.is_command(self.spelled.strip("'\"").replace("\\", "/"))
+        return self.program == chosen or flex_bundle.is_command(self.spelled.strip("'\"").replace("\\", "/"))
 
 
 def calls(entries: Any, home: Home) -> Iterator[Call]:

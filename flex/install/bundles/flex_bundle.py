@@ -6,8 +6,8 @@ from pathlib import Path
 
 from flex.base.home import Home
 from flex.hosts import HOSTS, Host
-from flex.install.edits import File
-from flex.install.manifest import Bundle
+from flex.install.bundles.manifest import Bundle
+from flex.install.planning.edits import File
 
 NAME = "flex"
 MEMORY_TOOL = "FLEX_MEMORY_TOOL"
@@ -23,7 +23,7 @@ def load() -> Bundle:
 
 def shipped(folder: str) -> Path:
     """A wheel holds such a folder inside the package; a checkout has it beside."""
-    package = Path(__file__).resolve().parent.parent
+    package = Path(__file__).resolve().parents[2]
     return package / folder if (package / folder).is_dir() else package.parent / folder
 
 

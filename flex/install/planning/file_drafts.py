@@ -5,14 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from flex.install import disk, entries, hook_entries
-from flex.install.backups import Backups
-from flex.install.diff import words_of
-from flex.install.edits import MARKDOWN, WHOLE, Block, Edit, File, Item, Key, Setting
 from flex.install.formats.document import Document, digest
 from flex.install.formats.markdown import Markdown, lines_of
 from flex.install.formats.syntax import KeyPath, Unfit
-from flex.install.ledger import Claim, Made, Record
+from flex.install.planning import hook_entries, server_entries
+from flex.install.planning.diff import words_of
+from flex.install.planning.edits import MARKDOWN, WHOLE, Block, Edit, File, Item, Key, Setting
+from flex.install.storage import disk
+from flex.install.storage.backups import Backups
+from flex.install.storage.ledger import Claim, Made, Record
 
 State = Literal["intact", "edited", "broken", "missing", "foreign"]
 """`edited` by the user but sound; `broken` but still ours; `foreign`: something else now has its name."""
@@ -116,9 +117,9 @@ class ConfigDraft(_TextDraft):
             return "intact"
         if claim.kind == "setting":
             return "edited"
-        if not set(claim.marks) & set(entries.marks(value)):
+        if not set(claim.marks) & set(server_entries.marks(value)):
             return "foreign"
-        return "broken" if entries.is_broken(value, claim.parts) else "edited"
+        return "broken" if server_entries.is_broken(value, claim.parts) else "edited"
 
     def put(self, edit: Key | Item | Setting, wanted: Claim, held: Claim | None, *, force: bool) -> Claim | None:
         value = self.text.get(edit.at)
@@ -140,11 +141,11 @@ class ConfigDraft(_TextDraft):
             if value:
                 self.notices.append(f"{edit.path}: {'.'.join(edit.at)} was {value}; uninstalling gives it back")
         elif held and self.state(held) != "foreign":
-            merged = entries.merge(value, held.parts, edit.value)
-            if force and entries.additions(value, held.parts):
+            merged = server_entries.merge(value, held.parts, edit.value)
+            if force and server_entries.additions(value, held.parts):
                 merged = edit.value
                 self._keep_copy(f"--force undid your changes to {describe(wanted)}")
-            elif entries.loses_launch(value, held.parts, merged):
+            elif server_entries.loses_launch(value, held.parts, merged):
                 self._keep_copy(f"{describe(wanted)} started a command that flex had not written, and was reset")
             if digest(merged) == digest(value):
                 wanted.borrowed = held.borrowed
@@ -174,7 +175,7 @@ class ConfigDraft(_TextDraft):
         elif claim.kind == "setting":
             self._unset(claim, state)
         else:
-            if state != "missing" and (added := entries.additions(value, claim.parts)):
+            if state != "missing" and (added := server_entries.additions(value, claim.parts)):
                 self._keep_copy(f"{describe(claim)} went with your changes to it ({', '.join(added)})")
             if self.before is not None and (theirs := self._replaced(claim)) is not None:
                 self.text.put(claim.at, theirs)
@@ -324,7 +325,7 @@ def open_draft(path: str, record: Record, backups: Backups) -> Draft:
 def claim_for(edit: Edit) -> Claim:
     match edit:
         case Key():
-            parts, marks = entries.parts(edit.value), entries.marks(edit.value)
+            parts, marks = server_entries.parts(edit.value), server_entries.marks(edit.value)
             return Claim("key", edit.at, digest(edit.value), parts=parts, marks=marks)
         case Item():
             return Claim("item", edit.at, digest(edit.value), marks=hook_entries.marks([edit.value]))

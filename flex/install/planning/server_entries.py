@@ -8,7 +8,7 @@ from typing import Any
 
 from flex.base.home import Home
 from flex.hosts import HOSTS, Host
-from flex.install import spelling
+from flex.install.dotfiles import portable_paths
 from flex.install.formats.document import digest
 from flex.install.formats.syntax import KeyPath
 
@@ -57,7 +57,7 @@ def expanded(launch: Launch, host: Host, home: Home) -> Launch:
     """Return the launch as the host would make it. In an absolute path, flex has escaped any `$`."""
 
     def value(text: str) -> str:
-        return text if os.path.isabs(text) else spelling.in_entry(text, host, home)
+        return text if os.path.isabs(text) else portable_paths.in_entry(text, host, home)
 
     env = {name: value(text) for name, text in launch.env.items()}
     return Launch(value(launch.target), launch.args, env, launch.enabled)

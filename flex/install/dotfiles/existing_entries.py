@@ -11,14 +11,25 @@ from dataclasses import dataclass, replace
 
 from flex.base.home import Home
 from flex.hosts import HOSTS
-from flex.install import entries, hook_calls, ledger, own, released, spelling
-from flex.install.drafts import ConfigDraft, Draft, MarkdownDraft, block_digest, claim_for, content_digest, describe
-from flex.install.edits import Block, Edit, File, Item, Key, Setting
+from flex.install.bundles import flex_bundle
+from flex.install.dotfiles import hook_calls, portable_paths, released_digests
+from flex.install.dotfiles.keep_spelling import data_folder
 from flex.install.formats.document import digest
 from flex.install.formats.syntax import Unfit
-from flex.install.ledger import Claim, Install
-from flex.install.plan import Plan
-from flex.install.respell import data_folder
+from flex.install.planning import server_entries
+from flex.install.planning.edits import Block, Edit, File, Item, Key, Setting
+from flex.install.planning.file_drafts import (
+    ConfigDraft,
+    Draft,
+    MarkdownDraft,
+    block_digest,
+    claim_for,
+    content_digest,
+    describe,
+)
+from flex.install.planning.plan import Plan
+from flex.install.storage import ledger
+from flex.install.storage.ledger import Claim, Install
 
 # The manual has users set FLEX_HOST in their own entry for these hosts, which give no name. There the entry is
 # signed only if the config lists flex's plugin too, and not by this ledger's doing.
@@ -110,11 +121,11 @@ class Traces:
             self.found.append(Trace(edit, draft, claim, is_signed=False))
 
     def _file(self, edit: File, draft: Draft) -> None:
-        content, is_own = draft.before or b"", self.install.bundle == own.NAME
-        mark = released.fingerprint(content)
-        if mark == released.fingerprint(edit.content) or (is_own and mark in released.FILES):
+        content, is_own = draft.before or b"", self.install.bundle == flex_bundle.NAME
+        mark = released_digests.fingerprint(content)
+        if mark == released_digests.fingerprint(edit.content) or (is_own and mark in released_digests.FILES):
             # Anyone may copy another bundle's skill by hand, but a plugin's code is flex's.
-            is_signed = is_own or bool(released.settings_in(content))
+            is_signed = is_own or bool(released_digests.settings_in(content))
             self.found.append(Trace(edit, draft, Claim("file", (), content_digest(content)), is_signed))
 
     def _block(self, edit: Block, draft: MarkdownDraft) -> None:
@@ -122,13 +133,16 @@ class Traces:
         if lines is None:
             return
         claim = claim_for(edit)
-        if self.install.bundle == own.NAME and released.short(block_digest(lines)) in released.BLOCKS:
+        if (
+            self.install.bundle == flex_bundle.NAME
+            and released_digests.short(block_digest(lines)) in released_digests.BLOCKS
+        ):
             claim = claim_for(replace(edit, text="\n".join(lines)))
         elif draft.state(claim) == "edited":
-            if draft.held(claim) or (self.install.bundle, self.install.scope) != (own.NAME, "user"):
+            if draft.held(claim) or (self.install.bundle, self.install.scope) != (flex_bundle.NAME, "user"):
                 return
             written = [digest(line.split()) for line in lines]
-            claim.parts |= {line: "" for line in written if released.short(line) in released.LINES}
+            claim.parts |= {line: "" for line in written if released_digests.short(line) in released_digests.LINES}
         self.found.append(Trace(edit, draft, claim, is_signed=True))
 
     def _hook(self, edit: Item, draft: ConfigDraft) -> None:
@@ -144,18 +158,18 @@ class Traces:
                 if draft.held(claim) is None:
                     self._note_data_folder(call.data)
                 # The entry that bundles share says nothing of any one of them but flex.
-                is_signed = self.install.bundle == own.NAME or bool(call.options)
+                is_signed = self.install.bundle == flex_bundle.NAME or bool(call.options)
                 self.found.append(Trace(edit, draft, claim, is_signed))
 
     def _server(self, edit: Key, draft: ConfigDraft) -> None:
         claim, entry = claim_for(edit), draft.text.get(edit.at)
         is_same = draft.state(claim) == "intact"
-        theirs, ours = entries.launch_of(entry), entries.launch_of(edit.value)
+        theirs, ours = server_entries.launch_of(entry), server_entries.launch_of(edit.value)
         if theirs is None or ours is None or "mcp" in self.install.without:
             return
         is_flex = (
-            self.install.bundle == own.NAME
-            and (own.is_command(theirs.target) or theirs.target == ours.target)
+            self.install.bundle == flex_bundle.NAME
+            and (flex_bundle.is_command(theirs.target) or theirs.target == ours.target)
             and theirs.args in (ours.args, ["serve"])
             and theirs.env.get("FLEX_HOST") == self._host.name
         )
@@ -165,19 +179,19 @@ class Traces:
             return
         held = draft.held(claim)
         if held is None:
-            self._note_data_folder(spelling.in_entry(theirs.env.get("FLEX_HOME", ""), self._host, self._home))
-            self.has_memory_tool = own.MEMORY_TOOL in theirs.env
+            self._note_data_folder(portable_paths.in_entry(theirs.env.get("FLEX_HOME", ""), self._host, self._home))
+            self.has_memory_tool = flex_bundle.MEMORY_TOOL in theirs.env
         elif not held.borrowed:
             claim.digest, claim.parts = held.digest, dict(held.parts)
-        claim.marks = list(dict.fromkeys(claim.marks + entries.marks(entry)))
+        claim.marks = list(dict.fromkeys(claim.marks + server_entries.marks(entry)))
         # With these counted as written by flex, an install brings them up to date, and keeps the user's own fields.
-        for at, part in entries.parts(entry).items():
+        for at, part in server_entries.parts(entry).items():
             name = json.loads(at)[-1]
             value = theirs.env.get(name, "")
-            if name in own.PATH_VARIABLES and os.path.isabs(value):
-                if held is None or spelling.is_in_another_home(value, ours.env.get(name, ""), self._home):
+            if name in flex_bundle.PATH_VARIABLES and os.path.isabs(value):
+                if held is None or portable_paths.is_in_another_home(value, ours.env.get(name, ""), self._home):
                     claim.parts[at] = part
-            elif held is None and (name in entries.LAUNCH or name == own.MEMORY_TOOL):
+            elif held is None and (name in server_entries.LAUNCH or name == flex_bundle.MEMORY_TOOL):
                 claim.parts[at] = part
         self.found.append(Trace(edit, draft, claim, is_signed=True))
 
@@ -185,7 +199,7 @@ class Traces:
         folder = data_folder(self._home, named)
         if self.install.scope == "project" or os.path.realpath(folder) == os.path.realpath(self._home.data):
             return
-        if not spelling.is_in_another_home(folder, self._home.data, self._home):
+        if not portable_paths.is_in_another_home(folder, self._home.data, self._home):
             self.has_other_ledger |= os.path.exists(os.path.join(folder, ledger.FOLDER, "ledger.json"))
 
 

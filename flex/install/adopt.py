@@ -4,12 +4,13 @@ import os
 from collections import Counter
 
 from flex.hosts import HOSTS
-from flex.install import own, status
-from flex.install.installs import as_installed, installs_of, record_for, traces_of
-from flex.install.ledger import Install
-from flex.install.manifest import Bundle, Hook
-from flex.install.plan import Plan
-from flex.install.traces import Traces
+from flex.install import status
+from flex.install.bundles import flex_bundle
+from flex.install.bundles.manifest import Bundle, Hook
+from flex.install.dotfiles.existing_entries import Traces
+from flex.install.host_install import as_installed, installs_of, record_for, traces_of
+from flex.install.planning.plan import Plan
+from flex.install.storage.ledger import Install
 
 
 def adopt(plan: Plan, bundle: Bundle | str, project: str | None, going: set[str]) -> set[str]:
@@ -21,15 +22,19 @@ def adopt(plan: Plan, bundle: Bundle | str, project: str | None, going: set[str]
         # Its name is enough to find its hook entries, which are alike whatever the hooks do.
         if not installs_of(plan, bundle, project):
             return set()
-        bundle = own.load() if bundle == own.NAME else Bundle(bundle, hooks={"any": Hook(on="stop", command=["true"])})
+        bundle = (
+            flex_bundle.load()
+            if bundle == flex_bundle.NAME
+            else Bundle(bundle, hooks={"any": Hook(on="stop", command=["true"])})
+        )
     every = _in_every_host(plan, bundle, project)
     certain = _certain(plan, every)
     for traces in certain:
         if traces.has_other_ledger or (traces.install.host not in going and not plan.is_recorded(traces.install)):
             _spare(plan, traces)
-    if bundle.name != own.NAME:
+    if bundle.name != flex_bundle.NAME:
         # flex's own hook entries are the ones that bundles share.
-        for traces in _in_every_host(plan, own.load(), project):
+        for traces in _in_every_host(plan, flex_bundle.load(), project):
             if not plan.is_recorded(traces.install) and any(not trace.is_hook for trace in traces.unrecorded()):
                 _spare(plan, traces)
     for traces in every:

@@ -22,14 +22,14 @@ from flex.base import atomic, moves
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.locks import Lock
-from flex.install import disk, ledger
-from flex.install.backups import Backups
-from flex.install.drafts import open_draft
+from flex.install.apply.host_locks import HostLocks
 from flex.install.formats.document import digest
 from flex.install.formats.syntax import Unfit
-from flex.install.host_locks import HostLocks
-from flex.install.ledger import Record
-from flex.install.plan import Plan, Step
+from flex.install.planning.file_drafts import open_draft
+from flex.install.planning.plan import Plan, Step
+from flex.install.storage import disk, ledger
+from flex.install.storage.backups import Backups
+from flex.install.storage.ledger import Record
 
 LOCK = "install"
 LOCK_WAIT_SECONDS = 300

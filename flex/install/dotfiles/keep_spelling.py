@@ -10,12 +10,14 @@ from typing import Any
 
 from flex.base.home import Home
 from flex.hosts import HOSTS
-from flex.install import entries, hook_calls, own, released, spelling
-from flex.install.drafts import ConfigDraft, Draft, claim_for
-from flex.install.edits import Edit, File, Item, Key
-from flex.install.hook_calls import Call
-from flex.install.ledger import Install
-from flex.install.plan import Plan
+from flex.install.bundles import flex_bundle
+from flex.install.dotfiles import hook_calls, portable_paths, released_digests
+from flex.install.dotfiles.hook_calls import Call
+from flex.install.planning import server_entries
+from flex.install.planning.edits import Edit, File, Item, Key
+from flex.install.planning.file_drafts import ConfigDraft, Draft, claim_for
+from flex.install.planning.plan import Plan
+from flex.install.storage.ledger import Install
 
 
 class Respeller:
@@ -67,37 +69,42 @@ class Respeller:
             return False
         if call.program == ours.program:
             return True
-        if call.is_alone and not spelling.is_portable(call.spelled):
+        if call.is_alone and not portable_paths.is_portable(call.spelled):
             return False
         if self._install.scope == "project":
             # It may name the project's folder, or a teammate's PATH.
             return not self._install.command
         path = self._home.env.get("PATH", "")
-        return spelling.starts(call.program, ours.program, path, any_flex=not self._install.command)
+        return portable_paths.starts(call.program, ours.program, path, any_flex=not self._install.command)
 
     def _for_any_home(self, edit: Item, ours: Call) -> Item:
         lines = dict(ours.lines)
         key = "bash" if "bash" in lines else "command"
         for path in (ours.program, ours.data):
-            if rest := spelling.below_home(path, self._home):
+            if rest := portable_paths.below_home(path, self._home):
                 lines[key] = lines[key].replace(shlex.quote(path) + " ", f'"$HOME{rest}" ', 1)
-        if not spelling.below_home(ours.program, self._home):
+        if not portable_paths.below_home(ours.program, self._home):
             self._warn(edit.path, ours.program)
         return _with_lines(edit, lines)
 
     def _plugin(self, edit: File, draft: Draft) -> File:
-        spelled = released.settings_in(edit.content)
+        spelled = released_digests.settings_in(edit.content)
         try:
-            ours, theirs = json.loads(spelled), str(json.loads(released.settings_in(draft.before or b""))["command"][0])
+            ours, theirs = (
+                json.loads(spelled),
+                str(json.loads(released_digests.settings_in(draft.before or b""))["command"][0]),
+            )
         except (ValueError, IndexError, RecursionError):
             return edit
         program, held = ours["command"][0], draft.held(claim_for(edit))
         if theirs == program:
             return edit
         meant, path = self._home.expand(theirs) if theirs.startswith("~/") else theirs, self._home.env.get("PATH", "")
-        if spelling.is_portable(theirs) and spelling.starts(meant, program, path, any_flex=not self._install.command):
+        if portable_paths.is_portable(theirs) and portable_paths.starts(
+            meant, program, path, any_flex=not self._install.command
+        ):
             ours["command"][0] = theirs
-        elif not (held and draft.state(held) == "intact") and (rest := spelling.below_home(program, self._home)):
+        elif not (held and draft.state(held) == "intact") and (rest := portable_paths.below_home(program, self._home)):
             ours["command"][0] = "~" + rest
         else:
             return edit
@@ -106,18 +113,18 @@ class Respeller:
 
     def _server(self, edit: Key, draft: ConfigDraft) -> Key:
         entry = draft.text.get(edit.at)
-        theirs, ours = entries.launch_of(entry), entries.launch_of(edit.value)
+        theirs, ours = server_entries.launch_of(entry), server_entries.launch_of(edit.value)
         if theirs is None or ours is None:
             return edit
         value = self._kept(edit.value, entry, ours.target)
-        kept, held = entries.launch_of(value), draft.held(claim_for(edit))
-        is_own = (self._install.bundle, self._install.scope) == (own.NAME, "user")
-        if not (is_own and kept and own.is_command(theirs.target)) or kept.target == theirs.target:
+        kept, held = server_entries.launch_of(value), draft.held(claim_for(edit))
+        is_own = (self._install.bundle, self._install.scope) == (flex_bundle.NAME, "user")
+        if not (is_own and kept and flex_bundle.is_command(theirs.target)) or kept.target == theirs.target:
             return replace(edit, value=value)
         if held and draft.state(held) in ("intact", "edited"):
             return replace(edit, value=value)  # This flex wrote that command, before it or the home folder moved.
         # Cline's command line passes a variable on as it is.
-        if self._host.variable and self._host.name != "cline" and spelling.below_home(ours.target, self._home):
+        if self._host.variable and self._host.name != "cline" and portable_paths.below_home(ours.target, self._home):
             return replace(edit, value=self._with_home_variable(value))
         self._warn(edit.path, ours.target)
         return replace(edit, value=value)
@@ -128,14 +135,14 @@ class Respeller:
             return {key: self._kept(value, theirs.get(key), command) for key, value in ours.items()}
         if isinstance(ours, list) and isinstance(theirs, list) and len(ours) == len(theirs):
             return [self._kept(value, other, command) for value, other in zip(ours, theirs, strict=True)]
-        if not (isinstance(ours, str) and isinstance(theirs, str) and spelling.is_portable(theirs)):
+        if not (isinstance(ours, str) and isinstance(theirs, str) and portable_paths.is_portable(theirs)):
             return ours
-        meant = spelling.in_entry(theirs, self._host, self._home)
+        meant = portable_paths.in_entry(theirs, self._host, self._home)
         if meant == ours:
             return theirs
-        any_flex = self._install.bundle == own.NAME and not self._install.command
-        path = spelling.search_path(self._host, self._home)
-        if ours == command and spelling.starts(meant, ours, path, any_flex=any_flex):
+        any_flex = self._install.bundle == flex_bundle.NAME and not self._install.command
+        path = portable_paths.search_path(self._host, self._home)
+        if ours == command and portable_paths.starts(meant, ours, path, any_flex=any_flex):
             return theirs
         return ours
 
@@ -144,7 +151,7 @@ class Respeller:
             return {key: self._with_home_variable(one) for key, one in value.items()}
         if isinstance(value, list):
             return [self._with_home_variable(one) for one in value]
-        if isinstance(value, str) and (rest := spelling.below_home(value, self._home)):
+        if isinstance(value, str) and (rest := portable_paths.below_home(value, self._home)):
             return self._host.variable.replace("NAME", "HOME") + rest
         return value
 

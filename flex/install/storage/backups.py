@@ -3,8 +3,8 @@
 import os
 
 from flex.base.home import Home
-from flex.install import disk
 from flex.install.formats.document import digest
+from flex.install.storage import disk
 
 
 class Backups:

@@ -10,10 +10,11 @@ from typing import Any
 from flex.base.home import Home
 from flex.hosts import Host
 from flex.hosts.dialect import HookFile, Plugin
-from flex.install import disk, own
-from flex.install.edits import Edit, File, Item, Setting
+from flex.install.bundles import flex_bundle
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import KeyPath, Unfit
+from flex.install.planning.edits import Edit, File, Item, Setting
+from flex.install.storage import disk
 
 # Codex asks for a new review when an entry changes, so these and the command line must stay as they are.
 SECONDS = 15
@@ -58,7 +59,7 @@ def entries(host: Host, way: HookFile, caller: Caller, home: Home, root: str, *,
 
 
 def plugin(host: Host, way: Plugin, caller: Caller, home: Home, root: str, bundle: str) -> Iterator[Edit]:
-    name = own.NAME if bundle == own.NAME else f"{own.NAME}-{bundle.lower()}"
+    name = flex_bundle.NAME if bundle == flex_bundle.NAME else f"{flex_bundle.NAME}-{bundle.lower()}"
     settings = {
         "id": name,
         "command": [caller.program, "hook", "run", host.name],
@@ -67,7 +68,9 @@ def plugin(host: Host, way: Plugin, caller: Caller, home: Home, root: str, bundl
         "events": list(caller.events),
     }
     for target, sources in {**way.files, **(way.slot_files if caller.slot else {})}.items():
-        text = "\n".join((own.shipped("integrations") / source).read_text(encoding="utf-8") for source in sources)
+        text = "\n".join(
+            (flex_bundle.shipped("integrations") / source).read_text(encoding="utf-8") for source in sources
+        )
         text = text.replace('"<id>"', json.dumps(name)).replace('"<settings>"', json.dumps(settings))
         yield File(os.path.join(root, *target.format(id=name).split("/")), text.encode())
     config = host.scopes["user"].servers[0]

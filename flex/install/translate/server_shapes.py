@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from flex.hosts import Host
-from flex.install.manifest import Server
+from flex.install.bundles.manifest import Server
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _WITH_DEFAULT = re.compile(r"\$\{[A-Za-z_][A-Za-z0-9_]*:?-")

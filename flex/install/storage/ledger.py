@@ -12,8 +12,8 @@ from msgspec import Struct
 from flex.base import limits, moves
 from flex.base.errors import FlexError, NewerFormatError
 from flex.base.home import Home
-from flex.install.disk import is_within
 from flex.install.formats.syntax import KeyPath
+from flex.install.storage.disk import is_within
 
 VERSION = 1
 FOLDER = "installer"

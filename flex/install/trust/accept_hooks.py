@@ -14,10 +14,10 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.hooks import accepted
 from flex.hooks.registry import Wiring
-from flex.install import disk
-from flex.install.ledger import Install
-from flex.install.manifest import MANIFEST, Bundle, stored_hook
-from flex.install.plan import Plan
+from flex.install.bundles.manifest import MANIFEST, Bundle, stored_hook
+from flex.install.planning.plan import Plan
+from flex.install.storage import disk
+from flex.install.storage.ledger import Install
 
 _SCRIPT_BYTES = 1_000_000
 _PATH = re.compile(r"[\w@+./-]+")

@@ -10,21 +10,22 @@ from flex.base.home import Home
 from flex.hooks.registry import Registry
 from flex.hosts import HOSTS, Host
 from flex.hosts.dialect import EVENTS, MEMORY_EVENTS
-from flex.install import acceptance, own, review
-from flex.install.edits import Key
+from flex.install.bundles import flex_bundle
+from flex.install.bundles.manifest import Bundle, events_of
+from flex.install.dotfiles.existing_entries import Traces
+from flex.install.dotfiles.keep_spelling import Respeller
 from flex.install.formats.document import digest
-from flex.install.hooking import Caller
-from flex.install.ledger import Install
-from flex.install.manifest import Bundle, events_of
-from flex.install.plan import Plan
-from flex.install.program import stable_command
-from flex.install.respell import Respeller
-from flex.install.traces import Traces
-from flex.install.wants import Wants
+from flex.install.planning.edits import Key
+from flex.install.planning.plan import Plan
+from flex.install.program.layout import stable_command
+from flex.install.storage.ledger import Install
+from flex.install.translate.hook_edits import Caller
+from flex.install.translate.host_edits import Wants
+from flex.install.trust import accept_hooks, codex_reviews
 
 
 def record_for(home: Home, bundle: Bundle, host: Host, project: str | None) -> Install:
-    source = "" if bundle.name == own.NAME else str(bundle.folder or "")
+    source = "" if bundle.name == flex_bundle.NAME else str(bundle.folder or "")
     if project:
         return Install(bundle.name, host.name, "project", project, source)
     variables = {name: home.env[name] for name in host.variables() if home.env.get(name, "").strip()}
@@ -53,12 +54,17 @@ def want(plan: Plan, home: Home, bundle: Bundle, record: Install, *, force: bool
         for other in plan.ledger.installs.values()
     )
     traces = traces_of(plan, home, bundle, record)
-    if bundle.name == own.NAME and record.scope == "user" and not plan.is_recorded(record) and traces.unrecorded():
+    if (
+        bundle.name == flex_bundle.NAME
+        and record.scope == "user"
+        and not plan.is_recorded(record)
+        and traces.unrecorded()
+    ):
         # The user chose these on another machine, which reads the same files.
         record.memory_tool |= traces.has_memory_tool
         record.memory_slot |= traces.has_memory_slot() and "hooks" not in record.without
     wants = wants_of(home, bundle, record)
-    record.hooks = acceptance.stored_hooks(plan, bundle, record) if wants.is_hooked else {}
+    record.hooks = accept_hooks.stored_hooks(plan, bundle, record) if wants.is_hooked else {}
     respeller = Respeller(plan, home, record)
     edits = respeller.edits(wants.edits)
     traces.adopt(wants.edits)
@@ -72,9 +78,9 @@ def want(plan: Plan, home: Home, bundle: Bundle, record: Install, *, force: bool
         plan.release(record)
         return wants
     plan.want(record, edits, force=force)
-    if wants.is_hooked and review.waiting(home, record, plan):
-        plan.notices.append(review.reminder(record))
-    if wants.is_hooked and bundle.name == own.NAME and record.scope == "user":
+    if wants.is_hooked and codex_reviews.waiting(home, record, plan):
+        plan.notices.append(codex_reviews.reminder(record))
+    if wants.is_hooked and bundle.name == flex_bundle.NAME and record.scope == "user":
         plan.notices += [
             f"your own hooks are left out: {problem.message}; {problem.hint}, then run `flex install`"
             for problem in Registry(home).problems
@@ -94,12 +100,12 @@ def _take_sharers_along(plan: Plan, record: Install) -> None:
 
 
 def traces_of(plan: Plan, home: Home, bundle: Bundle, record: Install) -> Traces:
-    everything = msgspec.structs.replace(record, without=[], memory_slot=bundle.name == own.NAME)
+    everything = msgspec.structs.replace(record, without=[], memory_slot=bundle.name == flex_bundle.NAME)
     try:
         possible = wants_of(home, bundle, everything, every_event=True).edits
     except FlexError:
         possible = []  # What cannot be installed here has left nothing to find.
-    if bundle.name != own.NAME:
+    if bundle.name != flex_bundle.NAME:
         servers = Respeller(plan, home, record).edits([edit for edit in possible if isinstance(edit, Key)])
         possible = servers + [edit for edit in possible if not isinstance(edit, Key)]
     return Traces(plan, home, record, possible)
@@ -116,14 +122,14 @@ def as_installed(home: Home, record: Install) -> Home:
 
 def repeat(plan: Plan, bundle: Bundle, record: Install) -> None:
     then = as_installed(plan.home, record)
-    is_gone = os.path.isabs(record.command) and not os.path.exists(record.command) and record.bundle == own.NAME
+    is_gone = os.path.isabs(record.command) and not os.path.exists(record.command) and record.bundle == flex_bundle.NAME
     want(plan, then, bundle, msgspec.structs.replace(record, command="" if is_gone else record.command))
 
 
 def wants_of(home: Home, bundle: Bundle, record: Install, *, every_event: bool = False) -> Wants:
     host, command = HOSTS[record.host], record.command
-    if bundle.name == own.NAME:
-        bundle = own.tailor(bundle, host, record.scope, home, memory_tool=record.memory_tool)
+    if bundle.name == flex_bundle.NAME:
+        bundle = flex_bundle.tailor(bundle, host, record.scope, home, memory_tool=record.memory_tool)
         if not command and record.scope == "user" and "mcp" not in record.without:
             command = stable_command(home)
     if command:
@@ -137,18 +143,18 @@ def wants_of(home: Home, bundle: Bundle, record: Install, *, every_event: bool =
     if caller and every_event:
         caller = replace(caller, events=EVENTS)
     wants = Wants(bundle, host, record.scope, record.root, home, record.without, caller)
-    if wants.edits and bundle.name == own.NAME and record.scope == "project":
-        wants.edits += own.notes_folder(record.root, home)
+    if wants.edits and bundle.name == flex_bundle.NAME and record.scope == "project":
+        wants.edits += flex_bundle.notes_folder(record.root, home)
     return wants
 
 
 def _caller(home: Home, bundle: Bundle, record: Install) -> Caller | None:
-    is_own = bundle.name == own.NAME
+    is_own = bundle.name == flex_bundle.NAME
     if "hooks" in record.without or not (is_own or bundle.hooks):
         return None
     used = set(MEMORY_EVENTS) if is_own else {event for hook in bundle.hooks.values() for event in events_of(hook)}
     dialect = HOSTS[record.host].dialect
-    if dialect and not dialect.warning and "prompt" not in used and acceptance.clone_of(home, bundle, record):
+    if dialect and not dialect.warning and "prompt" not in used and accept_hooks.clone_of(home, bundle, record):
         # Nothing else could tell this host that the hooks are held back.
         used.add("session_start")
     chosen = record.command if is_own else ""
@@ -160,4 +166,4 @@ def _caller(home: Home, bundle: Bundle, record: Install) -> Caller | None:
         used.update(event for handler in Registry(home).own for event in handler.on)
     events = [event for event in EVENTS if event in used]
     options = ["--bundle", bundle.name] if record.apart else []
-    return Caller(chosen or stable_command(home), events, options, own.data_variable(home), record.memory_slot)
+    return Caller(chosen or stable_command(home), events, options, flex_bundle.data_variable(home), record.memory_slot)

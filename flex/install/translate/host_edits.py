@@ -11,12 +11,14 @@ from flex.base.home import Home
 from flex.hosts import Host
 from flex.hosts import host as declared
 from flex.hosts.dialect import Plugin
-from flex.install import disk, hooking, own, shapes
-from flex.install.edits import Block, Edit, File, Item, Key
+from flex.install.bundles import flex_bundle
+from flex.install.bundles.manifest import Bundle, Server, events_of, skill_files
 from flex.install.formats.document import Document
 from flex.install.formats.markdown import Markdown
 from flex.install.formats.syntax import KeyPath, Unfit
-from flex.install.manifest import Bundle, Server, events_of, skill_files
+from flex.install.planning.edits import Block, Edit, File, Item, Key
+from flex.install.storage import disk
+from flex.install.translate import hook_edits, server_shapes
 
 PARTS = ("mcp", "approve", "skills", "instructions", "hooks")
 
@@ -39,7 +41,7 @@ class Wants:
         root: str,
         home: Home,
         without: Collection[str],
-        caller: hooking.Caller | None,
+        caller: hook_edits.Caller | None,
     ) -> None:
         """`root` is the host's folder, or the project. `caller` is None when there are no hooks to install."""
         self.is_hooked = False
@@ -68,23 +70,25 @@ class Wants:
         if not sites:
             self._skip(f"server {name}", "it reads no servers from a project")
         written, approved = False, False
-        literal = self._bundle.name == own.NAME and not self._in_project
+        literal = self._bundle.name == flex_bundle.NAME and not self._in_project
         for servers, path, at in sites:
             shape = servers.http if server.url else servers.stdio
             try:
                 if shape is None:
-                    raise shapes.Unspellable("its config file takes no HTTP servers")
-                entry = shapes.fill(shape, name, server, self._host, folder=self._folder(server), literal=literal)
-            except shapes.Unspellable as reason:
+                    raise server_shapes.Unspellable("its config file takes no HTTP servers")
+                entry = server_shapes.fill(
+                    shape, name, server, self._host, folder=self._folder(server), literal=literal
+                )
+            except server_shapes.Unspellable as reason:
                 self._skip(f"server {name}", str(reason))
                 continue
             # That would approve every tool, so it is only for flex's server, whose one tool is read-only.
-            is_read_only = self._bundle.name == own.NAME and own.MEMORY_TOOL not in server.env
+            is_read_only = self._bundle.name == flex_bundle.NAME and flex_bundle.MEMORY_TOOL not in server.env
             if is_trusted := bool(servers.trust and server.approve and is_read_only):
                 entry |= servers.trust
             self._check_portable(json.dumps(entry, ensure_ascii=False), f"the server '{name}'")
             self.edits.append(Key(path, servers.syntax, at, entry, servers.locked))
-            written, approved = True, is_trusted or shapes.takes_approvals(shape)
+            written, approved = True, is_trusted or server_shapes.takes_approvals(shape)
         if written and (approval := self._scope.approval):
             path = approval.file.resolve(self._home, self._root)
             rules = [approval.rule.format(server=name, tool=tool) for tool in server.approve]
@@ -92,7 +96,7 @@ class Wants:
         elif written and server.approve and not approved:
             self._skip("approval", "the host's own settings decide whether it asks before a call")
 
-    def _hooks(self, caller: hooking.Caller) -> None:
+    def _hooks(self, caller: hook_edits.Caller) -> None:
         host, way = self._host, self._scope.hooks
         if way is None or host.dialect is None:
             self._skip("hooks", "they work only at user scope" if host.dialect else "flex knows of none there")
@@ -106,10 +110,10 @@ class Wants:
         self.is_hooked = True
         self._check_portable(json.dumps(caller.program, ensure_ascii=False), "the hooks' command")
         if isinstance(way, Plugin):
-            self.edits += hooking.plugin(host, way, caller, self._home, self._root, self._bundle.name)
+            self.edits += hook_edits.plugin(host, way, caller, self._home, self._root, self._bundle.name)
             self.notices += [f"{host.title} {way.note}"] if way.note else []
         else:
-            self.edits += hooking.entries(host, way, caller, self._home, self._root, portable=self._in_project)
+            self.edits += hook_edits.entries(host, way, caller, self._home, self._root, portable=self._in_project)
 
     def _folder(self, server: Server) -> str:
         folder = self._bundle.folder

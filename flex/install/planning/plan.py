@@ -10,14 +10,14 @@ from itertools import count
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.install import disk, ledger
-from flex.install.backups import Backups
-from flex.install.diff import unified
-from flex.install.drafts import ConfigDraft, Draft, Taken, WholeDraft, claim_for, describe, open_draft
-from flex.install.edits import MARKDOWN, WHOLE, Block, Edit, File, Item, Key
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import Unfit
-from flex.install.ledger import Claim, Install, Record
+from flex.install.planning.diff import unified
+from flex.install.planning.edits import MARKDOWN, WHOLE, Block, Edit, File, Item, Key
+from flex.install.planning.file_drafts import ConfigDraft, Draft, Taken, WholeDraft, claim_for, describe, open_draft
+from flex.install.storage import disk, ledger
+from flex.install.storage.backups import Backups
+from flex.install.storage.ledger import Claim, Install, Record
 
 
 @dataclass

@@ -13,11 +13,12 @@ from typing import Any
 from flex.base.home import Home
 from flex.hosts import HOSTS
 from flex.hosts.dialect import HookFile
-from flex.install import disk, hook_entries
 from flex.install.formats.document import Document, digest
 from flex.install.formats.syntax import Unfit
-from flex.install.ledger import Install
-from flex.install.plan import Plan
+from flex.install.planning import hook_entries
+from flex.install.planning.plan import Plan
+from flex.install.storage import disk
+from flex.install.storage.ledger import Install
 
 _STATE = ("hooks", "state")
 _Position = tuple[str, int, int]

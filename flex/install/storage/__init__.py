@@ -1,0 +1,1 @@
+"""What the installer keeps on disk, the ledger and the backups, and its atomic reads and writes."""
