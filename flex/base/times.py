@@ -1,19 +1,22 @@
-"""The one reader of dates: `period` for what people type, and `stated` for what sources record."""
+"""Reads and writes every date: `period` reads what people type, and `stated` what sources record.
+
+Hooks write dates and never read one, so the readers import `re` and `datetime` themselves.
+"""
 
 from __future__ import annotations
 
-import math
-import re
 import time
-from datetime import MAXYEAR, UTC, date, datetime, timedelta
 
 from flex.base.errors import UsageError
 
 DAY = 86_400
 IMPOSSIBLE = 0.0
 """What `stated` gives for a date that cannot be. It is false like None, so no cursor or order comes to rest on it."""
+ISO = "%Y-%m-%dT%H:%M:%SZ"
+AS_IN_CELLS = "%Y-%m-%d %H:%M:%S"
 
-_YEAR_1000 = -30_610_224_000
+_YEAR_1000, _YEAR_10000 = -30_610_224_000, 253_402_300_800
+_ANY_YEAR = 9_999
 _RELEASED = 1_798_761_600
 """A machine whose clock has been reset must not take every real date for one in the future."""
 _LEAST_MILLISECONDS = 100_000_000_000
@@ -39,9 +42,12 @@ def period(text: str, name: str) -> tuple[float, float]:
 
     Without an offset it is on the user's clock. `name` is the flag or parameter, for the error.
     """
+    import re
+    from datetime import MAXYEAR, date, datetime, timedelta
+
     typed = text.strip().lower()
-    if age := re.fullmatch(_AGE, typed):
-        moment = int(time.time()) - int(age[1]) * _AGE_SECONDS[age[2]]
+    if ago := re.fullmatch(_AGE, typed):
+        moment = int(time.time()) - int(ago[1]) * _AGE_SECONDS[ago[2]]
         return moment, moment + 1
     if typed in _DAYS_AGO:
         typed = (date.today() - timedelta(days=_DAYS_AGO[typed])).isoformat()
@@ -69,22 +75,21 @@ def period(text: str, name: str) -> tuple[float, float]:
 
 
 def names_offset(text: str) -> bool:
+    """Tell whether a typed date gives its own time zone."""
+    import re
+
     found = re.fullmatch(_TYPED, text.strip().lower())
     return bool(found and found["offset"])
 
 
 def days_before(moment: float, days: float) -> float:
     """Return when the user's clock showed the same time, that many days earlier."""
+    from datetime import datetime, timedelta
+
     try:
         return (datetime.fromtimestamp(moment) - timedelta(days=days)).timestamp()
     except (ValueError, OverflowError, OSError):
         return moment - days * DAY
-
-
-def local_day(recorded: str | None) -> str:
-    """Return the user's day for a UTC time as cells show it, or nothing if there is none."""
-    moment = stated(recorded, years_ahead=MAXYEAR)
-    return time.strftime("%Y-%m-%d", time.localtime(moment)) if moment else ""
 
 
 def stated(value: object, *, milliseconds: bool = False, years_ahead: int = 1) -> float | None:
@@ -92,15 +97,17 @@ def stated(value: object, *, milliseconds: bool = False, years_ahead: int = 1) -
 
     Text without an offset is UTC, so that every machine reads the same. With `milliseconds`, a number may count those.
     """
+    import datetime
+
     if value is None or value == "":
         return None
     if isinstance(value, str):
         try:
-            value = datetime.fromisoformat(value.strip())
+            value = datetime.datetime.fromisoformat(value.strip())
         except ValueError:
             value = _number(value)
-    if isinstance(value, datetime):
-        seconds = (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
+    if isinstance(value, datetime.datetime):
+        seconds = (value if value.tzinfo else value.replace(tzinfo=datetime.UTC)).timestamp()
     elif isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1 << 62:
         seconds = value / 1000 if milliseconds and value >= _LEAST_MILLISECONDS else value
     else:
@@ -109,6 +116,64 @@ def stated(value: object, *, milliseconds: bool = False, years_ahead: int = 1) -
     return seconds if _YEAR_1000 < seconds < latest else IMPOSSIBLE
 
 
-def _number(text: object) -> float:
-    """Eight digits are a day that does not exist, and fewer a year: no source counts so few seconds."""
-    return float(text) if isinstance(text, str) and re.fullmatch(r"\s*[0-9]{9,}(\.[0-9]+)?\s*", text) else math.nan
+def _number(text: object) -> float | None:
+    """Read seconds that are written as text. Eight digits would be a day that does not exist, and fewer a year."""
+    import re
+
+    if isinstance(text, str) and re.fullmatch(r"\s*[0-9]{9,}(\.[0-9]+)?\s*", text):
+        return float(text)
+    return None
+
+
+def http_date(text: str) -> float | None:
+    """Return the Unix time in an HTTP header, or None if it holds no date."""
+    from email.utils import parsedate_to_datetime
+
+    try:
+        return parsedate_to_datetime(text).timestamp()
+    except (ValueError, OverflowError):
+        return None
+
+
+def in_utc(moment: float, form: str = ISO) -> str:
+    """Write a Unix time in UTC. `form` is as for `strftime`."""
+    # A source may give any number, and parsers take only years of four digits.
+    return time.strftime(form, time.gmtime(min(max(moment, _YEAR_1000), _YEAR_10000 - 1)))
+
+
+def in_utc_precisely(moment: float, unit: str) -> str:
+    """Write a Unix time in the ISO form, down to `unit`: "milliseconds" or "microseconds"."""
+    from datetime import UTC, datetime
+
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec=unit).replace("+00:00", "Z")
+
+
+def utc(moment: float | None) -> str | None:
+    """Write a time that may be missing, as commands print it in JSON."""
+    return None if moment is None else in_utc(moment)
+
+
+def local(moment: float | None = None, form: str = "%Y-%m-%d") -> str:
+    """Write a Unix time, or the present, as the user's clock shows it. By default, write only the day."""
+    return time.strftime(form, time.localtime(moment))
+
+
+def local_day(recorded: str | None) -> str:
+    """Return the user's day for a UTC time as cells show it, or nothing if there is none."""
+    moment = stated(recorded, years_ahead=_ANY_YEAR)
+    return local(moment) if moment else ""
+
+
+def age(moment: float | str | None) -> str:
+    """Say how long ago a time was. It is in Unix seconds, or as `utc` wrote it."""
+    from flex.base.phrases import count
+
+    if isinstance(moment, str):
+        moment = stated(moment, years_ahead=_ANY_YEAR)
+    if moment is None:
+        return "never"
+    seconds = time.time() - moment
+    for unit, length in (("day", DAY), ("hour", 3_600), ("minute", 60)):
+        if seconds >= length:
+            return f"{count(int(seconds // length), unit)} ago"
+    return "just now"
