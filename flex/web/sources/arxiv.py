@@ -8,11 +8,12 @@ from functools import partial
 from itertools import pairwise
 from xml.etree import ElementTree
 
+from flex.base import times
 from flex.net import Client, HttpError, Response, Retry
 from flex.web.sources.asking import ask
 from flex.web.sources.backwards import created, newest_first
 from flex.web.sources.protocol import Feed, Item, Page, Source
-from flex.web.sources.values import DAY, moment, number, written
+from flex.web.sources.values import DAY, moment, number
 
 PAGE = 100
 DEEPEST = 300
@@ -77,7 +78,7 @@ def _within(query: str, floor: int | None, ceiling: int | None) -> str:
         return query
     first = floor or FIRST_DAY
     last = max(first, -(-(ceiling or int(time.time()) + DAY) // 60) * 60)
-    return f"({query}) AND submittedDate:[{written(first, '%Y%m%d%H%M')} TO {written(last, '%Y%m%d%H%M')}]"
+    return f"({query}) AND submittedDate:[{times.in_utc(first, '%Y%m%d%H%M')} TO {times.in_utc(last, '%Y%m%d%H%M')}]"
 
 
 def _search(http: Client, query: str, order: str, *, promised: bool = False) -> Iterator[tuple[list[Item], int | None]]:

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from flex.base import times
 from flex.net import Client, HttpError, Response, Retry
 from flex.web.sources.asking import ask
 from flex.web.sources.protocol import Feed, Item, Page, Source
-from flex.web.sources.values import at, listed, moment, number, rows_with, text, written
+from flex.web.sources.values import at, listed, moment, number, rows_with, text
 
 PAGE = 100
 OVERLAP_SECONDS = 60
@@ -98,7 +99,7 @@ def _walk(http: Client, path: str, place: Row, since: int | None) -> Iterator[tu
 def _query(path: str, start: int) -> Row:
     query: Row = {"sort": "updated", "direction": "asc", "per_page": PAGE}
     query |= {"state": "all"} if path.endswith("/issues") else {}
-    return query | ({"since": written(start)} if start else {})
+    return query | ({"since": times.in_utc(start)} if start else {})
 
 
 def _listing(response: Response) -> _Listing:

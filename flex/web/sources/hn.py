@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from flex.base import times
 from flex.net import Client, Response, Retry
 from flex.web.sources.asking import ask
 from flex.web.sources.backwards import created, newest_first
 from flex.web.sources.protocol import Feed, Item, Page, Source
-from flex.web.sources.values import DAY, at, listed, moment, number, plain, rows_with, text, written
+from flex.web.sources.values import DAY, at, listed, moment, number, plain, rows_with, text
 
 CAP = 1000
 """Hits of one query, however it is paged."""
@@ -49,7 +50,7 @@ def _walk(http: Client, query: str, floor: int | None, ceiling: int | None) -> I
             yield Page(hits.items, capped="the service would not page by date, so older hits are missing")
             return
         promised = oldest != ceiling
-        lost = f"more was posted at {written(oldest)} than one query gives"
+        lost = f"more was posted at {times.in_utc(oldest)} than one query gives"
         yield Page(hits.items, capped=None if promised else lost)
         ceiling = oldest if promised else oldest - 1
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from flex.base import times
 from flex.net import Client, HttpError, Response, Retry
 from flex.web.sources.asking import ask
 from flex.web.sources.protocol import Feed, Item, Page, Source
-from flex.web.sources.values import DAY, at, moment, number, rows_with, text, written
+from flex.web.sources.values import DAY, at, moment, number, rows_with, text
 
 PAGE = 100
 SMALLEST_PAGE = 10
@@ -62,7 +63,9 @@ class _Search:
         last = [row for row in self._ask(promised=False, sort="desc", **bounds) if _created(row) == second]
         rows = {row["id"]: row for row in (*first, *last)}
         whole = len(first) < len(rows) < len(first) + len(last)
-        return list(rows.values()), None if whole else f"some of what was posted at {written(second)} may be missing"
+        return list(
+            rows.values()
+        ), None if whole else f"some of what was posted at {times.in_utc(second)} may be missing"
 
     def _ask(self, *, promised: bool, **params: Any) -> list[Row]:
         while True:

@@ -3,7 +3,6 @@
 import html
 import math
 import re
-from datetime import UTC, datetime
 from typing import Any
 
 from flex.base.times import stated
@@ -44,10 +43,6 @@ def moment(value: Any) -> int | None:
     """An impossible date is 0, which no cursor takes and which the writer reports."""
     seconds = stated(value)
     return None if seconds is None else int(seconds)
-
-
-def written(seconds: float, form: str = "%Y-%m-%dT%H:%M:%SZ") -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime(form)
 
 
 def plain(markup: Any) -> str | None:
