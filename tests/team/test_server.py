@@ -2,6 +2,7 @@
 
 import base64
 import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -54,8 +55,10 @@ def test_no_route_gives_data_to_a_stranger_a_revoked_token_or_another_workspace(
     assert texts(alice.pull()["plan-7"]) == ["the zanzibar launch"]
     assert deployment.caller(rival).http.get("/v1/pull", params={"cursor": alice.cursor}).status_code == 409
     metrics = alice.http.get("/metrics").text
-    assert 'flex_team_requests_total{route="/v1/push",status="401"} 3\n' in metrics
-    assert 'flex_team_request_seconds_bucket{route="/v1/push",le="+Inf"} 6\n' in metrics
+    assert 'flex_team_requests_total{route="/v1/push",status="401"} 3.0\n' in metrics
+    assert 'flex_team_request_seconds_bucket{le="+Inf",route="/v1/push"} 6.0\n' in metrics
+    assert 'flex_team_writes_total{outcome="stored"} ' in metrics
+    assert "\nflex_team_listeners " in metrics
 
 
 def test_who_may_write_who_wins_and_what_is_found(deployment):
@@ -190,3 +193,18 @@ def test_a_pull_of_the_last_change_does_not_walk_the_earlier_ones(deploy):
             tx._db.set_progress_handler(lambda: bool(steps.append(1)), 1)
             assert len(records.changes(tx, 499)) == 1
     assert len(steps) < 500
+
+
+def test_without_the_team_extra_the_server_works_and_says_what_metrics_need(deploy, capfd):
+    script = "import sys, flex.entry; sys.modules['prometheus_client'] = None; flex.entry.main()"
+    deployment = deploy()
+    token = deployment.token("alice")
+    deployment.replica(program=(sys.executable, "-c", script)).start()
+    alice = deployment.caller(token)
+
+    assert alice.push(write("plan", "the zanzibar launch")) == ["stored"]
+    assert alice.search("zanzibar") == ["plan"]
+    refusal = alice.http.get("/metrics")
+    assert refusal.status_code == 501
+    assert "`team` extra" in refusal.json()["error"]
+    assert "pip install '.[team]'" in capfd.readouterr().err

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 from starlette.applications import Starlette
@@ -14,11 +14,15 @@ from starlette.routing import Route
 
 from flex.net import listening
 from flex.team.protocol import MOST_BODY_BYTES, Member, Push, Search, Welcome
-from flex.team.server import metrics, records, search, tokens
+from flex.team.server import records, search, tokens
 from flex.team.server.events import MOST_STREAMS, Events
 from flex.team.server.limits import Allowance
-from flex.team.server.store import Store, UnavailableError, deployment
+from flex.team.server.store import Store, UnavailableError, deployment, how_to_add_extra
 
+if TYPE_CHECKING:
+    from flex.team.server.metrics import Metrics
+
+NO_METRICS = "/metrics needs flex's `team` extra, which this server lacks"
 FAILURES_PER_MINUTE = 120
 
 Body = TypeVar("Body")
@@ -34,11 +38,13 @@ class RefusedError(Exception):
 class Server:
     def __init__(self, store: Store, per_minute: int) -> None:
         self._store = store
-        self._metrics = metrics.Metrics()
         self._requests = Allowance(per_minute)
         self._failures = Allowance(FAILURES_PER_MINUTE)
-        self.events = Events(store, self._metrics)
-        public = {"/healthz": self._health, "/readyz": self._ready, "/metrics": self._measure}
+        self.events = Events(store)
+        self.metrics = _load_metrics()
+        if self.metrics:
+            self.metrics.listeners.set_function(self.events.open_streams)
+        public = {"/healthz": self._health, "/readyz": self._ready, "/metrics": self._show_metrics}
         private = {
             ("GET", "/v1/member"): self._member,
             ("POST", "/v1/push"): self._push,
@@ -66,7 +72,8 @@ class Server:
             except ClientDisconnect:
                 response = Response(status_code=400)
             response.headers["Cache-Control"] = "no-store"
-            self._metrics.answered(path, response.status_code, time.monotonic() - began)
+            if self.metrics:
+                self.metrics.count_request(path, response.status_code, time.monotonic() - began)
             return response
 
         return Route(path, answer, methods=[method])
@@ -95,15 +102,20 @@ class Server:
     async def _ready(self, request: Request) -> Response:
         return JSONResponse({"status": "ok", "deployment": await run_in_threadpool(self._deployment)})
 
-    async def _measure(self, request: Request) -> Response:
-        return Response(self._metrics.text(), media_type=metrics.CONTENT_TYPE)
+    async def _show_metrics(self, request: Request) -> Response:
+        if self.metrics is None:
+            # Anyone may ask, so the command, which names a path on this machine, is only in the server's log.
+            raise RefusedError(501, NO_METRICS, "install the extra there, as the server's log says, and restart it")
+        return Response(self.metrics.text(), media_type=self.metrics.content_type)
 
     async def _member(self, request: Request, member: Member) -> Response:
         return _json(msgspec.json.encode(Welcome(member, await run_in_threadpool(self._deployment))))
 
     async def _push(self, request: Request, member: Member) -> Response:
         receipt = await run_in_threadpool(records.push, self._store, member, await _body(request, Push))
-        self._metrics.writes.update(ack.outcome for ack in receipt.acks)
+        if self.metrics:
+            for ack in receipt.acks:
+                self.metrics.count_write(ack.outcome)
         return _json(msgspec.json.encode(receipt))
 
     async def _pull(self, request: Request, member: Member) -> Response:
@@ -122,6 +134,16 @@ class Server:
     def _deployment(self) -> str:
         with self._store.transaction() as tx:
             return deployment(tx)
+
+
+def _load_metrics() -> "Metrics | None":
+    """Return None without the `team` extra. A server on SQLite needs it for nothing else."""
+    try:
+        from flex.team.server.metrics import Metrics
+    except ImportError:
+        log.warning(f"{NO_METRICS}; all else works. To add it: {how_to_add_extra()}")
+        return None
+    return Metrics()
 
 
 def _refuse_beyond(allowance: Allowance, caller: str, what: str) -> None:

@@ -9,7 +9,6 @@ from starlette.concurrency import run_in_threadpool
 
 from flex.team.protocol import Member
 from flex.team.server import records, tokens
-from flex.team.server.metrics import Metrics
 from flex.team.server.store import Store, UnavailableError
 
 POLL_SECONDS = 0.5
@@ -21,20 +20,21 @@ MOST_STREAMS = 20
 class Events:
     """A push may reach any replica, so each looks at the database: once for all of a workspace's listeners."""
 
-    def __init__(self, store: Store, metrics: Metrics) -> None:
+    def __init__(self, store: Store) -> None:
         self.closing = False
         self._store = store
-        self._metrics = metrics
         self._open: Counter[Member] = Counter()
         self._heads: dict[str, tuple[float, int]] = {}
         self._looking = asyncio.Lock()
+
+    def open_streams(self) -> int:
+        return self._open.total()
 
     def has_room(self, member: Member) -> bool:
         return self._open[member] < MOST_STREAMS
 
     async def stream(self, member: Member, token: str) -> AsyncIterator[str]:
         self._open[member] += 1
-        self._metrics.listeners += 1
         told, spoke = None, 0.0
         try:
             while not self.closing:
@@ -49,7 +49,6 @@ class Events:
             return
         finally:
             self._open[member] -= 1
-            self._metrics.listeners -= 1
 
     async def _head(self, workspace: str) -> int:
         async with self._looking:

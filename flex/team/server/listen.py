@@ -42,6 +42,7 @@ class Endpoint:
 
 
 def serve(store: Store, endpoint: Endpoint, listener: socket.socket, per_minute: int, up: Callable[[], None]) -> None:
+    logging.basicConfig(format="%(asctime)s %(message)s")
     server = Server(store, per_minute)
 
     class Runner(uvicorn.Server):
@@ -49,7 +50,6 @@ def serve(store: Store, endpoint: Endpoint, listener: socket.socket, per_minute:
             server.events.closing = True
             super().handle_exit(sig, frame)
 
-    logging.basicConfig(format="%(asctime)s %(message)s")
     runner = Runner(
         uvicorn.Config(
             server.app,

@@ -1,42 +1,45 @@
-"""One replica's counters, in Prometheus's text format. They name no person, workspace or record."""
+"""One replica's counters, for Prometheus. They name no person, workspace or record. This needs the `team` extra."""
 
 import time
-from collections import Counter
+from collections.abc import Iterator
 
-CONTENT_TYPE = "text/plain; version=0.0.4"
-BOUNDS = (0.005, 0.025, 0.1, 0.5, 2.5, 10)
+import prometheus_client
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from prometheus_client.core import CounterMetricFamily
+from prometheus_client.registry import Collector
+
+BUCKET_SECONDS = (0.005, 0.025, 0.1, 0.5, 2.5, 10)
+
+# Otherwise each counter brings a second series, with the time of its first use.
+prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
 class Metrics:
-    def __init__(self) -> None:
-        self.writes: Counter[str] = Counter()
-        self.listeners = 0
-        self._requests: Counter[tuple[str, int]] = Counter()
-        self._within: Counter[tuple[str, float]] = Counter()
-        self._seconds: dict[str, float] = {}
+    content_type = "text/plain; version=0.0.4"
 
-    def answered(self, route: str, status: int, seconds: float) -> None:
-        self._requests[route, status] += 1
-        self._seconds[route] = self._seconds.get(route, 0) + seconds
-        self._within.update((route, bound) for bound in BOUNDS if seconds <= bound)
+    def __init__(self) -> None:
+        registry = self._registry = CollectorRegistry()
+        self._requests = Counter("flex_team_requests", "Requests answered.", ["route", "status"], registry=registry)
+        self._seconds = Histogram(
+            "flex_team_request_seconds", "Time to answer.", ["route"], buckets=BUCKET_SECONDS, registry=registry
+        )
+        self._writes = Counter("flex_team_writes", "Writes pushed.", ["outcome"], registry=registry)
+        self.listeners = Gauge("flex_team_listeners", "Open event streams.", registry=registry)
+        registry.register(_CpuTime())
+
+    def count_request(self, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(route, status).inc()
+        self._seconds.labels(route).observe(seconds)
+
+    def count_write(self, outcome: str) -> None:
+        self._writes.labels(outcome).inc()
 
     def text(self) -> str:
-        times = []
-        for route, seconds in self._seconds.items():
-            count = sum(number for (each, _), number in self._requests.items() if each == route)
-            times += [f'_bucket{{route="{route}",le="{bound}"}} {self._within[route, bound]}' for bound in BOUNDS]
-            times += [f'_bucket{{route="{route}",le="+Inf"}} {count}']
-            times += [f'_sum{{route="{route}"}} {seconds}', f'_count{{route="{route}"}} {count}']
-        requests = [f'{{route="{route}",status="{code}"}} {count}' for (route, code), count in self._requests.items()]
-        writes = [f'{{outcome="{outcome}"}} {count}' for outcome, count in self.writes.items()]
-        families = [
-            ("flex_team_requests_total", "counter", "Requests answered.", requests),
-            ("flex_team_request_seconds", "histogram", "Time to answer.", times),
-            ("flex_team_writes_total", "counter", "Writes pushed.", writes),
-            ("flex_team_listeners", "gauge", "Open event streams.", [f" {self.listeners}"]),
-            ("process_cpu_seconds_total", "counter", "CPU time used.", [f" {time.process_time()}"]),
-        ]
-        return "".join(
-            f"# HELP {name} {meaning}\n# TYPE {name} {kind}\n" + "".join(f"{name}{sample}\n" for sample in samples)
-            for name, kind, meaning, samples in families
-        )
+        return prometheus_client.generate_latest(self._registry).decode()
+
+
+class _CpuTime(Collector):
+    """The library's own process collector works only on Linux."""
+
+    def collect(self) -> Iterator[CounterMetricFamily]:
+        yield CounterMetricFamily("process_cpu_seconds", "CPU time used.", value=time.process_time())

@@ -11,6 +11,8 @@ from flex.search.scorer.cues import Cues
 from flex.team.protocol import Entry, Member, Search
 from flex.team.server.store import Store, Transaction, marks
 from flex.text import fulltext
+from flex.text.rarity import smooth_idf
+from flex.text.words import split_words
 
 CANDIDATES = 50
 MOST_PHRASES = 12
@@ -56,14 +58,14 @@ def unit(vector: bytes | None) -> bytes | None:
 def _by_words(tx: Transaction, text: str, depth: int) -> list[tuple[int, int]]:
     """Rank and number. Records that hold the same words share a rank, which leaves their order to the vectors."""
     cues = sorted(Cues(text).cues, key=lambda cue: -cue.weight)[:MOST_PHRASES]
-    weights = {phrase: cue.weight for cue in cues if (phrase := _NO_WORD.sub(" ", cue.phrase).strip())}
+    weights = {phrase: cue.weight for cue in cues if (phrase := " ".join(split_words(cue.phrase)))}
     found = {phrase: tx.holding([phrase], POSTINGS) for phrase in weights}
     known = [phrase for phrase in weights if found[phrase]]
     rare = [phrase for phrase in known if len(found[phrase]) < POSTINGS]
     scores: dict[int, float] = dict.fromkeys(tx.holding(known, depth) if rare != known else (), 1e6)
     for phrase in rare:
         for n in found[phrase]:
-            scores[n] = scores.get(n, 0) + weights[phrase] * math.log(1 + POSTINGS / len(found[phrase]))
+            scores[n] = scores.get(n, 0) + weights[phrase] * smooth_idf(len(found[phrase]), POSTINGS)
     if not scores and known:
         scores.update(Counter(n for phrase in known for n in found[phrase]))
     ranks: dict[float, int] = {}
