@@ -7,11 +7,14 @@ from flex.web.kind import WebKind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from contextlib import ExitStack
+
     import apsw
 
     from flex.base.home import Home
     from flex.cell.cell import Cell
     from flex.cell.modules import Request
+    from flex.cell.publishing import Portion
     from flex.cell.refresh import Refreshed, Run
     from flex.cell.rescan.scan import Scan
     from flex.query.kinds import Answerer
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 
 class ToolsKind(Kind):
     name = "tools"
+    published_sync_tables = WebKind.published_sync_tables
     chunk = "tool"
     scheduled = True
     json_columns = ("_raw_tools.extra",)
@@ -68,6 +72,15 @@ class ToolsKind(Kind):
             "usage": Coded(_usage, "How often history shows each tool in use.", "days (default: 0)", remote=True),
             "unused": Coded(_unused, "Enabled tools that history shows no use of.", "days (default: 0)", remote=True),
         }
+
+    def published_portion(self, home: Home, cell: Cell, spare_path: str, cleanup: ExitStack) -> Portion:
+        from flex.cell.publishing import Portion, selected_folders
+
+        db = super().published_portion(home, cell, spare_path, cleanup).db
+        return Portion(db, selected_folders(db, "SELECT DISTINCT project FROM _raw_tools"))
+
+    def finish_published(self, home: Home, copy: apsw.Connection, roots: list[str]) -> None:
+        WebKind().finish_published(home, copy, roots)
 
 
 def _usage() -> Answerer:

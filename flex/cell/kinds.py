@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from flex.base.moves import Move
     from flex.cell.cell import Cell
     from flex.cell.modules import Request
+    from flex.cell.publishing import Portion
     from flex.cell.refresh import Progress, Refreshed, Run
     from flex.cell.repair import Repaired
     from flex.cell.rescan.scan import Scan
@@ -60,6 +61,12 @@ class StoredKind(Protocol):
     """Queries for the texts that a deep check for damage reads."""
     json_columns: tuple[str, ...] = ()
     """Those of `text_columns` that hold JSON, each as `table.column`."""
+    may_be_public: bool = False
+    """Its `read` records under `store.PROVENANCE_KEY` whether all came from public sources. Any other is private."""
+    why_private: str = "not all of it is known to come from public sources"
+    """The reason that `flex hub publish` gives when it asks for --allow-private."""
+    published_sync_tables: tuple[str, ...] = ()
+    """The `_sync_*` tables that its views read. The others record this machine's reading, and go to no hub."""
 
     def path(self, *parts: str) -> str:
         """Return a path inside the folder that holds the kind's `kind.py`."""
@@ -185,6 +192,38 @@ class StoredKind(Protocol):
 
     def read_again(self, home: Home, cell: Cell, scan: Scan) -> None:
         """After `rescan_rows`, have the source read again where a new cell would come out differently."""
+        return
+
+    def published_portion(self, home: Home, cell: Cell, spare_path: str, cleanup: ExitStack) -> Portion:
+        """Open the cell and say which rows go to a hub; by default all. A working copy may be made at `spare_path`."""
+        from flex.cell import store
+        from flex.cell.publishing import Portion
+
+        if ambient(cell):
+            raise FlexError(
+                f"{cell.name} cannot be published: it holds more than can be seen from here; nothing was written",
+                hint=f"the kind {self.name} must say which rows may go, in `published_portion`",
+            )
+        db = store.open_reader(cell.path)
+        cleanup.callback(db.close)
+        db.execute("BEGIN")
+        return Portion(db, cell.roots)
+
+    def published_meta_keys(self) -> tuple[str, ...]:
+        """Return the kind's own keys of `_meta` that a copy keeps."""
+        return ()
+
+    def index_copy(self, copy: apsw.Connection) -> None:
+        """Fill the kind's own full-text indexes in a copy that is being published or pulled. `chunks_fts` is filled."""
+        others = "SELECT name FROM pragma_table_list WHERE type = 'virtual' AND name != 'chunks_fts' LIMIT 1"
+        if index := copy.execute(others).get:
+            raise FlexError(
+                f"a {self.name} cell cannot go through a hub: its index {index} would be empty; nothing was written",
+                hint=f"the kind {self.name} must fill that index, in `index_copy`",
+            )
+
+    def finish_published(self, home: Home, copy: apsw.Connection, roots: list[str]) -> None:
+        """Take out of the copy whatever is private and is neither a secret nor a path."""
         return
 
 

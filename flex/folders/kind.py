@@ -6,11 +6,14 @@ from flex.query.kinds import Coded, Kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from contextlib import ExitStack
+
     import apsw
 
     from flex.base.home import Home
     from flex.cell.cell import Cell
     from flex.cell.modules import Request
+    from flex.cell.publishing import Portion
     from flex.cell.refresh import Refreshed, Run
     from flex.cell.rescan.scan import Scan
     from flex.query.kinds import Answerer
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 
 class FolderKind(Kind):
     name = "folder"
+    why_private = "it holds files from this machine"
     source = "file"
 
     def modules(self) -> tuple[str, ...]:
@@ -107,6 +111,12 @@ class FolderKind(Kind):
             ),
             "bridges": Coded(_bridges, "Files that join one community to another.", "limit (default: 20)", remote=True),
         }
+
+    def published_portion(self, home: Home, cell: Cell, spare_path: str, cleanup: ExitStack) -> Portion:
+        portion = super().published_portion(home, cell, spare_path, cleanup)
+        # The other names are those of files that were skipped, such as keys.
+        portion.where["_raw_names"] = "path IN (SELECT source_id FROM _raw_files)"
+        return portion
 
 
 def _callers() -> Answerer:

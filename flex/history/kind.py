@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from flex.base.home import Home
     from flex.cell.cell import Cell
     from flex.cell.modules import Request
+    from flex.cell.publishing import Portion
     from flex.cell.refresh import Progress, Refreshed, Run
     from flex.cell.repair import Repaired
     from flex.cell.rescan.scan import Scan
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 class HistoryKind(Kind):
     name = HISTORY
+    why_private = "it holds your agents' history: prompts, code and command output"
     chunk = "message"
     source = "session"
     indexes = ("chunks_fts", "content_fts")
@@ -194,6 +196,26 @@ class HistoryKind(Kind):
                 remote=True,
             ),
         }
+
+    def published_portion(self, home: Home, cell: Cell, spare_path: str, cleanup: ExitStack) -> Portion:
+        from flex.history.upkeep.publishing import portion
+
+        return portion(home, cell, spare_path, cleanup)
+
+    def published_meta_keys(self) -> tuple[str, ...]:
+        from flex.history.derive.tables import GRAPH_AT, GRAPH_OF
+
+        return (GRAPH_OF, GRAPH_AT)
+
+    def index_copy(self, copy: apsw.Connection) -> None:
+        from flex.history.upkeep.publishing import index_tool_calls
+
+        index_tool_calls(copy)
+
+    def finish_published(self, home: Home, copy: apsw.Connection, roots: list[str]) -> None:
+        from flex.history.upkeep.publishing import drop_loose_words
+
+        drop_loose_words(home, copy, roots)
 
 
 def _orient() -> Answerer:

@@ -18,7 +18,7 @@ class Catalogue:
 
 
 def consult(hubs: list[Hub]) -> Catalogue:
-    """One hub that is down must not hide the others."""
+    """Read each hub's manifest. One hub that is down must not hide the others."""
     catalogue = Catalogue()
     for hub in hubs:
         try:
@@ -33,7 +33,7 @@ def published_name(cell: Cell) -> str:
 
 
 def offered(home: Home, hub: Hub, manifest: Manifest) -> tuple[list[dict[str, Any]], list[str]]:
-    """A row for each cell, and why any other entry is left out."""
+    """Return a row for each cell that the hub offers, and why any other entry is left out."""
     here = {published_name(cell): cell for cell in registry.list_cells(home) if cell.origin == hub.name}
     rows, problems = [], []
     for name in manifest.listed:
@@ -55,19 +55,24 @@ def offered(home: Home, hub: Hub, manifest: Manifest) -> tuple[list[dict[str, An
 
 
 def pulled(home: Home, catalogue: Catalogue) -> list[dict[str, Any]]:
+    """Return a row for each cell here that came from a hub."""
     manifests = {hub.name: manifest for hub, manifest in catalogue.manifests.items()}
     unreachable = {hub.name for hub in catalogue.failures}
-    return [
-        {
-            "name": cell.name,
-            "hub": cell.origin,
-            "published_as": published_name(cell),
-            "state": "unknown" if cell.origin in unreachable else _state(cell, manifests.get(cell.origin, Manifest())),
-            "updated_at": cell.options.get("updated_at"),
-        }
-        for cell in registry.list_cells(home)
-        if cell.origin
-    ]
+    rows = []
+    for cell in registry.list_cells(home):
+        if not cell.origin:
+            continue
+        state = "unknown" if cell.origin in unreachable else _state(cell, manifests.get(cell.origin, Manifest()))
+        rows.append(
+            {
+                "name": cell.name,
+                "hub": cell.origin,
+                "published_as": published_name(cell),
+                "state": state,
+                "updated_at": cell.options.get("updated_at"),
+            }
+        )
+    return rows
 
 
 def _state(cell: Cell, manifest: Manifest) -> str:

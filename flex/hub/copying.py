@@ -11,12 +11,10 @@ from typing import Any
 import apsw
 
 from flex.base.home import APPLICATION_ID
-from flex.cell import schema, store
+from flex.cell import kinds, schema, store
 from flex.cell import vector_tables as vectors
-from flex.cell.cell import HISTORY
+from flex.cell.publishing import columns
 from flex.cell.vector_tables import GENERATION_KEY
-from flex.history.derive.tables import GRAPH_AT, GRAPH_OF
-from flex.history.store.rows import tool_index_text
 from flex.text import fulltext
 from flex.vectors import space
 from flex.vectors.models import PINNED
@@ -25,11 +23,8 @@ Row = tuple[Any, ...]
 Rewrite = Callable[[str, list[str], Row], Row]
 """Given a table, its columns and a row, the row to store."""
 
-META = (store.PROVENANCE_KEY, store.REFRESHED_KEY, GRAPH_OF, GRAPH_AT)
-VECTOR_META = (*space.KEYS, vectors.WATERMARK_KEY)
-"""The keys of `_meta` that travel. The others are this machine's settings and bookkeeping."""
-FEEDS = "_sync_feeds"
-"""It also tells a reader what a web cell covers."""
+SHARED_META = (store.PROVENANCE_KEY, store.REFRESHED_KEY, *space.KEYS, vectors.WATERMARK_KEY)
+"""The keys of `_meta` that every copy keeps. The others are this machine's settings and bookkeeping."""
 
 
 @contextmanager
@@ -40,21 +35,20 @@ def new_cell(path: str, kind: str) -> Iterator[apsw.Connection]:
         db.pragma("journal_mode", "memory")
         db.pragma("temp_store", "memory")
         db.pragma("secure_delete", True)
+        # The rows that a kind's triggers made are copied like any others.
+        db.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 0)
         with db:
             db.pragma("application_id", APPLICATION_ID)
             schema.create(db, kind)
         yield db
 
 
-def shared_tables(db: apsw.Connection) -> list[str]:
-    """Of a new cell. `_sync_*` records the reading of local files, and a pulled cell reads none."""
-    names = db.execute("SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table' ORDER BY name")
-    local = ("sqlite_", "_meta", "_sync_")
-    return [str(name) for (name,) in names if name == FEEDS or not str(name).startswith(local)]
-
-
-def columns(db: apsw.Connection, table: str) -> list[str]:
-    return [str(row[1]) for row in db.execute(f'PRAGMA table_info("{table}")')]
+def shared_tables(db: apsw.Connection, kind: str) -> list[str]:
+    """Return the tables of a new cell that a copy fills. `_sync_*` records reading, and a pulled cell reads nothing."""
+    rows = db.execute("SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table' ORDER BY name")
+    names = [str(name) for (name,) in rows]
+    wanted = kinds.find(kind).published_sync_tables
+    return [name for name in names if name in wanted or not name.startswith(("sqlite_", "_meta", "_sync_"))]
 
 
 def copy_rows(
@@ -65,7 +59,7 @@ def copy_rows(
     where: Mapping[str, str] | None = None,
 ) -> None:
     with target:
-        for table in shared_tables(target):
+        for table in shared_tables(target, kind):
             names = columns(target, table)
             listed = ", ".join(f'"{name}"' for name in names)
             condition = (where or {}).get(table, "true")
@@ -76,7 +70,7 @@ def copy_rows(
             is_link = target.execute("SELECT wr FROM pragma_table_list(?)", (table,)).get
             verb = "INSERT OR IGNORE" if rewrite and is_link else "INSERT"
             target.executemany(f'{verb} INTO "{table}" ({listed}) VALUES ({", ".join("?" * len(names))})', rows)
-        for key in (*META, *VECTOR_META):
+        for key in (*SHARED_META, *kinds.find(kind).published_meta_keys()):
             store.set_meta(target, key, store.get_meta(source, key))
         if store.get_meta(target, space.MODEL_KEY) in PINNED:
             store.set_meta(target, GENERATION_KEY, "0")
@@ -90,9 +84,4 @@ def _index(db: apsw.Connection, kind: str) -> None:
     texts = db.execute("SELECT n, content FROM _raw_chunks")
     indexed = ((n, fulltext.indexed(str(content))) for n, content in texts)
     db.executemany(fulltext.INDEX_CHUNK, indexed)
-    if kind == HISTORY:
-        calls: Iterator[Row] = db.execute(
-            """SELECT n, content, input, output FROM _raw_messages JOIN _raw_chunks USING (n)
-            LEFT JOIN _raw_tool_io USING (n) WHERE +type = 'tool_call' ORDER BY n"""
-        )
-        db.executemany(fulltext.INDEX_CALL, ((n, *tool_index_text(*call)) for n, *call in calls))
+    kinds.find(kind).index_copy(db)

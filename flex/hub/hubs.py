@@ -20,7 +20,7 @@ class Hub(msgspec.Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        """As it is shown, and as a pulled cell's `origin`."""
+        """Return its address without a login, which is also a pulled cell's `origin`."""
         return location.shown(self.location)
 
     @property
@@ -57,7 +57,7 @@ def load(home: Home) -> list[Hub]:
 
 
 def select(home: Home, given: str | None) -> list[Hub]:
-    """All of them, or the one that is named."""
+    """Return the hub that is named, or with None all hubs."""
     hubs = load(home)
     if not hubs:
         raise FlexError("no hub has been added, and flex has no default one", hint="add one with `flex hub add URL`")
@@ -70,14 +70,13 @@ def select(home: Home, given: str | None) -> list[Hub]:
 
 
 def add(home: Home, given: str, expected_key: str | None) -> tuple[Hub, Manifest]:
-    """A pinned key gives way only to one that the user names."""
+    """Add the hub and pin its key. A pinned key gives way only to one that the user names."""
     place = location.normalised(home, given)
     found = location.read_manifest(place)
     hub = Hub(place, found.public_key)
     if expected_key is not None and not (hub.public_key and signing.names_key(expected_key, hub.public_key)):
         raise FlexError(
-            f"{hub.name} has {f'the key {hub.fingerprint}' if hub.public_key else 'no key'}, not the one that you "
-            "gave; it was not added",
+            f"{hub.name} has {_key_of(found)}, not the one that you gave; it was not added",
             hint="check the address, and ask the publisher for the fingerprint",
         )
     with Lock(home, "hubs"):
@@ -100,9 +99,12 @@ def _save(home: Home, hubs: list[Hub]) -> None:
     write_whole(home.path(FILE), [msgspec.json.encode(_Stored(VERSION, sorted(hubs, key=lambda hub: hub.name)))])
 
 
+def _key_of(manifest: Manifest) -> str:
+    return f"the key {signing.fingerprint(manifest.public_key)}" if manifest.public_key else "no key"
+
+
 def _other_key(hub: Hub, found: Manifest) -> FlexError:
-    now = f"the key {signing.fingerprint(found.public_key)}" if found.public_key else "no key"
     return FlexError(
-        f"{hub.name} now has {now}, not the pinned {hub.fingerprint}; nothing was changed",
+        f"{hub.name} now has {_key_of(found)}, not the pinned {hub.fingerprint}; nothing was changed",
         hint=f"if its publisher confirms a new key, run `flex hub add {hub.name} --key FINGERPRINT` with theirs",
     )

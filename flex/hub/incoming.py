@@ -12,6 +12,7 @@ from flex.base import phrases
 from flex.base.errors import FlexError, NewerFormatError
 from flex.base.home import APPLICATION_ID
 from flex.cell import archive, chunks, encryption, kinds, migrate, schema, store
+from flex.cell.publishing import columns
 from flex.cell.vector_tables import WATERMARK_KEY, new_generation
 from flex.history.upkeep.transfer.incoming import distrust
 from flex.hub import copying
@@ -67,14 +68,14 @@ def unpack(packed: str, target: str, name: str, limit: int, passphrase: str) -> 
 
 
 def rebuild(path: str, target: str, name: str) -> Arrived:
-    """Only its rows reach `target`, and only if they fit this flex's schema."""
+    """Copy the stranger's rows, and nothing else, into a new cell at `target`, if they fit this flex's schema."""
     try:
         with closing(apsw.Connection(path)) as source:
             described = _examine(source, name)
             with copying.new_cell(target, described.kind) as draft:
-                _check_tables(source, draft)
+                _check_tables(source, draft, described.kind)
                 copying.copy_rows(source, draft, described.kind)
-                _check_values(draft)
+                _check_values(draft, described.kind)
                 new_generation(draft)
                 has_vectors = space_in_use(draft) is not None
                 draft.pragma("journal_mode", "wal")
@@ -103,8 +104,8 @@ def _examine(db: apsw.Connection, name: str) -> Described:
     return described
 
 
-def _check_tables(source: apsw.Connection, draft: apsw.Connection) -> None:
-    for table in ("_meta", *copying.shared_tables(draft)):
+def _check_tables(source: apsw.Connection, draft: apsw.Connection, kind: str) -> None:
+    for table in ("_meta", *copying.shared_tables(draft, kind)):
         if _shape(source, table) != _shape(draft, table):
             raise ValueError(f"its table {table} is missing, or is not as flex makes it")
         if (verdict := source.execute(f'PRAGMA quick_check("{table}")').fetchall()[0][0]) != "ok":
@@ -112,21 +113,22 @@ def _check_tables(source: apsw.Connection, draft: apsw.Connection) -> None:
 
 
 def _shape(db: apsw.Connection, table: str) -> list[copying.Row]:
-    """Empty for a view or a virtual table. A default or a generated column would be the stranger's code."""
+    """Return a table's columns, or none for a view. A default or a generated column would be the stranger's code."""
     if not db.execute("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND rootpage AND name = ?", (table,)).get:
         return []
     return sorted((row[1], row[2], row[4], row[6]) for row in db.execute(f'PRAGMA table_xinfo("{table}")'))
 
 
-def _check_values(db: apsw.Connection) -> None:
-    """SQLite lets any column hold anything, and flex's queries rely on what it declares."""
-    for table in ("_meta", *copying.shared_tables(db)):
+def _check_values(db: apsw.Connection, kind: str) -> None:
+    """Refuse a value of another type than its column declares: SQLite allows it, and flex's queries do not."""
+    for table in ("_meta", *copying.shared_tables(db, kind)):
         tests = [
-            f'typeof("{column}") NOT IN {("null", *TYPES[kind])}'
-            for column, kind, *_ in _shape(db, table)
-            if kind in TYPES
+            f'typeof("{column}") NOT IN {("null", *TYPES[declared])}'
+            for column, declared, *_ in _shape(db, table)
+            if declared in TYPES
         ]
-        tests += [f"n NOT BETWEEN 0 AND {LARGEST_NUMBER}"] if "n" in copying.columns(db, table) else []
+        if "n" in columns(db, table):
+            tests.append(f"n NOT BETWEEN 0 AND {LARGEST_NUMBER}")
         if tests and db.execute(f'SELECT 1 FROM "{table}" WHERE {" OR ".join(tests)} LIMIT 1').get:
             raise ValueError(f"its table {table} holds a value that flex would not store")
     for key in (store.REFRESHED_KEY, WATERMARK_KEY):

@@ -13,7 +13,7 @@ BLOCK_BYTES = 1 << 20
 
 
 def normalised(home: Home, given: str) -> str:
-    """One spelling for a hub, whether it or its manifest was named."""
+    """Return one spelling for a hub, whether it or its manifest was named."""
     given = given.strip()
     if not given or re.match(r"(?i)(?!https?:|file:)[a-z][a-z0-9+.-]+://", given):
         raise UsageError(
@@ -34,7 +34,7 @@ def normalised(home: Home, given: str) -> str:
 
 
 def shown(location: str) -> str:
-    """Without a login."""
+    """Return the address without its login."""
     return re.sub(r"(?<=://)[^/]*@", "", location, count=1)
 
 
@@ -54,7 +54,7 @@ def read_manifest(location: str) -> manifest.Manifest:
 
 
 def fetch(location: str, url: str, target: str, size: int, progress: Callable[[int], None]) -> None:
-    """Carries on from what `target` holds, and stops once the source proves longer than `size`."""
+    """Append the rest of a file to `target`, and stop once the source proves longer than `size`."""
     if _is_web(location) or _is_web(url):
         from flex.net import Client
 

@@ -48,9 +48,9 @@ class Manifest:
 
     def is_signed(self, name: str, public_key: str | None) -> bool:
         signature = self.listed[name].get("signature")
-        return bool(public_key and isinstance(signature, str)) and signing.is_signed(
-            public_key or "", _statement(name, self.listed[name]), signature
-        )
+        if not public_key or not isinstance(signature, str):
+            return False
+        return signing.is_signed(public_key, _statement(name, self.listed[name]), signature)
 
     def put(self, name: str, entry: Entry, signer: signing.Signer) -> None:
         fields = msgspec.to_builtins(entry)
@@ -84,6 +84,6 @@ def parse(raw: bytes, where: str) -> Manifest:
 
 
 def _statement(name: str, fields: dict[str, Any]) -> bytes:
-    """With the name, so that one cell cannot be passed off as another of the same publisher."""
+    """Return what is signed. It has the name, so that no cell can be passed off as another of the same publisher."""
     signed = {key: value for key, value in fields.items() if key != "signature"}
     return b"flex hub 1\n" + json.dumps([name, signed], sort_keys=True, separators=(",", ":")).encode()

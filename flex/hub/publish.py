@@ -8,6 +8,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from flex.base.atomic import replacing, write_whole
 from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
@@ -29,7 +31,7 @@ class Published:
 
 
 def check(home: Home, cell: Cell, to: str | None, *, allow_private: bool) -> str:
-    """All that can be refused before the user is asked for a passphrase. Gives the hub's folder."""
+    """Return the hub's folder. Whatever can be refused is refused here, before a passphrase is asked for."""
     with closing(store.open_reader(cell.path, any_version=True)) as db:
         outgoing.check_provenance(cell, db, allow_private=allow_private)
     if not to or "://" in to:
@@ -55,23 +57,24 @@ def publish(home: Home, cell: Cell, folder: str, passphrase: str | None, *, allo
         write_whole(packed, pieces if passphrase is None else encryption.encrypt(pieces, passphrase))
         with open(packed, "rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
+        is_encrypted = passphrase is not None
         # Each version has a name of its own, so no cache or resumed download can mix two.
-        name = f"{cell.name}-{digest[:DIGEST_CHARACTERS]}.{'zst' if passphrase is None else 'enc'}"
-        # Whoever can read the manifest learns nothing of what an encrypted cell holds.
-        told = passphrase is None
+        name = f"{cell.name}-{digest[:DIGEST_CHARACTERS]}.{'enc' if is_encrypted else 'zst'}"
         entry = Entry(
             url=name,
             checksum=f"sha256:{digest}",
             size=os.path.getsize(packed),
             updated_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
             cell_type=cell.kind,
-            description=copy.description if told else "",
-            chunk_count=copy.chunks if told else None,
-            source_count=copy.sources if told else None,
-            encrypted=not told,
+            description="",
+            encrypted=is_encrypted,
         )
+        # Whoever can read the manifest learns nothing of what an encrypted cell holds.
+        if not is_encrypted:
+            entry = replace(entry, description=copy.description, chunk_count=copy.chunks, source_count=copy.sources)
         os.makedirs(folder, exist_ok=True)
-        target, mode = os.path.join(folder, name), 0o666 if copy.public or entry.encrypted else 0o600
+        target = os.path.join(folder, name)
+        mode = 0o666 if copy.public or is_encrypted else 0o600
         with leftovers.draft_beside(home, target) as draft, replacing(target, draft, mode) as written:
             written.writelines(_blocks(packed))
         # Read again: the work above may have taken minutes.
@@ -79,7 +82,7 @@ def publish(home: Home, cell: Cell, folder: str, passphrase: str | None, *, allo
         hub.put(cell.name, entry, signer)
         write_whole(os.path.join(folder, manifest.FILE), [hub.encode()], 0o666)
         _remove_other_versions(folder, cell.name, name)
-    return Published(os.path.join(folder, name), entry, signing.fingerprint(signer.public_key), copy)
+    return Published(target, entry, signing.fingerprint(signer.public_key), copy)
 
 
 def _own_manifest(folder: str, signer: signing.Signer) -> Manifest:
@@ -104,7 +107,7 @@ def _blocks(path: str) -> Iterator[bytes]:
 
 
 def _remove_other_versions(folder: str, cell: str, kept: str) -> None:
-    """An earlier one may hold what has since been forgotten, or be the plain form of what is now encrypted."""
+    """Delete the cell's earlier archives, which may hold forgotten text or be the plain form of an encrypted one."""
     version = re.compile(rf"{re.escape(cell)}-[0-9a-f]{{{DIGEST_CHARACTERS}}}\.(zst|enc)(\..*part)?")
     for name in os.listdir(folder):
         if name != kept and version.fullmatch(name):

@@ -10,7 +10,7 @@ from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
 from flex.base.locks import Lock
 from flex.base.suggest import nearest
-from flex.cell import registry, store
+from flex.cell import kinds, registry, store
 from flex.cell.cell import Cell
 from flex.cell.integrity import integrity_problem
 from flex.cell.refresh import Progress, refresh_lock
@@ -34,7 +34,7 @@ class Offer:
 
 
 def find(home: Home, name: str, hub: str | None, local_name: str | None, warn: Callable[[str], None]) -> Offer:
-    """`name` is a cell's name on a hub, or the name here of one that was pulled before."""
+    """Return the signed offer of a cell, given its name on a hub or its name here from an earlier pull."""
     candidates = hubs.select(home, hub)
     earlier = [cell for cell in registry.list_cells(home) if cell.origin in {each.name for each in candidates}]
     for cell in sorted(earlier, key=lambda cell: cell.name != name):
@@ -59,10 +59,12 @@ def find(home: Home, name: str, hub: str | None, local_name: str | None, warn: C
     (source,) = holders
     entry = found.manifests[source].entry(name)
     if not found.manifests[source].is_signed(name, source.public_key):
+        if source.public_key:
+            problem = f"{name} has no valid signature by the key pinned for {source.name}"
+        else:
+            problem = f"{source.name} had no key when it was added, so no signature can be checked"
         raise FlexError(
-            f"{name} has no valid signature by the key pinned for {source.name}; nothing was changed"
-            if source.public_key
-            else f"{source.name} had no key when it was added, so no signature can be checked; nothing was changed",
+            f"{problem}; nothing was changed",
             hint="its publisher must make it with `flex hub publish`; getflex's own cells cannot be pulled",
         )
     return Offer(source, name, entry, local_name or name)
@@ -73,7 +75,7 @@ def needs_passphrase(home: Home, offer: Offer) -> bool:
 
 
 def pull(home: Home, offer: Offer, limit: int, passphrase: str, progress: Progress) -> tuple[Cell, bool]:
-    """The cell, and whether it changed."""
+    """Return the cell, and whether it changed."""
     entry = offer.entry
     with workspace(home) as work:
         earlier = _to_replace(home, offer)
@@ -113,12 +115,21 @@ def pull(home: Home, offer: Offer, limit: int, passphrase: str, progress: Progre
     return next(each for each in registry.list_cells(home) if each.uuid == cell.uuid), True
 
 
+def may_lose_its_name(cell: Cell) -> bool:
+    """Tell whether flex may build a cell of that name unasked, which moves the pulled one aside."""
+    for kind in kinds.table().values():
+        modules = kind.modules() or (kind.name,)
+        if kind.unasked and cell.name in [module.replace("-", "_") for module in modules]:
+            return True
+    return False
+
+
 def _is_current(cell: Cell | None, offer: Offer) -> bool:
     return bool(cell and cell.options.get("checksum") == offer.entry.checksum.lower() and not integrity_problem(cell))
 
 
 def _to_replace(home: Home, offer: Offer) -> Cell | None:
-    """Only an earlier pull of the same cell from the same hub."""
+    """Return an earlier pull of the same cell from the same hub. Any other cell of that name is an error."""
     try:
         registry.check_name(offer.local_name)
     except UsageError as error:

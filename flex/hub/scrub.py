@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from flex.hub.copying import Row
-from flex.hub.paths import Paths
+from flex.text.local_paths import Paths
 from flex.text.redact import redact, redact_value
 
 PLAIN_TEXT = ("content", "output")
@@ -16,7 +16,7 @@ SHORT = 300
 
 
 class Scrubber:
-    """Without `paths`, only secrets go: a public text that mentions some home folder is left as its author wrote it."""
+    """Cleans rows. Without `paths` only secrets go: a public text keeps the paths that its author wrote."""
 
     def __init__(self, paths: Paths | None) -> None:
         self.with_secrets = 0
@@ -24,7 +24,7 @@ class Scrubber:
         self.changed_chunks: list[int] = []
         self._strip = paths.strip if paths else str
         # Most short values are types, paths and names that come again and again.
-        self._short = lru_cache(maxsize=1 << 16)(self._cleaned)
+        self._cached = lru_cache(maxsize=1 << 16)(self._cleaned)
 
     def row(self, table: str, columns: list[str], row: Row) -> Row:
         cleaned = tuple(self.value(value, column) for column, value in zip(columns, row, strict=True))
@@ -37,8 +37,10 @@ class Scrubber:
             return os.fsencode(self._strip(os.fsdecode(value)))
         if not isinstance(value, str):
             return value
-        cleaned, had_secret = (self._short if len(value) < SHORT else self._cleaned)(value, column in PLAIN_TEXT)
-        self.with_secrets += had_secret
+        clean = self._cached if len(value) < SHORT else self._cleaned
+        cleaned, had_secret = clean(value, column in PLAIN_TEXT)
+        if had_secret:
+            self.with_secrets += 1
         return cleaned
 
     def _cleaned(self, text: str, is_plain: bool) -> tuple[str, bool]:

@@ -18,7 +18,7 @@ KEY_BYTES = 32
 
 class Signer:
     def __init__(self, home: Home) -> None:
-        """Makes the key the first time. The caller keeps other publishers out."""
+        """Load the key, or make it the first time. The caller keeps other publishers out."""
         path = home.path(KEY_FILE)
         if not os.path.lexists(path):
             pem = Ed25519PrivateKey.generate().private_bytes(
@@ -59,7 +59,7 @@ def fingerprint(public_key: str) -> str:
 
 
 def names_key(given: str, public_key: str) -> bool:
-    """A user may give the fingerprint, with or without its label, or the key itself."""
+    """Tell whether the user gave this key, or its fingerprint with or without the label."""
     digest = given.strip().lower().removeprefix("sha256:")
     return given.strip() == public_key or f"SHA256:{digest}" == fingerprint(public_key)
 

@@ -7,11 +7,14 @@ from flex.query.kinds import Coded, Kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from contextlib import ExitStack
+
     import apsw
 
     from flex.base.home import Home
     from flex.base.moves import Move
     from flex.cell.cell import Cell
+    from flex.cell.publishing import Portion
     from flex.cell.refresh import Refreshed, Run
     from flex.cell.rescan.scan import Scan
     from flex.query.caller import Access
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
 
 class NotesKind(Kind):
     name = NOTES
+    why_private = "it holds your notes"
     chunk = "note"
     source = "file"
     unasked = True
@@ -106,6 +110,13 @@ class NotesKind(Kind):
                 remote=True,
             ),
         }
+
+    def published_portion(self, home: Home, cell: Cell, spare_path: str, cleanup: ExitStack) -> Portion:
+        if cell.origin:
+            return super().published_portion(home, cell, spare_path, cleanup)
+        from flex.notes.index.publishing import portion
+
+        return portion(home, cell, cleanup)
 
 
 def _recall() -> Answerer:

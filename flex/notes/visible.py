@@ -90,6 +90,11 @@ class VisibleNotes:
             )
         return f"{self.where()} AND {held} AND n NOT NULL"
 
+    def in_scopes(self, *scopes: str) -> str:
+        """Return the condition for the notes of those scopes."""
+        numbers = [str(f) for f, (_, scope) in self.folders.items() if scope in scopes]
+        return f"f IN ({', '.join(numbers)})"
+
     def warnings(self) -> list[str]:
         select = f"""SELECT f, name, problem FROM _raw_notes
             WHERE r IN (SELECT r FROM _raw_notes WHERE problem IS NOT NULL) AND {self.where()} ORDER BY f, name"""

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 class TeamKind(Kind):
     name = "team"
+    why_private = "it holds your team's memory"
     chunk = "record"
     scheduled = True
     json_columns = ("_raw_records.tags", "_sync_records.body")

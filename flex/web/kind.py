@@ -6,16 +6,21 @@ from flex.query.kinds import Kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from contextlib import ExitStack
+
     import apsw
 
     from flex.base.home import Home
     from flex.cell.cell import Cell
     from flex.cell.modules import Request
+    from flex.cell.publishing import Portion
     from flex.cell.refresh import Refreshed, Run
 
 
 class WebKind(Kind):
     name = "web"
+    may_be_public = True
+    published_sync_tables = ("_sync_feeds",)
     chunk = "post"
     source = "thread"
     scheduled = True
@@ -59,3 +64,13 @@ class WebKind(Kind):
         from flex.web.changes import is_due
 
         return is_due(home, cell, db)
+
+    def published_portion(self, home: Home, cell: Cell, spare_path: str, cleanup: ExitStack) -> Portion:
+        portion = super().published_portion(home, cell, spare_path, cleanup)
+        # A feed that gave nothing may be a private repository.
+        portion.where["_sync_feeds"] = "feed IN (SELECT feed FROM _edges_feed)"
+        return portion
+
+    def finish_published(self, home: Home, copy: apsw.Connection, roots: list[str]) -> None:
+        # A cursor or an error may name a private host.
+        copy.execute("UPDATE _sync_feeds SET cursor = NULL, error = NULL, retry_at = NULL, failures = 0")

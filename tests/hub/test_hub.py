@@ -10,8 +10,7 @@ import zstandard
 
 from flex.base.home import Home
 from flex.cell import chunks, registry
-from flex.hub.mentions import PathsAndMentions
-from flex.hub.paths import Paths
+from flex.text.local_paths import Paths, PathsAndMentions
 from tests.history.histories import Transcript, index_of, killed_at, overwrite
 from tests.hub.hubs import Person, altered, archive_of, manifest_of, sign, static_server, unpacked
 from tests.loopback import Loopback, Reply

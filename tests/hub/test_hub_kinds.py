@@ -173,4 +173,4 @@ def test_no_kind_has_an_index_that_a_copy_would_leave_empty(kind):
         schema.create(db, kind)
         virtual = {name for (name,) in db.execute("SELECT name FROM pragma_table_list WHERE type = 'virtual'")}
         assert virtual <= {"chunks_fts", "content_fts"}
-        assert "_raw_chunks" in copying.shared_tables(db)
+        assert "_raw_chunks" in copying.shared_tables(db, kind)

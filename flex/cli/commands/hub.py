@@ -61,7 +61,8 @@ def view(hub: OneHub = None, as_json: Json = False) -> None:
         offered, problems = catalogue.offered(home, each, manifest)
         rows += offered
         if not as_json:
-            say("\n".join([each.name, *(map(_offer_line, offered) if offered else ["  no cells"])]))
+            lines = [_offer_line(row) for row in offered] or ["  no cells"]
+            say("\n".join([each.name, *lines]))
         for problem in problems:
             note(f"flex: {each.name}: {problem}")
     if as_json:
@@ -73,7 +74,11 @@ def view(hub: OneHub = None, as_json: Json = False) -> None:
 
 
 def _offer_line(row: dict[str, Any]) -> str:
-    marks = [row["state"], *["encrypted"] * row["encrypted"], *["not signed"] * (not row["signed"])]
+    marks = [row["state"]]
+    if row["encrypted"]:
+        marks.append("encrypted")
+    if not row["signed"]:
+        marks.append("not signed")
     about = " ".join((row["description"] or "").split())[:100]
     day = str(row["updated_at"] or "")[:10]
     return f"  {row['name']} ({', '.join(marks)})  {phrases.size(row['size'])}  {day}  {about}".rstrip()
@@ -90,7 +95,6 @@ def pull(
 ) -> None:
     """Download a cell, or its newer version. Queries on it then need no network."""
     from flex.cli.building import progress_bar
-    from flex.history.readers import SOURCES
     from flex.hub import pull as pulling
 
     home = Home()
@@ -104,7 +108,7 @@ def pull(
         say(f"Pulled {pulled.name} from {pulled.origin}. Try `flex search --cell {pulled.name} @orient`.")
     else:
         say(f"{pulled.name} is current.")
-    if changed and pulled.name in ("notes", *(source.cell for source in SOURCES.values())):
+    if changed and pulling.may_lose_its_name(pulled):
         note(f"If flex builds your own {pulled.name}, that takes the name, and this one becomes {pulled.name}_hub.")
 
 
@@ -123,7 +127,9 @@ def status(as_json: Json = False) -> None:
         emit({"hubs": listed, "cells": cells})
         return
     for hub in added:
-        say(f"{hub.name}  {hub.fingerprint or 'no key'}" + (f"\n  {errors[hub]}" if hub in errors else ""))
+        say(f"{hub.name}  {hub.fingerprint or 'no key'}")
+        if hub in errors:
+            say(f"  {errors[hub]}")
     for row in cells:
         advice = f"; `flex hub pull {row['name']}` updates it" if row["state"] == "stale" else ""
         say(f"{row['name']}: {row['state']}, from {row['hub']}{advice}")
