@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import shutil
-import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+from flex.base import times
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import kinds, registry, store
@@ -62,7 +62,7 @@ def start_empty(home: Home, done: Repaired) -> None:
 
 def set_aside(home: Home, cell: Cell) -> str | None:
     """A kill in here leaves a missing cell, which the next repair salvages from backups/."""
-    stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    stamp = f"{times.local(form='%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
     kept = os.path.join(home.make("backups"), f"{cell.uuid}.damaged-{stamp}.db")
     has_file, has_log = os.path.exists(cell.path), os.path.exists(cell.path + "-wal")
     if has_log and os.path.getsize(cell.path + "-wal"):

@@ -2,13 +2,12 @@
 
 import os
 import sys
-import time
 from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from flex.base import phrases
+from flex.base import phrases, times
 from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
 from flex.cli.options import Json
@@ -81,7 +80,7 @@ def log(
         emit(shown)
         return
     for entry in shown:
-        when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry["timestamp"]))
+        when = times.local(entry["timestamp"], times.AS_IN_CELLS)
         cost = f"about {phrases.count(entry['est_tokens'], 'token')}" if entry["items"] else "nothing"
         say(f"{when}  {entry['hook']}  {entry['host']} {entry['session']}: {cost} ({entry['reason']})")
         for item in entry["items"]:

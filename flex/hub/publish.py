@@ -3,13 +3,14 @@
 import hashlib
 import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
+from flex.base import times
 from flex.base.atomic import replacing, write_whole
 from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
@@ -64,7 +65,7 @@ def publish(home: Home, cell: Cell, folder: str, passphrase: str | None, *, allo
             url=name,
             checksum=f"sha256:{digest}",
             size=os.path.getsize(packed),
-            updated_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+            updated_at=times.in_utc_precisely(time.time(), "microseconds"),
             cell_type=cell.kind,
             description="",
             encrypted=is_encrypted,

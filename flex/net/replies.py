@@ -4,10 +4,9 @@ import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from typing import Any
 
-from flex.base import limits
+from flex.base import limits, times
 from flex.base.errors import FlexError
 
 EPOCH_FROM = 1e9
@@ -75,11 +74,11 @@ class NotJson(HttpError):
 def asked_wait(headers: Mapping[str, str]) -> float | None:
     """Seconds until the service will take another request, if it says."""
     # The server's clock is the one that its moments are on.
-    now = _moment(headers.get("date", "")) or time.time()
+    now = times.http_date(headers.get("date", "")) or time.time()
     after = headers.get("retry-after", "")
     if (seconds := _number(after)) is not None:
         return max(seconds, 0)
-    if moment := _moment(after):
+    if moment := times.http_date(after):
         return max(moment - now, 0)
     left = _number(headers.get("x-ratelimit-remaining", ""))
     reset = _number(headers.get("x-ratelimit-reset", ""))
@@ -94,11 +93,4 @@ def _number(text: str) -> float | None:
     try:
         return float(text) if math.isfinite(float(text)) else None
     except ValueError:
-        return None
-
-
-def _moment(text: str) -> float | None:
-    try:
-        return parsedate_to_datetime(text).timestamp()
-    except (ValueError, OverflowError):
         return None

@@ -6,7 +6,7 @@ import json
 import os
 import time
 
-from flex.base import phrases
+from flex.base import times
 from flex.base.errors import FlexError
 from flex.notes.files.note import Note
 from flex.notes.visible import quoted
@@ -105,10 +105,10 @@ def row(note: Stored, conflicts: Iterable[str] = (), stale: Iterable[str] = ()) 
     until = min(filter(None, (note.replaced, note.archived)), default=None)
     marks = {
         "status": note.status != "current" and note.status,
-        "valid_from": (note.valid_from or until) and phrases.utc(note.valid_from or note.created),
-        "valid_until": phrases.utc(until),
-        "updated_at": phrases.utc(note.updated),
-        "expires_at": phrases.utc(note.expires),
+        "valid_from": (note.valid_from or until) and times.utc(note.valid_from or note.created),
+        "valid_until": times.utc(until),
+        "updated_at": times.utc(note.updated),
+        "expires_at": times.utc(note.expires),
         "replaces": note.replaces,
         "domain": note.domain,
         "shared_with": note.shared_with,
@@ -128,6 +128,6 @@ def row(note: Stored, conflicts: Iterable[str] = (), stale: Iterable[str] = ()) 
         "tier": note.level,
         "tags": note.tags,
         "paths": note.paths,
-        "recorded_at": phrases.utc(note.created),
+        "recorded_at": times.utc(note.created),
         **{name: value for name, value in marks.items() if value},
     }

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flex.base import phrases
+from flex.base import times
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell.cell import Cell
@@ -30,8 +30,8 @@ def standing(home: Home, cell: Cell) -> dict[str, Any]:
     return known | {
         "chunks": facts.chunks,
         "sources": facts.sources,
-        "last_refresh_at": phrases.utc(facts.refreshed_at),
-        "newest_chunk_at": phrases.utc(facts.newest_chunk),
+        "last_refresh_at": times.utc(facts.refreshed_at),
+        "newest_chunk_at": times.utc(facts.newest_chunk),
         "size_bytes": facts.size_bytes,
         "files_behind": facts.files_behind,
         "problem": facts.problem,

@@ -6,7 +6,7 @@ from dataclasses import astuple
 from typing import Any
 from urllib.parse import urlsplit
 
-from flex.base import phrases
+from flex.base import times
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import store
@@ -135,7 +135,7 @@ def standing(node: Node, server: Server) -> dict[str, Any]:
         ],
         "pending": states["pending"],
         "refused": states["forbidden"],
-        "pushed_at": phrases.utc(server.pushed_at),
-        "pulled_at": phrases.utc(server.pulled_at),
+        "pushed_at": times.utc(server.pushed_at),
+        "pulled_at": times.utc(server.pulled_at),
         "problem": server.problem,
     }

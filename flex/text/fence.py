@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import time
-
+from flex.base import times
 from flex.text.recalled import TAG, WARNING
 
 TYPE_CHECKING = False
@@ -65,7 +64,7 @@ def label(item: Item) -> str:
 
 
 def date(timestamp: int | None) -> str:
-    return time.strftime("%Y-%m-%d", time.localtime(timestamp)) if timestamp else "undated"
+    return times.local(timestamp) if timestamp else "undated"
 
 
 def disarmed(text: str) -> str:

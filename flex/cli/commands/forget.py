@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import datetime as dt
 import shlex
 from contextlib import closing
 from functools import partial
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from flex.base import phrases
+from flex.base import phrases, times
 from flex.base.errors import UsageError
 from flex.base.home import Home
 from flex.base.times import period
@@ -213,7 +212,7 @@ def _describe(home: Home, planned: Plan, *, done: bool) -> str:
     for loss in planned.losses:
         what = f"{phrases.count(loss.messages, 'message')} in {phrases.count(loss.sessions, 'session')}"
         if loss.first and loss.last:
-            what += f" ({' to '.join(dict.fromkeys(str(dt.date.fromtimestamp(t)) for t in (loss.first, loss.last)))})"
+            what += f" ({' to '.join(dict.fromkeys(times.local(t) for t in (loss.first, loss.last)))})"
         if loss.titles:
             what += f", and {phrases.count(loss.titles, 'title')}"
         lines.append(f"{loss.cell.name}: {'forgot' if done else 'would forget'} {what}.")

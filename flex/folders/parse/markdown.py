@@ -7,7 +7,7 @@ import re
 import unicodedata
 from typing import TYPE_CHECKING, NamedTuple
 
-from flex.base import limits, phrases, times
+from flex.base import limits, times
 from flex.folders.parse import obsidian
 from flex.folders.parse.languages import MARKDOWN
 from flex.folders.parse.passages import SECTION_CHARACTERS, passages
@@ -76,7 +76,7 @@ def _set_created(note: Document, written: str | None) -> None:
         note.created = None
         note.problem = "; ".join(filter(None, (note.problem, f"{written[:40]} is an impossible date")))
     elif found["count"]:
-        note.created = phrases.utc(moment)
+        note.created = times.utc(moment)
 
 
 @functools.cache

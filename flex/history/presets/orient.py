@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-import time
 
+from flex.base import times
 from flex.query import catalogue, overview, presets
 from flex.query.answer import Answer
 from flex.query.cuts import WHOLE, Cuts
@@ -49,7 +49,7 @@ def orient(scope: Scope, whole: int) -> Answer:
     for problem in problems[:1]:
         scope.notice(f"{problem}{f' (and {len(problems) - 1} more)' if problems[1:] else ''}")
     parts: dict[str, Rows] = {
-        "now": run_sql(scope, "SELECT datetime('now') AS utc, ? AS user_zone", (time.strftime("%z"),)),
+        "now": run_sql(scope, "SELECT datetime('now') AS utc, ? AS user_zone", (times.local(form="%z"),)),
         "about": [_about(scope)],
         "cell_docs": [{"text": overview.docs(scope, "Past sessions of coding agents")}],
         "projects": run_sql(

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 import apsw
 import msgspec
 
+from flex.base import times
 from flex.cell.cell import Cell
 from flex.history.readers.records import Kind, Message
 from flex.history.store import changes, tombstones
@@ -43,7 +44,7 @@ def hold_prompt(cell: Cell, session: str, cwd: str, prompt: str) -> None:
 
 def set_down(cell: Cell, session: str, cwd: str, prompt: str, reply: str) -> list[Row]:
     """Returns the redacted messages, which wait for the next refresh."""
-    session = session or f"{UNNAMED}{time.strftime('%Y%m%d')}-{digest(cell.module, cwd)[:4].hex()}"
+    session = session or f"{UNNAMED}{times.local(form='%Y%m%d')}-{digest(cell.module, cwd)[:4].hex()}"
     held = _read(_held(cell, session))
     rows = _rows(session, cwd, prompt or (held[0].content if held else ""), reply)
     if rows:

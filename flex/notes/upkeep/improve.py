@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from flex.base import phrases
+from flex.base import times
 from flex.cell import store
 from flex.notes import listing, stored, trust
 from flex.notes.compare import marks, pairs, similarity
@@ -114,7 +114,7 @@ def apply(visible: VisibleNotes, steps: list[Step]) -> list[Step]:
 def _expiries(visible: VisibleNotes) -> list[Step]:
     now = time.time()
     expired = stored.select(visible, f"{visible.where()} AND expires <= {now} AND n NOT NULL")
-    steps = [Step("expire", f"it expired at {phrases.utc(note.expires)}", note.text, [note]) for note in expired]
+    steps = [Step("expire", f"it expired at {times.utc(note.expires)}", note.text, [note]) for note in expired]
     # Another session's notes are not shown, even here.
     sessions = ", ".join(str(f) for f, (_, scope) in visible.folders.items() if scope == "session")
     since = now - SESSION_DAYS * DAY

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from flex.base import phrases
+from flex.base import phrases, times
 from flex.base.home import Home
 from flex.hooks import faults
 from flex.hooks.registry import Registry
@@ -60,6 +60,6 @@ def _logged(home: Home, registry: Registry) -> Iterator[Finding]:
         last = by_hook[name][-1]
         reason = (
             f"the hook '{name}' had {phrases.count(len(by_hook[name]), 'fault')} in the last {DAYS} days; "
-            f"{phrases.age(last['time'])}, on {last['event']} in {last['host']}, it {last['fault']}"
+            f"{times.age(last['time'])}, on {last['event']} in {last['host']}, it {last['fault']}"
         )
         yield Finding("", reason, steps[name], problem=False)

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Literal
 
-from flex.base import phrases
+from flex.base import phrases, times
 from flex.base.errors import FlexError
 from flex.team.remote import Remote, normal_url
 from flex.team.server.store import Store, deployment
@@ -70,6 +70,6 @@ def _backup(backups: list[tuple[int, int]]) -> Check:
     if not backups:
         return Check("backup", "missing", "none is on record", remedy)
     finished, count = backups[0]
-    evidence = f"the last was {phrases.age(finished)}, with {phrases.count(count, 'record')}"
+    evidence = f"the last was {times.age(finished)}, with {phrases.count(count, 'record')}"
     recent = time.time() - finished < BACKUP_HOURS * 3600
     return Check("backup", "ok", evidence) if recent else Check("backup", "failed", evidence, remedy)

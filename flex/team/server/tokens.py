@@ -6,7 +6,7 @@ import secrets
 import time
 from typing import Any
 
-from flex.base import phrases
+from flex.base import times
 from flex.base.errors import FlexError, UsageError
 from flex.net.listening import token_digest
 from flex.team.protocol import NAME, Member
@@ -44,7 +44,7 @@ def listing(store: Store) -> list[dict[str, Any]]:
         rows = tx.rows("SELECT name, workspace, admin, created, revoked FROM tokens ORDER BY workspace, name, created")
     return [
         {"name": name, "workspace": workspace, "admin": bool(admin)}
-        | {"created_at": phrases.utc(created), "revoked_at": phrases.utc(revoked)}
+        | {"created_at": times.utc(created), "revoked_at": times.utc(revoked)}
         for name, workspace, admin, created, revoked in rows
     ]
 

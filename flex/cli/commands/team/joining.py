@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from flex.base import phrases
+from flex.base import phrases, times
 from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
 from flex.cli.commands.team.options import CaFile, ServerName
@@ -139,11 +139,11 @@ def _describe(home: Home, row: dict[str, Any]) -> list[str]:
     from flex.team.node import Share
 
     shares = [describe(home, Share(0, each["kind"], each["notes"], each["folder"])) for each in row["shares"]]
-    pulled = f"pulled {phrases.age(row['pulled_at'])}" if row["pull"] else "not pulled"
+    pulled = f"pulled {times.age(row['pulled_at'])}" if row["pull"] else "not pulled"
     lines = [
         f"{row['server']}: {row['url']} as {row['author']}{' (administrator)' * row['admin']}",
         f"  gets: {', '.join(shares) or 'nothing'}",
-        f"  pushed {phrases.age(row['pushed_at'])}, {pulled}",
+        f"  pushed {times.age(row['pushed_at'])}, {pulled}",
     ]
     if row["pending"]:
         lines.append(f"  to send: {phrases.count(row['pending'], 'write')}; `flex team push` does it now")

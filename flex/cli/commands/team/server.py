@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from flex.base import phrases
+from flex.base import phrases, times
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cli.commands.team.options import CaFile
@@ -114,9 +114,7 @@ def list_(database: Database = None, as_json: Json = False) -> None:
     if as_json:
         emit(rows)
     else:
-        show_answer(
-            Answer([row | {key: phrases.age(row[key]) for key in ("created_at", "revoked_at")} for row in rows])
-        )
+        show_answer(Answer([row | {key: times.age(row[key]) for key in ("created_at", "revoked_at")} for row in rows]))
 
 
 def backup(file: File, database: Database = None, as_json: Json = False) -> None:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-import time
 from functools import cached_property
 
+from flex.base import times
 from flex.history.derive.identity.calls import call_changes
 from flex.history.presets.why.outline import Outline, Row, outline_of
 from flex.text.shell import any_shell_line
@@ -50,7 +50,7 @@ class Call:
 
     @property
     def created_at(self) -> str | None:
-        return time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(self.timestamp)) if self.timestamp else None
+        return times.in_utc(self.timestamp, times.AS_IN_CELLS) if self.timestamp else None
 
     @cached_property
     def arguments(self) -> object:
