@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from flex.cell.cell import NOTES
 from flex.query.kinds import Coded, Kind
 
 TYPE_CHECKING = False
@@ -22,6 +21,14 @@ if TYPE_CHECKING:
     from flex.query.member import Member
     from flex.query.own_project import OwnProject
     from flex.query.scope import Scope
+
+NOTES = "notes"
+"""The name of the kind, and of its one cell."""
+
+
+def indexes_notes(cell: Cell) -> bool:
+    """Tell whether the cell is the index of this machine's notes, and not a copy from a hub."""
+    return cell.kind == NOTES and not cell.origin
 
 
 class NotesKind(Kind):
