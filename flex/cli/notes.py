@@ -5,6 +5,7 @@ from __future__ import annotations
 from flex.base.home import Home, current_folder
 from flex.base.times import local_day
 from flex.cli.output import emit, note, respond, say
+from flex.notes.kind import indexes_notes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -119,7 +120,7 @@ def forget(home: Home, ids: list[str], *, dry_run: bool, as_json: bool, only_not
 
     with from_here(home) as visible:
         found = [stored.lookup(visible, id) for id in ids]
-        if not any(found) and not only_notes and any(not cell.indexes_notes for cell in registry.list_cells(home)):
+        if not any(found) and not only_notes and any(not indexes_notes(cell) for cell in registry.list_cells(home)):
             return False
         if not all(found):
             raise FlexError(

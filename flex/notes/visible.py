@@ -8,10 +8,10 @@ import time
 from flex.base.config import Config
 from flex.base.errors import FlexError
 from flex.cell import store
-from flex.cell.cell import NOTES
 from flex.hosts import identity
 from flex.notes.index.ambient import unborn_cell
 from flex.notes.index.database import Index, find_cell
+from flex.notes.kind import NOTES
 from flex.notes.places import Places
 from flex.query.caller import Access, Caller
 

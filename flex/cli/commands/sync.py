@@ -7,6 +7,7 @@ from flex.base.home import Home
 from flex.cell.cell import Cell
 from flex.cli.options import CellName, Json, NoEmbed
 from flex.cli.output import emit, note, say
+from flex.notes.kind import indexes_notes
 
 
 def command(
@@ -80,7 +81,7 @@ def _note_vectors_off(home: Home, cells: list[Cell], results: list[dict[str, Any
     for cell, built in zip(cells, results, strict=True):
         built["vectors_off"] = None
         if not cell.embed:
-            turn_on = "flex notes reindex" if cell.indexes_notes else f"flex reembed --cell {cell.name}"
+            turn_on = "flex notes reindex" if indexes_notes(cell) else f"flex reembed --cell {cell.name}"
             built["vectors_off"] = f"for {cell.name}, so search uses keywords alone; `{turn_on}` turns them on"
         elif models and cell.in_history:
             built["vectors_off"] = (

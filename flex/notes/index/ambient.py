@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from flex.cell import registry
-from flex.cell.cell import HISTORY, NOTES, Cell
+from flex.cell.cell import HISTORY, Cell
+from flex.notes.kind import NOTES, indexes_notes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,4 +24,4 @@ def claims(home: Home, preset: str, cwd: str | None) -> bool:
 
         # History's own `@recall` gives notes too.
         return not registry.select_cells(home, HISTORY) and bool(Places(home, cwd).folders())
-    return not any(cell.name == NOTES and not cell.indexes_notes for cell in registry.list_cells(home))
+    return not any(cell.name == NOTES and not indexes_notes(cell) for cell in registry.list_cells(home))

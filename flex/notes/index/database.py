@@ -9,10 +9,11 @@ import apsw
 
 from flex.base.errors import FlexError
 from flex.cell import registry, schema, store
-from flex.cell.cell import NOTES, Cell
+from flex.cell.cell import Cell
 from flex.notes.files import folder
 from flex.notes.index import changes
 from flex.notes.index.ambient import DESCRIPTION, unborn_cell
+from flex.notes.kind import NOTES, indexes_notes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ WAIT_SECONDS = 10.0
 
 
 def find_cell(home: Home) -> Cell | None:
-    return next((cell for cell in registry.list_cells(home) if cell.indexes_notes), None)
+    return next((cell for cell in registry.list_cells(home) if indexes_notes(cell)), None)
 
 
 class Index:

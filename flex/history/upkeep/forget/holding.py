@@ -3,8 +3,7 @@
 from contextlib import closing
 
 from flex.base.home import Home
-from flex.cell import registry, store
-from flex.cell.cell import NOTES
+from flex.cell import kinds, registry, store
 from flex.history.upkeep.forget.selection import Selection
 
 
@@ -19,7 +18,7 @@ def is_held(home: Home, selection: Selection) -> bool:
         select = "SELECT 1 FROM _raw_sessions LEFT JOIN _enrich_projects USING (project_root) WHERE ? IN ('', project)"
         names = (selection.project or "",)
     for cell in registry.list_cells(home):
-        if cell.in_history or (selection.ids and cell.kind == NOTES):
+        if cell.in_history or (selection.ids and kinds.ambient(cell)):
             with closing(store.open_reader(cell.path)) as db:
                 if any(db.execute(f"{select} LIMIT 1", (name,)).get for name in names):
                     return True
