@@ -6,7 +6,7 @@ import os
 import time
 
 from flex.cell import store
-from flex.web import changes as feeds
+from flex.web.feeds import schedule as feeds
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -48,7 +48,7 @@ class ToolsKind(Kind):
         return describe(db, select, "tool", "such a tool has no date")
 
     def read(self, run: Run) -> Refreshed:
-        from flex.catalogue.reading import read
+        from flex.catalogue.refresh import read
 
         return read(run)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import apsw
 
-from flex.catalogue.readers.records import Setting, Tool
+from flex.catalogue.readers.tool import Setting, Tool
 from flex.cell import chunks
 from flex.web.sources.protocol import Item
 from flex.web.sources.values import moment

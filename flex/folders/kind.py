@@ -48,32 +48,32 @@ class FolderKind(Kind):
         return describe(db, select, "file", "such a file has no `note_created`, and `@health` lists it")
 
     def read(self, run: Run) -> Refreshed:
-        from flex.folders.reading import read
+        from flex.folders.write.refresh import read
 
         return read(run)
 
     def files_behind(self, home: Home, cell: Cell, db: apsw.Connection) -> int:
-        from flex.folders.changes import files_behind
+        from flex.folders.walk.changes import files_behind
 
         return files_behind(home, cell, db)
 
     def watched(self, home: Home, cell: Cell) -> dict[str, bool]:
-        from flex.folders.changes import watched
+        from flex.folders.walk.changes import watched
 
         return watched(home, cell)
 
     def follows(self, cell: Cell, path: str) -> bool:
-        from flex.folders.changes import follows
+        from flex.folders.walk.changes import follows
 
         return follows(cell, path)
 
     def rescan_rows(self, scan: Scan, module: str) -> None:
-        from flex.folders.rescan import rescan_rows
+        from flex.folders.write.rescan import rescan_rows
 
         rescan_rows(scan)
 
     def read_again(self, home: Home, cell: Cell, scan: Scan) -> None:
-        from flex.folders.rescan import read_again
+        from flex.folders.write.rescan import read_again
 
         read_again(home, cell, scan)
 
@@ -138,24 +138,24 @@ def _impact() -> Answerer:
 
 
 def _imports() -> Answerer:
-    from flex.folders.presets.importing import imports
+    from flex.folders.presets.imports import imports
 
     return imports
 
 
 def _subtree() -> Answerer:
-    from flex.folders.presets.nesting import subtree
+    from flex.folders.presets.subtree import subtree
 
     return subtree
 
 
 def _communities() -> Answerer:
-    from flex.folders.presets.network import communities
+    from flex.folders.presets.communities import communities
 
     return communities
 
 
 def _bridges() -> Answerer:
-    from flex.folders.presets.network import bridges
+    from flex.folders.presets.communities import bridges
 
     return bridges

@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 import msgspec
 
 from flex.cell import piping
-from flex.folders.prepare import Job, Prepared, prepare
+from flex.folders.write.prepare import Job, Prepared, prepare
 
 MOST_WORKERS = 2
 """The one writer keeps up with no more."""

@@ -15,8 +15,8 @@ from flex.base.home import Home
 from flex.cell import store
 from flex.cell.rescan.version import RULES_VERSION
 from flex.cell.transactions import writing
-from flex.folders import walk
 from flex.folders.parse.languages import language_of
+from flex.folders.walk.listing import Listing
 from flex.locate import fields
 from flex.locate.fields import Fields
 from flex.locate.order import likeliest_first
@@ -76,7 +76,7 @@ class Index:
     def __init__(self, repository: Repository, path: str | None, budget: Budget) -> None:
         """Without a `path` it lives in memory."""
         self.repository, self.budget = repository, budget
-        self._listing: walk.Listing | None = None
+        self._listing: Listing | None = None
         self.pending: list[str] = []
         """The listed files that are not indexed as they are now."""
         self.db = apsw.Connection(path or ":memory:")
@@ -93,11 +93,11 @@ class Index:
             raise
 
     @property
-    def listing(self) -> walk.Listing:
+    def listing(self) -> Listing:
         """Made when first needed, which it never is for an exact path."""
         return self._listing or self.survey()
 
-    def survey(self) -> walk.Listing:
+    def survey(self) -> Listing:
         """List the files, and drop what has changed or gone: nothing stale is ever searched."""
         self._listing = self.repository.listing(self.budget.deadline)
         self.budget.ran_out |= not self.listing.complete

@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from flex.folders.decoding import read_bytes
+from flex.folders.parse.file_text import read_bytes
 from flex.locate import fields
 
 SKIMMED_ABOVE = 4 << 20

@@ -8,8 +8,8 @@ import os
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import projects, registry
-from flex.folders.names import CREDENTIALS, folder_reason
-from flex.folders.walk import why_skipped
+from flex.folders.walk.listing import why_skipped
+from flex.folders.walk.names import CREDENTIALS, folder_reason
 from flex.locate.repository import Repository
 from flex.query.caller import Access
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from flex.base.encoding import NotUtf8
-from flex.folders import walk
-from flex.folders.decoding import read_bytes, text_of
-from flex.folders.names import BINARY
+from flex.folders.parse.file_text import read_bytes, text_of
+from flex.folders.walk.listing import Listing, walk, why_skipped
+from flex.folders.walk.names import BINARY
 from flex.locate.regions import Cut, cut
 from flex.text.redact import redact
 
@@ -70,8 +70,8 @@ class Repository:
         self.not_utf8: set[str] = set()
         """The files that were needed, and could not be read as text."""
 
-    def listing(self, deadline: float) -> walk.Listing:
-        listing = walk.walk(self.root, deadline=deadline, avoid=self.avoid)
+    def listing(self, deadline: float) -> Listing:
+        listing = walk(self.root, deadline=deadline, avoid=self.avoid)
         for found in (listing.files, listing.unreadable) if self._withheld else ():
             for path in [path for path in found if self._is_withheld(path)]:
                 del found[path]
@@ -98,7 +98,7 @@ class Repository:
         if self._is_withheld(path):
             raise Unavailable("config.toml does not let this agent read it")
         try:
-            if reason := walk.why_skipped(self.root, path):
+            if reason := why_skipped(self.root, path):
                 raise Unavailable(reason)
         except (OSError, ValueError) as error:
             raise Unavailable(_why(error)) from None

@@ -1,4 +1,4 @@
--- For the kinds that flex/web/feeds.py fetches: which feeds gave each chunk, and how each feed has fared.
+-- For the kinds that flex/web/feeds/fetch.py fetches: which feeds gave each chunk, and how each feed has fared.
 
 CREATE TABLE _edges_feed (
     n INTEGER NOT NULL,

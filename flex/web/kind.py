@@ -61,7 +61,7 @@ class WebKind(Kind):
         return read(run)
 
     def is_due(self, home: Home, cell: Cell, db: apsw.Connection) -> bool:
-        from flex.web.changes import is_due
+        from flex.web.feeds.schedule import is_due
 
         return is_due(home, cell, db)
 

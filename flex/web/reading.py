@@ -2,7 +2,7 @@
 
 from flex.cell.refresh import Refreshed, Run
 from flex.web import writer
-from flex.web.feeds import Fetch
+from flex.web.feeds.fetch import Fetch
 from flex.web.sources import table
 
 

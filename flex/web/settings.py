@@ -14,7 +14,7 @@ from flex.base.home import Home
 from flex.base.locks import Lock
 from flex.base.suggest import nearest
 from flex.net import Client, HttpError
-from flex.web.changes import YEAR
+from flex.web.feeds.schedule import YEAR
 from flex.web.sources.protocol import Source
 from flex.web.sources.table import is_known
 

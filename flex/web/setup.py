@@ -11,7 +11,8 @@ from flex.base.home import Home
 from flex.cell import modules, registry, store
 from flex.cell.cell import Cell
 from flex.cell.refresh import refresh_lock
-from flex.web import afresh, settings
+from flex.web import settings
+from flex.web.feeds import reread
 from flex.web.sources import table
 from flex.web.sources.protocol import Source
 
@@ -50,7 +51,7 @@ def set_up(home: Home, request: modules.Request) -> Cell:
     cell = modules.configure(home, cell, request, roots=[], options=options)
     if "since" in request.options:
         with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db, store.write_lock(home, cell), db:
-            afresh.request(db)
+            reread.request(db)
     return cell
 
 

@@ -13,7 +13,7 @@ from dataclasses import asdict
 import apsw
 
 from flex.base.home import Home
-from flex.folders.walk import walk
+from flex.folders.walk.listing import walk
 from flex.locate import finder
 from flex.locate.repository import Repository
 from flex.serve.mcp.reply import CHARACTERS_PER_TOKEN

@@ -9,7 +9,8 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import registry, store
 from flex.cell.refresh import refresh
-from flex.folders import prepare, reading, writer
+from flex.folders.write import prepare, writer
+from flex.folders.write import refresh as reading
 from tests.cell.repositories import commit, edit, git, index, repository
 from tests.folders.folders import ask, build, write
 from tests.history.histories import files_holding

@@ -5,9 +5,9 @@ import subprocess
 import pytest
 
 from flex.base.encoding import NotUtf8
-from flex.folders.decoding import text_of
-from flex.folders.ignore import Rules
-from flex.folders.walk import walk, why_skipped
+from flex.folders.parse.file_text import text_of
+from flex.folders.walk.gitignore import Rules
+from flex.folders.walk.listing import walk, why_skipped
 from tests.cell.repositories import git
 
 NAMES = ["a", "b", "ab", "a.log", "b.txt", "build", "#x", "a b", "[a]", "!b"]

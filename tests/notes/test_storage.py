@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flex.folders.decoding import text_of
+from flex.folders.parse.file_text import text_of
 from flex.notes.files import markdown
 from flex.notes.files.note import Note
 from tests.notes.places import Place

@@ -7,7 +7,7 @@ import pytest
 
 from flex.base.home import Home
 from flex.cell import registry, store
-from flex.web.changes import is_due
+from flex.web.feeds.schedule import is_due
 from tests.serve.services import stored
 from tests.web.cells import build, kill_init, rows, sync
 from tests.web.services import SERVICES
@@ -41,7 +41,7 @@ def once(service, reply, when):
 
 
 def test_it_pages_past_the_caps_keeps_rows_with_null_fields_and_follows_edits(service, monkeypatch):
-    monkeypatch.setattr("flex.web.afresh.SMALL", 100)
+    monkeypatch.setattr("flex.web.feeds.reread.SMALL", 100)
     assert build(service, "met") is None
     assert any(map(service.is_later_page, service.requests))
     bare = sum(post["text"] is None for post in service.posts)
@@ -64,7 +64,7 @@ def test_a_whole_reading_finds_old_edits_and_deletions_but_believes_no_silence(s
     del service.posts[10], service.posts[4]
     if service.module in ("github", "arxiv"):
         assert sync("met") is None and len(rows("met")["items"]) == 30
-        monkeypatch.setattr("flex.web.afresh.EVERY_SECONDS", 0)
+        monkeypatch.setattr("flex.web.feeds.reread.EVERY_SECONDS", 0)
     assert sync("met") is None
     assert len(rows("met")["rewritten"]) == 1
     assert_as_a_clean_sync(service)
@@ -73,7 +73,7 @@ def test_a_whole_reading_finds_old_edits_and_deletions_but_believes_no_silence(s
     assert "empty page" in sync("met")
     assert rows("met") == rows("clean")
 
-    monkeypatch.setattr("flex.web.afresh.SMALL", 1)
+    monkeypatch.setattr("flex.web.feeds.reread.SMALL", 1)
     service.posts = kept[:3] + kept[4:]
     assert build(service, "met", since="all") is None
     assert len(rows("met")["items"]) == 27

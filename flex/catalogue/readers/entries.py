@@ -7,7 +7,7 @@ from typing import Any
 
 from flex.catalogue.readers import commands
 from flex.catalogue.readers.files import Files, first_text, table
-from flex.catalogue.readers.records import Setting, Tool
+from flex.catalogue.readers.tool import Setting, Tool
 from flex.hosts import HOSTS
 from flex.text.front_matter import read_front_matter
 from flex.web.sources.values import listed

@@ -7,7 +7,7 @@ from typing import Any
 
 from flex.base import limits
 from flex.base.encoding import NotUtf8
-from flex.folders.decoding import text_of
+from flex.folders.parse.file_text import text_of
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import Unfit
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from flex.catalogue.readers import commands, entries, plugins
 from flex.catalogue.readers.files import Files, first_text, table
-from flex.catalogue.readers.records import Setting, Tool
+from flex.catalogue.readers.tool import Setting, Tool
 from flex.web.sources.values import listed
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from flex.catalogue.readers import entries
 from flex.catalogue.readers.files import Files, first_text, table
-from flex.catalogue.readers.records import Setting, Tool
+from flex.catalogue.readers.tool import Setting, Tool
 from flex.web.sources.values import listed
 
 MANIFESTS = (

@@ -7,7 +7,7 @@ from flex.base.home import Home
 from flex.catalogue.readers import entries
 from flex.catalogue.readers.files import Files, table
 from flex.catalogue.readers.layouts import LAYOUTS, Layout, Site
-from flex.catalogue.readers.records import Setting, Tool
+from flex.catalogue.readers.tool import Setting, Tool
 from flex.hosts import HOSTS, Host
 from flex.hosts.dialect import HookFile
 from flex.hosts.host import SHARED_SKILLS

@@ -1,1 +1,1 @@
-"""The presets of a folder cell, and the code graph behind them."""
+"""The presets of a folder cell: `.sql` files, and Python for those that follow the code graph."""

@@ -6,9 +6,9 @@ import heapq
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from flex.folders.presets import resolver
-from flex.folders.presets.resolver import AMBIGUOUS, NAME_ONLY, RESOLVED, Resolver
-from flex.folders.presets.symbols import Symbol, Symbols, distinct
+from flex.folders.code_graph import resolver
+from flex.folders.code_graph.resolver import AMBIGUOUS, NAME_ONLY, RESOLVED, Resolver
+from flex.folders.code_graph.symbols import Symbol, Symbols, distinct
 from flex.query.answer import Answer
 from flex.query.cuts import Cuts
 

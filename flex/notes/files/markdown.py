@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from flex.base import limits
 from flex.base.encoding import NotUtf8, decode
 from flex.base.times import stated
-from flex.folders.decoding import with_plain_line_ends
+from flex.folders.parse.file_text import with_plain_line_ends
 from flex.notes.files import verbatim
 from flex.notes.files.note import KINDS, LISTS, TIERS, TIMES, WORDS, Note
 

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 from flex.base import times
 from flex.net import Client, HttpError, Response, Retry
 from flex.web.sources.asking import ask
-from flex.web.sources.backwards import created, newest_first
+from flex.web.sources.paging import created, newest_first
 from flex.web.sources.protocol import Feed, Item, Page, Source
 from flex.web.sources.values import DAY, moment, number
 

@@ -8,7 +8,7 @@ from typing import Any
 from flex.base import times
 from flex.net import Client, Response, Retry
 from flex.web.sources.asking import ask
-from flex.web.sources.backwards import created, newest_first
+from flex.web.sources.paging import created, newest_first
 from flex.web.sources.protocol import Feed, Item, Page, Source
 from flex.web.sources.values import DAY, at, listed, moment, number, plain, rows_with, text
 

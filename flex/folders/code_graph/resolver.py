@@ -8,16 +8,16 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from flex.folders.code_graph.modules import Module
+from flex.folders.code_graph.symbols import Symbol, distinct
+from flex.folders.code_graph.variables import variables
 from flex.folders.parse.outline import TYPES
-from flex.folders.presets.modules import Module
-from flex.folders.presets.symbols import Symbol, distinct
-from flex.folders.presets.variables import variables
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from flex.folders.code_graph.symbols import Symbols
     from flex.folders.parse.imports import Import
-    from flex.folders.presets.symbols import Symbols
 
 RESOLVED = "resolved"
 NAME_ONLY = "name_only"

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 from flex.cell import store
 from flex.cell.refresh import Refreshed
-from flex.folders import identity
-from flex.folders.changes import DISK_KEY, PROFILE_KEY, Difference, is_vault
+from flex.folders.walk.changes import DISK_KEY, PROFILE_KEY, Difference, is_vault
+from flex.folders.write import file_uuids
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from flex.cell.refresh import Run
-    from flex.folders.prepare import Prepared
-    from flex.folders.walk import Stamp
+    from flex.folders.walk.listing import Stamp
+    from flex.folders.write.prepare import Prepared
 
 APART_BYTES = 4 << 20
 """Less than this is read before another process would have paid for its start."""
@@ -40,13 +40,13 @@ def read(run: Run) -> Refreshed:
     done = Refreshed(0, difference.complete)
     if difference or difference.is_outdated:
         done = _apply(run, difference)
-    identity.identify(run)
+    file_uuids.identify(run)
     return done
 
 
 def _apply(run: Run, difference: Difference) -> Refreshed:
-    from flex.folders.prepare import Job, prepare
-    from flex.folders.writer import Writer
+    from flex.folders.write.prepare import Job, prepare
+    from flex.folders.write.writer import Writer
 
     writer = Writer(run.db, run.cell.roots[0])
     with run.commit():

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING
 
+from flex.folders.code_graph.symbols import Symbols
 from flex.folders.presets.calls import limited
-from flex.folders.presets.symbols import Symbols
 
 if TYPE_CHECKING:
     from flex.query.answer import Answer

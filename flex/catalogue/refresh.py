@@ -7,8 +7,8 @@ from collections import Counter
 from flex.base.home import Home
 from flex.catalogue import writer
 from flex.catalogue.readers.files import Files
-from flex.catalogue.readers.records import Tool
 from flex.catalogue.readers.survey import survey
+from flex.catalogue.readers.tool import Tool
 from flex.cell import projects
 from flex.cell.exclusions import excluded_projects
 from flex.cell.refresh import Refreshed, Run
@@ -20,7 +20,7 @@ def read(run: Run) -> Refreshed:
     added = _read_installed(run)
     if run.seconds is not None:
         return Refreshed(added, complete=True)
-    from flex.web.feeds import Fetch
+    from flex.web.feeds.fetch import Fetch
     from flex.web.sources.github_topics import SOURCE
 
     fetch = Fetch(run, "github", lambda: SOURCE, writer)

@@ -7,11 +7,11 @@ import os
 from typing import NamedTuple
 
 from flex.base.encoding import NotUtf8
-from flex.folders.changes import UNREADABLE
-from flex.folders.decoding import read_bytes, text_of
-from flex.folders.names import BINARY
 from flex.folders.parse.document import read_document, read_text
+from flex.folders.parse.file_text import read_bytes, text_of
 from flex.folders.parse.records import Document
+from flex.folders.walk.changes import UNREADABLE
+from flex.folders.walk.names import BINARY
 from flex.text.redact.text import redact_lines
 
 

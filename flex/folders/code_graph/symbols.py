@@ -8,8 +8,8 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from flex.folders.code_graph.modules import Modules
 from flex.folders.parse.imports import Import
-from flex.folders.presets.modules import Modules
 
 if TYPE_CHECKING:
     from flex.query.scope import Scope

@@ -8,16 +8,16 @@ from bisect import bisect_right
 from typing import TYPE_CHECKING
 
 from flex.cell import chunks
-from flex.folders.changes import PROFILE_VERSION, UNREADABLE, storable
-from flex.folders.links import Linker, key_of
+from flex.folders.walk.changes import PROFILE_VERSION, UNREADABLE, storable
+from flex.folders.write.links import Linker, key_of
 from flex.text.redact import redact
 
 if TYPE_CHECKING:
     import apsw
 
     from flex.folders.parse.records import Document
-    from flex.folders.prepare import Prepared
-    from flex.folders.walk import Stamp
+    from flex.folders.walk.listing import Stamp
+    from flex.folders.write.prepare import Prepared
 
 _FILE = """INSERT INTO _raw_files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'current', ?, ?, ?, ?, ?, ?)"""
 

@@ -8,7 +8,7 @@ import sys
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from flex.folders.presets import tsconfig
+from flex.folders.code_graph import tsconfig
 
 if TYPE_CHECKING:
     import apsw

@@ -10,8 +10,8 @@ import os
 import stat
 import time
 
-from flex.folders import ignore
-from flex.folders.names import TOOL_FOLDER, file_reason, folder_reason
+from flex.folders.walk import gitignore
+from flex.folders.walk.names import TOOL_FOLDER, file_reason, folder_reason
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,8 +52,8 @@ def walk(root: str, exclude: Sequence[str] = (), *, deadline: float | None = Non
     """
     root = os.path.realpath(root)
     found = Listing()
-    excluded = ignore.Rules(exclude) if exclude else None
-    waiting = [("", ignore.inherited(root))]
+    excluded = gitignore.Rules(exclude) if exclude else None
+    waiting = [("", gitignore.inherited(root))]
     while waiting:
         if deadline is not None and time.monotonic() > deadline:
             found.complete = False
@@ -104,7 +104,7 @@ def why_skipped(root: str, path: str, exclude: Sequence[str] = ()) -> str | None
     names = path.split("/")
     if not {"", ".", ".."}.isdisjoint(names) or "\0" in path or (os.sep != "/" and not {os.sep, ":"}.isdisjoint(path)):
         return "not a path inside the folder"
-    rules, excluded, folder = ignore.inherited(root), ignore.Rules(exclude), ""
+    rules, excluded, folder = gitignore.inherited(root), gitignore.Rules(exclude), ""
     for name in names:
         if folder and any(os.path.lexists(os.path.join(root, folder, mark)) for mark in _TOOLS_MARKS):
             return TOOL_FOLDER
@@ -120,22 +120,22 @@ def why_skipped(root: str, path: str, exclude: Sequence[str] = ()) -> str | None
     return None
 
 
-def _rules_in(root: str, folder: str, names: Iterable[str], above: list[ignore.Rules]) -> list[ignore.Rules]:
+def _rules_in(root: str, folder: str, names: Iterable[str], above: list[gitignore.Rules]) -> list[gitignore.Rules]:
     if folder and ".git" in names:
-        above = ignore.repository_rules(os.path.join(root, folder), below=folder) + above
+        above = gitignore.repository_rules(os.path.join(root, folder), below=folder) + above
     if ".gitignore" not in names:
         return above
-    return ignore.read_rules(os.path.join(root, folder, ".gitignore"), below=folder) + above
+    return gitignore.read_rules(os.path.join(root, folder, ".gitignore"), below=folder) + above
 
 
 def _reason(
-    path: str, name: str, is_folder: bool, rules: list[ignore.Rules], excluded: ignore.Rules | None
+    path: str, name: str, is_folder: bool, rules: list[gitignore.Rules], excluded: gitignore.Rules | None
 ) -> str | None:
     if reason := folder_reason(name) if is_folder else file_reason(name):
         return reason
     if excluded and excluded.verdict(path, name, is_folder):
         return EXCLUDED
-    return IGNORED if rules and ignore.is_ignored(rules, path, name, is_folder) else None
+    return IGNORED if rules and gitignore.is_ignored(rules, path, name, is_folder) else None
 
 
 def _odd(root: str, absolute: str, status: os.stat_result) -> str:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from flex.folders.code_graph.modules import Module
+from flex.folders.code_graph.resolver import Resolver
+from flex.folders.code_graph.symbols import Symbol, Symbols
 from flex.folders.presets.calls import limited
-from flex.folders.presets.modules import Module
-from flex.folders.presets.resolver import Resolver
-from flex.folders.presets.symbols import Symbol, Symbols
 
 if TYPE_CHECKING:
     from collections.abc import Iterator

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import networkx
 
 from flex.cell import networks
+from flex.folders.code_graph.symbols import Symbols
 from flex.folders.presets.calls import limited
-from flex.folders.presets.importing import every_import
-from flex.folders.presets.symbols import Symbols
+from flex.folders.presets.imports import every_import
 from flex.query.answer import Answer
 from flex.query.cuts import Cuts
 

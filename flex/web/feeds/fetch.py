@@ -12,7 +12,8 @@ from flex.base.errors import FlexError
 from flex.cell import chunks, store
 from flex.cell.refresh import Run
 from flex.net import Client, HttpError
-from flex.web import afresh, changes, settings
+from flex.web import settings
+from flex.web.feeds import reread, schedule
 from flex.web.provenance import note_provenance
 from flex.web.sources.protocol import Feed, Item, Source
 from flex.web.sources.table import OURS
@@ -61,7 +62,7 @@ class Fetch(Generic[Row]):
                 "DELETE FROM _sync_feeds WHERE feed NOT IN (SELECT value FROM json_each(?))", (json.dumps(followed),)
             )
             note_problems(self._db)
-        waiting = list(followed) if run.retry_failed else changes.due_feeds(run.home, run.cell, self._db)
+        waiting = list(followed) if run.retry_failed else schedule.due_feeds(run.home, run.cell, self._db)
         if not waiting:
             return
         # Under a rate limit the same first feeds would otherwise use it up every time.
@@ -100,7 +101,7 @@ class Fetch(Generic[Row]):
                     return False
             if is_whole and not capped:
                 with self._run.commit():
-                    self._writer.remove(self._db, afresh.release_unseen(self._db, feed, seen))
+                    self._writer.remove(self._db, reread.release_unseen(self._db, feed, seen))
         except (apsw.Error, store.DamagedError):
             raise
         except FlexError as error:
@@ -125,7 +126,7 @@ class Fetch(Generic[Row]):
             cursor, before = self._db.execute("SELECT cursor, since FROM _sync_feeds WHERE feed = ?", (name,)).get
             # A cursor says nothing of the time before the `since` that it was made with.
             cursor = None if (since or 0) < (before or 0) else cursor
-            again = self._lists_all and afresh.is_due(self._db, self._service, name, asked=self._run.retry_failed)
+            again = self._lists_all and reread.is_due(self._db, self._service, name, asked=self._run.retry_failed)
             if again or not cursor:
                 self._update(name, "afresh_at = ?, capped = NULL", int(time.time()))
             # Should this process be killed, the feed is due at once, and one that was never whole says so.

@@ -8,7 +8,7 @@ import stat
 
 from flex.base.encoding import NotUtf8, decode
 from flex.folders.parse.languages import language_of
-from flex.folders.walk import LARGEST_FILE
+from flex.folders.walk.listing import LARGEST_FILE
 
 HEAD_BYTES = 8192
 """How much of a file decides whether it is binary."""

@@ -6,9 +6,9 @@ import os
 
 from flex.base.errors import FlexError
 from flex.cell import store
-from flex.folders import identity
-from flex.folders.names import folder_reason
-from flex.folders.walk import walk
+from flex.folders.walk.listing import walk
+from flex.folders.walk.names import folder_reason
+from flex.folders.write import file_uuids
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from flex.base.home import Home
     from flex.cell.cell import Cell
-    from flex.folders.walk import Stamp
+    from flex.folders.walk.listing import Stamp
 
 PROFILE_VERSION = 2
 """Raise it when files would be read differently, and every cell reads its files again."""
@@ -79,7 +79,7 @@ def is_vault(cell: Cell) -> bool:
 
 def files_behind(home: Home, cell: Cell, db: apsw.Connection) -> int:
     try:
-        return len(Difference(home, cell, db)) or int(identity.is_behind(home, cell, db))
+        return len(Difference(home, cell, db)) or int(file_uuids.is_behind(home, cell, db))
     except FlexError:
         # The refresh says what is wrong.
         return 1

@@ -1,0 +1,1 @@
+"""Works out, at query time, which definition each call and import means."""

@@ -1,0 +1,1 @@
+"""Brings the rows of a folder cell up to date with its files."""

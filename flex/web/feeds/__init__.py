@@ -1,0 +1,1 @@
+"""Fetches the feeds that a cell follows, and decides when."""
