@@ -8,14 +8,14 @@ import os
 import apsw
 
 from flex.base import modes, moves
-from flex.base.errors import FlexError, NewerFormatError, UsageError
+from flex.base.errors import FlexError, UsageError
 from flex.base.home import APPLICATION_ID, Home
 from flex.base.locks import Lock
 from flex.base.suggest import nearest
 from flex.cell import kinds, store
 from flex.cell.cell import HISTORY, Cell
+from flex.cell.registry_file import VERSION, read_cells
 
-VERSION = 1
 SCHEMA = "CREATE TABLE cells (uuid TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, settings TEXT NOT NULL)"
 UUID_CHARACTERS = 36
 RESERVED_NAMES = (HISTORY, "main", "temp", "all")
@@ -24,7 +24,7 @@ RESERVED_NAMES = (HISTORY, "main", "temp", "all")
 def list_cells(home: Home) -> list[Cell]:
     # The service and the Python API pass no entry point.
     modes.restore_if_open(home)
-    cells = _read(home)
+    cells = read_cells(home)
     if cells is None or _unlisted(home, cells) or not _is_settled(home):
         cells = _load(home)
         if cells and os.access(home.data, os.W_OK):
@@ -147,7 +147,7 @@ def unregister(home: Home, cell: Cell) -> None:
 
 def _load(home: Home) -> list[Cell]:
     """With the files that the registry lacks: it is lost or was restored from long ago, or a creation was killed."""
-    cells = _read(home) or []
+    cells = read_cells(home) or []
     for uuid in _unlisted(home, cells):
         cell = _describe(home.path("cells", f"{uuid}.db"), uuid)
         if any(other.name == cell.name for other in cells):
@@ -168,28 +168,6 @@ def _is_settled(home: Home) -> bool:
     return bool(places) and not moves.has_left(home, places[-1])
 
 
-def _read(home: Home) -> list[Cell] | None:
-    """None if the registry is missing or damaged."""
-    path = home.path("registry.db")
-    try:
-        db = apsw.Connection(path, flags=apsw.SQLITE_OPEN_READONLY)
-        try:
-            if db.pragma("application_id") != APPLICATION_ID:
-                return None
-            if (version := db.pragma("user_version")) > VERSION:
-                raise NewerFormatError(path, version)
-            rows = db.execute("SELECT uuid, settings FROM cells").fetchall()
-        finally:
-            db.close()
-        cells = [Cell(path=home.path("cells", f"{uuid}.db"), **json.loads(str(settings))) for uuid, settings in rows]
-    except apsw.NoMemError:
-        # Another thread's query has taken the memory; the file is not at fault.
-        raise
-    except (apsw.Error, ValueError, TypeError, RecursionError):
-        return None
-    return cells if [cell.uuid for cell in cells] == [uuid for uuid, _ in rows] else None
-
-
 def _write(home: Home, cells: list[Cell]) -> None:
     """Replace the whole file, so that a reader needs no lock and no write access."""
     from flex.base import atomic
@@ -203,7 +181,7 @@ def _write(home: Home, cells: list[Cell]) -> None:
     if not _is_settled(home):
         from flex.cell import relocate
 
-        places = relocate.places_with_this_one(home, _read(home) or [])
+        places = relocate.places_with_this_one(home, read_cells(home) or [])
         if len(places) > 1:
             relocate.store_in_cells(home, cells, moves.Move(*places[-2:]))
     atomic.write_whole(home.path("registry.db"), [db.serialize("main") or b""])
