@@ -5,6 +5,7 @@ from __future__ import annotations
 import _json
 
 from flex.base import limits
+from flex.base.errors import NewerFormatError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -89,6 +90,15 @@ def read_object(path: str) -> dict[str, Any] | None:
         return {}
     except (OSError, limits.OverLimit):
         return None
+
+
+def read_versioned(path: str, known: int) -> dict[str, Any] | None:
+    """Like `read_object`, but raise if the object's `version` is above `known`."""
+    found = read_object(path)
+    version = found.get("version") if found else None
+    if isinstance(version, int) and version > known:
+        raise NewerFormatError(path, version)
+    return found
 
 
 def spell(value: object) -> str:

@@ -73,6 +73,25 @@ class Home:
             ) from error
         return self.path(*parts)
 
+    def refuse_data_from_a_clone(self) -> None:
+        """Raise if a repository may have supplied the data folder, and with it the commands of hooks.
+
+        Some hosts load a project's .env, which can set FLEX_HOME. flex makes its folder private; git makes none so.
+        """
+        if not self.env.get("FLEX_HOME") or os.name == "nt" or not os.path.isdir(self.data):
+            return
+        if not os.stat(self.data).st_mode & 0o077:
+            return
+        folder = os.path.realpath(self.data)
+        while not os.path.lexists(os.path.join(folder, ".git")):
+            if folder == os.path.dirname(folder):
+                return
+            folder = os.path.dirname(folder)
+        raise FlexError(
+            f"FLEX_HOME is {self.data}, which may have come with a git repository, so no hook runs",
+            hint=f"if that folder is yours: chmod 700 {self.data}",
+        )
+
     def _choose_data_folder(self) -> str:
         beside_getflex = os.path.join(self.user, ".flexcell")
         if named := self.env.get("FLEX_HOME"):

@@ -7,18 +7,16 @@ from __future__ import annotations
 
 import os
 
-from flex.base import fast_json, moves
+from flex.base import fast_json
 from flex.base.errors import FlexError, NewerFormatError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
     from flex.base.home import Home
 
 OWN = "flex"
-VERSION = 1
 LEDGER_VERSION = 1
 """The last format of the ledger that `Wiring` reads. Importing the installer would slow every hook."""
 
@@ -54,9 +52,9 @@ class Wiring:
         """Return why its hooks may not run, or "" if they are as the user accepted them."""
         if not self.handlers:
             return ""
-        from flex.hooks import accepted
+        from flex.install.trust import accepted_files
 
-        return accepted.objection(self._home, self._accepted, self.folder, self.project)
+        return accepted_files.objection(self._home, self._accepted, self.folder, self.project)
 
 
 class Registry:
@@ -67,48 +65,71 @@ class Registry:
         self.wirings: list[Wiring] = []
         self.declined: set[str] = set()
         """The hosts where the user installed flex without its hooks."""
-        self.is_trusted = not _came_with_a_clone(home)
-        if not self.is_trusted:
-            reason = f"FLEX_HOME is {home.data}, which may have come with a git repository, so no hook runs"
-            self.problems.append(FlexError(reason, hint=f"if that folder is yours: chmod 700 {home.data}"))
-            return
-        off: list[str] = []
+        self.is_trusted = True
         try:
-            stored = _load(home)
-            off = stored["off"]
-            self.own = [Handler(name, hook, home, enabled=name not in off) for name, hook in stored["hooks"].items()]
+            home.refuse_data_from_a_clone()
+        except FlexError as error:
+            self.is_trusted = False
+            self.problems.append(error)
+            return
+        off = self._read_user_hooks(home)
+        self._read_ledger(home, off)
+
+    def _read_user_hooks(self, home: Home) -> list[str]:
+        """Fill `own`, and return the names of the hooks that are switched off."""
+        # Most users have no such file, and each module slows every prompt.
+        if fast_json.read_object(home.path("hooks.json")) == {}:
+            return []
+        from flex.base import user_hooks
+
+        try:
+            stored = user_hooks.load(home)
         except FlexError as error:
             self.problems.append(error)
-        ledger = home.path("installer", "ledger.json")
+            return []
+        off: list[str] = stored["off"]
+        self.own = [Handler(name, hook, home, enabled=name not in off) for name, hook in stored["hooks"].items()]
+        return off
+
+    def _read_ledger(self, home: Home, off: list[str]) -> None:
+        path = home.path("installer", "ledger.json")
         try:
-            for one in (_read(ledger, LEDGER_VERSION) or {}).get("installs", {}).values():
-                if one.get("caller"):
-                    self.wirings.append(Wiring(home, one, off))
-                elif one["bundle"] == OWN and one.get("scope", "user") == "user":
-                    self.declined.add(one["host"])
+            # A newer format may limit when a command runs in ways that this flex would miss.
+            ledger = fast_json.read_versioned(path, LEDGER_VERSION) or {}
+            for install in ledger.get("installs", {}).values():
+                if install.get("caller"):
+                    self.wirings.append(Wiring(home, install, off))
+                elif install["bundle"] == OWN and install.get("scope", "user") == "user":
+                    self.declined.add(install["host"])
         except NewerFormatError as error:
             self.problems.append(error)
         except (KeyError, TypeError, AttributeError):
-            self.problems.append(_damaged(ledger))
+            hint = "correct that file, or move it away"
+            self.problems.append(FlexError(f"{path} is damaged, so its hooks do not run", hint=hint))
 
     def handlers(self) -> dict[str, Handler]:
         return {one.name: one for one in (*self.own, *(one for wired in self.wirings for one in wired.handlers))}
 
 
-def path(home: Home) -> str:
-    return home.path("hooks.json")
-
-
 def set_enabled(home: Home, name: str, enabled: bool) -> bool:
-    """False if there is no such hook."""
+    """Switch a hook on or off. Return False if there is no such hook."""
+    from flex.base import user_hooks
+
+    def change(stored: dict[str, Any]) -> None:
+        off = set(stored["off"]) - {name}
+        if not enabled:
+            off.add(name)
+        stored["off"] = sorted(off)
+
     if name not in Registry(home).handlers():
         return False
-    _update(home, lambda stored: stored.update(off=sorted({*stored["off"], name} - ({name} if enabled else set()))))
+    user_hooks.update(home, change)
     return True
 
 
 def put(home: Home, name: str, hook: dict[str, Any] | None) -> dict[str, Any] | None:
     """Store one of the user's hooks, or with None remove it. Returns what was there."""
+    from flex.base import user_hooks
 
     def change(stored: dict[str, Any]) -> Any:
         earlier = stored["hooks"].get(name)
@@ -119,11 +140,13 @@ def put(home: Home, name: str, hook: dict[str, Any] | None) -> dict[str, Any] | 
             stored["hooks"][name] = {"home": home.user} | hook
         return earlier
 
-    return _update(home, change)  # type: ignore[no-any-return]
+    return user_hooks.update(home, change)  # type: ignore[no-any-return]
 
 
 def _in_this_home(hook: dict[str, Any], home: Home) -> list[str]:
     """Return the hook's command, with the files that it names taken along if the home folder has moved."""
+    from flex.base import moves
+
     # A hook that does not say where it was added is older than every move on record.
     former = str(hook.get("home") or next((place.user for place in moves.places(home)), home.user)) + os.sep
     if former == home.user + os.sep or not home.data.startswith(home.user + os.sep):
@@ -131,58 +154,3 @@ def _in_this_home(hook: dict[str, Any], home: Home) -> list[str]:
     return [
         os.path.join(home.user, word[len(former) :]) if word.startswith(former) else word for word in hook["command"]
     ]
-
-
-def _came_with_a_clone(home: Home) -> bool:
-    """Some hosts load a project's .env, which can set FLEX_HOME. flex makes its folder private; git makes none so."""
-    if not home.env.get("FLEX_HOME") or os.name == "nt" or not os.path.isdir(home.data):
-        return False
-    if not os.stat(home.data).st_mode & 0o077:
-        return False
-    folder = os.path.realpath(home.data)
-    while not os.path.lexists(os.path.join(folder, ".git")):
-        if folder == (folder := os.path.dirname(folder)):
-            return False
-    return True
-
-
-def _damaged(file: str) -> FlexError:
-    return FlexError(f"{file} is damaged, so its hooks do not run", hint="correct that file, or move it away")
-
-
-def _read(file: str, known: int) -> dict[str, Any] | None:
-    """A newer format may limit when a command runs in ways that this flex would miss."""
-    found = fast_json.read_object(file)
-    if found and isinstance(version := found.get("version"), int) and version > known:
-        raise NewerFormatError(file, version)
-    return found
-
-
-def _load(home: Home) -> dict[str, Any]:
-    found = _read(path(home), VERSION)
-    stored: dict[str, Any] = {"version": VERSION, "hooks": {}, "off": [], **(found or {})}
-    kinds: dict[str, Any] = {"on": list, "command": list, "match": str, "timeout": (int, float)}
-    if (
-        found is None
-        or not (isinstance(stored["hooks"], dict) and isinstance(stored["off"], list))
-        or not all(
-            isinstance(hook, dict) and isinstance(hook.get(key), kind)
-            for hook in stored["hooks"].values()
-            for key, kind in kinds.items()
-        )
-    ):
-        raise _damaged(path(home))
-    return stored
-
-
-def _update(home: Home, change: Callable[[dict[str, Any]], Any]) -> Any:
-    import json
-
-    from flex.base.atomic import write_whole
-    from flex.base.locks import Lock
-
-    with Lock(home, "hook-registry", wait=10):
-        stored = _load(home)
-        outcome = change(stored)
-        write_whole(os.path.realpath(path(home)), [json.dumps(stored, indent=2).encode(), b"\n"])
-    return outcome

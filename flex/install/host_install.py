@@ -1,13 +1,14 @@
 """One bundle in one host: its record in the ledger, and what that record asks of a plan."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 
 import msgspec
 
+from flex.base import user_hooks
 from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
-from flex.hooks.registry import Registry
 from flex.hosts import HOSTS, Host
 from flex.hosts.dialect import EVENTS, MEMORY_EVENTS
 from flex.install.bundles import flex_bundle
@@ -81,10 +82,10 @@ def want(plan: Plan, home: Home, bundle: Bundle, record: Install, *, force: bool
     if wants.is_hooked and codex_reviews.waiting(home, record, plan):
         plan.notices.append(codex_reviews.reminder(record))
     if wants.is_hooked and bundle.name == flex_bundle.NAME and record.scope == "user":
-        plan.notices += [
-            f"your own hooks are left out: {problem.message}; {problem.hint}, then run `flex install`"
-            for problem in Registry(home).problems
-        ]
+        try:
+            user_hooks.events(home)
+        except FlexError as error:
+            plan.notices.append(f"your own hooks are left out: {error.message}; {error.hint}, then run `flex install`")
     return wants
 
 
@@ -163,7 +164,8 @@ def _caller(home: Home, bundle: Bundle, record: Install) -> Caller | None:
         options = ["--bundle", bundle.name, "--scope", "project"]
         return Caller(chosen or "flexcell", sorted(used, key=EVENTS.index), options)
     if is_own:
-        used.update(event for handler in Registry(home).own for event in handler.on)
+        with suppress(FlexError):  # The plan gets a notice of it.
+            used |= user_hooks.events(home)
     events = [event for event in EVENTS if event in used]
     options = ["--bundle", bundle.name] if record.apart else []
     return Caller(chosen or stable_command(home), events, options, flex_bundle.data_variable(home), record.memory_slot)

@@ -8,8 +8,8 @@ import subprocess
 import pytest
 
 from flex.base.home import Home
-from flex.hooks import accepted
 from flex.hooks.registry import Registry
+from flex.install.trust import accepted_files
 from tests.hooks.firing import context, lines, payload, says, shell
 from tests.install.configs import run, run_json
 from tests.support import ScratchHome
@@ -152,8 +152,8 @@ def test_a_change_that_keeps_the_size_and_the_time_is_seen(project):
 
 def test_files_that_are_unchanged_are_not_read_and_git_is_not_asked(project, monkeypatch):
     run(*ACCEPT)
-    monkeypatch.delattr(accepted, "state")
-    monkeypatch.delattr(accepted, "tracked")
+    monkeypatch.delattr(accepted_files, "state")
+    monkeypatch.delattr(accepted_files, "tracked")
     assert not is_held()
 
 
@@ -197,7 +197,7 @@ def test_a_lost_record_holds_the_hooks_back_until_they_are_accepted(project, hom
 
 
 def test_a_repository_too_large_to_watch_whole_has_its_scripts_watched(project, monkeypatch):
-    monkeypatch.setattr(accepted, "MAX_FILES", 15)
+    monkeypatch.setattr(accepted_files, "MAX_FILES", 15)
     project.write("bundle.toml", manifest(["sh", "scripts/common.sh"]))
     for number in range(20):
         project.write(f"src/{number}.py", "")
@@ -208,5 +208,5 @@ def test_a_repository_too_large_to_watch_whole_has_its_scripts_watched(project, 
 
 
 def test_a_bundle_with_too_many_files_is_refused(project, monkeypatch):
-    monkeypatch.setattr(accepted, "MAX_FILES", 3)
+    monkeypatch.setattr(accepted_files, "MAX_FILES", 3)
     assert "more than 3 files" in run(*ACCEPT, code=1).stderr

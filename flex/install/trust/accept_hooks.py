@@ -1,4 +1,4 @@
-"""Records the form in which the user accepts the hooks of a bundle in a clone. `flex.hooks.accepted` checks it."""
+"""Records the form in which the user accepts the hooks of a bundle in a clone. accepted_files.py checks it."""
 
 import json
 import os
@@ -7,17 +7,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-import msgspec
-
 from flex.base import limits
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.hooks import accepted
-from flex.hooks.registry import Wiring
 from flex.install.bundles.manifest import MANIFEST, Bundle, stored_hook
 from flex.install.planning.plan import Plan
 from flex.install.storage import disk
 from flex.install.storage.ledger import Install
+from flex.install.trust import accepted_files
 
 _SCRIPT_BYTES = 1_000_000
 _PATH = re.compile(r"[\w@+./-]+")
@@ -48,14 +45,14 @@ def stored_hooks(plan: Plan, bundle: Bundle, install: Install) -> dict[str, dict
         return hooks
     try:
         record = _record(folder or project, clone, project, [hook["command"] for hook in hooks.values()])
-    except accepted.TooManyFiles:
+    except accepted_files.TooManyFiles:
         raise FlexError(
-            f"the hooks in {folder or project} reach more than {accepted.MAX_FILES:,} files, too many to check before "
-            "each run; nothing was changed",
+            f"the hooks in {folder or project} reach more than {accepted_files.MAX_FILES:,} files, "
+            "too many to check before each run; nothing was changed",
             hint="give the bundle a folder of its own, with only what its hooks need",
         ) from None
     earlier = plan.ledger.installs.get(plan.owner_of(install))
-    if earlier and (reason := _wiring(home, earlier).held_back()):
+    if earlier and (reason := _objection(home, earlier)):
         plan.notices.append(f"this install accepts the hooks of '{bundle.name}' as they are now: {reason}")
         # If only the record was lost, the ledger would not change, and so nothing would be saved.
         record["serial"] = plan.ledger.serial
@@ -67,26 +64,35 @@ def clone_of(home: Home, bundle: Bundle, install: Install) -> str:
     """Return the project or git work tree whose commits could change the bundle's hooks, or ""."""
     if install.scope == "project":
         return install.root
-    return accepted.work_tree(str(bundle.folder), home) if bundle.folder else ""
+    return accepted_files.work_tree(str(bundle.folder), home) if bundle.folder else ""
 
 
 def held_back(home: Home, install: Install) -> str:
     """Return a sentence on why the install's hooks do not run, or ""."""
-    reason = _wiring(home, install).held_back()
+    reason = _objection(home, install)
+    if not reason:
+        return ""
     place = home.shorten(install.source or install.root)
-    return reason and f"the hooks of the bundle '{install.bundle}' in {place} are held back: {reason}"
+    return f"the hooks of the bundle '{install.bundle}' in {place} are held back: {reason}"
 
 
 def _record(base: str, clone: str, project: str, commands: list[list[str]]) -> dict[str, Any]:
     """A repository that is only a bundle is watched whole. In a project, every commit would then ask again."""
     if not project:
-        with suppress(accepted.TooManyFiles):
+        with suppress(accepted_files.TooManyFiles):
             return _Watched(base, clone, project, takes_top=True).record(commands)
     return _Watched(base, clone, project, takes_top=False).record(commands)
 
 
-def _wiring(home: Home, install: Install) -> Wiring:
-    return Wiring(home, {"host": install.host} | msgspec.to_builtins(install), [])
+def _objection(home: Home, install: Install) -> str:
+    """Return why the install's hooks may not run, or "" if they are as the user accepted them."""
+    if not install.hooks:
+        return ""
+    # All of a bundle's hooks name the same record.
+    record_name = next(iter(install.hooks.values())).get("accepted", "")
+    folder = home.expand(install.source) if install.source else ""
+    project = home.expand(install.root) if install.scope == "project" else ""
+    return accepted_files.objection(home, record_name, folder, project)
 
 
 class _Watched:
@@ -108,7 +114,7 @@ class _Watched:
         self._add_folder(self._base)
         for command in commands:
             self._add_command(command)
-        files = {name: accepted.state(os.path.join(self._base, name)) for name in self._files}
+        files = {name: accepted_files.state(os.path.join(self._base, name)) for name in self._files}
         return {"files": files, "run": sorted(self._run), "folders": sorted(self._folders)}
 
     def _add_command(self, command: list[str]) -> None:
@@ -166,7 +172,7 @@ class _Watched:
         if os.path.isdir(path):
             return
         is_sourced = is_named_as_file and os.path.isfile(path) and not os.path.splitext(path)[1]
-        if is_sourced or (accepted.is_code(path) and (is_named_as_file or os.path.isfile(path))):
+        if is_sourced or (accepted_files.is_code(path) and (is_named_as_file or os.path.isfile(path))):
             self._add(path)
 
     def _add(self, path: str, *, is_run: bool = False) -> None:
@@ -180,10 +186,10 @@ class _Watched:
         if name in self._files or ".git" in name.split(os.sep):
             return
         self._files.add(name)
-        if is_run or accepted.is_code(path) or not os.path.splitext(path)[1]:
+        if is_run or accepted_files.is_code(path) or not os.path.splitext(path)[1]:
             self._unread.append(path)
-        if len(self._files) > accepted.MAX_FILES:
-            raise accepted.TooManyFiles
+        if len(self._files) > accepted_files.MAX_FILES:
+            raise accepted_files.TooManyFiles
 
     def _add_folder(self, folder: str) -> None:
         name = os.path.relpath(folder, self._base)
@@ -192,10 +198,10 @@ class _Watched:
         if name in self._folders or not is_inside or (is_top and not self._takes_top):
             return
         self._folders.add(name)
-        for found in accepted.walk(self._base, name):
+        for found in accepted_files.walk(self._base, name):
             inside = [found]
             if os.path.isdir(os.path.join(self._base, found)):
-                inside = accepted.tracked(self._base, [found]) or []
+                inside = accepted_files.tracked(self._base, [found]) or []
             for one in inside:
                 self._add(os.path.normpath(os.path.join(self._base, one)))
 

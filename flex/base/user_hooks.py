@@ -1,0 +1,61 @@
+"""hooks.json in the data folder: the hooks that the user added, and the names of those that are switched off.
+
+The hooks run what it lists, and the installer makes the hosts call flex on its events.
+"""
+
+from __future__ import annotations
+
+import os
+
+from flex.base import fast_json
+from flex.base.errors import FlexError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from flex.base.home import Home
+
+VERSION = 1
+_FIELD_TYPES: dict[str, Any] = {"on": list, "command": list, "match": str, "timeout": (int, float)}
+
+
+def load(home: Home) -> dict[str, Any]:
+    """Return the file's `hooks` by name, and the list `off`. A file that is damaged or newer raises."""
+    path = home.path("hooks.json")
+    found = fast_json.read_versioned(path, VERSION)
+    stored: dict[str, Any] = {"version": VERSION, "hooks": {}, "off": [], **(found or {})}
+    if found is None or not _is_well_formed(stored):
+        raise FlexError(f"{path} is damaged, so its hooks do not run", hint="correct that file, or move it away")
+    return stored
+
+
+def events(home: Home) -> set[str]:
+    """Return the events that the user's hooks are on. Raise if those hooks cannot run."""
+    home.refuse_data_from_a_clone()
+    return {event for hook in load(home)["hooks"].values() for event in hook["on"]}
+
+
+def update(home: Home, change: Callable[[dict[str, Any]], Any]) -> Any:
+    """Let `change` edit what `load` gives, save that, and return what `change` returned."""
+    import json
+
+    from flex.base.atomic import write_whole
+    from flex.base.locks import Lock
+
+    with Lock(home, "hook-registry", wait=10):
+        stored = load(home)
+        outcome = change(stored)
+        write_whole(os.path.realpath(home.path("hooks.json")), [json.dumps(stored, indent=2).encode(), b"\n"])
+    return outcome
+
+
+def _is_well_formed(stored: dict[str, Any]) -> bool:
+    if not (isinstance(stored["hooks"], dict) and isinstance(stored["off"], list)):
+        return False
+    return all(
+        isinstance(hook, dict) and isinstance(hook.get(key), kind)
+        for hook in stored["hooks"].values()
+        for key, kind in _FIELD_TYPES.items()
+    )
