@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import apsw
 
-from flex.cell.vector_erasing import erase_vectors
+from flex.cell.vector_tables import erase_vectors
 from flex.text import fulltext
 from flex.text.redact import redact
 

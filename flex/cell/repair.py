@@ -11,10 +11,10 @@ from flex.base import times
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import kinds, registry, store
+from flex.cell.caches import drop_caches
 from flex.cell.cell import Cell
 from flex.cell.integrity import integrity_problem, refuse_newer
 from flex.cell.refresh import Progress, refresh_lock
-from flex.cell.vector_erasing import drop_caches
 
 DRAFT = ".repairing"
 

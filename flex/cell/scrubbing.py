@@ -11,8 +11,8 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.locks import Lock
 from flex.cell import kinds, store
+from flex.cell.caches import drop_caches
 from flex.cell.cell import Cell
-from flex.cell.vector_erasing import drop_caches
 
 SCRUB_OWED = ".scrub"
 """Beside the cell and not in it, so that it survives the cell's repair."""

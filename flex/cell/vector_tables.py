@@ -6,7 +6,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
 
     import apsw
 
@@ -100,3 +100,16 @@ def _unseen(db: apsw.Connection) -> str:
 
 def new_generation(db: apsw.Connection) -> None:
     db.execute("UPDATE _meta SET value = ? WHERE key = ?", (os.urandom(8).hex(), GENERATION_KEY))
+
+
+def erase_vectors(db: apsw.Connection, numbers: Iterable[int]) -> None:
+    """Remove all that the cell keeps about those chunks' vectors, in the caller's transaction.
+
+    A vector says much about its text. Queries stop using the cached files at once; `drop_caches` removes them.
+    """
+    rows = [(n,) for n in numbers]
+    db.executemany("UPDATE _raw_chunks SET embedding = NULL WHERE n = ? AND embedding IS NOT NULL", rows)
+    db.executemany("DELETE FROM _enrich_passages WHERE n = ?", rows)
+    db.executemany("DELETE FROM _enrich_backlog WHERE n = ?", rows)
+    if rows:
+        new_generation(db)

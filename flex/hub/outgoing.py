@@ -10,8 +10,7 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import kinds, projects, store
 from flex.cell.cell import Cell
-from flex.cell.vector_erasing import erase_vectors
-from flex.cell.vector_tables import GENERATION_KEY
+from flex.cell.vector_tables import GENERATION_KEY, erase_vectors
 from flex.hub import copying
 from flex.hub.scrub import Scrubber
 from flex.text.local_paths import PathsAndMentions

@@ -11,11 +11,11 @@ from flex.base.home import Home
 from flex.base.locks import Lock
 from flex.base.suggest import nearest
 from flex.cell import kinds, registry, store
+from flex.cell.caches import drop_caches
 from flex.cell.cell import Cell
 from flex.cell.integrity import integrity_problem
 from flex.cell.refresh import Progress, refresh_lock
 from flex.cell.rescan.run import rescan_copy
-from flex.cell.vector_erasing import drop_caches
 from flex.cell.workspace import workspace
 from flex.hub import catalogue, hubs, incoming
 from flex.hub.download import download

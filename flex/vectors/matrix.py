@@ -17,7 +17,7 @@ import numpy as np
 
 from flex.base.errors import FlexError
 from flex.base.locks import Lock
-from flex.cell.vector_erasing import cache_folder
+from flex.cell.caches import cache_folder
 from flex.cell.vector_tables import PASSAGES, VECTOR
 from flex.vectors.encoder import unit
 from flex.vectors.models import ModelError

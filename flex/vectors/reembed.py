@@ -20,8 +20,8 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.locks import Lock
 from flex.cell import store, vector_tables
+from flex.cell.caches import cache_folder
 from flex.cell.cell import Cell
-from flex.cell.vector_erasing import cache_folder
 from flex.text.passages import passages
 from flex.vectors import backlog, models
 from flex.vectors.encoder import Encoder, thread_count

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from flex.base.home import Home
 from flex.cell import store
+from flex.cell.caches import cache_folder
 from flex.cell.cell import Cell
-from flex.cell.vector_erasing import cache_folder
 from flex.vectors.matrix import drop_if_damaged, open_matrix, rows_on_disk
 from flex.vectors.space import read_space
 

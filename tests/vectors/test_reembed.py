@@ -11,7 +11,8 @@ import pytest
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import store
-from flex.cell.vector_erasing import drop_caches, erase_vectors
+from flex.cell.caches import drop_caches
+from flex.cell.vector_tables import erase_vectors
 from flex.vectors import reembed
 from flex.vectors.encoder import Encoder
 from tests.history.readers.transcripts import Claude

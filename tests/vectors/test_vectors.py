@@ -12,7 +12,8 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.locks import Lock
 from flex.cell import store
-from flex.cell.vector_erasing import drop_caches, erase_vectors
+from flex.cell.caches import drop_caches
+from flex.cell.vector_tables import erase_vectors
 from flex.vectors import backlog, matrix
 from flex.vectors.backlog import drain
 from flex.vectors.encoder import Encoder

@@ -18,7 +18,7 @@ def command(
 ) -> None:
     """Show or change what is kept ready for search by meaning."""
     from flex.cell import registry
-    from flex.cell.vector_erasing import drop_caches
+    from flex.cell.caches import drop_caches
     from flex.vectors.warm import warmth
 
     if load and drop:

@@ -15,7 +15,7 @@ from flex.base.atomic import replacing
 from flex.base.errors import FlexError
 from flex.base.locks import Lock
 from flex.cell import chunks, store
-from flex.cell.vector_erasing import drop_caches
+from flex.cell.caches import drop_caches
 from flex.notes import stored, trust
 from flex.notes.files import forgotten, markdown
 from flex.notes.files.note import Note

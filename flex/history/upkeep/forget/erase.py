@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 import apsw
 
-from flex.cell.vector_erasing import erase_vectors
+from flex.cell.vector_tables import erase_vectors
 from flex.history.derive.identity.erase import drop_orphans
 from flex.history.derive.tables import erase_enrichments
 from flex.history.store import tombstones

@@ -12,10 +12,10 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import registry, scrubbing, store
 from flex.cell.belonging import Projects
+from flex.cell.caches import drop_caches
 from flex.cell.cell import Cell
 from flex.cell.refresh import Progress, refresh
 from flex.cell.repair import DRAFT, Repaired, set_aside
-from flex.cell.vector_erasing import drop_caches
 from flex.history.readers import SOURCES
 from flex.history.upkeep.forget import apply_tombstones
 from flex.history.upkeep.repair import salvage
