@@ -6,6 +6,8 @@ from flex.query.member import Member
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import apsw
+
     from flex.query.caller import Access
     from flex.query.member import Views
     from flex.query.own_project import OwnProject
@@ -48,7 +50,7 @@ class HistoryMember(Member):
 
     def keep_to_caller(self, access: Access | None, own: OwnProject | None) -> None:
         if access and access.projects is not None and self.cell.in_history:
-            self._keep_to_sessions(access.sessions(self.db))
+            self._keep_to_sessions(_allowed_sessions(self.db, access))
         elif own and self.cell.in_history:
             self._keep_to_sessions(own.sessions(self.db))
 
@@ -69,3 +71,16 @@ def prepare_members(members: list[Member], own: OwnProject | None) -> None:
         visible.offer_graph(members)
         if own:
             visible.name_projects_alone(members, own.chosen_names)
+
+
+def _allowed_sessions(db: apsw.Connection, access: Access) -> list[int]:
+    """Return the numbers of the sessions in the projects that config.toml lets the host read."""
+    places = db.execute(
+        """SELECT own_name, project_root, primary_cwd, git_remote, root_commit, group_concat(s)
+        FROM main._raw_sessions LEFT JOIN main._enrich_projects USING (project_root) GROUP BY 1, 2, 3, 4, 5"""
+    )
+    sessions: list[int] = []
+    for *place, listed in places:
+        if access.allows_project(*place):
+            sessions += map(int, listed.split(","))
+    return sessions

@@ -10,8 +10,6 @@ from flex.cell.cell import HISTORY, Cell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import apsw
-
     from flex.cell.belonging import Projects
 
 NO_PROJECT = 'No history was read: this host names no project. params {"projects": "all"} asks the user for all'
@@ -110,14 +108,6 @@ class Access:
 
             self._folders = Projects(self._home, filter(spelling.names_folder, self.projects), clones=False)
         return self._folders.holds(cwd, root, *recorded)
-
-    def sessions(self, db: apsw.Connection) -> list[int]:
-        """The numbers of those in a history cell that `projects` admits."""
-        places = db.execute(
-            """SELECT own_name, project_root, primary_cwd, git_remote, root_commit, group_concat(s)
-            FROM main._raw_sessions LEFT JOIN main._enrich_projects USING (project_root) GROUP BY 1, 2, 3, 4, 5"""
-        )
-        return [int(s) for *place, listed in places if self.allows_project(*place) for s in listed.split(",")]
 
 
 def _host_named(table: str, config: Config) -> str:
