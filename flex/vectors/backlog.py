@@ -14,7 +14,7 @@ from flex.vectors.status import record_problem
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from contextlib import AbstractContextManager
 
     import apsw
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from flex.vectors.models import Model
 
     Progress = Callable[[int, int], None]
+    Spans = dict[int, tuple[str, list[tuple[int, int]]]]
+    Batch = dict[int, tuple[str, list[vector_tables.Passage]]]
+    """By chunk, its text and its passages with their vectors."""
 
 FIRST_BATCH_PASSAGES = 8
 BATCH_SECONDS = 0.5
@@ -100,7 +103,6 @@ def fill(
     progress: Progress | None = None,
 ) -> bool:
     """Work through the backlog that `db` reads. False if the cell moved to another model meanwhile."""
-    space = space_of(encoder)
     done, total, size = 0, 0, FIRST_BATCH_PASSAGES
     while time.monotonic() < deadline:
         if vector_tables.has_unseen(db):
@@ -111,23 +113,41 @@ def fill(
             total = total or done + vector_tables.count_pending(db)
             progress(done, max(done, total))
         began = time.monotonic()
-        batch = _embed_newest(db, encoder, threads, size)
+        with contextlib.closing(vector_tables.newest_waiting(db)) as waiting:
+            spans = _cut_into_passages(waiting, size)
+        batch = _embed(spans, encoder, threads, known_in=db)
         if not batch:
             break
         with write() as writer, writer:
-            recorded = read_space(writer)
-            if recorded is None:
-                write_space(writer, space)
-            elif recorded.identity != space.identity:
+            if not store_batch(writer, encoder, batch):
                 return False
-            for n, (content, passages) in batch.items():
-                # While the model ran, a chunk may have been forgotten, or have lost a secret and so wait anew.
-                if writer.execute(_TAKE_IF_UNCHANGED, {"n": n, "content": content}).get:
-                    vector_tables.store(writer, n, passages)
         done += len(batch)
         now = time.monotonic()
         rate = size / max(now - began, 0.001)
         size = max(1, min(4 * size, 512, int(rate * min(BATCH_SECONDS, deadline - now))))
+    return True
+
+
+def embed_chunks(
+    chunks: Iterable[tuple[int, str]], encoder: Encoder, threads: int, *, known_in: apsw.Connection | None
+) -> Batch:
+    """Make vectors for these numbers and texts, out of their turn. `known_in` is a cell that uses the same model."""
+    return _embed(_cut_into_passages(chunks, float("inf")), encoder, threads, known_in)
+
+
+def store_batch(writer: apsw.Connection, encoder: Encoder, batch: Batch) -> bool:
+    """Store the vectors of those chunks that still wait for them. Return False if the cell uses another model."""
+    recorded = read_space(writer)
+    if recorded is None:
+        write_space(writer, space_of(encoder))
+    elif recorded.identity != space_of(encoder).identity:
+        return False
+    if vector_tables.has_unseen(writer):
+        vector_tables.enqueue(writer)
+    for n, (content, passages) in batch.items():
+        # While the model ran, a chunk may have been forgotten, or have lost a secret and so wait anew.
+        if writer.execute(_TAKE_IF_UNCHANGED, {"n": n, "content": content}).get:
+            vector_tables.store(writer, n, passages)
     return True
 
 
@@ -154,30 +174,39 @@ def _drain_locked(
             open_matrix(home, cell, db, space)
 
 
-def _embed_newest(
-    db: apsw.Connection, encoder: Encoder, threads: int, size: int
-) -> dict[int, tuple[str, list[vector_tables.Passage]]]:
-    """Whole chunks, with about `size` passages between them. A text that the cell already has is not run again."""
-    from hashlib import blake2b
-
+def _cut_into_passages(chunks: Iterable[tuple[int, str]], size: float) -> Spans:
+    """Take whole chunks, until they have about `size` passages between them."""
     from flex.text.passages import passages
 
-    spans: dict[int, list[tuple[int, int, int]]] = {}
+    spans: Spans = {}
+    for n, content in chunks:
+        found = list(passages(content))
+        spans[n] = (content, found)
+        size -= max(1, len(found))
+        if size <= 0:
+            break
+    return spans
+
+
+def _embed(spans: Spans, encoder: Encoder, threads: int, known_in: apsw.Connection | None) -> Batch:
+    """Give each passage its vector. A text that the cell `known_in` already has is not run again."""
+    from hashlib import blake2b
+
     texts: dict[int, str] = {}
-    contents: dict[int, str] = {}
-    with contextlib.closing(vector_tables.newest_waiting(db)) as waiting:
-        for n, content in waiting:
-            spans[n], contents[n] = [], content
-            for start, stop in passages(content):
-                text = content[start:stop].strip()
-                digest = int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
-                texts[digest] = text
-                spans[n].append((start, stop, digest))
-            size -= max(1, len(spans[n]))
-            if size <= 0:
-                break
-    vectors = {digest: known for digest in texts if (known := vector_tables.known_vector(db, digest))}
+    placed: dict[int, list[tuple[int, int, int]]] = {n: [] for n in spans}
+    for n, (content, found) in spans.items():
+        for start, stop in found:
+            text = content[start:stop].strip()
+            digest = int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
+            texts[digest] = text
+            placed[n].append((start, stop, digest))
+    vectors: dict[int, bytes] = {}
+    if known_in is not None:
+        vectors = {digest: known for digest in texts if (known := vector_tables.known_vector(known_in, digest))}
     new = [digest for digest in texts if digest not in vectors]
     for digest, vector in zip(new, encoder.documents([texts[digest] for digest in new], threads), strict=True):
         vectors[digest] = vector.astype("<f4").tobytes()
-    return {n: (contents[n], [(*span, vectors[span[2]]) for span in found]) for n, found in spans.items()}
+    return {
+        n: (content, [(start, stop, digest, vectors[digest]) for start, stop, digest in placed[n]])
+        for n, (content, _) in spans.items()
+    }
