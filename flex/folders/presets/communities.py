@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import networkx
 
-from flex.cell import networks
+from flex.cell import graph_algorithms
 from flex.folders.code_graph.symbols import Symbols
 from flex.folders.presets.calls import limited
 from flex.folders.presets.imports import every_import
@@ -39,7 +39,7 @@ def communities(scope: Scope, limit: int, whole: int) -> Answer:
 def bridges(scope: Scope, limit: int) -> Answer:
     graph, groups, titles = _analysed(scope)
     community = {file: number for number, group in enumerate(groups, 1) for file in group}
-    between = networks.betweenness(graph)
+    between = graph_algorithms.betweenness(graph)
     crossing = [file for file in graph if any(community[other] != community[file] for other in graph[file])]
     rows = [
         # getflex calls the file `session` here too.
@@ -57,11 +57,11 @@ def _analysed(scope: Scope) -> tuple[Any, list[list[str]], dict[str, str]]:
         *{(file, files[0]) for file, _, files in every_import(symbols) if files},
     ]
     weights = Counter((min(pair), max(pair)) for pair in pairs if pair[0] != pair[1])
-    jittered = networks.jitter()
+    jittered = graph_algorithms.jitter()
     graph = networkx.Graph()
     graph.add_weighted_edges_from((*pair, jittered(weights[pair])) for pair in sorted(weights))
     files = list(graph)
-    found = networks.communities(networkx.convert_node_labels_to_integers(graph))
+    found = graph_algorithms.communities(networkx.convert_node_labels_to_integers(graph))
     groups = [sorted((files[n] for n in group), key=lambda file: (-graph.degree(file), file)) for group in found]
     titles = dict(symbols.db.execute("SELECT source_id, title FROM _raw_files"))
     return graph, sorted(groups, key=lambda group: (-len(group), group)), titles

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import networkx
 
-from flex.cell import networks
+from flex.cell import graph_algorithms
 from flex.history.derive.terms import FILE
 
 TERMS = 32
@@ -46,7 +46,7 @@ def analyse(nodes: Sequence[Node]) -> list[Standing]:
     """The same nodes in the same order always give the same result."""
     vectors = _vectors(nodes)
     graph = _link(vectors)
-    found = networks.communities(graph)
+    found = graph_algorithms.communities(graph)
     communities = sorted((sorted(group) for group in found if len(group) > 1), key=lambda group: (-len(group), group))
     community_of = {node: number for number, group in enumerate(communities, 1) for node in group}
     labels = {node: label for group in communities for node, label in _labels(group, nodes, vectors).items()}
@@ -84,7 +84,7 @@ def _link(vectors: list[Vector]) -> Any:
         for term, weight in vector.items():
             holders[term].append((weight, node))
     strongest = {term: heapq.nlargest(SESSIONS_PER_TERM, held) for term, held in holders.items()}
-    jittered = networks.jitter()
+    jittered = graph_algorithms.jitter()
     graph = networkx.Graph()
     graph.add_nodes_from(range(len(vectors)))
     for node, vector in enumerate(vectors):
@@ -121,7 +121,7 @@ def _bridges(graph: Any, community_of: dict[int, int], most: int) -> set[int]:
     ]
     if not crossing:
         return set()
-    between = networks.betweenness(graph)
+    between = graph_algorithms.betweenness(graph)
     return {node for node in heapq.nlargest(most, crossing, key=between.__getitem__) if between[node]}
 
 
