@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import apsw
 
 from flex.base.errors import FlexError
-from flex.query import federation, functions, wording
+from flex.query import federation, functions, syntax
 from flex.query.guard import ATTACH_USAGE
 
 if TYPE_CHECKING:
@@ -29,8 +29,8 @@ _CLAUSE = re.compile(
 def split(text: str) -> tuple[dict[str, str], str]:
     """The cells' names by their aliases, and the statement that follows."""
     attached: dict[str, str] = {}
-    while wording.first_word(text).lower() == "attach":
-        text = wording.without_comments(text)
+    while syntax.first_word(text).lower() == "attach":
+        text = syntax.without_comments(text)
         clause = _CLAUSE.match(text)
         name = clause and (clause[1] or clause[2] or clause[3])
         if not (clause and name and re.fullmatch(r"[\w-]+", name)):
@@ -42,7 +42,7 @@ def split(text: str) -> tuple[dict[str, str], str]:
         text = text[clause.end() :]
     if len(attached) > MOST_ATTACHED:
         raise FlexError(f"a query may attach at most {MOST_ATTACHED} cells", hint="`history` holds all hosts' sessions")
-    if not wording.is_sql(text):
+    if not syntax.is_sql(text):
         raise FlexError("ATTACH lasts for one query, so a SELECT must follow it in the same text", hint=ATTACH_USAGE)
     return attached, text
 

@@ -6,7 +6,7 @@ from flex.base.errors import FlexError
 from flex.cell import registry, store
 from flex.cell.cell import HISTORY, Cell
 from flex.cell.kinds import ambient
-from flex.query import guard, heap, kinds, wording
+from flex.query import guard, heap, kinds, syntax
 from flex.query.answer import Answer
 from flex.query.caller import Access, Caller
 from flex.query.freshness import catch_up
@@ -49,7 +49,7 @@ def ask(
 def _ask_here(
     home: Home, text: str, cell: str | None, params: Params, caller: Caller, cancelled: Callable[[], bool] | None
 ) -> Answer:
-    if wording.is_preset_call(text):
+    if syntax.is_preset_call(text):
         from flex.query.presets import call
 
         preset = text.split(maxsplit=1)[0][1:].lower()
@@ -58,7 +58,7 @@ def _ask_here(
         if cell in (None, "", HISTORY):
             cell = _claimant(home, preset, caller) or cell
     attached: dict[str, str] = {}
-    if wording.first_word(text).lower() == "attach" and wording.is_sql(text):
+    if syntax.first_word(text).lower() == "attach" and syntax.is_sql(text):
         from flex.query import attach
 
         attached, text = attach.split(text)
@@ -159,7 +159,7 @@ def _checked(text: str) -> str:
 
 
 def _answer(scope: Scope, text: str, params: Params) -> Answer:
-    if wording.is_sql(text):
+    if syntax.is_sql(text):
         if "_presets" in text.lower():
             from flex.query.presets import listing
 
@@ -168,7 +168,7 @@ def _answer(scope: Scope, text: str, params: Params) -> Answer:
     from flex.query.presets import call
 
     values = _by_name(params)
-    if wording.is_preset_call(text):
+    if syntax.is_preset_call(text):
         return call.run(scope, text, values)
     return call.run(scope, "@search", {**values, "query": text})
 

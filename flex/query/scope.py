@@ -7,7 +7,7 @@ import json
 import apsw
 
 from flex.base.errors import FlexError
-from flex.query import functions, kinds, statement, wording
+from flex.query import functions, kinds, statement, syntax
 from flex.query.caller import NO_PROJECT
 from flex.query.guard import Guard
 from flex.query.member import Member
@@ -113,7 +113,7 @@ class Scope:
         from flex.query.prefilter import by_number
 
         sql, columns = statement.inspect(self.db, prefilter)
-        if not wording.is_select(prefilter):
+        if not syntax.is_select(prefilter):
             raise FlexError("it must be a SELECT")
         ids: str | None = None
         found = []

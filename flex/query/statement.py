@@ -8,7 +8,7 @@ import apsw
 
 from flex.base.errors import FlexError
 from flex.query.guard import ATTACH_USAGE, read_only
-from flex.query.wording import without_comments
+from flex.query.syntax import without_comments
 
 _QUOTED = r"(?s)'[^']*'|\"[^\"]*\"|--[^\n]*|/\*.*?\*/"
 _QUALIFIED = r"(?i)\b(?:(?<!distinct )from|join)\s+(\w+)\.\w"

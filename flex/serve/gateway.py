@@ -6,7 +6,7 @@ A query that needs the model goes to the background service if there is one, so 
 from __future__ import annotations
 
 from flex.hosts import identity
-from flex.query import wording
+from flex.query import syntax
 from flex.serve.service import client
 
 TYPE_CHECKING = False
@@ -27,7 +27,7 @@ def ask(
     caller: Caller | None = None,
     cancelled: Callable[[], bool] | None = None,
 ) -> Answer:
-    if text.lstrip().lower().startswith("@recall") or wording.may_need_vectors(text, home):
+    if text.lstrip().lower().startswith("@recall") or syntax.may_need_vectors(text, home):
         host, cwd = (caller.host, caller.cwd) if caller else (None, None)
         request: dict[str, object] = {"text": text, "cell": cell, "params": params, "host": host, "cwd": cwd}
         request["identity"] = (caller and caller.identity) or identity.of_process(home, host)

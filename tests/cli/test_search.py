@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from flex.query.wording import is_sql
+from flex.query.syntax import is_sql
 from tests.history.readers.transcripts import Claude
 from tests.support import BIN
 

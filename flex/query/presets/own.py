@@ -5,7 +5,7 @@ import re
 
 from flex.base.encoding import NotUtf8, decode
 from flex.base.errors import FlexError
-from flex.query import guard, wording
+from flex.query import guard, syntax
 from flex.query.presets import Preset
 
 _TAG = re.compile(r"(?im)^[ \t]*--[ \t]*@(\w+)[ \t]*:")
@@ -41,7 +41,7 @@ def _text(path: str) -> str:
 
 def _problem(preset: Preset) -> str | None:
     declared = [parameter.name for parameter in preset.parameters]
-    if not wording.is_preset_call(f"@{preset.name}"):
+    if not syntax.is_preset_call(f"@{preset.name}"):
         return "needs a name of letters, digits and dashes that starts with a letter"
     if "\0" in preset.text:
         return "is not text"
@@ -52,7 +52,7 @@ def _problem(preset: Preset) -> str | None:
             return f"declares a parameter {name[:40]!r}, which is not a name, or declares it twice"
     for heading, lines in preset.parts:
         words = heading.split()
-        if not wording.is_select("\n".join(lines)):
+        if not syntax.is_select("\n".join(lines)):
             return f"has no SELECT in its part {heading[:40]!r}" if heading else "holds no SELECT"
         if len(words) == 3 and words[1] in ("if", "unless") and words[2] not in declared:
             return f"has a part that depends on {words[2][:40]!r}, which it does not declare"
