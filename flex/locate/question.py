@@ -13,8 +13,8 @@ import apsw
 
 from flex.locate import fields
 from flex.locate.index import TOKENIZER
-from flex.search.hybrid.question import COMMON
 from flex.text.fulltext import spaced
+from flex.text.stop_words import FUNCTION_WORDS as COMMON
 
 MOST_WORDS = 32
 SYNONYM = 0.5

@@ -7,8 +7,6 @@ from __future__ import annotations
 
 import re
 
-TOKENIZER = ("porter", "unicode61", "remove_diacritics", "2")
-"""As the schemas name it."""
 INDEX_CHUNK = "INSERT INTO chunks_fts (rowid, content) VALUES (?, ?)"
 UNINDEX_CHUNK = "INSERT INTO chunks_fts (chunks_fts, rowid, content) VALUES ('delete', ?, ?)"
 INDEX_CALL = "INSERT INTO content_fts (rowid, call, content) VALUES (?, ?, ?)"

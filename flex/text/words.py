@@ -36,6 +36,13 @@ def stem(word: str) -> str:
     return "".join(map(str, tokens))
 
 
+def root_of_stem(stemmed: str) -> str:
+    """Drop a last letter that some forms of the word lack: `retry` has the stem `retri`, and `making` has `make`."""
+    if len(stemmed) > 3 and stemmed[-1] in "ie":
+        return stemmed[:-1]
+    return stemmed
+
+
 def root_of(word: str) -> str:
     """Return what all forms of a lower-case word begin with: `retries` gives `retr`."""
     for ending in _ENDINGS:

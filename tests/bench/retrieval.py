@@ -16,7 +16,7 @@ import numpy as np
 
 from flex.query.caller import Caller
 from flex.query.engine import ask
-from flex.search.hybrid import context, copies, function, meaning, ranking, words
+from flex.search.hybrid import context, function, ranking, similarity, term_scores
 from tests.bench import retrieval_sets as sets
 
 SETS = {"coding": sets.coding, "locomo": sets.locomo, "longmemeval": sets.longmemeval, "scifact": sets.scifact}
@@ -25,21 +25,18 @@ TOP = """SELECT m.id, m.session_id, m.content || coalesce(m.tool_input, '') || c
 
 # Each signal, and the settings that turn it off.
 SIGNALS = {
-    "vectors": [(function, "_meaning", lambda *_: None)],
+    "vectors": [(function, "_similarity", lambda *_: None)],
     "words": [(ranking, "MEANING", 1)],
     "rare words stressed in the vector": [(function, "STRESS", 0)],
-    "whole message beside best passage": [(meaning, "WHOLE_WEIGHT", 0)],
-    "words together in a passage": [(words, "PASSAGE_WEIGHT", 0)],
+    "whole message beside best passage": [(similarity, "WHOLE_WEIGHT", 0)],
+    "words together in a passage": [(term_scores, "PASSAGE_WEIGHT", 0)],
     "words of the turns around": [(context, "TURN_BEFORE", 0), (context, "TURN_NEARBY", 0)],
     "words of the opening prompt": [(context, "OPENING_PROMPT", 0)],
     "the session's best": [(ranking, "SESSION", 0)],
     "the asker's own words": [(ranking, "OWN_WORDS", 1)],
-    "asides last": [(ranking, "ASIDE", 1)],
     "brevity": [(ranking, "BREVITY", 0)],
     "named period": [(ranking, "PERIOD", 1)],
-    "named files": [(context, "FILE_CHANGE", 0)],
-    "tool text at half weight": [(words, "TOOL_WEIGHT", 1)],
-    "copies sunk": [(copies, "COPY", 1)],
+    "tool text at half weight": [(term_scores, "TOOL_WEIGHT", 1)],
 }
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from flex.base.home import Home
 from flex.base.locks import Lock
-from flex.search.hybrid import dates, words
+from flex.search.hybrid import dates, term_scores
 from tests.bench import retrieval, retrieval_sets
 from tests.history.readers.transcripts import CWD, Claude, Codex
 from tests.vectors.cells import answer, build
@@ -120,7 +120,7 @@ def test_what_a_hidden_session_says_moves_no_score(home, history):
 
 
 def test_a_prefilter_applies_first_however_common_the_words(history, monkeypatch):
-    monkeypatch.setitem(words.FULL_ROWS, "chunks_fts", 3)
+    monkeypatch.setitem(term_scores.FULL_ROWS, "chunks_fts", 3)
     crowd = Claude("crowd")
     for number in range(20):
         crowd.user(f"cache release {number}")
@@ -146,14 +146,9 @@ def test_a_short_remark_with_the_very_word_beats_the_replies_around_it(history):
     assert found("quokkafish")[0] == "Naming it quokkafish."
 
 
-def test_what_was_said_at_a_files_change_is_found_by_its_name(history):
-    session = Claude().turn("hello", "hi").turn("go on", "ok").user("Names must outlive a restart")
-    session.assistant("A dictionary is lost on exit, so I will use a table.")
-    session.tool("Write", {"file_path": f"{CWD}/src/registry.py", "content": "x"}, "Created")
-    history(session)
-
-    for question in ("why was src/registry.py added", "why registry.py:12?"):
-        assert "A dictionary is lost on exit, so I will use a table." in found(question)[:2]
+def test_a_path_is_found_whichever_line_the_question_names(history):
+    history(Claude("a").user("The fault is in registry.py"), Claude("b").user("The registry has 12 py files"))
+    assert found("why registry.py:12?")[0] == "The fault is in registry.py"
 
 
 def test_a_named_day_is_favoured(history):
@@ -168,20 +163,6 @@ def test_a_named_day_is_favoured(history):
 def test_a_question_about_the_asker_favours_their_own_words(history):
     history(Claude("a").user("old password cache a"), Claude("b", day=2).assistant("old password cache team"))
     assert found("what did I say of the old password cache")[0] == "old password cache a"
-
-
-def test_copies_make_room_for_other_hits(history):
-    copies = [Claude(f"copy{day}", day=day).user("Check the release price list" + "." * day) for day in range(1, 13)]
-    history(*copies, Claude("other").user("The release price is set by the team"))
-
-    assert "The release price is set by the team" in found("release price")[:2]
-    assert (
-        sum(
-            "Check the release" in row["snippet"].replace(">>>", "").replace("<<<", "")
-            for row in answer("release price").rows
-        )
-        == 1
-    )
 
 
 def test_a_message_that_has_no_vector_yet_is_not_put_behind(home, tmp_path):

@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from flex.query.member import Member
     from flex.search.hybrid.dates import Period
 
-CHANGES_PER_FILE = 20
 PROMPTS = ("user_prompt", "agent_prompt")
 
 _NEIGHBOUR = """(SELECT o.n FROM _raw_messages o
@@ -18,7 +17,7 @@ _NEIGHBOUR = """(SELECT o.n FROM _raw_messages o
     ORDER BY o.position {1}, o.n {1} LIMIT 1)"""
 _LINKS = f"""SELECT m.n, {_NEIGHBOUR.format("<", "DESC")}, {_NEIGHBOUR.format(">", "ASC")}
     FROM json_each(?) j CROSS JOIN _raw_messages m ON m.n = j.value"""
-_CONCLUSIONS = f"""SELECT m.n, (SELECT r.n FROM _raw_messages r
+_FINAL_REPLIES = f"""SELECT m.n, (SELECT r.n FROM _raw_messages r
     WHERE r.s = m.s AND r.position > m.position AND +r.type = 'assistant' AND r.agent_id IS m.agent_id
     AND r.position < coalesce((SELECT min(o.position) FROM _raw_messages o WHERE o.s = m.s AND o.position > m.position
         AND +o.type IN {PROMPTS} AND o.agent_id IS m.agent_id), 1 << 62)
@@ -31,28 +30,31 @@ _CHUNKS = """SELECT n, octet_length(content), timestamp, NULL, NULL, NULL FROM j
 
 
 class Candidate:
-    """`kind` and `session` are None outside history; `cosine` is None without a vector."""
+    """A chunk that may be a hit. `kind` and `session` are None outside history; `cosine` is None without a vector."""
 
     cosine: float | None = None
     passage: int | None = None
     """The number `p` of its closest passage."""
-    words = 0.0
+    word_score = 0.0
     """Its score by words, those that its surroundings lend it included."""
-    concludes = False
-    """Whether it is known to be the last reply of a turn."""
     score = 0.0
 
-    def __init__(self, member: Member, n: int, size: int, time: int | None, kind: str | None, s: int | None) -> None:
+    def __init__(
+        self, member: Member, n: int, size: int, time: int | None, kind: str | None, session: int | None
+    ) -> None:
         self.member = member
         self.n = n
         self.size = size
         self.time = time
         self.kind = kind
-        self.session = s
+        self.session = session
 
 
-def describe(member: Member, numbers: Iterable[int]) -> list[Candidate]:
-    """Without calls to flex. A host logs one before it runs, so each question would be its own best answer."""
+def load(member: Member, numbers: Iterable[int]) -> list[Candidate]:
+    """Return these chunks as candidates, leaving out calls to flex.
+
+    A host logs a call before it runs, so each question would be its own best answer.
+    """
     sql = _MESSAGES if member.has_sessions else _CHUNKS
     rows = member.db.execute(sql, (str(sorted(numbers)),))
     return [Candidate(member, *row) for *row, label in rows if not (label and _asks_flex(label))]
@@ -66,40 +68,34 @@ def _asks_flex(label: str) -> bool:
 
 
 def neighbours(member: Member, numbers: Iterable[int]) -> list[tuple[int, int | None, int | None]]:
-    """Each message with the prompt or reply before it and the one after it, past any tool calls between."""
-    return list(member.db.execute(_LINKS, (str(sorted(numbers)),))) if member.has_sessions else []
+    """Return each message with the prompt or reply before it and the one after it, past any tool calls between."""
+    if not member.has_sessions:
+        return []
+    return list(member.db.execute(_LINKS, (str(sorted(numbers)),)))
 
 
-def conclusions(member: Member, prompts: Iterable[int]) -> list[tuple[int, int]]:
-    """Each prompt that was answered, with the last reply before the next prompt."""
-    found = member.db.execute(_CONCLUSIONS, (str(sorted(prompts)),)) if member.has_sessions else ()
+def final_replies(member: Member, prompts: Iterable[int]) -> list[tuple[int, int]]:
+    """Return each prompt that was answered, with the last reply before the next prompt."""
+    if not member.has_sessions:
+        return []
+    found = member.db.execute(_FINAL_REPLIES, (str(sorted(prompts)),))
     return [(prompt, reply) for prompt, reply in found if reply is not None]
 
 
 def within(member: Member, numbers: Iterable[int], period: Period | None, sessions: set[int]) -> list[int]:
-    """Those of `numbers` that lie in the period or in one of the sessions."""
+    """Return those of `numbers` that lie in the period or in one of the sessions."""
     table, session = ("_raw_messages", "s") if member.has_sessions else ("_raw_chunks", "NULL")
     sql = f"""SELECT n FROM json_each(?) j CROSS JOIN {table} ON n = j.value
         WHERE (timestamp >= ? AND timestamp < ?) OR {session} IN (SELECT value FROM json_each(?))"""
-    return [n for (n,) in member.db.execute(sql, (str(sorted(numbers)), *(period or (0, 0)), str(list(sessions))))]
+    start, end = period or (0, 0)
+    values = (str(sorted(numbers)), start, end, str(list(sessions)))
+    return [n for (n,) in member.db.execute(sql, values)]
 
 
 def project_sessions(member: Member, project: str | None) -> set[int]:
-    """`project` is a name or a root folder."""
+    """Return the sessions of a project, which is given by its name or its root folder."""
     if not project or not member.has_sessions:
         return set()
     sql = """SELECT s FROM _enrich_projects JOIN _raw_sessions USING (project_root)
         WHERE project IN (?1, (SELECT project FROM _enrich_projects WHERE project_root = ?1))"""
     return {s for (s,) in member.db.execute(sql, (project,))}
-
-
-def file_changes(member: Member, path: str) -> list[int]:
-    """The first and the latest tool calls that changed a file, named whole or by its end."""
-    if not member.has_sessions:
-        return []
-    path = path.replace("\\", "/").removeprefix("~").removeprefix("./").lstrip("/")
-    sql = f"""SELECT n FROM _edges_file f CROSS JOIN _raw_messages m USING (n)
-        WHERE f.name = ?1 AND {member.may_read_session} AND f.operation != 'read' AND m.success IS NOT 0
-        AND substr(replace('/' || f.path, '\\', '/'), -length(?2)) = ?2 ORDER BY m.timestamp"""
-    calls = [n for (n,) in member.db.execute(sql, (path.rpartition("/")[2], "/" + path))]
-    return calls[: CHANGES_PER_FILE // 2] + calls[CHANGES_PER_FILE // 2 :][-CHANGES_PER_FILE // 2 :]

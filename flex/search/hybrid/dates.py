@@ -17,6 +17,7 @@ _YEAR = r"((?:19[7-9]|2[01][0-9])[0-9])\b"
 _COUNT = "[0-9]{1,3}|" + _COUNTS.replace(" ", "|")
 _UNIT = "|".join(_UNITS)
 _IN = r"\b(?:in|during|of|last|early|late|mid)[ -]"
+_DATE_IN_WORDS = rf"({_IN})?(?:\b{_DAY} (?:of )?)?\b({_MONTH})\b\.?(?: {_DAY})?(?:,? ?{_YEAR})?"
 # Most questions name no time, and compiling the patterns would cost more than their search.
 _CLUES = frozenset(
     [
@@ -29,12 +30,14 @@ Period = tuple[float, float]
 
 
 def period(text: str, now: float) -> Period | None:
-    """Its start and end. With several, the time from the first to the last."""
+    """Return the start and end of the period that a text names. Several give the time from the first to the last."""
     text = text.lower()
     if not any(word[:3] in _CLUES for word in re.findall(r"\w+", text)):
         return None
     found = _dated(text, now) or _relative(text, now)
-    return (min(start for start, _ in found), max(end for _, end in found)) if found else None
+    if not found:
+        return None
+    return min(start for start, _ in found), max(end for _, end in found)
 
 
 def _dated(text: str, now: float) -> list[Period]:
@@ -43,18 +46,19 @@ def _dated(text: str, now: float) -> list[Period]:
         for year, month, day in re.findall(rf"(?<![\w./-]){_YEAR}-(0[1-9]|1[0-2])(?:-([0-3][0-9]))?(?![0-9-])", text)
     ]
     today = time.localtime(now)
-    for named in re.finditer(rf"({_IN})?(?:\b{_DAY} (?:of )?)?\b({_MONTH})\b\.?(?: {_DAY})?(?:,? ?{_YEAR})?", text):
-        lead, day, year = named[1], int(named[2] or named[4] or 0), named[5]
+    for lead, day_before, name, day_after, year in re.findall(_DATE_IN_WORDS, text):
+        day = int(day_before or day_after or 0)
         # "may" and "march" are also verbs.
         if lead or day or year:
-            month = [name[:3] for name in _MONTHS.split()].index(named[3][:3]) + 1
-            latest = today.tm_year - ((month, day) > (today.tm_mon, today.tm_mday))
+            month = [each[:3] for each in _MONTHS.split()].index(name[:3]) + 1
+            is_still_to_come = (month, day) > (today.tm_mon, today.tm_mday)
+            latest = today.tm_year - 1 if is_still_to_come else today.tm_year
             found.append(_calendar(int(year or latest), month, day))
-    # "The last 2000 lines" and "a buffer of 2048 bytes" name no year.
-    years = [int(year) for year in re.findall(rf"(?!last ){_IN}{_YEAR}", text) if int(year) <= today.tm_year]
     if found:
         return [each for each in found if each]
-    return [(_midnight(year, 1, 1), _midnight(year + 1, 1, 1)) for year in years]
+    # "The last 2000 lines" and "a buffer of 2048 bytes" name no year.
+    years = map(int, re.findall(rf"(?!last ){_IN}{_YEAR}", text))
+    return [(_midnight(year, 1, 1), _midnight(year + 1, 1, 1)) for year in years if year <= today.tm_year]
 
 
 def _relative(text: str, now: float) -> list[Period]:
@@ -78,7 +82,8 @@ def _relative(text: str, now: float) -> list[Period]:
     for count, unit in re.findall(rf"\b(?:last|past) ({_COUNT}) ({_UNIT})s?\b", text):
         found.append(days_back(number(count) * _UNITS[unit], 0))
     begun = {"week": today.tm_wday, "month": today.tm_mday - 1, "year": today.tm_yday - 1}
-    previous = {"week": 7, "month": time.localtime(_midnight(*today[:2], 0)).tm_mday, "year": 366}
+    days_last_month = time.localtime(_midnight(today.tm_year, today.tm_mon, 0)).tm_mday
+    previous = {"week": 7, "month": days_last_month, "year": 366}
     for which, unit in re.findall(r"\b(this|last|past) (week|month|year)\b", text):
         # "Last week" means the calendar's week to some and the last seven days to others.
         found.append(days_back(begun[unit] + (0 if which == "this" else previous[unit]), 0))
@@ -89,7 +94,7 @@ def _relative(text: str, now: float) -> list[Period]:
 
 
 def _calendar(year: int, month: int, day: int) -> Period | None:
-    """That day, or with a `day` of 0 that month. None for such as 30 February, which a question may well quote."""
+    """Return that day, or with a `day` of 0 that month. A question may quote 30 February, which gives None."""
     if day > time.localtime(_midnight(year, month + 1, 0)).tm_mday:
         return None
     if day:
@@ -98,7 +103,7 @@ def _calendar(year: int, month: int, day: int) -> Period | None:
 
 
 def _midnight(year: int, month: int, day: int) -> float:
-    """mktime carries days and months that are out of range."""
+    """Return the start of a day. Days and months that are out of range carry over."""
     try:
         return time.mktime((year, month, day, 0, 0, 0, 0, 0, -1))
     except OverflowError:

@@ -1,4 +1,4 @@
-"""What a search text asks for: its telling words, and any period and files that it names."""
+"""What a search text asks for: the terms to look up, their weights, and any period that it names."""
 
 from __future__ import annotations
 
@@ -7,25 +7,17 @@ import re
 from flex.search.hybrid import dates
 from flex.search.keyword import terms
 from flex.search.keyword.terms import Term
+from flex.text.stop_words import FUNCTION_WORDS
+from flex.text.words import split_words
 
 READ_CHARACTERS = 20_000
 MOST_PARTS = 16
 PART_WEIGHT = 0.5
 """For the words inside a path, an identifier or a quoted phrase, which also counts as a whole."""
 
-_COMMON_WORDS = """
-a about after again all also am an and any are as at be because been before being both but by can cannot could did do
-does doing each for from had has have having he her here hers him his how i if in into is it its just me might more
-most much my no nor not of on once only or other our ours she should so some such than that the their theirs them then
-there these they this those to too us very was we were what when where which while who whom why will with would you
-your yours
-"""
-COMMON = frozenset(_COMMON_WORDS.split())
-
 _EDGES = "\"'`‘’“”()[]{}<>,;:.!?"
 _CONTRACTION = re.compile(r"(?:\w+n['’]t|['’](?:s|d|m|ll|re|ve))$", re.IGNORECASE)
 _ASKER = re.compile(r"(?<![\w./-])(?:I|[Mm]y|me|mine|i(?= [a-z]|['’]))(?![\w/-])")
-_WORD = re.compile(r"[^\W_]+")
 _FILE = re.compile(r"[^\s:]*[^\s:./\\]\.[A-Za-z]\w{0,9}(?=(?::\d+)*$)")
 
 
@@ -34,44 +26,48 @@ class Question:
         text = text[:READ_CHARACTERS]
         self.period = dates.period(text, now)
         self.text = text
-        self.personal = bool(_ASKER.search(text))
-        """Whether it speaks of the one who asks."""
+        self.is_about_asker = bool(_ASKER.search(text))
         self.terms: list[Term] = []
         self.weights: list[float] = []
-        self.files: dict[int, str] = {}
-        """The paths among the terms, by the term's position."""
-        self._seen: dict[str, int] = {}
+        self._positions: dict[str, int] = {}
         typed = [term for term in terms.terms(text) if term.searchable]
         for term in typed:
             if len(self.terms) < terms.MOST_TERMS:
-                self._read(term)
-        # "to be or not to be" has nothing else to go by.
-        for term in () if self.terms else typed:
-            self._add(term, 1)
+                self._add_with_parts(term)
+        if not self.terms:
+            # "to be or not to be" has nothing else to go by.
+            for term in typed:
+                self._add(term, 1)
 
-    def _read(self, term: Term) -> None:
-        text = _CONTRACTION.sub("", term.text.strip(_EDGES)) if len(term.text) < 200 else term.text
-        if not _WORD.search(text) or (text.lower() in COMMON and not term.prefix):
+    def _add_with_parts(self, term: Term) -> None:
+        text = term.text
+        if len(text) < 200:
+            text = _CONTRACTION.sub("", text.strip(_EDGES))
+        if not split_words(text) or (text.lower() in FUNCTION_WORDS and not term.prefix):
             return
-        # "cart.py:12" names the file, whichever line was at fault before.
-        path = _FILE.match(text) if len(text) < 1000 and "." in text else None
-        whole = Term(path[0] if path else text, prefix=term.prefix)
-        at = self._add(whole, 1)
-        if path:
-            self.files[at] = path[0]
+        whole = Term(_without_line_number(text), prefix=term.prefix)
+        self._add(whole, 1)
         if not text.isascii() and len(loose := terms.loosened([whole])) > 1:
             for part in loose:
                 self._add(part, PART_WEIGHT if len(part.text) <= 2 else 1)
             return
-        parts = _WORD.findall(whole.spellings[-1])[-MOST_PARTS:]
-        for part in parts if len(parts) > 1 else ():
-            if part.lower() not in COMMON and len(part) > 1:
-                self._add(Term(part), PART_WEIGHT)
+        parts = split_words(whole.spellings[-1])[-MOST_PARTS:]
+        if len(parts) > 1:
+            for word in parts:
+                if word.lower() not in FUNCTION_WORDS and len(word) > 1:
+                    self._add(Term(word), PART_WEIGHT)
 
-    def _add(self, term: Term, weight: float) -> int:
-        at = self._seen.setdefault(term.phrases[0].lower(), len(self.terms))
+    def _add(self, term: Term, weight: float) -> None:
+        """Add a term. One that is given twice keeps the larger weight."""
+        at = self._positions.setdefault(term.phrases[0].lower(), len(self.terms))
         if at == len(self.terms):
             self.terms.append(term)
             self.weights.append(weight)
         self.weights[at] = max(self.weights[at], weight)
-        return at
+
+
+def _without_line_number(text: str) -> str:
+    """Return `cart.py` for `cart.py:12`, which names the file whichever line was at fault before."""
+    if len(text) < 1000 and "." in text and (path := _FILE.match(text)):
+        return path[0]
+    return text

@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from flex.query.member import Member
     from flex.query.scope import Scope
     from flex.search.hybrid.candidates import Candidate
-    from flex.search.hybrid.meaning import Meaning
     from flex.search.hybrid.question import Question
-    from flex.search.hybrid.words import Words
+    from flex.search.hybrid.similarity import Similarity
+    from flex.search.hybrid.term_scores import TermScores
 
 ROWS = 500
 FAVOURED_ROWS = 100
@@ -34,8 +34,6 @@ SESSION = 0.3
 """The share of its session's best score that each message gains."""
 OWN_WORDS = 1.3
 """What the user typed, when the question speaks of "I" or "my"."""
-ASIDE = 0.85
-"""Thinking and the remarks between tool calls, against prompts and the reply that ends a turn."""
 TOOL_CALL = 0.75
 BREVITY = 0.25
 FULL_SIZE = 200
@@ -49,20 +47,20 @@ PROJECT = 1.5
 def rank(
     scope: Scope,
     question: Question,
-    words: Words,
-    meaning: Meaning | None,
+    term_scores: TermScores,
+    similarity: Similarity | None,
     eligible: list[list[int] | None],
     project: str | None,
 ) -> list[Candidate]:
-    """Best first, with scores from 0 to 1."""
-    ranking = _Ranking(scope, question, words, meaning, eligible, project)
+    """Return the best chunks, best first, with scores from 0 to 1."""
+    ranking = _Ranking(scope, question, term_scores, similarity, eligible, project)
     ranking.gather()
-    ranking.look_closer(ranking.scored())
+    ranking.refine(ranking.scored())
     found = ranking.scored()
     best = found[0].score if found else 1
     for each in found:
         each.score /= best
-    return found
+    return found[:ROWS]
 
 
 class _Ranking:
@@ -70,109 +68,134 @@ class _Ranking:
         self,
         scope: Scope,
         question: Question,
-        words: Words,
-        meaning: Meaning | None,
+        term_scores: TermScores,
+        similarity: Similarity | None,
         eligible: list[list[int] | None],
         project: str | None,
     ) -> None:
         self._question = question
-        self._words = words
-        self._meaning = meaning
-        self._allowed = {m: None if ns is None else set(ns) for m, ns in zip(scope.members, eligible, strict=True)}
+        self._term_scores = term_scores
+        self._similarity = similarity
+        self._allowed = {
+            member: None if numbers is None else set(numbers)
+            for member, numbers in zip(scope.members, eligible, strict=True)
+        }
         self._project = {member: candidates.project_sessions(member, project) for member in scope.members}
-        named = question.period
-        self._period = named and (named[0] - PERIOD_MARGINS[0], named[1] + PERIOD_MARGINS[1])
-        self._complete: dict[Member, set[int]] = {}
+        self._period = None
+        if question.period:
+            start, end = question.period
+            self._period = (start - PERIOD_MARGINS[0], end + PERIOD_MARGINS[1])
+        self._with_every_word: dict[Member, set[int]] = {}
         self._pools: dict[Member, dict[int, Candidate]] = {member: {} for member in scope.members}
 
     def gather(self) -> None:
-        """The best by meaning and by words; of each, the best in the period; and by words, the best in the project."""
-        meaning, totals = self._meaning, self._words.totals
-        chosen = _best({member: meaning.nearest(member, ROWS) if meaning else {} for member in self._pools})
-        for member, numbers in chosen.items():
-            if meaning and self._period:
-                numbers += meaning.nearest(member, FAVOURED_ROWS, self._period)
-            self._words.score(member, self._allowed[member], numbers)
-            self._complete[member] = self._words.holding_all(member)
+        """Take the best chunks by meaning and by words, and beside them the best of the period and the project."""
+        by_meaning = self._best_by_meaning()
+        for member, numbers in by_meaning.items():
+            self._term_scores.score(member, self._allowed[member], numbers)
+            self._with_every_word[member] = self._term_scores.holding_all(member)
+        totals = self._term_scores.totals
         for member, numbers in _best(totals).items():
             if len(numbers) < len(totals[member]) and (self._period or self._project[member]):
                 favoured = candidates.within(member, totals[member], self._period, self._project[member])
                 numbers += heapq.nlargest(FAVOURED_ROWS, favoured, key=totals[member].__getitem__)
-            self._admit(member, chosen[member] + numbers)
+            self._admit(member, by_meaning[member] + numbers)
 
-    def look_closer(self, ranked: list[Candidate]) -> None:
-        """What costs too much to do for every candidate."""
-        long = [each for each in ranked if each.size > LONGEST and each.words and each.kind != "tool_call"]
-        self._words.focus((each.member, each.n) for each in long)
+    def refine(self, ranked: list[Candidate]) -> None:
+        """Score the leading candidates by their passages and surroundings, which costs too much to do for all."""
+        long = [each for each in ranked if each.size > LONGEST and each.word_score and each.kind != "tool_call"]
+        self._term_scores.rescore_by_passage((each.member, each.n) for each in long)
         for each in long:
-            each.words = self._words.totals[each.member][each.n]
-        prompts = [each for each in ranked if each.kind in candidates.PROMPTS and each.words][: SEEDS // 2]
+            each.word_score = self._term_scores.totals[each.member][each.n]
+        prompts = [each for each in ranked if each.kind in candidates.PROMPTS and each.word_score][: SEEDS // 2]
         for member, pool in self._pools.items():
-            context = Context(member, pool, functools.partial(self._admit, member), self._words)
-            context.of_turns({each.n for each in ranked[:SEEDS] if each.member is member})
-            context.of_prompts({each.n for each in prompts if each.member is member})
-            context.of_files(self._question.files)
-            context.settle()
+            context = Context(member, pool, functools.partial(self._admit, member), self._term_scores)
+            context.lend_between_turns({each.n for each in ranked[:SEEDS] if each.member is member})
+            context.lend_to_final_replies({each.n for each in prompts if each.member is member})
+            context.apply()
 
     def scored(self) -> list[Candidate]:
+        """Score every candidate, and return those that match at all, best first."""
         everyone = [each for pool in self._pools.values() for each in pool.values()]
-        best_worded = max((each.words for each in everyone), default=0) or 1
-        typical = self._meaning.typical if self._meaning else 0
-        span = max((each.cosine for each in everyone if each.cosine is not None), default=0) - typical
-        span = max(span, CLOSE * (1 - typical))
+        self._mix_words_and_meaning(everyone)
+        matching = [each for each in everyone if each.score > 0]
         best_in_session: dict[tuple[Member, int | None], float] = {}
-        for each in everyone:
-            # What has no vector yet goes by its words alone.
-            words = close = each.words / best_worded
-            if each.cosine is not None and span > 0:
-                close = (each.cosine - typical) / span if each.cosine > typical else 0
-            elif each.kind == "tool_call":
-                close *= self._coverage(each) ** 2
-            each.score = words + MEANING * (close - words)
+        for each in matching:
             if each.session is not None and each.score > best_in_session.get((each.member, each.session), 0):
                 best_in_session[each.member, each.session] = each.score
-        everyone = [each for each in everyone if each.score > 0]
-        for each in everyone:
+        for each in matching:
             each.score += SESSION * best_in_session.get((each.member, each.session), 0)
-            each.score *= self._standing(each)
-        return sorted(everyone, key=lambda each: (-each.score, -(each.time or 0), -each.n))
+            each.score *= self._boost(each)
+        return sorted(matching, key=lambda each: (-each.score, -(each.time or 0), -each.n))
+
+    def _best_by_meaning(self) -> dict[Member, list[int]]:
+        if self._similarity is None:
+            return {member: [] for member in self._pools}
+        best = _best({member: self._similarity.nearest(member, ROWS) for member in self._pools})
+        if self._period:
+            for member, numbers in best.items():
+                numbers += self._similarity.nearest(member, FAVOURED_ROWS, self._period)
+        return best
+
+    def _mix_words_and_meaning(self, everyone: list[Candidate]) -> None:
+        best_word_score = max((each.word_score for each in everyone), default=0) or 1
+        best_cosine = max((each.cosine for each in everyone if each.cosine is not None), default=0)
+        typical = self._similarity.typical if self._similarity else 0
+        span = max(best_cosine - typical, CLOSE * (1 - typical))
+        for each in everyone:
+            by_words = each.word_score / best_word_score
+            if each.cosine is not None and span > 0:
+                by_meaning = max(each.cosine - typical, 0) / span
+            elif each.kind == "tool_call":
+                by_meaning = by_words * self._coverage(each) ** 2
+            else:
+                # What has no vector yet goes by its words alone.
+                by_meaning = by_words
+            each.score = by_words + MEANING * (by_meaning - by_words)
 
     def _coverage(self, call: Candidate) -> float:
-        """A tool call has no vector, and is long enough to hold some words by chance. Holding them all stands in."""
-        worth = self._words.worth
-        return sum(map(worth.__getitem__, self._words.of(call.member, call.n))) / sum(worth.values())
+        """Return the share of the question that a tool call holds, which stands in for the vector that it lacks.
 
-    def _standing(self, each: Candidate) -> float:
-        """What counts for or against a chunk apart from its score by words and meaning."""
+        A call is long enough to hold some of the words by chance.
+        """
+        weights = self._term_scores.weights
+        held = self._term_scores.of(call.member, call.n)
+        return sum(weights[term] for term in held) / sum(weights.values())
+
+    def _boost(self, each: Candidate) -> float:
+        """Return the factor for what counts for or against a chunk apart from its words and meaning."""
         factor = 1.0
         if each.kind == "tool_call":
             factor = TOOL_CALL
         # A message that has the whole question in it must not fall behind a neighbour that only borrows its words.
-        elif each.n not in self._complete[each.member]:
-            if each.kind == "thinking" or (each.kind == "assistant" and not each.concludes):
-                factor = ASIDE
-            if each.size < FULL_SIZE:
-                factor *= (each.size / FULL_SIZE) ** BREVITY
-        if each.kind == "user_prompt" and self._question.personal:
+        elif each.size < FULL_SIZE and each.n not in self._with_every_word[each.member]:
+            factor = (each.size / FULL_SIZE) ** BREVITY
+        if each.kind == "user_prompt" and self._question.is_about_asker:
             factor *= OWN_WORDS
         if self._period and each.time is not None and self._period[0] <= each.time < self._period[1]:
             factor *= PERIOD
-        return factor * PROJECT if each.session in self._project[each.member] else factor
+        if each.session in self._project[each.member]:
+            factor *= PROJECT
+        return factor
 
     def _admit(self, member: Member, numbers: Iterable[int]) -> None:
-        pool, allowed, totals = self._pools[member], self._allowed[member], self._words.totals[member]
+        """Add chunks to the candidates, if the prefilter allows them."""
+        pool, allowed = self._pools[member], self._allowed[member]
         new = [n for n in set(numbers) if n not in pool and (allowed is None or n in allowed)]
-        closeness = self._meaning.closeness(member, new) if self._meaning and new else {}
-        for each in candidates.describe(member, new):
-            each.words = totals.get(each.n, 0)
-            each.cosine, each.passage = closeness.get(each.n, (None, None))
+        cosines = self._similarity.cosines(member, new) if self._similarity and new else {}
+        totals = self._term_scores.totals[member]
+        for each in candidates.load(member, new):
+            each.word_score = totals.get(each.n, 0)
+            each.cosine, each.passage = cosines.get(each.n, (None, None))
             pool[each.n] = each
 
 
 def _best(scores: dict[Member, dict[int, float]]) -> dict[Member, list[int]]:
-    """Each member's share of the best ROWS of all. A tie goes to the chunk that was stored last."""
+    """Return each member's share of the best ROWS of all. A tie goes to the chunk that was stored last."""
     members = list(scores)
-    every = [(score, n, at) for at, member in enumerate(members) for n, score in scores[member].items()]
+    every = []
+    for at, member in enumerate(members):
+        every += [(score, n, at) for n, score in scores[member].items()]
     best: dict[Member, list[int]] = {member: [] for member in members}
     for _, n, at in heapq.nlargest(ROWS, every):
         best[members[at]].append(n)

@@ -7,6 +7,7 @@ import math
 import apsw
 
 from flex.cell import kinds
+from flex.text.rarity import smooth_idf
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def indexes(member: Member) -> tuple[str, ...]:
 
 
 def scored_rows(member: Member, index: str) -> str:
-    """What to select from, as `f`. A tool call's label is in the prose index too, but its whole text is judged."""
+    """Return what to select from, as `f`. A tool call is judged by its whole text, not by its label in the prose."""
     if index == PROSE and TOOLS in indexes(member):
         return f"{index} f CROSS JOIN _raw_messages m ON m.n = f.rowid AND m.type != 'tool_call'"
     return f"{index} f"
@@ -36,7 +37,7 @@ def scored_rows(member: Member, index: str) -> str:
 def score(
     scope: Scope, expression: str, wanted: list[Term], eligible: list[list[int] | None]
 ) -> list[tuple[float, Member, int]]:
-    """Every match, best first."""
+    """Return every match, best first."""
     phrases = [phrase for term in wanted if term.searchable for phrase in term.phrases]
     places = [(member, index) for member in scope.members for index in indexes(member)]
     if scope.members[0].readable:
@@ -63,20 +64,22 @@ def _score_visible(
     phrases: list[str],
     eligible: list[list[int] | None],
 ) -> list[tuple[float, Member, int]]:
-    """Phrase by phrase, with no figure that a hidden row could move."""
+    """Score phrase by phrase, with no figure that a hidden row could move."""
     from flex.query import visible_index
 
     seen = [visible_index.of(member, index) for member, index in places]
     size = sum(index.size for index in seen)
-    rarity = {
-        phrase: math.log(1 + (size + 0.5) / (sum(index.count(phrase) for index in seen) + 0.5)) for phrase in phrases
-    }
+    rarity = {}
+    for phrase in phrases:
+        rarity[phrase] = _overall_idf(sum(index.count(phrase) for index in seen), size)
     scored: list[tuple[float, Member, int]] = []
     for (member, name), index in zip(places, seen, strict=True):
         matching = set(index.rows(expression)).intersection(eligible[scope.members.index(member)] or ())
+        if not matching:
+            continue
         among = visible_index.marks(matching)
         totals: dict[int, float] = {}
-        for phrase in rarity if matching else ():
+        for phrase in rarity:
             scope.guard.check()
             for n, frequency in index.frequencies(scored_rows(member, name), phrase, among):
                 totals[n] = totals.get(n, 0) + rarity[phrase] * frequency
@@ -97,23 +100,36 @@ def occurs(scope: Scope, term: Term, eligible: list[list[int] | None]) -> bool:
 
 
 def _scales(places: list[tuple[Member, str]], phrases: list[str]) -> list[float]:
-    """FTS5 weighs a word by how rare it is in one index. These factors put how rare it is in all of them instead."""
+    """Return a factor for each index, which swaps the phrases' rarity in that index for their rarity in all."""
     totals = [row_count(member.db, index) for member, index in places]
-    counts = [
-        [member.db.execute(f"SELECT count(*) FROM {index} WHERE {index} MATCH ?", (phrase,)).get for phrase in phrases]
-        for member, index in places
-    ]
-    overall = [math.log(1 + (sum(totals) + 0.5) / (sum(column) + 0.5)) for column in zip(*counts, strict=True)]
+    counts = []
+    for member, index in places:
+        counts.append([match_count(member.db, index, phrase) for phrase in phrases])
+    overall = [_overall_idf(sum(column), sum(totals)) for column in zip(*counts, strict=True)]
     scales = []
     for total, row in zip(totals, counts, strict=True):
         present = [at for at, count in enumerate(row) if count]
-        local = sum(max(SMALLEST_IDF, math.log((total - row[at] + 0.5) / (row[at] + 0.5))) for at in present)
+        local = sum(fts5_idf(row[at], total) for at in present)
         scales.append(sum(overall[at] for at in present) / local if present else 1.0)
     return scales
 
 
+def _overall_idf(holders: int, rows: int) -> float:
+    return smooth_idf(holders + 0.5, rows + 0.5)
+
+
+def fts5_idf(holders: int, rows: int) -> float:
+    """Return the rarity that FTS5's own bm25() gives a phrase, so that it can be divided out again."""
+    rarity = math.log((max(rows - holders, 0) + 0.5) / (holders + 0.5))
+    return rarity if rarity > 0 else SMALLEST_IDF
+
+
+def match_count(db: apsw.Connection, index: str, phrase: str) -> int:
+    return int(db.execute(f"SELECT count(*) FROM {index} WHERE {index} MATCH ?", (phrase,)).get)
+
+
 def row_count(db: apsw.Connection, index: str) -> int:
-    """FTS5 keeps it as a varint at the start of its averages record; counting the rows would scan them."""
+    """Return an index's size, from the varint that starts FTS5's averages record. Counting would scan the rows."""
     count = 0
     for byte in db.execute(f"SELECT block FROM {index}_data WHERE id = 1").get or b"":
         count = count << 7 | byte & 0x7F

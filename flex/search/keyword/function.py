@@ -9,12 +9,12 @@ import apsw
 from flex.base.errors import FlexError
 from flex.query.functions import Hits
 from flex.search.keyword import bm25, terms
+from flex.search.keyword.snippet import Snippets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.query.member import Member
     from flex.query.scope import Scope
-    from flex.search.keyword.snippet import Snippets
 
 
 def keyword(scope: Scope, text: str, *options: str | None) -> Hits:
@@ -22,11 +22,17 @@ def keyword(scope: Scope, text: str, *options: str | None) -> Hits:
     eligible = scope.eligible(prefilter)
     scored, wanted = _match(scope, text, eligible)
     scored = scored[:limit]
-    best, worst = (scored[0][0], scored[-1][0]) if scored else (0.0, 0.0)
     details = _Details(scope, wanted, eligible)
+
+    def rank(row: int) -> float:
+        best, worst = scored[0][0], scored[-1][0]
+        if best <= worst:
+            return 1.0
+        return round((scored[row][0] - worst) / (best - worst), 4)
+
     return Hits(
         [hit[1:] for hit in scored],
-        rank=lambda row: round((scored[row][0] - worst) / (best - worst), 4) if best > worst else 1.0,
+        rank=rank,
         snippet=lambda row: details.snippet(*scored[row][1:]),
         matched_tokens=lambda _: details.tokens(matched=True),
         dropped_tokens=lambda _: details.tokens(matched=False),
@@ -50,7 +56,7 @@ def _read_options(options: tuple[str | None, ...]) -> tuple[str | None, int | No
 def _match(
     scope: Scope, text: str, eligible: list[list[int] | None]
 ) -> tuple[list[tuple[float, Member, int]], list[terms.Term]]:
-    """By the text's own operators; else all terms; else any."""
+    """Return the hits and the terms. It tries the text's own operators, then all of its terms, then any of them."""
     if (parsed := terms.with_operators(text)) is not None:
         try:
             return bm25.score(scope, *parsed, eligible), parsed[1]
@@ -87,9 +93,7 @@ class _Details:
     def snippet(self, member: Member, n: int) -> str:
         self._scope.guard.check()
         if self._snippets is None:
-            from flex.search.keyword.snippet import Snippets
-
-            self._snippets = Snippets(member.db, self._wanted)
+            self._snippets = Snippets(self._wanted)
         return self._snippets.of_chunk(member, n)
 
     def tokens(self, *, matched: bool) -> str:

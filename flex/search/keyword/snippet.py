@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 
-import apsw
-
 from flex.text import fulltext
+from flex.text.words import root_of_stem, stem
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,10 +19,12 @@ REACH = 300
 LONGEST = 400
 PLACES_PER_WORD = 20
 
+_Match = tuple[int, int, int]
+"""The numbers of its first word, its last word and its phrase."""
+
 
 class Snippets:
-    def __init__(self, db: apsw.Connection, wanted: list[Term]) -> None:
-        self._tokenizer = db.fts5_tokenizer(fulltext.TOKENIZER[0], list(fulltext.TOKENIZER[1:]))
+    def __init__(self, wanted: list[Term]) -> None:
         self._stems: dict[str, str] = {}
         self._phrases = [
             (stems, term.prefix)
@@ -43,92 +44,107 @@ class Snippets:
 
     def of_text(self, text: str) -> str:
         middle = self._best_place(text)
-        start, end = (0, 8 * REACH) if middle is None else (max(0, middle - REACH), middle + REACH)
+        if middle is None:
+            start, end = 0, 8 * REACH
+        else:
+            start, end = max(0, middle - REACH), middle + REACH
         window = text[start:end]
-        words = _words(window)[1 if start else 0 :]
+        words = _words(window)
+        if start:
+            # The window may have cut its first word in two.
+            words = words[1:]
         if not words:
             return " ".join(window[:LONGEST].split())
-        spans = self._matches(words)
-        densest = max(
-            spans,
-            key=lambda span: len({s[2] for s in spans if 0 <= s[0] - span[0] < TOKENS - LEAD_TOKENS}),
-            default=(0,),
-        )
-        first = max(0, min(densest[0] - LEAD_TOKENS, len(words) - TOKENS))
+
+        matches = self._matches(words)
+        first = max(0, min(_densest_start(matches) - LEAD_TOKENS, len(words) - TOKENS))
         last = min(len(words), first + TOKENS) - 1
-        begin = at = words[first].start() if first or start else 0
-        stop = len(window) if last == len(words) - 1 and end >= len(text) else words[last].end()
-        pieces = []
-        for low, high, _ in spans:
-            if first <= low <= last and words[low].start() >= at:
-                pieces += [
-                    window[at : words[low].start()],
-                    ">>>",
-                    window[words[low].start() : words[high].end()],
-                    "<<<",
-                ]
-                at = words[high].end()
-        body = " ".join("".join([*pieces, window[at:stop]]).split())
-        cut = len(body) > LONGEST or start + max(at, stop) < len(text)
-        return ("..." if start or begin else "") + body[:LONGEST] + ("..." if cut else "")
+        begin = words[first].start() if first or start else 0
+        reaches_end = last == len(words) - 1 and end >= len(text)
+        stop = len(window) if reaches_end else words[last].end()
+
+        marked, at = "", begin
+        for low, high, _ in matches:
+            opening, closing = words[low].start(), words[high].end()
+            if first <= low <= last and opening >= at:
+                marked += f"{window[at:opening]}>>>{window[opening:closing]}<<<"
+                at = closing
+        body = " ".join((marked + window[at:stop]).split())
+        snippet = body[:LONGEST]
+        if start or begin:
+            snippet = "..." + snippet
+        if len(body) > LONGEST or start + max(at, stop) < len(text):
+            snippet += "..."
+        return snippet
 
     def _best_place(self, text: str) -> int | None:
-        """Where most of the words stand near each other, by plain substring search: texts can be megabytes."""
+        """Return where most of the words stand near each other, by plain substring search: texts can be megabytes."""
         lower = text.lower()
         if len(lower) != len(text):
             lower = text.replace("İ", "I").lower()
         places: list[tuple[int, str]] = []
-        # A stem may end in a letter that the word lacks: "retry" gives "retri", "making" gives "make".
-        roots = {
-            stem[:-1] if len(stem) > 3 and stem[-1] in "ie" else stem for stems, _ in self._phrases for stem in stems
-        }
-        for root in roots:
+        for root in {root_of_stem(each) for stems, _ in self._phrases for each in stems}:
             at, found = lower.find(root), 0
             while at >= 0 and found < PLACES_PER_WORD:
                 # Inside another word it is no match, unless a capital starts a part of an identifier there.
-                if not at or not lower[at - 1].isalnum() or text[at].isupper() or not text[at - 1 : at + 1].isascii():
+                is_inside = at > 0 and lower[at - 1].isalnum()
+                if not is_inside or text[at].isupper() or not text[at - 1 : at + 1].isascii():
                     places.append((at, root))
                     found += 1
                 at = lower.find(root, at + len(root))
         places.sort()
         best, most = None, 0
         for number, (at, _) in enumerate(places):
-            weight = sum(
-                map(len, {root for other, root in places[number : number + TOKENS] if other - at < REACH // 2})
-            )
+            following = places[number : number + TOKENS]
+            nearby = {root for other, root in following if other - at < REACH // 2}
+            weight = sum(map(len, nearby))
             if weight > most:
                 best, most = at, weight
         return best
 
-    def _matches(self, words: list[re.Match[str]]) -> list[tuple[int, int, int]]:
-        """The first word, last word and phrase of each match."""
+    def _matches(self, words: list[re.Match[str]]) -> list[_Match]:
+        """Return the matches among the words as they stand, and among the parts of their identifiers."""
         whole = [(self._stem(word[0]), at) for at, word in enumerate(words)]
-        parted = [
-            (self._stem(part), at)
-            for at, word in enumerate(words)
-            for part in (word[0].isascii() and not word[0].islower() and fulltext.split_identifier(word[0]).split())
-            or [word[0]]
-        ]
-        spans = set()
-        for tokens in (whole, parted) if len(parted) > len(whole) else (whole,):
-            stems = [stem for stem, _ in tokens]
-            present = set(stems)
-            for number, (phrase, prefix) in enumerate(self._phrases):
-                size = len(phrase)
-                for at in range(len(stems) - size + 1) if prefix or phrase[0] in present else ():
-                    end = stems[at + size - 1]
-                    if (end.startswith(phrase[-1]) if prefix else end == phrase[-1]) and stems[
-                        at : at + size - 1
-                    ] == phrase[:-1]:
-                        spans.add((tokens[at][1], tokens[at + size - 1][1], number))
-        return sorted(spans, key=lambda span: (span[0], -span[1]))
+        parted = [(self._stem(part), at) for at, word in enumerate(words) for part in _parts(word[0])]
+        matches = self._matches_among(whole)
+        if len(parted) > len(whole):
+            matches |= self._matches_among(parted)
+        return sorted(matches, key=lambda match: (match[0], -match[1]))
+
+    def _matches_among(self, tokens: list[tuple[str, int]]) -> set[_Match]:
+        """Find the phrases among tokens, each of which is a stem and the number of the word that it comes from."""
+        stems = [each for each, _ in tokens]
+        present = set(stems)
+        matches = set()
+        for number, (phrase, is_prefix) in enumerate(self._phrases):
+            if not is_prefix and phrase[0] not in present:
+                continue
+            leading, ending = phrase[:-1], phrase[-1]
+            for first, last in enumerate(range(len(leading), len(stems))):
+                ends_alike = stems[last].startswith(ending) if is_prefix else stems[last] == ending
+                if ends_alike and stems[first:last] == leading:
+                    matches.add((tokens[first][1], tokens[last][1], number))
+        return matches
 
     def _stem(self, word: str) -> str:
         if word not in self._stems:
-            utf8 = fulltext.spaced(word).encode(errors="replace")
-            tokens = self._tokenizer(utf8, apsw.FTS5_TOKENIZE_AUX, None, include_offsets=False, include_colocated=False)
-            self._stems[word] = "".join(map(str, tokens)) or word.lower()
+            self._stems[word] = stem(fulltext.spaced(word)) or word.lower()
         return self._stems[word]
+
+
+def _densest_start(matches: list[_Match]) -> int:
+    """Return the first word of the match that has the most different phrases close behind it."""
+
+    def variety(start: int) -> int:
+        return len({phrase for first, _, phrase in matches if 0 <= first - start < TOKENS - LEAD_TOKENS})
+
+    return max((first for first, _, _ in matches), key=variety, default=0)
+
+
+def _parts(word: str) -> list[str]:
+    if word.isascii() and not word.islower():
+        return fulltext.split_identifier(word).split() or [word]
+    return [word]
 
 
 def _words(text: str) -> list[re.Match[str]]:

@@ -36,7 +36,7 @@ class Term:
 
 
 def terms(text: str) -> list[Term]:
-    """The distinct terms of `text`, with no operators."""
+    """Return the distinct terms of `text`, with no operators."""
     found: dict[str, Term] = {}
     for piece in _PIECE.finditer(text):
         term = _term(*piece.groups())
@@ -47,20 +47,23 @@ def terms(text: str) -> list[Term]:
 
 
 def loosened(wanted: list[Term]) -> list[Term]:
-    """For when any match will do: an unspaced sentence becomes its pairs of characters and its other words."""
+    """Return terms for when any match will do: an unspaced sentence becomes its pairs of characters and its words."""
     loose = []
     for term in wanted:
         runs = [] if term.text.isascii() else re.findall(f"[{fulltext.UNSPACED}]+", term.text)
         if sum(map(len, runs)) <= 2 and (not runs or runs[0] == term.text):
             loose.append(term)
             continue
-        pairs = [run[at : at + 2] for run in runs for at in range(max(1, len(run) - 1))]
-        loose += map(Term, dict.fromkeys([*pairs, *re.sub(f"[{fulltext.UNSPACED}]+", " ", term.text).split()]))
+        pieces = []
+        for run in runs:
+            pieces += [run[at : at + 2] for at in range(max(1, len(run) - 1))]
+        pieces += re.sub(f"[{fulltext.UNSPACED}]+", " ", term.text).split()
+        loose += [Term(piece) for piece in dict.fromkeys(pieces)]
     return [term for term in loose if term.searchable][:MOST_TERMS]
 
 
 def with_operators(text: str) -> tuple[str, list[Term]] | None:
-    """The expression and terms of text that uses AND, OR, NOT or NEAR(). It may still be bad FTS5 syntax."""
+    """Return the expression and terms of text that uses AND, OR, NOT or NEAR(). It may still be bad FTS5 syntax."""
     if not _OPERATOR.search(text):
         return None
     pieces: list[str] = []
@@ -77,8 +80,10 @@ def with_operators(text: str) -> tuple[str, list[Term]] | None:
             words, comma, distance = near.rpartition(",")
             if not (comma and distance.strip().isascii() and distance.strip().isdigit()):
                 words, distance = near, "10"
-            found += (inside := terms(words))
-            pieces.append(f"NEAR({' '.join(term.phrases[0] for term in inside)}, {distance.strip()[:6]})")
+            inside = terms(words)
+            found += inside
+            phrases = " ".join(term.phrases[0] for term in inside)
+            pieces.append(f"NEAR({phrases}, {distance.strip()[:6]})")
         else:
             found.append(_term(phrase, star, word))
             pieces.append(found[-1].expression)
@@ -88,9 +93,13 @@ def with_operators(text: str) -> tuple[str, list[Term]] | None:
 def _term(phrase: str | None, star: str | None, word: str | None) -> Term:
     if word is None:
         return Term(phrase or "", prefix=bool(star))
-    return Term(word[:-1], prefix=True) if word.endswith("*") and word[-2:-1].isalnum() else Term(word)
+    if word.endswith("*") and word[-2:-1].isalnum():
+        return Term(word[:-1], prefix=True)
+    return Term(word)
 
 
-def _parts(word: re.Match[str]) -> str:
-    plain = word[0].islower() or word[0].istitle() or word[0].isupper()
-    return word[0] if plain else fulltext.split_identifier(word[0]) or word[0]
+def _parts(found: re.Match[str]) -> str:
+    word = found[0]
+    if word.islower() or word.istitle() or word.isupper():
+        return word
+    return fulltext.split_identifier(word) or word

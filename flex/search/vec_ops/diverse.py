@@ -18,7 +18,7 @@ BLOCK_ROWS = 256
 
 
 def choose_varied(vectors: Floats, topic: Floats, count: int) -> list[int]:
-    """Of rows given best first, the places of the first `count` that repeat no better row that was kept."""
+    """Return the places of the first `count` rows that repeat no row kept before them. Rows come best first."""
     along = vectors @ topic
     rest = vectors - along[:, None] * topic
     lengths = np.linalg.norm(rest, axis=1)
@@ -27,9 +27,10 @@ def choose_varied(vectors: Floats, topic: Floats, count: int) -> list[int]:
     for start in range(0, len(vectors), BLOCK_ROWS):
         block = np.arange(start, min(start + BLOCK_ROWS, len(vectors)))
         others = np.concatenate([np.array(kept, np.int64), block])
-        beyond = rest[block] @ rest[others].T
-        plain = beyond * np.outer(lengths[block], lengths[others]) + np.outer(along[block], along[others])
-        repeats = (beyond >= ALIKE) | (plain >= SAME)
+        off_topic = rest[block] @ rest[others].T
+        on_topic = np.outer(along[block], along[others])
+        plain = off_topic * np.outer(lengths[block], lengths[others]) + on_topic
+        repeats = (off_topic >= ALIKE) | (plain >= SAME)
         before = len(kept)
         dropped = repeats[:, :before].any(axis=1)
         for place in range(len(block)):

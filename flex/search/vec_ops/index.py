@@ -34,8 +34,10 @@ class Index:
     def __init__(self, member: Member, matrix: Matrix, numbers: list[int] | None) -> None:
         self.member = member
         self.matrix = matrix
-        self.rows: Indexes | None = None if numbers is None else matrix.rows_of(np.array(numbers, np.int64))
-        """None: all of them."""
+        self.rows: Indexes | None = None
+        """The rows of the matrix that may be scored. None means all of them."""
+        if numbers is not None:
+            self.rows = matrix.rows_of(np.array(numbers, np.int64))
 
     def __len__(self) -> int:
         return len(self.matrix if self.rows is None else self.rows)
@@ -83,7 +85,8 @@ def _caught_up(scope: Scope, member: Member, space: Space) -> Matrix | None:
             # The query's own snapshot is older than those vectors, and must know every chunk that they name.
             newest = "SELECT max(n) FROM _raw_chunks"
             now = read_space(db)
-            if now and now.generation == space.generation and db.execute(newest).get == member.db.execute(newest).get:
+            is_same_space = now is not None and now.generation == space.generation
+            if is_same_space and db.execute(newest).get == member.db.execute(newest).get:
                 if member.readable:
                     # The backlog has hidden chunks too. Only the query's own connection knows which those are.
                     left = db.execute("SELECT n FROM _enrich_backlog")

@@ -41,15 +41,19 @@ def rank(scope: Scope, request: Request, spaces: dict[Member, Space], eligible: 
             )
         return Hits([])
     count = max(3 * request.pool, FEWEST_DIVERSE_CANDIDATES) if request.diverse else request.pool
-    found = [scan.best_chunks(index.matrix, formula, index.rows, count) for index in indexes]
-    owners = np.repeat(np.arange(len(found)), [len(rows) for rows, _ in found])
-    rows, scores = (np.concatenate(column) for column in zip(*found, strict=True))
+    best_rows, best_scores = [], []
+    for index in indexes:
+        rows, scores = scan.best_chunks(index.matrix, formula, index.rows, count)
+        best_rows.append((index.matrix, rows))
+        best_scores.append(scores)
+    owners = np.repeat(np.arange(len(indexes)), [len(each) for each in best_scores])
+    numbers = np.concatenate([matrix.chunk[rows] for matrix, rows in best_rows])
+    scores = np.concatenate(best_scores)
     order = np.argsort(-scores, kind="stable")[:count]
     if request.diverse:
-        vectors = np.concatenate([index.matrix.vectors(own) for index, (own, _) in zip(indexes, found, strict=True)])
+        vectors = np.concatenate([matrix.vectors(rows) for matrix, rows in best_rows])
         order = order[choose_varied(vectors[order], topic, request.pool)]
-    owners, rows, scores = owners[order], rows[order], scores[order]
-    numbers = np.concatenate([index.matrix.chunk[own] for index, (own, _) in zip(indexes, found, strict=True)])[order]
+    owners, numbers, scores = owners[order], numbers[order], scores[order]
     members = [index.member for index in indexes]
 
     @functools.cache
@@ -58,7 +62,8 @@ def rank(scope: Scope, request: Request, spaces: dict[Member, Space], eligible: 
 
     def standard_score(row: int) -> float:
         matrix = indexes[owners[row]].matrix
-        cosine = float((matrix.vectors(matrix.rows_of(numbers[row : row + 1])) @ topic).max())
+        passages = matrix.vectors(matrix.rows_of(numbers[row : row + 1]))
+        cosine = float((passages @ topic).max())
         mean, deviation = spread()
         return round((cosine - mean) / deviation, 2) if deviation > 1e-6 else 0.0
 
@@ -73,7 +78,7 @@ def rank(scope: Scope, request: Request, spaces: dict[Member, Space], eligible: 
 def _formula(
     scope: Scope, request: Request, spaces: dict[Member, Space], indexes: list[Index]
 ) -> tuple[Floats, scan.Formula]:
-    """The unit vector of the topic, and how a passage is scored."""
+    """Return the unit vector of the topic, and how a passage is scored."""
 
     # A centroid alone needs no model.
     encoder = functools.cache(lambda: load_encoder(scope, spaces))
@@ -87,8 +92,10 @@ def _formula(
     aged = topic
     if request.start is not None and request.end is not None:
         direction = unit(embed(request.end, as_document=True) - embed(request.start, as_document=True))
-        aged = HALF * (direction if topic is None else topic + direction)
-        topic = direction if topic is None else topic
+        if topic is None:
+            topic, aged = direction, HALF * direction
+        else:
+            aged = HALF * (topic + direction)
     if topic is None or aged is None:
         raise FlexError(
             "vec_ops(): none of the ids after centroid: is a chunk with a vector",
@@ -101,7 +108,7 @@ def _formula(
 
 
 def _centroid(scope: Scope, ids: list[str], indexes: list[Index]) -> Floats | None:
-    """Each chunk counts once, as the mean of its passages."""
+    """Return the centre of these chunks. Each counts once, as the mean of its passages."""
     vectors, skipped = [], []
     for chunk_id in dict.fromkeys(ids):
         scope.guard.check()
@@ -119,12 +126,13 @@ def _centroid(scope: Scope, ids: list[str], indexes: list[Index]) -> Floats | No
 
 
 def _spread(indexes: list[Index], topic: Floats) -> tuple[float, float]:
-    """The mean and standard deviation of the plain cosine, over every chunk that was eligible."""
+    """Return the mean and standard deviation of the plain cosine, over every chunk that was eligible."""
     plain = scan.Formula(topic)
     cosines = []
     for index in filter(None, indexes):
         if len(index) <= BLOCK_ROWS:
-            scores = scan.exact_scores(index.matrix, plain, np.arange(len(index)) if index.rows is None else index.rows)
+            rows = np.arange(len(index)) if index.rows is None else index.rows
+            scores = scan.exact_scores(index.matrix, plain, rows)
         else:
             scores = scan.rough_scores(index.matrix, plain, index.rows).astype(np.float64)
         cosines.append(np.maximum.reduceat(scores, scan.chunk_starts(index.matrix, index.rows)))
@@ -133,5 +141,7 @@ def _spread(indexes: list[Index], topic: Floats) -> tuple[float, float]:
 
 
 def _decimals(largest: float) -> int:
-    """Four, unless decay has made every score so small that four would tie them."""
-    return DECIMALS if largest >= 0.01 or not largest else DECIMALS - 1 - math.floor(math.log10(largest))
+    """Return how many decimals to show: four, unless decay has made every score so small that four would tie them."""
+    if largest >= 0.01 or largest == 0:
+        return DECIMALS
+    return DECIMALS - 1 - math.floor(math.log10(largest))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def member_spaces(scope: Scope) -> dict[Member, Space]:
-    """The members that have vectors. They are all in one space: cosines of two models do not compare."""
+    """Return the members that have vectors. They must share one space: cosines of two models do not compare."""
     spaces = {member: space for member in scope.members if (space := space_in_use(member.db))}
     if models := describe_mix({member.cell.name: space for member, space in spaces.items()}):
         raise ModelError(

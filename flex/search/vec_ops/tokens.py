@@ -70,11 +70,11 @@ def parse(text: str, similar: str | None = None) -> Request:
                 place = _read_ids(request, text, after)
             else:
                 place = _read_number(request, name, text, after)
-        elif request.similar is None and (place == 0 or not _meant(word[0], bare=True)):
+        elif request.similar is None and (place == 0 or not _intended_token(word[0], bare=True)):
             _refuse_typo(word[0], leading=True)
             place = _read_text(request, "similar", text, word.start())
         else:
-            meant = _meant(word[0], bare=True)
+            meant = _intended_token(word[0], bare=True)
             hint = f"did you mean {meant}?" if meant else _USAGE
             raise FlexError(f"vec_ops() does not know the token '{word[0][:80]}'", hint=hint)
     _check(request)
@@ -95,16 +95,20 @@ def _set_flag(request: Request, word: re.Match[str]) -> int:
 
 
 def _text_end(text: str, start: int, *, opening: bool = True) -> int:
-    """Where unquoted text stops: at the next token, or at the flags just before that.
+    """Return where unquoted text stops: at the next token, or at the flags just before that.
 
     So "a diverse team" is all text. So is "the most recent": the older spelling is too common a word to take.
     """
     end = start
     for word in _WORD.finditer(text, start):
-        first = opening and end == start
-        if _token_name(word[0]) and word[0] not in _PROSE and not (first and word.start() == start):
+        is_first = opening and end == start
+        is_token = _token_name(word[0]) and word[0] not in _PROSE
+        # In "similar:from:x" the text is "from:x".
+        is_glued = is_first and word.start() == start
+        if is_token and not is_glued:
             break
-        if first or not (word[0] in ("diverse", "decay") or (end == start and word[0].lower() in _FLAGS)):
+        is_flag = word[0] in ("diverse", "decay") or (end == start and word[0].lower() in _FLAGS)
+        if is_first or not is_flag:
             end = word.end()
     return end
 
@@ -113,7 +117,8 @@ def _read_text(request: Request, name: str, text: str, start: int) -> int:
     quoted = _QUOTED.match(text, start)
     end = _text_end(text, start)
     if quoted and (end <= quoted.end() or _only_tokens(text[quoted.end() : end])):
-        value = quoted[1].replace('""', '"') if quoted[1] is not None else quoted[2].replace("''", "'")
+        in_double, in_single = quoted.groups()
+        value = in_single.replace("''", "'") if in_double is None else in_double.replace('""', '"')
         end = quoted.end()
     else:
         value = text[start:end].strip()
@@ -137,27 +142,30 @@ def _read_text(request: Request, name: str, text: str, start: int) -> int:
 
 
 def _lookalikes(words: list[str]) -> list[tuple[str, str]]:
-    """What may well be prose, but reads like a token, each with that token: `pool=5`, `supress: tests`, `decay 7`."""
+    """Return prose that reads like a token, each with that token: `pool=5`, `supress: tests`, `decay 7`."""
     found = []
     for at, word in enumerate(words):
         rest = words[at + 1 : at + 3]
         typed = word
-        if rest and word.islower() and (word.endswith(":") or (len(rest) == 1 and word in ("decay", "pool"))):
+        lacks_colon = len(rest) == 1 and word in ("decay", "pool")
+        if rest and word.islower() and (word.endswith(":") or lacks_colon):
             typed = f"{word} {rest[0]}"
-            meant = _meant(f"{word.removesuffix(':')}:{rest[0]}", bare=False)
+            meant = _intended_token(f"{word.removesuffix(':')}:{rest[0]}", bare=False)
         elif word.partition("=")[0] in _NAMES and "=" in word:
-            meant = _meant(word.replace("=", ":", 1), bare=False)
+            meant = _intended_token(word.replace("=", ":", 1), bare=False)
         else:
-            meant = None if rest else _meant(word, bare=True)
+            meant = None if rest else _intended_token(word, bare=True)
         if meant:
             found.append((typed, _SPELLINGS.get(meant, meant)))
     return found
 
 
 def _only_tokens(text: str) -> bool:
-    """Whether what follows a closing quote is meant as tokens, though `_text_end` would take it as text."""
+    """Return whether what follows a closing quote is meant as tokens, though `_text_end` would take it as text."""
     words = text.split()
-    return words[0] in _PROSE or all(word.lower() in _FLAGS or _meant(word, bare=True) for word in words)
+    if words[0] in _PROSE:
+        return True
+    return all(word.lower() in _FLAGS or _intended_token(word, bare=True) for word in words)
 
 
 def _read_ids(request: Request, text: str, start: int) -> int:
@@ -175,7 +183,10 @@ def _read_number(request: Request, name: str, text: str, start: int) -> int:
     value = word[0] if word else ""
     if name == "diverse":
         raise FlexError("vec_ops(): diverse takes no value", hint="write it alone, with no colon")
-    if not (word and _NUMBER.fullmatch(value)) or (name == "pool" and not (value.isdigit() and int(value))):
+    is_valid = bool(_NUMBER.fullmatch(value))
+    if is_valid and name == "pool":
+        is_valid = value.isdigit() and int(value) > 0
+    if not word or not is_valid:
         wanted = "a number of days, as in decay:7" if name == "decay" else "a whole number from 1 up, as in pool:50"
         raise FlexError(f"vec_ops(): {name}: needs {wanted}, not '{value[:80]}'", hint=_USAGE)
     if name == "decay":
@@ -186,43 +197,56 @@ def _read_number(request: Request, name: str, text: str, start: int) -> int:
 
 
 def _refuse_typo(word: str, *, leading: bool) -> None:
-    """Inside text, "error: x" is prose; only `name:value` with nothing between looks like a token."""
-    if (leading or not word.endswith(":")) and (meant := _meant(word, bare=False)):
+    """Refuse a misspelt token. Inside text, "error: x" is prose: only `name:value` looks like a token."""
+    if (leading or not word.endswith(":")) and (meant := _intended_token(word, bare=False)):
         raise FlexError(
             f"vec_ops() does not know the token '{word.partition(':')[0]}:'",
             hint=f'did you mean {meant}? To search for those very words, quote them: similar:"..."',
         )
 
 
-def _meant(word: str, *, bare: bool) -> str | None:
-    """The token that a word is a slip away from."""
+def _intended_token(word: str, *, bare: bool) -> str | None:
+    """Return the token that a word is a slip away from. With `bare`, a word without a colon may be a flag."""
     if named := _NAMED.match(word):
         name, value = named[1].lower(), word[named.end() :]
         if value.startswith(("/", ":")):
             return None
         for known, meant in _SPELLINGS.items():
             # "line:12" and "tool:Bash" are text: short names count only when the value suits them too.
-            allowed = 2 if len(known) > 6 else 1 if len(known) > 4 or known == "pool" else 0
             suits = meant not in ("decay", "pool") or _NUMBER.fullmatch(value)
-            if suits and (_distance(name, known) <= allowed or (known == "from" and name in ("form", "frm"))):
+            if suits and _is_slip_for(name, known):
                 shown = "" if value.startswith(("'", '"')) else value[:40]
                 return f"{meant}:{shown}" if meant != "diverse" else meant
-    elif bare:
-        return next((flag for flag in _FLAGS if _distance(word.lower(), flag) <= 1 and word != "delay"), None)
+    elif bare and word != "delay":
+        for flag in _FLAGS:
+            if _edit_distance(word.lower(), flag) <= 1:
+                return flag
     return None
 
 
-def _distance(typed: str, known: str) -> int:
-    """Edits between two words, a swap of neighbours counting as one; 3 for anything further."""
-    if abs(len(typed) - len(known)) > 2 or len(set(known).difference(typed)) > 2:
+def _is_slip_for(typed: str, known: str) -> bool:
+    """Return whether `typed` is close to a token's name. The longer the name, the more slips are allowed."""
+    if len(known) > 6:
+        return _edit_distance(typed, known) <= 2
+    if len(known) > 4 or known == "pool":
+        return _edit_distance(typed, known) <= 1
+    return typed == known or (known == "from" and typed in ("form", "frm"))
+
+
+def _edit_distance(typed: str, known: str) -> int:
+    """Return the edits between two words, a swap of neighbours counting as one; 3 for anything further."""
+    missing_letters = set(known).difference(typed)
+    if abs(len(typed) - len(known)) > 2 or len(missing_letters) > 2:
         return 3
     rows = [list(range(len(known) + 1))]
     for i, letter in enumerate(typed, 1):
-        row = [i]
+        above, row = rows[-1], [i]
         for j, wanted in enumerate(known, 1):
-            row.append(min(rows[-1][j] + 1, row[-1] + 1, rows[-1][j - 1] + (letter != wanted)))
-            if i > 1 and j > 1 and letter == known[j - 2] and typed[i - 2] == wanted:
-                row[-1] = min(row[-1], rows[-2][j - 2] + 1)
+            replacing = 0 if letter == wanted else 1
+            edits = min(above[j] + 1, row[-1] + 1, above[j - 1] + replacing)
+            if i > 1 and j > 1 and typed[i - 2 : i] == wanted + known[j - 2]:
+                edits = min(edits, rows[-2][j - 2] + 1)
+            row.append(edits)
         rows.append(row)
     return rows[-1][-1]
 

@@ -20,7 +20,7 @@ WHOLE_WEIGHT = 0.5
 SAMPLED_ROWS = 512
 
 
-class Meaning:
+class Similarity:
     def __init__(
         self, scope: Scope, spaces: dict[Member, Space], eligible: list[list[int] | None], query: Floats
     ) -> None:
@@ -29,22 +29,17 @@ class Meaning:
         # All that the caller may read, whatever the prefilter: hidden sessions must move no score.
         readable = open_indexes(scope, spaces, scope.eligible(None))
         step = max(1, sum(map(len, readable)) // SAMPLED_ROWS)
-        sample = np.concatenate(
-            [
-                scan.exact_scores(
-                    index.matrix,
-                    self._formula,
-                    np.arange(0, len(index), step) if index.rows is None else index.rows[::step],
-                )
-                for index in readable
-            ]
-        )
+        sampled = []
+        for index in readable:
+            rows = np.arange(0, len(index), step) if index.rows is None else index.rows[::step]
+            sampled.append(scan.exact_scores(index.matrix, self._formula, rows))
+        sample = np.concatenate(sampled)
         # The few passages of a new cell may all be on the topic.
         self.typical = float(sample.sum() / (len(sample) + 16))
         """The cosine of a passage that has nothing to do with the question, which depends on the model."""
 
     def nearest(self, member: Member, count: int, period: Period | None = None) -> dict[int, float]:
-        """By chunk number, the cosine of the best passage."""
+        """Return the numbers of the closest chunks, each with the cosine of its best passage."""
         index = self._indexes.get(member)
         if index is None:
             return {}
@@ -56,8 +51,8 @@ class Meaning:
         best, cosines = scan.best_chunks(index.matrix, self._formula, rows, count)
         return dict(zip(index.matrix.chunk[best].tolist(), cosines.tolist(), strict=True))
 
-    def closeness(self, member: Member, numbers: list[int]) -> dict[int, tuple[float, int]]:
-        """For each of those chunks that has vectors: its cosine, and the number `p` of its best passage."""
+    def cosines(self, member: Member, numbers: list[int]) -> dict[int, tuple[float, int]]:
+        """Return the cosine of each of those chunks that has vectors, and the number `p` of its best passage."""
         if member not in self._indexes:
             return {}
         matrix = self._indexes[member].matrix
@@ -73,6 +68,7 @@ class Meaning:
         for at in np.flatnonzero(stops - starts > 1).tolist():
             whole = vectors[starts[at] : stops[at]].sum(axis=0)
             lengths[at] = np.sqrt(whole @ whole)
-        scores += WHOLE_WEIGHT * (np.add.reduceat(cosines, starts) / np.maximum(lengths, 1e-12) - scores)
+        as_wholes = np.add.reduceat(cosines, starts) / np.maximum(lengths, 1e-12)
+        scores += WHOLE_WEIGHT * (as_wholes - scores)
         found = zip(scores.tolist(), matrix.passage[best].tolist(), strict=True)
         return dict(zip(matrix.chunk[best].tolist(), found, strict=True))

@@ -13,6 +13,8 @@ from flex.search.keyword import bm25
 from flex.search.keyword.bm25 import PROSE, TOOLS
 from flex.text import fulltext
 from flex.text.passages import passages
+from flex.text.rarity import bm25_idf
+from flex.text.words import TOKENIZER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,35 +33,43 @@ PASSAGE_WEIGHT = 0.5
 MOST_PASSAGES = 250
 
 
-class Words:
-    """Terms are known by their position in the question."""
+class TermScores:
+    """What each of the question's terms adds to each chunk. A term is known by its position in the question."""
 
     def __init__(self, scope: Scope, question: Question) -> None:
         self._scope = scope
         self._question = question
-        self._places = {
-            (member, index): _Index(member.db, index, question, member)
+        self._indexes = {
+            (member, name): _Index(member.db, name, question, member)
             for member in scope.members
-            for index in bm25.indexes(member)
+            for name in bm25.indexes(member)
         }
-        every = list(self._places.values())
-        prose = [place for place in every if place.name == PROSE]
+        every = list(self._indexes.values())
+        prose = [index for index in every if index.name == PROSE]
         self.rarity = {PROSE: _rarity(prose, question), TOOLS: _rarity(every, question)}
-        occurring = {term: worth for term, worth in self.rarity[PROSE].items() if any(p.counts[term] for p in every)}
-        self.worth = dict(heapq.nlargest(MOST_TERMS, occurring.items(), key=lambda item: item[1]))
+        occurring = []
+        for term, weight in self.rarity[PROSE].items():
+            if any(index.counts[term] for index in every):
+                occurring.append((term, weight))
+        self.weights = dict(heapq.nlargest(MOST_TERMS, occurring, key=lambda item: item[1]))
         """What each term that is searched for adds to a message of ordinary length that has it once."""
-        self.totals: dict[Member, dict[int, float]] = {member: {} for member in scope.members}
-        self._scores: dict[Member, dict[int, dict[int, float]]] = {m: {t: {} for t in self.worth} for m in self.totals}
+        self.totals: dict[Member, dict[int, float]] = {}
+        """By member and chunk."""
+        self._scores: dict[Member, dict[int, dict[int, float]]] = {}
+        """By member, term and chunk."""
+        for member in scope.members:
+            self.totals[member] = {}
+            self._scores[member] = {term: {} for term in self.weights}
 
     def of(self, member: Member, n: int) -> dict[int, float]:
-        """What each term adds to that chunk's total."""
+        """Return what each term adds to that chunk's total."""
         if n not in self.totals[member]:
             return {}
         return {term: scores[n] for term, scores in self._scores[member].items() if n in scores}
 
     def holding_all(self, member: Member) -> set[int]:
-        """The chunks that have every word of the question."""
-        if len(self.worth) < min(len(self._question.terms), MOST_TERMS) or not self.worth:
+        """Return the chunks that have every word of the question."""
+        if len(self.weights) < min(len(self._question.terms), MOST_TERMS) or not self.weights:
             return set()
         fewest, *others = sorted(self._scores[member].values(), key=len)
         return set(fewest).intersection(*others)
@@ -67,9 +77,9 @@ class Words:
     def score(self, member: Member, allowed: set[int] | None, also: Iterable[int]) -> None:
         """Fill in a member's totals. The chunks in `also` are scored for every word, however common."""
         for index in bm25.indexes(member):
-            self._score(member, self._places[member, index], allowed, also if index == PROSE else ())
+            self._score(member, self._indexes[member, index], allowed, also if index == PROSE else ())
 
-    def focus(self, chunks: Iterable[tuple[Member, int]]) -> None:
+    def rescore_by_passage(self, chunks: Iterable[tuple[Member, int]]) -> None:
         """Score the first few of these long messages again, passage by passage."""
         owners: list[tuple[Member, int]] = []
         texts: list[tuple[int, str]] = []
@@ -80,40 +90,46 @@ class Words:
                 owners.append((member, n))
             if len(owners) >= MOST_PASSAGES:
                 break
+        if not texts:
+            return
         best: dict[tuple[Member, int], dict[int, float]] = {}
-        for owner, terms in zip(owners, self._score_texts(texts) if texts else (), strict=True):
+        for owner, terms in zip(owners, self._score_texts(texts), strict=True):
             if sum(terms.values()) > sum(best.get(owner, {}).values()):
                 best[owner] = terms
         for (member, n), terms in best.items():
             for term, whole in self.of(member, n).items():
-                self._scores[member][term][n] = whole + PASSAGE_WEIGHT * (terms.get(term, 0) - whole)
+                in_passage = terms.get(term, 0)
+                self._scores[member][term][n] = whole + PASSAGE_WEIGHT * (in_passage - whole)
             self.totals[member][n] = sum(self.of(member, n).values())
 
     def _score_texts(self, texts: list[tuple[int, str]]) -> list[dict[int, float]]:
+        """Return each text's score for each term, by way of a full-text index in memory."""
         found: list[dict[int, float]] = [{} for _ in texts]
-        db, tokenizer = apsw.Connection(":memory:"), " ".join(fulltext.TOKENIZER)
+        db, tokenizer = apsw.Connection(":memory:"), " ".join(TOKENIZER)
         try:
             db.execute(f"CREATE VIRTUAL TABLE t USING fts5 (x, content='', tokenize='{tokenizer}')")
             with db:
                 db.executemany("INSERT INTO t (rowid, x) VALUES (?, ?)", texts)
             index = _Index(db, "t", self._question)
-            for term in self.worth:
+            for term in self.weights:
                 for phrase, count in index.phrases[term].items():
                     for at, frequency in index.frequencies(phrase, count, None):
-                        found[at][term] = max(found[at].get(term, 0), self.worth[term] * frequency)
+                        score = self.weights[term] * frequency
+                        found[at][term] = max(found[at].get(term, 0), score)
         finally:
             db.close()
         return found
 
     def _score(self, member: Member, index: _Index, allowed: set[int] | None, also: Iterable[int]) -> None:
-        """Rarest first, so that the cost does not grow with how common the commonest word is."""
+        """Score the rarest words first, so that the cost does not grow with how common the commonest word is."""
         budget = FULL_ROWS[index.name]
-        matches = {
-            (term, phrase): None if allowed is None else allowed.intersection(index.rows(phrase))
-            for term in self.worth
-            for phrase in index.phrases[term]
-        }
-        sizes = {key: index.phrases[key[0]][key[1]] if rows is None else len(rows) for key, rows in matches.items()}
+        matches: dict[tuple[int, str], set[int] | None] = {}
+        sizes: dict[tuple[int, str], int] = {}
+        for term in self.weights:
+            for phrase, count in index.phrases[term].items():
+                rows = None if allowed is None else allowed.intersection(index.rows(phrase))
+                matches[term, phrase] = rows
+                sizes[term, phrase] = count if rows is None else len(rows)
         # A log that repeats a word is no more about it for that.
         most = 1 if index.name == TOOLS else math.inf
         totals: dict[int, float] = {}
@@ -153,7 +169,7 @@ class _Index:
     def _count(self, phrase: str) -> int:
         if self._visible:
             return self._visible.count(phrase)
-        return int(self._db.execute(f"SELECT count(*) FROM {self.name} WHERE {self.name} MATCH ?", (phrase,)).get)
+        return bm25.match_count(self._db, self.name, phrase)
 
     def rows(self, phrase: str) -> list[int]:
         sql = f"SELECT json_group_array(rowid) FROM {self.name} WHERE {self.name} MATCH ?"
@@ -161,14 +177,12 @@ class _Index:
         return rows
 
     def frequencies(self, phrase: str, count: int, rows: set[int] | None) -> list[tuple[int, float]]:
-        """BM25 with FTS5's own measure of rarity divided out: 1 for one match in a row of ordinary length."""
+        """Return each row's BM25 with FTS5's own rarity divided out: 1 for one match in a row of ordinary length."""
         if self._visible:
-            return self._visible.frequencies(
-                self._scored_rows, phrase, None if rows is None else visible_index.marks(rows)
-            )
-        rarity = math.log((max(self.size, count) - count + 0.5) / (count + 0.5))
+            among = None if rows is None else visible_index.marks(rows)
+            return self._visible.frequencies(self._scored_rows, phrase, among)
         sql = f"SELECT f.rowid, bm25({self.name}) * ?1 FROM {self._scored_rows} WHERE {self.name} MATCH ?2"
-        values: list[str | float] = [-1 / (rarity if rarity > 0 else bm25.SMALLEST_IDF), phrase]
+        values: list[str | float] = [-1 / bm25.fts5_idf(count, self.size), phrase]
         if rows is not None:
             # The plus keeps SQLite from running the match once for each of them.
             sql += " AND +f.rowid IN (SELECT value FROM json_each(?3))"
@@ -179,7 +193,4 @@ class _Index:
 def _rarity(indexes: list[_Index], question: Question) -> dict[int, float]:
     size = sum(index.size for index in indexes)
     counts = [sum(index.counts[term] for index in indexes) for term in range(len(question.terms))]
-    return {
-        term: question.weights[term] * math.log(1 + (max(size - count, 0) + 0.5) / (count + 0.5))
-        for term, count in enumerate(counts)
-    }
+    return {term: question.weights[term] * bm25_idf(count, size) for term, count in enumerate(counts)}
