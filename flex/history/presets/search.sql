@@ -1,6 +1,6 @@
 -- @description: The best matches by words and meaning, grouped by session; it favours the current project.
 -- @params: query (required), limit (default: 10)
--- The score cuts off copies of a better hit, and what only resembles the question from afar.
+-- The score cuts off what only resembles the question from afar.
 SELECT m.id, round(h.score, 2) AS score, m.session_id, m.project, m.host, m.created_at, m.type, h.snippet,
     '@full ' || m.id AS more
 FROM (SELECT id, score, snippet FROM search(:query, NULL, :caller_project) WHERE score > 0.25 LIMIT :limit) h
