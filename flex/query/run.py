@@ -35,7 +35,7 @@ def run_sql(scope: Scope, text: str, params: apsw.Bindings | None = None) -> Row
                 )
             rows.append(dict(zip(names, row, strict=True)))
     except apsw.Error as error:
-        from flex.query.mistakes import explain
+        from flex.query.sql_errors import explain
 
         raise explain(error, scope, text) from error
     except UnicodeDecodeError as error:

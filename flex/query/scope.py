@@ -102,7 +102,7 @@ class Scope:
         try:
             return [json.loads(numbers) for numbers in self._run_prefilter(prefilter)]
         except (apsw.Error, FlexError) as error:
-            from flex.query.mistakes import explain
+            from flex.query.sql_errors import explain
 
             cause = error if isinstance(error, FlexError) else explain(error, self, prefilter)
             example = "a prefilter gives ids, as in 'SELECT id FROM messages WHERE type = ''user_prompt'''"

@@ -24,7 +24,7 @@ def gather(scope: Scope, table: str, sql: str, values: Mapping[str, Any]) -> Non
             columns = columns or statement.inspect(member.db, sql, bound)[1]
             rows += member.db.execute(sql, bound)
     except apsw.Error as error:
-        from flex.query.mistakes import explain
+        from flex.query.sql_errors import explain
 
         raise explain(error, scope, sql) from error
     temporary_table(scope, table, columns, rows)
