@@ -14,7 +14,7 @@ from typing import Any
 
 from flex.base.errors import FlexError
 from flex.cell import piping
-from flex.query import guard, heap
+from flex.query import guard, memory_limit
 from flex.query.answer import Answer
 
 AT_ONCE = 2
@@ -38,10 +38,10 @@ def ask(arguments: dict[str, Any], here: Callable[[], Answer], cancelled: Callab
     while not _turns.acquire(timeout=LOOK_SECONDS):
         stop_if_cancelled()
         # It may be a small query that a large one crowded out, and must not wait for the large ones to end.
-        if tries < TRIES_HERE and heap.has_room_for_small() and _trying_here.acquire(blocking=False):
+        if tries < TRIES_HERE and memory_limit.has_room_for_small() and _trying_here.acquire(blocking=False):
             tries += 1
             try:
-                with suppress(*heap.SHORTAGES), heap.Attempt(small=True):
+                with suppress(*memory_limit.SHORTAGES), memory_limit.Attempt(small=True):
                     return here()
             finally:
                 _trying_here.release()

@@ -6,7 +6,7 @@ from flex.base.errors import FlexError
 from flex.cell import registry, store
 from flex.cell.cell import HISTORY, Cell
 from flex.cell.kinds import ambient
-from flex.query import guard, heap, kinds, syntax
+from flex.query import guard, kinds, memory_limit, syntax
 from flex.query.answer import Answer
 from flex.query.caller import Access, Caller
 from flex.query.freshness import catch_up
@@ -34,12 +34,12 @@ def ask(
 ) -> Answer:
     text = _checked(text)
     caller = caller or Caller()
-    with heap.Attempt() as attempt:
+    with memory_limit.Attempt() as attempt:
         try:
             return _ask_here(home, text, cell, params, caller, cancelled)
-        except heap.SHORTAGES:
+        except memory_limit.SHORTAGES:
             if not attempt.had_company:
-                raise heap.OutOfMemoryError from None
+                raise memory_limit.OutOfMemoryError from None
     from flex.query import apart
 
     arguments = {"home": home, "text": text, "cell": cell, "params": _bindings(params), "caller": caller}
@@ -92,8 +92,8 @@ def within(
 
             attach.join(scopes[0], dict(zip(attached, scopes[1:], strict=True)))
         answer = work(scopes[0])
-    except heap.SHORTAGES as error:
-        raise heap.OutOfMemoryError from error
+    except memory_limit.SHORTAGES as error:
+        raise memory_limit.OutOfMemoryError from error
     except store.STORAGE_ERRORS as error:
         # A preset written in Python reads its cells directly.
         raise store.explain(error, " or ".join(each.path for _, cells in chosen for each in cells)) from error

@@ -7,7 +7,7 @@ import time
 import apsw
 
 from flex.base.errors import FlexError
-from flex.query import heap
+from flex.query import memory_limit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,10 +49,10 @@ class Guard:
         self._deadline = time.monotonic() + SECONDS
         self.refusal: FlexError | None = None
         """Why the authorizer last said no; SQLite's own error does not tell."""
-        self._ceiling = heap.impose_limit()
+        self._ceiling = memory_limit.impose_limit()
 
     def close(self) -> None:
-        heap.lift_limit()
+        memory_limit.lift_limit()
 
     def watch(self, db: apsw.Connection) -> None:
         # A sort that spilled to disk would escape the memory limit, and leave private text in the temporary folder.
@@ -71,7 +71,7 @@ class Guard:
             raise FlexError("the query was cancelled")
         if time.monotonic() > self._deadline:
             raise out_of_time()
-        heap.check(self._ceiling)
+        memory_limit.check(self._ceiling)
         return False
 
     def _authorize(self, action: int, first: str | None, second: str | None, *_: str | None) -> int:

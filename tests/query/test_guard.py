@@ -2,7 +2,7 @@ import apsw
 import pytest
 
 from flex import FlexError
-from flex.query import guard, heap
+from flex.query import guard, memory_limit
 
 WRITES = [
     "DELETE FROM _raw_chunks",
@@ -59,7 +59,7 @@ def test_runaway_queries_are_stopped(shop, ask, monkeypatch, cell, wrap):
     ):
         with pytest.raises(FlexError, match="too big"):
             ask(wrap(giant), cell=cell)
-    monkeypatch.setattr(heap, "HEAP_BYTES", 30_000_000)
+    monkeypatch.setattr(memory_limit, "HEAP_BYTES", 30_000_000)
     with pytest.raises(FlexError, match="memory limit"):
         ask(wrap(ENDLESS + "SELECT n, zeroblob(5000) || n AS b FROM r ORDER BY b LIMIT 9999999"), cell=cell)
     monkeypatch.setattr(guard, "SECONDS", 0.3)

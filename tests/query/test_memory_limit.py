@@ -11,7 +11,7 @@ import pytest
 
 from flex import FlexError
 from flex.base.home import Home
-from flex.query import apart, engine, heap
+from flex.query import apart, engine, memory_limit
 from tests.support import BIN
 
 ROWS = "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r LIMIT {}) "
@@ -28,7 +28,7 @@ def holding(megabytes, row_bytes=100_000):
 @pytest.fixture
 def neighbour(shop, monkeypatch):
     """A small query that runs in another thread until the test ends, under a limit that is cheap to reach."""
-    monkeypatch.setattr(heap, "HEAP_BYTES", 20_000_000)
+    monkeypatch.setattr(memory_limit, "HEAP_BYTES", 20_000_000)
     started, over = threading.Event(), threading.Event()
 
     def wait_inside():
@@ -84,7 +84,7 @@ def test_a_small_query_that_was_crowded_out_does_not_wait_for_large_ones(neighbo
 
 
 def test_a_programs_own_sqlite_memory_is_not_counted(shop, ask, monkeypatch):
-    monkeypatch.setattr(heap, "HEAP_BYTES", 20_000_000)
+    monkeypatch.setattr(memory_limit, "HEAP_BYTES", 20_000_000)
     own = apsw.Connection(":memory:")
     own.execute("CREATE TABLE t AS SELECT zeroblob(40000000)")
     assert ask(holding(5)) == [{"mb": 5}]
