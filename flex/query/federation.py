@@ -12,7 +12,7 @@ import json
 
 import apsw
 
-from flex.query import catalogue
+from flex.query import cell_views
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ class _Table:
         self._plans: dict[str, _Plan] = {}
 
     def Connect(self, *_: object) -> tuple[str, _Table]:
-        types = catalogue.columns(self.members[0].db, self.name)
+        types = cell_views.columns(self.members[0].db, self.name)
         if self.members[0].has_sessions or self.members[0].readable:
             types.pop("n", None)
         if self.name.endswith("_fts"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from flex.cell import kinds, registry, vector_tables
 from flex.cell.cell import HISTORY
-from flex.query import catalogue, functions, presets
+from flex.query import cell_views, functions, presets
 from flex.query.answer import Answer
 from flex.query.caller import Access
 from flex.query.presets import parts as statements
@@ -24,7 +24,7 @@ def orient(scope: Scope, whole: int) -> Answer:
     cell = scope.members[0].cell
     loaded, _ = presets.load_all(scope.kind, scope.home)
     (counts,) = run_sql(scope, "SELECT count(*) AS chunks, (SELECT count(*) FROM sources) AS sources FROM chunks")
-    views = catalogue.views(scope.members[0].db)
+    views = cell_views.views(scope.members[0].db)
     summary = presets.summary(scope.kind)
     summed_up = statements.answer(scope, summary, {"whole": whole}) if summary else Answer([])
     parts: dict[str, Rows] = {

@@ -10,7 +10,7 @@ import apsw
 from flex.base.errors import FlexError
 from flex.base.suggest import nearest
 from flex.cell import store
-from flex.query import catalogue, functions, guard
+from flex.query import cell_views, functions, guard
 
 if TYPE_CHECKING:
     from flex.query.scope import Scope
@@ -42,7 +42,7 @@ def explain(error: apsw.Error, scope: Scope, sql: str) -> FlexError:
 def _advice(message: str, scope: Scope, sql: str) -> str:
     problem, _, name = message.partition(": ")
     name = name.split(" - ")[0].strip('"').rpartition(".")[2]
-    tables = {**catalogue.views(scope.members[0].db), **{k: v.columns for k, v in functions.offered().items()}}
+    tables = {**cell_views.views(scope.members[0].db), **{k: v.columns for k, v in functions.offered().items()}}
     if problem == "no such column":
         used = {table: columns for table, columns in tables.items() if re.search(rf"\b{table}\b", sql, re.I)}
         elsewhere = [table for table, columns in tables.items() if name in columns and table not in used]

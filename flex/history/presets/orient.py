@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from flex.base import times
-from flex.query import catalogue, overview, presets
+from flex.query import cell_views, overview, presets
 from flex.query.answer import Answer
 from flex.query.cuts import WHOLE, Cuts
 from flex.query.run import run_sql
@@ -132,7 +132,7 @@ def _communities(scope: Scope) -> Rows:
 
 
 def _surface(scope: Scope) -> Rows:
-    views = catalogue.views(scope.members[0].db)
+    views = cell_views.views(scope.members[0].db)
     rows: Rows = [
         {"view": name, "columns": " ".join(c for c in views[name] if c not in SELDOM_USED), "notes": notes}
         for name, notes in MAIN_VIEWS.items()
