@@ -111,7 +111,7 @@ def load(name: str, kind: str, home: Home) -> Preset | None:
     if path := _files(kind).get(name):
         return Preset(name, _read(path))
     if path := _users_files(home).get(name):
-        from flex.query.presets.own import read_own
+        from flex.query.presets.users_file import read_own
 
         return read_own(name, path)
     return None
