@@ -214,6 +214,6 @@ def _description(path: str) -> str | None:
         finally:
             db.close()
     except (FlexError, apsw.Error, UnicodeDecodeError):
-        from flex.cell.pages import description
+        from flex.cell.raw_pages import description
 
         return description(path)
