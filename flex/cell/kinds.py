@@ -13,9 +13,9 @@ from flex.base.errors import FlexError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
     from contextlib import ExitStack
-    from typing import Protocol
+    from typing import Any, Protocol
 
     import apsw
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from flex.cell.publishing import Portion
     from flex.cell.refresh import Progress, Refreshed, Run
     from flex.cell.repair import Repaired
+    from flex.cell.report import Finding, Report
     from flex.cell.rescan.scan import Scan
 else:
     # mypy checks the protocol. Importing `typing` for it would slow every start.
@@ -67,6 +68,10 @@ class StoredKind(Protocol):
     """The reason that `flex hub publish` gives when it asks for --allow-private."""
     published_sync_tables: tuple[str, ...] = ()
     """The `_sync_*` tables that its views read. The others record this machine's reading, and go to no hub."""
+    vectors_command: str | None = None
+    """The command that turns its vectors on, if it has one of its own."""
+    upkeep_pause: float = 0
+    """The least seconds between two runs of `upkeep`."""
 
     def path(self, *parts: str) -> str:
         """Return a path inside the folder that holds the kind's `kind.py`."""
@@ -123,7 +128,14 @@ class StoredKind(Protocol):
 
     def watched(self, home: Home, cell: Cell) -> dict[str, bool]:
         """Return the folders for the service to watch, and for each whether at any depth."""
-        return dict.fromkeys(cell.roots, True)
+        watched: dict[str, bool] = {}
+        for root in cell.roots:
+            if os.path.isfile(root):
+                # Editors save by replacing the file, which only its folder shows.
+                watched.setdefault(os.path.dirname(root), False)
+            else:
+                watched[root] = True
+        return watched
 
     def follows(self, cell: Cell, path: str) -> bool:
         """Tell whether writing or deleting that path may change the cell."""
@@ -136,6 +148,41 @@ class StoredKind(Protocol):
         from flex.cell import store
 
         return not 0 <= time.time() - store.refreshed_at(db) < 3600
+
+    def enrich(self, home: Home, seconds: float | None) -> list[str]:
+        """Derive what spans its cells, after a command has changed them. Return why any were passed over."""
+        return []
+
+    def upkeep_is_due(self, home: Home) -> bool:
+        """Tell whether the service should run `upkeep`. It asks once a minute."""
+        return False
+
+    def upkeep(self, home: Home, log: Callable[[str], None]) -> bool:
+        """Do slow work in a child of the service, and tell whether it succeeded. By default that is `enrich`."""
+        problems = self.enrich(home, None)
+        for problem in problems:
+            log(problem)
+        return not problems
+
+    def when_empty(self) -> str:
+        """Return what `flex init` and `flex sync` say of a cell with nothing in it."""
+        return f"no {self.chunk}s yet"
+
+    def build_facts(self, cell: Cell) -> dict[str, Any]:
+        """Return further keys for the JSON of `flex init` and `flex sync`."""
+        return {}
+
+    def describe_build_facts(self, facts: Mapping[str, Any]) -> list[str]:
+        """Return `build_facts` as lines for a person."""
+        return []
+
+    def findings(self, home: Home, cells: list[Cell], reports: Mapping[str, Report]) -> list[Finding]:
+        """Return what else `flex health` should say of its cells. `reports` has those that answered, by name."""
+        return []
+
+    def missing_sources(self, home: Home, cell: Cell, *, has_chunks: bool) -> list[Finding]:
+        """Return what `flex sync` and `flex health` should say of roots that are gone."""
+        return []
 
     def text_columns(self) -> dict[str, str]:
         """Return, by table, the columns beside the chunks that hold the source's text, with spaces between them.

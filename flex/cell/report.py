@@ -50,6 +50,17 @@ class Report:
     impossible_dates: str | None
 
 
+@dataclass(frozen=True)
+class Finding:
+    """Something that `flex health` tells the user. A problem needs them; anything else is only worth knowing."""
+
+    about: str
+    reason: str
+    next: str
+    """The command to run."""
+    is_problem: bool = False
+
+
 def report(home: Home, cell: Cell) -> Report:
     try:
         with closing(store.open_reader(cell.path)) as db:

@@ -19,6 +19,7 @@ from flex.query import grants
 from flex.query.caller import Access
 from flex.serve.mcp.workplace import WITHOUT_PROJECTS
 from flex.serve.service import control, state
+from flex.serve.service.background import is_forbidden
 
 VECTOR_SECONDS = 5.0
 """Enough for the newest sessions. The rest of a backlog must not keep the user waiting."""
@@ -44,7 +45,7 @@ def after_install(
 
     @functools.cache
     def start() -> control.Started | None:
-        return _start_service(home) if service and not control.is_forbidden(home) else None
+        return _start_service(home) if service and not is_forbidden(home) else None
 
     @functools.cache
     def offer_to_stop() -> None:

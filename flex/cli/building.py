@@ -9,11 +9,10 @@ from typing import Any
 from flex.base import phrases
 from flex.base.home import Home
 from flex.cell import kinds
-from flex.cell.cell import HISTORY, Cell
+from flex.cell.cell import Cell
 from flex.cell.refresh import refresh
 from flex.cell.report import report
 from flex.cli.output import note
-from flex.folders import skips
 
 PLAIN_PROGRESS_SECONDS = 5
 FAILURES_NAMED = 5
@@ -67,16 +66,16 @@ def build(
         "impossible_dates": facts.impossible_dates,
         "vectors_pending": pending,
         "vectors_error": problem,
-        **({"skipped": skips.skipped(cell)} if cell.kind == "folder" else {}),
+        **kinds.find(cell.kind).build_facts(cell),
     }
 
 
-def enrich(home: Home, *, seconds: float | None = None) -> None:
-    """Once, after the last cell has changed: the session graph spans them all."""
-    from flex.history.derive import update
-
-    for problem in update.enrich(home, seconds=seconds):
-        note(f"note: {problem}")
+def enrich(home: Home, *, only: str | None = None, seconds: float | None = None) -> None:
+    """Let each kind, or `only` that one, derive what spans its cells. Call it after the last cell has changed."""
+    for kind in kinds.table().values():
+        if only in (None, kind.name):
+            for problem in kind.enrich(home, seconds):
+                note(f"note: {problem}")
 
 
 def describe(*results: dict[str, Any], service: bool) -> list[str]:
@@ -93,17 +92,15 @@ def _describe_cell(built: dict[str, Any], *, service: bool) -> list[str]:
     name, kind = built["cell"], kinds.find(built["kind"])
     chunks, sources = built["chunks"], built["sources"]
     held = f"{phrases.count(chunks, kind.chunk)} in {phrases.count(sources, kind.source)}"
-    if not chunks and built["kind"] == HISTORY:
-        lines = [f"{name}: no history yet; new sessions are picked up by themselves."]
-    elif not chunks:
-        lines = [f"{name}: no {kind.chunk}s yet."]
+    if not chunks:
+        lines = [f"{name}: {kind.when_empty()}."]
     elif built["added"] == chunks:
         lines = [f"{name}: {held} {'is' if chunks == 1 else 'are'} searchable."]
     else:
         lines = [f"{name}: {held}, {built['added']:,} of the {kind.chunk}s new."]
     if built["problem"]:
         lines.append(f"  Incomplete: {built['problem']}.")
-    lines += skips.describe(built.get("skipped", []))
+    lines += kind.describe_build_facts(built)
     if built["skipped_lines"]:
         lines.append(f"  Skipped {phrases.count(built['skipped_lines'], 'unreadable line')}; `flex health` says where.")
     if built["impossible_dates"]:

@@ -6,7 +6,9 @@ from flex.query.kinds import Coded, Kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from contextlib import ExitStack
+    from typing import Any
 
     import apsw
 
@@ -51,6 +53,16 @@ class FolderKind(Kind):
         from flex.folders.write.refresh import read
 
         return read(run)
+
+    def build_facts(self, cell: Cell) -> dict[str, Any]:
+        from flex.folders import skips
+
+        return {"skipped": skips.skipped(cell)}
+
+    def describe_build_facts(self, facts: Mapping[str, Any]) -> list[str]:
+        from flex.folders import skips
+
+        return skips.describe(facts["skipped"])
 
     def files_behind(self, home: Home, cell: Cell, db: apsw.Connection) -> int:
         from flex.folders.walk.changes import files_behind

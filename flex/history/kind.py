@@ -7,6 +7,7 @@ from flex.query.kinds import Coded, Kind, orient_preset
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from contextlib import ExitStack
     from typing import Any
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from flex.cell.publishing import Portion
     from flex.cell.refresh import Progress, Refreshed, Run
     from flex.cell.repair import Repaired
+    from flex.cell.report import Finding, Report
     from flex.cell.rescan.scan import Scan
     from flex.query.caller import Access
     from flex.query.kinds import Answerer
@@ -40,6 +42,8 @@ class HistoryKind(Kind):
     dated_table = "_raw_messages"
     expects_records = True
     long_texts = ("SELECT content FROM _raw_chunks", "SELECT input, output FROM _raw_tool_io")
+    upkeep_pause = 300
+    """Each run makes the whole graph of sessions again."""
 
     def schema_scripts(self) -> list[str]:
         return [self.path("store", f"{name}.sql") for name in ("schema", "enrichments", "sessions", "history_views")]
@@ -85,6 +89,29 @@ class HistoryKind(Kind):
         from flex.history.store.reading import read
 
         return read(run)
+
+    def enrich(self, home: Home, seconds: float | None) -> list[str]:
+        from flex.history.derive.update import enrich
+
+        return enrich(home, seconds=seconds)
+
+    def upkeep_is_due(self, home: Home) -> bool:
+        from flex.history.derive.update import is_due
+
+        return is_due(home)
+
+    def when_empty(self) -> str:
+        return "no history yet; new sessions are picked up by themselves"
+
+    def findings(self, home: Home, cells: list[Cell], reports: Mapping[str, Report]) -> list[Finding]:
+        from flex.history.health import findings
+
+        return list(findings(home, cells, reports))
+
+    def missing_sources(self, home: Home, cell: Cell, *, has_chunks: bool) -> list[Finding]:
+        from flex.history.health import missing_sources
+
+        return list(missing_sources(home, cell, has_chunks=has_chunks))
 
     def after_refresh(self, home: Home, cell: Cell, seconds: float | None) -> None:
         from flex.history.derive.identity.settle import identify

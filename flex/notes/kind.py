@@ -6,6 +6,7 @@ from flex.query.kinds import Coded, Kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from contextlib import ExitStack
 
     import apsw
@@ -39,6 +40,7 @@ class NotesKind(Kind):
     unasked = True
     ambient = True
     json_columns = ("_raw_notes.fields",)
+    vectors_command = "flex notes reindex"
 
     def text_columns(self) -> dict[str, str]:
         return {"_raw_notes": "domain problem fields", "_edges_notes": "target"}
@@ -47,6 +49,17 @@ class NotesKind(Kind):
         from flex.notes.index.reading import read
 
         return read(run)
+
+    def upkeep_is_due(self, home: Home) -> bool:
+        from flex.notes.upkeep.tidy import is_due
+
+        return is_due(home)
+
+    def upkeep(self, home: Home, log: Callable[[str], None]) -> bool:
+        from flex.notes.upkeep.tidy import tidy
+
+        tidy(home, log)
+        return True
 
     def files_behind(self, home: Home, cell: Cell, db: apsw.Connection) -> int:
         from flex.notes.index.changes import files_behind

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import os
+
 from flex.query.kinds import Kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     import apsw
 
     from flex.base.home import Home
     from flex.cell.cell import Cell
     from flex.cell.refresh import Refreshed, Run
+    from flex.cell.report import Finding, Report
     from flex.query.caller import Access
     from flex.query.member import Member
     from flex.query.own_project import OwnProject
@@ -34,6 +39,13 @@ class TeamKind(Kind):
         from flex.team.reading import read
 
         return read(run)
+
+    def findings(self, home: Home, cells: list[Cell], reports: Mapping[str, Report]) -> list[Finding]:
+        if not os.path.exists(home.path("team", "node.db")):
+            return []
+        from flex.team.health import missing_shares
+
+        return list(missing_shares(home))
 
     def is_due(self, home: Home, cell: Cell, db: apsw.Connection) -> bool:
         from flex.team.changes import is_due

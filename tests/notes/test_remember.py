@@ -8,7 +8,7 @@ import pytest
 
 from flex.base.home import Home
 from flex.notes import recall
-from flex.serve.service import tidier
+from flex.notes.upkeep import tidy
 from tests.notes.test_recall import days_ago, note
 from tests.notes.test_storage import TOKEN
 
@@ -76,7 +76,7 @@ def test_any_other_text_is_kept_marked_and_never_tidied_away(shop, old, new):
     done = shop("remember", new)
     assert done["action"] == "conflict" and [other["id"] for other in done["conflicts_with"]] == [first]
 
-    tidier.tidy(Home())
+    tidy.tidy(Home(), print)
     assert [step["action"] for step in shop("notes", "improve", "--yes")["plan"]] == ["conflict"]
     assert sorted(shop.listed()) == sorted([old, new])
 

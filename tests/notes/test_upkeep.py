@@ -4,7 +4,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from flex.base.home import Home
-from flex.serve.service import tidier
+from flex.notes.upkeep import tidy
 from tests.history.readers.transcripts import Claude, Codex
 from tests.install.configs import parse
 from tests.notes.test_recall import days_ago, note
@@ -63,20 +63,20 @@ def test_the_service_tidies_only_when_told_to_and_only_what_git_does_not_know(sh
     untidy(shop)
     home.write(".flex/notes/.sessions/s.md", note("Halfway there", session="long-over", created=days_ago(40)))
     shop.listed()
-    assert not tidier.is_due(Home())
+    assert not tidy.is_due(Home())
     home.write(".flex/config.toml", "[notes]\nimprove_when_idle = true\nimprove_above = 100\n")
-    assert not tidier.is_due(Home())
+    assert not tidy.is_due(Home())
     home.write(".flex/config.toml", "[notes]\nimprove_above = 3\n")
-    assert tidier.is_due(Home())
+    assert tidy.is_due(Home())
 
-    tidier.tidy(Home())
+    tidy.tidy(Home(), print)
 
     assert shop.git("status", "--porcelain") == "?? .flex/notes/c.md\n"
-    assert not (home / ".flex/notes/.sessions/s.md").exists() and not tidier.is_due(Home())
+    assert not (home / ".flex/notes/.sessions/s.md").exists() and not tidy.is_due(Home())
     shop.remember("The logo is blue")
     home.write(".flex/config.toml", "[notes]\nimprove_when_idle = true\n")
-    monkeypatch.setattr(tidier, "IDLE_SECONDS", 0)
-    assert tidier.is_due(Home())
+    monkeypatch.setattr(tidy, "IDLE_SECONDS", 0)
+    assert tidy.is_due(Home())
 
 
 def test_promote_lifts_a_turn_or_a_personal_note_with_its_provenance(shop, home):

@@ -14,6 +14,7 @@ import pytest
 
 from flex.base.home import Home
 from flex.serve.service import client, log, managers
+from flex.serve.service.background import SERVICE
 from tests.history.readers.transcripts import Claude
 from tests.serve.services import processes, stored, until
 from tests.support import BIN
@@ -177,7 +178,7 @@ def test_it_embeds_and_answers_with_one_model(home, flex, session, model):
     assert json.loads(done.stdout) == [{"content": "The database keeps dropping connections"}]
     assert "numpy" not in done.stderr
     assert "did you mean score" in flex("search", "SELECT scor FROM search('x')", code=1).stderr
-    embedder = next(pid for pid, line in processes(home).items() if "embedder" in line)
+    embedder = next(pid for pid, line in processes(home).items() if line.rstrip().endswith(" embed"))
     assert os.getpriority(os.PRIO_PROCESS, embedder) >= 15
 
 
@@ -239,10 +240,10 @@ def test_the_log_rotates(home, monkeypatch):
     monkeypatch.setattr(log, "LOG_BYTES", 1000)
     monkeypatch.setattr(log.log, "handlers", [])
     umask = os.umask(0o022)
-    log.start_log(Home(), rotate=True)
+    log.start_log(Home(), SERVICE, rotate=True)
     os.umask(umask)
     for number in range(500):
         log.log.info("line %d", number)
     log.log.handlers[0].close()
     assert sum(path.stat().st_size for path in (home / ".flex/logs").iterdir()) <= 2000
-    assert log.last_lines(Home(), 1)[0].endswith("line 499")
+    assert log.read_lines(Home(), SERVICE)[-1].endswith("line 499")

@@ -55,8 +55,7 @@ def command(
     request = modules.Request(module.lower(), name, path, not no_embed, not no_watch, description, given)
     cell = modules.create(home, request)
     built = building.build(home, cell, embed=True)
-    if cell.in_history:
-        building.enrich(home)
+    building.enrich(home, only=cell.kind)
     if as_json:
         emit(built)
     else:

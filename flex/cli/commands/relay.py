@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from flex.base import phrases
+from flex.base import times
 from flex.base.home import Home
 from flex.cli import background
 from flex.cli.options import Json
@@ -76,7 +76,7 @@ def status(as_json: Json = False) -> None:
 
 
 def _describe(found: background.Facts) -> str:
-    process = f"process {found['pid']}, started {phrases.age(found['started_at'])}"
+    process = f"process {found['pid']}, started {times.age(found['started_at'])}"
     return f"{found['url']} serves {', '.join(found['cells'])} ({process})"
 
 

@@ -1,10 +1,9 @@
-import sys
 from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from flex.base import phrases
+from flex.base import phrases, times
 from flex.base.home import Home
 from flex.cli import background
 from flex.cli.options import Json
@@ -46,7 +45,7 @@ def _describe(found: background.Facts) -> str:
     how = "polling" if found["watcher"] == "polling" else "watching"
     return (
         f"process {found['pid']} ({found['manager'] or 'foreground'}), flex {found['version']}, started "
-        f"{phrases.age(found['started_at'])}, {how} {phrases.count(found['watched_folders'], 'folder')}"
+        f"{times.age(found['started_at'])}, {how} {phrases.count(found['watched_folders'], 'folder')}"
     )
 
 
@@ -65,10 +64,11 @@ def logs(
 ) -> None:
     """Show the end of its log."""
     from flex.query.cuts import Cuts
-    from flex.serve.service.log import last_lines
+    from flex.serve.service.background import SERVICE
+    from flex.serve.service.log import read_lines
 
     cuts = Cuts()
-    every = last_lines(Home(), sys.maxsize)
+    every = read_lines(Home(), SERVICE)
     found = cuts.to_limit(every[::-1], limit, "lines")[::-1]
     respond(found, "\n".join(found) or "The service has logged nothing yet.", as_json=as_json)
     if cuts:

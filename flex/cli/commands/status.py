@@ -1,7 +1,7 @@
 import sys
 from typing import Any
 
-from flex.base import phrases
+from flex.base import phrases, times
 from flex.base.home import Home
 from flex.cell import kinds
 from flex.cli.options import Json
@@ -13,7 +13,7 @@ BARS = "▁▂▃▄▅▆▇█"
 def command(as_json: Json = False) -> None:
     """Show the cells: size, age, backlog and recent activity."""
     from flex.cell import registry
-    from flex.serve.service import state
+    from flex.serve.service.background import SERVICE
     from flex.serve.service.relay import state as relay
     from flex.serve.status import standing
 
@@ -28,7 +28,7 @@ def command(as_json: Json = False) -> None:
     sys.stdout.flush()
     for cell in cells:
         sys.stdout.buffer.write(printable("\n".join(_lines(cell)) + "\n\n").encode())
-    say(f"Data in {home.shorten(home.data)}; service {'running' if state.is_running(home) else 'off'}.")
+    say(f"Data in {home.shorten(home.data)}; service {'running' if SERVICE.is_running(home) else 'off'}.")
     if (relayed := relay.facts(home))["running"]:
         say(f"The relay serves {', '.join(relayed['cells'])} at {relayed['url']}; `flex relay stop` ends it.")
 
@@ -45,8 +45,8 @@ def _lines(cell: dict[str, Any]) -> list[str]:
         f"{cell['name']}: {phrases.count(cell['chunks'], kind.chunk)}"
         f" in {phrases.count(cell['sources'], kind.source)}, "
         f"{phrases.size(cell['size_bytes'])}",
-        f"  newest {kind.chunk:<8} {phrases.age(cell['newest_chunk_at'])}",
-        f"  last refresh    {phrases.age(cell['last_refresh_at'])}, {behind}",
+        f"  newest {kind.chunk:<8} {times.age(cell['newest_chunk_at'])}",
+        f"  last refresh    {times.age(cell['last_refresh_at'])}, {behind}",
         f"  vectors         {cell['vectors']:,} ({cell['model']}), {waiting}"
         if cell["model"]
         else "  vectors         off",

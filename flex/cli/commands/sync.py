@@ -7,7 +7,7 @@ from flex.base.home import Home
 from flex.cell.cell import Cell
 from flex.cli.options import CellName, Json, NoEmbed
 from flex.cli.output import emit, note, say
-from flex.notes.kind import indexes_notes
+from flex.kinds import KINDS
 
 
 def command(
@@ -65,10 +65,10 @@ def _sync(home: Home, cell: Cell, *, embed: bool, check: bool) -> dict[str, Any]
 
 def _warn_of_missing_sources(home: Home, cells: list[Cell]) -> None:
     """Without this, a cell that is cut off from its host would look as if nothing had happened there."""
-    from flex.serve import health_folders
-
     for cell in cells:
-        for finding in health_folders.missing_sources(home, cell, filled=set()) if cell.in_history else ():
+        if cell.origin or cell.kind not in KINDS:
+            continue
+        for finding in KINDS[cell.kind].missing_sources(home, cell, has_chunks=False):
             note(f"flex: {finding.about}: {finding.reason}\nhint: {finding.next}")
 
 
@@ -81,7 +81,9 @@ def _note_vectors_off(home: Home, cells: list[Cell], results: list[dict[str, Any
     for cell, built in zip(cells, results, strict=True):
         built["vectors_off"] = None
         if not cell.embed:
-            turn_on = "flex notes reindex" if indexes_notes(cell) else f"flex reembed --cell {cell.name}"
+            turn_on = f"flex reembed --cell {cell.name}"
+            if not cell.origin and cell.kind in KINDS:
+                turn_on = KINDS[cell.kind].vectors_command or turn_on
             built["vectors_off"] = f"for {cell.name}, so search uses keywords alone; `{turn_on}` turns them on"
         elif models and cell.in_history:
             built["vectors_off"] = (

@@ -37,7 +37,7 @@ def is_enabled(home: Home) -> bool:
 
 
 def call(home: Home, arguments: dict[str, object]) -> dict[str, object]:
-    from flex.serve.service.control import is_forbidden
+    from flex.serve.service.background import RELAY, is_forbidden
     from flex.serve.service.relay import control, state
 
     action = arguments.get("action")
@@ -45,8 +45,8 @@ def call(home: Home, arguments: dict[str, object]) -> dict[str, object]:
         raise FlexError(f"{NAME} takes only `action`", hint=f"give one of {', '.join(ACTIONS)}")
     if action == "stop":
         control.stop(home)
-    elif action == "start" and not state.is_running(home):
-        if (settings := state.read(home, state.Settings)) is None:
+    elif action == "start" and not RELAY.is_running(home):
+        if (settings := state.settings(home)) is None:
             raise FlexError(
                 "the user has not set up a relay", hint="ask them to run `flex relay start --cell CELL` once"
             )

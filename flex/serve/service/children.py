@@ -1,4 +1,7 @@
-"""The service's children. All that needs the model runs in one, so its memory goes back when it ends."""
+"""Starts and watches the children of the service and the relay.
+
+All that needs the model runs in a child, so that its memory goes back when the child ends.
+"""
 
 import contextlib
 import os
@@ -9,13 +12,14 @@ from collections.abc import Callable, Sequence
 
 from flex.base.home import Home
 from flex.base.processes import python_command
+from flex.serve.service.background import SERVICE, Background
 from flex.serve.service.log import log, start_log
 
 NICENESS = 15
 
 
 class Backoff:
-    """Waits twice as long after each failure in a row."""
+    """A pause that doubles with each failure in a row."""
 
     def __init__(self, first: float, longest: float) -> None:
         self._first = first
@@ -28,6 +32,7 @@ class Backoff:
         return time.monotonic() >= self.until
 
     def failed(self) -> float:
+        """Count a failure, and return the seconds until the next try."""
         seconds: float = min(self._longest, self._first * 2 ** min(self.failures, 20))
         self.failures += 1
         self.until = time.monotonic() + seconds
@@ -38,16 +43,25 @@ class Backoff:
 
 
 class Child:
-    """Started on demand, and ends by itself when idle or when its parent is gone."""
+    """A process that runs `main(*arguments)` of a module. It is started on demand, and ends with its parent."""
 
     def __init__(
-        self, name: str, home: Home, backoff: Backoff, descriptors: Sequence[int] = (), arguments: Sequence[str] = ()
+        self,
+        home: Home,
+        name: str,
+        module: str,
+        arguments: Sequence[str],
+        backoff: Backoff,
+        *,
+        descriptors: Sequence[int] = (),
+        shares_stderr: bool = False,
     ) -> None:
-        self._arguments = arguments
         self.backoff = backoff
-        self._name = name
         self._home = home
+        self._name = name
+        self._command = python_command(module, *arguments)
         self._descriptors = descriptors
+        self._stderr = None if shares_stderr else subprocess.DEVNULL
         self._process: subprocess.Popen[bytes] | None = None
 
     @property
@@ -56,29 +70,39 @@ class Child:
         return self._process is not None
 
     def reap(self) -> None:
-        if self._process is not None and (code := self._process.poll()) is not None:
-            self.stop()
-            if code:
-                log.warning("%s ended with code %d; next try in %d s", self._name, code, self.backoff.failed())
-            else:
-                self.backoff.reset()
+        """Take note of it if the process has ended."""
+        if self._process is None or self._process.poll() is None:
+            return
+        code = self._process.returncode
+        self.stop()
+        if code:
+            log.warning("%s ended with code %d; next try in %d s", self._name, code, self.backoff.failed())
+        else:
+            self.backoff.reset()
+
+    def start(self) -> None:
+        """Start the process, unless it is running or has failed too recently."""
+        if self.running or not self.backoff.over:
+            return
+        self._process = subprocess.Popen(
+            self._command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=self._stderr,
+            pass_fds=self._descriptors,
+            env={**self._home.env, "FLEX_HOME": self._home.data},
+        )
+        assert self._process.stdin
+        os.set_blocking(self._process.stdin.fileno(), False)
 
     def wake(self) -> None:
-        if self.running:
-            assert self._process and self._process.stdin
-            with contextlib.suppress(OSError):
-                os.write(self._process.stdin.fileno(), b"\n")
-        elif self.backoff.over:
-            self._process = subprocess.Popen(
-                python_command(f"{__package__}.{self._name}", *map(str, self._descriptors), *self._arguments),
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                pass_fds=self._descriptors,
-                env={**self._home.env, "FLEX_HOME": self._home.data},
-            )
-            assert self._process.stdin
-            os.set_blocking(self._process.stdin.fileno(), False)
+        """Tell the running process that there is more to do, or else start it."""
+        if not self.running:
+            self.start()
+            return
+        assert self._process and self._process.stdin
+        with contextlib.suppress(OSError):
+            os.write(self._process.stdin.fileno(), b"\n")
 
     def stop(self) -> None:
         if self._process is not None:
@@ -87,8 +111,10 @@ class Child:
             self._process = None
 
 
-def join_parent(on_wake: Callable[[], None] = lambda: None, *, urgent: bool = False) -> Home:
-    """A child's first step. Its stdin is the parent's pipe: a byte is a wake-up, and its end is the parent's."""
+def join_parent(
+    parent: Background = SERVICE, *, on_wake: Callable[[], None] = lambda: None, urgent: bool = False
+) -> Home:
+    """Set up a child that has just started. A byte from the parent wakes it, and the end of that pipe ends it."""
 
     def listen() -> None:
         while os.read(0, 4096):
@@ -100,5 +126,5 @@ def join_parent(on_wake: Callable[[], None] = lambda: None, *, urgent: bool = Fa
         os.nice(NICENESS)
     threading.Thread(target=listen, daemon=True).start()
     home = Home(must_exist=True)
-    start_log(home, rotate=False)
+    start_log(home, parent, rotate=False)
     return home

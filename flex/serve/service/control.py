@@ -3,8 +3,6 @@
 import os
 import signal
 import subprocess
-import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,9 +10,9 @@ from pathlib import Path
 from flex.base import service_socket
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.base.locks import Lock
 from flex.install.installer import own_files, release_files
 from flex.serve.service import state
+from flex.serve.service.background import SERVICE, refuse_if_forbidden, wait_until
 from flex.serve.service.managers import Manager, managers
 
 OWNER = "flex-service"
@@ -27,21 +25,13 @@ class Started:
     manager: str
     running: bool
     files: list[str] = field(default_factory=list)
-    """Those that were written just now."""
-
-
-def is_forbidden(home: Home) -> bool:
-    return home.env.get("FLEX_NO_SERVICE", "").lower() not in ("", "0", "false", "no")
+    """The files that were written just now."""
 
 
 def start(home: Home) -> Started:
-    """With the best manager that works. A running service of this version is left as it is."""
-    if is_forbidden(home):
-        raise FlexError(
-            "FLEX_NO_SERVICE is set, so no background process was started",
-            hint="unset it, or keep the service in the foreground with `flex service run`",
-        )
-    with Lock(home, "service-control"):
+    """Start the service with the best manager that works. A running service of this version is left as it is."""
+    refuse_if_forbidden(home, instead="keep the service in the foreground with `flex service run`")
+    with SERVICE.control_lock(home):
         now, before = state.running(home), state.set_up(home)
         if now and now.program == service_socket.program_identity() and before and not before.stopped:
             return Started(before.manager, running=True)
@@ -52,10 +42,11 @@ def start(home: Home) -> Started:
                 if manager.available():
                     return _start_with(home, manager)
             except (FlexError, OSError) as error:
-                reasons.append(f"{manager.name}: {error.message if isinstance(error, FlexError) else error}")
+                reason = error.message if isinstance(error, FlexError) else error
+                reasons.append(f"{manager.name}: {reason}")
                 _take_down(home)
         if before is None:
-            state.clear(home, state.SetUp)
+            SERVICE.clear(home, state.SetUp)
     raise FlexError(
         f"the service could not be started ({'; '.join(reasons)})",
         hint="correct that, or keep it in the foreground with `flex service run`",
@@ -63,27 +54,27 @@ def start(home: Home) -> Started:
 
 
 def stop(home: Home) -> bool:
-    """Until it is started again, also across logins. False if it was not running."""
-    if not os.path.isdir(home.path("locks")):
-        return False
-    with Lock(home, "service-control"):
-        was_running, before = state.is_running(home), state.set_up(home)
-        _take_down(home)
-        if before:
-            state.save(home, state.SetUp(before.manager, stopped=True))
-    return was_running
+    """Stop the service until it is started again, also across logins. Tell whether it was running."""
+    return SERVICE.stop(home, _stop_and_remember)
+
+
+def _stop_and_remember(home: Home) -> None:
+    before = state.set_up(home)
+    _take_down(home)
+    if before:
+        SERVICE.save(home, state.SetUp(before.manager, stopped=True))
 
 
 def remove(home: Home) -> None:
     stop(home)
     with suppress(FileNotFoundError):
-        state.clear(home, state.SetUp)
+        SERVICE.clear(home, state.SetUp)
         os.unlink(service_socket.socket_path(home))
 
 
 def _start_with(home: Home, manager: Manager) -> Started:
     # Recorded first, so that an uninstall after a kill still knows whom to call.
-    state.save(home, state.SetUp(manager.name))
+    SERVICE.save(home, state.SetUp(manager.name))
     files = manager.files()
     written = own_files(home, OWNER, files).changes if files else []
     manager.start()
@@ -93,7 +84,9 @@ def _start_with(home: Home, manager: Manager) -> Started:
 
 def _take_down(home: Home) -> None:
     before = state.set_up(home)
-    used = [manager for manager in managers(home) if before and manager.name == before.manager and not before.stopped]
+    used = []
+    if before and not before.stopped:
+        used = [manager for manager in managers(home) if manager.name == before.manager]
     running = state.running(home)
     for manager in used:
         manager.stop()
@@ -107,16 +100,17 @@ def _take_down(home: Home) -> None:
 
 
 def _end_process(home: Home) -> None:
-    wait_until(lambda: not state.is_running(home) or state.running(home) is not None, START_SECONDS)
+    wait_until(lambda: not SERVICE.is_running(home) or state.running(home) is not None, START_SECONDS)
     for number in (signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)):
-        if not state.is_running(home):
+        if not SERVICE.is_running(home):
             return
         # From inside a container or sandbox, that number may be some other process's.
-        if (running := state.running(home)) and _is_service(running.pid):
+        running = state.running(home)
+        if running and _is_service(running.pid):
             with suppress(ProcessLookupError):
                 os.kill(running.pid, number)
-            wait_until(lambda: not state.is_running(home), STOP_SECONDS)
-    if state.is_running(home):
+            wait_until(lambda: not SERVICE.is_running(home), STOP_SECONDS)
+    if SERVICE.is_running(home):
         raise FlexError("the service could not be stopped from here", hint="run this outside any sandbox or container")
 
 
@@ -129,12 +123,3 @@ def _is_service(pid: int) -> bool:
     except OSError:
         return False
     return b" service run" in line
-
-
-def wait_until(condition: Callable[[], bool], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.02)
-    return True

@@ -30,23 +30,30 @@ class Keeper:
 
     @property
     def folders(self) -> list[Folder]:
-        watched = self._kind.watched(self._home, self.cell) if self._kind else {}
-        return [Folder(*each) for each in watched.items()]
+        if self._kind is None:
+            return []
+        return [Folder(path, deep) for path, deep in self._kind.watched(self._home, self.cell).items()]
 
     @property
     def due(self) -> bool:
-        return bool(self._kind and (self._everything or self._written)) and self._backoff.over
+        if self._kind is None or not self._backoff.over:
+            return False
+        return self._everything or bool(self._written)
 
     def check_everything(self) -> None:
         self._everything = True
 
     def note(self, written: set[str]) -> None:
-        trees = [folder.path for folder in self.folders if folder.deep] if written else []
+        """Remember which of these changed paths the next refresh must read."""
+        if self._kind is None or not written:
+            return
+        trees = [folder.path for folder in self.folders if folder.deep]
         for path in written:
-            if self._kind and self._kind.follows(self.cell, path):
+            if self._kind.follows(self.cell, path):
                 self._written.add(path)
-            elif projects.is_within(path, trees):
-                self._everything |= os.path.isdir(path)
+            elif projects.is_within(path, trees) and os.path.isdir(path):
+                # A folder that was moved in brings files that had no events of their own.
+                self._everything = True
 
     def work(self) -> int:
         """Read what is due, and return how many chunks were new."""

@@ -1,4 +1,4 @@
-"""The service's log. It names files and counts, never stored text or queries."""
+"""The log of the service or the relay. It names files and counts, never stored text or queries."""
 
 import logging
 import logging.handlers
@@ -7,24 +7,22 @@ import sys
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.serve.service.background import Background
 
 LOG_BYTES = 1_000_000
 log = logging.getLogger("flex.service")
 
 
-def log_path(home: Home) -> str:
-    return home.path("logs", "service.log")
-
-
-def start_log(home: Home, *, rotate: bool) -> None:
-    """Only the main process rotates; its children follow the name."""
+def start_log(home: Home, owner: Background, *, rotate: bool) -> None:
+    """Send `log` to the owner's file. Only the main process rotates it; its children follow the name."""
     os.umask(0o077)
     home.make("logs")
-    handlers: list[logging.Handler] = [
-        logging.handlers.RotatingFileHandler(log_path(home), maxBytes=LOG_BYTES, backupCount=1, errors="replace")
-        if rotate
-        else logging.handlers.WatchedFileHandler(log_path(home), errors="replace")
-    ]
+    path = owner.log_path(home)
+    handlers: list[logging.Handler] = []
+    if rotate:
+        handlers.append(logging.handlers.RotatingFileHandler(path, maxBytes=LOG_BYTES, backupCount=1, errors="replace"))
+    else:
+        handlers.append(logging.handlers.WatchedFileHandler(path, errors="replace"))
     if rotate and sys.stderr.isatty():
         handlers.append(logging.StreamHandler())
     for handler in handlers:
@@ -37,16 +35,17 @@ def start_log(home: Home, *, rotate: bool) -> None:
 
 
 def cause(error: Exception) -> str:
-    """One line that is safe to log: the message of an unexpected error could quote stored text."""
+    """Return one line that is safe to log: the message of an unexpected error could quote stored text."""
     if isinstance(error, FlexError | OSError):
         return str(error).partition("\n")[0]
     return f"internal error: {type(error).__name__}"
 
 
-def last_lines(home: Home, count: int) -> list[str]:
+def read_lines(home: Home, owner: Background) -> list[str]:
+    """Return all that is kept of the log, oldest first."""
     lines: list[str] = []
-    for path in (log_path(home) + ".1", log_path(home)):
+    for path in (owner.log_path(home) + ".1", owner.log_path(home)):
         if os.path.exists(path):
             with open(path, encoding="utf-8", errors="replace") as file:
                 lines += file.read().splitlines()
-    return lines[-count:]
+    return lines

@@ -13,13 +13,12 @@ import flex
 from flex.base import service_socket
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.base.locks import Lock
 from flex.cell import registry, store
 from flex.cell.rescan.background import due_cells
-from flex.history.derive import update
 from flex.install.program.layout import stable_command
 from flex.kinds import KINDS
-from flex.serve.service import state, tidier
+from flex.serve.service import jobs, state
+from flex.serve.service.background import SERVICE
 from flex.serve.service.children import Backoff, Child
 from flex.serve.service.keeper import Keeper
 from flex.serve.service.log import log, start_log
@@ -30,9 +29,6 @@ from flex.vectors.status import vector_status
 TICK_SECONDS = 2.0
 GATHER_SECONDS = 0.15
 """A host writes a turn as several lines."""
-RECONCILE_SECONDS = 60.0
-ENRICH_SECONDS = 300.0
-"""At least this long between two runs, since each one makes the whole graph again."""
 POLL_SECONDS = 0.7
 POLL_SHARE = 0.003
 """Of one core: the larger the history, the longer between polls."""
@@ -40,14 +36,14 @@ POLL_SHARE = 0.003
 
 def run(home: Home) -> None:
     """Serve until told to stop, until the home is gone, or until an upgraded flex takes over this process."""
-    lock = Lock(home, state.LOCK, wait=1)
+    lock = SERVICE.lock(home, wait=1)
     if not lock.acquire():
         raise FlexError(f"the service already runs for {home.data}", hint="`flex service stop` ends it")
-    state.clear(home, state.Running)
+    SERVICE.clear(home, state.Running)
     home.must_exist = True
     command = stable_command(home)
     os.chdir(os.sep)
-    start_log(home, rotate=True)
+    start_log(home, SERVICE, rotate=True)
     signal.signal(signal.SIGTERM, _stop)
     service = Service(home, command)
     try:
@@ -74,28 +70,26 @@ class Service:
         self._home = home
         self._command = command
         self._program = self._program_now()
-        self._lock_file = _identity(home.path("locks", state.LOCK))
+        self._lock_file = _identity(home.path("locks", SERVICE.name))
         self._settings: object = None
         self._keepers: list[Keeper] = []
         self._alarm, self._ring = socket.socketpair()
         self._watcher = Watcher(wake=lambda: self._ring.sendall(b"!"))
         self._listener = _listen(home)
-        descriptors = [self._listener.fileno()] if self._listener else []
-        self._answerer = Child("answerer", home, Backoff(first=1, longest=300), descriptors)
-        self._embedder = Child("embedder", home, Backoff(first=300, longest=6 * 3600))
-        self._enricher = Child("enricher", home, Backoff(first=300, longest=6 * 3600))
+        self._answerer = _answerer(home, self._listener)
+        self._embedder = jobs.child(home, jobs.embed)
+        self._rescanner = jobs.child(home, jobs.rescan)
+        self._upkeep = {kind: jobs.child(home, jobs.upkeep, kind) for kind in KINDS}
+        self._children = (self._answerer, self._embedder, self._rescanner, *self._upkeep.values())
         self._schedule = Schedule(home)
-        self._tidier = Child("tidier", home, Backoff(first=300, longest=6 * 3600))
-        self._rescanner = Child("rescanner", home, Backoff(first=300, longest=6 * 3600))
-        self._children = (self._answerer, self._embedder, self._enricher, self._tidier, self._rescanner)
-        self._next_enrich = 0.0
+        self._next_upkeep = dict.fromkeys(KINDS, 0.0)
         self._model_was_missing = False
         self._next_poll = 0.0
         now = int(time.time())
         self._state = state.Running(os.getpid(), flex.__version__, service_socket.program_identity(), now, now)
 
     def serve(self) -> bool:
-        """True if it ended to make way for an upgrade."""
+        """Run until the home is gone. Return True if it ended sooner, to make way for an upgrade."""
         self._publish()
         while self._home_is_there():
             if self._program_now() != self._program:
@@ -112,19 +106,44 @@ class Service:
         self._watcher.stop()
         if self._home_is_there():
             log.info("stopped")
-            state.clear(self._home, state.Running)
+            SERVICE.clear(self._home, state.Running)
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(service_socket.socket_path(self._home))
 
     def _turn(self) -> None:
-        now = time.monotonic()
-        # By the wall clock, so that waking from sleep brings one on.
-        reconcile = self._load_settings() or not 0 <= time.time() - self._state.reconciled_at < RECONCILE_SECONDS
+        """Do all that is due. To reconcile is to check every cell in full, whatever events have come."""
+        settings_changed = self._load_settings()
+        # By the wall clock, so that waking from sleep brings a reconcile on.
+        since_reconcile = time.time() - self._state.reconciled_at
+        reconcile = settings_changed or not 0 <= since_reconcile < state.RECONCILE_SECONDS
         folders = [folder for keeper in self._keepers for folder in keeper.folders]
-        reconcile |= self._watcher.follow(folders, retry=reconcile)
+        if self._watcher.follow(folders, retry=reconcile):
+            reconcile = True
+
+        added = self._refresh_cells(reconcile)
+        fetched = self._schedule.turn()
+        if added or fetched or reconcile:
+            self._embed(look_for_model=reconcile)
+        if reconcile:
+            self._start_rescan()
+            self._start_upkeep()
+            self._state.reconciled_at = int(time.time())
+
+        failures = {keeper.cell.name: keeper.failure for keeper in self._keepers if keeper.failure}
+        failures |= self._schedule.failures
+        if reconcile or failures != self._state.failures:
+            self._state.folders = len([folder for folder in folders if os.path.isdir(folder)])
+            self._state.polling = self._watcher.failure
+            self._state.failures = failures
+            self._publish()
+
+    def _refresh_cells(self, reconcile: bool) -> int:
+        """Read what was written, and return how many chunks were new."""
+        now = time.monotonic()
         poll = self._watcher.failure is not None and now >= self._next_poll
         written = self._watcher.take()
-        spent, added = time.process_time(), 0
+        cpu_before = time.process_time()
+        added = 0
         for keeper in self._keepers:
             keeper.note(written)
             if reconcile or poll:
@@ -132,24 +151,10 @@ class Service:
             if keeper.due:
                 added += keeper.work()
         if poll:
-            idle_cost = 0 if added else time.process_time() - spent
-            self._next_poll = now + min(RECONCILE_SECONDS, max(POLL_SECONDS, idle_cost / POLL_SHARE))
-        if self._schedule.turn() or added or reconcile:
-            self._embed(look_for_model=reconcile)
-        failures = {keeper.cell.name: keeper.failure for keeper in self._keepers if keeper.failure}
-        failures |= self._schedule.failures
-        if reconcile:
-            self._enrich()
-            with contextlib.suppress(FlexError, OSError, *store.STORAGE_ERRORS):
-                if due_cells(self._home):
-                    self._rescanner.wake()
-                if tidier.is_due(self._home):
-                    self._tidier.wake()
-            self._state.reconciled_at = int(time.time())
-        if reconcile or failures != self._state.failures:
-            self._state.folders = sum(map(os.path.isdir, folders))
-            self._state.polling, self._state.failures = self._watcher.failure, failures
-            self._publish()
+            idle_cost = 0 if added else time.process_time() - cpu_before
+            pause = max(POLL_SECONDS, idle_cost / POLL_SHARE)
+            self._next_poll = now + min(state.RECONCILE_SECONDS, pause)
+        return added
 
     def _sleep(self) -> None:
         seconds = 0.05 if any(keeper.due for keeper in self._keepers) else TICK_SECONDS
@@ -163,14 +168,14 @@ class Service:
             waiting.append(self._listener)
         ready, _, _ = select.select(waiting, [], [], seconds)
         if self._listener in ready:
-            self._answerer.wake()
+            self._answerer.start()
         if self._alarm in ready:
             time.sleep(GATHER_SECONDS)
             self._alarm.recv(4096)
 
     def _load_settings(self) -> bool:
-        """True if the cells or config.toml changed."""
-        settings = [_identity(self._home.path(name), content=True) for name in ("registry.db", "config.toml")]
+        """Read the list of cells again if it or config.toml has changed, and tell whether one has."""
+        settings = [_identity(self._home.path(name), with_time=True) for name in ("registry.db", "config.toml")]
         if settings == self._settings:
             return False
         self._settings = settings
@@ -196,37 +201,53 @@ class Service:
         if cells and not (self._model_was_missing and self._home.offline):
             self._embedder.wake()
 
-    def _enrich(self) -> None:
-        if time.monotonic() < self._next_enrich or any(keeper.due for keeper in self._keepers):
-            return
-        with contextlib.suppress(FlexError, OSError):
-            if self._keepers and update.is_due(self._home):
-                self._next_enrich = time.monotonic() + ENRICH_SECONDS
-                self._enricher.wake()
+    def _start_rescan(self) -> None:
+        with contextlib.suppress(FlexError, OSError, *store.STORAGE_ERRORS):
+            if due_cells(self._home):
+                self._rescanner.start()
+
+    def _start_upkeep(self) -> None:
+        """Start the background work of each kind that asks for it, once its cells have been read."""
+        watched = {keeper.cell.kind for keeper in self._keepers}
+        behind = {keeper.cell.kind for keeper in self._keepers if keeper.due}
+        now = time.monotonic()
+        for name in watched - behind:
+            with contextlib.suppress(FlexError, OSError, *store.STORAGE_ERRORS):
+                if now >= self._next_upkeep[name] and KINDS[name].upkeep_is_due(self._home):
+                    self._next_upkeep[name] = now + KINDS[name].upkeep_pause
+                    self._upkeep[name].start()
 
     def _publish(self) -> None:
         # On a full disk the service must still be there when space comes back.
         with contextlib.suppress(OSError, FlexError):
-            state.save(self._home, self._state)
+            # An idle service writes this each minute, which must not keep a disk awake.
+            SERVICE.save(self._home, self._state, durable=False)
 
     def _home_is_there(self) -> bool:
-        """Also false for a new folder in its place, where another service may hold a new lock."""
-        return _identity(self._home.path("locks", state.LOCK)) == self._lock_file
+        """A new folder in the home's place does not count, since another service may hold its lock."""
+        return _identity(self._home.path("locks", SERVICE.name)) == self._lock_file
 
     def _program_now(self) -> tuple[str, str]:
         return os.path.realpath(self._command), service_socket.program_identity()
 
 
-def _identity(path: str, *, content: bool = False) -> tuple[int, ...] | None:
+def _answerer(home: Home, listener: socket.socket | None) -> Child:
+    descriptors = [listener.fileno()] if listener else []
+    arguments = [str(descriptor) for descriptor in descriptors]
+    backoff = Backoff(first=1, longest=300)
+    return Child(home, "answerer", f"{__package__}.answerer", arguments, backoff, descriptors=descriptors)
+
+
+def _identity(path: str, *, with_time: bool = False) -> tuple[int, ...] | None:
     try:
         stat = os.stat(path)
     except OSError:
         return None
-    return (stat.st_ino, stat.st_mtime_ns) if content else (stat.st_ino,)
+    return (stat.st_ino, stat.st_mtime_ns) if with_time else (stat.st_ino,)
 
 
 def _listen(home: Home) -> socket.socket | None:
-    """In a folder that only the user can enter."""
+    """Open the socket for queries, in a folder that only the user can enter."""
     try:
         os.chmod(home.make("run"), 0o700)
         with contextlib.suppress(FileNotFoundError):

@@ -11,14 +11,9 @@ from typing import Protocol
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.install.program.layout import stable_command
+from flex.serve.service.background import FLEX_SETTINGS, SYSTEM_PREFIXES, start_detached
 
 CALL_SECONDS = 20
-SETTINGS = (
-    *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_ENDPOINT", "XDG_CACHE_HOME", "FLEX_ONNX_THREADS"),
-    *("SSL_CERT_FILE", "SSL_CERT_DIR"),
-)
-"""What a unit file passes on. Nothing here is a secret."""
-DETACHED_PREFIXES = ("HF_", "SSL_", "LC_", "LANG", "PATH", "HOME", "USERPROFILE", "SYSTEMROOT", "TMPDIR", "TZ")
 
 
 class Manager(Protocol):
@@ -27,16 +22,16 @@ class Manager(Protocol):
     def available(self) -> bool: ...
 
     def files(self) -> dict[str, bytes]:
-        """What it needs written, by absolute path. The install ledger owns them."""
+        """Return the files that it needs, by absolute path. The install ledger owns them."""
 
     def start(self) -> None:
-        """Now, and at each login if it can."""
+        """Start the service now, and at each login if possible."""
 
     def stop(self) -> None:
-        """Now, and for later logins."""
+        """Stop the service now, and for later logins."""
 
     def forget(self) -> None:
-        """Its files have been removed."""
+        """Tell the manager that its files have been removed."""
 
 
 class Systemd:
@@ -46,19 +41,22 @@ class Systemd:
         self._home = home
         self._unit = f"flexcell{_suffix(home)}.service"
         config = home.env.get("XDG_CONFIG_HOME", "")
-        self._folder = os.path.join(config if os.path.isabs(config) else home.expand("~/.config"), "systemd", "user")
+        if not os.path.isabs(config):
+            config = home.expand("~/.config")
+        self._folder = os.path.join(config, "systemd", "user")
 
     def available(self) -> bool:
         return _succeeds(self._home, "systemctl", "--user", "show-environment")
 
     def files(self) -> dict[str, bytes]:
+        variables = [_systemd_quoted(f"{name}={value}") for name, value in _settings(self._home).items()]
         lines = [
             "[Unit]",
             "Description=flex: keeps the memory of your coding agents fresh",
             "",
             "[Service]",
             f"ExecStart={_systemd_program(stable_command(self._home))} service run",
-            *(f"Environment={_systemd_quoted(f'{name}={value}')}" for name, value in _settings(self._home).items()),
+            *(f"Environment={variable}" for variable in variables),
             "Restart=on-failure",
             "RestartSec=10",
             "",
@@ -134,21 +132,12 @@ class Detached:
         return {}
 
     def start(self) -> None:
-        # It outlives the shell that starts it, and has no use for that shell's keys.
         kept = {
             name: value
             for name, value in self._home.env.items()
-            if name.startswith(DETACHED_PREFIXES) or name.upper().endswith("_PROXY")
+            if name.startswith(SYSTEM_PREFIXES) or name.upper().endswith("_PROXY")
         }
-        subprocess.Popen(
-            [stable_command(self._home), "service", "run"],
-            env=kept | _settings(self._home),
-            cwd=os.sep,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        start_detached([stable_command(self._home), "service", "run"], kept | _settings(self._home))
 
     def stop(self) -> None:
         pass
@@ -158,7 +147,7 @@ class Detached:
 
 
 def managers(home: Home) -> list[Manager]:
-    """In order of preference."""
+    """Return the managers in order of preference."""
     return [Systemd(home), Launchd(home), Detached(home)]
 
 
@@ -170,7 +159,7 @@ def _suffix(home: Home) -> str:
 
 
 def _settings(home: Home) -> dict[str, str]:
-    return {"FLEX_HOME": home.data} | {name: home.env[name] for name in SETTINGS if home.env.get(name)}
+    return {"FLEX_HOME": home.data} | {name: home.env[name] for name in FLEX_SETTINGS if home.env.get(name)}
 
 
 def _systemd_program(path: str) -> str:
@@ -197,7 +186,8 @@ def _call(home: Home, program: str, *arguments: str) -> None:
     except (OSError, subprocess.TimeoutExpired) as error:
         raise FlexError(f"{program} did not answer: {error}") from error
     if done.returncode:
-        raise FlexError(f"`{program} {' '.join(arguments)}` failed: {done.stderr.decode(errors='replace').strip()}")
+        said = done.stderr.decode(errors="replace").strip()
+        raise FlexError(f"`{program} {' '.join(arguments)}` failed: {said}")
 
 
 def _succeeds(home: Home, program: str, *arguments: str) -> bool:

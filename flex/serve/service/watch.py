@@ -26,7 +26,7 @@ WRITES: list[type[events.FileSystemEvent]] = [
 class Folder(NamedTuple):
     path: str
     deep: bool
-    """Also the folders in it. A database may lie beside a host's whole installation."""
+    """Whether the folders in it are watched too. A database may lie beside a host's whole installation."""
 
     def __fspath__(self) -> str:
         return self.path
@@ -43,10 +43,11 @@ class Watcher(events.FileSystemEventHandler):
         self._written: set[str] = set()
 
     def follow(self, folders: Iterable[Folder], *, retry: bool = False) -> bool:
-        """Watch those of `folders` that exist. True if the watches are new, so that events may have been missed."""
+        """Watch those of `folders` that exist. Tell whether the watches are new, and may have missed events."""
         wanted = {(folder, inode) for folder in folders if (inode := _inode(folder)) is not None}
         broke = self._observer is not None and not all(emitter.is_alive() for emitter in self._observer.emitters)
-        if wanted == self._watched and not broke and not (retry and self.failure):
+        try_again = retry and self.failure is not None
+        if wanted == self._watched and not broke and not try_again:
             return False
         self.stop()
         self._watched = wanted
@@ -64,7 +65,7 @@ class Watcher(events.FileSystemEventHandler):
         return True
 
     def take(self) -> set[str]:
-        """The files and folders that were written, moved or deleted since the last call."""
+        """Return the files and folders that were written, moved or deleted since the last call."""
         with self._lock:
             written, self._written = self._written, set()
         return written

@@ -18,7 +18,10 @@ _DEFAULT_PORTS = {"http": "80", "https": "443"}
 
 
 def cells(home: Home, given: list[str]) -> dict[str, str]:
-    """`history` becomes the cells that it stands for today, so that one built later is not shared unasked."""
+    """Return the identity of each named cell.
+
+    `history` becomes the cells that it stands for today, so that one built later is not shared unasked.
+    """
     names = [name.strip() for listed in given for name in listed.split(",") if name.strip()]
     if not names:
         raise UsageError(
@@ -30,7 +33,7 @@ def cells(home: Home, given: list[str]) -> dict[str, str]:
 
 
 def origins(given: list[str]) -> list[str]:
-    """Spelt as a browser sends them."""
+    """Return the origins, spelt as a browser sends them."""
     spelt = []
     for origin in given:
         if not (found := _ORIGIN.fullmatch(origin.strip().lower())):
@@ -38,7 +41,10 @@ def origins(given: list[str]) -> list[str]:
                 f"{origin!r} is not an origin", hint="give one as https://app.example.com, with no path or wildcard"
             )
         scheme, host, port = found.groups()
-        spelt.append(f"{scheme}://{host}" + ("" if port in (None, _DEFAULT_PORTS.get(scheme)) else f":{port}"))
+        if port in (None, _DEFAULT_PORTS.get(scheme)):
+            spelt.append(f"{scheme}://{host}")
+        else:
+            spelt.append(f"{scheme}://{host}:{port}")
     return sorted(set(spelt))
 
 
@@ -51,13 +57,17 @@ def check_exposure(host: str, *, protected: bool) -> None:
 
 
 def tls(home: Home, certificate: str | None, key: str | None) -> tuple[str | None, str | None]:
-    certificate, key = (None if path is None else home.expand(path) for path in (certificate, key))
+    """Return the full paths of a certificate and its key, once they have been checked."""
+    if certificate is not None:
+        certificate = home.expand(certificate)
+    if key is not None:
+        key = home.expand(key)
     listening.check_certificate(certificate, key)
     return certificate, key
 
 
 def token(home: Home, *, renew: bool) -> tuple[str, str | None]:
-    """The hash to keep, and the token itself if it was made just now."""
+    """Return the hash to keep, and the token itself if it was made just now."""
     if (given := home.env.get(TOKEN_VARIABLE)) is not None:
         if renew:
             raise UsageError(f"--new-token and {TOKEN_VARIABLE} each choose the token", hint="use one of them")
@@ -67,7 +77,7 @@ def token(home: Home, *, renew: bool) -> tuple[str, str | None]:
                 hint="unset it, and flex makes a token",
             )
         return listening.token_digest(given.strip()), None
-    if not renew and (earlier := state.read(home, state.Settings)):
+    if not renew and (earlier := state.settings(home)):
         return earlier.token_sha256, None
     made = f"flexrelay_{secrets.token_urlsafe(32)}"
     return listening.token_digest(made), made

@@ -3,13 +3,13 @@
 import os
 import signal
 import socket
-import subprocess
 import sys
 import time
 
 from flex.base.home import Home
-from flex.base.locks import Lock
-from flex.base.processes import python_command
+from flex.serve.service.background import RELAY
+from flex.serve.service.children import Backoff, Child
+from flex.serve.service.log import start_log
 from flex.serve.service.relay import state
 
 LOOK_SECONDS = 0.25
@@ -18,45 +18,40 @@ LOCK_SECONDS = 10
 
 
 def main(descriptor: str, parent: str) -> int:
-    """`descriptor` is the listening socket. Requests queue there whenever no server is up.
+    """Keep a server running until the relay is stopped, or until the process `parent` ends, if one is named.
 
-    `parent` is the process to end with, if any.
+    `descriptor` is the listening socket. Requests queue there whenever no server is up.
     """
     home = Home(must_exist=True)
-    settings = state.read(home, state.Settings)
+    settings = state.settings(home)
     if settings is None:
         return 1
-    os.umask(0o077)
+    start_log(home, RELAY, rotate=True)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    backoff = Backoff(first=RESTART_SECONDS, longest=RESTART_SECONDS)
+    server = Child(
+        home,
+        "the server",
+        f"{__package__}.server",
+        [descriptor],
+        backoff,
+        descriptors=[int(descriptor)],
+        shares_stderr=True,
+    )
     # The socket closes before the lock is free, so whoever waits for the lock can have the port.
-    with Lock(home, state.LOCK, wait=LOCK_SECONDS), socket.socket(fileno=int(descriptor)) as listener:
+    with RELAY.lock(home, wait=LOCK_SECONDS), socket.socket(fileno=int(descriptor)) as listener:
         try:
             state.announce(home, settings, listener.getsockname()[1])
-            while (code := _keep_server(home, listener, parent)) is not None:
-                print(f"{time.strftime('%F %T')} the server ended with code {code}", file=sys.stderr, flush=True)
-                time.sleep(RESTART_SECONDS)
-                if not _is_wanted(home):
-                    break
+            while _is_wanted(home) and parent in ("", str(os.getppid())):
+                server.start()
+                time.sleep(LOOK_SECONDS)
         finally:
+            server.stop()
             if _is_wanted(home):
-                state.clear(home, state.Running)
+                RELAY.clear(home, state.Running)
     return 0
 
 
-def _keep_server(home: Home, listener: socket.socket, parent: str) -> int | None:
-    """The server's exit code, or None when the relay is to end."""
-    command = python_command("flex.serve.service.relay.server", str(listener.fileno()))
-    with subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()]) as server:
-        try:
-            while server.poll() is None:
-                if not _is_wanted(home) or parent not in ("", str(os.getppid())):
-                    return None
-                time.sleep(LOOK_SECONDS)
-            return server.returncode
-        finally:
-            server.kill()
-
-
 def _is_wanted(home: Home) -> bool:
-    running = state.read(home, state.Running)
+    running = RELAY.read(home, state.Running)
     return running is not None and running.pid == os.getpid()

@@ -3,7 +3,6 @@
 import hmac
 import os
 import socket
-import threading
 
 import anyio
 import uvicorn
@@ -18,22 +17,18 @@ from flex.net import listening
 from flex.query.caller import Caller
 from flex.serve.mcp.server import build
 from flex.serve.mcp.supervisor import GAVE_UP
+from flex.serve.service.background import RELAY
+from flex.serve.service.children import join_parent
 from flex.serve.service.relay import state
 
 
 def main(descriptor: str) -> int:
-    threading.Thread(target=_end_with_keeper, daemon=True).start()
-    home = Home(must_exist=True)
-    if (settings := state.read(home, state.Settings)) is None:
+    home = join_parent(RELAY, urgent=True)
+    settings = state.settings(home)
+    if settings is None:
         return 1
     anyio.run(_serve, home, settings, socket.socket(fileno=int(descriptor)))
     return 0
-
-
-def _end_with_keeper() -> None:
-    """Our stdin is the keeper's pipe."""
-    os.read(0, 1)
-    os._exit(0)
 
 
 async def _serve(home: Home, settings: state.Settings, listener: socket.socket) -> None:
@@ -62,7 +57,10 @@ async def _serve(home: Home, settings: state.Settings, listener: socket.socket) 
 
 
 class Gate:
-    """`Host` is not checked, since a tunnel passes its own; a page that rebinds a name to us still sends an Origin."""
+    """Refuses a request from a strange origin, without the token, or for a cell that has been replaced.
+
+    `Host` is not checked, since a tunnel passes its own; a page that rebinds a name to us still sends an Origin.
+    """
 
     def __init__(self, app: ASGIApp, home: Home, settings: state.Settings) -> None:
         self._app = app
