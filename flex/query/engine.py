@@ -161,9 +161,9 @@ def _checked(text: str) -> str:
 def _answer(scope: Scope, text: str, params: Params) -> Answer:
     if syntax.is_sql(text):
         if "_presets" in text.lower():
-            from flex.query.presets import listing
+            from flex.query.presets import temporary_tables
 
-            listing.register(scope)
+            temporary_tables.list_presets(scope)
         return Answer(run_sql(scope, text, _bindings(params)))
     from flex.query.presets import call
 

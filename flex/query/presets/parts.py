@@ -135,7 +135,7 @@ def _define_functions(scope: Scope, preset: Preset, values: dict[str, Any], cuts
 
 def _gather(scope: Scope, tables: list[tuple[str, list[str]]], values: dict[str, Any]) -> None:
     for table, lines in tables:
-        from flex.query.presets.gathering import gather
+        from flex.query.presets.temporary_tables import gather
 
         gather(scope, table, "\n".join(lines), values)
 

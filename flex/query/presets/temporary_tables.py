@@ -1,10 +1,10 @@
-"""Lets a preset count inside each cell. Through `history`'s front, every row counted would pass through Python."""
+"""The temporary tables of a query: what a preset gathers inside each cell, and the list of presets."""
 
 from __future__ import annotations
 
 import apsw
 
-from flex.query import statement
+from flex.query import presets, statement
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 
 def gather(scope: Scope, table: str, sql: str, values: Mapping[str, Any]) -> None:
-    """`sql` must keep to the sessions whose `s` is in the JSON array `:visible`, unless that is NULL."""
+    """Run `sql` inside each cell, since every row that went through `history`'s front would pass through Python.
+
+    It must keep to the sessions whose `s` is in the JSON array `:visible`, unless that is NULL.
+    """
     columns: list[str] = []
     rows: list[Any] = []
     try:
@@ -31,7 +34,7 @@ def gather(scope: Scope, table: str, sql: str, values: Mapping[str, Any]) -> Non
 
 
 def temporary_table(scope: Scope, table: str, columns: Sequence[str], rows: Iterable[Any]) -> None:
-    """It lasts for this query."""
+    """Make a table that lasts for this query."""
     scope.db.authorizer = None
     try:
         with scope.db:
@@ -40,3 +43,12 @@ def temporary_table(scope: Scope, table: str, columns: Sequence[str], rows: Iter
             scope.db.executemany(f"INSERT INTO temp.{table} VALUES ({', '.join('?' * len(columns))})", rows)
     finally:
         scope.guard.restrict(scope.db)
+
+
+def list_presets(scope: Scope) -> None:
+    """Make the `_presets` table. It is made for the query, so it never lags behind the installed presets."""
+    loaded, problems = presets.load_all(scope.kind, scope.home)
+    for problem in problems:
+        scope.notice(problem)
+    rows = [(preset.name, preset.description, preset.params, preset.text) for preset in loaded]
+    temporary_table(scope, "_presets", ("name", "description", "params", "sql"), rows)
