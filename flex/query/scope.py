@@ -7,7 +7,7 @@ import json
 import apsw
 
 from flex.base.errors import FlexError
-from flex.query import functions, kinds, statement, syntax
+from flex.query import functions, kinds, run, syntax
 from flex.query.caller import NO_PROJECT
 from flex.query.guard import Guard
 from flex.query.member import Member
@@ -112,7 +112,7 @@ class Scope:
         """For each member, a JSON array of the chunks whose id is in the prefilter's first column."""
         from flex.query.prefilter import by_number
 
-        sql, columns = statement.inspect(self.db, prefilter)
+        sql, columns = run.inspect(self.db, prefilter)
         if not syntax.is_select(prefilter):
             raise FlexError("it must be a SELECT")
         ids: str | None = None

@@ -7,7 +7,7 @@ import re
 import apsw
 
 from flex.base.errors import FlexError
-from flex.query import statement
+from flex.query import run
 from flex.query.answer import Answer
 from flex.query.cuts import WHOLE, Cuts
 from flex.query.run import run_sql
@@ -109,7 +109,7 @@ class _Counter:
             limited = [(table, lines) for table, lines in self._preset.gathered if ":limit" in "\n".join(lines)]
             _gather(self._scope, limited, self._wider)
             self._has_gathered = True
-        select, _ = statement.inspect(self._scope.db, sql, values)
+        select, _ = run.inspect(self._scope.db, sql, values)
         return int(run_sql(self._scope, f"SELECT count(*) AS n FROM (\n{select}\n)", values)[0]["n"])
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import apsw
 
-from flex.query import presets, statement
+from flex.query import presets, run
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def gather(scope: Scope, table: str, sql: str, values: Mapping[str, Any]) -> Non
     try:
         for member in scope.members:
             bound = {**values, "visible": None if member.sessions is None else f"[{member.sessions}]"}
-            columns = columns or statement.inspect(member.db, sql, bound)[1]
+            columns = columns or run.inspect(member.db, sql, bound)[1]
             rows += member.db.execute(sql, bound)
     except apsw.Error as error:
         from flex.query.sql_errors import explain
