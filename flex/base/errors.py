@@ -1,5 +1,11 @@
 """The one error that users see."""
 
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 
 class FlexError(Exception):
     """Says what happened and what was left alone; `hint` says what to do next."""
@@ -25,3 +31,16 @@ class NewerFormatError(FlexError):
             f"{what} was written by a newer flex (format {version}); it was left untouched",
             hint="upgrade flex by running install.sh again",
         )
+
+
+def nearest(name: str, names: Iterable[str], plural: str) -> str:
+    """Return the hint for a name that was not found: up to three near matches, then all the names that there are."""
+    import difflib
+
+    known = list(dict.fromkeys(names))
+    wanted = name.lower()
+    near = difflib.get_close_matches(wanted, known, n=3)
+    if len(wanted) > 2:
+        near += [other for other in known if wanted in other and other not in near]
+    listed = f"{plural}: {', '.join(known)}"
+    return f"did you mean {' or '.join(near[:3])}? All {listed}" if near else listed

@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from flex.base.errors import UsageError
+from flex.base.errors import UsageError, nearest
 from flex.base.home import Home
-from flex.base.suggest import nearest
 from flex.cell import kinds, registry, store
 from flex.cell.cell import Cell
 from flex.cell.migrate import migrate

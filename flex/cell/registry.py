@@ -8,10 +8,9 @@ import os
 import apsw
 
 from flex.base import modes, moves
-from flex.base.errors import FlexError, UsageError
+from flex.base.errors import FlexError, UsageError, nearest
 from flex.base.home import APPLICATION_ID, Home
 from flex.base.locks import Lock
-from flex.base.suggest import nearest
 from flex.cell import kinds, store
 from flex.cell.cell import HISTORY, Cell
 from flex.cell.registry_file import VERSION, read_cells

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 
-from flex.base.errors import FlexError, UsageError
+from flex.base.errors import FlexError, UsageError, nearest
 from flex.base.home import Home
 from flex.base.locks import Lock
-from flex.base.suggest import nearest
 from flex.cell import kinds, registry, store
 from flex.cell.caches import drop_caches
 from flex.cell.cell import Cell

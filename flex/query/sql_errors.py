@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 import apsw
 
-from flex.base.errors import FlexError
-from flex.base.suggest import nearest
+from flex.base.errors import FlexError, nearest
 from flex.cell import store
 from flex.query import cell_views, functions, guard
 

@@ -14,9 +14,8 @@ from dataclasses import dataclass, field, fields
 import apsw
 
 from flex.base import moves
-from flex.base.errors import FlexError, NewerFormatError, UsageError
+from flex.base.errors import FlexError, NewerFormatError, UsageError, nearest
 from flex.base.home import Home
-from flex.base.suggest import nearest
 from flex.cell import registry, store, transactions
 from flex.team.remote import TRIES, Remote
 

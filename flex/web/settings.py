@@ -9,10 +9,9 @@ from urllib.parse import quote
 
 from flex.base.config import Config
 from flex.base.encoding import NotUtf8, decode
-from flex.base.errors import FlexError
+from flex.base.errors import FlexError, nearest
 from flex.base.home import Home
 from flex.base.locks import Lock
-from flex.base.suggest import nearest
 from flex.net import Client, HttpError
 from flex.web.feeds.schedule import YEAR
 from flex.web.sources.protocol import Source

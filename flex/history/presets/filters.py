@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 
-from flex.base.errors import FlexError
-from flex.base.suggest import nearest
+from flex.base.errors import FlexError, nearest
 from flex.query.run import run_sql
 
 TYPE_CHECKING = False

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from flex.base.errors import FlexError
-from flex.base.suggest import nearest
+from flex.base.errors import FlexError, nearest
 from flex.cell import projects
 from flex.cell.cell import HISTORY
 from flex.query import kinds, presets

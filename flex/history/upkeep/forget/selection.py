@@ -10,9 +10,8 @@ from dataclasses import dataclass
 
 import apsw
 
-from flex.base.errors import FlexError
+from flex.base.errors import FlexError, nearest
 from flex.base.home import Home
-from flex.base.suggest import nearest
 from flex.cell import projects
 from flex.cell.belonging import DOUBT, INSIDE, YES, Projects, spelling, stored
 from flex.cell.belonging.evidence import CLONE
