@@ -5,9 +5,7 @@ A query that needs the model goes to the background service if there is one, so 
 
 from __future__ import annotations
 
-from flex.hosts import identity
 from flex.query import syntax
-from flex.serve.service import client
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,6 +26,10 @@ def ask(
     cancelled: Callable[[], bool] | None = None,
 ) -> Answer:
     if text.lstrip().lower().startswith("@recall") or syntax.may_need_vectors(text, home):
+        # A keyword query must not pay for these at its start.
+        from flex.hosts import identity
+        from flex.serve.service import client
+
         host, cwd = (caller.host, caller.cwd) if caller else (None, None)
         request: dict[str, object] = {"text": text, "cell": cell, "params": params, "host": host, "cwd": cwd}
         request["identity"] = (caller and caller.identity) or identity.of_process(home, host)
