@@ -1,4 +1,7 @@
-"""The exported file: a cell as one Zstandard frame, then its SHA-256 in a frame that `zstd -d` skips."""
+"""A cell as one file, for exports and hubs.
+
+It is one Zstandard frame, then its SHA-256 in a frame that `zstd -d` skips. The whole may be encrypted.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +14,7 @@ import zstandard
 
 from flex.base import limits
 from flex.base.errors import FlexError
-from flex.cell import store
+from flex.cell import encryption, store
 
 MAGIC = zstandard.FRAME_HEADER
 DIGEST_FRAME = (0x184D2A50).to_bytes(4, "little") + (32).to_bytes(4, "little")
@@ -20,7 +23,48 @@ FRAME_HEADER_BYTES = 18
 BLOCK_BYTES = 1 << 20
 
 
-def pack(path: str) -> Iterator[bytes]:
+class TooLargeError(Exception):
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+
+def pack(path: str, passphrase: str | None = None) -> Iterator[bytes]:
+    """Yield the archive of a file, encrypted if there is a passphrase."""
+    if passphrase is None:
+        return _compress(path)
+    return encryption.encrypt(_compress(path), passphrase)
+
+
+def is_archive(path: str) -> bool:
+    return _starts_with(path, MAGIC) or is_encrypted(path)
+
+
+def is_encrypted(path: str) -> bool:
+    return _starts_with(path, encryption.MAGIC)
+
+
+def unpack(path: str, target: str, name: str, passphrase: str | None = None, *, most_bytes: int | None = None) -> None:
+    """Write the file that an archive holds to `target`. `name` is what the user calls the archive.
+
+    An encrypted one needs its passphrase. One that holds more than `most_bytes` raises `TooLargeError`.
+    """
+    if passphrase is None:
+        _decompress(path, target, name, most_bytes)
+        return
+    decrypted = target + ".zst"
+    store.make_private(decrypted)
+    with open(path, "rb") as file, open(decrypted, "wb") as out:
+        out.writelines(encryption.decrypt(file, passphrase, name))
+    _decompress(decrypted, target, name, most_bytes)
+    os.unlink(decrypted)
+
+
+def _starts_with(path: str, magic: bytes) -> bool:
+    with open(path, "rb") as file:
+        return file.read(len(magic)) == magic
+
+
+def _compress(path: str) -> Iterator[bytes]:
     digest = hashlib.sha256()
     with open(path, "rb") as file:
         for piece in zstandard.ZstdCompressor().read_to_iter(file, size=os.path.getsize(path)):
@@ -29,8 +73,7 @@ def pack(path: str) -> Iterator[bytes]:
     yield DIGEST_FRAME + digest.digest()
 
 
-def unpack(path: str, target: str, name: str) -> None:
-    """`name` is what the user calls the file."""
+def _decompress(path: str, target: str, name: str, most_bytes: int | None) -> None:
     damaged = FlexError(
         f"{name} was changed or cut short, or is not a flex export; nothing was changed",
         hint="copy it again, or make another with `flex export`",
@@ -41,6 +84,8 @@ def unpack(path: str, target: str, name: str) -> None:
     try:
         with open(path, "rb") as file, open(target, "wb") as out:
             size = zstandard.frame_content_size(file.read(FRAME_HEADER_BYTES))
+            if most_bytes is not None and size > most_bytes:
+                raise TooLargeError(size)
             limits.check_expansion(size, os.path.getsize(path))
             if size > shutil.disk_usage(target).free:
                 raise FlexError(

@@ -35,11 +35,11 @@ def encrypt(pieces: Iterable[bytes], passphrase: str) -> Iterator[bytes]:
         yield cipher.encrypt(_nonce(number, is_last=len(block) < BLOCK_BYTES), block, header)
 
 
-def decrypt(file: BinaryIO, passphrase: str) -> Iterator[bytes]:
+def decrypt(file: BinaryIO, passphrase: str, name: str) -> Iterator[bytes]:
     """Each block is checked before it is given out, but only the end shows that the stream is whole."""
     header = file.read(len(MAGIC) + 1 + SALT_BYTES)
     if header[len(MAGIC) : len(MAGIC) + 1] > bytes([VERSION]):
-        raise NewerFormatError(file.name, header[len(MAGIC)])
+        raise NewerFormatError(name, header[len(MAGIC)])
     cipher = _cipher(passphrase, header)
     for number in itertools.count():
         sealed = file.read(BLOCK_BYTES + TAG_BYTES)
@@ -50,7 +50,7 @@ def decrypt(file: BinaryIO, passphrase: str) -> Iterator[bytes]:
             cause = "the file was changed or cut short"
             cause = cause if number else f"the passphrase is wrong, or {cause}"
             raise FlexError(
-                f"cannot decrypt {file.name}: {cause}; nothing was changed",
+                f"cannot decrypt {name}: {cause}; nothing was changed",
                 hint="copy the file again" if number else "check the passphrase, or copy the file again",
             ) from None
         yield block

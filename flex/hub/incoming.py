@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 import apsw
 import msgspec
-import zstandard
 
 from flex.base import phrases
 from flex.base.errors import FlexError, NewerFormatError
 from flex.base.home import APPLICATION_ID
-from flex.cell import archive, chunks, encryption, kinds, migrate, schema, store
+from flex.cell import archive, chunks, kinds, migrate, schema, store
 from flex.cell.publishing import columns
 from flex.cell.vector_tables import WATERMARK_KEY, new_generation
 from flex.history.upkeep.transfer.incoming import distrust
@@ -46,24 +45,12 @@ def too_large(name: str, size: int, limit: int) -> FlexError:
 
 
 def unpack(packed: str, target: str, name: str, limit: int, passphrase: str) -> None:
-    with open(packed, "rb") as file:
-        if file.read(len(encryption.MAGIC)) == encryption.MAGIC:
-            file.seek(0)
-            packed += ".zst"
-            store.make_private(packed)
-            try:
-                with open(packed, "wb") as plain:
-                    plain.writelines(encryption.decrypt(file, passphrase))
-            except FlexError as error:
-                raise FlexError(error.message.replace(file.name, name), hint=error.hint) from error
+    if not archive.is_archive(packed):
+        raise _unfit(name, "it is no archive of flex's")
     try:
-        with open(packed, "rb") as file:
-            size = zstandard.frame_content_size(file.read(archive.FRAME_HEADER_BYTES))
-    except zstandard.ZstdError as error:
-        raise _unfit(name, "it is no archive of flex's") from error
-    if size > limit:
-        raise too_large(name, size, limit)
-    archive.unpack(packed, target, name)
+        archive.unpack(packed, target, name, passphrase if archive.is_encrypted(packed) else None, most_bytes=limit)
+    except archive.TooLargeError as error:
+        raise too_large(name, error.size, limit) from None
     os.unlink(packed)
 
 

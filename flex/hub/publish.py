@@ -14,7 +14,7 @@ from flex.base import times
 from flex.base.atomic import replacing, write_whole
 from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
-from flex.cell import archive, encryption, leftovers, projects, store
+from flex.cell import archive, leftovers, projects, store
 from flex.cell.cell import Cell
 from flex.cell.workspace import workspace
 from flex.hub import location, manifest, outgoing, signing
@@ -54,8 +54,8 @@ def publish(home: Home, cell: Cell, folder: str, passphrase: str | None, *, allo
             copy = outgoing.prepare(home, cell, plain, allow_private=allow_private)
         except store.STORAGE_ERRORS as error:
             raise store.explain(error, cell.path) from error
-        pieces = archive.pack(plain)
-        write_whole(packed, pieces if passphrase is None else encryption.encrypt(pieces, passphrase))
+        pieces = archive.pack(plain, passphrase)
+        write_whole(packed, pieces)
         with open(packed, "rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         is_encrypted = passphrase is not None

@@ -105,7 +105,7 @@ def test_a_terminal_is_asked_twice(flex):
 def decrypted(sealed):
     file = io.BytesIO(sealed)
     file.name = "file"
-    return b"".join(encryption.decrypt(file, "words"))
+    return b"".join(encryption.decrypt(file, "words", "export"))
 
 
 def test_blocks_cannot_be_dropped_moved_or_added():

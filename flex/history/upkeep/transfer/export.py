@@ -14,7 +14,7 @@ import apsw
 from flex.base import atomic
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.cell import archive, encryption, leftovers, projects, store
+from flex.cell import archive, leftovers, projects, store
 from flex.cell.belonging import Projects
 from flex.cell.cell import Cell
 from flex.cell.exclusions import excluded_projects
@@ -67,8 +67,8 @@ def export(
                 sessions, messages = db.execute(counts).get
         except store.STORAGE_ERRORS as error:
             raise store.explain(error, cell.path) from error
-        pieces = archive.pack(snapshot)
-        _write(home, path, pieces if passphrase is None else encryption.encrypt(pieces, passphrase), overwrite)
+        pieces = archive.pack(snapshot, passphrase)
+        _write(home, path, pieces, overwrite)
     return Exported(int(messages), sessions, os.path.getsize(path), left_out)
 
 

@@ -15,7 +15,7 @@ import msgspec
 from flex.base import limits
 from flex.base.errors import FlexError, NewerFormatError
 from flex.base.home import APPLICATION_ID
-from flex.cell import archive, encryption, migrate, schema, store
+from flex.cell import archive, migrate, schema, store
 from flex.cell.cell import HISTORY
 from flex.cell.integrity import SQLITE_MAGIC
 from flex.history.readers import SOURCES
@@ -75,22 +75,14 @@ def open_incoming(path: str, folder: str, passphrase: Callable[[], str]) -> Iter
 def _extract(path: str, copy: str, passphrase: Callable[[], str]) -> None:
     if not os.path.isfile(path):
         raise FlexError(f"there is no file {path}", hint=WHAT_IS_READ)
+    if archive.is_archive(path):
+        archive.unpack(path, copy, path, passphrase() if archive.is_encrypted(path) else None)
+        return
     with open(path, "rb") as file:
-        start = file.read(len(encryption.MAGIC))
-        file.seek(0)
-        if start == encryption.MAGIC:
-            packed = copy + ".zst"
-            store.make_private(packed)
-            with open(packed, "wb") as plain:
-                plain.writelines(encryption.decrypt(file, passphrase()))
-            archive.unpack(packed, copy, path)
-            os.unlink(packed)
-        elif start.startswith(archive.MAGIC):
-            archive.unpack(path, copy, path)
-        elif start.startswith(SQLITE_MAGIC):
-            _copy_database(path, copy)
-        else:
-            raise FlexError(f"{path} is not a cell or an export; nothing was changed", hint=WHAT_IS_READ)
+        start = file.read(len(SQLITE_MAGIC))
+    if start != SQLITE_MAGIC:
+        raise FlexError(f"{path} is not a cell or an export; nothing was changed", hint=WHAT_IS_READ)
+    _copy_database(path, copy)
 
 
 def _copy_database(path: str, copy: str) -> None:
