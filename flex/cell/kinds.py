@@ -57,7 +57,9 @@ class StoredKind(Protocol):
     dated_table: str = "_raw_chunks"
     """The table whose `timestamp` gives the activity of the last days."""
     expects_records: bool = False
-    """`flex health` reports a file in `_sync_files` that gave no record."""
+    """`_sync_files` lists files under the cell's roots, and `flex health` reports one that gave no record."""
+    marks_stored: bool = False
+    """Its writer calls `mark_stored` for each chunk, so that a rescan finds those that an older flex added."""
     long_texts: tuple[str, ...] = ("SELECT content FROM _raw_chunks",)
     """Queries for the texts that a deep check for damage reads."""
     json_columns: tuple[str, ...] = ()

@@ -101,7 +101,7 @@ def _reading(db: apsw.Connection, cell: Cell) -> Reading:
     )
     for name, size, records, skipped, first_skip, unknown, error in rows:
         path = os.fsdecode(name)
-        if cell.in_history and not path.startswith(tuple(cell.roots)):
+        if kind.expects_records and not cell.origin and not path.startswith(tuple(cell.roots)):
             # It was read in an earlier home.
             continue
         if not os.path.lexists(path):

@@ -41,6 +41,7 @@ class HistoryKind(Kind):
     counts = "SELECT count(*), total(message_count), max(end_time) FROM _raw_sessions WHERE message_count"
     dated_table = "_raw_messages"
     expects_records = True
+    marks_stored = True
     long_texts = ("SELECT content FROM _raw_chunks", "SELECT input, output FROM _raw_tool_io")
     upkeep_pause = 300
     """Each run makes the whole graph of sessions again."""

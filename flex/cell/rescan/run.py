@@ -12,7 +12,7 @@ import apsw
 from flex.base.home import Home
 from flex.base.locks import Lock
 from flex.cell import kinds, scrubbing, store
-from flex.cell.cell import HISTORY, Cell
+from flex.cell.cell import Cell
 from flex.cell.refresh import refresh_lock
 from flex.cell.rescan.columns import rescan_columns
 from flex.cell.rescan.scan import PROGRESS_KEY, Scan
@@ -39,7 +39,7 @@ def rescan(home: Home, cell: Cell) -> None:
             db.pragma("temp_store", "memory")
             if not cell.origin:
                 kinds.find(cell.kind).before_rescan(home, cell)
-            through = _last_message(db, cell.kind)
+            through = _last_chunk(db, cell.kind)
             is_whole = has_older_rules(db)
             scan = Scan(db, writing, after=0 if is_whole else unseen_after(db) or 0)
             _rescan_rows(scan, cell.kind, cell.module)
@@ -62,7 +62,7 @@ def rescan_copy(path: str, kind: str) -> None:
             return db
 
         _rescan_rows(Scan(db, writing), kind, "")
-        _finish(db, _last_message(db, kind))
+        _finish(db, _last_chunk(db, kind))
         if any(changed):
             for index in kinds.find(kind).indexes:
                 db.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
@@ -93,12 +93,15 @@ def _drop_word_indexes(home: Home) -> None:
             store.remove_file(path)
 
 
-def _last_message(db: apsw.Connection, kind: str) -> int | None:
-    return int(db.execute("SELECT max(n) FROM _raw_chunks").get or 0) if kind == HISTORY else None
-
-
 def _finish(db: apsw.Connection, through: int | None) -> None:
     with db:
         store.set_meta(db, THROUGH_KEY, None if through is None else str(through))
         store.set_meta(db, PROGRESS_KEY, None)
         mark_current(db)
+
+
+def _last_chunk(db: apsw.Connection, kind: str) -> int | None:
+    """Return the number of the newest chunk, for a kind that keeps track of how far the rules have reached."""
+    if not kinds.find(kind).marks_stored:
+        return None
+    return int(db.execute("SELECT max(n) FROM _raw_chunks").get or 0)
