@@ -40,10 +40,10 @@ def ask(
         except memory_limit.SHORTAGES:
             if not attempt.had_company:
                 raise memory_limit.OutOfMemoryError from None
-    from flex.query import apart
+    from flex.query import own_process
 
     arguments = {"home": home, "text": text, "cell": cell, "params": _bindings(params), "caller": caller}
-    return apart.ask(arguments, lambda: _ask_here(home, text, cell, params, caller, cancelled), cancelled)
+    return own_process.ask(arguments, lambda: _ask_here(home, text, cell, params, caller, cancelled), cancelled)
 
 
 def _ask_here(

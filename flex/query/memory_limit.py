@@ -1,7 +1,7 @@
 """The memory of the queries in this process.
 
 SQLite counts and limits memory only for a whole process, so the queries that run at one time share one query's
-allowance. That is ample for ordinary ones. Those that run short of it in company start again in `flex.query.apart`.
+allowance. That is ample for ordinary ones. One that runs short beside others starts again in a process of its own.
 """
 
 from __future__ import annotations

@@ -11,7 +11,7 @@ import pytest
 
 from flex import FlexError
 from flex.base.home import Home
-from flex.query import apart, engine, memory_limit
+from flex.query import engine, memory_limit, own_process
 from tests.support import BIN
 
 ROWS = "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r LIMIT {}) "
@@ -60,15 +60,15 @@ def test_it_keeps_its_callers_limits_there(neighbour, home):
 
 
 def test_it_can_be_cancelled_there_and_leaves_no_process(neighbour, monkeypatch):
-    children, start = [], apart.piping.start
-    monkeypatch.setattr(apart.piping, "start", lambda module: children.append(start(module)) or children[-1])
+    children, start = [], own_process.piping.start
+    monkeypatch.setattr(own_process.piping, "start", lambda module: children.append(start(module)) or children[-1])
     with pytest.raises(FlexError, match="cancelled"):
         engine.ask(Home(), f"SELECT ({holding(60)}), ({ENDLESS})", cancelled=lambda: bool(children))
     assert [child.returncode is not None for child in children] == [True]
 
 
 def test_a_small_query_that_was_crowded_out_does_not_wait_for_large_ones(neighbour, monkeypatch):
-    monkeypatch.setattr(apart, "_turns", threading.Semaphore(0))
+    monkeypatch.setattr(own_process, "_turns", threading.Semaphore(0))
     crowd, checks = apsw.Connection(":memory:"), []
 
     def crowd_it_once():
