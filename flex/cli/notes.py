@@ -38,9 +38,10 @@ def tags_in(values: list[str] | None) -> list[str]:
 
 
 def from_here(home: Home | None = None) -> VisibleNotes:
-    from flex.notes.listing import visible_from
+    from flex.notes.visible import VisibleNotes
+    from flex.query.caller import Caller
 
-    return visible_from(home or Home(), current_folder())
+    return VisibleNotes(home or Home(), Caller(None, current_folder()))
 
 
 def after_install(home: Home, project: str | None) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from flex.cell.cell import HISTORY, Cell
 from flex.query.kinds import Coded, Kind
 
 TYPE_CHECKING = False
@@ -13,9 +14,9 @@ if TYPE_CHECKING:
 
     from flex.base.home import Home
     from flex.base.moves import Move
-    from flex.cell.cell import Cell
     from flex.cell.publishing import Portion
-    from flex.cell.refresh import Refreshed, Run
+    from flex.cell.refresh import Progress, Refreshed, Run
+    from flex.cell.repair import Repaired
     from flex.cell.rescan.scan import Scan
     from flex.query.caller import Access
     from flex.query.kinds import Answerer
@@ -25,11 +26,17 @@ if TYPE_CHECKING:
 
 NOTES = "notes"
 """The name of the kind, and of its one cell."""
+DESCRIPTION = "Notes that a person or an agent chose to keep; you see this project's, this session's and the user's"
 
 
 def indexes_notes(cell: Cell) -> bool:
     """Tell whether the cell is the index of this machine's notes, and not a copy from a hub."""
     return cell.kind == NOTES and not cell.origin
+
+
+def unborn_cell() -> Cell:
+    """Return the cell that is queried until there is a note."""
+    return Cell(path=":memory:", uuid=NOTES, name=NOTES, module=NOTES, kind=NOTES, description=DESCRIPTION)
 
 
 class NotesKind(Kind):
@@ -81,6 +88,9 @@ class NotesKind(Kind):
 
         follow_move(home, db, move)
 
+    def after_rebuild(self, home: Home, done: Repaired, progress: Progress | None) -> None:
+        """Read nothing yet: each caller reads the folders that it sees, and a hook has only its own time for that."""
+
     def rescan_rows(self, scan: Scan, module: str) -> None:
         from flex.cell.rescan.mirrors import rescan_chunks
 
@@ -105,14 +115,16 @@ class NotesKind(Kind):
         return open_member(scope)
 
     def unborn_cell(self) -> Cell:
-        from flex.notes.index.ambient import unborn_cell
-
         return unborn_cell()
 
     def claims(self, home: Home, preset: str, cwd: str | None) -> bool:
-        from flex.notes.index.ambient import claims
+        from flex.cell import registry
+        from flex.notes.places import Places
 
-        return claims(home, preset, cwd)
+        if preset == "recall":
+            # History's own `@recall` gives notes too.
+            return not registry.select_cells(home, HISTORY) and bool(Places(home, cwd).folders())
+        return not any(cell.name == NOTES and not indexes_notes(cell) for cell in registry.list_cells(home))
 
     def coded_presets(self) -> dict[str, Coded]:
         return {

@@ -5,21 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from flex.base.home import Home
 from flex.notes import stored, trust
 from flex.notes.compare import marks
 from flex.notes.stored import Stored
 from flex.notes.visible import VisibleNotes, quoted
-from flex.query.caller import Caller
 
 NEWEST_FIRST = "ORDER BY created DESC, id"
 COMPARED = 200
 """A longer list shows the conflicts on record, and leaves finding more to recall and `improve`."""
-
-
-def visible_from(home: Home, cwd: str | None) -> VisibleNotes:
-    """As this process sees the notes from that folder. From None: the user's and the session's only."""
-    return VisibleNotes(home, Caller(None, cwd))
 
 
 def condition(
@@ -32,33 +25,34 @@ def condition(
     tags_all: Sequence[str] = (),
     past: bool = False,
 ) -> str:
-    """With `past`, also those that were replaced or archived or have expired."""
-    where = (f"{visible.where()} AND n NOT NULL" if past else visible.current()) + stored.tagged(tags, tags_all)
-    numbered = {scope: [f for f, (_, its) in visible.folders.items() if its == scope] for scope in {"project", *scopes}}
+    """Return the SQL for these filters. `past` adds the notes that were replaced or archived or have expired."""
+    where = f"{visible.where()} AND n NOT NULL" if past else visible.current()
+    where += stored.tagged(tags, tags_all)
     if scopes:
-        where += f" AND f IN ({', '.join(str(f) for scope in scopes for f in numbered[scope])})"
-    usual = f"iif(f IN ({str(numbered['project'])[1:-1]}), 'project', 'personal')"
-    for value, wanted in ((f"coalesce(fields ->> 'tier', {usual})", tiers), ("fields ->> 'kind'", kinds)):
-        where += f" AND {value} IN ({', '.join(map(quoted, wanted))})" if wanted else ""
+        where += f" AND {visible.in_scopes(*scopes)}"
+    if tiers:
+        tier = f"coalesce(fields ->> 'tier', iif({visible.in_scopes('project')}, 'project', 'personal'))"
+        where += f" AND {tier} IN ({', '.join(map(quoted, tiers))})"
+    if kinds:
+        where += f" AND fields ->> 'kind' IN ({', '.join(map(quoted, kinds))})"
     return where
 
 
 def notes(visible: VisibleNotes, **filters: Any) -> list[Stored]:
-    """Newest first. It takes the filters of `condition`."""
+    """Return the notes that pass the filters of `condition`, newest first."""
     return stored.select(visible, condition(visible, **filters), NEWEST_FIRST)
 
 
 def withheld(visible: VisibleNotes) -> int:
-    """How many of the project's notes the hook does not give."""
+    """Count the project's notes that the hook does not give."""
     if trust.is_enabled(visible.home, visible.places.root):
         return 0
-    return sum(
-        not trust.is_sealed(visible.home, visible.places.root, note) for note in notes(visible, scopes=["project"])
-    )
+    in_project = notes(visible, scopes=["project"])
+    return len([note for note in in_project if not trust.is_sealed(visible.home, visible.places.root, note)])
 
 
 def page(visible: VisibleNotes, where: str, limit: int, offset: int) -> tuple[list[dict[str, Any]], int]:
-    """Rows, and how many there are in all."""
+    """Return one page of rows, and how many there are in all."""
     total = visible.index.db.execute(f"SELECT count(*) FROM _raw_notes WHERE {where}").get
     found = stored.select(visible, where, f"{NEWEST_FIRST} LIMIT {min(limit, total)} OFFSET {min(offset, total)}")
     near = [note for note in found if note.status == "current"] if len(found) <= COMPARED else []

@@ -18,6 +18,7 @@ class Places:
     def __init__(self, home: Home, cwd: str | None) -> None:
         self.user = home.path("notes")
         self.tree: str | None = None
+        """The top of this worktree."""
         self.root: str | None = None
         """What all worktrees of the project share."""
         self.project: str | None = None
@@ -37,11 +38,12 @@ class Places:
             self.tree, self.root, self.project = tree, root, folder
 
     def folders(self) -> dict[str, str]:
-        """Each folder's scope, the nearest first."""
+        """Return each notes folder that exists with its scope, the nearest first."""
         found = {}
         for folder, scope in ((self.project, "project"), (self.user, "user")):
             if folder and os.path.isdir(folder):
                 found[folder] = scope
-                if os.path.isdir(sessions := os.path.join(folder, SESSIONS)) and not os.path.islink(sessions):
+                sessions = os.path.join(folder, SESSIONS)
+                if os.path.isdir(sessions) and not os.path.islink(sessions):
                     found[sessions] = "session"
         return found

@@ -24,26 +24,34 @@ SHORTEST_ID = 4
 
 
 class Stored(Note):
+    """A note as it was read from the index."""
+
     n: int | None
+    """The number of its chunk. None if it has no text."""
     f: int
+    """The number of its folder."""
     scope: str
     file: str
     replaced: float | None
 
     @property
     def level(self) -> str:
-        """Its tier, which until it is promoted follows from its scope."""
+        """Return its tier, which until it is promoted follows from its scope."""
         return self.tier or ("project" if self.scope == "project" else "personal")
 
     @property
     def status(self) -> str:
         if self.replaced is not None:
             return "replaced"
-        return "archived" if self.archived else "expired" if (self.expires or 1e18) <= time.time() else "current"
+        if self.archived:
+            return "archived"
+        if self.expires and self.expires <= time.time():
+            return "expired"
+        return "current"
 
 
 def select(visible: VisibleNotes, where: str, rest: str = "") -> list[Stored]:
-    """`where` must hold `visible.where()` or `visible.current()`, or name rows that were found by one of them."""
+    """Return notes. `where` must hold `visible.where()` or `.current()`, or name rows that one of those found."""
     found = []
     for id, n, f, name, replaced, fields, text in visible.index.db.execute(
         f"""SELECT id, n, f, name, replaced, fields, (SELECT content FROM _raw_chunks c WHERE c.n = _raw_notes.n)
@@ -66,7 +74,7 @@ def numbers(visible: VisibleNotes, where: str) -> list[int]:
 
 
 def lookup(visible: VisibleNotes, given: str) -> Stored | None:
-    """By its id, its file's name, or the start of its id."""
+    """Return the note with that id, file name or start of an id."""
     id = given.strip().removesuffix(".md")
     found = select(visible, f"id = {quoted(id)} AND {visible.where()}")
     if not found and len(id) >= SHORTEST_ID:
@@ -84,14 +92,19 @@ def find(visible: VisibleNotes, given: str) -> Stored:
     return note
 
 
+def with_ids(ids: Iterable[str]) -> str:
+    """Return the condition for the notes with those ids."""
+    return f"id IN ({', '.join(map(quoted, ids))})"
+
+
 def linking(relation: str, targets: Iterable[str]) -> str:
-    """The condition for notes with any of those tags, or that name any of those notes."""
+    """Return the condition for notes with any of those tags, or that name any of those notes."""
     listed = ", ".join(map(quoted, targets))
     return f"r IN (SELECT r FROM _edges_notes WHERE relation = '{relation}' AND target IN ({listed}))"
 
 
 def tagged(any_of: Iterable[str], all_of: Iterable[str]) -> str:
-    """To be added to a condition."""
+    """Return the ` AND ...` clauses that keep a condition to those tags."""
     groups = [list(any_of), *([tag] for tag in all_of)]
     return "".join(f" AND {linking('tag', group)}" for group in groups if group)
 
@@ -101,7 +114,7 @@ def tokens(text: str) -> int:
 
 
 def row(note: Stored, conflicts: Iterable[str] = (), stale: Iterable[str] = ()) -> dict[str, Any]:
-    """The keys after `recorded_at` are there only when they say something."""
+    """Return the note as commands show it. The keys after `recorded_at` are there only when they say something."""
     until = min(filter(None, (note.replaced, note.archived)), default=None)
     marks = {
         "status": note.status != "current" and note.status,

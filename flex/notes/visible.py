@@ -9,9 +9,9 @@ from flex.base.config import Config
 from flex.base.errors import FlexError
 from flex.cell import store
 from flex.hosts import identity
-from flex.notes.index.ambient import unborn_cell
+from flex.notes.index.changes import Folders
 from flex.notes.index.database import Index, find_cell
-from flex.notes.kind import NOTES
+from flex.notes.kind import NOTES, unborn_cell
 from flex.notes.places import Places
 from flex.query.caller import Access, Caller
 
@@ -23,7 +23,7 @@ SETTINGS = ("domains", "improve_when_idle", "improve_above")
 
 
 class VisibleNotes:
-    """`with` closes it. `seconds` bounds the catching up."""
+    """Opens the index, and gives the SQL conditions that keep a query to this caller. `seconds` bounds catching up."""
 
     def __init__(self, home: Home, caller: Caller, seconds: float | None = None) -> None:
         self.home = home
@@ -36,10 +36,11 @@ class VisibleNotes:
         self.names = {name.lower() for name in (self.agent, caller.host) if name}
         self.places = Places(home, caller.cwd)
         self.domains = bound_domains(home, self.names)
-        self.hidden = _hidden(home, Access(home, caller.host), self.places, caller.cwd)
+        self.hidden = _hidden_scopes(home, Access(home, caller.host), self.places, caller.cwd)
         """The scopes that config.toml keeps from this host."""
         self.index = Index(home, self._folders(), seconds)
-        self._number_folders()
+        self.folders = self._numbered_folders()
+        """The path and the scope of each folder in view, by its number in the index, the nearest first."""
 
     def __enter__(self) -> VisibleNotes:
         return self
@@ -50,20 +51,20 @@ class VisibleNotes:
             raise store.explain(error, self.index.cell.path) from error
 
     def catch_up(self) -> None:
-        """After a file was written."""
+        """Read the files again, after one was written."""
         if self.index.cell.uuid == NOTES:
             self.index.db.close()
             self.index = Index(self.home, self._folders())
         else:
             self.index.catch_up(self._folders())
-        self._number_folders()
+        self.folders = self._numbered_folders()
 
     def where(self) -> str:
-        """The condition on `_raw_notes` for all that is in view, current or not."""
+        """Return the condition on `_raw_notes` for all that is in view, current or not."""
         shared = "EXISTS (SELECT 1 FROM json_each(fields, '$.shared_with') WHERE lower(value) IN ({}))"
         shared = shared.format(", ".join(map(quoted, self.names)))
         tests = []
-        nearer: list[int] = []
+        nearer: list[str] = []
         for f, (_, scope) in self.folders.items():
             test = f"f = {f}"
             if scope == "session":
@@ -71,17 +72,17 @@ class VisibleNotes:
                 test += f" AND (session = {quoted(self.session)} OR {here} AND {shared})"
             if nearer:
                 # A file that was copied by hand counts where it is nearest.
-                twin = f"SELECT 1 FROM _raw_notes o WHERE o.id = _raw_notes.id AND o.f IN ({str(nearer)[1:-1]})"
+                twin = f"SELECT 1 FROM _raw_notes o WHERE o.id = _raw_notes.id AND o.f IN ({', '.join(nearer)})"
                 test += f" AND NOT EXISTS ({twin})"
             tests.append(f"({test})")
-            nearer.append(f)
+            nearer.append(str(f))
         where = f"({' OR '.join(tests) or 0})"
         if self.domains is not None:
             where += f" AND (domain IS NULL OR domain IN ({', '.join(map(quoted, self.domains))}) OR {shared})"
         return where
 
     def current(self, at: float | None = None) -> str:
-        """The condition for the notes that hold now, or that were believed at that time."""
+        """Return the condition for the notes that hold now, or that were believed at that time."""
         if at is None:
             held = f"replaced IS NULL AND archived IS NULL AND coalesce(expires > {time.time()}, 1)"
         else:
@@ -95,51 +96,60 @@ class VisibleNotes:
         numbers = [str(f) for f, (_, scope) in self.folders.items() if scope in scopes]
         return f"f IN ({', '.join(numbers)})"
 
+    @property
+    def default_scope(self) -> str:
+        return "project" if self.places.project else "user"
+
     def warnings(self) -> list[str]:
         select = f"""SELECT f, name, problem FROM _raw_notes
             WHERE r IN (SELECT r FROM _raw_notes WHERE problem IS NOT NULL) AND {self.where()} ORDER BY f, name"""
-        return self.index.notices + [
-            f"{self.home.shorten(os.path.join(self.folders[f][0], name.decode(errors='replace')))} {problem}"
-            for f, name, problem in self.index.db.execute(select)
-        ]
+        warnings = list(self.index.notices)
+        for f, name, problem in self.index.db.execute(select):
+            path = os.path.join(self.folders[f][0], name.decode(errors="replace"))
+            warnings.append(f"{self.home.shorten(path)} {problem}")
+        return warnings
 
-    def _folders(self) -> dict[str, str]:
-        return {path: scope for path, scope in self.places.folders().items() if scope not in self.hidden}
+    def _folders(self) -> Folders:
+        return Folders({path: scope for path, scope in self.places.folders().items() if scope not in self.hidden})
 
-    def _number_folders(self) -> None:
-        select = "SELECT f FROM _raw_folders WHERE path = ?"
-        self.folders: dict[int, tuple[str, str]] = {
-            f: (path, scope)
-            for path, scope in self._folders().items()
-            if (f := self.index.db.execute(select, (os.fsencode(path),)).get)
-        }
+    def _numbered_folders(self) -> dict[int, tuple[str, str]]:
+        numbered = {}
+        for path, scope in self._folders().items():
+            if f := self.index.db.execute("SELECT f FROM _raw_folders WHERE path = ?", (os.fsencode(path),)).get:
+                numbered[f] = (path, scope)
+        return numbered
 
 
 def quoted(text: str | None) -> str:
-    """As hex, which no quote, brace or NUL in it can break out of."""
+    """Return an SQL literal, as hex, which no quote, brace or NUL in the text can break out of."""
     return "NULL" if text is None else f"CAST(x'{text.encode(errors='replace').hex()}' AS TEXT)"
 
 
-def _hidden(home: Home, access: Access, places: Places, cwd: str | None) -> set[str]:
+def _hidden_scopes(home: Home, access: Access, places: Places, cwd: str | None) -> set[str]:
     if access.cells is not None and not access.allows(find_cell(home) or unborn_cell()):
         return {"session", "project", "user"}
     if access.projects is None:
         return {"session"} if access.is_remote else set()
-    here = access.allows_project(os.path.basename(places.root or cwd or ""), places.root, cwd)
+    hidden = set()
+    if not access.allows_project(os.path.basename(places.root or cwd or ""), places.root, cwd):
+        hidden |= {"project", "session"}
     # The user's own notes may speak of any project, so a host that is held to some must be given them by name.
-    return (set() if here else {"project", "session"}) | (set() if access.cells else {"user"})
+    if not access.cells:
+        hidden.add("user")
+    return hidden
 
 
 def bound_domains(home: Home, names: set[str]) -> list[str] | None:
-    """From `[notes.domains]`. An agent and its host may both be bound, and then both bindings hold."""
+    """Return the domains that `[notes.domains]` allows, or None for all. If agent and host are bound, both hold."""
     if not names:
         return None
     config = Config(home)
     if unknown := [key for key in config.keys("notes") if key not in SETTINGS]:
         raise FlexError(f"{config.path}: [notes] has no setting {unknown[0]!r}", hint=f"it has {', '.join(SETTINGS)}")
-    bound = [
-        {domain.lower() for domain in config.strings("notes", "domains", name) or ()}
-        for name in config.keys("notes", "domains")
-        if {"claude": "claude-code"}.get(name, name.lower().replace("_", "-")) in {n.replace("_", "-") for n in names}
-    ]
+    own_names = {name.replace("_", "-") for name in names}
+    bound = []
+    for key in config.keys("notes", "domains"):
+        name = "claude-code" if key == "claude" else key.lower().replace("_", "-")
+        if name in own_names:
+            bound.append({domain.lower() for domain in config.strings("notes", "domains", key) or ()})
     return sorted(set.intersection(*bound)) if bound else None

@@ -1,4 +1,4 @@
-"""The YAML or TOML at the top of a note, as flat text values."""
+"""Finds and reads the YAML or TOML at the top of a Markdown file, for folders, skills and notes alike."""
 
 from __future__ import annotations
 
@@ -19,6 +19,10 @@ MOST_CHARACTERS = 1_000_000
 
 _CLOSERS = {"---": ("---", "..."), "+++": ("+++",)}
 _KEY = re.compile(r"""["']?\w[^:=\n]{0,80}[:=]""")
+FIELD = re.compile(r"([^\W\d][\w-]*)[ \t]*:(?:[ \t]+(.*))?")
+"""The first line of a YAML entry: its key, and the rest of that line."""
+_PLAIN = re.compile(r"\w[\w./@+-]*(?:[: ][\w./@+-]+)*")
+_NOT_A_STRING = re.compile(r"(?i)true|false|null|yes|no|on|off|[\d_.:+-]+(?:e[+-]?\d+)?|0[xo][\da-f]+")
 # YAML would read these as lists within lists, as the start of a comment, or as a list of one marker.
 _UNQUOTED = re.compile(
     r"(?m)^([ \t]*(?:-|[^\s:#][^:\n]*:)[ \t]+)(!?\[\[[^\n]*\]\]|#[^\s#][^\n]*?|\[(?:redacted|private)\][^\n]*?)[ \t]*$"
@@ -33,27 +37,90 @@ class FrontMatter(NamedTuple):
     problem: str | None = None
 
 
-def read_front_matter(lines: list[str]) -> FrontMatter:
+class Header(NamedTuple):
+    lines: list[str]
+    """Those between the fences."""
+    end: int
+    """The number of the first line after the closing fence."""
+    is_toml: bool
+
+
+def find_header(lines: list[str]) -> Header | None:
+    """Return what stands between an opening fence on the first line with text and its closing fence."""
     first = next((number for number, line in enumerate(lines) if line.strip()), 0)
-    closers = _CLOSERS.get(lines[first].rstrip(), ())
-    last = next((number for number in range(first + 1, len(lines)) if lines[number].rstrip() in closers), None)
-    header = lines[first + 1 : last]
-    # Two rules with prose between them are not a header.
-    said = next((line for line in header if line.strip() and not line.startswith("#")), None)
-    if last is None or (not _KEY.match(said.lstrip(" {")) if said else any(header)):
+    opener = lines[first].rstrip()
+    if opener not in _CLOSERS:
+        return None
+    for last in range(first + 1, len(lines)):
+        if lines[last].rstrip() in _CLOSERS[opener]:
+            return Header(lines[first + 1 : last], last + 1, is_toml=opener == "+++")
+    return None
+
+
+def read_front_matter(lines: list[str]) -> FrontMatter:
+    """Return all of the front matter as flat text values."""
+    header = find_header(lines)
+    if header is None or _is_prose(header.lines):
         return FrontMatter(0, [])
-    text = "\n".join(header)
     try:
-        return FrontMatter(last + 1, _load(text, is_toml=closers == ("+++",)))
+        return FrontMatter(header.end, _load("\n".join(header.lines), is_toml=header.is_toml))
     except limits.OverLimit as error:
         problem = f"front matter {error}"
     except ValueError:
         problem = "front matter is not valid"
     # One bad value, such as a title with a colon in it, must not cost the note its tags.
+    uncommented = "\n".join(line for line in header.lines if not line.startswith("#"))
     values: list[tuple[str, str, int]] = []
-    for entry in re.split(r"\n(?=\w)", text[:LARGEST])[:100]:
+    for entry in split_entries(uncommented[:LARGEST])[:100]:
         values += _load_entry(entry)
-    return FrontMatter(last + 1, list(takewhile(_Allowance().takes, values)), problem)
+    return FrontMatter(header.end, list(takewhile(_Allowance().takes, values)), problem)
+
+
+def split_entries(text: str) -> list[str]:
+    """Cut YAML before each key or comment at the margin, so that a broken entry costs only itself."""
+    return re.split(r"\n(?=[^\s-])", text.strip("\n"))
+
+
+def entry_value(entry: str) -> Any:
+    """Return the value of one YAML entry, with every scalar as text. Raise ValueError if it has none."""
+    # What `yaml_string` writes is read here, since the YAML library takes fifty times as long.
+    if field := FIELD.fullmatch(entry):
+        value = (field[2] or "").strip()
+        if value in ("", "null"):
+            return ""
+        if _PLAIN.fullmatch(value):
+            return value
+        if value.startswith("[") and value.endswith("]"):
+            items = [item.strip() for item in value[1:-1].split(",") if item.strip()]
+            if all(_PLAIN.fullmatch(item) for item in items):
+                return items
+    loaded = _load_yaml(entry.expandtabs(2))
+    if not isinstance(loaded, dict):
+        raise ValueError("not a map")
+    return next(iter(loaded.values()))
+
+
+def yaml_string(value: str) -> str:
+    """Return the text as a YAML scalar that every reader takes for that string."""
+    if _PLAIN.fullmatch(value) and not _NOT_A_STRING.fullmatch(value):
+        return value
+    escaped = value.replace("\\", "\\\\").replace('"', '\\"')
+    printable = [char if char.isprintable() else f"\\U{ord(char):08x}" for char in escaped]
+    return '"' + "".join(printable) + '"'
+
+
+def _is_prose(lines: list[str]) -> bool:
+    """Tell whether the fences are only two rules with text or headings between them."""
+    for line in lines:
+        if line.strip() and not line.startswith("#"):
+            return not _KEY.match(line.lstrip(" {"))
+    return any(lines)
+
+
+def _load_yaml(text: str) -> Any:
+    """Parse YAML as editors write it, with tabs, wiki links and #tags."""
+    text = re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), text)
+    return limits.load_yaml(_UNQUOTED.sub(_quoted, text))
 
 
 def _load_entry(entry: str) -> list[tuple[str, str, int]]:
@@ -67,11 +134,8 @@ def _load_entry(entry: str) -> list[tuple[str, str, int]]:
 def _load(text: str, *, is_toml: bool) -> list[tuple[str, str, int]]:
     if len(text) > LARGEST:
         raise limits.OverLimit(f"is over the limit of {LARGEST:,} characters")
-    if is_toml:
-        tree = limits.load_toml(text)
-    else:
-        text = re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), text)
-        tree = limits.load_yaml(_UNQUOTED.sub(_quoted, text)) or {}
+    load = limits.load_toml if is_toml else _load_yaml
+    tree = load(text) or {}
     if not isinstance(tree, dict):
         raise ValueError("not a map")
     values, allowance = [], _Allowance()

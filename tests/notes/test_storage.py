@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flex.cell import schema
 from flex.folders.parse.file_text import text_of
 from flex.notes.files import markdown
 from flex.notes.files.note import Note
@@ -169,6 +170,17 @@ def test_a_damaged_or_removed_index_costs_nothing(shop, home):
     shop("remove", "notes", "--yes")
     assert shop.sql("SELECT text FROM notes") == [{"text": "Builds need Node 20"}]
     assert shop("health")["status"] == "ok"
+
+
+def test_an_older_index_is_migrated_and_its_backup_keeps_no_forgotten_note(shop, home, monkeypatch):
+    kept = shop("remember", "Builds need Node 20")
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, lambda db, kind: None])
+
+    assert shop.recalled("node") == ["Builds need Node 20"]
+    assert len(list((home / ".flex/backups").iterdir())) == 1
+
+    shop("forget", kept["id"])
+    assert not [path for path in (home / ".flex").rglob("*") if path.is_file() and b"Node 20" in path.read_bytes()]
 
 
 @pytest.mark.parametrize("used_before", [True, False])

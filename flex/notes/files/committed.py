@@ -13,18 +13,22 @@ SECONDS = 20
 
 
 def tracked(visible: VisibleNotes, notes: list[Stored]) -> set[str]:
-    """The ids of those that are committed or staged. Where git cannot say, of all that lie in the repository."""
+    """Return the ids of the notes that are committed or staged. If git cannot say, all project notes count."""
     tree = visible.places.tree
     inside = [note for note in notes if note.scope == "project"]
     if not (tree and inside):
         return set()
-    if (folders := projects.git_folders(tree)) and not os.path.exists(os.path.join(folders[0], "index")):
+    folders = projects.git_folders(tree)
+    if folders and not os.path.exists(os.path.join(folders[0], "index")):
         return set()
+    notes_folder = _relative(visible.places.project or tree, tree)
     try:
         with Repository(tree, SECONDS) as repository:
-            names = repository.tracked_in(os.path.relpath(os.path.realpath(visible.places.project or tree), tree))
+            names = repository.tracked_in(notes_folder)
     except GitError:
         return {note.id for note in inside}
-    return {
-        note.id for note in inside if os.path.relpath(os.path.realpath(note.file), tree).replace(os.sep, "/") in names
-    }
+    return {note.id for note in inside if _relative(note.file, tree) in names}
+
+
+def _relative(path: str, tree: str) -> str:
+    return os.path.relpath(os.path.realpath(path), tree).replace(os.sep, "/")

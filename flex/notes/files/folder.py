@@ -16,15 +16,18 @@ _STATE = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 def scan(folder: str, depth: int = DEEPEST) -> dict[str, State]:
-    """By name, with `/` after a subfolder. A link is listed but never followed: a clone could aim it at a key."""
+    """Return each note file's state by its relative path. A link is never followed: a clone could aim it at a key."""
     try:
         names = [name for name in os.listdir(folder) if name[0] != "."]
     except (FileNotFoundError, NotADirectoryError):
         return {}
     notes = [name for name in names if name.endswith(SUFFIXES)]
     found = _states(folder, notes)
-    for name in sorted(set(names).difference(notes)) if depth and len(names) > len(notes) else ():
-        if os.path.isdir(below := os.path.join(folder, name)) and not os.path.islink(below):
+    if not depth or len(notes) == len(names):
+        return found
+    for name in sorted(set(names).difference(notes)):
+        below = os.path.join(folder, name)
+        if os.path.isdir(below) and not os.path.islink(below):
             try:
                 found.update({f"{name}/{inner}": state for inner, state in scan(below, depth - 1).items()})
             except OSError:

@@ -72,4 +72,5 @@ def _digest(value: object, secret: bytes = b"") -> str:
 def _touch(folder: str, name: str, *, private: bool) -> None:
     os.makedirs(folder, 0o700 if private else 0o777, exist_ok=True)
     with contextlib.suppress(FileExistsError):
-        os.close(os.open(os.path.join(folder, name), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666))
+        mode = 0o600 if private else 0o666
+        os.close(os.open(os.path.join(folder, name), os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))

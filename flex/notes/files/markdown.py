@@ -8,12 +8,13 @@ import re
 import stat
 from datetime import UTC, datetime
 
-from flex.base import limits
 from flex.base.encoding import NotUtf8, decode
 from flex.base.times import stated
 from flex.folders.parse.file_text import with_plain_line_ends
 from flex.notes.files import verbatim
 from flex.notes.files.note import KINDS, LISTS, TIERS, TIMES, WORDS, Note
+from flex.text import front_matter
+from flex.text.front_matter import yaml_string
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,14 +29,10 @@ _KNOWN = frozenset((*WORDS, *LISTS, *TIMES, "confidence", "id"))
 _MARKER = re.compile(r"(?m)^(?:<{7}|>{7}|\|{7})(?: .*)?$\n?|^={7}$\n?")
 _OUTER_MARKER = re.compile(r"(?m)^(?:<{7}|>{7}) ")
 _CONFLICT_AT_START = re.compile(r"<{7} .*\n---")
-_FRONT = re.compile(r"(?s)\s*---[ \t]*\n((?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\n|$)")
-_FIELD = re.compile(r"([^\W\d][\w-]*)[ \t]*:(?:[ \t]+(.*))?")
-_PLAIN = re.compile(r"\w[\w./@+-]*(?:[: ][\w./@+-]+)*")
-_NOT_A_STRING = re.compile(r"(?i)true|false|null|yes|no|on|off|[\d_.:+-]+(?:e[+-]?\d+)?|0[xo][\da-f]+")
 
 
 def read(path: str, id: str) -> Note:
-    """Never raises: a file that cannot be read is a note with a problem and no text."""
+    """Return the file's note. It never raises: a file that cannot be read is a note with a problem and no text."""
     try:
         state = os.lstat(path)
         if not stat.S_ISREG(state.st_mode):
@@ -60,25 +57,19 @@ def read(path: str, id: str) -> Note:
 
 def parse(text: str, id: str) -> Note:
     note = Note(id)
-    front = _FRONT.match(text)
-    body_start = front.end() if front else 0
-    if _OUTER_MARKER.search(text, 0, body_start) or (not front and _CONFLICT_AT_START.match(text)):
+    header, body = _split(text)
+    if _OUTER_MARKER.search("\n".join(header or [])) or (header is None and _CONFLICT_AT_START.match(text)):
         # The front matter cannot be read with them. Both sides stay, so that either is found until somebody chooses.
-        text = _MARKER.sub("", text)
+        header, body = _split(_MARKER.sub("", text))
         note.problem = "has merge markers"
-    elif _has_markers(text[body_start:], escaped=verbatim.ESCAPED in text[:body_start].split("\n")):
+    elif _has_markers(body, escaped=verbatim.ESCAPED in (header or [])):
         # They stay in the text, which may only be quoting them.
         note.problem = "has merge markers"
-    if front := _FRONT.match(text):
-        note.text = text[front.end() :].strip()
-        _read_front(note, front[1])
-    elif text.lstrip().startswith("---\n") and _FIELD.fullmatch((lines := text.strip().split("\n")[1:] or [""])[0]):
-        end = next((at for at, line in enumerate(lines) if not _is_known_field(line)), len(lines))
-        note.text = "\n".join(lines[end:]).strip()
-        _read_front(note, "\n".join(lines[:end]))
-        note.problem = note.problem or "has front matter without a closing ---"
+    note.text = body.strip()
+    if header is not None:
+        _read_header(note, header)
     else:
-        note.text = text.strip()
+        _read_unclosed_header(note)
     note.text = verbatim.from_file(note.other, note.text)
     note.other = [line for line in note.other if line not in (verbatim.ESCAPED, verbatim.FINAL_NEWLINE)]
     if not note.text and not note.forgotten:
@@ -87,17 +78,16 @@ def parse(text: str, id: str) -> Note:
 
 
 def render(note: Note) -> str:
-    stated = note.stated()
-    lines = [f"id: {_spell(note.id)}"]
+    fields = note.stated()
+    lines = ["---", f"id: {yaml_string(note.id)}"]
     for name in dict.fromkeys([*_ORDER, *TIMES, *LISTS, "confidence", *WORDS]):
-        if (value := stated.get(name)) is None:
-            continue
-        if name in LISTS:
-            lines.append(f"{name}: [{', '.join(map(_spell, value))}]")
-        else:
-            lines.append(f"{name}: {stamp(value) if name in TIMES else _spell(value) if name in WORDS else value}")
+        if name in fields:
+            lines.append(f"{name}: {_as_yaml(name, fields[name])}")
     flags, body = verbatim.to_file(note.text)
-    return "\n".join(["---", *lines, *flags, *note.other, "---", *filter(None, [body]), ""])
+    lines += [*flags, *note.other, "---"]
+    if body:
+        lines.append(body)
+    return "\n".join(lines) + "\n"
 
 
 def stamp(moment: float) -> str:
@@ -105,7 +95,7 @@ def stamp(moment: float) -> str:
 
 
 def moment_of(value: object) -> float | None:
-    """A time without a zone is UTC, so that every clone reads the same one. A note may expire in any year."""
+    """Parse a time of any year. One without a zone is UTC, so that every clone reads the same one."""
     return stated(str(value), years_ahead=7000) or None
 
 
@@ -116,77 +106,113 @@ def _has_markers(body: str, *, escaped: bool) -> bool:
     return bool(_OUTER_MARKER.search(body))
 
 
-def _is_known_field(line: str) -> bool:
-    field = _FIELD.fullmatch(line.rstrip())
-    return _ALIASES.get(field[1].lower(), field[1].lower()) in _KNOWN if field else line.startswith(("  ", "- "))
+def clean_tags(tags: list[str]) -> list[str]:
+    """Return each tag once, in lower case, without `#` and with single spaces."""
+    cleaned = [" ".join(tag.strip().lstrip("#").lower().split()) for tag in tags]
+    return list(dict.fromkeys(tag for tag in cleaned if tag))
 
 
-def _spell(value: str) -> str:
-    if _PLAIN.fullmatch(value) and not _NOT_A_STRING.fullmatch(value):
-        return value
-    escaped = value.replace("\\", "\\\\").replace('"', '\\"')
-    return '"' + "".join([char if char.isprintable() else f"\\U{ord(char):08x}" for char in escaped]) + '"'
+def _split(text: str) -> tuple[list[str] | None, str]:
+    """Return the lines of the YAML front matter, or None, and the rest."""
+    lines = text.lstrip().split("\n")
+    header = front_matter.find_header(lines)
+    if header is None or header.is_toml:
+        return None, text
+    return header.lines, "\n".join(lines[header.end :])
 
 
-def _read_front(note: Note, front: str) -> None:
-    """Field by field, so that a broken one costs only itself."""
-    for block in re.split(r"\n(?=[^\s-])", front.strip("\n")):
-        field = _FIELD.fullmatch(block.partition("\n")[0].strip())
-        name = _ALIASES.get(field[1].lower(), field[1].lower()) if field else ""
-        if field and name in _KNOWN:
+def _as_yaml(name: str, value: Any) -> str:
+    if name in LISTS:
+        return f"[{', '.join(map(yaml_string, value))}]"
+    if name in TIMES:
+        return stamp(value)
+    if name in WORDS:
+        return yaml_string(value)
+    return str(value)
+
+
+def _field_name(line: str) -> str | None:
+    """Return the key that the line begins with, under the name that `Note` has for it."""
+    field = front_matter.FIELD.fullmatch(line.rstrip())
+    if field is None:
+        return None
+    key = field[1].lower()
+    return _ALIASES.get(key, key)
+
+
+def _read_unclosed_header(note: Note) -> None:
+    """Without a closing fence, the front matter goes as far as the lines are fields that flex knows."""
+    opener, *lines = note.text.split("\n")
+    if opener != "---" or not lines or _field_name(lines[0]) is None:
+        return
+    end = 0
+    while end < len(lines) and (_field_name(lines[end]) in _KNOWN or lines[end].startswith(("  ", "- "))):
+        end += 1
+    note.text = "\n".join(lines[end:]).strip()
+    _read_header(note, lines[:end])
+    note.problem = note.problem or "has front matter without a closing ---"
+
+
+def _read_header(note: Note, lines: list[str]) -> None:
+    for entry in front_matter.split_entries("\n".join(lines)):
+        name = _field_name(entry.partition("\n")[0].strip())
+        if name and name in _KNOWN:
             try:
-                _set(note, name, _value(block.strip(), (field[2] or "").strip()))
+                _set(note, name, front_matter.entry_value(entry.strip()))
             except ValueError:
                 note.problem = note.problem or f"has front matter whose `{name}` cannot be read"
-        elif field or block.startswith("#"):
-            note.other.append(block.rstrip())
-        elif block.strip():
+        elif name or entry.startswith("#"):
+            note.other.append(entry.rstrip())
+        elif entry.strip():
             # It may be the note itself, typed above the closing line.
-            note.text = f"{block.strip()}\n{note.text}".strip()
+            note.text = f"{entry.strip()}\n{note.text}".strip()
             note.problem = note.problem or "has front matter that is not YAML"
 
 
-def _value(block: str, rest: str) -> Any:
-    """What flex writes is read here: a YAML library takes fifty times as long."""
-    if "\n" not in block:
-        if not rest or _PLAIN.fullmatch(rest):
-            return "" if rest == "null" else rest
-        if rest[0] + rest[-1] == "[]":
-            items = [item.strip() for item in rest[1:-1].split(",") if item.strip()]
-            if all(map(_PLAIN.fullmatch, items)):
-                return items
-    loaded = limits.load_yaml(block.expandtabs(2))
-    if not isinstance(loaded, dict):
-        raise ValueError
-    return next(iter(loaded.values()))
-
-
 def _set(note: Note, name: str, value: Any) -> None:
+    """Raise ValueError if the value does not fit the field."""
     if value in ("", "~", None) or name == "id":
         return
-    items = value if isinstance(value, list) else [value]
-    if not all(isinstance(item, str) for item in items) or (name not in LISTS and not isinstance(value, str)):
-        raise ValueError
-    items = [item.encode(errors="replace").decode() for item in items]
     if name in LISTS:
-        items = [item.strip() for item in (items if isinstance(value, list) else items[0].split(",")) if item.strip()]
-        items = clean_tags(items) if name == "tags" else items
-        setattr(note, name, items if name == "digests" else list(dict.fromkeys([*getattr(note, name), *items])))
-    elif name in TIMES:
-        if (moment := moment_of(value)) is None:
+        _add_items(note, name, value)
+        return
+    text = _as_text(value)
+    if name in TIMES:
+        moment = moment_of(text)
+        if moment is None:
             raise ValueError
         setattr(note, name, moment)
     elif name == "confidence":
-        if not math.isfinite(number := float(value)):
+        number = float(text)
+        if not math.isfinite(number):
             raise ValueError
         note.confidence = min(1.0, max(0.0, number))
     elif name in ("kind", "tier"):
-        if value.lower() not in (KINDS if name == "kind" else TIERS):
+        allowed = KINDS if name == "kind" else TIERS
+        if text.lower() not in allowed:
             raise ValueError
-        setattr(note, name, value.lower())
+        setattr(note, name, text.lower())
+    elif name == "domain":
+        note.domain = text.lower()
     else:
-        setattr(note, name, items[0].lower() if name == "domain" else items[0])
+        setattr(note, name, text)
 
 
-def clean_tags(tags: list[str]) -> list[str]:
-    return list(dict.fromkeys(filter(None, [" ".join(tag.strip().lstrip("#").lower().split()) for tag in tags])))
+def _add_items(note: Note, name: str, value: Any) -> None:
+    """The value is a list, or a text with commas."""
+    given = value if isinstance(value, list) else _as_text(value).split(",")
+    items = [_as_text(item).strip() for item in given]
+    items = [item for item in items if item]
+    if name == "digests":
+        # They pair up with the paths, so equal ones all stay.
+        note.digests = items
+        return
+    if name == "tags":
+        items = clean_tags(items)
+    setattr(note, name, list(dict.fromkeys([*getattr(note, name), *items])))
+
+
+def _as_text(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError
+    return value.encode(errors="replace").decode()

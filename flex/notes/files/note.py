@@ -55,6 +55,6 @@ class Note:
         vars(self).update(fields)
 
     def stated(self) -> dict[str, Any]:
-        """The fields that are set, without the id and the text."""
+        """Return the fields that are set, without the id and the text."""
         apart = ("id", "text")
         return {name: value for name, value in vars(self).items() if name not in apart and value not in ("", None, [])}

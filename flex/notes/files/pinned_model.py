@@ -12,7 +12,7 @@ FILE = os.path.join(".flex", "config.toml")
 
 
 def pinned_model(tree: str | None) -> str | None:
-    """Only a built-in one: a folder named by a stranger's repository would be a program to run."""
+    """Return the pinned model's name. It must be built in: a folder that a stranger names would be a program to run."""
     if tree is None or not os.path.isfile(path := os.path.join(tree, FILE)):
         return None
     hint = f'write model = "NAME" under [notes], with one of: {", ".join(PINNED)}'

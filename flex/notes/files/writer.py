@@ -15,20 +15,20 @@ from flex.base.atomic import replacing
 from flex.base.errors import FlexError
 from flex.base.locks import Lock
 from flex.cell import chunks, store
-from flex.cell.caches import drop_caches
+from flex.cell.scrubbing import drop_copies
 from flex.notes import stored, trust
 from flex.notes.files import forgotten, markdown
+from flex.notes.files.cleaning import cleaned
 from flex.notes.files.note import Note
-from flex.notes.index.reading import cleaned
 from flex.notes.places import SESSIONS
 from flex.notes.stored import Stored
-from flex.notes.visible import VisibleNotes, quoted
+from flex.notes.visible import VisibleNotes
 
 LOCK_SECONDS = 30
 
 
 def now() -> float:
-    """Files keep milliseconds. Rounded up, a new note would lie in the future."""
+    """Return the time in whole milliseconds, as files keep it. Rounded up, a new note would lie in the future."""
     return int(time.time() * 1000) / 1000
 
 
@@ -38,7 +38,7 @@ def new_note(text: str) -> Note:
 
 @contextlib.contextmanager
 def one_writer(visible: VisibleNotes) -> Iterator[None]:
-    """Two agents that remember the same thing at once must not both add it. A sandbox goes without the lock."""
+    """Hold the notes' lock, so that two agents cannot both add one fact. A sandbox goes without it."""
     lock = Lock(visible.home, "notes", wait=LOCK_SECONDS)
     with contextlib.suppress(FlexError, OSError):
         lock.acquire()
@@ -50,21 +50,23 @@ def one_writer(visible: VisibleNotes) -> Iterator[None]:
 
 
 def create(visible: VisibleNotes, note: Note, scope: str, *, own: bool = True) -> str:
-    """Gives the new file's path. `own` is false for text that may have come with a clone."""
-    home, project, name = visible.home, visible.places.project, f"{note.id}.md"
+    """Write a new note and return its path. `own` is false for text that may have come with a clone."""
+    project = visible.places.project
+    name = f"{note.id}.md"
     if scope == "project":
         return _write(visible, os.path.join(project_folder(visible), name), note, own=own)
     if scope == "session":
         note.session, note.project = visible.session, visible.places.root or ""
     try:
-        return _write(
-            visible, os.path.join(home.make("notes", *[SESSIONS] * (scope == "session")), name), note, own=own
-        )
+        folder = visible.home.make("notes", SESSIONS) if scope == "session" else visible.home.make("notes")
+        return _write(visible, os.path.join(folder, name), note, own=own)
     except FlexError as error:
         if scope == "user" or project is None:
             hint = "in a sandbox, use --scope project; else make that folder writable"
             raise FlexError(f"{error.message}; the note was not kept", hint=hint) from error
-    if os.path.islink(folder := os.path.join(project, SESSIONS)):
+    # In a sandbox only the repository can be written, so a session's note goes there, hidden from git.
+    folder = os.path.join(project, SESSIONS)
+    if os.path.islink(folder):
         raise FlexError(f"{folder} is a link; the note was not kept", hint="remove that link")
     replace_file(os.path.join(folder, ".gitignore"), "*\n", 0o666)
     return _write(visible, os.path.join(folder, name), note, own=own)
@@ -93,7 +95,7 @@ def check_allowed(visible: VisibleNotes, scope: str) -> None:
 
 
 def read_whole(note: Stored) -> Note:
-    """From the file, which may hold front matter of the user's own."""
+    """Read the note from its file, which may hold front matter of the user's own."""
     current = markdown.read(note.file, note.id)
     if current.problem:
         raise FlexError(f"{note.file} {current.problem}; it was left alone", hint="mend that file by hand first")
@@ -119,14 +121,7 @@ def forget(visible: VisibleNotes, notes: list[Stored], *, for_good: bool = True)
     for note in notes:
         if for_good and note.text:
             forgotten.record(visible, note)
-        older = stored.select(visible, f"id IN ({', '.join(map(quoted, note.replaces))}) AND f = {note.f}")
-        if kept := [each.id for each in older if each.id not in gone]:
-            # Two branches that both forget it write the same file, which git merges.
-            id = str(uuid.uuid5(uuid.NAMESPACE_URL, f"flex:forgotten:{note.id}"))
-            marker = Note(
-                id, kind="", replaces=kept, created=note.created, forgotten=note.created, session=note.session
-            )
-            _write(visible, os.path.join(visible.folders[note.f][0], f"{id}.md"), marker, own=False)
+        _keep_replaced(visible, note, gone)
         markers = stored.select(visible, f"{stored.linking('replaces', [note.id])} AND f = {note.f} AND n IS NULL")
         spent = [each for each in markers if each.forgotten and gone.issuperset(each.replaces)]
         for each in (note, *spent):
@@ -134,6 +129,18 @@ def forget(visible: VisibleNotes, notes: list[Stored], *, for_good: bool = True)
     visible.catch_up()
     if gone:
         _scrub(visible, gone)
+
+
+def _keep_replaced(visible: VisibleNotes, note: Stored, gone: set[str]) -> None:
+    """Leave a file without text in the note's place, or the notes that it replaced would be current again."""
+    older = stored.select(visible, f"{stored.with_ids(note.replaces)} AND f = {note.f}")
+    replaced = [each.id for each in older if each.id not in gone]
+    if not replaced:
+        return
+    # Two branches that both forget it write the same file, which git merges.
+    id = str(uuid.uuid5(uuid.NAMESPACE_URL, f"flex:forgotten:{note.id}"))
+    marker = Note(id, kind="", replaces=replaced, created=note.created, forgotten=note.created, session=note.session)
+    _write(visible, os.path.join(visible.folders[note.f][0], f"{id}.md"), marker, own=False)
 
 
 def delete(path: str) -> None:
@@ -161,7 +168,8 @@ def replace_file(path: str, text: str, mode: int) -> None:
 
 
 def _write(visible: VisibleNotes, path: str, note: Note, *, own: bool) -> str:
-    cleaned(note).other = list(map(chunks.clean, note.other))
+    cleaned(note)
+    note.other = [chunks.clean(line) for line in note.other]
     if own and _is_in_project(visible, path):
         note.seal = trust.seal(trust.key(visible.home, make=True), visible.places.root, note)
     elif own:
@@ -171,7 +179,8 @@ def _write(visible: VisibleNotes, path: str, note: Note, *, own: bool) -> str:
 
 
 def _save(visible: VisibleNotes, path: str, note: Note) -> None:
-    replace_file(path, markdown.render(note), 0o666 if _is_in_project(visible, path) and not note.session else 0o600)
+    is_shared = _is_in_project(visible, path) and not note.session
+    replace_file(path, markdown.render(note), 0o666 if is_shared else 0o600)
 
 
 def _is_in_project(visible: VisibleNotes, path: str) -> bool:
@@ -179,7 +188,7 @@ def _is_in_project(visible: VisibleNotes, path: str) -> bool:
 
 
 def _scrub(visible: VisibleNotes, ids: set[str]) -> None:
-    """Deleted words stay in the full-text index until it is merged, and in the log until that is emptied."""
+    """Erase deleted words, which stay in the full-text index until it is merged, and in the log and any backups."""
 
     def merge(db: apsw.Connection) -> None:
         db.pragma("secure_delete", True)
@@ -187,6 +196,6 @@ def _scrub(visible: VisibleNotes, ids: set[str]) -> None:
         db.execute("INSERT INTO chunks_fts (chunks_fts) VALUES ('optimize')")
 
     if visible.index.try_write(merge):
-        drop_caches(visible.home, visible.index.cell)
         with store.writing(visible.home, visible.index.cell) as db:
+            drop_copies(visible.home, visible.index.cell)
             store.shrink_log(db)

@@ -19,18 +19,26 @@ if TYPE_CHECKING:
     from flex.cell.cell import Cell
 
 
+class Folders(dict[str, str]):
+    """Notes folders, each with its scope. Given to a refresh as `only`, they are all that it reads."""
+
+
 def signature(files: dict[str, folder.State]) -> str:
     # Version 2 gives equal values equal bytes, whichever objects they share.
     return f"{len(files)}:{zlib.crc32(marshal.dumps(files, 2))}"
 
 
-def known_folders(home: Home, db: apsw.Connection) -> dict[str, str]:
-    """With their scopes: those that were read before, and those that can be seen from here."""
-    known = {os.fsdecode(path): scope for path, scope in db.execute("SELECT path, scope FROM _raw_folders")}
+def known_folders(home: Home, db: apsw.Connection) -> Folders:
+    """Return the folders that were read before, and those that can be seen from here."""
+    known = Folders()
+    for path, scope in db.execute("SELECT path, scope FROM _raw_folders"):
+        known[os.fsdecode(path)] = scope
     try:
-        return known | Places(home, os.getcwd()).folders()
+        cwd = os.getcwd()
     except FileNotFoundError:
         return known
+    known.update(Places(home, cwd).folders())
+    return known
 
 
 def is_read(db: apsw.Connection, path: str, files: dict[str, folder.State]) -> bool:
@@ -39,7 +47,7 @@ def is_read(db: apsw.Connection, path: str, files: dict[str, folder.State]) -> b
 
 
 def differences(db: apsw.Connection, path: str, files: dict[str, folder.State]) -> list[str]:
-    """The names of the files that are gone, then of those that are new or changed, newest first."""
+    """Return the names of the files that are gone, then of those that are new or changed, newest first."""
     select = "SELECT name, state FROM _raw_notes JOIN _raw_folders USING (f) WHERE path = ?"
     read = {os.fsdecode(name): state for name, state in db.execute(select, (os.fsencode(path),))}
     changed = [name for name, state in files.items() if read.get(name) != str(state)]
@@ -47,16 +55,24 @@ def differences(db: apsw.Connection, path: str, files: dict[str, folder.State]) 
 
 
 def scan(path: str) -> dict[str, folder.State]:
-    """A folder that cannot be listed counts as empty, so that it holds up no other."""
+    """List a folder's notes. One that cannot be listed counts as empty, so that it holds up no other."""
     try:
         return folder.scan(path)
     except OSError:
         return {}
 
 
+def count_unread(db: apsw.Connection, folders: Folders) -> int:
+    count = 0
+    for path in folders:
+        files = scan(path)
+        if not is_read(db, path, files):
+            count += len(differences(db, path, files))
+    return count
+
+
 def files_behind(home: Home, cell: Cell, db: apsw.Connection) -> int:
-    scanned = {path: scan(path) for path in known_folders(home, db)}
-    return sum(len(differences(db, path, files)) for path, files in scanned.items() if not is_read(db, path, files))
+    return count_unread(db, known_folders(home, db))
 
 
 def watched(home: Home, cell: Cell) -> dict[str, bool]:

@@ -1,8 +1,7 @@
-"""The notes cell, caught up with some folders. Where it cannot be written, a copy in memory stands in for it."""
+"""Opens the notes cell for one caller. Where it cannot be written, as in a sandbox, a copy in memory stands in."""
 
 from __future__ import annotations
 
-import os
 import time
 
 import apsw
@@ -12,8 +11,7 @@ from flex.cell import registry, schema, store
 from flex.cell.cell import Cell
 from flex.notes.files import folder
 from flex.notes.index import changes
-from flex.notes.index.ambient import DESCRIPTION, unborn_cell
-from flex.notes.kind import NOTES, indexes_notes
+from flex.notes.kind import DESCRIPTION, NOTES, indexes_notes, unborn_cell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,37 +29,54 @@ def find_cell(home: Home) -> Cell | None:
 
 
 class Index:
-    def __init__(self, home: Home, folders: dict[str, str], seconds: float | None = None) -> None:
+    """The cell, caught up with the caller's folders within about `seconds`. Read it through `db`.
+
+    The engine refreshes, migrates and repairs it as it does any cell. Each is imported only when it is needed, since
+    the prompt hook comes through here.
+    """
+
+    def __init__(self, home: Home, folders: changes.Folders, seconds: float | None = None) -> None:
         self.home = home
         self.notices: list[str] = []
+        self.on_disk = False
+        """False if `db` is a copy in memory."""
         self._wait = WAIT_SECONDS if seconds is None else seconds / 2
         self._deadline = None if seconds is None else time.monotonic() + seconds
-        self.on_disk = False
-        self.cell = find_cell(home) or (self._create() if folders else None) or unborn_cell()
+        cell = find_cell(home)
+        if cell is None and folders:
+            cell = _create_cell(home)
+        self.cell = cell or unborn_cell()
         self.db = self._open()
         try:
             self.catch_up(folders)
-        except store.STORAGE_ERRORS as error:
-            self._start_over(damaged=isinstance(store.explain(error, self.cell.path), store.DamagedError))
+        except (store.DamagedError, *store.STORAGE_ERRORS):
+            self.db.close(force=True)
+            if not self._repair():
+                self.cell = unborn_cell()
+            self.db = self._open()
             self.catch_up(folders)
 
-    def catch_up(self, folders: dict[str, str]) -> None:
+    def catch_up(self, folders: changes.Folders) -> None:
+        """Read the files in these folders that have changed."""
+        behind = changes.Folders()
         for path, scope in folders.items():
             try:
                 files = folder.scan(path)
             except OSError as error:
                 self.notices.append(f"the notes in {path} cannot be read: {error.strerror}")
                 files = {}
-            if changes.is_read(self.db, path, files):
-                continue
-            from flex.notes.index.reading import read_folder
-
-            names = changes.differences(self.db, path, files)
-            if left := read_folder(self._write, path, scope, files, names, self._deadline):
-                self.notices.append(f"{left:,} notes are not read yet; `flex notes reindex` catches up")
+            if not changes.is_read(self.db, path, files):
+                behind[path] = scope
+        if not behind:
+            return
+        is_complete = self._refresh(behind) if self.on_disk else None
+        if is_complete is None:
+            is_complete = self._read_into_memory(behind)
+        if not is_complete and (left := changes.count_unread(self.db, behind)):
+            self.notices.append(f"{left:,} notes are not read yet; `flex notes reindex` catches up")
 
     def try_write(self, work: Callable[[apsw.Connection], None], *, wait: float | None = None) -> bool:
-        """False if the cell's file cannot be written now."""
+        """Do the work in one transaction on the cell's file. Return False if that cannot be written now."""
         if not self.on_disk:
             return False
         try:
@@ -73,63 +88,80 @@ class Index:
             return False
         return True
 
-    def _write(self, work: Callable[[apsw.Connection], None]) -> None:
-        def stamped(db: apsw.Connection) -> None:
-            work(db)
-            store.note_refresh(db)
+    def _open(self) -> apsw.Connection:
+        self.on_disk = False
+        if self.cell.uuid != NOTES:
+            try:
+                db = self._open_file()
+            except FlexError:
+                pass
+            else:
+                self.on_disk = True
+                return db
+        db = apsw.Connection(":memory:")
+        schema.create(db, NOTES)
+        return db
 
-        if self.try_write(stamped):
-            return
+    def _open_file(self) -> apsw.Connection:
+        try:
+            try:
+                return store.open_reader(self.cell.path)
+            except store.OutdatedError:
+                # A refresh migrates the cell first.
+                self._refresh(changes.Folders())
+        except store.DamagedError:
+            self._repair()
+        return store.open_reader(self.cell.path)
+
+    def _refresh(self, folders: changes.Folders) -> bool | None:
+        """Return whether all was read in time, or None if the cell's file cannot be written now."""
+        from flex.cell.refresh import refresh
+
+        seconds = None if self._deadline is None else max(0.0, self._deadline - time.monotonic())
+        try:
+            done = refresh(self.home, self.cell, seconds=seconds, only=folders)
+        except store.DamagedError:
+            raise
+        except (FlexError, OSError):
+            return None
+        if not (done.complete or done.added):
+            # Another process is refreshing it.
+            return None
+        return done.complete
+
+    def _repair(self) -> bool:
+        """Tell whether the cell was damaged and has been made anew."""
+        from flex.cell.repair import repair
+
+        try:
+            return repair(self.home, self.cell).problem is not None
+        except (FlexError, OSError):
+            return False
+
+    def _read_into_memory(self, folders: changes.Folders) -> bool:
+        """Tell whether all was read in time."""
+        from flex.notes.index.reading import read_folders
+
         if self.on_disk:
             copy = apsw.Connection(":memory:")
             with copy.backup("main", self.db, "main") as backup:
                 backup.step()
             self.db.close()
-            self.db, self.on_disk = copy, False
-        with self.db:
-            work(self.db)
+            self.db = copy
+            self.on_disk = False
+        return read_folders(self.db, lambda: self.db, folders, self._deadline).complete
 
-    def _create(self) -> Cell | None:
-        others = registry.list_cells(self.home)
-        try:
-            name = SPARE_NAME if any(cell.name == NOTES and cell.kind != NOTES for cell in others) else NOTES
-            cell = registry.create_cell(self.home, name, NOTES, NOTES)
-            # Whoever has turned vectors off everywhere wants no model downloaded for this cell either.
-            cell.description, cell.embed = DESCRIPTION, not others or any(other.embed for other in others)
-            registry.update_cell(self.home, cell)
-        except (FlexError, OSError):
-            return None
-        return cell
 
-    def _open(self) -> apsw.Connection:
-        if self.cell.uuid != NOTES:
-            for last_try in (False, True):
-                try:
-                    db = store.open_reader(self.cell.path)
-                    self.on_disk = True
-                    return db
-                except (store.DamagedError, store.OutdatedError):
-                    if last_try or not self._empty_the_file():
-                        break
-                except FlexError:
-                    break
-        db = apsw.Connection(":memory:")
-        schema.create(db, NOTES)
-        self.on_disk = False
-        return db
-
-    def _start_over(self, *, damaged: bool) -> None:
-        self.db.close(force=True)
-        if not (damaged and self._empty_the_file()):
-            self.cell = unborn_cell()
-        self.db = self._open()
-
-    def _empty_the_file(self) -> bool:
-        """The cell holds nothing that the files do not, so a damaged one is simply made again."""
-        try:
-            with store.write_lock(self.home, self.cell, self._wait):
-                store.remove_file(self.cell.path)
-                store.create_file(self.cell.path, self.cell)
-        except (FlexError, OSError):
-            return False
-        return os.path.exists(self.cell.path)
+def _create_cell(home: Home) -> Cell | None:
+    """Return None if the data folder cannot be written."""
+    others = registry.list_cells(home)
+    name_is_taken = any(cell.name == NOTES and cell.kind != NOTES for cell in others)
+    try:
+        cell = registry.create_cell(home, SPARE_NAME if name_is_taken else NOTES, NOTES, NOTES)
+        cell.description = DESCRIPTION
+        # Whoever has turned vectors off everywhere wants no model downloaded for this cell either.
+        cell.embed = not others or any(other.embed for other in others)
+        registry.update_cell(home, cell)
+    except (FlexError, OSError):
+        return None
+    return cell

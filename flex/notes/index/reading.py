@@ -7,21 +7,21 @@ import os
 import time
 
 from flex.cell import chunks
+from flex.cell.refresh import Refreshed
 from flex.notes.files import markdown
+from flex.notes.files.cleaning import cleaned, without_secrets  # noqa: F401
 from flex.notes.files.folder import State, id_of
-from flex.notes.files.note import LISTS, Note
+from flex.notes.files.note import Note
 from flex.notes.index import changes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from contextlib import AbstractContextManager
 
     import apsw
 
-    from flex.cell.refresh import Refreshed, Run
-
-    Write = Callable[[Callable[[apsw.Connection], None]], None]
-    """Runs a function in one transaction."""
+    from flex.cell.refresh import Run
 
 BATCH = 500
 _REPLACED = """UPDATE _raw_notes AS old SET replaced = (
@@ -35,50 +35,35 @@ _REPLACED = """UPDATE _raw_notes AS old SET replaced = (
 
 
 def read(run: Run) -> Refreshed:
-    from flex.cell.refresh import Refreshed
+    folders = run.only if isinstance(run.only, changes.Folders) else changes.known_folders(run.home, run.db)
+    return read_folders(run.db, run.commit, folders, run.deadline)
 
-    def write(work: Callable[[apsw.Connection], None]) -> None:
-        with run.commit():
-            work(run.db)
 
-    added = left = 0
-    for path, scope in changes.known_folders(run.home, run.db).items():
+def read_folders(
+    db: apsw.Connection,
+    transaction: Callable[[], AbstractContextManager[object]],
+    folders: changes.Folders,
+    deadline: float | None,
+) -> Refreshed:
+    """Read the changed files, newest first. Each folder gets one batch even after the deadline."""
+    added = 0
+    complete = True
+    for path, scope in folders.items():
         files = changes.scan(path)
-        if not changes.is_read(run.db, path, files) or not os.path.isdir(path):
-            names = changes.differences(run.db, path, files)
-            left += read_folder(write, path, scope, files, names, run.deadline)
-            added += len(files.keys() & names)
-    return Refreshed(added - min(added, left), complete=not left)
-
-
-def read_folder(
-    write: Write, path: str, scope: str, files: dict[str, State], names: list[str], deadline: float | None
-) -> int:
-    """Reads those of the files that are named. Gives how many were left for lack of time."""
-    for start in range(0, len(names) or 1, BATCH):
-        if start and deadline is not None and time.monotonic() > deadline:
-            return len(names) - start
-        batch = {name: _load(path, name) if name in files else None for name in names[start : start + BATCH]}
-        signature = changes.signature(files) if start + BATCH >= len(names) else None
-        write(lambda db: _store(db, path, scope, files, batch, signature))  # noqa: B023
-    return 0
-
-
-def without_secrets(text: str) -> str:
-    """Return a note's text as it may be stored. One without secrets is unchanged, even if it holds a NUL."""
-    clean = chunks.clean(text)
-    return text if clean == text.replace("\0", "\ufffd") else clean
-
-
-def cleaned(note: Note) -> Note:
-    """The note without secrets, in any field."""
-    note.text = without_secrets(note.text)
-    for name in ("domain", "source", "origin", "agent"):
-        setattr(note, name, getattr(note, name) and chunks.clean(getattr(note, name)))
-    for name in LISTS:
-        if name in ("tags", "paths", "shared_with"):
-            setattr(note, name, list(map(chunks.clean, getattr(note, name))))
-    return note
+        if changes.is_read(db, path, files) and os.path.isdir(path):
+            continue
+        names = changes.differences(db, path, files)
+        # A folder without changed files still needs its signature stored.
+        for start in range(0, len(names) or 1, BATCH):
+            if start and deadline is not None and time.monotonic() > deadline:
+                complete = False
+                break
+            batch = {name: _load(path, name) if name in files else None for name in names[start : start + BATCH]}
+            is_last = start + BATCH >= len(names)
+            with transaction():
+                _store(db, path, scope, files, batch, changes.signature(files) if is_last else None)
+            added += len(files.keys() & batch.keys())
+    return Refreshed(added, complete)
 
 
 def _load(path: str, name: str) -> Note:
@@ -95,6 +80,7 @@ def _store(
     batch: dict[str, Note | None],
     signature: str | None,
 ) -> None:
+    """Replace the rows of the batch's files. None stands for a file that is gone."""
     db.pragma("secure_delete", True)
     f = db.execute(
         """INSERT INTO _raw_folders (path, scope, shown, signature) VALUES (?1, ?2, ?3, ?4)
@@ -102,22 +88,30 @@ def _store(
         (os.fsencode(path), scope, os.fsencode(path).decode(errors="replace"), signature),
     ).get
     for name, note in batch.items():
-        where = "id = ? AND f = ? AND name = ?"
-        r, n = db.execute(f"SELECT r, n FROM _raw_notes WHERE {where}", (id_of(name), f, os.fsencode(name))).get or (
-            0,
-            0,
-        )
-        db.execute("DELETE FROM _raw_notes WHERE r = ?1; DELETE FROM _edges_notes WHERE r = ?1", (r, r))
-        # A checkout touches files that it does not change. Their vectors stay.
-        if n and not (note and db.execute("SELECT content = ? FROM _raw_chunks WHERE n = ?", (note.text, n)).get):
-            chunks.remove(db, [n])
-            db.execute("DELETE FROM _enrich_pinned WHERE n = ?", (n,))
-            n = None
+        kept_chunk = _remove(db, f, name, note.text if note else None)
         if note:
-            _insert(db, f, name, files[name], note, n or None)
+            _insert(db, f, name, files[name], note, kept_chunk)
     db.execute(_REPLACED, (f,))
     if signature and not os.path.isdir(path):
         db.execute("DELETE FROM _raw_folders WHERE f = ?", (f,))
+
+
+def _remove(db: apsw.Connection, f: int, name: str, new_text: str | None) -> int | None:
+    """Delete a file's rows. If its text is unchanged, keep its chunk and return that number."""
+    select = "SELECT r, n FROM _raw_notes WHERE id = ? AND f = ? AND name = ?"
+    found = db.execute(select, (id_of(name), f, os.fsencode(name))).get
+    if found is None:
+        return None
+    r, n = found
+    db.execute("DELETE FROM _raw_notes WHERE r = :r; DELETE FROM _edges_notes WHERE r = :r", {"r": r})
+    if n is None:
+        return None
+    # A checkout touches files that it does not change. Their vectors stay.
+    if db.execute("SELECT content = ? FROM _raw_chunks WHERE n = ?", (new_text, n)).get:
+        return int(n)
+    chunks.remove(db, [n])
+    db.execute("DELETE FROM _enrich_pinned WHERE n = ?", (n,))
+    return None
 
 
 def _insert(db: apsw.Connection, f: int, name: str, state: State, note: Note, n: int | None) -> None:

@@ -12,9 +12,9 @@ from flex.cell import chunks, projects
 from flex.notes import listing
 from flex.notes.compare import marks, repeats
 from flex.notes.files import folder, markdown, writer
+from flex.notes.files.cleaning import without_secrets
 from flex.notes.files.forgotten import Forgotten
 from flex.notes.files.note import Note
-from flex.notes.index.reading import without_secrets
 from flex.notes.remember import USUAL_KIND, united
 from flex.notes.stored import Stored
 from flex.notes.upkeep import memplex
