@@ -3,6 +3,7 @@
 import importlib
 import keyword
 import os
+from collections.abc import Collection
 from typing import Annotated, Any
 
 import typer
@@ -17,12 +18,14 @@ HELP = ["-h", "--help"]
 
 
 def run(arguments: list[str]) -> int:
-    flags = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    flags = arguments
+    if "--" in arguments:
+        flags = arguments[: arguments.index("--")]
     return guarded(lambda: _call(arguments), as_json="--json" in flags)
 
 
-def build(only: str | None = None) -> TyperGroup:
-    """The root command. Given the name of a command, no other command's module is imported."""
+def build(load: Collection[str] = commands.NAMES) -> TyperGroup:
+    """Return the root command. Only the commands in `load` are imported; the others can be listed, but not run."""
     app = typer.Typer(
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -32,9 +35,12 @@ def build(only: str | None = None) -> TyperGroup:
         epilog="`flex COMMAND --help` says more. Every command takes --json.",
     )
     app.callback()(_root)
-    for panel, names in commands.PANELS.items():
-        for name in (name for name in names if name == only or only not in commands.NAMES):
-            command = importlib.import_module(f"{commands.__name__}.{name}{'_' * keyword.iskeyword(name)}").command
+    for panel, summaries in commands.PANELS.items():
+        for name, summary in summaries.items():
+            if name not in load:
+                app.command(name, help=summary, rich_help_panel=panel)(_not_loaded)
+                continue
+            command = _import_command(name)
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name, rich_help_panel=panel)
             else:
@@ -42,14 +48,31 @@ def build(only: str | None = None) -> TyperGroup:
     root = typer.main.get_command(app)
     assert isinstance(root, TyperGroup)
     # typer would list commands with sub-commands last.
-    root.commands = {name: root.commands[name] for name in commands.NAMES if name in root.commands}
+    root.commands = {name: root.commands[name] for name in commands.NAMES}
     root.params = [param for param in root.params if not (param.name or "").endswith("_completion")]
     _show_flags_bare(root)
     return root
 
 
+def _import_command(name: str) -> Any:
+    module = f"{name}_" if keyword.iskeyword(name) else name
+    return importlib.import_module(f"{commands.__name__}.{module}").command
+
+
+def _not_loaded() -> None:
+    raise AssertionError("a command was run that had only been listed")
+
+
+def _command_named(arguments: list[str]) -> str:
+    """Return the word in the command's place, on the command line or on the line that a shell is completing."""
+    if commands.COMPLETING in os.environ:
+        line = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS", "")
+        arguments = [word.strip("'\"") for word in line.split()[1:]]
+    return next((word for word in arguments if not word.startswith("-")), "")
+
+
 def _show_flags_bare(command: Any) -> None:
-    """Or help shows <bool> after each, as if it took a value."""
+    """Keep help from showing <bool> after each flag, as if it took a value."""
     for param in command.get_params(typer.Context(command, help_option_names=HELP)):
         if isinstance(param, TyperOption) and param.is_flag:
             param.metavar = ""
@@ -58,8 +81,8 @@ def _show_flags_bare(command: Any) -> None:
 
 
 def _call(arguments: list[str]) -> int:
-    name = arguments[0] if arguments else None
-    root = build(name)
+    name = _command_named(arguments)
+    root = build([name])
     if name in commands.TAKE_PROSE:
         flags = [flag for param in root.commands[name].params for flag in param.opts]
         arguments = _with_prose_marked(arguments, flags)
@@ -75,7 +98,12 @@ def _call(arguments: list[str]) -> int:
             # A bare `flex` or `flex hook`, which has printed its help.
             return error.exit_code
         context = getattr(error, "ctx", None)
-        called = context.command_path if context else f"flex {name}" if name in commands.NAMES else "flex"
+        if context:
+            called = context.command_path
+        elif name in commands.NAMES:
+            called = f"flex {name}"
+        else:
+            called = "flex"
         # The prefix is that of typer's validator, and says nothing.
         raise UsageError(message.replace(": Value error, ", ": "), hint=wrong_turns.hint(called, message)) from error
     return code if isinstance(code, int) else 0
@@ -89,12 +117,13 @@ class _Prose(str):
 
 
 def _with_prose_marked(arguments: list[str], flags: list[str]) -> list[str]:
-    return [
-        _Prose(f" {each}")
-        if each.startswith("-") and len(each.split()) > 1 and each.partition("=")[0] not in flags
-        else each
-        for each in arguments
-    ]
+    marked = []
+    for argument in arguments:
+        is_sentence = len(argument.split()) > 1 and argument.partition("=")[0] not in flags
+        if is_sentence and argument.startswith("-"):
+            argument = _Prose(f" {argument}")
+        marked.append(argument)
+    return marked
 
 
 def _show_version(asked: bool) -> None:

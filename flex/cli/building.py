@@ -1,4 +1,4 @@
-"""Builds a cell while the user watches: the step that `install`, `init` and `sync` share."""
+"""What the user sees while cells are built or repaired, and afterwards."""
 
 import sys
 import time
@@ -10,9 +10,11 @@ from flex.base import phrases
 from flex.base.home import Home
 from flex.cell import kinds
 from flex.cell.cell import Cell
-from flex.cell.refresh import refresh
-from flex.cell.report import report
+from flex.cell.recovery import Recovery
+from flex.cell.repair import Repaired
+from flex.cell.scrubbing import owes_scrub
 from flex.cli.output import note
+from flex.vectors.build import build as build_cell
 
 PLAIN_PROGRESS_SECONDS = 5
 FAILURES_NAMED = 5
@@ -28,46 +30,13 @@ def build(
     vector_seconds: float | None = None,
     when_large: Callable[[], object] = lambda: None,
 ) -> dict[str, Any]:
-    """Text first, then vectors. A missing model is part of the result, since the text is searchable without it.
+    """Bring the cell up to date behind a progress bar. `when_large` is called after each commit of a long read."""
 
-    `when_large` is called after each commit of a long read.
-    """
-    with progress_bar(f"Reading {cell.name}") as show:
+    def on_commit(total_bytes: int) -> None:
+        if total_bytes >= LARGE_BYTES:
+            when_large()
 
-        def on_commit(done: int, total: int) -> None:
-            if total >= LARGE_BYTES:
-                when_large()
-            show(done, total)
-
-        added = refresh(home, cell, progress=on_commit, retry_failed=True).added
-    pending, problem = None, None
-    if embed and cell.embed:
-        from flex.vectors.backlog import drain
-        from flex.vectors.models import ModelError
-        from flex.vectors.status import vector_status
-
-        try:
-            with progress_bar(f"Embedding {cell.name}") as progress:
-                pending = drain(home, cell, seconds=vector_seconds, progress=progress)
-        except ModelError as error:
-            pending, problem = vector_status(home, cell).pending, f"{error.message}; {error.hint}"
-    facts = report(home, cell)
-    return {
-        "cell": cell.name,
-        "path": cell.path,
-        "kind": cell.kind,
-        "added": added,
-        "chunks": facts.chunks,
-        "sources": facts.sources,
-        "problem": facts.problem,
-        "skipped_lines": facts.reading.skipped_lines,
-        "failed_files": facts.reading.failed,
-        "files_without_messages": facts.reading.silent,
-        "impossible_dates": facts.impossible_dates,
-        "vectors_pending": pending,
-        "vectors_error": problem,
-        **kinds.find(cell.kind).build_facts(cell),
-    }
+    return build_cell(home, cell, progress_bar, embed=embed, vector_seconds=vector_seconds, on_commit=on_commit)
 
 
 def enrich(home: Home, *, only: str | None = None, seconds: float | None = None) -> None:
@@ -79,13 +48,15 @@ def enrich(home: Home, *, only: str | None = None, seconds: float | None = None)
 
 
 def describe(*results: dict[str, Any], service: bool) -> list[str]:
-    """Of those that were built. A model that cannot be had is the same for all, and is told once."""
+    """Return the lines about the cells that were built. A model that cannot be had is told once."""
     cells = [built for built in results if "error" not in built]
     errors = dict.fromkeys(built["vectors_error"] for built in cells if built["vectors_error"])
-    return [
-        *(line for built in cells for line in _describe_cell(built, service=service)),
-        *(f"Search uses keywords alone for now: {error}." for error in errors),
-    ]
+    lines = []
+    for built in cells:
+        lines += _describe_cell(built, service=service)
+    for error in errors:
+        lines.append(f"Search uses keywords alone for now: {error}.")
+    return lines
 
 
 def _describe_cell(built: dict[str, Any], *, service: bool) -> list[str]:
@@ -110,8 +81,10 @@ def _describe_cell(built: dict[str, Any], *, service: bool) -> list[str]:
             f"  No message was found in {phrases.count(len(built['files_without_messages']), 'file')};"
             " see `flex health`."
         )
-    lines += [f"  Could not read {path}: {why}." for path, why in list(built["failed_files"].items())[:FAILURES_NAMED]]
-    if unnamed := list(built["failed_files"])[FAILURES_NAMED:]:
+    failed = list(built["failed_files"].items())
+    for path, why in failed[:FAILURES_NAMED]:
+        lines.append(f"  Could not read {path}: {why}.")
+    if unnamed := failed[FAILURES_NAMED:]:
         lines.append(f"  Could not read {phrases.count(len(unnamed), 'more file')}; `flex sync --json` lists all.")
     if built["vectors_pending"] and not built["vectors_error"]:
         later = "the background service is making them" if service else "`flex sync` makes them"
@@ -119,9 +92,34 @@ def _describe_cell(built: dict[str, Any], *, service: bool) -> list[str]:
     return lines
 
 
+def recovery(home: Home) -> Recovery:
+    """Return a way past damaged cells that shows its progress, and says what came of each repair."""
+    return Recovery(home, progress_bar, on_repaired=lambda done: note(_describe_repair(home, done)))
+
+
+def _describe_repair(home: Home, done: Repaired) -> str:
+    if not done.cell.in_history:
+        return f"{done.cell.name} was damaged ({done.problem}) and has been read again from its source."
+    lines = [
+        f"{done.cell.name} was damaged ({done.problem}) and has been repaired.",
+        f"  Salvaged {phrases.count(done.salvaged, 'message')}, and read {done.reread:,} from the source.",
+    ]
+    if done.partial:
+        lines.append(f"  Recovered only in part, with no transcript left: {phrases.count(done.partial, 'message')}.")
+    if done.lost:
+        lines.append(f"  Not recovered: at least {phrases.count(done.lost, 'message')}.")
+    elif not done.salvaged:
+        lines.append("  Sessions whose transcripts are gone could not be recovered; `flex import` reads an export.")
+    if done.set_aside and owes_scrub(done.cell):
+        lines.append("  The damaged file is not kept: it holds text that an unfinished `flex forget` must remove.")
+    elif done.set_aside:
+        lines.append(f"  The damaged file is kept as {home.shorten(done.set_aside)}.")
+    return "\n".join(lines)
+
+
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal; elsewhere a line every few seconds."""
+    """Show a bar on a terminal, and elsewhere a line every few seconds."""
     if not sys.stderr.isatty():
         last = time.monotonic()
 

@@ -19,4 +19,7 @@ def cells() -> list[str]:
     except (FlexError, OSError):
         # A message would land in the middle of the line being typed; the command itself will give it.
         return []
-    return [cell.name for cell in found] + [HISTORY] * any(cell.in_history for cell in found)
+    names = [cell.name for cell in found]
+    if any(cell.in_history for cell in found):
+        names.append(HISTORY)
+    return names

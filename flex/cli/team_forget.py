@@ -17,7 +17,7 @@ class TeamPart:
         self._joined = os.path.exists(home.path("team", "node.db"))
         self.ids: list[str] = []
         self.is_all = False
-        """Nothing but pulled records is meant."""
+        """Whether nothing but pulled records is meant."""
         self.needs_consent = False
         """As with this machine's own, a note that is named by its id goes without a question."""
         if not self._joined:
@@ -37,15 +37,18 @@ class TeamPart:
         if not (self.ids and self._cell):
             return ""
         own, others = len(self._pulled.own), len(self._pulled.others)
-        parts = [f"{phrases.count(own, 'record')} of yours, for everyone"] * bool(own)
-        parts += [f"{phrases.count(others, 'record')} of others, on this machine only"] * bool(others)
+        parts = []
+        if own:
+            parts.append(f"{phrases.count(own, 'record')} of yours, for everyone")
+        if others:
+            parts.append(f"{phrases.count(others, 'record')} of others, on this machine only")
         return f"{self._cell.name}: {'forgot' if done else 'would forget'} {', and '.join(parts)}."
 
     def as_data(self) -> dict[str, Any]:
         return {"team": {"everywhere": self._pulled.own, "here": self._pulled.others}} if self.ids else {}
 
     def carry_out(self) -> None:
-        """After this machine's own notes and messages have gone."""
+        """Forget the team's records. Call it after this machine's own notes and messages have gone."""
         if self._joined:
             from flex.team import forgetting
 

@@ -10,8 +10,8 @@ from flex.cell.report import report
 from flex.vectors.status import vector_status
 
 
-def standing(home: Home, cell: Cell) -> dict[str, Any]:
-    """The first keys are those of getflex's status."""
+def status_row(home: Home, cell: Cell) -> dict[str, Any]:
+    """Return the cell's row. The first keys are those of getflex's status."""
     known = {
         "name": cell.name,
         "cell_type": cell.module,

@@ -19,7 +19,7 @@ import numpy as np
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.locks import Lock
-from flex.cell import store, vector_tables
+from flex.cell import registry, store, vector_tables
 from flex.cell.caches import cache_folder
 from flex.cell.cell import Cell
 from flex.text.passages import passages
@@ -82,6 +82,11 @@ def reembed(home: Home, planned: Plan, progress: Callable[[int, int], None] | No
         raise store.explain(error, cell.path) from error
     finally:
         lock.release()
+    if not cell.embed:
+        # It was built with --no-embed, and naming it turns its vectors on.
+        current = registry.find_cell(home, cell.name)
+        current.embed = True
+        registry.update_cell(home, current)
 
 
 def _check_room(home: Home, planned: Plan, encoder: Encoder, draft: str) -> None:

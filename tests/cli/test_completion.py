@@ -2,6 +2,8 @@ import subprocess
 
 import pytest
 
+from flex.cli import commands
+from flex.cli.app import build
 from tests.cell.repositories import index
 from tests.history.readers.transcripts import Codex
 
@@ -33,3 +35,9 @@ def test_completing_writes_nothing_and_offers_no_edit_of_a_profile(home, flex):
     assert offered("flex --") == ["--version", "--help"]
     assert offered("flex sync --cell ") == []
     assert home.snapshot(ignore=()) == {}
+
+
+def test_the_list_of_commands_gives_the_first_line_of_each_ones_help():
+    listed, loaded = build(load=()).commands, build().commands
+    for name in commands.NAMES:
+        assert listed[name].help == " ".join(loaded[name].help.split("\n\n")[0].split())

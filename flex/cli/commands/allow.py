@@ -2,10 +2,13 @@ from typing import Annotated
 
 import typer
 
+from flex import hosts
 from flex.base.errors import FlexError
 from flex.base.home import Home, current_folder
 from flex.cli.options import Json
 from flex.cli.output import emit, say
+from flex.query import grants
+from flex.query.own_project import Place, is_project
 
 
 def command(
@@ -17,9 +20,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Let agents in this project read the history of all projects."""
-    from flex import hosts
-    from flex.query import grants
-    from flex.query.own_project import Place, is_project
 
     home, folder = Home(), current_folder()
     place = None

@@ -25,13 +25,13 @@ def command(
 
 
 def _script(program: str, shell: str) -> str:
-    """Asked for through the variable by which shells ask for completions; typer's function for it is private."""
+    """Ask for the script through the variable that shells use, since typer's function for it is private."""
     from flex.cli.app import build
 
     os.environ[COMPLETING] = f"source_{shell}"
     try:
         with redirect_stdout(io.StringIO()) as printed, suppress(SystemExit):
-            build("completion").main([], prog_name=program, complete_var=COMPLETING)
+            build(load=()).main([], prog_name=program, complete_var=COMPLETING)
     finally:
         del os.environ[COMPLETING]
     return printed.getvalue().strip()

@@ -7,9 +7,12 @@ import typer
 from flex.base import phrases
 from flex.base.errors import UsageError
 from flex.base.home import Home
-from flex.cli import passphrase
+from flex.cell import registry
+from flex.cli import building, passphrase
 from flex.cli.options import CellName, Json, Yes
 from flex.cli.output import confirm, emit, note, say
+from flex.history.upkeep.transfer import export
+from flex.history.upkeep.transfer.run import export_cell
 
 
 def command(
@@ -24,9 +27,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Write a cell to one file, to back it up or to move it."""
-    from flex.cell import registry
-    from flex.cli import recovering
-    from flex.history.upkeep.transfer import export
 
     home = Home()
     cells = registry.select_histories(home, cell, "export")
@@ -34,22 +34,17 @@ def command(
         raise UsageError("an export holds one cell", hint=f"name it with --cell: {', '.join(c.name for c in cells)}")
     path = home.expand(file)
     export.check_target(home, path)
-    if overwrite := os.path.exists(path):
+    overwrite = os.path.exists(path)
+    if overwrite:
         confirm(f"{path} exists. Replace it?", yes=yes)
     # Whoever supplies a passphrase and forgets --encrypt must not get a plain file.
     encrypt = encrypt or passphrase.is_given(home, passphrase_file)
     secret = passphrase.obtain(home, passphrase_file, twice=True) if encrypt else None
+    chosen, done = export_cell(
+        building.recovery(home), cells[0], path, secret, overwrite=overwrite, with_excluded=with_excluded
+    )
     if export.is_read_only(home):
-        chosen = cells[0]
-        done = export.export(home, chosen, path, secret, overwrite=overwrite, with_excluded=with_excluded)
         note(f"{home.shorten(home.data)} is read-only, so messages that flex has not read yet are not in the export.")
-    else:
-        chosen = recovering.catch_up(home, cells[0])
-        done, _ = recovering.despite_damage(
-            home,
-            chosen,
-            lambda c: export.export(home, c, path, secret, overwrite=overwrite, with_excluded=with_excluded),
-        )
     if as_json:
         emit({"cell": chosen.name, "path": path, "encrypted": encrypt, **asdict(done)})
     else:

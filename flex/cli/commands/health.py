@@ -4,8 +4,11 @@ import typer
 
 from flex.base import phrases
 from flex.base.home import Home
+from flex.cell.cell import Cell
+from flex.cell.store import size_on_disk
 from flex.cli.options import Json
 from flex.cli.output import emit, note, say
+from flex.serve.health import check
 
 SLOW_BYTES = 200_000_000
 """Checking every page of a larger cell takes seconds."""
@@ -13,9 +16,6 @@ SLOW_BYTES = 200_000_000
 
 def command(as_json: Json = False) -> None:
     """Check cells, hosts and the service. Exits 0 only if all is well."""
-    from flex.cell.cell import Cell
-    from flex.cell.store import size_on_disk
-    from flex.serve.health import check
 
     def announce(cell: Cell) -> None:
         if (size := size_on_disk(cell.path)) >= SLOW_BYTES:

@@ -150,7 +150,7 @@ def publish(
 ) -> None:
     """Write a signed copy of a cell into a folder that any static server can serve."""
     from flex.cell import changes, registry
-    from flex.cli import recovering
+    from flex.cli import building
     from flex.hub import publish as publishing
 
     home = Home()
@@ -160,7 +160,7 @@ def publish(
     encrypt = encrypt or passphrase.is_given(home, passphrase_file)
     secret = passphrase.obtain(home, passphrase_file, twice=True) if encrypt else None
     if changes.follows_files(chosen):
-        chosen = recovering.catch_up(home, chosen)
+        chosen = building.recovery(home).catch_up(chosen)
     done = publishing.publish(home, chosen, folder, secret, allow_private=allow_private)
     if as_json:
         file = {"cell": chosen.name, "path": done.path, "size_bytes": done.entry.size, "fingerprint": done.fingerprint}

@@ -3,6 +3,8 @@ from typing import Annotated
 import typer
 
 from flex.base.home import Home
+from flex.cell import modules
+from flex.cli import building
 from flex.cli.options import Json, NoEmbed
 from flex.cli.output import emit, say
 from flex.kinds import KINDS
@@ -27,7 +29,7 @@ def command(
     description: Annotated[str | None, typer.Option("--description", help="What @orient says the cell holds.")] = None,
     no_embed: NoEmbed = False,
     no_watch: Annotated[bool, typer.Option("--no-watch", help="Keep the background service away from it.")] = False,
-    # getflex's scripts pass it, and `init` never edits a host.
+    # It is one of getflex's documented flags, and `init` never edits a host.
     no_mcp: Annotated[bool, typer.Option("--no-mcp", hidden=True)] = False,
     obsidian: Annotated[bool, _folder("--obsidian", "The folder is an Obsidian vault.")] = False,
     vault: Annotated[str | None, _folder("--vault", "The same as --path DIR --obsidian.", "DIR")] = None,
@@ -44,8 +46,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Build a cell from a source. Edits no host."""
-    from flex.cell import modules
-    from flex.cli import building
 
     home = Home()
     flags: dict[str, object] = {"obsidian": obsidian, "vault": vault, "exclude": exclude}

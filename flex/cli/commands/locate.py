@@ -3,16 +3,15 @@ import os
 import sys
 import textwrap
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from flex.base.home import Home
 from flex.cli.options import Json
 from flex.cli.output import emit, note, printable
-
-if TYPE_CHECKING:
-    from flex.locate.citations import Citation
+from flex.locate import finder, project
+from flex.locate.citations import Citation
 
 INCOMPLETE = 6
 
@@ -42,7 +41,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find where something is in a repository."""
-    from flex.locate import finder, project
 
     home = Home()
     host = home.env.get("FLEX_HOST")
@@ -79,11 +77,11 @@ def command(
         note(f"nothing in {home.shorten(repository.root)} matches")
 
 
-def _line(citation: "Citation") -> str:
+def _line(citation: Citation) -> str:
     return f"{citation}  {citation.symbol}" if citation.symbol and sys.stdout.isatty() else str(citation)
 
 
-def _prose(citation: "Citation") -> str:
+def _prose(citation: Citation) -> str:
     what = {"symbol": "{} is defined at", "section": "The section {!r} is at", "file": "The whole file is"}
     opening = what.get(citation.precision, "See {} at" if citation.symbol else "See").format(citation.symbol)
     return f"{opening} {citation}\n{textwrap.indent(textwrap.dedent(citation.snippet), '    ')}"

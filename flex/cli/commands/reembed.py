@@ -5,9 +5,13 @@ import typer
 from flex.base import phrases
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.cell import registry
 from flex.cell.cell import Cell
+from flex.cli.building import progress_bar
 from flex.cli.options import CellName, DryRun, Json
 from flex.cli.output import emit, note, say
+from flex.vectors import reembed
+from flex.vectors.space import default_model
 
 ModelName = Annotated[
     str | None,
@@ -22,8 +26,6 @@ def command(cell: CellName = None, model: ModelName = None, dry_run: DryRun = Fa
 
     Queries keep working meanwhile.
     """
-    from flex.cell import registry
-    from flex.vectors.space import default_model
 
     home = Home()
     cells = registry.select_cells(home, cell)
@@ -45,18 +47,11 @@ def command(cell: CellName = None, model: ModelName = None, dry_run: DryRun = Fa
 
 
 def _reembed(home: Home, cell: Cell, model: str | None, *, dry_run: bool) -> dict[str, Any]:
-    from flex.cell import registry
-    from flex.cli.building import progress_bar
-    from flex.vectors import reembed
 
     planned = reembed.plan(home, cell, model)
     if not dry_run:
         with progress_bar(f"Embedding {cell.name}") as progress:
             reembed.reembed(home, planned, progress)
-        if not cell.embed:
-            current = registry.find_cell(home, cell.name)
-            current.embed = True
-            registry.update_cell(home, current)
     return {
         "cell": cell.name,
         "old_model": planned.old_model,

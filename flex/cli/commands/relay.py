@@ -9,6 +9,8 @@ from flex.base.home import Home
 from flex.cli import background
 from flex.cli.options import Json
 from flex.cli.output import emit, note, say
+from flex.serve.service.relay import choices, control, state
+from flex.serve.service.relay.state import facts
 
 PORT = 7135
 command = typer.Typer(help="Serve chosen cells to remote MCP clients, read-only.", no_args_is_help=True)
@@ -37,7 +39,6 @@ def start(
     as_json: Json = False,
 ) -> None:
     """Start it and print its address and token, or change what a running one serves."""
-    from flex.serve.service.relay import choices, control, state
 
     home = Home()
     served, allowed = choices.cells(home, cells or []), choices.origins(origins or [])
@@ -62,7 +63,6 @@ def start(
 @command.command()
 def stop(as_json: Json = False) -> None:
     """Stop it. Its token is kept for the next start."""
-    from flex.serve.service.relay import control
 
     background.report_stop("relay", was_running=control.stop(Home()), as_json=as_json)
 
@@ -70,7 +70,6 @@ def stop(as_json: Json = False) -> None:
 @command.command()
 def status(as_json: Json = False) -> None:
     """Say whether it runs, where, and what it serves."""
-    from flex.serve.service.relay.state import facts
 
     background.report_status(facts(Home()), _describe, start="flex relay start --cell CELL", as_json=as_json)
 

@@ -4,9 +4,11 @@ import typer
 
 from flex.base import phrases
 from flex.base.home import Home
+from flex.cell import registry
 from flex.cli import completing
 from flex.cli.options import DryRun, Json, Yes
 from flex.cli.output import confirm, emit, note, say
+from flex.history.upkeep.forget import removal
 
 
 def command(
@@ -19,12 +21,11 @@ def command(
 
     Its source is not touched.
     """
-    from flex.cell import registry
-    from flex.history.upkeep.forget import removal
 
     home = Home()
     cell = registry.find_cell(home, name)
-    sessions, only_here = (removal.count_sessions(home, cell) if cell.in_history else None) or (None, None)
+    counted = removal.count_sessions(home, cell) if cell.in_history else None
+    sessions, only_here = counted or (None, None)
     if not cell.in_history:
         held = "It only mirrors its source."
     elif sessions is None:

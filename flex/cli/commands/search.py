@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from flex.cli.options import CellName, Json
+from flex.cli.search import search
 
 
 def command(
@@ -16,6 +17,5 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Query your history. Start with: flex search @orient"""
-    from flex.cli.search import search
 
     search(query, cell, limit=limit, as_json=as_json)

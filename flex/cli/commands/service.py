@@ -8,6 +8,11 @@ from flex.base.home import Home
 from flex.cli import background
 from flex.cli.options import Json
 from flex.cli.output import note, respond
+from flex.query.cuts import Cuts
+from flex.serve.service import control
+from flex.serve.service.background import SERVICE
+from flex.serve.service.log import read_lines
+from flex.serve.service.state import facts
 
 command = typer.Typer(help="Control the background service. Everything works without it.", no_args_is_help=True)
 
@@ -16,7 +21,6 @@ command = typer.Typer(help="Control the background service. Everything works wit
 def start(as_json: Json = False) -> None:
     """Start it, now and at each login."""
     from flex.cli.bootstrap import describe_start
-    from flex.serve.service import control
 
     home = Home()
     started = control.start(home)
@@ -28,7 +32,6 @@ def start(as_json: Json = False) -> None:
 @command.command()
 def stop(as_json: Json = False) -> None:
     """Stop it until `flex service start` or `flex install HOST`."""
-    from flex.serve.service import control
 
     background.report_stop("service", was_running=control.stop(Home()), as_json=as_json)
 
@@ -36,7 +39,6 @@ def stop(as_json: Json = False) -> None:
 @command.command()
 def status(as_json: Json = False) -> None:
     """Say whether it runs."""
-    from flex.serve.service.state import facts
 
     background.report_status(facts(Home()), _describe, start="flex service start", as_json=as_json)
 
@@ -63,9 +65,6 @@ def logs(
     as_json: Json = False,
 ) -> None:
     """Show the end of its log."""
-    from flex.query.cuts import Cuts
-    from flex.serve.service.background import SERVICE
-    from flex.serve.service.log import read_lines
 
     cuts = Cuts()
     every = read_lines(Home(), SERVICE)

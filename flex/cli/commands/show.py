@@ -5,8 +5,12 @@ import typer
 
 from flex.base.errors import UsageError
 from flex.base.home import Home
+from flex.cli import reading
 from flex.cli.options import CellName, Json
 from flex.cli.output import emit, note
+from flex.history.presets.conversation import conversation
+from flex.query import engine
+from flex.query.caller import Caller
 
 
 def command(
@@ -20,10 +24,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Page through a conversation."""
-    from flex.cli import reading
-    from flex.history.presets.conversation import conversation
-    from flex.query import engine
-    from flex.query.caller import Caller
 
     given = session.encode(errors="replace").decode().strip()
     if not given:

@@ -1,13 +1,20 @@
+from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
 
+from flex.base import modes
 from flex.base.errors import FlexError
-from flex.base.home import Home
+from flex.base.home import Home, current_folder
+from flex.cell import leftovers, registry
 from flex.cell.cell import Cell
+from flex.cell.repair import Repaired
+from flex.cli import building
 from flex.cli.options import CellName, Json, NoEmbed
 from flex.cli.output import emit, note, say
 from flex.kinds import KINDS
+from flex.notes.places import Places
+from flex.vectors.build import why_vectors_are_off
 
 
 def command(
@@ -20,11 +27,6 @@ def command(
 
     A damaged one is repaired.
     """
-    from flex.base import modes
-    from flex.base.home import current_folder
-    from flex.cell import leftovers, registry
-    from flex.cli import building
-    from flex.notes.places import Places
 
     home = Home()
     modes.restore(home)
@@ -35,7 +37,10 @@ def command(
     results = [_sync(home, each, embed=not no_embed, check=repair) for each in cells]
     building.enrich(home)
     _warn_of_missing_sources(home, cells)
-    _note_vectors_off(home, cells, results, skipped=no_embed)
+    for each, built in zip(cells, results, strict=True):
+        built["vectors_off"] = why_vectors_are_off(home, each)
+        if no_embed and not built["vectors_off"]:
+            built["vectors_off"] = "for this run, because of --no-embed; `flex sync` makes those that are missing"
     if as_json:
         emit(results)
     else:
@@ -48,19 +53,23 @@ def command(
 
 
 def _sync(home: Home, cell: Cell, *, embed: bool, check: bool) -> dict[str, Any]:
-    from flex.cli import building, recovering
-
+    recovery = building.recovery(home)
     try:
-        checked = recovering.repair_aloud(home, cell) if check else None
+        checked = recovery.repair(cell) if check else None
         if checked and not checked.problem:
             note(f"{cell.name}: no damage was found.")
-        built, met = recovering.despite_damage(
-            home, checked.cell if checked else cell, lambda each: building.build(home, each, embed=embed)
-        )
+        current = checked.cell if checked else cell
+        built, repaired = recovery.despite_damage(current, lambda each: building.build(home, each, embed=embed))
     except FlexError as error:
         note(f"flex: {cell.name}: {error}")
         return {"cell": cell.name, "path": cell.path, "error": error.message, "hint": error.hint}
-    return {**built, "repair": recovering.as_data(met or checked)}
+    return {**built, "repair": _repair_as_data(repaired or checked)}
+
+
+def _repair_as_data(done: Repaired | None) -> dict[str, Any] | None:
+    if done is None or not done.problem:
+        return None
+    return {key: value for key, value in asdict(done).items() if key != "cell"}
 
 
 def _warn_of_missing_sources(home: Home, cells: list[Cell]) -> None:
@@ -72,31 +81,9 @@ def _warn_of_missing_sources(home: Home, cells: list[Cell]) -> None:
             note(f"flex: {finding.about}: {finding.reason}\nhint: {finding.next}")
 
 
-def _note_vectors_off(home: Home, cells: list[Cell], results: list[dict[str, Any]], *, skipped: bool) -> None:
-    """Add why search lacks a cell's vectors, and how to get them. A model that failed is in `vectors_error`."""
-    from flex.cell import registry
-    from flex.vectors.status import mixed_models
-
-    models = mixed_models([cell for cell in registry.list_cells(home) if cell.in_history])
-    for cell, built in zip(cells, results, strict=True):
-        built["vectors_off"] = None
-        if not cell.embed:
-            turn_on = f"flex reembed --cell {cell.name}"
-            if not cell.origin and cell.kind in KINDS:
-                turn_on = KINDS[cell.kind].vectors_command or turn_on
-            built["vectors_off"] = f"for {cell.name}, so search uses keywords alone; `{turn_on}` turns them on"
-        elif models and cell.in_history:
-            built["vectors_off"] = (
-                f"across history, whose cells have different models: {models};"
-                " `flex reembed --cell history --model minilm` gives them one"
-            )
-        elif skipped:
-            built["vectors_off"] = "for this run, because of --no-embed; `flex sync` makes those that are missing"
-
-
 def _failed(home: Home, built: dict[str, Any]) -> bool:
-    """Vectors that the user ruled out by going offline are no failure."""
+    if "error" in built or built["problem"] or built["failed_files"]:
+        return True
+    # Vectors that the user ruled out by going offline are no failure.
     offline = home.env.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes", "on")
-    return bool(
-        "error" in built or built["problem"] or built["failed_files"] or (built["vectors_error"] and not offline)
-    )
+    return bool(built["vectors_error"]) and not offline

@@ -6,8 +6,11 @@ import typer
 from flex.base import phrases
 from flex.base.errors import UsageError
 from flex.base.home import Home
+from flex.cell import registry
+from flex.cell.caches import drop_caches
 from flex.cli.options import CellName, Json
 from flex.cli.output import emit, say
+from flex.vectors.warm import warmth
 
 
 def command(
@@ -17,9 +20,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Show or change what is kept ready for search by meaning."""
-    from flex.cell import registry
-    from flex.cell.caches import drop_caches
-    from flex.vectors.warm import warmth
 
     if load and drop:
         raise UsageError("--load and --drop undo each other", hint="to build a matrix anew, run --drop, then --load")
@@ -27,8 +27,9 @@ def command(
     cells = registry.select_cells(home, cell)
     if not cells:
         raise registry.no_such_cell(cell, [])
-    for each in cells if drop else ():
-        drop_caches(home, each)
+    if drop:
+        for each in cells:
+            drop_caches(home, each)
     states = [warmth(home, each, load=load) for each in cells]
     if as_json:
         emit([asdict(state) for state in states])

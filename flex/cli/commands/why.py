@@ -9,6 +9,10 @@ from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
 from flex.cli.options import CellName, Json
 from flex.cli.output import emit, note, printable, say
+from flex.history.presets.why.preset import why
+from flex.query import engine
+from flex.query.answer import Ambiguous
+from flex.query.caller import Caller
 
 LABELS = {
     "earlier_prompt": "first",
@@ -33,10 +37,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find the conversation that wrote a line."""
-    from flex.history.presets.why.preset import why
-    from flex.query import engine
-    from flex.query.answer import Ambiguous
-    from flex.query.caller import Caller
 
     target = target.encode(errors="replace").decode()
     if not target.strip():
@@ -53,7 +53,7 @@ def command(
     if as_json:
         emit(answer.rows)
     else:
-        _show(printable(_told(home, *(part["results"] for part in answer.rows))))
+        _show(printable(_describe(home, *(part["results"] for part in answer.rows))))
     for notice in answer.notices:
         note(f"note: {notice}")
     if answer.cuts:
@@ -75,18 +75,24 @@ def _show(told: str) -> None:
     Console().print(text, soft_wrap=True)
 
 
-def _told(home: Home, file: Rows, origins: Rows, attempts: Rows) -> str:
+def _describe(home: Home, file: Rows, origins: Rows, attempts: Rows) -> str:
     lines = [f"{home.shorten(file[0]['path'])}: agents wrote {file[0]['by_agents']}"]
     if file[0]["other_paths"]:
         lines.append(f"also known as {file[0]['other_paths']}")
     for origin in origins:
-        place = f"line{'s' * (not origin['lines'].isdigit())} {origin['lines']}" if origin["lines"] else "earlier"
+        place = "earlier"
+        if origin["lines"]:
+            word = "line" if origin["lines"].isdigit() else "lines"
+            place = f"{word} {origin['lines']}"
         if origin["id"] is None:
             doubt = origin["note"].partition(", but ")[2]
             lines += ["", f"{place}: no agent {'is known to have written' if doubt else 'wrote'} this"]
             lines += _field("commit", origin["commit"]) + _field("but", doubt)
             continue
-        lines += ["", f"{place}: {origin['written_by']}" + f", {origin['created_at']} UTC" * bool(origin["created_at"])]
+        heading = f"{place}: {origin['written_by']}"
+        if origin["created_at"]:
+            heading += f", {origin['created_at']} UTC"
+        lines += ["", heading]
         for column, label in LABELS.items():
             lines += _field(label, origin[column])
         for attempt in (attempt for attempt in attempts if attempt["before"] == origin["id"]):
@@ -96,4 +102,8 @@ def _told(home: Home, file: Rows, origins: Rows, attempts: Rows) -> str:
 
 
 def _field(label: str, text: str | None) -> list[str]:
-    return [f"  {'' if at else label:7} {line}" for at, line in enumerate(text.split("\n"))] if text else []
+    """Return the lines of a text, with the label before the first."""
+    if not text:
+        return []
+    first, *rest = text.split("\n")
+    return [f"  {label:7} {first}", *(f"  {'':7} {line}" for line in rest)]

@@ -68,7 +68,7 @@ def pull(
 
 
 def _exchange(home: Home, name: str | None, work: Callable[[Exchange, list[Server]], Rows]) -> Rows:
-    from flex.cli.recovering import despite_damage
+    from flex.cli.building import recovery
     from flex.team import pool
     from flex.team.collect import collect
     from flex.team.node import joined
@@ -83,7 +83,7 @@ def _exchange(home: Home, name: str | None, work: Callable[[Exchange, list[Serve
             with exchanging(node) as exchange:
                 return work(exchange, servers)
 
-        return despite_damage(home, pool.open_cell(home), attempt)[0]
+        return recovery(home).despite_damage(pool.open_cell(home), attempt)[0]
 
 
 def _embed(home: Home) -> None:
