@@ -21,7 +21,7 @@ KIND = "folder"
 
 
 def set_up(home: Home, request: modules.Request) -> Cell:
-    """Run again for the same folder, it changes that cell. Exclusions stay until others are given."""
+    """Make a folder's cell, or change the one that it has. Exclusions stay until others are given."""
     request.refuse_others("path", "vault", "obsidian", "exclude")
     cells = registry.list_cells(home)
     folders = {cell.name: cell for cell in cells if cell.kind == KIND and cell.roots and not cell.origin}
@@ -40,7 +40,12 @@ def set_up(home: Home, request: modules.Request) -> Cell:
     is_asked = request.module == "obsidian" or "obsidian" in request.options or "vault" in request.options
     if is_asked or os.path.isdir(os.path.join(root, ".obsidian")):
         options["obsidian"] = True
-    name = known.name if known else _free_name(root, cells) if request.name is None else request.name
+    if known:
+        name = known.name
+    elif request.name is None:
+        name = _free_name(root, cells)
+    else:
+        name = request.name
     return modules.configure(home, modules.open_cell(home, name, MODULE, KIND), request, roots=[root], options=options)
 
 
@@ -52,12 +57,16 @@ def _is_in_use(root: str) -> bool:
 
 
 def _root(home: Home, request: modules.Request, known: Cell | None) -> str:
-    given = {os.path.realpath(home.expand(path)) for path in (request.path, request.options.get("vault")) if path}
+    typed = (request.path, request.options.get("vault"))
+    given = {os.path.realpath(home.expand(path)) for path in typed if path}
     if len(given) > 1:
         raise UsageError("--path and --vault name different folders", hint="give one of them")
-    if not given and not known:
+    if given:
+        root = given.pop()
+    elif known:
+        root = known.roots[0]
+    else:
         raise UsageError(f"the module {request.module} needs a folder", hint="give --path DIR; `--path .` is this one")
-    root = given.pop() if given or not known else known.roots[0]
     try:
         os.scandir(root).close()
     except OSError as error:
@@ -69,16 +78,26 @@ def _root(home: Home, request: modules.Request, known: Cell | None) -> str:
 
 
 def _pattern(given: str, root: str, home: Home) -> str:
-    """A shell completes to `./docs` or an absolute path, which in git's syntax would match nothing."""
-    if given.startswith(("/", "~/")) and is_within(path := os.path.realpath(home.expand(given)), [root]):
-        return "/" + os.path.relpath(path, root).replace(os.sep, "/")
-    return given[1:] if given.startswith("./") else given
+    """Turn `./docs` or an absolute path, as a shell completes them, into git's syntax."""
+    if given.startswith(("/", "~/")):
+        path = os.path.realpath(home.expand(given))
+        if is_within(path, [root]):
+            return "/" + os.path.relpath(path, root).replace(os.sep, "/")
+    if given.startswith("./"):
+        return given.removeprefix(".")
+    return given
 
 
 def _free_name(root: str, cells: list[Cell]) -> str:
     plain = unicodedata.normalize("NFKD", os.path.basename(root)).encode("ascii", "ignore").decode().lower()
     name = re.sub(r"[^a-z0-9]+", "_", plain).strip("_") or KIND
-    name = f"{KIND}_{name}" if name[0].isdigit() else name
+    if name[0].isdigit():
+        name = f"{KIND}_{name}"
     # A host's history will want its own name, whenever that is first read.
-    taken = {*registry.RESERVED_NAMES, *(each.replace("-", "_") for each in (*SOURCES, *(c.name for c in cells)))}
-    return next(each for each in (name, *(f"{name}_{n}" for n in range(2, len(taken) + 3))) if each not in taken)
+    in_use = [*SOURCES, *(cell.name for cell in cells)]
+    taken = {*registry.RESERVED_NAMES, *(each.replace("-", "_") for each in in_use)}
+    free, number = name, 1
+    while free in taken:
+        number += 1
+        free = f"{name}_{number}"
+    return free

@@ -157,12 +157,25 @@ def test_what_cannot_be_read_keeps_its_last_good_version(home, monkeypatch):
     assert not ask("SELECT path FROM _sync_files")
 
 
+def test_a_file_saved_again_in_another_encoding_is_named_and_keeps_its_last_good_version(home):
+    build(write(home, SHOP))
+    home.write("shop/todo.txt", "badger\ncafé".encode("cp1252"))
+
+    assert (found("walrus"), found("badger")) == (["todo.txt"], [])
+    assert ask("SELECT reason FROM skipped WHERE path = 'todo.txt'") == [
+        "unreadable: it is not UTF-8 (line 2); save it as UTF-8"
+    ]
+
+    home.write("shop/todo.txt", "badger\ncafé".encode("utf-16"))
+    assert (found("walrus"), found("café")) == ([], ["todo.txt"])
+
+
 def test_a_file_changes_whole_or_not_at_all(home, monkeypatch):
     cell = build(write(home, SHOP))
     write(home, {"docs/Plan.md": "badger"})
 
     with monkeypatch.context() as patch:
-        patch.setattr(writer.Writer, "_annotate", lambda *_: 1 / 0)
+        patch.setattr(writer.Writer, "_store_fields_and_links", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             refresh(Home(), cell)
 

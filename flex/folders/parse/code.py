@@ -16,13 +16,15 @@ MODULE = "(module)"
 
 
 def read_code(title: str, text: str, shown: str, language: str) -> Document:
-    """`shown` is what may be stored of `text`, line for line. Only `text` is sure to parse."""
+    """Parse a source file. `shown` is `text` redacted, line for line; only `text` is sure to parse."""
     found = outline(text, language)
     lines = shown.split("\n")
-    hidden = set() if shown is text else _changed(text.split("\n"), lines)
+    redacted_lines = set() if shown is text else _changed(text.split("\n"), lines)
 
     def is_shown(word: str, first: int, last: int) -> bool:
-        return hidden.isdisjoint(range(first, last + 1)) or any(word in line for line in lines[first - 1 : last])
+        if redacted_lines.isdisjoint(range(first, last + 1)):
+            return True
+        return any(word in line for line in lines[first - 1 : last])
 
     inside: dict[int | None, list[Definition]] = {}
     for each in found.definitions:
@@ -31,7 +33,7 @@ def read_code(title: str, text: str, shown: str, language: str) -> Document:
     piece_of: dict[int | None, int | None] = {None: None}
     reached = 0
     for number, each in enumerate(found.definitions):
-        if hidden and not is_shown(each.name, each.start_line, each.end_line):
+        if redacted_lines and not is_shown(each.name, each.start_line, each.end_line):
             piece_of[number] = piece_of[each.parent]
             continue
         if each.parent is None:
@@ -46,19 +48,24 @@ def read_code(title: str, text: str, shown: str, language: str) -> Document:
     starts = [pieces[number].start_line for number in outermost]
     calls: dict[tuple[str, str, int], Call] = {}
     for name, receiver, line, caller in found.calls if pieces else ():
-        if line in hidden and not (name in lines[line - 1] and receiver.partition(".")[0] in shown):
-            continue
-        if (piece := piece_of[caller]) is None:
+        if line in redacted_lines:
+            first_name = receiver.partition(".")[0]
+            if name not in lines[line - 1] or first_name not in shown:
+                continue
+        piece = piece_of[caller]
+        if piece is None:
             piece = outermost[max(0, bisect_right(starts, line) - 1)]
         if (name, receiver, piece) not in calls:
             calls[name, receiver, piece] = Call(name, receiver, line, piece)
-    imports = [each for each in found.imports if each.line not in hidden or each.module in lines[each.line - 1]]
+    imports = [each for each in found.imports if is_shown(each.module, each.line, each.line)]
     problem = "syntax errors" if found.has_errors else None
     return Document("code", language, title, pieces, problem, list(calls.values()), imports)
 
 
 def _changed(before: list[str], after: list[str]) -> set[int]:
-    return {number for number, (old, new) in enumerate(zip(before, after, strict=True), 1) if old != new}
+    """Return the numbers of the lines that redaction changed."""
+    pairs = zip(before, after, strict=True)
+    return {number for number, (old, new) in enumerate(pairs, 1) if old != new}
 
 
 def _statements(lines: list[str], first: int, last: int) -> list[Piece]:
@@ -66,12 +73,14 @@ def _statements(lines: list[str], first: int, last: int) -> list[Piece]:
 
 
 def _own_text(lines: list[str], definition: Definition, inside: list[Definition] | None) -> str:
-    """Without the definitions in it, so that a search finds each line once."""
+    """Return a definition's text without the definitions in it, so that a search finds each line once."""
     if not inside:
         return "\n".join(lines[definition.comment_line - 1 : definition.end_line])
     kept = lines[definition.comment_line - 1 : definition.start_line]
     reached = definition.start_line
-    for first, last in [*((each.comment_line, each.end_line) for each in inside), (definition.end_line + 1, 0)]:
+    gaps = [(each.comment_line, each.end_line) for each in inside]
+    gaps.append((definition.end_line + 1, 0))
+    for first, last in gaps:
         between = lines[reached : first - 1]
         if any(map(str.strip, between)):
             kept += between

@@ -14,7 +14,7 @@ MINIFIED_LINE = 5000
 
 
 def read_document(path: str, text: str, shown: str, *, is_vault: bool = False) -> Document:
-    """`text` is as `decode` gives it, and `shown` what may be stored of it, line for line."""
+    """Parse a file. `text` is as `text_of` gives it, and `shown` is the same redacted, line for line."""
     try:
         return _parsed(path, text, shown, is_vault=is_vault)
     except limits.OverLimit as error:
@@ -42,6 +42,7 @@ def _parsed(path: str, text: str, shown: str, *, is_vault: bool) -> Document:
 
 
 def read_text(path: str, shown: str, problem: str | None = None) -> Document:
+    """Cut a file into plain passages."""
     name, language = unicodedata.normalize("NFC", path.rpartition("/")[2]), language_of(path, shown)
     lines = shown.split("\n")
     pieces = [Piece("passage", *each) for each in passages(lines, 1, len(lines), TEXT_CHARACTERS)]
@@ -49,5 +50,6 @@ def read_text(path: str, shown: str, problem: str | None = None) -> Document:
 
 
 def _is_minified(text: str) -> bool:
-    """Each of a line's definitions would hold the whole line. One long line of data does no such harm."""
-    return any(len(line) > MINIFIED_LINE and line.count("){") + line.count("=>") > 20 for line in text.split("\n"))
+    """Whether a long line has many definitions, each of which would hold it all. A long line of data is harmless."""
+    long_lines = (line for line in text.split("\n") if len(line) > MINIFIED_LINE)
+    return any(line.count("){") + line.count("=>") > 20 for line in long_lines)

@@ -21,7 +21,10 @@ class Import(NamedTuple):
 
 
 def read_imports(found: dict[str, list[Node]]) -> Iterator[Import]:
-    nodes = {name.removeprefix("import."): each[0] for name, each in found.items() if name.startswith("import.")}
+    nodes = {}
+    for name, captured in found.items():
+        if name.startswith("import."):
+            nodes[name.removeprefix("import.")] = captured[0]
     part = {name: _text(node) for name, node in nodes.items()}
     line = min((node.start_point[0] + 1 for node in nodes.values()), default=0)
     alias = part.get("alias")
@@ -46,7 +49,7 @@ def _text(node: Node | None) -> str:
 
 
 def _source_of(specifier: Node) -> str:
-    """A pattern that reached from each name to the `from` after it would take time by the square of the names."""
+    """Find the `from` of a name's statement. A query that did so would take time by the square of the names."""
     statement: Node | None = specifier
     while statement and not statement.type.endswith("_statement"):
         statement = statement.parent
@@ -54,6 +57,7 @@ def _source_of(specifier: Node) -> str:
 
 
 def _bound_by_require(module: Node) -> list[tuple[str | None, str | None]]:
+    """Return each name that a `require(module)` binds, with its alias."""
     holder = module.parent and module.parent.parent and module.parent.parent.parent
     member = None
     if holder and holder.type == "member_expression":
@@ -65,7 +69,7 @@ def _bound_by_require(module: Node) -> list[tuple[str | None, str | None]]:
 
 
 def _use_tree(tree: str) -> Iterator[tuple[str, str | None]]:
-    """Rust's `a::{b, c::{self, d as e}}`, as whole paths."""
+    """Yield the whole paths in Rust's `a::{b, c::{self, d as e}}`, each with its alias."""
     prefixes = [""]
     for item, mark in re.findall(r"([^{},]*)([{},]|$)", re.sub(r"//.*|/\*[\s\S]*?\*/", "", tree)):
         path, _, alias = " ".join(item.split()).partition(" as ")

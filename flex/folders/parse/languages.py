@@ -23,9 +23,15 @@ _ENDINGS = {
 
 
 def language_of(path: str, text: str = "") -> str | None:
-    """A key of GRAMMARS, MARKDOWN, or None. A script without an ending is known by its `#!` line."""
+    """Return a key of GRAMMARS, MARKDOWN, or None. A script without an ending is known by its `#!` line."""
     stem, _, ending = path.rpartition("/")[2].rpartition(".")
     if stem:
         return _ENDINGS.get(ending.lower())
-    first = text[:100].partition("\n")[0] if text.startswith("#!") else ""
-    return "py" if "python" in first or "uv run" in first else "js" if "node" in first else None
+    if not text.startswith("#!"):
+        return None
+    first_line = text[:100].partition("\n")[0]
+    if "python" in first_line or "uv run" in first_line:
+        return "py"
+    if "node" in first_line:
+        return "js"
+    return None

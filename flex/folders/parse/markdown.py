@@ -24,6 +24,7 @@ MOST_TOKENS = 1_000_000
 """A paragraph or a table cell takes three."""
 PLANNED_YEARS = 100
 """A note's date may be that of something to come."""
+_UNQUOTED_ALIASES = re.compile(r"""(?i)alias(?:es)?: *[^\s\["']""")
 # Twelve and fourteen digits are a day and its time run together, as in a Zettelkasten.
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?![0-9])|(?P<count>[0-9]{10}|[0-9]{13}|[0-9]{15,})$")
 
@@ -35,7 +36,7 @@ class Heading(NamedTuple):
 
 
 def read_note(name: str, text: str, *, is_vault: bool) -> Document:
-    """`name` is the file's, without its ending."""
+    """Parse a note. `name` is its file's, without the ending."""
     lines = text.split("\n")
     header = read_front_matter(lines)
     said: dict[str, list[str]] = {}
@@ -45,13 +46,14 @@ def read_note(name: str, text: str, *, is_vault: bool) -> Document:
     headings, code = _structure(lines, header.lines)
     note = Document(MARKDOWN, MARKDOWN, title, _pieces(title, lines, header.lines, headings), header.problem)
     note.front_matter = header.values
-    _set_created(note, next((said[key][0] for key in ("created", "date", "date created") if key in said), None))
+    dates = [said[key][0] for key in ("created", "date", "date created") if key in said]
+    _set_created(note, dates[0] if dates else None)
 
     for value in (*said.get("tags", ()), *said.get("tag", ())):
         note.fields += [Field("tag", tag, 1) for tag in re.findall(r"""[^\s,#\[\]"']+""", value)]
     aliases = [*said.get("aliases", ()), *said.get("alias", ())]
     # A list's items are whole names, commas and all.
-    if len(aliases) == 1 and any(re.match(r"""(?i)alias(?:es)?: *[^\s\["']""", each) for each in lines[: header.lines]):
+    if len(aliases) == 1 and any(map(_UNQUOTED_ALIASES.match, lines[: header.lines])):
         aliases = aliases[0].split(",")
     note.fields += [Field("alias", alias.strip(), 1) for alias in aliases if alias.strip()]
     for number, line in enumerate(lines, 1):
@@ -99,7 +101,7 @@ class _Tokens(list["Token"]):
 
 
 def _structure(lines: list[str], skipped: int) -> tuple[list[Heading], set[int]]:
-    """The headings, and the lines that are code."""
+    """Return the headings, and the numbers of the lines that are code."""
     headings: list[Heading] = []
     code: set[int] = set()
     text = "\n" * skipped + "\n".join(lines[skipped:]).replace("\0", "\ufffd")
@@ -120,12 +122,19 @@ def _pieces(title: str, lines: list[str], header: int, headings: list[Heading]) 
     pieces: list[Piece] = []
 
     def add(kind: str, first: int, last: int, trail: list[str], heading: Heading | None, parent: int | None) -> None:
-        name, level = (heading.text, f"h{heading.level}") if heading else (None, None)
+        name = level = None
+        if heading:
+            name, level = heading.text, f"h{heading.level}"
         for text, start, end in passages(lines, first, last, SECTION_CHARACTERS):
             # A note's name is often nowhere in its text, and a section says little without those above it.
-            named = trail if start == first else [*trail, name or title]
-            place = " > ".join(each for each in dict.fromkeys(named) if each != name or start != first)
-            pieces.append(Piece(kind, f"{place}\n{text}" if place else text, start, end, name, level, parent))
+            titles = [*trail, name or title]
+            if start == first:
+                # The first passage starts with its own heading.
+                titles = [each for each in trail if each != name]
+            place = " > ".join(dict.fromkeys(titles))
+            if place:
+                text = f"{place}\n{text}"
+            pieces.append(Piece(kind, text, start, end, name, level, parent))
 
     size = sum(len(line) + 1 for line in lines[header:])
     if size < (SHORT_NOTE if headings else SECTION_CHARACTERS) and len(headings) < 2:
@@ -138,7 +147,8 @@ def _pieces(title: str, lines: list[str], header: int, headings: list[Heading]) 
     for heading, last in zip(headings, ends[1:], strict=True):
         while above and above[-1][0].level >= heading.level:
             above.pop()
-        trail, parent = [title, *(each.text for each, _ in above)], above[-1][1] if above else None
+        trail = [title, *(each.text for each, _ in above)]
+        parent = above[-1][1] if above else None
         above.append((heading, len(pieces)))
         add("section", heading.line, last, trail, heading, parent)
     return pieces

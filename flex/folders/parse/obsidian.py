@@ -32,7 +32,7 @@ _INLINE_FIELDS = (
 
 
 def without_code(line: str) -> str:
-    """Of the same length."""
+    """Mask a line's code spans, and keep its length."""
     return _CODE.sub(lambda span: "\0" * len(span[0]), line) if "`" in line else line
 
 
@@ -54,22 +54,26 @@ def links(line: str, number: int) -> Iterator[Link]:
 
 
 def tags(line: str) -> list[str]:
-    """`#123` is a number, and `a#b` an anchor."""
+    """Return a line's tags. `#123` is a number, and `a#b` an anchor."""
     if "#" not in line:
         return []
-    found = (tag.strip("/") for tag in _TAG.findall(_MARKUP.sub("\0", _WIKILINK.sub("\0", line)).replace("\0", ".")))
+    prose = _MARKUP.sub("\0", _WIKILINK.sub("\0", line)).replace("\0", ".")
+    found = (tag.strip("/") for tag in _TAG.findall(prose))
     return [unicodedata.normalize("NFC", tag) for tag in found if tag and not tag.isdigit()]
 
 
 def fields(line: str, masked: str, number: int, *, is_vault: bool) -> list[Field]:
-    """`masked` is the line `without_code`. Outside a vault, `std::vector` is likelier than a field with no space."""
+    """Return a line's Dataview fields. `masked` is the line `without_code`."""
     if "::" not in masked:
         return []
     matches = sorted((each for form in _INLINE_FIELDS for each in form.finditer(masked)), key=re.Match.start)
     if not matches and (whole := _LINE_FIELD.fullmatch(masked)):
         matches = [whole]
-    return [
-        Field(each[1].strip(), line[each.start(2) : each.end(2)].strip(), number)
-        for each in matches
-        if each[2].strip() and (is_vault or each[2][0].isspace())
-    ]
+    found = []
+    for match in matches:
+        key, masked_value = match.groups()
+        # Outside a vault, `std::vector` is likelier than a field with no space.
+        if masked_value.strip() and (is_vault or masked_value[0].isspace()):
+            value = line[match.start(2) : match.end(2)]
+            found.append(Field(key.strip(), value.strip(), number))
+    return found

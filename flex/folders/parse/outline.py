@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from flex.base import limits
-from flex.folders.parse.brackets import mendings
+from flex.folders.parse.brackets import with_brackets_closed
 from flex.folders.parse.imports import Import, read_imports
 from flex.folders.parse.languages import GRAMMARS
 
@@ -26,6 +26,7 @@ UNKNOWN = "?"
 """The receiver of a call on something that has no name, such as the result of another call."""
 LONGEST_CALLEE = 200
 
+_QUERIES = os.path.join(os.path.dirname(__file__), "queries")
 _WRAPPERS = ("export_statement", "ambient_declaration", "lexical_declaration", "variable_declaration",
              "expression_statement", "type_declaration")  # fmt: skip
 _DOTTED = re.compile(r"[\w$#.]+").fullmatch
@@ -60,6 +61,14 @@ class Call(NamedTuple):
     """The index of the innermost definition around it."""
 
 
+class _Marked(NamedTuple):
+    """A node that the query marks as a definition."""
+
+    node: Node
+    kind: str
+    captures: dict[str, list[Node]]
+
+
 class Outline(NamedTuple):
     definitions: list[Definition]
     calls: list[Call]
@@ -75,18 +84,18 @@ def grammar(language: str) -> tuple[Parser, Query]:
     loaded = Language(getattr(importlib.import_module(module), function)())
     source = ""
     for name in files:
-        with open(os.path.join(os.path.dirname(__file__), "queries", f"{name}.scm"), encoding="utf-8") as file:
+        with open(os.path.join(_QUERIES, f"{name}.scm"), encoding="utf-8") as file:
             source += file.read()
     return Parser(loaded), Query(loaded, source)
 
 
 def outline(text: str, language: str) -> Outline:
-    """`text` is as `decode` gives it, and `language` a key of GRAMMARS. Raises `OverLimit`."""
+    """Outline a text as `text_of` gives it. `language` is a key of GRAMMARS. Raises `OverLimit`."""
     data = text.encode()
     found = _outline(data, language)
     if not found.has_errors:
         return found
-    tried = [*(_outline(mended, language) for mended in mendings(data, language)), found]
+    tried = [*(_outline(mended, language) for mended in with_brackets_closed(data, language)), found]
     return max(tried, key=lambda each: (not each.has_errors, len(each.definitions)))._replace(has_errors=True)
 
 
@@ -96,7 +105,7 @@ def _outline(data: bytes, language: str) -> Outline:
     parser, query = grammar(language)
     root = parser.parse(data).root_node
     _check_depth(root)
-    marked: dict[int, tuple[Node, str, dict[str, list[Node]]]] = {}
+    marked: dict[int, _Marked] = {}
     called: list[Node] = []
     imports: list[Import] = []
     for _, found in QueryCursor(query).matches(root):
@@ -105,21 +114,23 @@ def _outline(data: bytes, language: str) -> Outline:
         elif "name" in found:
             capture = next(name for name in found if name.startswith("definition."))
             node = found[capture][0]
-            _, kind, earlier = marked.setdefault(node.id, (node, capture.partition(".")[2], found))
-            if earlier is not found:
+            kind = capture.removeprefix("definition.")
+            earlier = marked.setdefault(node.id, _Marked(node, kind, found))
+            if earlier.captures is not found:
                 # Go's catch-all pattern for types can match before the one for a struct does.
-                marked[node.id] = (node, capture.partition(".")[2] if kind == "type" else kind, earlier)
-                earlier.setdefault("base", []).extend(found.get("base", ()))
+                if earlier.kind == "type":
+                    marked[node.id] = earlier._replace(kind=kind)
+                earlier.captures.setdefault("base", []).extend(found.get("base", ()))
         else:
             imports += read_imports(found)
-    nodes = sorted(marked.values(), key=lambda each: (each[0].start_byte, -each[0].end_byte))
+    nodes = sorted(marked.values(), key=lambda each: (each.node.start_byte, -each.node.end_byte))
     definitions = _definitions(nodes, data, language)
     spans = [(node.start_byte, node.end_byte) for node, _, _ in nodes]
     return Outline(definitions, _calls(called, spans, definitions, data), imports, root.has_error)
 
 
 def _check_depth(root: Node) -> None:
-    """A query's time grows with the square of the depth, and of a run of brackets that are never closed."""
+    """Refuse deep nesting, and long runs of unclosed brackets: a query's time grows with their square."""
     pending = [(root, 0)]
     while pending:
         node, depth = pending.pop()
@@ -137,7 +148,7 @@ def _text(node: Node, data: bytes) -> str:
     return data[node.start_byte : node.end_byte].decode(errors="replace")
 
 
-def _definitions(nodes: list[tuple[Node, str, dict[str, list[Node]]]], data: bytes, language: str) -> list[Definition]:
+def _definitions(nodes: list[_Marked], data: bytes, language: str) -> list[Definition]:
     made: list[Definition] = []
     around: list[tuple[int, int]] = []
     for node, kind, found in nodes:
@@ -145,9 +156,13 @@ def _definitions(nodes: list[tuple[Node, str, dict[str, list[Node]]]], data: byt
             around.pop()
         parent = around[-1][1] if around else None
         name = _text(found["name"][0], data).strip("'\"")
-        owner = _text(found["owner"][0], data) if "owner" in found else "" if parent is None else made[parent].qualified
-        if "owner" in found and language != "go":
-            kind, owner = _assigned(owner)
+        owner = ""
+        if "owner" in found:
+            owner = _text(found["owner"][0], data)
+            if language != "go":
+                kind, owner = _assigned(owner)
+        elif parent is not None:
+            owner = made[parent].qualified
         if kind == "function" and parent is not None and made[parent].kind in TYPES:
             kind = "method"
         first, last, comment = _python_lines(node, data) if language == "py" else _lines(node, data)
@@ -160,25 +175,30 @@ def _definitions(nodes: list[tuple[Node, str, dict[str, list[Node]]]], data: byt
 
 
 def _assigned(target: str) -> tuple[str, str]:
-    """The kind and owner of a JavaScript function that is assigned to a property of `target`."""
+    """Return the kind and owner of a JavaScript function that is assigned to a property of `target`."""
     if target in ("exports", "module.exports", "module") or not _DOTTED(target):
         return "function", ""
     return "method", target.removesuffix(".prototype")
 
 
 def _python_lines(node: Node, data: bytes) -> tuple[int, int, int]:
-    above = node.parent
-    first = (above if above and above.type == "decorated_definition" else node).start_point[0] + 1
+    """Return a Python definition's first line, its last, and its first again, since its docstring is inside."""
+    outermost = node
+    if node.parent and node.parent.type == "decorated_definition":
+        outermost = node.parent
+    first = outermost.start_point[0] + 1
     # The grammar counts the comments after a block's last statement as part of it.
-    if data[data.rfind(b"\n", 0, node.end_byte) + 1 : node.end_byte].lstrip().startswith(b"#"):
+    last_line_starts = data.rfind(b"\n", 0, node.end_byte) + 1
+    if data[last_line_starts : node.end_byte].lstrip().startswith(b"#"):
         while children := [child for child in node.children if child.type != "comment"]:
             node = children[-1]
     return first, node.end_point[0] + 1, first
 
 
 def _lines(node: Node, data: bytes) -> tuple[int, int, int]:
+    """Return a definition's first line, its last, and the first of the comment above it."""
     # Not the statement's end: in code without semicolons, that can be a `;` which opens a later line.
-    last = node.end_point[0] + (1 if node.end_point[1] else 0)
+    last = _last_line(node)
     while (above := node.parent) and above.type in _WRAPPERS:
         if above.type.endswith("_declaration") and above.named_child_count > 1:
             break
@@ -188,12 +208,20 @@ def _lines(node: Node, data: bytes) -> tuple[int, int, int]:
     first = comment = node.start_point[0] + 1
     while (before := node.prev_named_sibling) and before.type.endswith("comment"):
         row, column = before.start_point
-        ends = before.end_point[0] + (1 if before.end_point[1] else 0)
+        # A blank line may stand between a `/** */` comment and its definition.
         is_doc = comment == first and data.startswith(b"/**", before.start_byte)
-        if ends < comment - 1 - is_doc or data[before.start_byte - column : before.start_byte].strip():
+        furthest = 2 if is_doc else 1
+        follows_code = data[before.start_byte - column : before.start_byte].strip()
+        if comment - _last_line(before) > furthest or follows_code:
             break
         node, comment = before, row + 1
     return first, last, comment
+
+
+def _last_line(node: Node) -> int:
+    row, column = node.end_point
+    # A node that ends with a line break ends at the start of the next row.
+    return row + 1 if column else row
 
 
 def _calls(called: list[Node], spans: list[tuple[int, int]], definitions: list[Definition], data: bytes) -> list[Call]:
@@ -206,8 +234,11 @@ def _calls(called: list[Node], spans: list[tuple[int, int]], definitions: list[D
             reached += 1
         while caller is not None and spans[caller][1] < end:
             caller = definitions[caller].parent
-        # In a chain of calls each callee holds all those before it, so only its end is looked at.
-        name, receiver = _callee(data[start:end] if end - start <= LONGEST_CALLEE else b")" + data[end - 100 : end])
+        written = data[max(start, end - LONGEST_CALLEE) : end]
+        if end - start > LONGEST_CALLEE:
+            # In a chain of calls each callee holds all those before it, so only its end is looked at.
+            written = b")" + written[-100:]
+        name, receiver = _callee(written)
         if name:
             calls.append(Call(name, receiver, row + 1, caller))
     return calls
@@ -215,7 +246,7 @@ def _calls(called: list[Node], spans: list[tuple[int, int]], definitions: list[D
 
 @functools.lru_cache(maxsize=1 << 14)
 def _callee(written: bytes) -> tuple[str, str]:
-    """Its name and receiver."""
+    """Split what is called into its name and its receiver."""
     callee = written.decode(errors="replace")
     if not _DOTTED(callee):
         callee = _SUPER("super", _JOINTS(".", callee))

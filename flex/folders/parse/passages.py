@@ -12,7 +12,7 @@ SECTION_CHARACTERS = 4000
 
 
 def passages(lines: Sequence[str], first: int, last: int, most: int) -> Iterator[tuple[str, int, int]]:
-    """The text, first line and last line of each. None starts or ends with a blank line."""
+    """Yield each passage's text, first line and last line. None starts or ends with a blank line."""
     start = first - 1
     while start < last:
         if not lines[start].strip():
@@ -34,10 +34,12 @@ def passages(lines: Sequence[str], first: int, last: int, most: int) -> Iterator
 
 
 def _parts(text: str, most: int) -> Iterator[str]:
-    """A single line can be a whole paragraph, or a whole program."""
+    """Cut a text that is far too long, since a single line can be a whole paragraph or a whole program."""
     start = 0
     while len(text) - start > most + most // 2:
-        cut = max(text.rfind(mark, start + most // 2, start + most) for mark in " ,;。") + 1 or start + most
+        earliest, latest = start + most // 2, start + most
+        last_mark = max(text.rfind(mark, earliest, latest) for mark in " ,;。")
+        cut = latest if last_mark < 0 else last_mark + 1
         yield text[start:cut]
         start = cut
     yield text[start:]

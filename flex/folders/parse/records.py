@@ -1,4 +1,4 @@
-"""What one file comes to. Lines count from 1, and a range includes its last line."""
+"""The result of parsing one file. Lines count from 1, and a range includes its last line."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from flex.folders.parse.outline import Call, Definition
 
 @dataclass(slots=True)
 class Piece:
+    """A definition, section or passage, which becomes one chunk."""
+
     kind: str
     text: str
     start_line: int

@@ -26,14 +26,15 @@ UNREADABLE = "unreadable: "
 
 
 class Difference:
-    """Paths are as the cell spells them."""
+    """The files that have changed, are newly skipped or are gone. Paths are as the cell spells them."""
 
     def __init__(
         self, home: Home, cell: Cell, db: apsw.Connection, *, deadline: float | None = None, retry_failed: bool = False
     ) -> None:
         (root,) = cell.roots
+        exclude = cell.options.get("exclude", ())
         try:
-            found = walk(root, cell.options.get("exclude", ()), deadline=deadline, avoid=os.path.realpath(home.data))
+            found = walk(root, exclude, deadline=deadline, avoid=os.path.realpath(home.data))
             status = os.stat(root)
         except OSError as error:
             raise _vanished(cell, f"cannot be read ({error.strerror})") from error
@@ -48,28 +49,42 @@ class Difference:
             files = {storable(path): stamp for path, stamp in files.items()}
             skipped = {storable(path): reason for path, reason in skipped.items()}
 
-        rows = db.execute("SELECT path, size, mtime_ns, ctime_ns, reason FROM _sync_entries").fetchall()
-        known: dict[str, object] = {str(row[0]): row[4] if row[1] is None else row[1:4] for row in rows}
+        known, unreadable = _known_entries(db)
         if found.complete and known and not files:
             _refuse_mount_point(cell, db, self.disk, [*skipped, *found.folders[1:]])
         self.profile = f"{PROFILE_VERSION} {is_vault(cell)} {storable(root)}"
         self.is_outdated = store.get_meta(db, PROFILE_KEY) != self.profile
-        again = {row[0] for row in rows if row[4] and str(row[4]).startswith(UNREADABLE)} if retry_failed else ()
+        again = unreadable if retry_failed else set()
         self.changed: dict[str, Stamp] = {
             path: stamp for path, stamp in files.items() if known.get(path) != stamp or path in again
         }
         if self.is_outdated:
             self.changed = files
         self.skipped = {path: reason for path, reason in skipped.items() if known.get(path) != reason}
-        closed = tuple(storable(path) for path in found.unreadable if path.endswith("/"))
-        unseen = known.keys() - files.keys() - skipped.keys() if found.complete else ()
-        self.gone = sorted(path for path in unseen if not path.startswith(closed))
+        self.gone: list[str] = []
+        if found.complete:
+            closed_folders = tuple(storable(path) for path in found.unreadable if path.endswith("/"))
+            unseen = known.keys() - files.keys() - skipped.keys()
+            self.gone = sorted(path for path in unseen if not path.startswith(closed_folders))
 
     def __len__(self) -> int:
         return len(self.changed) + len(self.skipped) + len(self.gone)
 
 
+def _known_entries(db: apsw.Connection) -> tuple[dict[str, object], set[str]]:
+    """Return each path's stamp, or else the reason that it was skipped; and the paths that could not be read."""
+    known: dict[str, object] = {}
+    unreadable = set()
+    select = "SELECT path, size, mtime_ns, ctime_ns, reason FROM _sync_entries"
+    for path, size, mtime_ns, ctime_ns, reason in db.execute(select):
+        known[path] = reason if size is None else (size, mtime_ns, ctime_ns)
+        if reason and reason.startswith(UNREADABLE):
+            unreadable.add(path)
+    return known, unreadable
+
+
 def storable(path: str) -> str:
+    """Spell a path as the cell does: with an escape for each byte that is not UTF-8."""
     return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
 
 
@@ -90,12 +105,16 @@ def watched(home: Home, cell: Cell) -> dict[str, bool]:
 
 
 def follows(cell: Cell, path: str) -> bool:
+    """Whether a change at this absolute path may matter to the cell."""
     root = os.path.join(cell.roots[0], "")
-    return path.startswith(root) and not any(map(folder_reason, path[len(root) :].split(os.sep)[:-1]))
+    if not path.startswith(root):
+        return False
+    folders = path.removeprefix(root).split(os.sep)[:-1]
+    return not any(folder_reason(name) for name in folders)
 
 
 def _refuse_mount_point(cell: Cell, db: apsw.Connection, disk: str, entries: list[str]) -> None:
-    """An unmounted disk leaves its mount point behind, empty or with the odd `.DS_Store`."""
+    """Raise if the folder looks like the mount point of an unmounted disk: empty, or with the odd `.DS_Store`."""
     held = [path.partition("/")[0] for (path,) in db.execute("SELECT source_id FROM _raw_files")]
     if store.get_meta(db, DISK_KEY) != disk:
         if held and {path.partition("/")[0] for path in entries}.isdisjoint(held):

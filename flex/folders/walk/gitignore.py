@@ -53,10 +53,14 @@ class Rules:
     def __init__(self, lines: Iterable[str], *, below: str = "", within: str = "") -> None:
         self._cut, self._within = len(below), within
         self._runs: list[tuple[bool, _Patterns, _Patterns]] = []
-        for kept, run in groupby(filter(None, map(_trimmed, lines)), lambda line: line[0] == "!"):
-            patterns = [line[kept:] for line in run if line[kept:].strip("/")]
-            files = _Patterns(pattern for pattern in patterns if pattern[-1] != "/")
-            self._runs.insert(0, (not kept, files, _Patterns(pattern.removesuffix("/") for pattern in patterns)))
+        meaningful = filter(None, map(_trimmed, lines))
+        for is_negated, run in groupby(meaningful, lambda line: line.startswith("!")):
+            written = [line.removeprefix("!") for line in run]
+            patterns = [pattern for pattern in written if pattern.strip("/")]
+            files = _Patterns(pattern for pattern in patterns if not pattern.endswith("/"))
+            folders = _Patterns(pattern.removesuffix("/") for pattern in patterns)
+            # The last line that matches wins, so later runs are tried first.
+            self._runs.insert(0, (not is_negated, files, folders))
 
     def verdict(self, path: str, name: str, is_folder: bool) -> bool | None:
         """True if the entry is ignored, False if a `!` line keeps it, None if no line speaks of it."""
@@ -73,7 +77,7 @@ class Rules:
 
 
 def is_ignored(rules: Iterable[Rules], path: str, name: str, is_folder: bool) -> bool:
-    """`rules` come nearest first."""
+    """Apply the first of `rules` that speaks of an entry. They come nearest first."""
     for each in rules:
         if (verdict := each.verdict(path, name, is_folder)) is not None:
             return verdict
@@ -81,40 +85,56 @@ def is_ignored(rules: Iterable[Rules], path: str, name: str, is_folder: bool) ->
 
 
 def read_rules(path: str, *, below: str = "", within: str = "") -> list[Rules]:
-    """Raises OSError if the file is there but unreadable: going on would take in what it hides."""
+    """Read an ignore file. Raises OSError if it is there but unreadable: going on would take in what it hides."""
     lines = _lines(path)
     return [Rules(lines, below=below, within=within)] if lines else []
 
 
 def repository_rules(top: str, *, below: str) -> list[Rules]:
-    """What a repository inside the root ignores apart from its `.gitignore` files."""
-    is_repository = os.path.lexists(os.path.join(top, ".git"))
-    return [Rules(lines, below=below) for lines in _private_lines(top) if lines] if is_repository else []
+    """Return what a repository inside the root ignores apart from its `.gitignore` files."""
+    if not os.path.lexists(os.path.join(top, ".git")):
+        return []
+    return [Rules(lines, below=below) for lines in _private_lines(top) if lines]
 
 
 def inherited(root: str) -> list[Rules]:
-    """What the repository around `root` ignores. A root that it ignores whole was asked for all the same."""
+    """Return what the repository around `root` ignores. A root that it ignores whole was asked for all the same."""
     top = root
     while not os.path.lexists(os.path.join(top, ".git")):
-        if top == (top := os.path.dirname(top)):
+        parent = os.path.dirname(top)
+        if parent == top:
             return []
+        top = parent
     steps = [] if top == root else os.path.relpath(root, top).split(os.sep)
     files = [(lines, 0) for lines in _private_lines(top)]
     for depth, step in enumerate(steps):
-        files.insert(0, (_lines(os.path.join(top, *steps[:depth], ".gitignore")), depth))
-        here = [Rules(lines, within="".join(f"{each}/" for each in steps[at:depth])) for lines, at in files]
-        if is_ignored(here, step, step, True):
+        ignore_file = os.path.join(top, *steps[:depth], ".gitignore")
+        files.insert(0, (_lines(ignore_file), depth))
+        if is_ignored(_rules_from_above(files, steps[:depth]), step, step, True):
             return []
-    return [Rules(lines, within="".join(f"{each}/" for each in steps[at:])) for lines, at in files if lines]
+    return _rules_from_above(files, steps)
+
+
+def _rules_from_above(files: list[tuple[list[str], int]], steps: list[str]) -> list[Rules]:
+    """Return the rules for the folder at `steps` from a repository's top, given each file's lines and depth."""
+    rules = []
+    for lines, depth in files:
+        if lines:
+            within = "".join(f"{step}/" for step in steps[depth:])
+            rules.append(Rules(lines, within=within))
+    return rules
 
 
 def _private_lines(top: str) -> list[list[str]]:
+    """Return the lines of the two ignore files that are never committed: the repository's and the user's."""
     git = _git_folder(top)
-    return [_lines(os.path.join(git, "info", "exclude")), _users_lines(top, os.path.join(git, "config"))]
+    repositorys = _lines(os.path.join(git, "info", "exclude"))
+    users = _users_lines(top, os.path.join(git, "config"))
+    return [repositorys, users]
 
 
 def _git_folder(top: str) -> str:
-    """A worktree's `.git` is a file that leads to the repository's."""
+    """Find a repository's own folder. A worktree's `.git` is a file that leads there."""
     folder = os.path.join(top, ".git")
     for line in _lines(folder)[:1]:
         folder = os.path.join(top, line.removeprefix("gitdir:").strip())
@@ -122,7 +142,7 @@ def _git_folder(top: str) -> str:
 
 
 def _users_lines(top: str, own_config: str) -> list[str]:
-    """Like git, this goes on without them where a sandbox closes the home folder."""
+    """Read the user's global ignore file. Like git, go on without it where a sandbox closes the home folder."""
     folder = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git")
     path = os.path.join(folder, "ignore")
     try:
@@ -130,7 +150,8 @@ def _users_lines(top: str, own_config: str) -> list[str]:
         for line in (line for config in configs for line in _lines(config)):
             key, _, value = line.partition("=")
             if key.strip().lower() == "excludesfile":
-                path = os.path.join(top, os.path.expanduser(re.split(r"\s[#;]", value)[0].strip().strip('"')))
+                uncommented = re.split(r"\s[#;]", value)[0]
+                path = os.path.join(top, os.path.expanduser(uncommented.strip().strip('"')))
         return _lines(path)
     except OSError:
         return []
@@ -157,9 +178,12 @@ def _trimmed(line: str) -> str:
 
 
 def _expression(pattern: str) -> str:
+    """Translate a pattern into a regular expression."""
     runs: list[list[str]] = [[]]
     steps = pattern.split("/")
-    for step in [*steps, "*"] if _is_any_depth(steps[-1]) else steps:
+    if _is_any_depth(steps[-1]):
+        steps.append("*")
+    for step in steps:
         if _is_any_depth(step):
             runs.append([])
         else:
@@ -172,6 +196,7 @@ def _is_any_depth(step: str) -> bool:
 
 
 def _step(pattern: str) -> str:
+    """Translate the part of a pattern between two slashes."""
     runs = [""]
     for token in _TOKEN.findall(pattern):
         if token[0] == "*":
@@ -179,23 +204,39 @@ def _step(pattern: str) -> str:
         elif token in ("[", "\\"):
             return "(?!)"
         else:
-            runs[-1] += "[^/]" if token == "?" else _bracket(token) if token[0] == "[" else re.escape(token[-1])
+            runs[-1] += _one_character(token)
     return "(?=[^/])" + _joined(runs, "[^/]*")
 
 
+def _one_character(token: str) -> str:
+    if token == "?":
+        return "[^/]"
+    if token.startswith("["):
+        return _bracket(token)
+    return re.escape(token[-1])
+
+
 def _joined(runs: list[str], gap: str) -> str:
-    """What lies between two gaps is best matched at its first chance. Never going back keeps `*a*a*a*b` quick."""
+    """Join runs with gaps. A middle run matches at its first chance and never goes back, so `*a*a*a*b` is quick."""
     if len(runs) == 1:
         return runs[0]
-    return runs[0] + "".join(f"(?>{gap}?{run})" for run in runs[1:-1]) + gap + runs[-1]
+    first, *middle, last = runs
+    return first + "".join(f"(?>{gap}?{run})" for run in middle) + gap + last
 
 
 def _bracket(token: str) -> str:
-    negated = token[1] in "!^"
+    if token[1] in "!^":
+        negation, inside = "^", token[2:-1]
+    else:
+        negation, inside = "", token[1:-1]
     members = ""
-    for named, first, last in re.findall(r"\[:(\w+):\]|\\?(.)(?:-\\?(.))?", token[1 + negated : -1], re.DOTALL):
+    for named, first, last in re.findall(r"\[:(\w+):\]|\\?(.)(?:-\\?(.))?", inside, re.DOTALL):
         if named:
             members += _CLASSES.get(named, "")
+        elif last > first:
+            members += f"{re.escape(first)}-{re.escape(last)}"
         else:
-            members += re.escape(first) + (f"-{re.escape(last)}" if last > first else "")
-    return f"(?!/)[{'^' * negated}{members}]" if members else "(?!)"
+            members += re.escape(first)
+    if not members:
+        return "(?!)"
+    return f"(?!/)[{negation}{members}]"

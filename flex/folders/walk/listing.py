@@ -29,10 +29,12 @@ LINK_WITHIN = "link within the folder"
 SPECIAL = "not a regular file"
 TOO_LARGE = f"larger than {LARGEST_FILE >> 20} MB"
 
-_TOOLS_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
+_TOOL_FOLDER_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
 
 
 class Listing:
+    """What a walk found."""
+
     def __init__(self) -> None:
         self.files: dict[str, Stamp] = {}
         self.skipped: dict[str, str] = {}
@@ -46,7 +48,7 @@ class Listing:
 
 
 def walk(root: str, exclude: Sequence[str] = (), *, deadline: float | None = None, avoid: str = "") -> Listing:
-    """`exclude` holds patterns in git's syntax, `deadline` is by `time.monotonic`, and `avoid` is an absolute folder.
+    """List a folder. `exclude` has git's syntax, `deadline` is by `time.monotonic`, and `avoid` is an absolute folder.
 
     Raises OSError if the root itself cannot be listed.
     """
@@ -62,7 +64,7 @@ def walk(root: str, exclude: Sequence[str] = (), *, deadline: float | None = Non
         try:
             with os.scandir(os.path.join(root, folder)) as scan:
                 entries = {entry.name: entry for entry in scan}
-            if folder and any(mark in entries for mark in _TOOLS_MARKS):
+            if folder and any(mark in entries for mark in _TOOL_FOLDER_MARKS):
                 found.skipped[folder] = TOOL_FOLDER
                 continue
             rules = _rules_in(root, folder, entries, rules)
@@ -77,7 +79,7 @@ def walk(root: str, exclude: Sequence[str] = (), *, deadline: float | None = Non
             path = folder + name
             try:
                 is_folder = entry.is_dir(follow_symlinks=False)
-                reason = _reason(path, name, is_folder, rules, excluded)
+                reason = _reason_by_name(path, name, is_folder, rules, excluded)
                 if is_folder:
                     if reason or entry.path == avoid:
                         found.skipped[path + "/"] = reason or TOOL_FOLDER
@@ -89,7 +91,7 @@ def walk(root: str, exclude: Sequence[str] = (), *, deadline: float | None = Non
                     if stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_FILE:
                         found.files[path] = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
                         continue
-                    reason = _odd(root, entry.path, status)
+                    reason = _reason_by_status(root, entry.path, status)
                 found.skipped[path] = reason
             except FileNotFoundError:
                 continue
@@ -99,28 +101,37 @@ def walk(root: str, exclude: Sequence[str] = (), *, deadline: float | None = Non
 
 
 def why_skipped(root: str, path: str, exclude: Sequence[str] = ()) -> str | None:
-    """Why `walk` would leave out this one path, without walking. Raises OSError if it is not there."""
+    """Say why `walk` would leave out this one path, without walking. Raises OSError if it is not there."""
     root = os.path.realpath(root)
-    names = path.split("/")
-    if not {"", ".", ".."}.isdisjoint(names) or "\0" in path or (os.sep != "/" and not {os.sep, ":"}.isdisjoint(path)):
+    if not _is_plain_relative(path):
         return "not a path inside the folder"
-    rules, excluded, folder = gitignore.inherited(root), gitignore.Rules(exclude), ""
-    for name in names:
-        if folder and any(os.path.lexists(os.path.join(root, folder, mark)) for mark in _TOOLS_MARKS):
+    rules = gitignore.inherited(root)
+    excluded = gitignore.Rules(exclude)
+    folder = ""
+    for name in path.split("/"):
+        if folder and any(os.path.lexists(os.path.join(root, folder, mark)) for mark in _TOOL_FOLDER_MARKS):
             return TOOL_FOLDER
         rules = _rules_in(root, folder, (".gitignore", ".git"), rules)
         absolute = os.path.join(root, folder, name)
         status = os.lstat(absolute)
         is_folder = stat.S_ISDIR(status.st_mode)
-        if reason := _reason(folder + name, name, is_folder, rules, excluded):
+        if reason := _reason_by_name(folder + name, name, is_folder, rules, excluded):
             return reason
         if not is_folder and not (stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_FILE):
-            return _odd(root, absolute, status)
+            return _reason_by_status(root, absolute, status)
         folder += name + "/"
     return None
 
 
+def _is_plain_relative(path: str) -> bool:
+    if "\0" in path or any(name in ("", ".", "..") for name in path.split("/")):
+        return False
+    # On Windows, a backslash or a drive's colon leads elsewhere.
+    return os.sep == "/" or not (os.sep in path or ":" in path)
+
+
 def _rules_in(root: str, folder: str, names: Iterable[str], above: list[gitignore.Rules]) -> list[gitignore.Rules]:
+    """Return the rules that hold in a folder with these entries, nearest first."""
     if folder and ".git" in names:
         above = gitignore.repository_rules(os.path.join(root, folder), below=folder) + above
     if ".gitignore" not in names:
@@ -128,19 +139,26 @@ def _rules_in(root: str, folder: str, names: Iterable[str], above: list[gitignor
     return gitignore.read_rules(os.path.join(root, folder, ".gitignore"), below=folder) + above
 
 
-def _reason(
+def _reason_by_name(
     path: str, name: str, is_folder: bool, rules: list[gitignore.Rules], excluded: gitignore.Rules | None
 ) -> str | None:
-    if reason := folder_reason(name) if is_folder else file_reason(name):
+    reason = folder_reason(name) if is_folder else file_reason(name)
+    if reason:
         return reason
     if excluded and excluded.verdict(path, name, is_folder):
         return EXCLUDED
-    return IGNORED if rules and gitignore.is_ignored(rules, path, name, is_folder) else None
+    if rules and gitignore.is_ignored(rules, path, name, is_folder):
+        return IGNORED
+    return None
 
 
-def _odd(root: str, absolute: str, status: os.stat_result) -> str:
-    if stat.S_ISLNK(status.st_mode):
-        return (
-            LINK_WITHIN if os.path.join(os.path.realpath(absolute), "").startswith(os.path.join(root, "")) else LINK_OUT
-        )
-    return TOO_LARGE if stat.S_ISREG(status.st_mode) else SPECIAL
+def _reason_by_status(root: str, absolute: str, status: os.stat_result) -> str:
+    """Say why an entry that is not a regular file of a readable size is left out."""
+    if stat.S_ISREG(status.st_mode):
+        return TOO_LARGE
+    if not stat.S_ISLNK(status.st_mode):
+        return SPECIAL
+    target = os.path.join(os.path.realpath(absolute), "")
+    if target.startswith(os.path.join(root, "")):
+        return LINK_WITHIN
+    return LINK_OUT

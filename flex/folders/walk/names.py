@@ -21,6 +21,7 @@ _SECRET_ENDINGS = """env envrc pem key p8 p12 pfx ppk jks keystore keytab kdbx g
     token"""
 _FOLDERS = dict.fromkeys(_TOOL_FOLDERS.split(), TOOL_FOLDER) | dict.fromkeys(_CREDENTIAL_FOLDERS.split(), CREDENTIALS)
 _ENDINGS = dict.fromkeys(_BINARY_ENDINGS.split(), BINARY) | dict.fromkeys(_SECRET_ENDINGS.split(), CREDENTIALS)
+_SECRET_WITHOUT_A_DOT = ("credentials", "secrets", "kubeconfig", "htpasswd")
 _DATA = r"\.(?:json|ya?ml|toml|ini|cfg|conf|txt|csv|xml|properties)"
 _CREDENTIAL = re.compile(
     rf"""\.env[ ._-].*(?<!example)(?<!sample)(?<!template)(?<!dist)
@@ -39,15 +40,17 @@ folder_reason = _FOLDERS.get
 
 
 def file_reason(name: str) -> str | None:
-    """Why a file of this name is left out, if it is."""
+    """Say why a file of this name is left out, or return None."""
     name = name.lower()
     _, dot, ending = name.rpartition(".")
-    if (reason := _ENDINGS.get(ending)) and (dot or ending in ("credentials", "secrets", "kubeconfig", "htpasswd")):
-        return reason
+    if ending in _ENDINGS and (dot or ending in _SECRET_WITHOUT_A_DOT):
+        return _ENDINGS[ending]
     if _CREDENTIAL(name) or name.endswith(_CREDENTIAL_ENDINGS):
         return CREDENTIALS
     # An editor's or a person's copy holds what the original does.
-    if name.endswith(_COPY_ENDINGS) and (copy := _COPY(name)) and file_reason(copy[1]) == CREDENTIALS:
-        return CREDENTIALS
+    if name.endswith(_COPY_ENDINGS):
+        copy = _COPY(name)
+        if copy and file_reason(copy[1]) == CREDENTIALS:
+            return CREDENTIALS
     # In a worktree or submodule, `.git` is a file.
     return TOOL_FOLDER if name == ".git" else None

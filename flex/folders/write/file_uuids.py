@@ -22,16 +22,20 @@ GIT_SECONDS = 1.0
 
 
 def is_behind(home: Home, cell: Cell, db: apsw.Connection) -> bool:
+    """Whether history has learnt something since the uuids were last worked out."""
     return _is_registered(home, cell) and store.get_meta(db, MARK_KEY) != _mark(home, cell)
 
 
 def identify(run: Run) -> None:
+    """Give a uuid to each file that lacks one, or to every file if history has moved on."""
     home, cell, db = run.home, run.cell, run.db
     if not _is_registered(home, cell):
         return
     everything = is_behind(home, cell, db)
-    wanted = "SELECT f, source_path, file_uuid FROM _raw_files" + ("" if everything else " WHERE file_uuid IS NULL")
-    files = db.execute(wanted).fetchall()
+    select = "SELECT f, source_path, file_uuid FROM _raw_files"
+    if not everything:
+        select += " WHERE file_uuid IS NULL"
+    files = db.execute(select).fetchall()
     if not (files or everything):
         return
     from flex.history.derive.identity import settle
@@ -46,14 +50,15 @@ def identify(run: Run) -> None:
         home, [str(path) for _, path, _ in files], {tree: codebase} if tree and codebase else {}
     )
     with run.commit():
-        changed = [(uuid, f) for (f, _, before), uuid in zip(files, uuids, strict=True) if uuid != before]
+        pairs = zip(files, uuids, strict=True)
+        changed = [(uuid, f) for (f, _, before), uuid in pairs if uuid != before]
         db.executemany("UPDATE _raw_files SET file_uuid = ? WHERE f = ?", changed)
         store.set_meta(db, MARK_KEY, mark)
         store.set_meta(db, CODEBASE_KEY, codebase)
 
 
 def _is_registered(home: Home, cell: Cell) -> bool:
-    """A private index is joined with nothing."""
+    """Whether this is one of the user's cells. A private index is joined with nothing."""
     return os.path.dirname(cell.path) == home.path("cells")
 
 
@@ -68,7 +73,7 @@ def _histories(home: Home) -> list[apsw.Connection]:
 
 
 def _mark(home: Home, cell: Cell) -> str:
-    """Changes when history learns of a project or a rename, and with each commit."""
+    """Return a text that changes when history learns of a project or a rename, and with each commit."""
     marks = []
     for db in _histories(home):
         try:
@@ -77,14 +82,17 @@ def _mark(home: Home, cell: Cell) -> str:
             continue
         finally:
             db.close()
-    if marks and (tree := projects.locate(cell.roots[0], home)[0]) and (folders := projects.git_folders(tree)):
+    if not marks:
+        return ""
+    tree, _ = projects.locate(cell.roots[0], home)
+    if tree and (folders := projects.git_folders(tree)):
         log = os.path.join(folders[0], "logs", "HEAD")
         marks.append(str(os.path.exists(log) and os.path.getsize(log)))
     return " ".join(marks)
 
 
 def _codebase(home: Home, tree: str | None, root: str) -> str | None:
-    """No agent need have worked in this clone."""
+    """Return the codebase that history files this repository under, even if no agent has worked in this clone."""
     from contextlib import suppress
 
     from flex.cell import git, known_projects

@@ -19,13 +19,13 @@ class Job(NamedTuple):
     root: bytes
     on_disk: bytes
     path: str
-    """As the cell spells it."""
+    """The path as the cell spells it."""
     known_hash: str | None
     is_vault: bool
 
 
 class Prepared(NamedTuple):
-    """With neither a document nor a reason, the content is what the cell has."""
+    """What reading a file gave. With neither a document nor a reason, the cell has that content already."""
 
     content_hash: str = ""
     document: Document | None = None

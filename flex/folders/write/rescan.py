@@ -34,12 +34,14 @@ def read_again(home: Home, cell: Cell, scan: Scan) -> None:
     if not scan.db.execute("SELECT min(profile_version NOT NULL) FROM _raw_files").get:
         # Its ids and symbols come from the old text. A folder that is gone has been scanned all the same.
         with suppress(FlexError, OSError):
-            while not (done := refresh(home, cell, seconds=READ_AGAIN_SECONDS)).complete and done.added:
-                pass
+            while True:
+                done = refresh(home, cell, seconds=READ_AGAIN_SECONDS)
+                if done.complete or not done.added:
+                    break
 
 
 def _rescan_fields(scan: Scan) -> None:
-    """A note's field is stored apart from the name that gives it away."""
+    """Redact each field together with its name, which may give it away but is stored apart."""
     changed = []
     for key, value in scan.db.execute("SELECT DISTINCT field_key, field_value FROM _raw_fields"):
         line = redact(f"{key}: {value}")

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from flex.folders.walk.listing import Stamp
     from flex.folders.write.prepare import Prepared
 
+HASH_DIGITS = 12
+"""How much of its text's hash ends a chunk's id."""
 _FILE = """INSERT INTO _raw_files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'current', ?, ?, ?, ?, ?, ?)"""
 
 
@@ -31,59 +33,65 @@ class Writer:
         self.relink = self._linker.relink
 
     def hashes(self) -> dict[str, str]:
-        """Of each file's content as the cell has it, if reading that again would give the same rows."""
+        """Return the hash of each stored file that would give the same rows if it were read again."""
         return dict(self._db.execute("SELECT source_id, content_hash FROM _raw_files WHERE profile_version NOT NULL"))
 
     def outdate(self) -> None:
+        """Have every file read again, whether or not it has changed."""
         self._db.execute("UPDATE _raw_files SET profile_version = NULL, file_uuid = NULL")
         self._db.execute("UPDATE _sync_entries SET size = -1 WHERE size IS NOT NULL")
         self._db.execute("DELETE FROM _sync_files")
 
     def remove(self, path: str) -> None:
         self._drop(path)
-        self._linker.unname(path)
+        self._linker.remove_names(path)
         self._db.execute("DELETE FROM _sync_entries WHERE path = ?", (path,))
-        self._failed(path, None)
+        self._record_error(path, None)
         if path.endswith("/"):
-            self._mark(path, "current")
+            self._set_state(path, "current")
 
     def skip(self, path: str, reason: str, stamp: Stamp | None = None) -> None:
-        """What cannot be read keeps its last good version."""
-        self._note(path, stamp, reason)
+        """Record that an entry is left out. What cannot be read keeps its last good version."""
+        self._record_entry(path, stamp, reason)
         if reason.startswith(UNREADABLE):
-            self._mark(path, "stale")
+            self._set_state(path, "stale")
         else:
             self._drop(path)
             if not path.endswith("/"):
-                self._linker.name(path, ())
+                self._linker.set_names(path, ())
 
     def store(self, path: str, stamp: Stamp, prepared: Prepared) -> None:
         if prepared.reason:
             self.skip(path, prepared.reason, stamp)
             return
-        self._note(path, stamp, None)
+        self._record_entry(path, stamp, None)
         if prepared.document:
             self._replace(path, stamp, prepared.content_hash, prepared.document)
             return
+        _, mtime_ns, _ = stamp
         touched = "UPDATE _raw_files SET mtime_ns = ?, source_state = 'current' WHERE source_id = ? RETURNING f"
-        f = self._db.execute(touched, (stamp[1], path)).get
+        f = self._db.execute(touched, (mtime_ns, path)).get
         dated = "UPDATE _raw_chunks SET timestamp = ? WHERE n IN (SELECT n FROM _raw_pieces WHERE f = ?)"
-        self._db.execute(dated, (stamp[1] // 10**9, f))
+        self._db.execute(dated, (mtime_ns // 10**9, f))
 
-    def _note(self, path: str, stamp: Stamp | None, reason: str | None) -> None:
+    def _record_entry(self, path: str, stamp: Stamp | None, reason: str | None) -> None:
         entry = (path, *(stamp or (None, None, None)), reason)
         self._db.execute("INSERT OR REPLACE INTO _sync_entries VALUES (?, ?, ?, ?, ?)", entry)
-        self._failed(path, reason.removeprefix(UNREADABLE) if reason and reason.startswith(UNREADABLE) else None)
+        if reason and reason.startswith(UNREADABLE):
+            self._record_error(path, reason.removeprefix(UNREADABLE))
+        else:
+            self._record_error(path, None)
 
-    def _failed(self, path: str, error: str | None) -> None:
-        """Where `flex health` looks."""
+    def _record_error(self, path: str, error: str | None) -> None:
+        """Set or clear a file's error, where `flex health` looks for it."""
         name = os.path.join(os.fsencode(self._root), path.encode())
         if error:
             self._db.execute("INSERT OR REPLACE INTO _sync_files (path, error) VALUES (?, ?)", (name, error))
         else:
             self._db.execute("DELETE FROM _sync_files WHERE path = ?", (name,))
 
-    def _mark(self, path: str, state: str) -> None:
+    def _set_state(self, path: str, state: str) -> None:
+        """Mark a file, or all the files in a folder, as `current` or `stale`."""
         last = path + "\U0010ffff" if path.endswith("/") else path
         self._db.execute("UPDATE _raw_files SET source_state = ? WHERE source_id BETWEEN ? AND ?", (state, path, last))
 
@@ -92,7 +100,7 @@ class Writer:
         chunks.remove(self._db, held.values())
 
     def _clear(self, path: str) -> tuple[int | None, str | None, dict[str, int]]:
-        """Remove all of a file but its text. Gives its number, its uuid, and its chunks' numbers by their ids."""
+        """Remove all of a file but its text. Return its number, its uuid, and its chunks' numbers by their ids."""
         db = self._db
         f, uuid = db.execute("SELECT f, file_uuid FROM _raw_files WHERE source_id = ?", (path,)).get or (None, None)
         if f is None:
@@ -106,46 +114,57 @@ class Writer:
     def _replace(self, path: str, stamp: Stamp, content_hash: str, document: Document) -> None:
         db = self._db
         f, uuid, held = self._clear(path)
-        tags, aliases = (
-            list(dict.fromkeys(field.value for field in document.fields if field.key == key))
-            for key in ("tag", "alias")
-        )
-        place = (f, path, os.path.join(storable(self._root), *path.split("/")), path.rpartition("/")[0])
-        content = (document.title, document.kind, document.language, content_hash, *stamp[:2], len(document.pieces))
+        size, mtime_ns, _ = stamp
+        tags, aliases = _field_values(document, "tag"), _field_values(document, "alias")
+        absolute = os.path.join(storable(self._root), *path.split("/"))
+        place = (f, path, absolute, path.rpartition("/")[0])
+        content = (document.title, document.kind, document.language, content_hash, size, mtime_ns, len(document.pieces))
         labels = (",".join(tags) or None, ",".join(aliases) or None, document.created, uuid)
         # RETURNING would open a savepoint, at which the full-text index writes out all that it has gathered.
         db.execute(_FILE, (*place, *content, document.problem, PROFILE_VERSION, *labels))
         f = db.last_insert_rowid()
         hashes = [hashlib.sha256(piece.text.encode()).hexdigest() for piece in document.pieces]
-        numbers = self._texts(path, document, hashes, held, stamp[1] // 10**9)
-        rows, depths = [], list[int]()
-        for position, piece in enumerate(document.pieces):
-            depths.append(1 if piece.parent is None else depths[piece.parent] + 1)
-            tree = (numbers[position], f, position, None if piece.parent is None else numbers[piece.parent], depths[-1])
-            section = (piece.kind, piece.title, piece.type, piece.start_line, piece.end_line, hashes[position])
-            symbol = piece.definition
-            names = (symbol.qualified, " ".join(symbol.bases) or None, symbol.self_name) if symbol else (None,) * 3
-            rows.append((*tree, *section, *names))
-        db.executemany("INSERT INTO _raw_pieces VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        numbers = self._store_chunks(path, document, hashes, held, mtime_ns // 10**9)
+        self._store_pieces(f, document, hashes, numbers)
         calls = [(numbers[caller or 0], name, receiver, line) for name, receiver, line, caller in document.calls]
         db.executemany("INSERT INTO _raw_calls VALUES (?, ?, ?, ?)", calls)
         imports = [(f, position, *each) for position, each in enumerate(document.imports)]
         db.executemany("INSERT INTO _raw_imports VALUES (?, ?, ?, ?, ?, ?)", imports)
-        self._linker.name(path, aliases)
+        self._linker.set_names(path, aliases)
         if document.kind == "markdown" and numbers:
-            self._annotate(f, path, document, numbers)
+            self._store_fields_and_links(f, path, document, numbers)
 
-    def _texts(self, path: str, document: Document, hashes: list[str], held: dict[str, int], time: int) -> list[int]:
-        """Each piece's chunk. One whose text is unchanged keeps its vector, even if it has moved within the file."""
-        ids = [f"{path}:{position}:{digest[:12]}" for position, digest in enumerate(hashes)]
+    def _store_pieces(self, f: int, document: Document, hashes: list[str], numbers: list[int]) -> None:
+        rows = []
+        depths: list[int] = []
+        for position, piece in enumerate(document.pieces):
+            parent, depth = None, 1
+            if piece.parent is not None:
+                parent, depth = numbers[piece.parent], depths[piece.parent] + 1
+            depths.append(depth)
+            tree = (numbers[position], f, position, parent, depth)
+            section = (piece.kind, piece.title, piece.type, piece.start_line, piece.end_line, hashes[position])
+            names: tuple[str | None, ...] = (None, None, None)
+            if symbol := piece.definition:
+                names = (symbol.qualified, " ".join(symbol.bases) or None, symbol.self_name)
+            rows.append((*tree, *section, *names))
+        self._db.executemany("INSERT INTO _raw_pieces VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def _store_chunks(
+        self, path: str, document: Document, hashes: list[str], held: dict[str, int], time: int
+    ) -> list[int]:
+        """Return each piece's chunk. One whose text is unchanged keeps its vector, even if it has moved in the file."""
+        ids = [f"{path}:{position}:{digest[:HASH_DIGITS]}" for position, digest in enumerate(hashes)]
         in_place = {each: held.pop(each) for each in ids if each in held}
         moved: dict[str, list[int]] = {}
         for old, n in held.items():
-            moved.setdefault(old[-12:], []).append(n)
+            moved.setdefault(old[-HASH_DIGITS:], []).append(n)
         numbers = []
         for chunk_id, piece in zip(ids, document.pieces, strict=True):
-            spare = moved.get(chunk_id[-12:])
-            if n := in_place.get(chunk_id) or (spare.pop() if spare else 0):
+            n = in_place.get(chunk_id)
+            if not n and (spare := moved.get(chunk_id[-HASH_DIGITS:])):
+                n = spare.pop()
+            if n:
                 self._db.execute("UPDATE _raw_chunks SET id = ?, timestamp = ? WHERE n = ?", (chunk_id, time, n))
             else:
                 n = chunks.add(self._db, chunk_id, piece.text, time, cleaned=True)
@@ -154,7 +173,7 @@ class Writer:
         chunks.remove(self._db, [n for spare in moved.values() for n in spare])
         return numbers
 
-    def _annotate(self, f: int | None, path: str, note: Document, numbers: list[int]) -> None:
+    def _store_fields_and_links(self, f: int | None, path: str, note: Document, numbers: list[int]) -> None:
         starts = [piece.start_line for piece in note.pieces]
 
         def chunk_at(line: int) -> int:
@@ -170,3 +189,7 @@ class Writer:
         ]
         self._db.executemany("INSERT INTO _raw_links VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)", links)
         self._linker.keys.update(link[-1] for link in links)
+
+
+def _field_values(document: Document, key: str) -> list[str]:
+    return list(dict.fromkeys(field.value for field in document.fields if field.key == key))
