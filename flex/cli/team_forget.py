@@ -6,8 +6,7 @@ from typing import Any
 from flex.base import phrases
 from flex.base.home import Home
 from flex.cli.output import note
-from flex.history.upkeep.forget.holding import is_held
-from flex.history.upkeep.forget.selection import Selection
+from flex.history.upkeep.forget.selection import Selection, is_held
 
 
 class TeamPart:

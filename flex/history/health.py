@@ -12,13 +12,14 @@ from flex.base import phrases
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import store
-from flex.cell.belonging import DOUBT, Projects, stored
+from flex.cell.belonging import DOUBT, Projects
 from flex.cell.belonging.evidence import CLONE
-from flex.cell.belonging.stored import JudgedSession
 from flex.cell.cell import HISTORY, Cell
 from flex.cell.exclusions import excluded_projects
 from flex.cell.report import Finding, Report
 from flex.history.readers import SOURCES
+from flex.history.store import in_projects
+from flex.history.store.in_projects import JudgedSession
 from flex.vectors.status import mixed_models
 
 MOST_NAMED = 5
@@ -75,7 +76,7 @@ def _about_exclusions(excluded: Projects, cells: list[Cell]) -> Iterator[Finding
     for cell in cells:
         # The cell's own check has reported one that cannot be read.
         with suppress(FlexError, *store.STORAGE_ERRORS), closing(store.open_reader(cell.path)) as db:
-            found[cell.name] = list(stored.sessions_in(db, excluded))
+            found[cell.name] = list(in_projects.sessions_in(db, excluded))
     sessions = [session for each in found.values() for session in each]
     matched = {session.verdict.folder for session in sessions}
     for folder in excluded.weigher().named:

@@ -115,7 +115,7 @@ class HistoryKind(Kind):
         return list(missing_sources(home, cell, has_chunks=has_chunks))
 
     def after_refresh(self, home: Home, cell: Cell, seconds: float | None) -> None:
-        from flex.history.derive.identity.settle import identify
+        from flex.history.derive.identity.update import identify
 
         identify(home, cell, seconds)
 
@@ -150,12 +150,12 @@ class HistoryKind(Kind):
         rebuild(home, done, progress, cleanup)
 
     def after_rebuild(self, home: Home, done: Repaired, progress: Progress | None) -> None:
-        from flex.history.derive.identity.settle import identify
+        from flex.history.derive.identity.update import identify
 
         identify(home)
 
     def rescue_from_backups(self, home: Home, cell: Cell, db: apsw.Connection) -> None:
-        from flex.history.upkeep.forget.apply_tombstones import rescue_from_backups
+        from flex.history.upkeep.forget.rescue import rescue_from_backups
 
         rescue_from_backups(home, cell, db)
 
@@ -165,7 +165,7 @@ class HistoryKind(Kind):
         return (WAITING, HELD)
 
     def before_rescan(self, home: Home, cell: Cell) -> None:
-        from flex.history.upkeep.forget.apply_tombstones import before_rescan
+        from flex.history.upkeep.rescan_messages import before_rescan
 
         before_rescan(home, cell)
 
@@ -192,7 +192,7 @@ class HistoryKind(Kind):
         prepare_members(members, own)
 
     def preset_values(self, scope: Scope, preset: Preset, values: dict[str, Any]) -> dict[str, Any]:
-        from flex.history.presets.values import preset_values
+        from flex.history.presets.arguments import preset_values
 
         return preset_values(scope, preset, values)
 
@@ -231,7 +231,7 @@ class HistoryKind(Kind):
         return portion(home, cell, spare_path, cleanup)
 
     def published_meta_keys(self) -> tuple[str, ...]:
-        from flex.history.derive.tables import GRAPH_AT, GRAPH_OF
+        from flex.history.store.enrichments import GRAPH_AT, GRAPH_OF
 
         return (GRAPH_OF, GRAPH_AT)
 

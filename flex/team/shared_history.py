@@ -11,9 +11,10 @@ import apsw
 
 from flex.base.home import Home
 from flex.cell import projects, registry, store
-from flex.cell.belonging import NO, YES, Projects, stored
+from flex.cell.belonging import NO, YES, Projects
 from flex.cell.exclusions import excluded_projects
 from flex.cell.urls import normal_remote
+from flex.history.store import in_projects
 from flex.team import offer
 from flex.team.node import Share
 from flex.team.offer import WITHDRAWN, Offer
@@ -89,8 +90,8 @@ def held_back(home: Home, folder: str) -> list[str]:
         if not cell.in_history:
             continue
         with closing(store.open_reader(cell.path)) as db:
-            kept_out = {each.s: each.verdict for each in stored.sessions_in(db, excluded)}
-            for each in stored.sessions_in(db, shared):
+            kept_out = {each.s: each.verdict for each in in_projects.sessions_in(db, excluded)}
+            for each in in_projects.sessions_in(db, shared):
                 place, verdict = home.shorten(each.root or each.cwd), kept_out.get(each.s, each.verdict)
                 why = f"{place} {verdict.reason} {home.shorten(verdict.folder)}"
                 if each.messages and each.s in kept_out:

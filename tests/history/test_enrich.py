@@ -6,7 +6,7 @@ import flex as flex_api
 from flex.base.home import Home
 from flex.cell import registry, store
 from flex.history.derive import graph, update
-from flex.history.upkeep.forget.erase import erase
+from flex.history.store.erase import erase
 from tests.history.readers.transcripts import CWD, Claude, Codex, added
 from tests.serve.services import stored, until
 from tests.support import BIN, ScratchHome

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import flex as flex_api
-from flex.history.derive.identity.calls import call_changes
+from flex.history.edits.calls import call_changes
 from tests.cell.repositories import bash, index
 from tests.history.readers.transcripts import CWD, Claude, Codex, ran
 

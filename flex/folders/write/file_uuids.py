@@ -38,15 +38,15 @@ def identify(run: Run) -> None:
     files = db.execute(select).fetchall()
     if not (files or everything):
         return
-    from flex.history.derive.identity import settle
+    from flex.history.derive.identity import update
 
     # A rename that a person committed changes no transcript, so history has had no reason to ask git.
     for history in registry.select_cells(home, HISTORY) if everything else ():
-        settle.identify(home, history, GIT_SECONDS)
+        update.identify(home, history, GIT_SECONDS)
     mark = _mark(home, cell)
     tree, root = projects.locate(cell.roots[0], home)
     codebase = _codebase(home, tree, root) if everything else store.get_meta(db, CODEBASE_KEY)
-    uuids = settle.present_uuids(
+    uuids = update.present_uuids(
         home, [str(path) for _, path, _ in files], {tree: codebase} if tree and codebase else {}
     )
     with run.commit():

@@ -21,10 +21,10 @@ from flex.base.home import Home
 from flex.base.locks import Lock
 from flex.cell import registry, store
 from flex.cell.cell import HISTORY, Cell
-from flex.history.derive import tables
 from flex.history.derive.delegations import Forest
 from flex.history.derive.terms import count_terms
 from flex.history.derive.turns import outline, read_turns
+from flex.history.store import enrichments
 
 BATCH_TURNS = 1_000
 GRAPH_SESSIONS = 5_000
@@ -49,9 +49,9 @@ def is_due(home: Home) -> bool:
     states = {}
     for cell in registry.select_cells(home, HISTORY):
         with suppress(FlexError), _reading(cell) as db:
-            if tables.stale_sessions(db):
+            if enrichments.stale_sessions(db):
                 return True
-            states[cell] = tables.state(db), store.get_meta(db, tables.GRAPH_OF)
+            states[cell] = enrichments.state(db), store.get_meta(db, enrichments.GRAPH_OF)
     return bool(_lacking_graph(states))
 
 
@@ -68,7 +68,7 @@ def enrich(home: Home, *, seconds: float | None = None) -> list[str]:
             with _passing_over(cell, problems):
                 _enrich_sessions(home, cell, deadline)
                 with _reading(cell) as db:
-                    states[cell] = tables.state(db), store.get_meta(db, tables.GRAPH_OF)
+                    states[cell] = enrichments.state(db), store.get_meta(db, enrichments.GRAPH_OF)
         if time.monotonic() < deadline and _lacking_graph(states):
             _enrich_graph(home, list(states), problems)
     finally:
@@ -97,7 +97,7 @@ def _reading(cell: Cell) -> Iterator[apsw.Connection]:
 
 def _enrich_sessions(home: Home, cell: Cell, deadline: float) -> None:
     with _reading(cell) as db:
-        waiting = tables.stale_sessions(db)[::-1]
+        waiting = enrichments.stale_sessions(db)[::-1]
     while waiting and time.monotonic() < deadline:
         batch, room = [], BATCH_TURNS
         with _reading(cell) as db:
@@ -127,7 +127,7 @@ def _still_holds(db: apsw.Connection, enriched: _Enriched) -> bool:
 
 
 def _store(db: apsw.Connection, batch: list[_Enriched]) -> None:
-    tables.drop_sessions(db, [each.s for each in batch])
+    enrichments.drop_sessions(db, [each.s for each in batch])
     for each in batch:
         db.execute(
             "INSERT INTO _enrich_sessions VALUES (?, ?, ?, ?, ?)", (each.s, *each.read, each.outline, each.terms)
@@ -138,13 +138,13 @@ def _store(db: apsw.Connection, batch: list[_Enriched]) -> None:
 
 def _fingerprint(states: dict[Cell, str]) -> str:
     """A cell without sessions adds nothing to the graph."""
-    held = sorted((cell.uuid, state) for cell, state in states.items() if state != tables.EMPTY)
+    held = sorted((cell.uuid, state) for cell, state in states.items() if state != enrichments.EMPTY)
     return f"{zlib.crc32(repr(held).encode()):08x}"
 
 
 def _lacking_graph(states: dict[Cell, tuple[str, str | None]]) -> bool:
     wanted = _fingerprint({cell: state for cell, (state, _) in states.items()})
-    return any(state != tables.EMPTY and made_of != wanted for state, made_of in states.values())
+    return any(state != enrichments.EMPTY and made_of != wanted for state, made_of in states.values())
 
 
 def _enrich_graph(home: Home, cells: list[Cell], problems: list[str]) -> None:
@@ -163,15 +163,15 @@ def _enrich_graph(home: Home, cells: list[Cell], problems: list[str]) -> None:
                 for edge, depth in forest.below(root)
             ]
             sessions += [(cell, *row) for row in db.execute(newest).fetchall()]
-            states[cell] = tables.state(db)
+            states[cell] = enrichments.state(db)
     sessions = sorted(sessions, key=lambda session: session[1:3])[-GRAPH_SESSIONS:]
     standings = analyse([Node(json.loads(str(terms)), (cell, root, cwd)) for cell, *_, root, cwd, terms in sessions])
     for cell, state in states.items():
         rows = [(each[3], *standing) for each, standing in zip(sessions, standings, strict=True) if each[0] is cell]
         with _passing_over(cell, problems), store.writing(home, cell, WRITE_WAIT_SECONDS) as db, db:
-            if tables.state(db) == state:
+            if enrichments.state(db) == state:
                 db.execute("DELETE FROM _enrich_graph; DELETE FROM _enrich_delegations")
                 db.executemany("INSERT INTO _enrich_graph VALUES (?, ?, ?, ?, ?, ?)", rows)
                 db.executemany("INSERT INTO _enrich_delegations VALUES (?, ?, ?, ?, ?, ?)", trees[cell])
-                store.set_meta(db, tables.GRAPH_OF, _fingerprint(states))
-                store.set_meta(db, tables.GRAPH_AT, str(int(time.time())))
+                store.set_meta(db, enrichments.GRAPH_OF, _fingerprint(states))
+                store.set_meta(db, enrichments.GRAPH_AT, str(int(time.time())))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from flex.history.derive.delegations import Forest
-from flex.history.presets.holder import find_session
+from flex.history.presets.resolve import find_session
 from flex.query.answer import Answer
 from flex.query.cuts import Cuts
 from flex.query.run import run_sql

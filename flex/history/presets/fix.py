@@ -6,9 +6,9 @@ import re
 from bisect import bisect_left, bisect_right
 
 from flex.base.errors import FlexError
+from flex.history.presets.why.call import COLLECTOR, IN_PROJECT, Call
 from flex.history.presets.why.commands import complaint, only_looks, same_command
 from flex.history.presets.why.outline import COLUMNS
-from flex.history.presets.why.record import COLLECTOR, IN_PROJECT, Call
 from flex.hosts.tools import SHELL_ACTIONS, is_shell, sql_has_action
 from flex.query.answer import Answer
 from flex.query.cuts import WHOLE, Cuts

@@ -7,7 +7,7 @@ import re
 import shlex
 
 from flex.history.derive.turns import DECISION, Turn, read_turns
-from flex.history.presets.holder import find_session
+from flex.history.presets.resolve import find_session
 from flex.history.readers import SOURCES
 from flex.hosts.tools import sql_has_action
 from flex.query.answer import Answer

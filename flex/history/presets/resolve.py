@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from flex.history.presets.file_names import Span
+    from flex.query.member import Member
     from flex.query.scope import Scope
 
 CANDIDATES = 20
@@ -51,6 +52,16 @@ def session(scope: Scope, given: str) -> str:
         every = "SELECT session_id, project, title, started_at FROM sessions WHERE instr(session_id, {}) = 1"
         raise _ambiguous(scope, rows, "sessions", every, given)
     return str(rows[0]["session_id"])
+
+
+def find_session(scope: Scope, given: str) -> tuple[Member, int, str]:
+    """Return the member that holds a session, its number there and its whole id. The caller may read all of it."""
+    session_id = session(scope, given)
+    for member in scope.members:
+        number = f"SELECT s FROM _raw_sessions WHERE session_id = ? AND message_count AND {member.may_read_session}"
+        if (s := member.db.execute(number, (session_id,)).get) is not None:
+            return member, s, session_id
+    raise AssertionError("a session that was resolved is in no member")
 
 
 def message(scope: Scope, given: str) -> str:
@@ -152,8 +163,3 @@ def _in_callers_project(
 
 def caller_project(scope: Scope) -> str | None:
     return projects.locate(scope.caller.cwd, scope.home)[1] if scope.caller.cwd else None
-
-
-RESOLVERS = {"session": ("session_id", session), "id": ("message_id", message), "path": ("file", file)}
-"""A preset that has the parameter on the left, and uses the name on the right, gets that filled in."""
-SPAN_RESOLVERS = {"path": ("file_spans", file_spans)}

@@ -26,7 +26,10 @@ WAITING, HELD = ".turn-", ".prompt-"
 
 
 def exclusion_marks(excluded: Projects) -> list[str]:
-    """What a cell keeps under `EXCLUDED_KEY`. `[projects]` counts, since it can clear a folder that was in doubt."""
+    """Return what a cell keeps under `EXCLUDED_KEY`.
+
+    `[projects]` counts, since it can clear a folder that was in doubt.
+    """
     if not excluded:
         return []
     from flex.cell.belonging.spelling import expand
@@ -37,13 +40,14 @@ def exclusion_marks(excluded: Projects) -> list[str]:
 
 
 def exclusion_was_lifted(db: apsw.Connection, excluded: Projects) -> bool:
-    """Then every file must be read again, for the messages that were passed over."""
-    before, marks = json.loads(store.get_meta(db, EXCLUDED_KEY) or "[]"), exclusion_marks(excluded)
+    """Return whether a folder that was excluded is not any more. Then every file must be read again."""
+    before = json.loads(store.get_meta(db, EXCLUDED_KEY) or "[]")
+    marks = exclusion_marks(excluded)
     return not all(projects.is_within(folder, marks) for folder in before)
 
 
 def source_files(cell: Cell, only: Iterable[str] | None = None) -> dict[str, os.stat_result]:
-    """All of them, or those among `only`, which spares a watcher the walk."""
+    """Return the cell's source files with their states: all, or those among `only`, which spares a watcher the walk."""
     source = SOURCES.get(cell.module)
     if source is None:
         return {}
@@ -54,7 +58,7 @@ def source_files(cell: Cell, only: Iterable[str] | None = None) -> dict[str, os.
 
 
 def waiting_turns(cell: Cell, *, held_too: bool = False) -> list[str]:
-    """The files of captured turns that the cell has yet to store, oldest first."""
+    """Return the files of captured turns that the cell has yet to store, oldest first."""
     folder, name = os.path.split(cell.path)
     starts = (name + WAITING, name + HELD) if held_too else name + WAITING
     names = sorted(each for each in os.listdir(folder) if each.startswith(starts))
@@ -62,17 +66,26 @@ def waiting_turns(cell: Cell, *, held_too: bool = False) -> list[str]:
 
 
 def files_behind(home: Home, cell: Cell, db: apsw.Connection) -> int:
-    files, turns = source_files(cell), len(waiting_turns(cell))
-    behind = turns + len(files if exclusion_was_lifted(db, excluded_projects(home)) else changed_files(db, files))
-    return behind or int(store.get_meta(db, projects.CHOSEN_KEY) != projects.fingerprint(projects.chosen_folders(home)))
+    """Return how many source files and captured turns a refresh would read. A change to `[projects]` counts as one."""
+    files = source_files(cell)
+    if not exclusion_was_lifted(db, excluded_projects(home)):
+        files = changed_files(db, files)
+    if behind := len(files) + len(waiting_turns(cell)):
+        return behind
+    chosen = projects.fingerprint(projects.chosen_folders(home))
+    return 0 if store.get_meta(db, projects.CHOSEN_KEY) == chosen else 1
 
 
 def watched(home: Home, cell: Cell) -> dict[str, bool]:
-    """Looked up each time: a new agent or profile brings a new database."""
-    source = SOURCES.get(cell.module)
-    return {folder: deep for root in cell.roots if source for folder, deep in source.watched(root).items()}
+    """Return the folders to watch, each with whether at any depth. A new agent or profile brings a new one."""
+    folders: dict[str, bool] = {}
+    if source := SOURCES.get(cell.module):
+        for root in cell.roots:
+            folders |= source.watched(root)
+    return folders
 
 
 def follows(cell: Cell, path: str) -> bool:
+    """Return whether a write to `path` changes one of the cell's transcripts."""
     source = SOURCES.get(cell.module)
-    return any(source and source.transcript_behind(root, path) for root in cell.roots)
+    return source is not None and any(source.transcript_behind(root, path) for root in cell.roots)

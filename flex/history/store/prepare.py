@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from flex.cell.misdated import MISDATED
-from flex.history.derive.identity.calls import call_urls
+from flex.history.edits.calls import call_urls
 from flex.history.readers.decoding import seconds
 from flex.history.readers.records import (
     Checkpoint,
@@ -26,20 +26,20 @@ from flex.history.readers.records import (
     SessionFact,
     Skipped,
 )
+from flex.history.store import stand_ins
+from flex.history.store.file_events import file_rows, merge_reported
 from flex.history.store.rows import (
     HUGE_CHARACTERS,
     FileProgress,
+    FileRow,
     Load,
     Outcome,
     Row,
-    Touch,
     Unredacted,
     digest,
     index_text,
-    saying,
+    text_key,
 )
-from flex.history.store.touches import outcome_touches, touches
-from flex.history.upkeep.transfer import likeness
 from flex.text.recalled import without_recalled
 from flex.text.redact import redact, redact_value
 from flex.text.redact.rule import REDACTED
@@ -62,7 +62,7 @@ class Job(msgspec.Struct, array_like=True):
 
 
 def prepare(reader: Reader, jobs: Sequence[Job], deadline: float | None = None) -> Iterator[Load]:
-    """Loads of a few megabytes, each ending at a checkpoint. At `deadline` it stops after the next one."""
+    """Yield loads of a few megabytes, each ending at a checkpoint. At `deadline`, stop after the next one."""
     builder = LoadBuilder()
     waited = False
     for job in jobs:
@@ -89,7 +89,7 @@ class LoadBuilder:
         self._calls: dict[bytes, Row] = {}
 
     def add(self, stretch: list[Row | Outcome | SessionFact], progress: FileProgress | None = None) -> None:
-        """Takes the records out of `stretch`."""
+        """Move the records of `stretch` into the load."""
         for item in stretch:
             if isinstance(item, Row):
                 self.load.rows.append(item)
@@ -123,11 +123,13 @@ class LoadBuilder:
             self.load.late_outcomes.append(outcome)
             return
         row.outcome = outcome
-        row.files = row.files if outcome.files is None else outcome_touches(row.files, outcome.files)
+        if outcome.files is not None:
+            row.files = merge_reported(row.files, outcome.files)
         row.child_session_id = outcome.child_session_id or row.child_session_id
 
 
 def clean(record: Message | Result | SessionFact) -> Row | Outcome | SessionFact:
+    """Return a reader's record redacted, and in the form that the writer stores."""
     if isinstance(record, Message):
         return _row(record)
     if isinstance(record, Result):
@@ -151,7 +153,7 @@ def clean(record: Message | Result | SessionFact) -> Row | Outcome | SessionFact
 
 
 def _stretches(reader: Reader, job: Job) -> Iterator[tuple[list[Row | Outcome | SessionFact], FileProgress]]:
-    """The cleaned records from one checkpoint to the next. A failure costs only the stretch that it falls in."""
+    """Yield the cleaned records from one checkpoint to the next. A failure costs only the stretch that it falls in."""
     stretch: list[Row | Outcome | SessionFact] = []
     progress = FileProgress(job.path, from_start=job.cursor is None)
     try:
@@ -176,12 +178,14 @@ def _stretches(reader: Reader, job: Job) -> Iterator[tuple[list[Row | Outcome | 
 
 
 def _note(record: Record, stretch: list[Row | Outcome | SessionFact], progress: FileProgress) -> None:
-    if isinstance(record, Message | Result | SessionFact):
-        progress.records += isinstance(record, Message)
-        item = clean(record)
-        # A message that was nothing but what flex injected.
-        if not (isinstance(item, Row) and not item.content and isinstance(record, Message) and record.text):
-            stretch.append(item)
+    if isinstance(record, Message):
+        progress.records += 1
+        row = _row(record)
+        was_all_injected = record.text and not row.content
+        if not was_all_injected:
+            stretch.append(row)
+    elif isinstance(record, Result | SessionFact):
+        stretch.append(clean(record))
     elif isinstance(record, Skipped):
         progress.skipped += 1
         progress.first_skip = progress.first_skip or f"line {record.line}: {redact(record.reason)}"
@@ -222,7 +226,7 @@ def _row(message: Message) -> Row:
             row.tool_input = _json(arguments)
             if len(row.tool_input) < HUGE_CHARACTERS:
                 line = shell_line(row.tool_name, arguments)
-                row.files = touches(row.files, row.tool_name, arguments, row.cwd, line)
+                row.files = file_rows(row.files, row.tool_name, arguments, row.cwd, line)
                 row.urls = call_urls(arguments, line)
     if row.size < HUGE_CHARACTERS and REDACTED in (row.tool_input or row.content):
         row.unredacted = _unredacted(row, message)
@@ -234,7 +238,7 @@ def _unredacted(row: Row, message: Message) -> Unredacted:
     if row.tool_input is not None:
         with contextlib.suppress(UnicodeEncodeError):
             raw.tool_input = _json(message.tool_input)
-    return Unredacted(likeness.likenesses("", raw), saying(raw))
+    return Unredacted(stand_ins.content_keys("", raw), text_key(raw))
 
 
 def _json(value: object) -> str:
@@ -242,11 +246,14 @@ def _json(value: object) -> str:
         text = msgspec.json.encode(value).decode()
     except RecursionError:
         return '"[nested too deeply to store]"'
-    return text if _fit(text) is text else json.dumps(_fit(text, LONGEST_VALUE // 4), ensure_ascii=False)
+    if _fit(text) is text:
+        return text
+    # With its middle cut out it is no JSON, so it is stored as one string.
+    return json.dumps(_fit(text, LONGEST_VALUE // 4), ensure_ascii=False)
 
 
-def _files(events: Sequence[FileEvent]) -> list[Touch]:
-    return [Touch(_name(event.path) or "", event.operation, event.inferred) for event in events]
+def _files(events: Sequence[FileEvent]) -> list[FileRow]:
+    return [FileRow(_name(event.path) or "", event.operation, event.inferred) for event in events]
 
 
 def _text(text: str) -> str:
@@ -254,6 +261,7 @@ def _text(text: str) -> str:
 
 
 def _fit(text: str, limit: int = LONGEST_VALUE) -> str:
+    """Return the text, without its middle if it is over `limit` bytes."""
     if len(text) <= limit // 4:
         return text
     step = 1 << 20
@@ -266,5 +274,5 @@ def _fit(text: str, limit: int = LONGEST_VALUE) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def _name(text: str | None) -> str | None:
-    """Folders, branches and tool names repeat on every record."""
+    """Return a short text redacted. It is cached, since folders, branches and tool names repeat on every record."""
     return redact(text) if text else None

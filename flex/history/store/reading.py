@@ -2,71 +2,50 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Generator
 from contextlib import closing
 
 import apsw
 
-from flex.cell import store
 from flex.cell.belonging import Projects
 from flex.cell.cell import Cell
 from flex.cell.changes import changed_files
-from flex.cell.exclusions import excluded_projects
 from flex.cell.refresh import Refreshed, Run
 from flex.cell.scrubbing import scrub
 from flex.history.readers import SOURCES
-from flex.history.store import captured, changes, foresight
+from flex.history.store import captured, changes, exclusions
+from flex.history.store.erase import apply_tombstones
 from flex.history.store.prepare import Job, prepare
 from flex.history.store.rows import Load
 from flex.history.store.writer import Writer
-from flex.history.upkeep.forget.apply_tombstones import apply_tombstones
 
 SECOND_PROCESS_BYTES = 8_000_000
 """From here on a second process saves more than its start costs."""
 
 
 def read(run: Run) -> Refreshed:
-    """Newest first."""
+    """Store what is new in the cell's transcripts, newest first, and then the turns that hooks captured."""
     home, cell, db = run.home, run.cell, run.db
     apply_tombstones(home, cell, db, wait=run.seconds)
-    excluded = _settle_exclusions(run)
+    excluded = exclusions.update_exclusions(run)
     changed = changed_files(db, changes.source_files(cell, run.only), retry_failed=run.retry_failed)
-    done = _read(run, excluded, changed)
+    done = _read_files(run, excluded, changed)
     if turns := changes.waiting_turns(cell, held_too=run.seconds is None):
         with run.write_lock():
-            stored = captured.store_waiting(db, Writer(db, home, cell.module, excluded).store, turns)
+            stored = captured.store_waiting(db, Writer(db, home, cell.module, excluded), turns)
         done = done._replace(added=done.added + stored)
     if run.seconds is None:
         scrub(home, cell, db)
     return done
 
 
-def _settle_exclusions(run: Run) -> Projects:
-    db, excluded = run.db, excluded_projects(run.home, hurry=run.seconds is not None)
-    marks = changes.exclusion_marks(excluded)
-    if excluded:
-        # Their worktrees are noted while they are there, whether or not anything is new.
-        excluded.weigher()
-    if json.loads(store.get_meta(db, changes.EXCLUDED_KEY) or "[]") != marks:
-        with run.write_lock(), db:
-            if changes.exclusion_was_lifted(db, excluded):
-                db.execute("DELETE FROM _sync_files; DELETE FROM _sync_cursors")
-            store.set_meta(db, changes.EXCLUDED_KEY, json.dumps(marks))
-        if excluded:
-            foresight.learn_from_cells(excluded)
-        else:
-            excluded.drop_record()
-    return excluded
-
-
-def _read(run: Run, excluded: Projects, changed: dict[str, os.stat_result]) -> Refreshed:
+def _read_files(run: Run, excluded: Projects, changed: dict[str, os.stat_result]) -> Refreshed:
     if not changed:
         return Refreshed(0, complete=True)
     writer = Writer(run.db, run.home, run.cell.module, excluded)
     jobs, unread = _plan(run.cell, run.db, changed)
-    foresight.learn_from_transcripts(excluded, run.cell.module, [job.path for job in jobs if job.cursor is None])
+    exclusions.learn_from_transcripts(excluded, run.cell.module, [job.path for job in jobs if job.cursor is None])
     sizes = {job.path: job.size for job in jobs}
     total = sum(unread.values())
     added = 0
@@ -75,7 +54,8 @@ def _read(run: Run, excluded: Projects, changed: dict[str, os.stat_result]) -> R
             with run.commit():
                 added += writer.store(load)
             for file in load.files:
-                unread[file.path] = min(unread[file.path], max(0, sizes[file.path] - file.offset))
+                left = max(0, sizes[file.path] - file.offset)
+                unread[file.path] = min(unread[file.path], left)
             if run.progress:
                 run.progress(total - sum(unread.values()), total)
             del load
@@ -83,7 +63,7 @@ def _read(run: Run, excluded: Projects, changed: dict[str, os.stat_result]) -> R
 
 
 def _plan(cell: Cell, db: apsw.Connection, changed: dict[str, os.stat_result]) -> tuple[list[Job], dict[bytes, int]]:
-    """The files to read, in order, and about how many bytes of each are new."""
+    """Return the files to read, in order, and about how many bytes of each are new."""
     newest_first = sorted(changed, key=lambda path: (-changed[path].st_mtime_ns, path))
     jobs, unread = [], {}
     for path in SOURCES[cell.module].reader().originals_first(newest_first):

@@ -14,7 +14,7 @@ HUGE_CHARACTERS = 4_000_000
 """From here on, a spare copy of a text counts against the memory target."""
 
 
-class Touch(msgspec.Struct, array_like=True, gc=False):
+class FileRow(msgspec.Struct, array_like=True, gc=False):
     """A row of `_edges_file`."""
 
     path: str
@@ -26,11 +26,13 @@ class Touch(msgspec.Struct, array_like=True, gc=False):
 
 
 class Outcome(msgspec.Struct, array_like=True, gc=False):
+    """The result of the tool call whose `Row.call` is `call`."""
+
     call: bytes
     output: str
     success: bool | None
     exit_status: int | None
-    files: list[Touch] | None
+    files: list[FileRow] | None
     child_session_id: str | None
 
 
@@ -45,11 +47,13 @@ class IndexText(msgspec.Struct, array_like=True, gc=False):
 class Unredacted(msgspec.Struct, array_like=True, gc=False):
     """Digests of a message before redaction changed it. Earlier rules may have filed or forgotten it so."""
 
-    likenesses: list[bytes]
-    saying: bytes
+    content_keys: list[bytes]
+    text_key: bytes
 
 
 class Row(msgspec.Struct, array_like=True, gc=False):
+    """One message, with all that is stored of it. `readers.records.Message` describes the fields."""
+
     key: bytes
     id: str
     session_id: str
@@ -66,7 +70,7 @@ class Row(msgspec.Struct, array_like=True, gc=False):
     target_file: str | None = None
     tool_input: str | None = None
     call: bytes | None = None
-    files: list[Touch] = []
+    files: list[FileRow] = []
     urls: list[str] = []
     outcome: Outcome | None = None
     index: IndexText | None = None
@@ -100,16 +104,18 @@ class Load(msgspec.Struct, array_like=True):
 
     rows: list[Row] = []
     late_outcomes: list[Outcome] = []
+    """The results of calls that an earlier load stored."""
     facts: list[SessionFact] = []
     files: list[FileProgress] = []
 
 
 def digest(space: str, name: str) -> bytes:
+    """Return the key of `name`. `space` keeps keys of different sorts apart."""
     return hashlib.blake2b(f"{space}:{name}".encode(errors="surrogatepass"), digest_size=12).digest()
 
 
-def saying(row: Row) -> bytes:
-    """What a captured message is filed under. With two bytes for its turn and three for its place, it makes a key."""
+def text_key(row: Row) -> bytes:
+    """Return how a captured message's key starts. Two bytes for its turn and three for its place complete it."""
     return digest("said", f"{row.kind}:{' '.join(row.content[:100_000].split())}")[:7]
 
 
@@ -124,7 +130,7 @@ def index_text(row: Row) -> IndexText:
 
 
 def tool_index_text(label: str, tool_input: str | None, output: str | None) -> tuple[str, str]:
-    """The two columns of `content_fts`, from what is stored. Texts can be huge, so each is copied at most once."""
+    """Return the two columns of `content_fts` for a stored call. Texts can be huge, so each is copied at most once."""
     values = list(_values(msgspec.json.decode(tool_input))) if tool_input else []
     name, _, subject = label.partition(" ")
     call = "\n".join([name if any(subject in value for value in values) else label, *values])
@@ -134,7 +140,7 @@ def tool_index_text(label: str, tool_input: str | None, output: str | None) -> t
 
 
 def _values(decoded: object) -> Iterator[str]:
-    """Without the keys, or `command` and `path` would match every call."""
+    """Yield the values in decoded JSON. Not its keys, or `command` and `path` would match every call."""
     pending = [decoded]
     while pending:
         value = pending.pop()

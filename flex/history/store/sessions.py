@@ -17,6 +17,7 @@ from flex.text.redact import redact
 
 TITLE_CHARACTERS = 100
 FORGOTTEN_TITLE = 3
+"""The `title_rank` of a session that lost a message to `flex forget`. No title from a host outranks it."""
 NAMING_CHARACTERS = 8
 """So much of a session's id is in the name of its transcript."""
 ADD_PROJECT = "INSERT OR IGNORE INTO _enrich_projects (project_root, project) VALUES (?, ?)"
@@ -50,6 +51,8 @@ def title_from(text: str) -> str | None:
 
 
 class Sessions:
+    """Sessions are changed in memory while a load is stored, and `save` writes them back."""
+
     def __init__(self, db: apsw.Connection, home: Home, host: str, excluded: Projects) -> None:
         self._db = db
         self._home = home
@@ -57,8 +60,8 @@ class Sessions:
         self._excluded = excluded
         self._touched: dict[str, Session] = {}
         self._transcripts: list[str] = []
-        self._unplaced: set[str] = set()
-        self._foreseen: dict[str, SessionFact] = {}
+        self._guessed: set[str] = set()
+        self._coming_facts: dict[str, SessionFact] = {}
         self._places: dict[str, tuple[str | None, str]] = {}
 
     def get(self, session_id: str) -> Session:
@@ -74,27 +77,34 @@ class Sessions:
         return self._touched[session_id]
 
     def freeze_title(self, session_id: str) -> None:
-        """The session holds a forgotten message, which a title that the host makes up could repeat."""
+        """Take no more titles from the host, since they could repeat a forgotten message."""
         self.get(session_id).title_rank = FORGOTTEN_TITLE
 
-    def foresee(self, load: Load) -> None:
-        """A session's remote, origin and file are noted after its messages, but decide whether those are stored."""
+    def look_ahead(self, load: Load) -> None:
+        """Note each session's remote, origin and file.
+
+        They come after its messages, but decide whether those are stored.
+        """
         self._transcripts = [os.fsdecode(file.path) for file in load.files]
         for fact in load.facts:
             if fact.git_remote or fact.parent_session_id or fact.forked_from:
-                self._foreseen.setdefault(fact.session_id, fact)
+                self._coming_facts.setdefault(fact.session_id, fact)
 
     def admit(self, row: Row) -> Session | None:
-        """Count a new message into its session. None if the user excluded the project that it is about."""
+        """Count a new message into its session, and return that.
+
+        Return None if the user excluded the project that it is about.
+        """
         session = self.get(row.session_id)
         # A sub-agent's file may be read first, and may have run elsewhere.
         earliest = row.timestamp is not None and (session.start_time is None or row.timestamp < session.start_time)
         if row.cwd and (session.primary_cwd is None or (earliest and not self._is_excluded(session))):
             self._place(session, row.cwd)
-        if self._excluded and session.primary_cwd is None:
-            self._place_by_file_name(session)
-        if self._excluded and (self._is_excluded(session, row.git_branch) or self._strays(session, row)):
-            return None
+        if self._excluded:
+            if session.primary_cwd is None:
+                self._place_by_file_name(session)
+            if self._is_excluded(session, row.git_branch) or self._reaches_into_excluded(session, row):
+                return None
         session.message_count += 1
         if earliest:
             session.start_time = row.timestamp
@@ -106,13 +116,16 @@ class Sessions:
         return session
 
     def note_copy(self, session_id: str, n: int) -> None:
-        """A Claude Code fork shows only by repeating another session's messages. The last one names its source."""
+        """Note that a session repeats message `n`.
+
+        A Claude Code fork shows only so, and its last copy names its source.
+        """
         owner = "SELECT session_id FROM _raw_messages JOIN _raw_sessions USING (s) WHERE n = ?"
         original = self._db.execute(owner, (n,)).get
         if original not in (None, session_id) and self.get(original).forked_from != session_id:
             self.get(session_id).forked_from = original
 
-    def learn(self, fact: SessionFact) -> None:
+    def apply_fact(self, fact: SessionFact) -> None:
         session = self.get(fact.session_id)
         if fact.cwd and session.primary_cwd is None:
             self._place(session, fact.cwd)
@@ -150,16 +163,17 @@ class Sessions:
             session.git_root, session.project_root = self._locate(cwd)
             if before not in (None, session.project_root):
                 session.root_commit = session.git_remote = None
-            if session.git_root and not session.git_remote and (url := git.remote(session.git_root)):
-                session.git_remote = self._unless_forgotten(redact(url))
+            if session.git_root and not session.git_remote:
+                url = git.remote(session.git_root)
+                session.git_remote = self._unless_forgotten(url and redact(url))
 
     def _place_by_file_name(self, session: Session) -> None:
-        """Only in an excluded folder, where a guess keeps it out. Elsewhere a session had better have no folder."""
+        """Guess a session's folder from its transcript's name, but only an excluded one, to keep it out."""
         from flex.cell.belonging.labels import folder_behind
 
-        if session.session_id in self._unplaced:
+        if session.session_id in self._guessed:
             return
-        self._unplaced.add(session.session_id)
+        self._guessed.add(session.session_id)
         for path in self._transcripts:
             is_its_own = session.session_id[:NAMING_CHARACTERS] in os.path.basename(path)
             if is_its_own and (folder := folder_behind(self._excluded, path)):
@@ -171,11 +185,14 @@ class Sessions:
         return self._places[cwd]
 
     def _is_excluded(self, session: Session, branch: str | None = None) -> bool:
-        """A fork repeats the session that it came from, and a sub-agent does that session's work, wherever they run."""
+        """Return whether the session, or one that it came from, may be in an excluded project.
+
+        A fork repeats its source and a sub-agent does its parent's work, wherever they run.
+        """
         seen: set[str] = set()
         while self._excluded and session.session_id not in seen:
             seen.add(session.session_id)
-            fact = self._foreseen.get(session.session_id) or SessionFact(session_id=session.session_id)
+            fact = self._coming_facts.get(session.session_id) or SessionFact(session_id=session.session_id)
             recorded = (session.project_root, fact.git_remote or session.git_remote, session.root_commit)
             if self._excluded.may_hold(session.primary_cwd, *recorded, branch):
                 return True
@@ -185,8 +202,8 @@ class Sessions:
             session, branch = self.get(origin), None
         return False
 
-    def _strays(self, session: Session, row: Row) -> bool:
-        """Whether a message of some other project's session was said in an excluded one, or is a call on it."""
+    def _reaches_into_excluded(self, session: Session, row: Row) -> bool:
+        """Return whether a message of another project's session was said in an excluded one, or is a call on it."""
         from flex.cell.belonging.calls import Call
 
         call = Call(self._excluded, row.tool_name, row.tool_input, row.cwd)

@@ -21,12 +21,12 @@ APPLIED = "forgot:"
 
 
 def of_session(session_id: str) -> bytes:
-    """The session lost a message, so what the host calls it from now on could give that away."""
+    """Return the tombstone of a session that lost a message, which the host's later titles could give away."""
     return digest("session", session_id)
 
 
 def of_fact(text: str) -> bytes:
-    """A session's title, git remote or folder."""
+    """Return the tombstone of a session's title, git remote or folder."""
     return digest("fact", text)
 
 
@@ -35,14 +35,14 @@ def holds(db: apsw.Connection, key: bytes) -> bool:
 
 
 def record(home: Home, module: str, digests: Iterable[bytes]) -> None:
-    """The file appears whole or not at all, and from then on the forgetting is decided."""
+    """Write one file of tombstones. It appears whole or not at all, and from then on the forgetting is decided."""
     folder = home.make("forgotten", module)
     path = os.path.join(folder, os.urandom(8).hex())
     atomic.write_whole(path + SUFFIX, sorted(digests))
 
 
 def unapplied(home: Home, module: str, db: apsw.Connection) -> list[str]:
-    """The names of the module's files that this cell has not taken in."""
+    """Return the names of the module's files that this cell has not taken in."""
     try:
         names = [name for name in os.listdir(home.path("forgotten", module)) if name.endswith(SUFFIX)]
     except FileNotFoundError:

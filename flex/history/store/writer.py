@@ -12,20 +12,20 @@ import apsw
 from flex.base.home import Home
 from flex.cell.belonging import Projects
 from flex.cell.rescan.version import mark_stored
-from flex.history.store import captured, tombstones
+from flex.history.store import captured_keys, stand_ins, tombstones
+from flex.history.store.file_events import merge_reported
+from flex.history.store.keys import look_up
 from flex.history.store.rows import (
     HUGE_CHARACTERS,
     FileProgress,
+    FileRow,
     Load,
     Outcome,
     Row,
-    Touch,
     index_text,
     tool_index_text,
 )
 from flex.history.store.sessions import Sessions
-from flex.history.store.touches import outcome_touches
-from flex.history.upkeep.transfer import likeness
 from flex.text.fulltext import INDEX_CALL, INDEX_CHUNK, UNINDEX_CALL
 
 # A path waits for its `file_uuid` if it is new, or if it is written whole and so may be a new file.
@@ -40,55 +40,63 @@ class Writer:
         self._host = host
         self._excluded = excluded
         self._copied_calls: set[bytes] = set()
-        self._written: dict[str, bool] = {}
+        """Calls that were stored already and came again, without their results as yet."""
+        self._paths: dict[str, bool] = {}
+        """The paths in this load's file events, and for each whether it was written whole."""
 
     def store(self, load: Load) -> int:
-        """Returns how many messages were new. The caller holds the write lock."""
+        """Store a load, and return how many messages were new. The caller holds the write lock."""
         with self._db:
             sessions = Sessions(self._db, self._home, self._host, self._excluded)
-            sessions.foresee(load)
+            sessions.look_ahead(load)
             for outcome in load.late_outcomes:
                 # Only its result may say which files a call touched.
                 if not any(self._excluded.may_hold(event.path) for event in outcome.files or ()):
                     self._complete(outcome, copied=outcome.call in self._copied_calls)
-            added: list[tuple[int, Row]] = []
-            copies: list[Outcome] = []
-            has_stand_ins = tombstones.holds(self._db, likeness.STAND_INS)
-            has_captured = tombstones.holds(self._db, captured.ANY)
-            for row in load.rows:
-                known = self._db.execute("SELECT n FROM _sync_keys WHERE key = ?", (row.key,)).fetchone()
-                if known is None and has_captured:
-                    known = captured.adopt(self._db, sessions, row)
-                if known is None and has_stand_ins:
-                    known = likeness.adopt(self._db, self._host, row)
-                if known == (None,):
-                    sessions.freeze_title(row.session_id)
-                elif known:
-                    copies += self._note_copy(row)
-                    sessions.note_copy(row.session_id, known[0])
-                elif session := sessions.admit(row):
-                    added.append((self._insert(row, session.s), row))
+            added, copied_outcomes = self._add_messages(load.rows, sessions)
             for fact in load.facts:
-                sessions.learn(fact)
+                sessions.apply_fact(fact)
             sessions.save()
             for progress in load.files:
                 self._record(progress)
             # Last and in order: FTS5 writes out a small segment whenever it is interrupted.
             self._index(added)
-            for outcome in copies:
+            for outcome in copied_outcomes:
                 self._complete(outcome, copied=True)
-            self._await_uuids()
+            self._queue_paths()
         self._excluded.keep()
         return len(added)
 
-    def _note_copy(self, row: Row) -> list[Outcome]:
-        if row.outcome is None:
-            self._copied_calls.update([row.call] if row.call else [])
-            return []
-        row.outcome.files, row.outcome.child_session_id = row.files, row.child_session_id
-        return [row.outcome]
+    def _add_messages(self, rows: list[Row], sessions: Sessions) -> tuple[list[tuple[int, Row]], list[Outcome]]:
+        """Insert the new rows. Return each with its `n`, and the results that came with copies of stored calls."""
+        added: list[tuple[int, Row]] = []
+        copied_outcomes: list[Outcome] = []
+        has_captured = tombstones.holds(self._db, captured_keys.EVER_HELD)
+        has_stand_ins = tombstones.holds(self._db, stand_ins.EVER_HELD)
+        for row in rows:
+            known = look_up(self._db, row.key)
+            if known is None and has_captured:
+                known = captured_keys.adopt(self._db, sessions, row)
+            if known is None and has_stand_ins:
+                known = stand_ins.adopt(self._db, self._host, row)
+
+            if known is None:
+                if session := sessions.admit(row):
+                    added.append((self._insert(row, session.s), row))
+            elif known.n is None:
+                # The user has forgotten this message.
+                sessions.freeze_title(row.session_id)
+            else:
+                sessions.note_copy(row.session_id, known.n)
+                if row.outcome:
+                    row.outcome.files, row.outcome.child_session_id = row.files, row.child_session_id
+                    copied_outcomes.append(row.outcome)
+                elif row.call:
+                    self._copied_calls.add(row.call)
+        return added, copied_outcomes
 
     def _insert(self, row: Row, session: int) -> int:
+        """Write one message to each of its tables, and return its `n`."""
         execute = self._execute_for(row)
         if execute("SELECT 1 FROM _raw_chunks WHERE id = ?", (row.id,)).get:
             # A rewritten file put another message on this line.
@@ -134,17 +142,21 @@ class Writer:
 
     def _index(self, added: list[tuple[int, Row]]) -> None:
         for n, row in added:
-            execute, index = self._execute_for(row), row.index or index_text(row)
+            execute = self._execute_for(row)
+            index = row.index or index_text(row)
             execute(INDEX_CHUNK, (n, index.content or row.content))
             if index.call is not None:
-                execute(INDEX_CALL, (n, index.call, index.output or (row.outcome.output if row.outcome else "")))
+                output = row.outcome.output if row.outcome else ""
+                execute(INDEX_CALL, (n, index.call, index.output or output))
 
     def _execute_for(self, row: Row) -> Callable[..., apsw.Cursor]:
-        """A cached statement would keep its copy of a huge text."""
-        return self._db.execute if row.size < HUGE_CHARACTERS else partial(self._db.execute, can_cache=False)
+        if row.size < HUGE_CHARACTERS:
+            return self._db.execute
+        # A cached statement would keep its copy of a huge text.
+        return partial(self._db.execute, can_cache=False)
 
     def _complete(self, outcome: Outcome, *, copied: bool) -> None:
-        """Give a stored call its result."""
+        """Give a stored call its result. A `copied` one is used only if it says more than the stored one."""
         execute = partial(self._db.execute, can_cache=False)
         found = execute(
             """SELECT n, c.content, t.input, t.output, m.success FROM _sync_keys k
@@ -156,8 +168,8 @@ class Writer:
             return
         n, label, tool_input, output, success = found
         # A fork or a second read may hold less than we do: spilled output gets deleted, old results get cleared.
-        settles = success is None and outcome.success is not None
-        if copied and output is not None and len(outcome.output) <= len(output) and not settles:
+        tells_how_it_ended = success is None and outcome.success is not None
+        if copied and output is not None and len(outcome.output) <= len(output) and not tells_how_it_ended:
             return
         if copied and success is not None and outcome.success is None:
             return
@@ -173,12 +185,12 @@ class Writer:
         )
         if outcome.files is not None:
             called = self._db.execute(
-                f"DELETE FROM _edges_file WHERE n = ? RETURNING {', '.join(Touch.__struct_fields__)}",
+                f"DELETE FROM _edges_file WHERE n = ? RETURNING {', '.join(FileRow.__struct_fields__)}",
                 (n,),
             )
-            self._add_files(n, outcome_touches([Touch(*each) for each in called], outcome.files))
+            self._add_files(n, merge_reported([FileRow(*each) for each in called], outcome.files))
 
-    def _add_files(self, n: int, events: list[Touch]) -> None:
+    def _add_files(self, n: int, events: list[FileRow]) -> None:
         for event in events:
             name = event.path.replace("\\", "/").rstrip("/").rpartition("/")[2]
             self._db.execute(
@@ -194,14 +206,16 @@ class Writer:
                     event.change,
                 ),
             )
-            self._written[event.path] = event.operation == "write" or self._written.get(event.path, False)
+            self._paths[event.path] = event.operation == "write" or self._paths.get(event.path, False)
 
-    def _await_uuids(self) -> None:
-        written, self._written = self._written, {}
-        if written:
-            self._db.executemany(AWAIT_UUID, written.items())
+    def _queue_paths(self) -> None:
+        """Leave the load's paths for `derive.identity`, which gives each its `file_uuid`."""
+        paths, self._paths = self._paths, {}
+        if paths:
+            self._db.executemany(AWAIT_UUID, paths.items())
 
     def _record(self, progress: FileProgress) -> None:
+        """Note how far a source file has been read, and what in it could not be."""
         select = "SELECT records, skipped, first_skip, unknown FROM _sync_files WHERE path = ?"
         before = None if progress.from_start else self._db.execute(select, (progress.path,)).get
         records, skipped, first_skip, unknown = before or (0, 0, None, None)

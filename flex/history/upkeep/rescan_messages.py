@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
+from contextlib import closing
 from typing import NamedTuple
 
 import apsw
 import msgspec
 
+from flex.base.home import Home
+from flex.cell import store
+from flex.cell.cell import Cell
+from flex.cell.refresh import refresh_lock
 from flex.cell.rescan.columns import redact_json
 from flex.cell.rescan.scan import Scan, replace_content
-from flex.history.derive.identity.calls import call_urls
-from flex.history.derive.tables import erase_enrichments
-from flex.history.store import captured
+from flex.history.edits.calls import call_urls
+from flex.history.store import captured_keys, stand_ins
+from flex.history.store.enrichments import erase_enrichments
+from flex.history.store.erase import apply_tombstones
+from flex.history.store.file_events import file_rows
+from flex.history.store.keys import look_up
 from flex.history.store.prepare import LABEL_CHARACTERS
-from flex.history.store.rows import Row, Touch, tool_index_text
+from flex.history.store.rows import FileRow, Row, tool_index_text
 from flex.history.store.sessions import title_from
-from flex.history.store.touches import touches
-from flex.history.upkeep.transfer import likeness, stored
+from flex.history.upkeep.transfer import cell_rows
 from flex.text import fulltext
 from flex.text.redact import redact
 from flex.text.shell import shell_line
@@ -32,6 +39,12 @@ def texts_of(db: apsw.Connection, n: int) -> Texts | None:
     select = "SELECT content, input, output FROM _raw_chunks LEFT JOIN _raw_tool_io USING (n) WHERE n = ?"
     found = db.execute(select, (n,)).get
     return Texts(*found) if found else None
+
+
+def before_rescan(home: Home, cell: Cell) -> None:
+    """Apply the tombstones, since a title's is a digest of the words that a rescan is about to change."""
+    with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
+        apply_tombstones(home, cell, db)
 
 
 def rescan_messages(scan: Scan, host: str) -> None:
@@ -50,7 +63,7 @@ def _redacted(old: Texts) -> Texts:
     tool_input = old.input and redact_json(old.input)
     content = old.content
     if old.input and tool_input and tool_input != old.input:
-        content = _label(old.content, stored.decoded(old.input), stored.decoded(tool_input))
+        content = _label(old.content, cell_rows.decoded(old.input), cell_rows.decoded(tool_input))
     return Texts(redact(content), tool_input, old.output and redact(old.output))
 
 
@@ -65,7 +78,7 @@ def _label(label: str, old_input: object, new_input: object) -> str:
 
 
 def replace_texts(db: apsw.Connection, host: str, n: int, old: Texts, new: Texts) -> None:
-    found = list(likeness.stored_rows(db, "m.n = ?", (n,)))
+    found = list(stand_ins.stored_rows(db, "m.n = ?", (n,)))
     if new == old or not found:
         return
     before = found[0][1]
@@ -81,7 +94,7 @@ def replace_texts(db: apsw.Connection, host: str, n: int, old: Texts, new: Texts
         db.execute(fulltext.INDEX_CALL, (n, *tool_index_text(*new)))
         db.execute("UPDATE _raw_tool_io SET input = ?, output = ? WHERE n = ?", (new.input, new.output, n))
     if new.input != old.input:
-        _derive_from_input(db, n, stored.decoded(new.input))
+        _derive_from_input(db, n, cell_rows.decoded(new.input))
     _file_again(db, host, n, before, msgspec.structs.replace(before, content=new.content, tool_input=new.input))
 
 
@@ -91,18 +104,18 @@ def _derive_from_input(db: apsw.Connection, n: int, arguments: object) -> None:
     db.execute("DELETE FROM _edges_url WHERE n = ?", (n,))
     db.executemany("INSERT OR IGNORE INTO _edges_url VALUES (?, ?)", [(n, url) for url in call_urls(arguments, line)])
     events = "SELECT path, operation, inferred FROM _edges_file WHERE n = ? ORDER BY path IS NOT ?"
-    if named := [Touch(*event) for event in db.execute(events, (n, target))]:
+    if named := [FileRow(*event) for event in db.execute(events, (n, target))]:
         db.executemany(
             "UPDATE _edges_file SET content_hash = ?, change = ? WHERE n = ? AND path = ? AND operation = ?",
             [
                 (touch.content_hash, touch.change, n, touch.path, touch.operation)
-                for touch in touches(named, tool, arguments, cwd, line)
+                for touch in file_rows(named, tool, arguments, cwd, line)
             ],
         )
 
 
 def _file_again(db: apsw.Connection, host: str, n: int, before: Row, after: Row) -> None:
     """A message that came without a key is known by what it says, and its transcript will say the new words."""
-    if likeness.look_up(db, likeness.likeness(host, before)) == (n,):
-        db.execute("INSERT OR IGNORE INTO _sync_keys VALUES (?, ?)", (likeness.likeness(host, after), n))
-    captured.file_again(db, n, before, after)
+    if look_up(db, stand_ins.content_key(host, before)) == (n,):
+        db.execute("INSERT OR IGNORE INTO _sync_keys VALUES (?, ?)", (stand_ins.content_key(host, after), n))
+    captured_keys.file_again(db, n, before, after)

@@ -7,8 +7,8 @@ import pytest
 
 from flex import FlexError
 from flex.base.home import Home
-from flex.history.derive.identity.calls import call_changes
-from flex.history.derive.identity.changes import gist
+from flex.history.edits.calls import call_changes
+from flex.history.edits.changes import gist
 from flex.query.caller import Caller
 from flex.query.engine import ask
 from tests.cell.repositories import apply_patch, bash, commit, edit, git, index, read, repository, write

@@ -279,8 +279,8 @@ def test_a_terminal_is_asked(talk, answer, left):
 @pytest.mark.parametrize(
     "step",
     [
-        "flex.history.upkeep.forget.apply_tombstones:erase",
-        "flex.history.upkeep.forget.erase:drop_unused_projects",
+        "flex.history.store.erase:erase",
+        "flex.history.store.erase:drop_unused_projects",
         "flex.cell.store:replace_file",
         "flex.cell.store:shrink_log",
     ],

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from flex.history.derive.identity.changes import gist
+from flex.history.edits.changes import gist
 from flex.history.presets.why import commands, matching
 from flex.history.presets.why.tracing import changes_of
 from flex.text.excerpts import clipped, excerpt
@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from flex.history.presets.why.record import Call
+    from flex.history.presets.why.call import Call
     from flex.query.cuts import Cuts
     from flex.query.member import Member
 

@@ -8,8 +8,8 @@ import os
 from flex.cell import known_projects
 from flex.history.presets.file_names import place
 from flex.history.presets.why import matching
+from flex.history.presets.why.call import IN_PROJECT, Call
 from flex.history.presets.why.outline import COLUMNS
-from flex.history.presets.why.record import IN_PROJECT, Call
 from flex.history.presets.why.tracing import changes_of
 from flex.search.keyword.terms import Term
 

@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from flex.history.derive.identity.changes import Change
+    from flex.history.edits.changes import Change
 
 TELLING = 14
 """Letters and digits in a run of lines, from which it is no coincidence that they match."""

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from flex.history.kind import HistoryKind
+from flex.history import presets
 from flex.query.presets import fragment
 
 TYPE_CHECKING = False
@@ -21,9 +21,7 @@ if TYPE_CHECKING:
 
 COLUMNS = "m.n, m.s, m.position, coalesce(m.timestamp, 0), m.agent_id, m.tool_name, m.success, m.cwd"
 _IN_SESSION = "FROM _raw_messages m INDEXED BY messages_by_session WHERE s = ? AND"
-_ASKS_FOR_WORK = (
-    f"(SELECT {fragment(HistoryKind().path('presets'), 'asks_for_work')} FROM _raw_chunks c WHERE c.n = m.n)"
-)
+_ASKS_FOR_WORK = f"(SELECT {fragment(presets.__path__[0], 'asks_for_work')} FROM _raw_chunks c WHERE c.n = m.n)"
 _KNOWN: WeakKeyDictionary[Member, dict[int, Outline]] = WeakKeyDictionary()
 
 Row = tuple[Any, ...]

@@ -6,7 +6,7 @@ import os
 import re
 
 from flex.base.errors import FlexError
-from flex.history.derive.identity.changes import gist
+from flex.history.edits.changes import gist
 from flex.history.presets import file_names, resolve
 from flex.history.presets.why import evidence, matching, today
 from flex.history.presets.why.attempts import failed_attempts
@@ -19,7 +19,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from flex.history.presets.why.record import Call
+    from flex.history.presets.why.call import Call
     from flex.query.scope import Scope
 
     Commit = tuple[str, int, str]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from flex.history.derive.identity.changes import Change
+from flex.history.edits.changes import Change
 from flex.history.presets.why import matching
 from flex.history.presets.why.matching import Text, differences, keys
 from flex.text.patches import PATCH
@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from flex.history.presets.why.record import Call
+    from flex.history.presets.why.call import Call
 
 FROM_ELSEWHERE = 45
 """As `matching.TELLING`, for a call that does not name this file. Files have many lines in common."""

@@ -14,13 +14,11 @@ from flex.cell import registry, scrubbing, store
 from flex.cell.cell import Cell
 from flex.cell.refresh import refresh_lock
 from flex.cell.workspace import workspace
-from flex.history.derive.identity.settle import identify
-from flex.history.store import captured, tombstones
-from flex.history.upkeep.forget import apply_tombstones
-from flex.history.upkeep.forget.erase import AMONG, messages_under
+from flex.history.derive.identity.update import identify
+from flex.history.store import captured_keys, stand_ins, tombstones
+from flex.history.store.erase import AMONG, apply_tombstones, messages_under
 from flex.history.upkeep.forget.selection import Chooser, OtherFolder, Selection
 from flex.history.upkeep.forget.titles import telling_titles
-from flex.history.upkeep.transfer import likeness
 from flex.text.redact.rule import REDACTED
 
 SHOWN_MESSAGES = 10
@@ -96,7 +94,7 @@ def forget(home: Home, planned: Plan) -> None:
             if digests:
                 tombstones.record(home, module, digests)
         # Out of every cell's answers first: scrubbing is slow, and may fail for want of space.
-        for step in (apply_tombstones.apply_tombstones, scrubbing.scrub):
+        for step in (apply_tombstones, scrubbing.scrub):
             for cell in cells:
                 try:
                     with closing(store.open_writer(cell.path)) as db:
@@ -111,11 +109,11 @@ def _message_digests(db: apsw.Connection, cell: Cell, numbers: list[int]) -> set
         return set()
     listed = (json.dumps(numbers),)
     digests = {key for (key,) in db.execute(f"SELECT key FROM _sync_keys WHERE n {AMONG}", listed)}
-    for _, row in likeness.stored_rows(db, f"m.n {AMONG}", listed):
-        digests.add(likeness.likeness(cell.module, row))
+    for _, row in stand_ins.stored_rows(db, f"m.n {AMONG}", listed):
+        digests.add(stand_ins.content_key(cell.module, row))
         if REDACTED in (row.tool_input or row.content):
-            digests.add(likeness.moment(row))
-    digests.update(flag for flag in (likeness.STAND_INS, captured.ANY) if tombstones.holds(db, flag))
+            digests.add(stand_ins.time_key(row))
+    digests.update(flag for flag in (stand_ins.EVER_HELD, captured_keys.EVER_HELD) if tombstones.holds(db, flag))
     return digests
 
 

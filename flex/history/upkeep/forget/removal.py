@@ -18,7 +18,7 @@ from flex.cell.integrity import refuse_newer
 from flex.cell.refresh import refresh_lock
 from flex.cell.workspace import workspace
 from flex.history import opt_outs
-from flex.history.derive.identity.settle import identify
+from flex.history.derive.identity.update import identify
 from flex.history.store import changes
 from flex.hosts import HOSTS
 

@@ -12,17 +12,28 @@ from flex.base.home import Home
 from flex.cell import store
 from flex.cell.belonging import Projects
 from flex.cell.cell import Cell
+from flex.cell.integrity import integrity_problem
+from flex.cell.scrubbing import backups
+from flex.history.store.keys import look_up
 from flex.history.upkeep.repair import salvage
-from flex.history.upkeep.transfer import likeness, stored
+from flex.history.upkeep.transfer import cell_rows
 from flex.history.upkeep.transfer.merge import Merger
 
 RESCUED = "rescued:"
 """Begins a key of `_meta` for each backup that has been read."""
 
 
-def rescue(home: Home, cell: Cell, db: apsw.Connection, backups: list[str]) -> None:
-    """The caller holds the refresh lock, and has applied the module's tombstones."""
-    for path in backups:
+def rescue_from_backups(home: Home, cell: Cell, db: apsw.Connection) -> None:
+    """Make sure that the cell is sound and has every message of its backups.
+
+    The caller holds the refresh lock, and has applied the module's tombstones.
+    """
+    if not cell.in_history:
+        return
+    copies = [path for path in backups(home, cell) if path.endswith(".db")]
+    if copies and (problem := integrity_problem(cell, deep=True)):
+        raise store.explain(apsw.CorruptError(problem), cell.path)
+    for path in copies:
         key, state = RESCUED + os.path.basename(path), str(os.stat(path).st_mtime_ns)
         if store.get_meta(db, key) == state:
             continue
@@ -40,7 +51,7 @@ def _may_hold_more(path: str, db: apsw.Connection) -> bool:
     try:
         with closing(apsw.Connection(Path(path).as_uri() + "?immutable=1", flags=flags)) as backup:
             keys = backup.execute("SELECT key FROM _sync_keys WHERE n NOT NULL")
-            return any(likeness.look_up(db, key) is None for (key,) in keys)
+            return any(look_up(db, key) is None for (key,) in keys)
     except apsw.Error:
         return True
 
@@ -51,6 +62,6 @@ def _merge(home: Home, cell: Cell, db: apsw.Connection, path: str) -> None:
         with closing(salvage.salvage(path, work)[0]) as found:
             # Only whole messages: a part of one could not be told from a part of one that is forgotten.
             merger = Merger(home, cell, db, excluded=Projects(home, []))
-            merger.merge(stored.arrivals(found, salvage.WHOLE), stored.sessions(found))
+            merger.merge(cell_rows.arrivals(found, salvage.WHOLE), cell_rows.sessions(found))
     finally:
         store.remove_file(work)

@@ -6,17 +6,19 @@ import json
 import os
 import unicodedata
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 
 import apsw
 
 from flex.base.errors import FlexError, nearest
 from flex.base.home import Home
-from flex.cell import projects
-from flex.cell.belonging import DOUBT, INSIDE, YES, Projects, spelling, stored
+from flex.cell import kinds, projects, registry, store
+from flex.cell.belonging import DOUBT, INSIDE, YES, Projects, spelling
 from flex.cell.belonging.evidence import CLONE
-from flex.history.upkeep.forget.erase import AMONG
-from flex.history.upkeep.transfer.stored import decoded
+from flex.history.store import in_projects
+from flex.history.store.erase import AMONG
+from flex.history.upkeep.transfer.cell_rows import decoded
 
 SHORTEST_PREFIX = 4
 
@@ -93,7 +95,7 @@ class Chooser:
 
     def other_folders(self, db: apsw.Connection) -> Iterator[OtherFolder]:
         """The clones that go with a named folder, and the folders that stay although they may be the project's."""
-        for each in stored.sessions_in(db, self._folder or self._of_name):
+        for each in in_projects.sessions_in(db, self._folder or self._of_name):
             verdict, place = each.verdict, each.root or each.cwd
             if not each.messages or each.root in self._roots:
                 continue
@@ -115,7 +117,7 @@ class Chooser:
             return []
         empty = db.execute("SELECT session_id, project_root FROM _raw_sessions WHERE NOT message_count")
         by_name = [session_id for session_id, root in empty if root in self._roots]
-        in_folder = [each for each in stored.sessions_in(db, self._folder) if each.verdict.answer == YES]
+        in_folder = [each for each in in_projects.sessions_in(db, self._folder) if each.verdict.answer == YES]
         return by_name + [each.session_id for each in in_folder if not each.messages]
 
     def _conditions(self, db: apsw.Connection) -> tuple[str, list[str | float]]:
@@ -130,7 +132,7 @@ class Chooser:
             conditions.append((in_project, json.dumps(self._roots)))
         if self._folder:
             if db not in self._in_folder:
-                self._in_folder[db] = json.dumps(sorted(stored.messages_in(db, self._folder).sure))
+                self._in_folder[db] = json.dumps(sorted(in_projects.messages_in(db, self._folder).sure))
             conditions.append((f"m.n {AMONG}", self._in_folder[db]))
         if selection.since is not None:
             conditions.append(("m.timestamp >= ?", selection.since))
@@ -155,7 +157,7 @@ class Chooser:
             whole = not project.endswith("*") and _stands_for_its_project(home, dbs, folder)
             self._folder = Projects(home, [folder], clones=whole, chosen=projects.chosen_folders(home))
             for db in dbs:
-                stored.learn_from(db, self._folder)
+                in_projects.learn_from(db, self._folder)
         elif project in {root for _, root in named}:
             self._roots = [project]
         else:
@@ -164,6 +166,24 @@ class Chooser:
                 f"there is no project named {project!r}; nothing was forgotten",
                 hint=nearest(project, names, "projects") if names else "give its folder instead",
             )
+
+
+def is_held(home: Home, selection: Selection) -> bool:
+    """Return whether this machine's own cells know the selection's ids, or else its sessions, or else its project."""
+    if selection.ids:
+        select, names = "SELECT 1 FROM _raw_chunks WHERE id = ?", selection.ids
+    elif selection.sessions:
+        select = "SELECT 1 FROM _raw_sessions WHERE message_count AND instr(session_id, ?) = 1"
+        names = selection.sessions
+    else:
+        select = "SELECT 1 FROM _raw_sessions LEFT JOIN _enrich_projects USING (project_root) WHERE ? IN ('', project)"
+        names = (selection.project or "",)
+    for cell in registry.list_cells(home):
+        if cell.in_history or (selection.ids and kinds.ambient(cell)):
+            with closing(store.open_reader(cell.path)) as db:
+                if any(db.execute(f"{select} LIMIT 1", (name,)).get for name in names):
+                    return True
+    return False
 
 
 def folded(text: str) -> str:

@@ -7,7 +7,7 @@ import re
 
 import apsw
 
-from flex.history.upkeep.forget.erase import AMONG, FIRST_PROMPT
+from flex.history.store.erase import AMONG, FIRST_PROMPT
 from flex.history.upkeep.forget.selection import folded, texts
 
 _WORD = re.compile(r"\w{4,}")

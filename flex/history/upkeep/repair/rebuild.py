@@ -17,9 +17,9 @@ from flex.cell.cell import Cell
 from flex.cell.refresh import Progress, refresh
 from flex.cell.repair import DRAFT, Repaired, set_aside
 from flex.history.readers import SOURCES
-from flex.history.upkeep.forget import apply_tombstones
+from flex.history.store.erase import apply_tombstones
 from flex.history.upkeep.repair import salvage
-from flex.history.upkeep.transfer import stored
+from flex.history.upkeep.transfer import cell_rows
 from flex.history.upkeep.transfer.merge import Merger
 
 
@@ -53,9 +53,9 @@ def _fill(
     home: Home, draft: Cell, remains: list[apsw.Connection], lost: set[bytes], done: Repaired, progress: Progress | None
 ) -> None:
     with closing(store.open_writer(draft.path)) as db:
-        apply_tombstones.apply_tombstones(home, draft, db)
+        apply_tombstones(home, draft, db)
         with db:
-            forgotten = [(key,) for found in remains for key in stored.forgotten(found)]
+            forgotten = [(key,) for found in remains for key in cell_rows.forgotten(found)]
             db.executemany("INSERT OR IGNORE INTO _sync_keys VALUES (?, NULL)", forgotten)
         # Before the source, so that messages keep their ids and sessions. Exclusions only ever stop new ones.
         done.salvaged = _merge(home, draft, db, remains, salvage.WHOLE)
@@ -70,7 +70,7 @@ def _merge(home: Home, draft: Cell, db: apsw.Connection, remains: list[apsw.Conn
     added = 0
     for found in remains:
         merger = Merger(home, draft, db, excluded=Projects(home, []))
-        merger.merge(stored.arrivals(found, which), stored.sessions(found))
+        merger.merge(cell_rows.arrivals(found, which), cell_rows.sessions(found))
         added += merger.merged.added
     return added
 

@@ -15,7 +15,7 @@ from flex.cell.raw_pages import Pages, Shape
 from flex.history.readers.calls import subject
 from flex.history.readers.records import Kind, Operation
 from flex.history.store.tombstones import DIGEST_BYTES
-from flex.history.upkeep.transfer import stored
+from flex.history.upkeep.transfer import cell_rows
 
 WHOLE = "m.n NOT IN (SELECT n FROM partial)"
 PARTIAL = "m.n IN (SELECT n FROM partial)"
@@ -63,7 +63,7 @@ def salvage(path: str, work: str) -> tuple[apsw.Connection, set[bytes]]:
             schema.create(db, HISTORY)
             db.execute(_EXTRA_TABLES)
             _copy_records(path, db)
-            stored.index_keys(db)
+            cell_rows.index_keys(db)
             _fill_gaps(db)
         lost = "SELECT min(key) FROM _sync_keys WHERE n NOT IN (SELECT n FROM _raw_messages) AND n NOT NULL GROUP BY n"
         return db, {key for (key,) in db.execute(lost)}
@@ -73,7 +73,7 @@ def salvage(path: str, work: str) -> tuple[apsw.Connection, set[bytes]]:
 
 
 def _copy_records(path: str, db: apsw.Connection) -> None:
-    tables = [*(_describe(db, name) for name in stored.TABLES), _BY_TYPE]
+    tables = [*(_describe(db, name) for name in cell_rows.TABLES), _BY_TYPE]
 
     @functools.cache
     def table_of(shape: Shape) -> Table | None:
@@ -155,7 +155,7 @@ def _label_calls(db: apsw.Connection) -> None:
         FROM _raw_messages JOIN _raw_sessions USING (s) JOIN _raw_tool_io USING (n)
         WHERE n NOT IN (SELECT n FROM _raw_chunks)"""
     labels = [
-        (chunk_id, f"{name or 'tool'} {subject(stored.decoded(tool_input))}", n)
+        (chunk_id, f"{name or 'tool'} {subject(cell_rows.decoded(tool_input))}", n)
         for n, chunk_id, name, tool_input in db.execute(unlabelled)
     ]
     db.executemany("INSERT OR IGNORE INTO _raw_chunks (id, content, n) VALUES (?, ?, ?)", labels)

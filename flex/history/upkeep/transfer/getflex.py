@@ -19,8 +19,8 @@ from flex.history.readers.claude_code.shapes import Block
 from flex.history.readers.claude_code.tools import Calls
 from flex.history.readers.records import FileEvent, Kind, Message, Operation, Result
 from flex.history.store.rows import digest
+from flex.history.upkeep.transfer.cell_rows import decoded
 from flex.history.upkeep.transfer.merge import Arrival, SessionNote
-from flex.history.upkeep.transfer.stored import decoded
 from flex.hosts import own_calls
 
 TABLES = (

@@ -14,11 +14,11 @@ from flex.cell.exclusions import excluded_projects
 from flex.cell.migrate import migrate
 from flex.cell.refresh import refresh_lock
 from flex.history import setup as history_setup
-from flex.history.derive.identity.settle import identify
+from flex.history.derive.identity.update import identify
 from flex.history.readers import SOURCES
 from flex.history.store import tombstones
-from flex.history.upkeep.forget import apply_tombstones
-from flex.history.upkeep.transfer import likeness
+from flex.history.store.erase import apply_tombstones
+from flex.history.store.keys import look_up
 from flex.history.upkeep.transfer.incoming import Incoming
 from flex.history.upkeep.transfer.merge import Arrival, Merged, Merger
 from flex.text.redact import redact
@@ -63,7 +63,7 @@ def merge_into(home: Home, cell: Cell, incoming: Incoming) -> Merged:
     try:
         migrate(home, cell)
         with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
-            apply_tombstones.apply_tombstones(home, cell, db)
+            apply_tombstones(home, cell, db)
             merger = Merger(home, cell, db, excluded)
             arrivals = incoming.arrivals()
             merger.merge(_unseen(db, arrivals, merger.merged) if incoming.from_getflex else arrivals, incoming.sessions)
@@ -75,7 +75,7 @@ def merge_into(home: Home, cell: Cell, incoming: Incoming) -> Merged:
 
 
 def _known(db: apsw.Connection, digests: set[bytes]) -> set[bytes]:
-    known = {key for key in digests if likeness.look_up(db, key)}
+    known = {key for key in digests if look_up(db, key)}
     for session_id, *facts in db.execute("SELECT session_id, title, git_remote FROM _raw_sessions WHERE message_count"):
         known.update([tombstones.of_session(session_id)], (tombstones.of_fact(fact) for fact in facts if fact))
     return known

@@ -19,7 +19,7 @@ from flex.cell import archive, migrate, schema, store
 from flex.cell.cell import HISTORY
 from flex.cell.integrity import SQLITE_MAGIC
 from flex.history.readers import SOURCES
-from flex.history.upkeep.transfer import getflex, stored
+from flex.history.upkeep.transfer import cell_rows, getflex
 from flex.history.upkeep.transfer.merge import Arrival, SessionNote
 
 WHAT_IS_READ = "import reads a file from `flex export`, a flex cell, or a getflex cell of Claude Code or Codex history"
@@ -44,12 +44,12 @@ class Incoming:
 
     def arrivals(self) -> Iterator[Arrival]:
         if not self.from_getflex:
-            return stored.arrivals(self.db)
+            return cell_rows.arrivals(self.db)
         each = (getflex.arrivals(self.db, self.cell.module, note) for note in self.sessions.values())
         return itertools.chain.from_iterable(each)
 
     def forgotten(self) -> set[bytes]:
-        return set() if self.from_getflex else stored.forgotten(self.db)
+        return set() if self.from_getflex else cell_rows.forgotten(self.db)
 
 
 @contextmanager
@@ -121,7 +121,7 @@ def _examine(db: apsw.Connection, path: str) -> Incoming:
     if is_ours and 0 < version < schema.current_version():
         migrate.run_steps(db, HISTORY)
     tables = {name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage")}
-    wanted = stored.TABLES if is_ours else getflex.TABLES
+    wanted = cell_rows.TABLES if is_ours else getflex.TABLES
     if not tables.issuperset(wanted):
         raise FlexError(f"{path} is not a history cell; nothing was changed", hint=WHAT_IS_READ)
     for table in wanted:
@@ -129,7 +129,7 @@ def _examine(db: apsw.Connection, path: str) -> Incoming:
             raise ValueError(str(verdict).splitlines()[-1])
     if is_ours:
         cell = msgspec.convert(limits.load_json(str(store.get_meta(db, store.CELL_KEY))), Described)
-        stored.index_keys(db)
+        cell_rows.index_keys(db)
     else:
         host = getflex.host_of(db)
         cell = Described(name=host.replace("-", "_"), module=host)
@@ -137,7 +137,7 @@ def _examine(db: apsw.Connection, path: str) -> Incoming:
         raise FlexError(
             f"{path} holds {cell.module!r}, which flex cannot import; nothing was changed", hint=WHAT_IS_READ
         )
-    return Incoming(db, cell, (stored if is_ours else getflex).sessions(db), from_getflex=not is_ours)
+    return Incoming(db, cell, (cell_rows if is_ours else getflex).sessions(db), from_getflex=not is_ours)
 
 
 def _unreadable(path: str, error: Exception) -> FlexError:

@@ -7,19 +7,19 @@ import json
 import apsw
 
 from flex.cell import kinds, store
-from flex.cell.belonging import Projects, stored
+from flex.cell.belonging import Projects
 from flex.cell.cell import HISTORY
-from flex.history.derive.identity.erase import drop_orphans
+from flex.history.store import in_projects
 from flex.history.store.changes import EXCLUDED_KEY
-from flex.history.upkeep.forget.erase import AMONG, drop_unused_projects, erase_messages
+from flex.history.store.erase import AMONG, drop_orphans, drop_unused_projects, erase_messages
 
 
 def leave_out(copy: apsw.Connection, excluded: Projects) -> int:
     """Returns how many messages went. They leave no tombstone, so whoever imports the copy may still hold them."""
     copy.pragma("secure_delete", True)
     with copy:
-        stored.learn_from(copy, excluded)
-        found = stored.messages_in(copy, excluded)
+        in_projects.learn_from(copy, excluded)
+        found = in_projects.messages_in(copy, excluded)
         numbers = sorted(found.sure | found.doubtful)
         touched = erase_messages(copy, numbers)
         copy.execute(f"DELETE FROM _sync_keys WHERE n {AMONG}", (json.dumps(numbers),))

@@ -14,13 +14,13 @@ from flex.cell import projects, store
 from flex.cell.belonging import Projects
 from flex.cell.cell import Cell
 from flex.history.readers.records import Message, Result, SessionFact
-from flex.history.store import tombstones
+from flex.history.store import stand_ins, tombstones
+from flex.history.store.erase import drop_unused_projects
+from flex.history.store.keys import look_up
 from flex.history.store.prepare import LOAD_CHARACTERS, clean
 from flex.history.store.rows import Load, Outcome, Row
 from flex.history.store.sessions import ADD_PROJECT, FORGOTTEN_TITLE, title_from
 from flex.history.store.writer import Writer
-from flex.history.upkeep.forget.erase import drop_unused_projects
-from flex.history.upkeep.transfer import likeness
 from flex.text.redact import redact
 
 ROW_CHARACTERS = 200
@@ -99,12 +99,12 @@ class Merger:
     def _commit(self, batch: list[tuple[Row, list[bytes]]], noted: dict[str, SessionNote]) -> None:
         with store.write_lock(self._home, self._cell), self._db:
             filed = [(row, self._identify(row, keys)) for row, keys in batch]
-            new = {row.key: row for row, _ in reversed(filed) if not likeness.look_up(self._db, row.key)}
+            new = {row.key: row for row, _ in reversed(filed) if not look_up(self._db, row.key)}
             facts = [self._fact(session_id, note) for session_id, note in noted.items()]
             before = self._db.execute("SELECT coalesce(max(n), 0) FROM _raw_chunks").get
             self._writer.store(Load(rows=[row for row, _ in filed], facts=facts))
             for row, keys in filed:
-                known = likeness.look_up(self._db, row.key)
+                known = look_up(self._db, row.key)
                 if known:
                     self._db.executemany("INSERT OR IGNORE INTO _sync_keys VALUES (?, ?)", [(k, *known) for k in keys])
                 self._count(row, known, is_first=new.get(row.key) is row, before=before)
@@ -116,15 +116,15 @@ class Merger:
     def _identify(self, row: Row, keys: list[bytes]) -> list[bytes]:
         """Set the key by which the writer will know the row, and return all that it should be filed under."""
         host = self._cell.module
-        like = likeness.likeness(host, row)
+        like = stand_ins.content_key(host, row)
         # A call has a second key, for its result.
         stands_in = like in keys or len(keys) < (2 if row.kind == "tool_call" else 1)
         own = [key for key in keys if key != like] or [row.key]
-        known = {key: found for key in own if (found := likeness.look_up(self._db, key))}
+        known = {key: found for key in own if (found := look_up(self._db, key))}
         row.key = min(known, key=lambda key: known[key] != (None,), default=own[0])
         if stands_in and not known:
-            self._db.execute("INSERT OR IGNORE INTO _sync_keys VALUES (?, NULL)", (likeness.STAND_INS,))
-            if (n := likeness.find_alike(self._db, host, row)) is not None:
+            self._db.execute("INSERT OR IGNORE INTO _sync_keys VALUES (?, NULL)", (stand_ins.EVER_HELD,))
+            if (n := stand_ins.find_alike(self._db, host, row)) is not None:
                 self._db.execute("INSERT OR IGNORE INTO _sync_keys VALUES (?, ?)", (row.key, n))
         if row.outcome:
             row.outcome.call = row.key

@@ -7,10 +7,13 @@ from collections.abc import Collection
 
 import apsw
 
+from flex.base.home import Home
+from flex.cell import store
+from flex.cell.cell import Cell
+from flex.cell.scrubbing import owe_scrub
 from flex.cell.vector_tables import erase_vectors
-from flex.history.derive.identity.erase import drop_orphans
-from flex.history.derive.tables import erase_enrichments
 from flex.history.store import tombstones
+from flex.history.store.enrichments import erase_enrichments
 from flex.history.store.rows import tool_index_text
 from flex.history.store.sessions import FORGOTTEN_TITLE, title_from
 from flex.text import fulltext
@@ -20,12 +23,30 @@ FIRST_PROMPT = """SELECT n, content FROM _raw_messages JOIN _raw_chunks USING (n
     WHERE s = ? AND (type = 'user_prompt' OR (type = 'agent_prompt' AND agent_id IS NULL)) ORDER BY position LIMIT 1"""
 
 
+def apply_tombstones(home: Home, cell: Cell, db: apsw.Connection, wait: float | None = None) -> None:
+    """Erase what the module's new tombstones name. It may be killed and run again.
+
+    This must come before anything is written to the cell. The caller holds the refresh lock.
+    """
+    names = tombstones.unapplied(home, cell.module, db)
+    if not names:
+        return
+    with store.write_lock(home, cell, wait), db:
+        keys = {key for name in names for key in tombstones.read(home, cell.module, name)}
+        if erase(db, keys):
+            owe_scrub(cell)
+        for name in names:
+            store.set_meta(db, tombstones.APPLIED + name, "")
+
+
 def messages_under(db: apsw.Connection, keys: Collection[bytes]) -> list[int]:
-    return sorted({db.execute("SELECT n FROM _sync_keys WHERE key = ?", (key,)).get for key in keys} - {None})
+    """Return the numbers of the stored messages that have one of these keys."""
+    numbers = {db.execute("SELECT n FROM _sync_keys WHERE key = ?", (key,)).get for key in keys}
+    return sorted(numbers - {None})
 
 
 def erase(db: apsw.Connection, keys: set[bytes]) -> bool:
-    """Make tombstones of `keys`, in the caller's transaction. True if the cell held something under them."""
+    """Make tombstones of `keys`, in the caller's transaction. Return whether the cell held something under them."""
     numbers = messages_under(db, keys)
     touched = erase_messages(db, numbers)
     db.execute(f"UPDATE _sync_keys SET n = NULL WHERE n {AMONG}", (json.dumps(numbers),))
@@ -37,7 +58,7 @@ def erase(db: apsw.Connection, keys: set[bytes]) -> bool:
 
 
 def erase_messages(db: apsw.Connection, numbers: list[int]) -> set[int]:
-    """Returns the sessions that lost some. Their keys are left to the caller."""
+    """Delete messages, and return the sessions that lost some. The messages' keys are left to the caller."""
     listed = (json.dumps(numbers),)
     touched = {s for (s,) in db.execute(f"SELECT DISTINCT s FROM _raw_messages WHERE n {AMONG}", listed)}
     _unindex(db, listed)
@@ -57,8 +78,24 @@ def drop_unused_projects(db: apsw.Connection) -> None:
     )
 
 
+def drop_orphans(db: apsw.Connection) -> None:
+    """Delete what was known only for the sake of messages that have been erased."""
+    db.execute(
+        """DELETE FROM _enrich_files WHERE path NOT IN (SELECT path FROM _edges_file);
+        DELETE FROM _sync_paths WHERE path NOT IN (SELECT path FROM _edges_file);
+        DELETE FROM _edges_url WHERE n NOT IN (SELECT n FROM _raw_messages);
+        UPDATE _raw_sessions SET root_commit = NULL WHERE NOT message_count;
+        DELETE FROM _enrich_repositories WHERE git_root NOT IN
+            (SELECT git_root FROM _raw_sessions WHERE message_count AND git_root IS NOT NULL);
+        DELETE FROM _enrich_renames WHERE project_root NOT IN (SELECT project_root FROM _enrich_projects)"""
+    )
+
+
 def _unindex(db: apsw.Connection, listed: tuple[str]) -> None:
-    """Neither index knows its own text, so each must be handed exactly what it was given."""
+    """Take messages out of the full-text indexes.
+
+    Neither keeps its text, so each is handed exactly what it was given.
+    """
     chunks = db.execute(f"SELECT n, content FROM _raw_chunks WHERE n {AMONG} ORDER BY n", listed)
     db.executemany(fulltext.UNINDEX_CHUNK, ((n, fulltext.indexed(content)) for n, content in chunks))
     calls = db.execute(
@@ -77,22 +114,26 @@ def _recount(db: apsw.Connection, s: int) -> None:
 
 
 def _erase_facts(db: apsw.Connection, keys: set[bytes], touched: set[int]) -> bool:
+    """Clear the sessions' titles, remotes and folders that `keys` name, and return whether there were any."""
     changed = False
     facts = "title, git_remote, primary_cwd, git_root, project_root"
     sessions = db.execute(f"SELECT s, session_id, message_count, {facts} FROM _raw_sessions").fetchall()
     for s, session_id, count, *before in sessions:
         title, remote, *places = before
-        frozen = s in touched or tombstones.of_session(str(session_id)) in keys
+        lost_messages = s in touched or tombstones.of_session(str(session_id)) in keys
         if isinstance(title, str) and tombstones.of_fact(title) in keys:
             _, prompt = db.execute(FIRST_PROMPT, (s,)).get or (None, "")
             title = title_from(prompt)
         if isinstance(remote, str) and tombstones.of_fact(remote) in keys:
             remote = None
-        if frozen and isinstance(places[0], str) and tombstones.of_fact(places[0]) in keys:
+        if lost_messages and isinstance(places[0], str) and tombstones.of_fact(places[0]) in keys:
             still_used = db.execute("SELECT 1 FROM _raw_messages WHERE s = ? AND cwd = ? LIMIT 1", (s, places[0])).get
-            places = places if still_used else [None] * len(places)
-        after = [None] * len(before) if frozen and not count else [title, remote, *places]
-        if frozen or after != before:
+            if not still_used:
+                places = [None] * len(places)
+        after = [title, remote, *places]
+        if lost_messages and not count:
+            after = [None] * len(before)
+        if lost_messages or after != before:
             changed = changed or after != before
             db.execute(
                 f"UPDATE _raw_sessions SET ({facts}, title_rank) = (?, ?, ?, ?, ?, ?) WHERE s = ?",

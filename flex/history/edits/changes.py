@@ -28,6 +28,7 @@ class Change:
 
 
 def tool_changes(arguments: object, cwd: str | None) -> list[Change]:
+    """Return the changes in the input of an editing tool, whichever host's shape it has."""
     if not isinstance(arguments, dict):
         return []
     # A host that has one tool for calling all others wraps the input.
@@ -48,7 +49,10 @@ def tool_changes(arguments: object, cwd: str | None) -> list[Change]:
         from flex.history.readers.codex.scripts import read_script
 
         script = read_script(text)
-        text = script.arguments if isinstance(script.arguments, str) else "\n".join(script.patches) or text
+        if isinstance(script.arguments, str):
+            text = script.arguments
+        elif patches := "\n".join(script.patches):
+            text = patches
     return patch_changes(text, cwd)
 
 
@@ -56,14 +60,17 @@ def patch_changes(patch: str, cwd: str | None) -> list[Change]:
     if PATCH not in patch:
         return []
     changes: list[Change] = []
-    for section in patch[patch.index(PATCH) :].replace("\n*** Move to: ", "\n\0").split("\n*** ")[1:]:
+    # A move belongs to the section before it, so its heading is disguised.
+    body = patch[patch.index(PATCH) :].replace("\n*** Move to: ", "\n\0")
+    for section in body.split("\n*** ")[1:]:
         heading, *lines = section.split("\n")
         action, _, name = heading.partition(": ")
         if not (operation := OPERATIONS.get(action)):
             continue
         path = absolute(name.strip(), cwd)
         if operation == "write":
-            changes.append(Change(path, "write", new="".join(line[1:] + "\n" for line in lines if line[:1] == "+")))
+            added = [line[1:] + "\n" for line in lines if line.startswith("+")]
+            changes.append(Change(path, "write", new="".join(added)))
         elif lines and lines[0].startswith("\0"):
             moved_to = absolute(lines[0][1:].strip(), cwd)
             changes += [Change(path, "move", moved_to=moved_to), *_hunks(moved_to, lines[1:])]
@@ -73,22 +80,27 @@ def patch_changes(patch: str, cwd: str | None) -> list[Change]:
 
 
 def gist(changes: list[Change], characters: int) -> str | None:
-    """The start of what they add, or else of what they take out."""
-    for label, added in (("", True), ("removed: ", False)):
-        text = ""
-        for change in changes:
-            if change.new is None:
-                continue
-            source, other = (change.new, change.old) if added else (change.old, change.new)
-            kept = set(map(str.strip, other.split("\n")))
-            for line in map(str.strip, (source if other else source[: 20 * characters]).split("\n")):
-                if line and line not in kept:
-                    text += line[:characters] + "\n"
-                    if len(text) > characters:
-                        return (label + text)[:characters].rstrip()
-        if text:
-            return (label + text)[:characters].rstrip()
+    """Return the start of what the changes add, or else of what they take out."""
+    pairs = [(change.old, change.new) for change in changes if change.new is not None]
+    if added := _first_new_lines(pairs, characters):
+        return added[:characters].rstrip()
+    if removed := _first_new_lines([(new, old) for old, new in pairs], characters):
+        return f"removed: {removed}"[:characters].rstrip()
     return None
+
+
+def _first_new_lines(pairs: list[tuple[str, str]], characters: int) -> str:
+    """Return the lines that the second text of a pair has and the first lacks, until there are enough."""
+    text = ""
+    for before, after in pairs:
+        kept = set(map(str.strip, before.split("\n")))
+        searched = after if before else after[: 20 * characters]
+        for line in map(str.strip, searched.split("\n")):
+            if line and line not in kept:
+                text += line[:characters] + "\n"
+                if len(text) > characters:
+                    return text
+    return text
 
 
 def _replacement(arguments: dict[str, object]) -> Change | None:
@@ -97,7 +109,7 @@ def _replacement(arguments: dict[str, object]) -> Change | None:
 
 
 def _recorded(path: str, change: object, cwd: str | None) -> Iterator[Change]:
-    """Codex's record of a patch that it applied."""
+    """Yield the changes in Codex's record of a patch that it applied."""
     if not isinstance(change, dict):
         return
     if change.get("type") == "add":
@@ -111,8 +123,9 @@ def _recorded(path: str, change: object, cwd: str | None) -> Iterator[Change]:
 def _hunks(path: str | None, lines: list[str]) -> Iterator[Change]:
     old: list[str] = []
     new: list[str] = []
-    start = 2 if len(lines) > 1 and lines[0].startswith("--- ") and lines[1].startswith("+++ ") else 0
-    for line in [*lines[start:], "@@"]:
+    if len(lines) > 1 and lines[0].startswith("--- ") and lines[1].startswith("+++ "):
+        lines = lines[2:]
+    for line in [*lines, "@@"]:
         if line.startswith("@@"):
             if old != new:
                 yield Change(path, "edit", "\n".join(old).strip("\n"), "\n".join(new).strip("\n"))

@@ -36,21 +36,21 @@ class JudgedMessages:
 
 
 def learn_from(db: apsw.Connection, asked: Projects) -> None:
-    """Sessions say which repository a folder held that is gone."""
+    """Tell `asked` which repository each of its folders held, if the folder is gone and a session recorded that."""
     if asked and asked.weigher().lacks_folders():
         for cwd, root, remote, commit in db.execute(_REPOSITORIES).fetchall():
             asked.learn(str(cwd), root, remote, commit)  # type: ignore[arg-type]
 
 
 def sessions_in(db: apsw.Connection, asked: Projects) -> Iterator[JudgedSession]:
-    """Those that are in the projects or may be, with messages or without."""
+    """Yield the sessions that are in the projects or may be, with messages or without."""
     for s, session_id, messages, cwd, root, *recorded in db.execute(_SESSIONS) if asked else ():
         if (verdict := asked.judge(cwd, root, *recorded)).answer:
             yield JudgedSession(s, session_id, messages, cwd or root, root, verdict)
 
 
 def messages_in(db: apsw.Connection, asked: Projects) -> JudgedMessages:
-    """Those sessions' messages, and other sessions' turns in the projects and calls on files there."""
+    """Return the messages of the projects' sessions, and other sessions' turns and calls in the projects."""
     found = JudgedMessages()
     if not asked:
         return found
@@ -67,7 +67,9 @@ def messages_in(db: apsw.Connection, asked: Projects) -> JudgedMessages:
         if answer != YES:
             call = Call(asked, tool_name, tool_input, cwd)
             paths = [cwd, target, *call.named_paths()]
-            answer = max([answer, DOUBT if call.may_read_inside() else 0, *(weigh(s, path) for path in paths)])
+            if call.may_read_inside():
+                answer = max(answer, DOUBT)
+            answer = max(answer, *(weigh(s, path) for path in paths))
         if answer:
             answers[answer].add(n)
     for n, path in db.execute(_FILES):

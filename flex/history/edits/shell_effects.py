@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from flex.history.derive.identity.changes import Change
+from flex.history.edits.changes import Change
 from flex.text.shell import UNKNOWN, Command, commands
 
 MOST_EFFECTS = 200
@@ -18,7 +18,7 @@ _READERS = {
     "nl": ("-b", "-n", "-w", "-s", "-v", "-i"),
     "bat": ("-r", "-l", "--line-range", "--language", "--style"),
 }
-"""With their options that take a value."""
+"""Programs that only read files, each with its options that take a value."""
 _IN_PLACE = re.compile(r"-[nrEsuzp0-7lwa]*i|--in-place")
 _SCRIPT_FOLLOWS = re.compile(r"-[nrEsuzp0-7lwai]*e|--expression")
 _SUBSTITUTION = re.compile(r"[\d,$]*s([/|#,@])((?:(?!\1)[^\\]|\\.|(?!))++)\1((?:(?!\1)[^\\&]|\\\D|(?!))*+)\1[gI\d]*")
@@ -29,7 +29,8 @@ _DOES_NOTHING = ("--help", "--version", "--dry-run", "--cached")
 def shell_effects(line: str, cwd: str | None) -> list[Change]:
     if not _WORTH_PARSING.search(line):
         return []
-    return [effect for command in commands(line, cwd) for effect in _effects(command) if effect.path][:MOST_EFFECTS]
+    effects = [effect for command in commands(line, cwd) for effect in _effects(command) if effect.path]
+    return effects[:MOST_EFFECTS]
 
 
 def _effects(command: Command) -> Iterator[Change]:
@@ -56,7 +57,7 @@ def _effects(command: Command) -> Iterator[Change]:
         operation = "edit" if "-a" in arguments or "--append" in arguments else "write"
         yield from (Change(command.path(word), operation, new=command.heredoc) for word in _operands(arguments))
     elif program in ("mv", "cp"):
-        yield from _transfers(command, program, arguments)
+        yield from _moves_and_copies(command, program, arguments)
     elif program in ("sed", "perl"):
         yield from _stream_edits(command, arguments)
 
@@ -75,7 +76,7 @@ def _operands(arguments: list[str], with_value: tuple[str, ...] = ()) -> list[st
 
 
 def _printed(command: Command) -> str | None:
-    """The command's output, where its own words say it."""
+    """Return the command's output, where its own words say it."""
     arguments = command.words[1:]
     if command.program == "cat" and not arguments:
         return command.heredoc
@@ -90,7 +91,7 @@ def _printed(command: Command) -> str | None:
     return None
 
 
-def _transfers(command: Command, program: str, arguments: list[str]) -> Iterator[Change]:
+def _moves_and_copies(command: Command, program: str, arguments: list[str]) -> Iterator[Change]:
     # With these options the last word is not the target, or the target may be left alone.
     if any(re.match(r"-[a-z]*[tniuS]|--(?:target|no-clobber|suffix)", word) for word in arguments):
         return
@@ -99,9 +100,16 @@ def _transfers(command: Command, program: str, arguments: list[str]) -> Iterator
     for source in sources:
         into_folder = len(sources) > 1 or name in ("", ".", "..", "~") or (_has_suffix(source) and "." not in name)
         old = command.path(source)
-        new = command.path(posixpath.join(target, posixpath.basename(source.rstrip("/"))) if into_folder else target)
-        if old and new and old != new:
-            yield Change(old, "move", moved_to=new) if program == "mv" else Change(new, "write")
+        if into_folder:
+            new = command.path(posixpath.join(target, posixpath.basename(source.rstrip("/"))))
+        else:
+            new = command.path(target)
+        if not old or not new or old == new:
+            continue
+        if program == "mv":
+            yield Change(old, "move", moved_to=new)
+        else:
+            yield Change(new, "write")
 
 
 def _has_suffix(word: str) -> bool:
@@ -122,16 +130,18 @@ def _stream_edits(command: Command, arguments: list[str]) -> Iterator[Change]:
         # BSD sed takes the suffix for backups as a word of its own.
         elif word not in ("", ".bak", ".orig") and not word.startswith("-"):
             files.append(word)
-    scripts, files = (scripts, files) if scripts else (files[:1], files[1:])
+    if not scripts:
+        scripts, files = files[:1], files[1:]
     replaced = [found for script in scripts if (found := _SUBSTITUTION.fullmatch(script))]
     for path in map(command.path, files[:MOST_EFFECTS]):
         if in_place and replaced:
             for found in replaced[:MOST_EFFECTS]:
-                yield Change(
-                    path, "edit", _unescaped(found[2].removeprefix("^").removesuffix("$")), _unescaped(found[3])
-                )
-        elif in_place or command.program == "sed":
-            yield Change(path, "edit" if in_place else "read")
+                old = found[2].removeprefix("^").removesuffix("$")
+                yield Change(path, "edit", _unescaped(old), _unescaped(found[3]))
+        elif in_place:
+            yield Change(path, "edit")
+        elif command.program == "sed":
+            yield Change(path, "read")
 
 
 def _unescaped(text: str) -> str:

@@ -20,7 +20,7 @@ EMPTY = str((0, 0.0, 0.0))
 
 
 def stale_sessions(db: apsw.Connection) -> list[int]:
-    """Newest first."""
+    """Return the sessions whose messages have changed since they were enriched, newest first."""
     stale = """SELECT s FROM _raw_sessions r LEFT JOIN _enrich_sessions e USING (s)
         WHERE r.message_count AND r.message_count IS NOT e.message_count ORDER BY end_time DESC"""
     return [s for (s,) in db.execute(stale)]
@@ -31,7 +31,7 @@ def is_behind(db: apsw.Connection) -> bool:
 
 
 def state(db: apsw.Connection) -> str:
-    """Changes whenever a session's enrichments come, go or are made from other messages."""
+    """Return a text that changes whenever a session's enrichments come, go or are made from other messages."""
     return str(db.execute("SELECT count(*), total(message_count), total(last_n) FROM _enrich_sessions").get)
 
 
@@ -44,7 +44,10 @@ def drop_sessions(db: apsw.Connection, sessions: Iterable[int]) -> None:
 
 
 def erase_enrichments(db: apsw.Connection, sessions: set[int]) -> None:
-    """Before those sessions lose messages. Their words can be in any label of this cell, and in none of another."""
+    """Delete what was derived from sessions that are about to lose messages.
+
+    The graph goes too: their words can be in any label of this cell, though in none of another.
+    """
     if sessions:
         drop_sessions(db, sessions)
         db.execute("DELETE FROM _enrich_graph; DELETE FROM _enrich_delegations")

@@ -6,7 +6,7 @@ import json
 from functools import cached_property
 
 from flex.base import times
-from flex.history.derive.identity.calls import call_changes
+from flex.history.edits.calls import call_changes
 from flex.history.presets.why.outline import Outline, Row, outline_of
 from flex.text.shell import any_shell_line
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from flex.history.derive.identity.changes import Change
+    from flex.history.edits.changes import Change
     from flex.query.member import Member
 
 TERSE = 30

@@ -1,22 +1,45 @@
-"""Reads the arguments that narrow a preset: a project, a speaker."""
+"""Works out what history's SQL presets are given besides their arguments: a whole session id, a project's name."""
 
 from __future__ import annotations
 
 import os
 
 from flex.base.errors import FlexError, nearest
+from flex.history.presets import resolve
 from flex.query.run import run_sql
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
+    from flex.query.presets import Preset
     from flex.query.scope import Scope
 
 SUGGESTED = 30
 ROLES = {"all": "all", "user": "user_prompt", "u": "user_prompt", "assistant": "assistant", "a": "assistant"}
 
 
+def preset_values(scope: Scope, preset: Preset, values: dict[str, Any]) -> dict[str, Any]:
+    """Return the further values that the preset's SQL names, each resolved from one of its arguments."""
+    resolved: dict[str, Any] = {}
+    for parameter, name, resolver in _RESOLVERS:
+        if parameter in values and f":{name}" in preset.text:
+            given = values[parameter]
+            resolved[name] = resolver(scope, given) if given else given
+    _warn_of_stale_enrichments(scope, preset)
+    return resolved
+
+
+def _warn_of_stale_enrichments(scope: Scope, preset: Preset) -> None:
+    if preset.needs == "enrichments":
+        from flex.history.store import enrichments
+
+        if any(enrichments.is_behind(member.db) for member in scope.members):
+            scope.notice("the newest work is not in the enrichments yet; `flex sync` updates them")
+
+
 def project(scope: Scope, given: str) -> str:
-    """Its name in any case, the end of its name, or one of its folders."""
+    """Return the name of a project, given that name in any case, its end, or one of the project's folders."""
     places = run_sql(
         scope,
         """SELECT project, project_root, primary_cwd FROM sessions WHERE project IS NOT NULL
@@ -46,5 +69,12 @@ def role(_: Scope, given: str) -> str:
     return ROLES[given.lower()]
 
 
-RESOLVERS = {"project": ("project_name", project), "role": ("role_type", role)}
-"""As `resolve.RESOLVERS`."""
+_RESOLVERS = (
+    ("session", "session_id", resolve.session),
+    ("id", "message_id", resolve.message),
+    ("path", "file", resolve.file),
+    ("path", "file_spans", resolve.file_spans),
+    ("project", "project_name", project),
+    ("role", "role_type", role),
+)
+"""A preset that has the parameter on the left, and uses the name in the middle, gets that filled in."""

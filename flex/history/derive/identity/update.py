@@ -14,7 +14,7 @@ from flex.base.home import Home
 from flex.cell import projects, registry, store
 from flex.cell.cell import HISTORY, Cell
 from flex.cell.known_projects import FOR_EVER
-from flex.history.derive.identity import lineage, survey
+from flex.history.derive.identity import lineage, repositories
 from flex.history.derive.identity.grouping import Folder, Naming, name_folders
 from flex.history.derive.identity.lineage import Lineage, Move, Node, Rename, node
 
@@ -120,20 +120,20 @@ def _folders(dbs: Readers) -> dict[str, Folder]:
 
 def _survey(home: Home, cell: Cell, dbs: Readers, deadline: float | None) -> bool:
     starts = _rows(dbs, "SELECT coalesce(min(start_time), unixepoch()) FROM _raw_sessions")
-    if findings := survey.survey(dbs[cell], min(starts, default=(0,))[0], deadline):
+    if findings := repositories.survey(dbs[cell], min(starts, default=(0,))[0], deadline):
         with store.writing(home, cell, WAIT_SECONDS) as db, db:
-            survey.record(db, findings)
+            repositories.record(db, findings)
     return bool(findings)
 
 
 def _look_closely(home: Home, cell: Cell, dbs: Readers) -> None:
-    from flex.history.derive.identity import clues
+    from flex.history.derive.identity import lost_folders
 
     _survey(home, cell, dbs, None)
-    placed = clues.follow_clues(list(dbs.values()), _folders(dbs))
+    placed = lost_folders.follow_clues(list(dbs.values()), _folders(dbs))
     for each in dbs if placed else ():
         with store.writing(home, each, WAIT_SECONDS) as db, db:
-            clues.record(db, placed)
+            lost_folders.record(db, placed)
 
 
 class _Files:
