@@ -61,7 +61,9 @@ def _named_root(source: HistorySource, path: str) -> str:
     # A copy of a database need not lie where the host would keep it.
     if source.database and os.path.isfile(copy := os.path.join(path, source.database)):
         return copy
-    first = tops[0].partition("|")[0] + "/" * (len(source.patterns[0]) > 1)
+    first = tops[0].partition("|")[0]
+    if len(source.patterns[0]) > 1:
+        first += "/"
     raise FlexError(
         f"{path} holds no {source.host} history; nothing was changed",
         hint=f"give --path the folder where the host keeps its history, the one with {first} in it",

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from flex.query.member import Member
 
 GRAPH_SESSIONS = 1_000
-"""The newest. A query waits for this graph, unlike the one over all projects."""
+"""How many of the newest sessions the graph takes in.
+
+A query waits for this graph, unlike the one over all projects.
+"""
 GRAPHS_KEPT = 4
 STANDING = ("community_id", "community_label", "centrality", "is_hub", "is_bridge")
 
@@ -42,7 +45,7 @@ _DELEGATIONS = """CREATE TEMP VIEW _enrich_delegations AS
 
 
 def keep_to_sessions(db: apsw.Connection, sessions: str) -> None:
-    """`sessions` lists their numbers."""
+    """Hide all but some sessions. `sessions` lists their numbers, joined by commas."""
     definitions = "SELECT sql FROM main.sqlite_schema WHERE tbl_name IN (?, ?) AND sql NOT NULL ORDER BY type DESC"
     for (sql,) in db.execute(definitions, _COPIED).fetchall():
         db.execute(str(sql).replace("CREATE TABLE", "CREATE TEMP TABLE", 1))
@@ -62,7 +65,7 @@ def keep_to_sessions(db: apsw.Connection, sessions: str) -> None:
 
 
 def offer_graph(members: list[Member]) -> None:
-    """The stored graph spans all projects, so hubs and communities are worked out again when a query first asks."""
+    """Have hubs and communities worked out again when a query first asks, since the stored graph spans all projects."""
 
     @functools.cache
     def standings() -> dict[str, Standing]:
@@ -88,7 +91,10 @@ def _analysed(sessions: tuple[tuple[str, str], ...]) -> dict[str, Standing]:
 
 
 def name_projects_alone(members: list[Member], chosen: set[str]) -> None:
-    """A stored name may be a hidden clone's, or have parent folders only to tell it from a hidden project's."""
+    """Name the visible projects as if there were no others.
+
+    A stored name may be a hidden clone's, or have parent folders only to tell it from a hidden project's.
+    """
     from flex.cell.projects import short_names
 
     roots: dict[str, list[str]] = {}

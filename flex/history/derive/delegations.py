@@ -28,6 +28,8 @@ class Delegation:
 
 
 class Forest:
+    """All of a cell's sessions and sub-agents. `roots` are the sessions that no agent started."""
+
     def __init__(self, db: apsw.Connection) -> None:
         self._sessions: dict[str, int] = dict(db.execute("SELECT session_id, s FROM _raw_sessions"))
         self._children: dict[tuple[int, str], list[Delegation]] = {}
@@ -40,8 +42,10 @@ class Forest:
         self.roots = [name for name, s in self._sessions.items() if (s, name) not in placed]
 
     def below(self, session_id: str) -> Iterator[tuple[Delegation, int]]:
-        """Depth first, each with its depth. Damaged or edited transcripts can hold a cycle."""
-        seen = {top := (self._sessions[session_id], session_id)}
+        """Yield the session's sub-agents and theirs, depth first, each with its depth."""
+        top = (self._sessions[session_id], session_id)
+        # Damaged or edited transcripts can hold a cycle.
+        seen = {top}
         stack = [(edge, 1) for edge in self._latest_first(top)]
         while stack:
             edge, depth = stack.pop()
@@ -51,7 +55,7 @@ class Forest:
                 stack += [(child, depth + 1) for child in self._latest_first(node)]
 
     def _node(self, s: int, name: str) -> tuple[int, str]:
-        """An `agent_id` is unique only within its session."""
+        """Return an agent's session and name, since an `agent_id` is unique only within its session."""
         return self._sessions.get(name, s), name
 
     def _latest_first(self, node: tuple[int, str]) -> list[Delegation]:

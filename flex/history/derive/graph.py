@@ -13,9 +13,13 @@ import networkx
 
 from flex.cell import graph_algorithms
 from flex.history.derive.terms import FILE
+from flex.text.rarity import idf
 
 TERMS = 32
-"""A session's most telling ones. With the next two, this keeps the cost in step with the number of sessions."""
+"""How many of a session's rarest terms count.
+
+With the next two, this keeps the cost in step with the number of sessions.
+"""
 SESSIONS_PER_TERM = 40
 NEIGHBOURS = 6
 LEAST_SIMILARITY = 0.06
@@ -35,6 +39,8 @@ class Node(NamedTuple):
 
 
 class Standing(NamedTuple):
+    """A session's place in the graph: its row of `_enrich_graph`."""
+
     community_id: int | None
     community_label: str | None
     centrality: float
@@ -43,11 +49,12 @@ class Standing(NamedTuple):
 
 
 def analyse(nodes: Sequence[Node]) -> list[Standing]:
-    """The same nodes in the same order always give the same result."""
+    """Return each node's place in the graph. The same nodes in the same order always give the same result."""
     vectors = _vectors(nodes)
     graph = _link(vectors)
     found = graph_algorithms.communities(graph)
-    communities = sorted((sorted(group) for group in found if len(group) > 1), key=lambda group: (-len(group), group))
+    communities = [sorted(group) for group in found if len(group) > 1]
+    communities.sort(key=lambda group: (-len(group), group))
     community_of = {node: number for number, group in enumerate(communities, 1) for node in group}
     labels = {node: label for group in communities for node, label in _labels(group, nodes, vectors).items()}
     # A dozen sessions that only say "ok" are very much alike, and central to nothing.
@@ -64,9 +71,9 @@ def analyse(nodes: Sequence[Node]) -> list[Standing]:
 
 
 def _vectors(nodes: Sequence[Node]) -> list[Vector]:
-    """TF-IDF of unit length. A term that one session has alone can link nothing."""
+    """Return each node's TF-IDF vector, of unit length. A term that one session has alone can link nothing."""
     spread = Counter(term for node in nodes for term in node.terms)
-    rarity = {term: math.log((len(nodes) + 1) / count) for term, count in spread.items() if count > 1}
+    rarity = {term: idf(count, len(nodes) + 1) for term, count in spread.items() if count > 1}
     vectors = []
     for node in nodes:
         weighed = [((1 + math.log(count)) * rarity[term], term) for term, count in node.terms.items() if term in rarity]
@@ -79,11 +86,11 @@ def _vectors(nodes: Sequence[Node]) -> list[Vector]:
 
 
 def _link(vectors: list[Vector]) -> Any:
-    holders: dict[str, list[tuple[float, int]]] = defaultdict(list)
+    nodes_by_term: dict[str, list[tuple[float, int]]] = defaultdict(list)
     for node, vector in enumerate(vectors):
         for term, weight in vector.items():
-            holders[term].append((weight, node))
-    strongest = {term: heapq.nlargest(SESSIONS_PER_TERM, held) for term, held in holders.items()}
+            nodes_by_term[term].append((weight, node))
+    strongest = {term: heapq.nlargest(SESSIONS_PER_TERM, held) for term, held in nodes_by_term.items()}
     jittered = graph_algorithms.jitter()
     graph = networkx.Graph()
     graph.add_nodes_from(range(len(vectors)))
@@ -101,7 +108,7 @@ def _link(vectors: list[Vector]) -> Any:
 
 
 def _page_rank(graph: Any, starts: list[int]) -> list[float]:
-    """With random jumps in proportion to `starts`. networkx's own needs SciPy."""
+    """Return PageRank, with random jumps in proportion to `starts`. networkx's own needs SciPy."""
     strength = dict(graph.degree(weight="weight"))
     shares = [[(other, edge["weight"] / strength[other]) for other, edge in graph[node].items()] for node in graph]
     ranks = [float(start) for start in starts]
@@ -115,7 +122,7 @@ def _page_rank(graph: Any, starts: list[int]) -> list[float]:
 
 
 def _bridges(graph: Any, community_of: dict[int, int], most: int) -> set[int]:
-    """Of the sessions with a link into another community, those that most shortest paths go through."""
+    """Return the sessions that most shortest paths go through, of those with a link into another community."""
     crossing = [
         node for node in graph if any(community_of.get(other) != community_of.get(node) for other in graph[node])
     ]
@@ -126,7 +133,7 @@ def _bridges(graph: Any, community_of: dict[int, int], most: int) -> set[int]:
 
 
 def _labels(group: list[int], nodes: Sequence[Node], vectors: list[Vector]) -> dict[int, str | None]:
-    """The community's most telling words. Each audience is shown only words that its own sessions hold."""
+    """Label each node with its community's rarest words. An audience is shown only words that its sessions hold."""
     weights: Counter[str] = Counter()
     known: dict[Hashable, set[str]] = defaultdict(set)
     for node in group:

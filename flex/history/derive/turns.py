@@ -50,12 +50,12 @@ class Turn:
 
     @property
     def is_go_ahead(self) -> bool:
-        """Such as "yes" or "continue", where the turn before says what is meant."""
+        """Whether the prompt is one like "yes" or "continue", where the turn before says what is meant."""
         return len(self.prompt.encode()) < GO_AHEAD_CHARACTERS and len(self.prompt.split()) < 4
 
 
 def read_turns(db: apsw.Connection, s: int) -> list[Turn]:
-    """A sub-agent's calls count for the turn that they ran in; what it said does not."""
+    """Return the turns of session `s`. A sub-agent's calls count for the turn that they ran in; its words do not."""
     changed: dict[int, list[str]] = {}
     for n, path in db.execute(
         """SELECT n, path FROM _raw_messages m CROSS JOIN _edges_file f USING (n)
@@ -85,8 +85,10 @@ def read_turns(db: apsw.Connection, s: int) -> list[Turn]:
             turns[-1].calls += 1
             turns[-1].changed.update(dict.fromkeys(changed.get(n, ())))
     for at, turn in enumerate(turns):
-        before = turns[at - 1] if at and turn.is_go_ahead and not turns[at - 1].changed else None
-        turn.category = _category(turn, f"{turn.prompt} {before.prompt}" if before else turn.prompt)
+        request = turn.prompt
+        if at and turn.is_go_ahead and not turns[at - 1].changed:
+            request = f"{turn.prompt} {turns[at - 1].prompt}"
+        turn.category = _category(turn, request)
     return turns
 
 
@@ -104,12 +106,12 @@ def _category(turn: Turn, prompt: str) -> str:
 
 
 def outline(turns: list[Turn]) -> str | None:
-    """A line for each of the turns that did most, in the session's own words."""
+    """Return a line for each of the turns that did most, in the session's own words."""
     spoken = [turn for turn in turns if turn.replies or turn.calls] or turns
-    weightiest = sorted(
+    by_importance = sorted(
         spoken[1:-1], key=lambda turn: (turn.category not in ("decision", "bugfix"), -len(turn.changed), -turn.calls)
     )
-    left_out = set(weightiest[OUTLINE_TURNS - 2 :])
+    left_out = set(by_importance[OUTLINE_TURNS - 2 :])
     return "\n".join(_line(turn) for turn in spoken if turn not in left_out) or None
 
 

@@ -39,10 +39,21 @@ _READ_SO_FAR = "SELECT count(*), max(n) FROM _raw_messages WHERE s = ?"
 class _Enriched(NamedTuple):
     s: int
     read: tuple[int, int]
+    """How many messages it was made from, and the highest `n` among them."""
     outline: str | None
     terms: str
     turns: list[tuple[int, str, int | None, int]]
     changes: list[tuple[int, str]]
+
+
+class _GraphSession(NamedTuple):
+    cell: Cell
+    end_time: int
+    session_id: str
+    s: int
+    project_root: str | None
+    cwd: str | None
+    terms: str
 
 
 def is_due(home: Home) -> bool:
@@ -52,11 +63,11 @@ def is_due(home: Home) -> bool:
             if enrichments.stale_sessions(db):
                 return True
             states[cell] = enrichments.state(db), store.get_meta(db, enrichments.GRAPH_OF)
-    return bool(_lacking_graph(states))
+    return bool(_is_graph_stale(states))
 
 
 def enrich(home: Home, *, seconds: float | None = None) -> list[str]:
-    """Gives the reasons why cells were passed over. With `seconds`, no new step is begun after that time."""
+    """Enrich each history cell, and return why any was skipped. No new step is begun after `seconds`."""
     deadline = math.inf if seconds is None else time.monotonic() + seconds
     problems: list[str] = []
     lock = Lock(home, "enrich", wait=seconds)
@@ -65,11 +76,11 @@ def enrich(home: Home, *, seconds: float | None = None) -> list[str]:
     try:
         states = {}
         for cell in registry.select_cells(home, HISTORY):
-            with _passing_over(cell, problems):
+            with _skipping_on_error(cell, problems):
                 _enrich_sessions(home, cell, deadline)
                 with _reading(cell) as db:
                     states[cell] = enrichments.state(db), store.get_meta(db, enrichments.GRAPH_OF)
-        if time.monotonic() < deadline and _lacking_graph(states):
+        if time.monotonic() < deadline and _is_graph_stale(states):
             _enrich_graph(home, list(states), problems)
     finally:
         lock.release()
@@ -77,8 +88,8 @@ def enrich(home: Home, *, seconds: float | None = None) -> list[str]:
 
 
 @contextmanager
-def _passing_over(cell: Cell, problems: list[str]) -> Iterator[None]:
-    """A cell that is damaged or busy must not hold the others up."""
+def _skipping_on_error(cell: Cell, problems: list[str]) -> Iterator[None]:
+    """Note a failure in `problems`, so that a cell that is damaged or busy does not hold the others up."""
     try:
         yield
     except FlexError as error:
@@ -110,18 +121,18 @@ def _enrich_sessions(home: Home, cell: Cell, deadline: float) -> None:
 
 def _enriched(db: apsw.Connection, s: int) -> _Enriched:
     turns = read_turns(db, s)
-    return _Enriched(
-        s,
-        db.execute(_READ_SO_FAR, (s,)).get,
-        outline(turns),
-        json.dumps(count_terms(turns), ensure_ascii=False, separators=(",", ":")),
-        [(t.n, t.category, t.replies[-1][0] if t.replies else None, len(t.changed)) for t in turns],
-        [(t.n, path) for t in turns if 1 < len(t.changed) <= MOST_FILES_TOGETHER for path in t.changed],
-    )
+    turn_rows, change_rows = [], []
+    for turn in turns:
+        last_reply = turn.replies[-1][0] if turn.replies else None
+        turn_rows.append((turn.n, turn.category, last_reply, len(turn.changed)))
+        if 1 < len(turn.changed) <= MOST_FILES_TOGETHER:
+            change_rows += [(turn.n, path) for path in turn.changed]
+    terms = json.dumps(count_terms(turns), ensure_ascii=False, separators=(",", ":"))
+    return _Enriched(s, db.execute(_READ_SO_FAR, (s,)).get, outline(turns), terms, turn_rows, change_rows)
 
 
 def _still_holds(db: apsw.Connection, enriched: _Enriched) -> bool:
-    """Messages that came since do no harm: the session is simply stale again."""
+    """Return whether its messages are all still there. Newer ones do no harm: the session is simply stale again."""
     held = db.execute(f"{_READ_SO_FAR} AND n <= ?", (enriched.s, enriched.read[1])).get
     return bool(enriched.read[0] and held == enriched.read)
 
@@ -137,12 +148,12 @@ def _store(db: apsw.Connection, batch: list[_Enriched]) -> None:
 
 
 def _fingerprint(states: dict[Cell, str]) -> str:
-    """A cell without sessions adds nothing to the graph."""
+    """Return a digest of the states that a graph is made from. A cell without sessions adds nothing to it."""
     held = sorted((cell.uuid, state) for cell, state in states.items() if state != enrichments.EMPTY)
     return f"{zlib.crc32(repr(held).encode()):08x}"
 
 
-def _lacking_graph(states: dict[Cell, tuple[str, str | None]]) -> bool:
+def _is_graph_stale(states: dict[Cell, tuple[str, str | None]]) -> bool:
     wanted = _fingerprint({cell: state for cell, (state, _) in states.items()})
     return any(state != enrichments.EMPTY and made_of != wanted for state, made_of in states.values())
 
@@ -150,25 +161,28 @@ def _lacking_graph(states: dict[Cell, tuple[str, str | None]]) -> bool:
 def _enrich_graph(home: Home, cells: list[Cell], problems: list[str]) -> None:
     from flex.history.derive.graph import Node, analyse
 
-    states, trees, sessions = {}, {}, []
+    states, trees = {}, {}
+    sessions: list[_GraphSession] = []
     newest = f"""SELECT coalesce(end_time, 0), session_id, s, project_root, primary_cwd,
             iif(json_valid(terms), terms, '{{}}')
         FROM _enrich_sessions JOIN _raw_sessions USING (s) ORDER BY 1 DESC, 2 DESC LIMIT {GRAPH_SESSIONS}"""
     for cell in cells:
-        with _passing_over(cell, problems), _reading(cell) as db:
+        with _skipping_on_error(cell, problems), _reading(cell) as db:
             forest = Forest(db)
             trees[cell] = [
                 (edge.s, root, edge.parent, edge.child, edge.agent_type, depth)
                 for root in forest.roots
                 for edge, depth in forest.below(root)
             ]
-            sessions += [(cell, *row) for row in db.execute(newest).fetchall()]
+            sessions += [_GraphSession(cell, *row) for row in db.execute(newest)]
             states[cell] = enrichments.state(db)
-    sessions = sorted(sessions, key=lambda session: session[1:3])[-GRAPH_SESSIONS:]
-    standings = analyse([Node(json.loads(str(terms)), (cell, root, cwd)) for cell, *_, root, cwd, terms in sessions])
+    sessions.sort(key=lambda each: (each.end_time, each.session_id))
+    sessions = sessions[-GRAPH_SESSIONS:]
+    nodes = [Node(json.loads(each.terms), audience=(each.cell, each.project_root, each.cwd)) for each in sessions]
+    standings = analyse(nodes)
     for cell, state in states.items():
-        rows = [(each[3], *standing) for each, standing in zip(sessions, standings, strict=True) if each[0] is cell]
-        with _passing_over(cell, problems), store.writing(home, cell, WRITE_WAIT_SECONDS) as db, db:
+        rows = [(each.s, *standing) for each, standing in zip(sessions, standings, strict=True) if each.cell is cell]
+        with _skipping_on_error(cell, problems), store.writing(home, cell, WRITE_WAIT_SECONDS) as db, db:
             if enrichments.state(db) == state:
                 db.execute("DELETE FROM _enrich_graph; DELETE FROM _enrich_delegations")
                 db.executemany("INSERT INTO _enrich_graph VALUES (?, ?, ?, ?, ?, ?)", rows)

@@ -1,4 +1,4 @@
-"""A history's messages, and all that was worked out from their text. Ids, numbers and keys stay as they are."""
+"""Redacts stored messages again, with all that was worked out from their text. Ids, numbers and keys stay."""
 
 from __future__ import annotations
 
@@ -68,12 +68,14 @@ def _redacted(old: Texts) -> Texts:
 
 
 def _label(label: str, old_input: object, new_input: object) -> str:
-    """A call's label is the start of one of its arguments, and may stop in the middle of a secret."""
+    """Make a call's label again. It is the start of one of the arguments, and may stop in the middle of a secret."""
     tool, _, subject = label.partition(" ")
     if isinstance(old_input, dict) and isinstance(new_input, dict) and subject:
         for key, old in old_input.items():
             if isinstance(old, str) and old.startswith(subject) and isinstance(new := new_input.get(key), str):
-                return f"{tool} {new[:LABEL_CHARACTERS]}".rstrip() if not new.startswith(subject) else label
+                if new.startswith(subject):
+                    return label
+                return f"{tool} {new[:LABEL_CHARACTERS]}".rstrip()
     return label
 
 
@@ -108,14 +110,14 @@ def _derive_from_input(db: apsw.Connection, n: int, arguments: object) -> None:
         db.executemany(
             "UPDATE _edges_file SET content_hash = ?, change = ? WHERE n = ? AND path = ? AND operation = ?",
             [
-                (touch.content_hash, touch.change, n, touch.path, touch.operation)
-                for touch in file_rows(named, tool, arguments, cwd, line)
+                (event.content_hash, event.change, n, event.path, event.operation)
+                for event in file_rows(named, tool, arguments, cwd, line)
             ],
         )
 
 
 def _file_again(db: apsw.Connection, host: str, n: int, before: Row, after: Row) -> None:
-    """A message that came without a key is known by what it says, and its transcript will say the new words."""
+    """Renew the keys of a message that is known by what it says, since its transcript will say the new words."""
     if look_up(db, stand_ins.content_key(host, before)) == (n,):
         db.execute("INSERT OR IGNORE INTO _sync_keys VALUES (?, ?)", (stand_ins.content_key(host, after), n))
     captured_keys.file_again(db, n, before, after)

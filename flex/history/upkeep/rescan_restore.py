@@ -23,7 +23,7 @@ _MARKED = f"""SELECT n FROM _raw_chunks WHERE {has_marker("content")}
 
 
 def restore(scan: Scan, cell: Cell) -> None:
-    """It only ever changes a message that the cell holds, so nothing forgotten or excluded comes back."""
+    """Read the transcripts again for redacted messages. Only stored ones change, so nothing forgotten comes back."""
     marked = {n for (n,) in scan.db.execute(_MARKED)}
     if not marked or cell.module not in SOURCES:
         return
@@ -57,15 +57,21 @@ def _store(db: apsw.Connection, cell: Cell, found: list[tuple[int, Texts]]) -> N
 
 def _restored(old: Texts, read: Texts) -> Texts:
     same_call = _differs_only_at_markers(old.input, read.input)
-    return Texts(
-        read.content if same_call or _differs_only_at_markers(old.content, read.content) else old.content,
-        read.input if same_call else old.input,
-        read.output if _differs_only_at_markers(old.output, read.output) else old.output,
-    )
+    content, tool_input, output = old
+    if same_call or _differs_only_at_markers(old.content, read.content):
+        content = read.content
+    if same_call:
+        tool_input = read.input
+    if _differs_only_at_markers(old.output, read.output):
+        output = read.output
+    return Texts(content, tool_input, output)
 
 
 def _differs_only_at_markers(stored: str | None, read: str | None) -> bool:
-    """A transcript may hold less than the cell by now: hosts clear old results, and delete spilled output."""
+    """Return whether `read` is `stored` with its redactions filled in.
+
+    A transcript may hold less than the cell by now: hosts clear old results, and delete spilled output.
+    """
     if not stored or not read or len(pieces := _MARKERS.split(stored)) == 1:
         return False
     if not read.startswith(pieces[0]) or not read.endswith(pieces[-1]):

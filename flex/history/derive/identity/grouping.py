@@ -29,7 +29,8 @@ class Groups(Generic[Item]):
 
     def join(self, items: Iterable[Item]) -> None:
         leaders = list(dict.fromkeys(map(self.leader, items)))
-        self._above |= dict.fromkeys(leaders[1:], leaders[0]) if leaders else {}
+        for other in leaders[1:]:
+            self._above[other] = leaders[0]
 
 
 class Folder:
@@ -65,10 +66,13 @@ class Naming(NamedTuple):
 def name_folders(
     folders: list[Folder], moves: list[tuple[str, str]], chosen: Mapping[str, str], user_home: str
 ) -> dict[str, Naming]:
-    """`folders` come oldest first. `chosen` gives the project of each folder that config.toml names."""
+    """Return the naming of each of `folders`, which come oldest first.
+
+    `chosen` gives the project of each folder that config.toml names.
+    """
     placed = {each.root: name for each in folders if (name := _nearest(each.root, chosen))}
     groups = _groups([each for each in folders if each.root not in placed], moves, user_home)
-    leaders = [min(group, key=_claim) for group in groups]
+    leaders = [min(group, key=_naming_rank) for group in groups]
     # A name that the user chose is taken: a folder of that name is told apart by its parents.
     taken = {f"/{name}" for name in placed.values()}
     names = projects.short_names({*taken, *(leader.root for leader in leaders)})
@@ -78,24 +82,32 @@ def name_folders(
     for group, leader in zip(groups, leaders, strict=True):
         name, codebase = names[leader.root], _codebase(group)
         for each in group:
-            twin = each.remote == leader.remote and each.root.replace("\\", "/").endswith(f"/{name}")
-            own = name if each is leader or twin else each.root if alone[each.root] in in_use else alone[each.root]
+            is_twin = each.remote == leader.remote and each.root.replace("\\", "/").endswith(f"/{name}")
+            if each is leader or is_twin:
+                own = name
+            elif alone[each.root] in in_use:
+                own = each.root
+            else:
+                own = alone[each.root]
             named[each.root] = Naming(name, own, _digest(codebase))
     for name in set(placed.values()):
         members = [each for each in folders if placed.get(each.root) == name]
-        for group in _copies(_groups(members, moves, user_home), chosen):
-            named |= dict.fromkeys(
-                (each.root for each in group), Naming(name, name, _digest(f"{name}:{_codebase(group)}"))
-            )
+        for group in _merge_plain_copies(_groups(members, moves, user_home), chosen):
+            naming = Naming(name, name, _digest(f"{name}:{_codebase(group)}"))
+            for each in group:
+                named[each.root] = naming
     return named
 
 
 def _groups(folders: list[Folder], moves: list[tuple[str, str]], user_home: str) -> list[list[Folder]]:
+    """Group the folders that share a remote or a first commit, or of which one was moved to the other."""
     by_root = {each.root: each for each in folders}
     same: dict[tuple[str | None, ...], list[str]] = {}
     remote_names: dict[str | None, set[str | None]] = {}
     for each in folders:
-        remote_names.setdefault(each.root_commit, set()).update([each.remote_name] if each.remote else [])
+        names = remote_names.setdefault(each.root_commit, set())
+        if each.remote:
+            names.add(each.remote_name)
     for each in folders:
         if each.remote:
             same.setdefault((each.remote,), []).append(each.root)
@@ -131,8 +143,8 @@ def _moved(by_root: dict[str, Folder], old: str, new: str) -> list[tuple[str, st
     return pairs
 
 
-def _copies(groups: list[list[Folder]], chosen: Mapping[str, str]) -> list[list[Folder]]:
-    """A plain folder that the user lists is a copy of the others, unless those are different repositories."""
+def _merge_plain_copies(groups: list[list[Folder]], chosen: Mapping[str, str]) -> list[list[Folder]]:
+    """Merge the plain folders that the user lists into the others, unless those are different repositories."""
     plain = [group for group in groups if group[0].root in chosen and not any(each.is_repository for each in group)]
     others = [group for group in groups if group not in plain]
     merged = [each for group in plain for each in group]
@@ -141,13 +153,13 @@ def _copies(groups: list[list[Folder]], chosen: Mapping[str, str]) -> list[list[
     return [*others, merged] if merged else others
 
 
-def _claim(folder: Folder) -> tuple[bool, bool]:
-    """The oldest of the folders with the least of these gives a project its name."""
+def _naming_rank(folder: Folder) -> tuple[bool, bool]:
+    """Rank a folder for giving its project a name: best if it exists, and then if it is named as its remote is."""
     return not os.path.isdir(folder.root), folder.root.lower().rpartition("/")[2] != folder.remote_name
 
 
 def _codebase(group: list[Folder]) -> str:
-    """The same on any machine, where git is used."""
+    """Return a name for the group's code that is the same on any machine, where git is used."""
     commit = next((each.root_commit for each in group if each.root_commit), None)
     remote = next((each for each in group if each.remote), None)
     if commit:
@@ -156,11 +168,12 @@ def _codebase(group: list[Folder]) -> str:
 
 
 def _digest(text: str) -> str:
-    """It is stored with every clone, and must not keep the name of one that is forgotten."""
+    """Hide a codebase's name. It is stored with every clone, and must not give away one that is forgotten."""
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def _nearest(path: str, folders: Mapping[str, str]) -> str | None:
+    """Return the value of the nearest of `folders` that holds `path`."""
     while path not in folders and path != os.path.dirname(path):
         path = os.path.dirname(path)
     return folders.get(path)

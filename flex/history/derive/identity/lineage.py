@@ -21,11 +21,12 @@ _CLAUDE_WORKTREE = re.compile(r"^\.claude/worktrees/[^/]+/")
 
 
 def name_number(name: str) -> int:
+    """Return the digest under which a file's name in its repository is stored."""
     return int.from_bytes(hashlib.blake2b(name.encode(errors="replace"), digest_size=8).digest(), signed=True)
 
 
 def folders_above(path: str) -> Iterator[str]:
-    """Nearest first."""
+    """Yield the folders that hold `path`, nearest first."""
     while (cut := max(path.rfind("/"), path.rfind("\\"))) > 0:
         path = path[:cut]
         yield path
@@ -36,7 +37,7 @@ def tree_of(path: str, trees: dict[str, str]) -> str:
 
 
 def node(path: str, trees: dict[str, str]) -> Node:
-    """`trees` gives the codebase of each working tree."""
+    """Return the path's codebase and name. `trees` gives the codebase of each working tree."""
     if tree := tree_of(path, trees):
         return trees[tree], name_number(_CLAUDE_WORKTREE.sub("", path[len(tree) + 1 :].replace("\\", "/")))
     return "", name_number(path)
@@ -48,7 +49,7 @@ def file_uuid(first_name: Node, since: int = 0) -> str:
 
 
 def file_moves(moves: Iterable[Move], paths: Iterable[str]) -> Iterator[Move]:
-    """A folder's move is a move of each file in it."""
+    """Yield the moves of single files. A folder's move is a move of each of `paths` in it."""
     inside: dict[str, set[str]] = {}
 
     def note(path: str) -> None:
@@ -68,7 +69,10 @@ def file_moves(moves: Iterable[Move], paths: Iterable[str]) -> Iterator[Move]:
 
 
 class Lineage:
-    """A name that was given up and is later used again belongs to another file from then on."""
+    """The files behind names, over time.
+
+    A name that was given up and is later used again belongs to another file from then on.
+    """
 
     def __init__(self, renames: list[Rename], writes: Iterable[tuple[int, Node]], places: Places) -> None:
         self._starts: dict[Node, list[int]] = {}
@@ -77,23 +81,24 @@ class Lineage:
         steps: list[tuple[int, Node, Node | None]] = [*((when, name, None) for when, name in writes), *renames]
         for when, old, new in sorted(steps, key=lambda step: step[0]):
             if new is None:
-                self._holder(old, when)
+                self._file_named(old, when)
             elif old != new and self._vacated.get(old, (0, None))[1] != new:
                 # A clone that never saw the name given up still has the same file under it.
                 if old in self._vacated and places[old, new].isdisjoint(places[old, self._vacated[old][1]]):
                     del self._vacated[old]
-                self._files.join([self._holder(old, when), self._holder(new, when)])
+                self._files.join([self._file_named(old, when), self._file_named(new, when)])
                 self._vacated[old] = when, new
 
     def spans(self, name: Node) -> list[tuple[int, int, str]]:
-        """From when and until when each file had this name."""
+        """Return from when and until when each file had this name, and its `file_uuid`."""
         starts = [0, *self._starts.get(name, ())]
         return [
             (since, until, file_uuid(*self._files.leader((name, since))))
             for since, until in zip(starts, [*starts[1:], FOR_EVER], strict=True)
         ]
 
-    def _holder(self, name: Node, when: int) -> tuple[Node, int]:
+    def _file_named(self, name: Node, when: int) -> tuple[Node, int]:
+        """Return the file that has this name at that time, as the name and since when it has had it."""
         if name in self._vacated and self._vacated[name][0] < when:
             del self._vacated[name]
             self._starts.setdefault(name, []).append(when)

@@ -33,17 +33,21 @@ _REMOTES = {
 _COMMIT = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,64})\] (.+)", re.MULTILINE)
 
 
-def follow_clues(dbs: list[apsw.Connection], folders: dict[str, Folder]) -> list[Folder]:
-    """Fills in the folders that the history can place, and gives them."""
+def find_repositories(dbs: list[apsw.Connection], folders: dict[str, Folder]) -> list[Folder]:
+    """Fill in the remote or first commit of each lost folder that the history can place, and return those."""
     lost = {root: each for root, each in folders.items() if not each.is_repository and not os.path.isdir(root)}
+    if not lost:
+        return []
     commits: dict[str, list[tuple[str, str]]] = {}
     worktrees: list[tuple[Folder, Folder]] = []
-    for root, command, output in (found for db in dbs if lost for found in _git_commands(db)):
+    for root, command, output in (found for db in dbs for found in _git_commands(db)):
         verb, *operands = [word for word in command.words[1:] if not word.startswith("-")] or [""]
         made = [lost[path] for path in map(command.path, operands) if path in lost and path != root]
         if verb == "clone" and (url := next(filter(normal_remote, operands), None)):
             default = command.path(url.rstrip("/").rpartition("/")[2].removesuffix(".git"))
-            for each in made or ([lost[default]] if default in lost and operands[-1] == url else []):
+            if not made and default in lost and operands[-1] == url:
+                made = [lost[default]]
+            for each in made:
                 each.url = url
         elif command.cwd != root:
             continue
@@ -75,18 +79,24 @@ def _git_commands(db: apsw.Connection) -> Iterator[tuple[str, Command, str]]:
         found = list(commands(shell_line(tool_name, json.loads(tool_input)), cwd))
         # The output of a line that visits several folders could be any one's.
         output = (output or "") if len({each.cwd for each in found}) == 1 else ""
-        yield from ((root, each, output) for each in found if each.program == "git" and "-C" not in each.words)
+        for command in found:
+            if command.program == "git" and "-C" not in command.words:
+                yield root, command, output
 
 
 def _find_commits(commits: dict[str, list[tuple[str, str]]], folders: dict[str, Folder]) -> None:
-    """A repository that holds a commit which was made in a folder is that folder, moved or cloned."""
+    """Match lost folders to repositories. One that holds a commit made in a folder is that folder, moved or cloned."""
     wanted = [commit for made in commits.values() for commit, _ in made]
-    for holder in [each for each in folders.values() if wanted and each.root_commit and os.path.isdir(each.root)]:
-        with git.Repository(holder.root, SECONDS_FOR_EACH) as repository, suppress(git.GitError):
-            held = repository.subjects(wanted).items()
+    if not wanted:
+        return
+    for existing in [each for each in folders.values() if each.root_commit and os.path.isdir(each.root)]:
+        with git.Repository(existing.root, SECONDS_FOR_EACH) as repository, suppress(git.GitError):
+            subjects = repository.subjects(wanted)
             for root, made in commits.items():
-                if any(
-                    full.startswith(commit) and text == said.strip() for commit, said in made for full, text in held
-                ):
-                    folders[root].root_commit = holder.root_commit
-                    folders[root].url = folders[root].url or holder.url
+                if any(_is_among(commit, subject, subjects) for commit, subject in made):
+                    folders[root].root_commit = existing.root_commit
+                    folders[root].url = folders[root].url or existing.url
+
+
+def _is_among(short_id: str, subject: str, subjects: dict[str, str]) -> bool:
+    return any(full_id.startswith(short_id) and text == subject.strip() for full_id, text in subjects.items())

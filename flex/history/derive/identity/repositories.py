@@ -12,7 +12,7 @@ from flex.cell import git
 from flex.history.derive.identity.lineage import name_number
 
 SECONDS_FOR_EACH = 30.0
-IN_A_HURRY = 4
+REPOSITORIES_IN_A_HURRY = 4
 """How many of the repositories last worked in are looked at when time is short."""
 
 _TREES = """SELECT git_root, project_root, count(*) > count(s.root_commit), r.stamp, r.since, r.head, r.root_commit
@@ -32,18 +32,23 @@ class Finding(NamedTuple):
 
 
 def survey(db: apsw.Connection, since: int, deadline: float | None) -> list[Finding]:
-    """What is new. Git runs only where HEAD has moved, and renames from before `since` do not matter."""
+    """Return what is new in the cell's repositories.
+
+    Git runs only where HEAD has moved, and renames from before `since` do not matter.
+    """
     findings = []
-    for tree, root, lacking, *stored in db.execute(_TREES, (-1 if deadline is None else IN_A_HURRY,)).fetchall():
+    for tree, root, lacking, *stored in db.execute(
+        _TREES, (-1 if deadline is None else REPOSITORIES_IN_A_HURRY,)
+    ).fetchall():
         known = Finding(str(tree), str(root), *stored)  # type: ignore[arg-type]
         if (stamp := git.stamp(known.tree)) is None:
             continue
         if deadline is None and (known.head is None or since < known.since):
-            findings.append(_ask(known._replace(stamp=stamp, since=since, head=None), SECONDS_FOR_EACH))
+            findings.append(_ask_git(known._replace(stamp=stamp, since=since, head=None), SECONDS_FOR_EACH))
         elif stamp != known.stamp:
             seconds = SECONDS_FOR_EACH if deadline is None else deadline - time.monotonic()
             if seconds > 0:
-                findings.append(_ask(known._replace(stamp=stamp, since=known.since or since), seconds))
+                findings.append(_ask_git(known._replace(stamp=stamp, since=known.since or since), seconds))
         elif lacking and known.root_commit:
             findings.append(known)
     return findings
@@ -54,7 +59,10 @@ def record(db: apsw.Connection, findings: list[Finding]) -> None:
         # It may have been forgotten since it was surveyed.
         if not db.execute("SELECT 1 FROM _raw_sessions WHERE git_root = ? AND message_count", (found.tree,)).get:
             continue
-        db.execute("REPLACE INTO _enrich_repositories VALUES (?, ?, ?, ?, ?)", (found.tree, *found[2:6]))
+        db.execute(
+            "REPLACE INTO _enrich_repositories VALUES (?, ?, ?, ?, ?)",
+            (found.tree, found.stamp, found.since, found.head, found.root_commit),
+        )
         db.execute(
             """UPDATE _raw_sessions SET root_commit = coalesce(?1, root_commit) WHERE git_root = ?2 AND message_count
             AND (root_commit IS NULL OR end_time = (SELECT max(end_time) FROM _raw_sessions WHERE git_root = ?2))""",
@@ -66,7 +74,7 @@ def record(db: apsw.Connection, findings: list[Finding]) -> None:
         )
 
 
-def _ask(known: Finding, seconds: float) -> Finding:
+def _ask_git(known: Finding, seconds: float) -> Finding:
     found = known._replace(head=None)
     with git.Repository(known.tree, seconds) as repository, suppress(git.GitError):
         # The folder may hold another repository by now.

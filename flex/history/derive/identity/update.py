@@ -23,7 +23,7 @@ SHARE_FOR_GIT = 0.2
 """Of the time that the refresh was given."""
 SEEN_KEY = "identified"
 """A digest of the cell's folders and moves, as they were when all cells last learned of them."""
-PASSED_OVER = (FlexError, *store.STORAGE_ERRORS)
+SKIPPED_ERRORS = (FlexError, *store.STORAGE_ERRORS)
 """A cell that is busy or damaged: a later refresh comes back to it."""
 
 Readers = dict[Cell, apsw.Connection]
@@ -39,32 +39,38 @@ _WRITES = """SELECT coalesce(timestamp, 0) FROM _edges_file CROSS JOIN _raw_mess
 
 
 def identify(home: Home, refreshed: Cell | None = None, seconds: float | None = None) -> None:
-    """Git is asked only about the repositories of the cell that was `refreshed`, and within a share of `seconds`."""
+    """Bring the names of projects and files up to date in every history cell.
+
+    Git is asked only about the repositories of the cell that was `refreshed`, and within a share of `seconds`.
+    """
     chosen = projects.chosen_folders(home)
     with ExitStack() as stack:
         if refreshed and seconds is not None:
-            with suppress(*PASSED_OVER):
+            with suppress(*SKIPPED_ERRORS):
                 if not _has_news(home, refreshed, seconds, projects.fingerprint(chosen)):
                     return
         dbs = _readers(home, stack)
         own = next((cell for cell in dbs if refreshed and cell.uuid == refreshed.uuid), None)
         if own and seconds is None:
-            with suppress(*PASSED_OVER):
-                _look_closely(home, own, dbs)
-        seen = _facts({own: dbs[own]}) if own else None
-        named, files = _known(home, dbs, chosen)
+            with suppress(*SKIPPED_ERRORS):
+                _survey_fully(home, own, dbs)
+        seen = _places_digest({own: dbs[own]}) if own else None
+        named, files = _work_out(home, dbs, chosen)
+        # The refreshed cell comes last, so that it is marked as seen only if all the others were reached.
         for cell in sorted(dbs, key=lambda cell: cell is own):
             marks = {store.FILE_IDENTITY_KEY: files.stamp, projects.CHOSEN_KEY: projects.fingerprint(chosen)}
+            if cell is own:
+                marks[SEEN_KEY] = seen
             try:
-                _settle(home, cell, dbs[cell], named, files, marks | ({SEEN_KEY: seen} if cell is own else {}))
-            except PASSED_OVER:
+                _store_names(home, cell, dbs[cell], named, files, marks)
+            except SKIPPED_ERRORS:
                 seen = None
 
 
 def present_uuids(home: Home, paths: list[str], trees: dict[str, str]) -> list[str]:
-    """Of the files that have these paths now. `trees` gives the codebase of clones that no session has been in."""
+    """Return the `file_uuid` of the file at each path. `trees` gives the codebase of clones that had no session."""
     with ExitStack() as stack:
-        _, files = _known(home, _readers(home, stack), projects.chosen_folders(home))
+        _, files = _work_out(home, _readers(home, stack), projects.chosen_folders(home))
         files.trees = trees | files.trees
         return [files.spans(path)[-1][2] for path in paths]
 
@@ -72,30 +78,30 @@ def present_uuids(home: Home, paths: list[str], trees: dict[str, str]) -> list[s
 def _readers(home: Home, stack: ExitStack) -> Readers:
     dbs: Readers = {}
     for cell in registry.select_cells(home, HISTORY):
-        with suppress(*PASSED_OVER):
+        with suppress(*SKIPPED_ERRORS):
             dbs[cell] = stack.enter_context(closing(store.open_reader(cell.path)))
     return dbs
 
 
-def _known(home: Home, dbs: Readers, chosen: dict[str, str]) -> tuple[dict[str, Naming], _Files]:
+def _work_out(home: Home, dbs: Readers, chosen: dict[str, str]) -> tuple[dict[str, Naming], _FileIdentities]:
     folders = _folders(dbs)
     moves: list[Move] = sorted(_rows(dbs, _MOVES), key=lambda move: move[0])
     named = name_folders(list(folders.values()), [move[1:] for move in moves], chosen, home.user)
-    return named, _Files(dbs, folders, named, moves)
+    return named, _FileIdentities(dbs, folders, named, moves)
 
 
 def _has_news(home: Home, cell: Cell, seconds: float, chosen: str | None) -> bool:
-    """Most refreshes bring no new folder, path or commit, and need not open the other cells."""
+    """Return whether a refresh brought a new folder, path or commit. Most do not, and need not open other cells."""
     with closing(store.open_reader(cell.path)) as db:
         return (
             _survey(home, cell, {cell: db}, time.monotonic() + seconds * SHARE_FOR_GIT)
             or bool(db.execute(_WAITING).get)
             or store.get_meta(db, projects.CHOSEN_KEY) != chosen
-            or store.get_meta(db, SEEN_KEY) != _facts({cell: db})
+            or store.get_meta(db, SEEN_KEY) != _places_digest({cell: db})
         )
 
 
-def _facts(dbs: Readers) -> str:
+def _places_digest(dbs: Readers) -> str:
     rows = _rows(dbs, _PLACES) + _rows(dbs, _MOVES)
     return hashlib.blake2b(ascii(rows).encode(), digest_size=16).hexdigest()
 
@@ -103,22 +109,25 @@ def _facts(dbs: Readers) -> str:
 def _rows(dbs: Readers, sql: str, *values: str) -> list[Any]:
     rows = []
     for db in dbs.values():
-        with suppress(*PASSED_OVER):
+        with suppress(*SKIPPED_ERRORS):
             rows += db.execute(sql, values).fetchall()
     return rows
 
 
 def _folders(dbs: Readers) -> dict[str, Folder]:
-    """Oldest first."""
+    """Return the project folders of all cells by their roots, oldest first."""
     folders: dict[str, Folder] = {}
     for _, root, tree, root_commit, url in sorted(_rows(dbs, _FOLDERS), key=lambda row: row[:2]):
         folder = folders.get(root) or folders.setdefault(root, Folder(root))
-        folder.trees.update([tree] if tree else [])
-        folder.root_commit, folder.url = root_commit or folder.root_commit, url or folder.url
+        if tree:
+            folder.trees.add(tree)
+        folder.root_commit = root_commit or folder.root_commit
+        folder.url = url or folder.url
     return folders
 
 
 def _survey(home: Home, cell: Cell, dbs: Readers, deadline: float | None) -> bool:
+    """Store what git says is new in the cell's repositories, and return whether there was any."""
     starts = _rows(dbs, "SELECT coalesce(min(start_time), unixepoch()) FROM _raw_sessions")
     if findings := repositories.survey(dbs[cell], min(starts, default=(0,))[0], deadline):
         with store.writing(home, cell, WAIT_SECONDS) as db, db:
@@ -126,17 +135,17 @@ def _survey(home: Home, cell: Cell, dbs: Readers, deadline: float | None) -> boo
     return bool(findings)
 
 
-def _look_closely(home: Home, cell: Cell, dbs: Readers) -> None:
+def _survey_fully(home: Home, cell: Cell, dbs: Readers) -> None:
     from flex.history.derive.identity import lost_folders
 
     _survey(home, cell, dbs, None)
-    placed = lost_folders.follow_clues(list(dbs.values()), _folders(dbs))
+    placed = lost_folders.find_repositories(list(dbs.values()), _folders(dbs))
     for each in dbs if placed else ():
         with store.writing(home, each, WAIT_SECONDS) as db, db:
             lost_folders.record(db, placed)
 
 
-class _Files:
+class _FileIdentities:
     """What decides each `file_uuid`. Most new paths have no part in any rename, and need none of the others."""
 
     def __init__(self, dbs: Readers, folders: dict[str, Folder], named: dict[str, Naming], moves: list[Move]) -> None:
@@ -147,13 +156,12 @@ class _Files:
             above = next((self.trees[each] for each in lineage.folders_above(root) if each in self.trees), None)
             if above != named[root].codebase:
                 self.trees[root] = named[root].codebase
-        self._committed: list[tuple[Rename, str]] = sorted(
-            {
-                ((when, (named[root].codebase, old), (named[root].codebase, new)), root)
-                for root, when, old, new in _rows(dbs, "SELECT * FROM _enrich_renames")
-                if root in named
-            }
-        )
+        committed: set[tuple[Rename, str]] = set()
+        for root, when, old, new in _rows(dbs, "SELECT * FROM _enrich_renames"):
+            if root in named:
+                codebase = named[root].codebase
+                committed.add(((when, (codebase, old), (codebase, new)), root))
+        self._committed = sorted(committed)
         self.stamp = hashlib.blake2b(repr((sorted(self.trees.items()), moves, self._committed)).encode()).hexdigest()
         self._lineage: Lineage | None = None
 
@@ -190,14 +198,15 @@ class _Files:
         return Lineage(renames, writes, places)
 
 
-def _settle(
+def _store_names(
     home: Home,
     cell: Cell,
     reader: apsw.Connection,
     named: dict[str, Naming],
-    files: _Files,
+    files: _FileIdentities,
     marks: dict[str, str | None],
 ) -> None:
+    """Write the cell's project names and file identities, and `marks` to its `_meta`, if any of them has changed."""
     stored = reader.execute("SELECT project_root, project, own_name, codebase FROM _enrich_projects")
     renamed = [(*named[root], root) for root, *naming in stored if root in named and tuple(naming) != named[root]]
     waiting = [path for (path,) in reader.execute("SELECT path FROM _sync_paths")]

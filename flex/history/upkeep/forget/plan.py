@@ -43,19 +43,22 @@ class Loss:
 @dataclass
 class Plan:
     digests: dict[str, set[bytes]] = field(default_factory=dict)
-    """By module."""
+    """The tombstones to write, by module."""
     losses: list[Loss] = field(default_factory=list)
     other_folders: set[OtherFolder] = field(default_factory=set)
 
 
 def with_siblings(home: Home, cells: list[Cell]) -> list[Cell]:
-    """Two cells of one module may hold the same message, and it is forgotten in both. An unreadable one may be any."""
+    """Return the cells with all others of their modules, which may hold the same messages.
+
+    A cell that cannot be read may be of any module.
+    """
     modules = {"", *(cell.module for cell in cells)}
     return [cell for cell in registry.list_cells(home) if cell.module in modules]
 
 
 def plan(home: Home, cells: list[Cell], selection: Selection) -> Plan:
-    """Changes nothing. The cells and their siblings should have been refreshed."""
+    """Work out what would be forgotten, and change nothing. The cells and their siblings should have been refreshed."""
     planned = Plan()
     every = with_siblings(home, cells)
     with ExitStack() as stack:
@@ -73,7 +76,11 @@ def plan(home: Home, cells: list[Cell], selection: Selection) -> Plan:
                 digests |= _fact_digests(telling_titles(db, messages_under(db, digests)))
             for cell in every:
                 loss = _loss(home, cell, dbs[cell.uuid], planned.digests[cell.module])
-                if loss.messages or loss.titles or _lingers(loss, planned.digests[cell.module], chooser, selection):
+                if (
+                    loss.messages
+                    or loss.titles
+                    or _may_be_in_backups(loss, planned.digests[cell.module], chooser, selection)
+                ):
                     planned.losses.append(loss)
         except store.STORAGE_ERRORS as error:
             raise store.explain(error, cell.path) from error
@@ -81,6 +88,7 @@ def plan(home: Home, cells: list[Cell], selection: Selection) -> Plan:
 
 
 def forget(home: Home, planned: Plan) -> None:
+    """Write the plan's tombstones, erase what they name, and scrub the files."""
     reached = [cell for cell in registry.list_cells(home) if planned.digests.get(cell.module)]
     cells = with_siblings(home, [*reached, *(loss.cell for loss in planned.losses)])
     with ExitStack() as stack:
@@ -118,7 +126,11 @@ def _message_digests(db: apsw.Connection, cell: Cell, numbers: list[int]) -> set
 
 
 def _fact_digests(facts: dict[str, list[str]]) -> set[bytes]:
-    return {*map(tombstones.of_session, facts), *(tombstones.of_fact(fact) for each in facts.values() for fact in each)}
+    digests = set()
+    for session_id, texts in facts.items():
+        digests.add(tombstones.of_session(session_id))
+        digests.update(map(tombstones.of_fact, texts))
+    return digests
 
 
 def _loss(home: Home, cell: Cell, db: apsw.Connection, digests: set[bytes]) -> Loss:
@@ -132,17 +144,17 @@ def _loss(home: Home, cell: Cell, db: apsw.Connection, digests: set[bytes]) -> L
         listed,
     )
     shown = [dict(zip(("id", "type", "created_at", "opening"), row, strict=True)) for row in sample]
-    titles = sum(
-        tombstones.of_session(session_id) in digests
-        and any(fact and tombstones.of_fact(fact) in digests for fact in facts)
-        for session_id, *facts in db.execute("SELECT session_id, title, git_remote FROM _raw_sessions")
-    )
+    titles = 0
+    for session_id, *facts in db.execute("SELECT session_id, title, git_remote FROM _raw_sessions"):
+        loses_fact = any(fact and tombstones.of_fact(fact) in digests for fact in facts)
+        if loses_fact and tombstones.of_session(session_id) in digests:
+            titles += 1
     backups = [path for path in scrubbing.backups(home, cell) if path.endswith(".db")]
     return Loss(cell, messages, sessions, titles, first, last, shown, backups)
 
 
-def _lingers(loss: Loss, digests: set[bytes], chooser: Chooser, selection: Selection) -> bool:
-    """Whether the cell's backups may hold what the cell itself does not: a damaged file keeps what salvage missed."""
+def _may_be_in_backups(loss: Loss, digests: set[bytes], chooser: Chooser, selection: Selection) -> bool:
+    """Return whether the cell's backups may hold what the cell does not: a damaged file keeps what salvage missed."""
     if digests:
         return bool(loss.backups)
     files = [path + suffix for path in loss.backups for suffix in ("", "-wal") if os.path.exists(path + suffix)]

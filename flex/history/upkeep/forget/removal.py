@@ -26,21 +26,23 @@ _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def count_sessions(home: Home, cell: Cell) -> tuple[int, int] | None:
-    """How many the cell has, and how many of them are whole in no transcript and no other cell. None if unreadable."""
+    """Return how many sessions the cell has, and how many are whole only there. Return None if it cannot be read."""
     refuse_newer(cell.path)
     if (sessions := _sessions(cell)) is None:
         return None
     others = [other for other in registry.list_cells(home) if other.module == cell.module and other.uuid != cell.uuid]
     copies = [_in_transcripts(cell), *(_sessions(other) or {} for other in others)]
-    return len(sessions), sum(all(copy.get(name, 0) < count for copy in copies) for name, count in sessions.items())
+    only_here = [name for name, count in sessions.items() if all(copy.get(name, 0) < count for copy in copies)]
+    return len(sessions), len(only_here)
 
 
 def remove(home: Home, cell: Cell) -> None:
     with workspace(home), refresh_lock(home, cell), store.write_lock(home, cell):
         refuse_newer(cell.path)
         scrubbing.drop_copies(home, cell)
-        for turn in changes.waiting_turns(cell, held_too=True) if os.path.isdir(home.path("cells")) else ():
-            store.remove_file(turn)
+        if os.path.isdir(home.path("cells")):
+            for turn in changes.waiting_turns(cell, held_too=True):
+                store.remove_file(turn)
         store.remove_file(cell.path)
         store.remove_file(cell.path + scrubbing.SCRUB_OWED)
         registry.unregister(home, cell)
@@ -55,7 +57,7 @@ def _sessions(cell: Cell) -> dict[str, int] | None:
 
 
 def _in_transcripts(cell: Cell) -> Counter[str]:
-    """By session, the messages that its files held when they were last read, unless they have shrunk since."""
+    """Count the messages that each session's files held when they were last read, unless they have shrunk since."""
     present = changes.source_files(cell)
     found: Counter[str] = Counter()
     for name, size, records in _rows(cell, "SELECT path, size, records FROM _sync_files") or ():

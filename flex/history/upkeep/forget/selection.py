@@ -43,11 +43,14 @@ class Selection:
 
 @dataclass(frozen=True, order=True)
 class OtherFolder:
+    """A folder that the user did not name, but that is or may be the named project's."""
+
     path: str
     reason: str
     """The words between `path` and `named` in a sentence."""
     named: str
     goes: bool
+    """It is forgotten too."""
 
 
 class NotFoundError(FlexError):
@@ -75,13 +78,14 @@ class Chooser:
             self._find_project(home, dbs, selection.project)
 
     def messages(self, db: apsw.Connection) -> list[int]:
+        """Return the numbers of the cell's selected messages."""
         where, values = self._conditions(db)
         if not self._words:
             return [n for (n,) in db.execute(f"SELECT n FROM _raw_messages m WHERE {where}", values)]
         return [n for n, parts in texts(db, where, values) if any(map(self.says, parts))]
 
     def facts(self, db: apsw.Connection) -> dict[str, list[str]]:
-        """By session, the title, git remote and folder, if they hold the text, which no message need repeat."""
+        """Return each session's title, git remote and folder, if they hold the text, which no message need repeat."""
         if not self._words:
             return {session_id: [] for session_id in self._empty_sessions(db)}
         where, values = self._conditions(db)
@@ -94,7 +98,7 @@ class Chooser:
         return {session_id: facts for session_id, facts in found.items() if facts}
 
     def other_folders(self, db: apsw.Connection) -> Iterator[OtherFolder]:
-        """The clones that go with a named folder, and the folders that stay although they may be the project's."""
+        """Yield the clones that go with a named folder, and the folders that stay though they may be the project's."""
         for each in in_projects.sessions_in(db, self._folder or self._of_name):
             verdict, place = each.verdict, each.root or each.cwd
             if not each.messages or each.root in self._roots:
@@ -105,14 +109,14 @@ class Chooser:
                 yield OtherFolder(place, verdict.reason, verdict.folder, goes=True)
 
     def says(self, text: str) -> bool:
-        """Whatever the case, and however the words are spaced or wrapped."""
+        """Return whether `text` holds the selection's words, in any case and however spaced or wrapped."""
         text = folded(text)
-        return all(word in text for word in self._words) and (
-            len(self._words) == 1 or " ".join(self._words) in " ".join(text.split())
-        )
+        if not all(word in text for word in self._words):
+            return False
+        return len(self._words) == 1 or " ".join(self._words) in " ".join(text.split())
 
     def _empty_sessions(self, db: apsw.Connection) -> list[str]:
-        """Those of a project that goes whole. One that ended before any prompt still has a folder and a remote."""
+        """Return the sessions without messages of a project that goes whole. They still have a folder and a remote."""
         if self._selection != Selection(project=self._selection.project):
             return []
         empty = db.execute("SELECT session_id, project_root FROM _raw_sessions WHERE NOT message_count")
@@ -144,8 +148,8 @@ class Chooser:
         named = [row for db in dbs for row in db.execute("SELECT project, project_root FROM _enrich_projects")]
         self._roots = sorted({root for name, root in named if project == name})
         # Clones share a name, but so do strangers until `identify` has told them apart.
-        unsettled = "SELECT 1 FROM _enrich_projects WHERE project = ? AND own_name IS NULL LIMIT 1"
-        if len(self._roots) > 1 and any(db.execute(unsettled, (project,)).get for db in dbs):
+        not_told_apart = "SELECT 1 FROM _enrich_projects WHERE project = ? AND own_name IS NULL LIMIT 1"
+        if len(self._roots) > 1 and any(db.execute(not_told_apart, (project,)).get for db in dbs):
             raise FlexError(
                 f"several projects are called {project!r}; nothing was forgotten",
                 hint=f"give its folder: {', '.join(self._roots)}",
@@ -191,7 +195,7 @@ def folded(text: str) -> str:
 
 
 def texts(db: apsw.Connection, where: str, values: list[str | float]) -> Iterator[tuple[int, list[str]]]:
-    """All that is stored of each message."""
+    """Yield the number of each message that meets `where`, with all the texts that are stored of it."""
     for n, tool_input, *parts in db.execute(_TEXTS + where, values):
         # JSON escapes quotes, backslashes and line ends, and the user types them as they are.
         unescaped = _strings(decoded(tool_input)) if tool_input and "\\" in tool_input else ()
@@ -209,7 +213,10 @@ def _strings(value: object) -> Iterator[str]:
 
 
 def _stands_for_its_project(home: Home, dbs: list[apsw.Connection], folder: str) -> bool:
-    """A repository does, clones and all. A second clone, a worktree or a folder of many things stands for itself."""
+    """Return whether naming `folder` means its clones too.
+
+    A repository does. A second clone, a worktree or a folder of many things stands only for itself.
+    """
     real = os.path.realpath(folder)
     second = "SELECT 1 FROM _enrich_projects WHERE project_root IN (?, ?) AND own_name != project"
     if any(db.execute(second, (folder, real)).get for db in dbs):

@@ -14,7 +14,7 @@ _WORD = re.compile(r"\w{4,}")
 
 
 def telling_titles(db: apsw.Connection, numbers: list[int]) -> dict[str, list[str]]:
-    """For each session that loses one of these messages, or was forked from one that does: its title, if that must go.
+    """Return, for each session that loses one of these messages and each of its forks, its title if that must go.
 
     It must if the first prompt goes, which hosts make their titles from, or if one of its words is in a forgotten
     message and in no other of the session.
@@ -28,18 +28,21 @@ def telling_titles(db: apsw.Connection, numbers: list[int]) -> dict[str, list[st
     for s, session_id, title in touched.fetchall():
         forks = db.execute("SELECT session_id, title FROM _raw_sessions WHERE forked_from = ?", (session_id,))
         for name, text in [(session_id, title), *forks]:
-            tells = isinstance(text, str) and _tells(db, s, text, doomed)
-            found.setdefault(str(name), []).extend([str(text)] * tells)
+            titles = found.setdefault(str(name), [])
+            if isinstance(text, str) and _gives_away(db, s, text, doomed):
+                titles.append(text)
     return found
 
 
-def _tells(db: apsw.Connection, s: apsw.SQLiteValue, title: str, doomed: set[int]) -> bool:
+def _gives_away(db: apsw.Connection, s: apsw.SQLiteValue, title: str, doomed: set[int]) -> bool:
     first_prompt, _ = db.execute(FIRST_PROMPT, (s,)).get or (None, None)
     if first_prompt in doomed:
         return True
     words = set(_WORD.findall(folded(title)))
-    said: dict[bool, set[str]] = {True: set(), False: set()}
+    in_forgotten: set[str] = set()
+    in_kept: set[str] = set()
     for n, parts in texts(db, "m.s = ?", [str(s)]):
+        found = in_forgotten if n in doomed else in_kept
         for part in map(folded, parts):
-            said[n in doomed].update([word for word in words if word in part])
-    return bool(said[True] - said[False])
+            found.update(word for word in words if word in part)
+    return bool(in_forgotten - in_kept)

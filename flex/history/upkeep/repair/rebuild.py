@@ -24,17 +24,18 @@ from flex.history.upkeep.transfer.merge import Merger
 
 
 def rebuild(home: Home, done: Repaired, progress: Progress | None, cleanup: ExitStack) -> None:
-    remains: list[apsw.Connection] = []
+    salvaged: list[apsw.Connection] = []
     lost: set[bytes] = set()
     copies = sorted((path for path in scrubbing.backups(home, done.cell) if path.endswith(".db")), key=os.path.getmtime)
     for number, path in enumerate([done.cell.path, *reversed(copies)]):
         work = f"{done.cell.path}.salvage-{number}"
         cleanup.callback(store.remove_file, work)
         db, missing = salvage.salvage(path, work)
-        remains.append(cleanup.enter_context(closing(db)))
-        lost |= missing if number == 0 else set()
+        salvaged.append(cleanup.enter_context(closing(db)))
+        if path == done.cell.path:
+            lost = missing
     if not done.cell.module:
-        done.cell = _identify(home, done.cell, remains)
+        done.cell = _describe_from_sessions(home, done.cell, salvaged)
     cell = done.cell
     # Under another uuid it has locks of its own, so an ordinary refresh can fill it while we hold the cell's.
     draft = copy.copy(cell)
@@ -42,7 +43,7 @@ def rebuild(home: Home, done: Repaired, progress: Progress | None, cleanup: Exit
     cleanup.callback(store.remove_file, draft.path)
     store.remove_file(draft.path)
     store.create_file(draft.path, cell)
-    _fill(home, draft, remains, lost, done, progress)
+    _fill(home, draft, salvaged, lost, done, progress)
     done.set_aside = set_aside(home, cell)
     os.replace(draft.path, cell.path)
     drop_caches(home, cell)
@@ -50,34 +51,39 @@ def rebuild(home: Home, done: Repaired, progress: Progress | None, cleanup: Exit
 
 
 def _fill(
-    home: Home, draft: Cell, remains: list[apsw.Connection], lost: set[bytes], done: Repaired, progress: Progress | None
+    home: Home,
+    draft: Cell,
+    salvaged: list[apsw.Connection],
+    lost: set[bytes],
+    done: Repaired,
+    progress: Progress | None,
 ) -> None:
     with closing(store.open_writer(draft.path)) as db:
         apply_tombstones(home, draft, db)
         with db:
-            forgotten = [(key,) for found in remains for key in cell_rows.forgotten(found)]
+            forgotten = [(key,) for found in salvaged for key in cell_rows.forgotten(found)]
             db.executemany("INSERT OR IGNORE INTO _sync_keys VALUES (?, NULL)", forgotten)
         # Before the source, so that messages keep their ids and sessions. Exclusions only ever stop new ones.
-        done.salvaged = _merge(home, draft, db, remains, salvage.WHOLE)
+        done.salvaged = _merge(home, draft, db, salvaged, salvage.WHOLE)
         done.reread = refresh(home, draft, progress=progress).added
-        done.partial = _merge(home, draft, db, remains, salvage.PARTIAL)
+        done.partial = _merge(home, draft, db, salvaged, salvage.PARTIAL)
         done.lost = sum(not db.execute("SELECT 1 FROM _sync_keys WHERE key = ?", (key,)).get for key in lost)
         db.pragma("synchronous", "full")
         store.shrink_log(db)
 
 
-def _merge(home: Home, draft: Cell, db: apsw.Connection, remains: list[apsw.Connection], which: str) -> int:
+def _merge(home: Home, draft: Cell, db: apsw.Connection, salvaged: list[apsw.Connection], which: str) -> int:
     added = 0
-    for found in remains:
+    for found in salvaged:
         merger = Merger(home, draft, db, excluded=Projects(home, []))
         merger.merge(cell_rows.arrivals(found, which), cell_rows.sessions(found))
         added += merger.merged.added
     return added
 
 
-def _identify(home: Home, cell: Cell, remains: list[apsw.Connection]) -> Cell:
-    """Both the registry and the cell's own description were lost, but its sessions name their host."""
-    named = [host for db in remains for (host,) in db.execute("SELECT DISTINCT host FROM _raw_sessions")]
+def _describe_from_sessions(home: Home, cell: Cell, salvaged: list[apsw.Connection]) -> Cell:
+    """Describe a cell from the host that its sessions name, when the registry and its own description were lost."""
+    named = [host for db in salvaged for (host,) in db.execute("SELECT DISTINCT host FROM _raw_sessions")]
     if not (host := next((host for host in named if host in SOURCES), None)):
         kept = set_aside(home, cell)
         registry.unregister(home, cell)

@@ -35,17 +35,16 @@ class Table(NamedTuple):
     name: str
     has_rowid: bool
     letters: list[str]
-    """What each column may hold."""
+    """What each column may hold: i for an integer, t for text, b for a blob, n for NULL."""
     rowid_at: int | None
 
     def fits(self, shape: Shape) -> bool:
         has_rowid, found = shape
-        lengths = (len(found), len(self.letters))
-        return (
-            has_rowid == self.has_rowid
-            and (lengths[0] == lengths[1] or min(lengths) >= WIDE_COLUMNS)
-            and all(letter in allowed for letter, allowed in zip(found, self.letters, strict=False))
-        )
+        same_width = len(found) == len(self.letters)
+        both_wide = min(len(found), len(self.letters)) >= WIDE_COLUMNS
+        if has_rowid != self.has_rowid or not (same_width or both_wide):
+            return False
+        return all(letter in allowed for letter, allowed in zip(found, self.letters, strict=False))
 
 
 # The index `messages_by_type`, which tells prompts from replies where their own rows are lost.
@@ -53,7 +52,7 @@ _BY_TYPE = Table("by_type", False, ["t", "in", "i"], None)
 
 
 def salvage(path: str, work: str) -> tuple[apsw.Connection, set[bytes]]:
-    """A new database at `work`, and a key of each message that is known to have been there and has left nothing."""
+    """Return a new database at `work`, and a key of each message that is known to have been there and left nothing."""
     store.remove_file(work)
     store.make_private(work)
     db = apsw.Connection(work)
@@ -104,12 +103,12 @@ def _describe(db: apsw.Connection, name: str) -> Table:
             letters.append("n")
             rowid_at = at
         else:
-            letters.append(_LETTERS[kind] + "n" * (not required))
+            letters.append(_LETTERS[kind] if required else _LETTERS[kind] + "n")
     return Table(name, has_rowid, letters, rowid_at)
 
 
 def _fill_gaps(db: apsw.Connection) -> None:
-    """A message is spread over several tables. Make up the rows that are lost from those that are left."""
+    """Make up a message's lost rows from those that are left, since it is spread over several tables."""
     db.execute(
         f"""DELETE FROM _raw_messages WHERE type NOT IN {KINDS};
         DELETE FROM _edges_file WHERE operation NOT IN {get_args(Operation)};
@@ -163,6 +162,6 @@ def _label_calls(db: apsw.Connection) -> None:
 
 
 def _split(chunk_id: str) -> tuple[str, int]:
-    """The session and the line that a message's id names."""
+    """Return the session and the line that a message's id names."""
     found = _ID.fullmatch(chunk_id)
     return (found[1], int(found[2])) if found else (chunk_id, 0)

@@ -46,7 +46,7 @@ class _Stored(msgspec.Struct):
 
 
 def index_keys(db: apsw.Connection) -> None:
-    """Reading needs each message's keys, which a cell has no index for. `db` is a working copy."""
+    """Index the keys of a working copy by message, which `arrivals` needs and a cell does not have."""
     db.execute("CREATE INDEX IF NOT EXISTS keys_by_message ON _sync_keys (n)")
 
 
@@ -67,7 +67,10 @@ def forgotten(db: apsw.Connection) -> set[bytes]:
 
 
 def arrivals(db: apsw.Connection, where: str = "true") -> Iterator[Arrival]:
-    """In the order in which they were stored. A value of the wrong type raises `msgspec.ValidationError`."""
+    """Yield the messages in the order in which they were stored.
+
+    A value of the wrong type raises `msgspec.ValidationError`.
+    """
     fields = _Stored.__struct_fields__
     columns = ", ".join(f"m.{name}" if name in ("n", "timestamp") else name for name in fields)
     rows = db.execute(
@@ -110,7 +113,10 @@ def _arrival(db: apsw.Connection, stored: _Stored) -> Arrival:
 
 
 def decoded(tool_input: str | None) -> object:
-    """What is not JSON, such as the start of an input whose end was lost, is kept as text."""
+    """Return a stored input decoded.
+
+    What is not JSON, such as the start of an input whose end was lost, is kept as text.
+    """
     try:
         value = None if tool_input is None else json.loads(tool_input)
         msgspec.json.encode(value)

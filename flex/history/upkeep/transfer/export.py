@@ -43,16 +43,16 @@ def check_target(home: Home, path: str) -> None:
 
 
 def is_read_only(home: Home) -> bool:
-    """As in an agent's sandbox, or on a disk that is failing."""
+    """Return whether flex's folder cannot be written, as in an agent's sandbox, or on a disk that is failing."""
     return not os.access(home.data, os.W_OK)
 
 
 def export(
     home: Home, cell: Cell, path: str, passphrase: str | None, *, overwrite: bool, with_excluded: bool = False
 ) -> Exported:
-    """The cell should have been refreshed, which also finishes any forgetting."""
+    """Write the cell to `path`. It should have been refreshed, which also finishes any forgetting."""
     excluded = Projects(home, []) if with_excluded else excluded_projects(home)
-    with _beside(home, cell, path, passphrase) if is_read_only(home) else workspace(home) as folder:
+    with _folder_beside_target(home, cell, path, passphrase) if is_read_only(home) else workspace(home) as folder:
         snapshot = os.path.join(folder, "cell.db")
         store.make_private(snapshot)
         try:
@@ -83,8 +83,8 @@ def _leave_out(snapshot: str, excluded: Projects) -> int:
     return left_out
 
 
-def _beside(home: Home, cell: Cell, path: str, passphrase: str | None) -> AbstractContextManager[str]:
-    """A private folder for the plain working copy, in the one place where the user has asked for plain text."""
+def _folder_beside_target(home: Home, cell: Cell, path: str, passphrase: str | None) -> AbstractContextManager[str]:
+    """Return a private folder for the plain working copy, in the one place where the user has asked for plain text."""
     hint = f"run it where {home.data} can be written"
     if passphrase is not None:
         raise FlexError(
@@ -98,7 +98,7 @@ def _beside(home: Home, cell: Cell, path: str, passphrase: str | None) -> Abstra
 
 
 def _write(home: Home, path: str, pieces: Iterable[bytes], overwrite: bool) -> None:
-    """The file gets its name only once it is whole, so a kill leaves nothing that looks like a backup."""
+    """Write a file that gets its name only once it is whole, so that a kill leaves nothing that looks like a backup."""
     path = os.path.realpath(path)
     with leftovers.draft_beside(home, path) as draft, atomic.replacing(path, draft) as file:
         file.writelines(pieces)

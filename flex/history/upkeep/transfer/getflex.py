@@ -88,7 +88,7 @@ def sessions(db: apsw.Connection) -> dict[str, SessionNote]:
 
 
 def arrivals(db: apsw.Connection, host: str, note: SessionNote) -> Iterator[Arrival]:
-    """One session's messages."""
+    """Yield one session's messages."""
     for chunk in _own_chunks(db, note):
         bodies = msgspec.convert(db.execute(_BODIES, (chunk.id,)).fetchall(), list[_Body])
         if chunk.type != "tool_call":
@@ -108,7 +108,7 @@ def _chunks(db: apsw.Connection, session_id: str | None) -> Iterator[_Chunk]:
 
 
 def _own_chunks(db: apsw.Connection, note: SessionNote) -> Iterator[_Chunk]:
-    """Without what a Codex fork replays of its original as it starts, and the prompts that slash commands expand to."""
+    """Yield a session's chunks, but not what a Codex fork replays as it starts, nor what slash commands expand to."""
     inherited = {chunk.content for chunk in _chunks(db, note.forked_from)}
     began = command_at = None
     for chunk in _chunks(db, note.session_id):
@@ -135,7 +135,7 @@ def _message(chunk: _Chunk, note: SessionNote, kind: Kind, text: str, number: in
 
 
 def _prose(host: str, chunk: _Chunk, bodies: list[_Body]) -> tuple[Kind, str]:
-    """No text for what the host itself wrote."""
+    """Return the chunk's kind and text. The text is empty for what the host itself wrote."""
     text = chunk.content or ""
     if chunk.type == "assistant":
         marks = {body.tool_name for body in bodies}
@@ -162,11 +162,11 @@ def _calls(host: str, chunk: _Chunk, note: SessionNote, bodies: list[_Body]) -> 
         if host == "codex":
             _describe_codex_call(message, chunk, body.tool_name, arguments)
         else:
-            Calls().begin(
-                message, Block(type="tool_use", name=chunk.tool_name if not number else body.tool_name, input=arguments)
-            )
+            name = body.tool_name if number else chunk.tool_name
+            Calls().begin(message, Block(type="tool_use", name=name, input=arguments))
         # Outputs that no input is left for go with the last.
-        mine = outputs[number : number + 1 if number + 1 < len(inputs) else None]
+        is_last = number == len(inputs) - 1
+        mine = outputs[number:] if is_last else outputs[number : number + 1]
         output = host_text.without_reminders("\n".join(mine))
         yield Arrival(message, Result("", output, None) if mine and not message.own else None)
 

@@ -27,11 +27,16 @@ MARGIN_SECONDS = 2
 
 
 def destination(home: Home, incoming: Incoming, name: str | None) -> Cell:
-    """The cell of that name, or else of the file's. If it is new and the host's own, it follows the host here."""
+    """Return the cell of that name, or else of the file's.
+
+    If it is new and the host's own, it follows the host here.
+    """
     described, source = incoming.cell, SOURCES[incoming.cell.module]
     name = name or described.name
     known = {cell.name for cell in registry.list_cells(home) if not cell.origin}
-    name = name if name in known or name.replace("-", "_") not in known | {source.cell} else name.replace("-", "_")
+    underscored = name.replace("-", "_")
+    if name not in known and (underscored in known or underscored == source.cell):
+        name = underscored
     if name not in known and name == source.cell:
         return history_setup.set_up(home, source, embed=described.embed, description=redact(described.description))
     cell = registry.create_cell(home, name, source.host)
@@ -42,7 +47,7 @@ def destination(home: Home, incoming: Incoming, name: str | None) -> Cell:
 
 
 def take_tombstones(home: Home, incoming: Incoming) -> None:
-    """What was forgotten over there stays out here too, also of transcripts that were copied along.
+    """Keep out what was forgotten over there, also from transcripts that were copied along.
 
     A file never deletes anything, though: whatever a cell here already holds is left out of it.
     """
@@ -82,8 +87,9 @@ def _known(db: apsw.Connection, digests: set[bytes]) -> set[bytes]:
 
 
 def _unseen(db: apsw.Connection, arrivals: Iterator[Arrival], merged: Merged) -> Iterator[Arrival]:
-    """getflex cuts a transcript into other messages than flex does, so what flex read of a session is left as it is.
+    """Yield the messages from getflex that lie outside what flex has read of their sessions.
 
+    getflex cuts a transcript into other messages than flex does, so that part is left as it is.
     So is a session with a forgotten message, which could come back in such another shape.
     """
     read = _spans_read(db)
@@ -99,7 +105,7 @@ def _unseen(db: apsw.Connection, arrivals: Iterator[Arrival], merged: Merged) ->
 
 
 def _spans_read(db: apsw.Connection) -> dict[str, tuple[int, int]]:
-    """From when to when each session was read, under the name that getflex has for it."""
+    """Return from when to when each session was read, under the name that getflex has for it."""
     spans = db.execute(
         """SELECT session_id, start_time, end_time FROM _raw_sessions WHERE start_time NOT NULL UNION ALL
         SELECT 'agent-' || agent_id, min(timestamp), max(timestamp) FROM _raw_messages

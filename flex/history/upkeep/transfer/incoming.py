@@ -103,7 +103,7 @@ def _copy_database(path: str, copy: str) -> None:
 
 
 def distrust(db: apsw.Connection) -> None:
-    """The file's views and triggers are a stranger's code."""
+    """Switch off the file's views and triggers, which are a stranger's code."""
     for setting in (apsw.SQLITE_DBCONFIG_TRUSTED_SCHEMA, apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER):
         db.config(setting, 0)
     db.config(apsw.SQLITE_DBCONFIG_ENABLE_VIEW, 0)
@@ -137,7 +137,8 @@ def _examine(db: apsw.Connection, path: str) -> Incoming:
         raise FlexError(
             f"{path} holds {cell.module!r}, which flex cannot import; nothing was changed", hint=WHAT_IS_READ
         )
-    return Incoming(db, cell, (cell_rows if is_ours else getflex).sessions(db), from_getflex=not is_ours)
+    sessions = cell_rows.sessions(db) if is_ours else getflex.sessions(db)
+    return Incoming(db, cell, sessions, from_getflex=not is_ours)
 
 
 def _unreadable(path: str, error: Exception) -> FlexError:

@@ -15,7 +15,10 @@ from flex.history.store.erase import AMONG, drop_orphans, drop_unused_projects, 
 
 
 def leave_out(copy: apsw.Connection, excluded: Projects) -> int:
-    """Returns how many messages went. They leave no tombstone, so whoever imports the copy may still hold them."""
+    """Erase the projects, and return how many messages went.
+
+    They leave no tombstone, so whoever imports the copy may still hold them.
+    """
     copy.pragma("secure_delete", True)
     with copy:
         in_projects.learn_from(copy, excluded)

@@ -16,7 +16,7 @@ from flex.cell.cell import Cell
 from flex.history.readers.records import Message, Result, SessionFact
 from flex.history.store import stand_ins, tombstones
 from flex.history.store.erase import drop_unused_projects
-from flex.history.store.keys import look_up
+from flex.history.store.keys import Known, look_up
 from flex.history.store.prepare import LOAD_CHARACTERS, clean
 from flex.history.store.rows import Load, Outcome, Row
 from flex.history.store.sessions import ADD_PROJECT, FORGOTTEN_TITLE, title_from
@@ -45,10 +45,12 @@ class SessionNote(msgspec.Struct):
 
 @dataclass
 class Arrival:
+    """A message from elsewhere, with its result if it is a tool call."""
+
     message: Message
     result: Result | None = None
     keys: list[bytes] = field(default_factory=list)
-    """All that it was known by. With too few of them it becomes a stand-in."""
+    """The keys that it was known by. With too few of them it becomes a stand-in."""
 
 
 @dataclass
@@ -63,7 +65,7 @@ class Merged:
 
 
 class Merger:
-    """The caller holds the refresh lock, and has applied the module's tombstones."""
+    """Merges into one cell. The caller holds the refresh lock, and has applied the module's tombstones."""
 
     def __init__(self, home: Home, cell: Cell, db: apsw.Connection, excluded: Projects) -> None:
         self.merged = Merged()
@@ -98,7 +100,7 @@ class Merger:
 
     def _commit(self, batch: list[tuple[Row, list[bytes]]], noted: dict[str, SessionNote]) -> None:
         with store.write_lock(self._home, self._cell), self._db:
-            filed = [(row, self._identify(row, keys)) for row, keys in batch]
+            filed = [(row, self._choose_keys(row, keys)) for row, keys in batch]
             new = {row.key: row for row, _ in reversed(filed) if not look_up(self._db, row.key)}
             facts = [self._fact(session_id, note) for session_id, note in noted.items()]
             before = self._db.execute("SELECT coalesce(max(n), 0) FROM _raw_chunks").get
@@ -106,36 +108,40 @@ class Merger:
             for row, keys in filed:
                 known = look_up(self._db, row.key)
                 if known:
-                    self._db.executemany("INSERT OR IGNORE INTO _sync_keys VALUES (?, ?)", [(k, *known) for k in keys])
+                    self._db.executemany("INSERT OR IGNORE INTO _sync_keys VALUES (?, ?)", [(k, known.n) for k in keys])
                 self._count(row, known, is_first=new.get(row.key) is row, before=before)
             for session_id, note in noted.items():
                 if session_id not in self._own:
                     self._restore(session_id, note)
             drop_unused_projects(self._db)
 
-    def _identify(self, row: Row, keys: list[bytes]) -> list[bytes]:
+    def _choose_keys(self, row: Row, keys: list[bytes]) -> list[bytes]:
         """Set the key by which the writer will know the row, and return all that it should be filed under."""
         host = self._cell.module
-        like = stand_ins.content_key(host, row)
+        content_key = stand_ins.content_key(host, row)
         # A call has a second key, for its result.
-        stands_in = like in keys or len(keys) < (2 if row.kind == "tool_call" else 1)
-        own = [key for key in keys if key != like] or [row.key]
+        keys_needed = 2 if row.kind == "tool_call" else 1
+        lacks_keys = content_key in keys or len(keys) < keys_needed
+        own = [key for key in keys if key != content_key] or [row.key]
         known = {key: found for key in own if (found := look_up(self._db, key))}
-        row.key = min(known, key=lambda key: known[key] != (None,), default=own[0])
-        if stands_in and not known:
-            self._db.execute("INSERT OR IGNORE INTO _sync_keys VALUES (?, NULL)", (stand_ins.EVER_HELD,))
-            if (n := stand_ins.find_alike(self._db, host, row)) is not None:
-                self._db.execute("INSERT OR IGNORE INTO _sync_keys VALUES (?, ?)", (row.key, n))
+        forgotten = [key for key, found in known.items() if found.is_forgotten]
+        # A tombstone outranks a stored message, which outranks a key that the cell has never seen.
+        row.key = (forgotten or list(known) or own)[0]
         if row.outcome:
             row.outcome.call = row.key
-        return [*own, like] if stands_in and not known else own
+        if known or not lacks_keys:
+            return own
+        self._db.execute("INSERT OR IGNORE INTO _sync_keys VALUES (?, NULL)", (stand_ins.EVER_HELD,))
+        if (n := stand_ins.find_alike(self._db, host, row)) is not None:
+            self._db.execute("INSERT OR IGNORE INTO _sync_keys VALUES (?, ?)", (row.key, n))
+        return [*own, content_key]
 
-    def _count(self, row: Row, known: tuple[int | None] | None, *, is_first: bool, before: int) -> None:
+    def _count(self, row: Row, known: Known | None, *, is_first: bool, before: int) -> None:
         if known is None:
             self.merged.excluded += 1
-        elif known[0] is None:
+        elif known.n is None:
             self.merged.forgotten += 1
-        elif is_first and known[0] > before:
+        elif is_first and known.n > before:
             self.merged.added += 1
             self.merged.sessions.add(row.session_id)
         else:
