@@ -50,6 +50,8 @@ GROUP = {"hooks": [{"type": "command", "command": "<command>", "timeout": "<seco
 
 
 class Dialect:
+    """How a host's hooks speak: its names for events and fields, and the shapes of the replies that it takes."""
+
     def __init__(
         self,
         *,
@@ -98,7 +100,7 @@ class Dialect:
 
 
 def plugin_dialect(shell_tool: str, *, lacks: tuple[str, ...] = (), context_at: tuple[str, ...]) -> Dialect:
-    """What flex's own plugins in integrations/ speak."""
+    """Return what flex's own plugins in integrations/ speak."""
     return Dialect(
         shell_tool=shell_tool,
         names={name: name for name in EVENTS if name not in lacks},

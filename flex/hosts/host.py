@@ -139,12 +139,14 @@ class Scope:
         """What the user must know before the host will start a server."""
 
     def editions(self, home: Home, base: str) -> list[Servers]:
-        """The configs to write: those of the editions that are present, or else the usual ones."""
+        """Return the configs to write: those of the editions that are present, or else the usual ones."""
         present = [one for one in self.servers if not one.edition or os.path.isdir(one.edition.resolve(home, base))]
         return present or [one for one in self.servers if one.default]
 
 
 class Host:
+    """An agent host: where it keeps its files, what it reads there, and how its hooks speak."""
+
     def __init__(
         self,
         name: str,
@@ -191,19 +193,23 @@ class Host:
         """Tested against the real host, as opposed to taken from its documentation."""
 
     def folder(self, home: Home) -> Path:
-        """The host's own folder, wherever its variables put it."""
+        """Return the host's own folder, wherever its variables put it."""
         from pathlib import Path
 
         return Path(self.place.resolve(home))
 
     def variables(self) -> list[str]:
-        """The environment variables that move this host's files."""
+        """Return the environment variables that move this host's files."""
         user = self.scopes["user"]
-        places = [self.place, *(servers.file for servers in user.servers), *filter(None, [user.skills])]
-        places += [user.instructions.file] if isinstance(user.instructions, Block) else []
+        places = [self.place, *(servers.file for servers in user.servers)]
+        if user.skills:
+            places.append(user.skills)
+        if isinstance(user.instructions, Block):
+            places.append(user.instructions.file)
         return list(dict.fromkeys(name for place in places for name in place.variables()))
 
     def detected(self, home: Home) -> bool:
+        """Return whether the host is installed, going by its configs, its folder and its programs."""
         import shutil
 
         folder = self.place.resolve(home)

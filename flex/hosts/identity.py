@@ -16,26 +16,34 @@ TERMINAL = "terminal-"
 
 
 def host_of(home: Home) -> str | None:
-    """The host whose shell runs this command."""
-    return home.env.get("FLEX_HOST") or next((host for host, mark in HOST_MARKS.items() if home.env.get(mark)), None)
+    """Return the host whose shell runs this command."""
+    marked = [host for host, mark in HOST_MARKS.items() if home.env.get(mark)]
+    return home.env.get("FLEX_HOST") or next(iter(marked), None)
 
 
 def of_process(home: Home, host: str | None = None, thread: object = None) -> dict[str, str]:
-    """One host may run inside another, and then inherits a session that is not its own."""
+    """Return this process's host, session and agent.
+
+    One host may run inside another, and then inherits a session that is not its own.
+    """
     host = host or host_of(home)
     variables = [SESSION_VARIABLES.get(host, "")] if host else SESSION_VARIABLES.values()
     called = thread if host == "codex" and isinstance(thread, str) else None
-    session = next(filter(None, [home.env.get("FLEX_SESSION_ID"), called, *map(home.env.get, variables)]), "")
+    candidates = [home.env.get("FLEX_SESSION_ID"), called, *map(home.env.get, variables)]
+    session = next(filter(None, candidates), "")
     return {"host": host or "", "session": session or _terminal(), "agent": home.env.get("FLEX_AGENT", "")}
 
 
 def _terminal() -> str:
-    """Outside a host that names its sessions, a terminal is one. Its start time tells it from a later one's."""
+    """Name the terminal, which is the session outside a host that names its own."""
     if not hasattr(os, "getsid"):
         return f"{TERMINAL}{os.getppid()}"
     leader = os.getsid(0)
     try:
         with open(f"/proc/{leader}/stat", "rb") as file:
-            return f"{TERMINAL}{leader}-{int(file.read().rpartition(b')')[2].split()[19])}"
+            after_name = file.read().rpartition(b")")[2].split()
+        # Its start time tells it from a later terminal with the same process id.
+        started = int(after_name[19])
+        return f"{TERMINAL}{leader}-{started}"
     except (OSError, ValueError, IndexError):
         return f"{TERMINAL}{leader}"

@@ -25,12 +25,12 @@ def is_own_tool(name: str) -> bool:
 
 
 def is_own_script(code: str) -> bool:
-    """Whether a script that a model wrote to call its tools calls flex's."""
+    """Return whether a script that a model wrote to call its tools calls flex's."""
     return _SCRIPT.search(code) is not None
 
 
 def is_own_command(command: str) -> bool:
-    """Whether a shell line runs a flex query, rather than only mentioning one as `grep 'flex search'` does."""
+    """Return whether a shell line runs a flex query, rather than only mentioning one as `grep 'flex search'` does."""
     if "flex" not in command:
         return False
     for query in _QUERY.finditer(command):

@@ -26,14 +26,16 @@ class Place:
         return self.by_platform.get(platform, self.by_platform["linux"])
 
     def variables(self) -> list[str]:
-        names = (one.partition("$")[2].partition("/")[0] for each in self.by_platform.values() for one in each)
+        """Return the names of the environment variables that move this place, on any platform."""
+        candidates = [candidate for each in self.by_platform.values() for candidate in each]
+        names = (candidate.partition("$")[2].partition("/")[0] for candidate in candidates)
         return list(dict.fromkeys(filter(None, names)))
 
     def resolve(self, home: Home, base: str = "") -> str:
         return next(self.matches(home, base))
 
     def matches(self, home: Home, base: str = "") -> Iterator[str]:
-        """Every path that applies, best first."""
+        """Yield every path that applies, best first."""
         for candidate in self.candidates(home.platform):
             head, _, rest = candidate.removeprefix("?").partition("/")
             if head.startswith("$"):
@@ -61,7 +63,7 @@ class Place:
 
 
 def application(name: str, *, windows_first: tuple[str, ...] = ()) -> Place:
-    """A path in the folder where each platform keeps the settings of desktop applications."""
+    """Return a place in the folder where each platform keeps the settings of desktop applications."""
     return Place(
         f"$XDG_CONFIG_HOME/{name}",
         f"~/.config/{name}",

@@ -45,7 +45,7 @@ HOSTS: dict[str, Host] = {
 
 
 def find(name: str) -> Host:
-    """The host with this name or alias."""
+    """Return the host with this name or alias."""
     known = {spelling: host for host in HOSTS.values() for spelling in (host.name, *host.aliases)}
     wanted = name.strip().lower().replace("_", "-").replace(" ", "-")
     if wanted in known:

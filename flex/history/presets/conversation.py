@@ -15,19 +15,21 @@ CANDIDATES = 8
 
 
 def conversation(scope: Scope, given: str, *, full: bool) -> Answer:
-    """The parts `session` and `messages`. `given` is the start of a session's id, or a message's id."""
+    """Return the parts `session` and `messages`. `given` is the start of a session's id, or a message's id."""
     try:
         session_id = resolve.session(scope, given)
     except Ambiguous as several:
         fitting = "".join(f"\n  {row['session_id']}  {row['title'] or ''}" for row in several.rows[:CANDIDATES])
-        fitting += "\n  and others" if len(several.rows) > CANDIDATES else ""
+        if len(several.rows) > CANDIDATES:
+            fitting += "\n  and others"
         raise FlexError(f"{given!r} fits several sessions", hint=f"give more of the id:{fitting}") from None
     about = """SELECT session_id, host, project, title, primary_cwd, started_at, ended_at, message_count
         FROM sessions WHERE session_id = ? LIMIT 1"""
     one_more = OUTPUT_CHARACTERS + 1
-    details = f", substr(tool_input, 1, {one_more}) AS tool_input, substr(file_body, 1, {one_more})"
-    messages = f"""SELECT id, created_at, type, agent_id, content, tool_name, success
-            {f"{details} AS file_body" if full else ""}
+    columns = "id, created_at, type, agent_id, content, tool_name, success"
+    if full:
+        columns += f", substr(tool_input, 1, {one_more}) AS tool_input, substr(file_body, 1, {one_more}) AS file_body"
+    messages = f"""SELECT {columns}
         FROM messages WHERE session_id = ?1 AND (?2 OR id = ?3 OR (+type != 'thinking' AND +agent_id IS NULL))
         ORDER BY timestamp, position"""
     parts = {

@@ -35,10 +35,10 @@ def delegation_tree(scope: Scope, session: str, limit: int) -> Answer:
     tasks: dict[str, dict[str | None, str]] = {}
     rows: list[dict[str, object]] = []
     for edge, depth in cuts.to_limit(below, limit, "sub-agents"):
-        holder, agent = (edge.child, None) if edge.child in sessions else (names[edge.s], edge.child)
-        if holder not in tasks:
-            tasks[holder] = {row["agent_id"]: row["task"] for row in run_sql(scope, _TASKS, (holder,))}
-        task = excerpt(tasks[holder].get(agent), TASK_CHARACTERS)
+        owner, agent = (edge.child, None) if edge.child in sessions else (names[edge.s], edge.child)
+        if owner not in tasks:
+            tasks[owner] = {row["agent_id"]: row["task"] for row in run_sql(scope, _TASKS, (owner,))}
+        task = excerpt(tasks[owner].get(agent), TASK_CHARACTERS)
         rows.append(
             {"session": edge.child, "agent_type": edge.agent_type, "depth": depth, "parent": edge.parent, "task": task}
         )

@@ -25,13 +25,14 @@ GIT_SECONDS = 1.0
 
 
 def file_uuid(scope: Scope, path: str, when: int = FOR_EVER) -> str | None:
-    """Of the last file to have this path by then."""
+    """Return the `file_uuid` of the last file to have this path by then."""
     select = "SELECT since, file_uuid FROM _enrich_files WHERE path = ? AND since <= ?"
     held = [row for member in scope.members for row in member.db.execute(select, (path, when))]
     return max(held)[1] if held else None
 
 
 def spans(scope: Scope, names: Iterable[Name]) -> list[Span]:
+    """Return every path that these files have had, with from when and until when."""
     found: set[Span] = set()
     waiting = "SELECT 1 FROM _sync_paths WHERE path = ?1 AND NOT EXISTS (SELECT 1 FROM _enrich_files WHERE path = ?1)"
     for path, when in names:
@@ -44,26 +45,29 @@ def spans(scope: Scope, names: Iterable[Name]) -> list[Span]:
 
 
 def sees_disk(scope: Scope) -> bool:
-    """Not for a remote caller; nor for a pulled cell, whose publisher could claim that an agent had read any file."""
+    """Return whether the query may look at this machine's files.
+
+    Not for a remote caller; nor for a pulled cell, whose publisher could claim that an agent had read any file.
+    """
     return not (scope.caller.is_remote or scope.members[0].cell.origin)
 
 
 def place(scope: Scope, path: str) -> tuple[str | None, str]:
-    """The working tree that holds a file, if any, and its project's root."""
+    """Return the working tree that holds a file, if any, and its project's root."""
     if not sees_disk(scope):
         return None, _recorded_root(scope, path)
     return projects.locate(os.path.dirname(path), scope.home)
 
 
 def _recorded_root(scope: Scope, path: str) -> str:
-    """From the cells alone: a look at the disk would tell a remote caller what is there."""
+    """Find the root from the cells alone: a look at the disk would tell a remote caller what is there."""
     select = "SELECT DISTINCT project_root FROM _raw_sessions WHERE project_root NOT NULL"
     roots = [root for member in scope.members for (root,) in member.db.execute(select)]
     return max((root for root in roots if projects.is_within(path, [root])), key=len, default=os.path.dirname(path))
 
 
 def is_callers(scope: Scope, root: str) -> bool:
-    """Whether the caller works in that project, or may read of work in it."""
+    """Return whether the caller works in that project, or may read of work in it."""
     if scope.caller.cwd and projects.locate(scope.caller.cwd, scope.home)[1] == root:
         return True
     select = "SELECT 1 FROM _raw_sessions WHERE project_root = ? AND message_count AND {} LIMIT 1"
@@ -71,7 +75,7 @@ def is_callers(scope: Scope, root: str) -> bool:
 
 
 def other_names(scope: Scope, path: str, *, anywhere: bool = False) -> list[Name]:
-    """Paths that may be the file at `path` on this machine, itself among them. Not all of them need be in a cell."""
+    """Return the paths that may be the file at `path` on this machine, itself among them. Not all need be in a cell."""
     if not os.path.isabs(path):
         return [(path, FOR_EVER)]
     tree, root = place(scope, path)
@@ -86,14 +90,16 @@ def other_names(scope: Scope, path: str, *, anywhere: bool = False) -> list[Name
             known = known or known_projects.project_of(dbs, root, repository.root_commit())
             newer = _unsurveyed(scope, repository, tree) if known else []
     trees = sorted({tree or root, *(known_projects.trees_of(dbs, known[1]) if known else ())})
-    former = _former_names(scope, name, known[1], trees, newer) if known else []
-    return [(path, FOR_EVER), *((f"{each}/{name}", FOR_EVER) for each in trees), *former]
+    names = [(path, FOR_EVER)] + [(f"{each}/{name}", FOR_EVER) for each in trees]
+    if known:
+        names += _former_names(scope, name, known[1], trees, newer)
+    return names
 
 
 def _former_names(
     scope: Scope, name: str, codebase: str, trees: list[str], newer: list[tuple[int, str, str]]
 ) -> list[Name]:
-    """A name that no agent has used yet has no `file_uuid`, so the renames that led to it are followed back."""
+    """Follow back the renames that led to `name`, which has no `file_uuid` if no agent has used it yet."""
     surveyed = """SELECT timestamp, old_name, new_name FROM _enrich_projects JOIN _enrich_renames USING (project_root)
         WHERE codebase = ?"""
     renames = {row for member in scope.members for row in member.db.execute(surveyed, (codebase,))}
@@ -103,12 +109,14 @@ def _former_names(
 
     renames |= {(when, name_number(old), name_number(new)) for when, old, new in newer}
     given_up = _given_up(name_number(name), renames)
+    if not given_up:
+        return []
     below = """SELECT path FROM _enrich_files WHERE path BETWEEN ?1 AND ?1 || char(1114111)
         UNION SELECT path FROM _sync_paths WHERE path BETWEEN ?1 AND ?1 || char(1114111)"""
     codebases = dict.fromkeys(trees, codebase)
     return [
         (path, given_up[number])
-        for member in (scope.members if given_up else ())
+        for member in scope.members
         for tree in trees
         for (path,) in member.db.execute(below, (tree,))
         if (number := node(path, codebases)[1]) in given_up
@@ -116,10 +124,11 @@ def _former_names(
 
 
 def _given_up(name: int, renames: set[Rename]) -> dict[int, int]:
-    """Each earlier name of the file that has this one now, and when it gave that up."""
+    """Return each earlier name of the file that has this one now, and when it gave that up."""
     found: dict[int, int] = {}
     until = FOR_EVER
-    while arrival := max((each for each in renames if each[2] == name and each[0] <= until), default=None):
+    while arrivals := [(when, old, new) for when, old, new in renames if new == name and when <= until]:
+        arrival = max(arrivals)
         # The file that arrived went on elsewhere, and ours took the name after it.
         if any(old == name and arrival[0] < when < until for when, old, _ in renames):
             break
@@ -130,7 +139,7 @@ def _given_up(name: int, renames: set[Rename]) -> dict[int, int]:
 
 
 def _unsurveyed(scope: Scope, repository: git.Repository, tree: str) -> list[tuple[int, str, str]]:
-    """A person's rename changes no transcript, so no refresh need have come since."""
+    """Return the renames that git knows and the cells do not. A person's rename brings about no refresh."""
     surveyed = "SELECT head FROM _enrich_repositories WHERE git_root = ? AND head IS NOT NULL ORDER BY stamp"
     heads = [head for member in scope.members for (head,) in member.db.execute(surveyed, (tree,))]
     staged: list[tuple[int, str, str]] = []

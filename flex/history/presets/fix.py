@@ -37,8 +37,8 @@ _SPAN = "SELECT coalesce(start_time, 0), coalesce(end_time, 0) FROM _raw_session
 _VARYING = re.compile(r"\S*[/\\]\S*|\S*\d\S*")
 
 
-class Story:
-    """The first of a command's runs that had the error, its later ones, and the run that passed."""
+class Fix:
+    """A command's runs that had the error, and the run that passed, if any did."""
 
     def __init__(self, failures: list[Call], passed: Call | None) -> None:
         self.failures = failures
@@ -46,50 +46,60 @@ class Story:
 
 
 def fix(scope: Scope, query: str, limit: int, whole: int) -> Answer:
-    wanted, failures, is_capped = _failures(scope, query, -1 if whole else 5 * FAILURES_TRIED)
     cuts = Cuts()
-    runs = _Runs(scope, wanted)
-    stories: dict[tuple[object, ...], Story] = {}
-    fixed = 0
-    for tried, failure in enumerate(failures):
-        scope.guard.check()
-        passed = runs.passing_after(failure)
-        key = (passed.member, passed.n) if passed else (failure.member, failure.s, same_command(failure.line))
-        if key not in stories:
-            if fixed >= limit or (tried >= FAILURES_TRIED and not whole):
-                cuts.add("failures", tried, len(failures), {"limit": max(limit, len(failures))}, or_more=is_capped)
-                break
-            fixed += passed is not None
-        stories.setdefault(key, Story([], passed)).failures.append(failure)
-    else:
-        if is_capped:
-            cuts.add("failures", len(failures), len(failures) + 1, {WHOLE: 1}, or_more=True)
-    if not stories and not cuts:
+    all_found = _find_fixes(scope, query, limit, whole, cuts)
+    if not all_found and not cuts:
         scope.notice("no command's output has that error; try its most telling words, or plain words to search")
     words = re.findall(r"\w+", query.lower())[: 4 * MOST_WORDS]
     parts: dict[str, list[dict[str, Any]]] = {"fixes": [], "steps": [], "unresolved": []}
-    for story in stories.values():
-        story.failures.reverse()
-        row = _failure(story, words)
-        if story.passed:
+    for found in all_found:
+        row = _failure_row(found, words)
+        if found.passed:
             number = len(parts["fixes"]) + 1
-            said = story.failures[-1].said_next() or story.passed.said_before() or story.passed.said_next()
-            parts["fixes"].append({"fix": number, **row, "passed": story.passed.id, "explanation": excerpt(said, 300)})
-            parts["steps"] += [{"fix": number, **step} for step in _steps(story, story.passed, cuts, whole)]
+            said = found.failures[-1].said_next() or found.passed.said_before() or found.passed.said_next()
+            parts["fixes"].append({"fix": number, **row, "passed": found.passed.id, "explanation": excerpt(said, 300)})
+            parts["steps"] += [{"fix": number, **step} for step in _steps(found, found.passed, cuts, whole)]
         else:
             parts["unresolved"].append(row)
     parts["unresolved"] = cuts.to_limit(parts["unresolved"], limit, "unresolved")
     return Answer.of_parts(parts, cuts)
 
 
+def _find_fixes(scope: Scope, error: str, limit: int, whole: int, cuts: Cuts) -> list[Fix]:
+    """Group the commands that ended in the error by the run that passed after them, the latest group first."""
+    wanted, failures, is_capped = _failures(scope, error, -1 if whole else 5 * FAILURES_TRIED)
+    runs = _Runs(scope, wanted)
+    fixes: dict[tuple[object, ...], Fix] = {}
+    fixed = 0
+    for tried, failure in enumerate(failures):
+        scope.guard.check()
+        passed = runs.passing_after(failure)
+        key = (passed.member, passed.n) if passed else (failure.member, failure.s, same_command(failure.line))
+        if key not in fixes:
+            if fixed >= limit or (tried >= FAILURES_TRIED and not whole):
+                cuts.add("failures", tried, len(failures), {"limit": max(limit, len(failures))}, or_more=is_capped)
+                break
+            fixes[key] = Fix([], passed)
+            if passed:
+                fixed += 1
+        fixes[key].failures.append(failure)
+    else:
+        if is_capped:
+            cuts.add("failures", len(failures), len(failures) + 1, {WHOLE: 1}, or_more=True)
+    for each in fixes.values():
+        each.failures.reverse()
+    return list(fixes.values())
+
+
 def _expressions(error: str) -> Iterator[str]:
-    """As it is; then its telling line without the paths and numbers that differ from run to run."""
+    """Yield full-text queries: the error as it is, then its main line without the paths and numbers that vary."""
     line = complaint(error) or error
     if len(error.split()) <= 4 * MOST_WORDS:
         yield Term(error).phrases[0]
     words = list(dict.fromkeys(re.findall(r"\w+", _VARYING.sub(" ", line))))[:MOST_WORDS]
     if len(words) > 1 or (words and len(words[0]) > 12):
-        yield f"NEAR({' '.join(Term(word).phrases[0] for word in words)}, {len(words) + 20})"
+        phrases = " ".join(Term(word).phrases[0] for word in words)
+        yield f"NEAR({phrases}, {len(words) + 20})"
 
 
 def _failures(scope: Scope, error: str, most: int) -> tuple[str, list[Call], bool]:
@@ -120,10 +130,14 @@ def _failures(scope: Scope, error: str, most: int) -> tuple[str, list[Call], boo
 
 
 def _has_failed(call: Call) -> bool:
-    """A pipe hides a command's status, as in `make | tail`."""
+    """Return whether a call whose output holds the error failed with it, and did not just print it."""
+    if not call.line:
+        return False
     if call.success == 0:
-        return bool(call.line)
-    return (call.success is None or "|" in call.line) and bool(call.line) and not only_looks(call.line)
+        return True
+    # A pipe hides a command's status, as in `make | tail`.
+    status_is_unknown = call.success is None or "|" in call.line
+    return status_is_unknown and not only_looks(call.line)
 
 
 class _Runs:
@@ -177,8 +191,8 @@ def _same_session(first: Call, second: Call) -> bool:
     return first.member is second.member and first.s == second.s
 
 
-def _failure(story: Story, words: list[str]) -> dict[str, Any]:
-    first = story.failures[0]
+def _failure_row(found: Fix, words: list[str]) -> dict[str, Any]:
+    first = found.failures[0]
     return {
         "created_at": first.created_at,
         "project": first.session["project"],
@@ -188,15 +202,17 @@ def _failure(story: Story, words: list[str]) -> dict[str, Any]:
     }
 
 
-def _steps(story: Story, passed: Call, cuts: Cuts, whole: int) -> list[dict[str, Any]]:
-    first, last = story.failures[0], story.failures[-1]
+def _steps(found: Fix, passed: Call, cuts: Cuts, whole: int) -> list[dict[str, Any]]:
+    """Return the edits and commands between the first failure and the run that passed, oldest first."""
+    first, last = found.failures[0], found.failures[-1]
     # By time, so that each of a session's many fixes does not read all of it. Undated calls are in no such index.
-    index, time = (
-        ("messages_by_type", "timestamp") if first.timestamp else ("messages_by_session", "coalesce(timestamp, 0)")
-    )
+    if first.timestamp:
+        index, time = "messages_by_type", "timestamp"
+    else:
+        index, time = "messages_by_session", "coalesce(timestamp, 0)"
     select = f"""SELECT {COLUMNS} FROM _raw_messages m INDEXED BY {index}
         WHERE s = ? AND type = 'tool_call' AND success IS NOT 0 AND {time} BETWEEN ? AND ?"""
-    sessions = dict.fromkeys((call.member, call.s) for call in (*story.failures, passed))
+    sessions = dict.fromkeys((call.member, call.s) for call in (*found.failures, passed))
     calls = [
         Call(member, row)
         for member, s in sessions
@@ -223,4 +239,6 @@ def _steps(story: Story, passed: Call, cuts: Cuts, whole: int) -> list[dict[str,
 
 
 def _precedes(first: Call, second: Call) -> bool:
-    return first.order < second.order if _same_session(first, second) else first.timestamp <= second.timestamp
+    if _same_session(first, second):
+        return first.order < second.order
+    return first.timestamp <= second.timestamp

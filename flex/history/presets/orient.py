@@ -46,8 +46,9 @@ SHORTENING = (
 
 def orient(scope: Scope, whole: int) -> Answer:
     loaded, problems = presets.load_all(scope.kind, scope.home)
-    for problem in problems[:1]:
-        scope.notice(f"{problem}{f' (and {len(problems) - 1} more)' if problems[1:] else ''}")
+    if problems:
+        more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
+        scope.notice(f"{problems[0]}{more}")
     parts: dict[str, Rows] = {
         "now": run_sql(scope, "SELECT datetime('now') AS utc, ? AS user_zone", (times.local(form="%z"),)),
         "about": [_about(scope)],
@@ -119,7 +120,7 @@ def _about(scope: Scope) -> dict[str, Any]:
 
 
 def _communities(scope: Scope) -> Rows:
-    """Each under the label that most of its sessions have."""
+    """Return each community under the label that most of its sessions have."""
     return run_sql(
         scope,
         """SELECT community_label, sessions FROM (
@@ -143,7 +144,7 @@ def _surface(scope: Scope) -> Rows:
 
 
 def _examples(scope: Scope) -> list[str]:
-    """Only what runs on this cell: ids and paths are real, and vec_ops() is left out until there are vectors."""
+    """Return queries that run on this cell: ids and paths are real, and vec_ops() waits until there are vectors."""
     examples = [
         "why did we change the retry logic",
         "SELECT id, project, snippet FROM search('flaky test', 'SELECT id FROM messages"

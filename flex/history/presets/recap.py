@@ -71,36 +71,49 @@ def _about(scope: Scope, session_id: str) -> dict[str, Any]:
     if not (source and source.resume) or session_id.startswith("-"):
         return about | {"resume": None}
     command = source.resume.format(shlex.quote(session_id))
-    return about | {"resume": f"cd {shlex.quote(about['cwd'])} && {command}" if about["cwd"] else command}
+    if about["cwd"]:
+        command = f"cd {shlex.quote(about['cwd'])} && {command}"
+    return about | {"resume": command}
 
 
 def _goal(turns: list[Turn], cuts: Cuts, whole: int) -> Rows:
-    """The first request, and the latest, which may have changed it."""
-    asked = [(number, turn) for number, turn in enumerate(turns, 1) if turn.prompt]
-    asked = [each for each in asked if not each[1].is_go_ahead and not re.fullmatch(r"/\S+", each[1].prompt)] or asked
-    return [
-        {"turn": number, "asked": excerpt(turn.prompt, LINE_CHARACTERS if at else 500)}
-        for at, (number, turn) in enumerate(asked[:1] + cuts.last(asked[1:], LATER_PROMPTS, "later requests", whole))
-    ]
+    """Return the first request and the latest ones, which may have changed it."""
+    prompted = [(number, turn) for number, turn in enumerate(turns, 1) if turn.prompt]
+    requests = [(number, turn) for number, turn in prompted if _is_request(turn)] or prompted
+    later = cuts.last(requests[1:], LATER_PROMPTS, "later requests", whole)
+    rows = [{"turn": number, "asked": excerpt(turn.prompt, 500)} for number, turn in requests[:1]]
+    return rows + [{"turn": number, "asked": excerpt(turn.prompt, LINE_CHARACTERS)} for number, turn in later]
+
+
+def _is_request(turn: Turn) -> bool:
+    is_bare_command = re.fullmatch(r"/\S+", turn.prompt)
+    return not turn.is_go_ahead and not is_bare_command
 
 
 def _decisions(member: Member, turns: list[Turn], cuts: Cuts, whole: int) -> Rows:
-    """The latest choices; then, if there is room, the reasons in prompts and final answers."""
+    """Return the latest choices; then, if there is room, the reasons in prompts and final answers."""
     found: dict[str, tuple[bool, int, str]] = {}
     for turn in turns:
-        for n, text, by in [(turn.n, turn.prompt, "user"), *((n, text, "agent") for n, text in turn.replies)]:
-            weighty = text is turn.prompt or text is turn.outcome
-            if not (DECISION.search(lowered := text.lower()) or (weighty and _REASON.search(lowered))):
+        spoken = [(turn.n, turn.prompt, "user")] + [(n, text, "agent") for n, text in turn.replies]
+        for n, text, by in spoken:
+            reasons_count = text is turn.prompt or text is turn.outcome
+            if not _decides(text, reasons_count):
                 continue
             for sentence in sentences(text):
-                is_choice = bool(DECISION.search(sentence.lower()))
-                if (is_choice or (weighty and _REASON.search(sentence.lower()))) and sentence[-1] not in "?:":
+                if _decides(sentence, reasons_count) and sentence[-1] not in "?:":
+                    is_choice = _decides(sentence, reasons_count=False)
                     found[clipped(sentence, LINE_CHARACTERS)] = (is_choice, n, by)
     best = cuts.last(sorted(found, key=found.__getitem__), DECISIONS, "decisions", whole)
-    return [
-        {"by": found[text][2], "text": text, "id": member.id_of(found[text][1])}
-        for text in sorted(best, key=lambda text: found[text][1])
-    ]
+    rows = []
+    for text in sorted(best, key=lambda text: found[text][1]):
+        _, n, by = found[text]
+        rows.append({"by": by, "text": text, "id": member.id_of(n)})
+    return rows
+
+
+def _decides(text: str, reasons_count: bool) -> bool:
+    lowered = text.lower()
+    return bool(DECISION.search(lowered) or (reasons_count and _REASON.search(lowered)))
 
 
 def _files(scope: Scope, session_id: str, cwd: str | None, cuts: Cuts, whole: int) -> Rows:
@@ -122,10 +135,12 @@ def _open_ends(member: Member, s: int, turns: list[Turn], cuts: Cuts, whole: int
         return []
     last = turns[-1]
     last_answer = next((turn.outcome for turn in reversed(turns) if turn.replies), "")
+    last_with_calls = next((turn for turn in reversed(turns) if turn.calls), last)
+    is_unanswered = last.prompt and not last.replies and not last.prompt.startswith(("/", "!"))
     ends = {
-        "unanswered": [] if last.replies or not last.prompt or last.prompt[0] in "/!" else [last.prompt],
+        "unanswered": [last.prompt] if is_unanswered else [],
         "todo": _unfinished_tasks(member, s),
-        "failed": _last_failures(member, s, next((turn.n for turn in reversed(turns) if turn.calls), last.n)),
+        "failed": _last_failures(member, s, last_with_calls.n),
         "said": [sentence for sentence in sentences(last_answer) if _LEFT_OPEN.search(sentence.lower())],
     }
     return [
@@ -136,7 +151,7 @@ def _open_ends(member: Member, s: int, turns: list[Turn], cuts: Cuts, whole: int
 
 
 def _last_failures(member: Member, s: int, since: int) -> list[str]:
-    """The calls of the last turn at work that failed and did not pass afterwards, latest first."""
+    """Return the calls of the last turn at work that failed and did not pass afterwards, latest first."""
     outcomes = member.db.execute(
         """SELECT substr(content, 1, 500), success FROM _raw_messages m JOIN _raw_chunks USING (n)
         WHERE s = ?1 AND +type = 'tool_call' AND agent_id IS NULL
@@ -148,7 +163,7 @@ def _last_failures(member: Member, s: int, since: int) -> list[str]:
 
 
 def _unfinished_tasks(member: Member, s: int) -> list[str]:
-    """From the agent's last plan. Hosts' planning tools all take a list of objects that have a status."""
+    """Return what is open in the agent's last plan. Planning tools all take a list of objects that have a status."""
     plan = member.db.execute(
         f"""SELECT input FROM _raw_messages JOIN _raw_tool_io USING (n)
         WHERE s = ? AND agent_id IS NULL AND {_IS_PLAN} ORDER BY position DESC LIMIT 1""",
@@ -158,7 +173,9 @@ def _unfinished_tasks(member: Member, s: int) -> list[str]:
         arguments = json.loads(plan or "{}")
     except ValueError:
         return []
-    lists = [value for value in arguments.values() if isinstance(value, list)] if isinstance(arguments, dict) else []
+    if not isinstance(arguments, dict):
+        return []
+    lists = [value for value in arguments.values() if isinstance(value, list)]
     return [
         str(text)
         for tasks in lists

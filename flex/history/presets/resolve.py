@@ -35,7 +35,7 @@ def _ambiguous(scope: Scope, rows: list[dict[str, Any]], what: str, every: str, 
 
 
 def session(scope: Scope, given: str) -> str:
-    """A session's id, a prefix of it, or the id of one of its messages."""
+    """Return a session's whole id, given that, a prefix of it, or the id of one of its messages."""
     rows = run_sql(
         scope,
         """SELECT session_id, project, title, started_at FROM sessions
@@ -74,17 +74,17 @@ def message(scope: Scope, given: str) -> str:
 
 
 def file(scope: Scope, given: str) -> str:
-    """A whole path, its end, or a file's name."""
+    """Return a file's whole path, given that, its end, or the file's name."""
     return find_file(scope, given)[0]
 
 
 def file_spans(scope: Scope, given: str) -> str:
-    """A JSON array of each path that the file has had, with from when and until when."""
+    """Return a JSON array of each path that the file has had, with from when and until when."""
     return json.dumps(find_file(scope, given)[1])
 
 
 def find_file(scope: Scope, given: str) -> tuple[str, list[Span]]:
-    """Kept for the rest of the query, since it may run git."""
+    """Return a file's path and all that it has had. They are kept for the rest of the query, since this may run git."""
     found = _FOUND.setdefault(scope, {})
     if given not in found:
         found[given] = _find_file(scope, given)
@@ -110,7 +110,9 @@ def _find_file(scope: Scope, given: str) -> tuple[str, list[Span]]:
         if len(files) > 1:
             scope.notice(f"{len(files)} files fit {given!r}; this is {here}, in the current project")
         known = [row["path"] for row in fitting if any(row["path"] == span[0] for span in spans)]
-        return here if here in known or not known else known[0], spans
+        if known and here not in known:
+            return known[0], spans
+        return here, spans
     if not fitting:
         others = f"; files of that name: {', '.join(row['path'] for row in named[:3])}" if named else ""
         scope.notice(f"agents have touched no file called {given!r}{others}")
@@ -129,7 +131,7 @@ def _find_file(scope: Scope, given: str) -> tuple[str, list[Span]]:
 
 
 def _files_named(scope: Scope, name: str) -> list[dict[str, Any]]:
-    """The latest first."""
+    """Return a row for each path with that file name, the latest first."""
     select = """SELECT path, count(*), count(DISTINCT s), datetime(max(timestamp), 'unixepoch')
         FROM _edges_file CROSS JOIN _raw_messages USING (n) WHERE name = ? AND {} GROUP BY path"""
     rows: dict[str, dict[str, Any]] = {}

@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 
 class HistorySource:
-    """A root is the folder that holds a host's history, or else one of its databases."""
+    """Where one host keeps its transcripts.
+
+    A root is the folder that holds a host's history, or else one of its databases.
+    """
 
     def __init__(
         self,
@@ -36,7 +39,8 @@ class HistorySource:
         """The default name of its cell, and the name of its reader's module."""
         self.patterns = [pattern.split("/") for pattern in patterns]
         """Its files under a root, as `finding` reads them."""
-        self.database = next(filter(finding.is_database, self.patterns[0][-1].split("|")), None)
+        file_names = self.patterns[0][-1].split("|")
+        self.database = next(filter(finding.is_database, file_names), None)
         """The usual name of its database, if it has one."""
         self._trees = trees
         """Folders that are watched at any depth. Any other file is watched through its own folder alone."""
@@ -49,6 +53,7 @@ class HistorySource:
         """The command that carries on the session whose id takes the place of `{}`."""
 
     def reader(self) -> Reader:
+        """Return the host's module in this package, such as `readers.claude_code`."""
         import importlib
 
         reader: Reader = importlib.import_module(f"{__name__}.{self.cell}")
@@ -65,7 +70,7 @@ class HistorySource:
         return [folder, os.path.join(folder, named)] if finding.is_database(named) else [folder]
 
     def discover(self, root: str) -> Iterator[tuple[str, os.stat_result]]:
-        """Each transcript under `root`, and its state."""
+        """Yield each transcript under `root`, and its state."""
         folder, patterns = self._under(root)
         for pattern in patterns:
             for path in finding.expand(folder, pattern, self._skip):
@@ -73,7 +78,7 @@ class HistorySource:
                     yield path, state
 
     def transcript_behind(self, root: str, written: str) -> str | None:
-        """The transcript that changes when the file `written` does, if any."""
+        """Return the transcript that changes when the file `written` does, if any."""
         folder, patterns = self._under(root)
         path, start = written.removesuffix(finding.LOG), os.path.join(folder, "")
         if not path.startswith(start):
@@ -82,12 +87,13 @@ class HistorySource:
         return path if any(finding.fits(steps, pattern, self._skip) for pattern in patterns) else None
 
     def watched(self, root: str) -> dict[str, bool]:
-        """The folders to watch, and for each whether at any depth."""
+        """Return the folders to watch, and for each whether at any depth."""
         folder, patterns = self._under(root)
         found = {}
         for pattern in patterns:
-            if tree := next((tree for tree in self._trees if "/".join(pattern).startswith(tree + "/")), None):
-                found[os.path.join(folder, *tree.split("/"))] = True
+            trees = [tree for tree in self._trees if "/".join(pattern).startswith(tree + "/")]
+            if trees:
+                found[os.path.join(folder, *trees[0].split("/"))] = True
             else:
                 found |= dict.fromkeys(finding.expand(folder, pattern[:-1], self._skip), False)
         return found

@@ -115,7 +115,9 @@ def _time(said: str) -> float | None:
         return None
     month, day, year, hour, minute, half, sign, hours, minutes = found.groups()
     try:
-        hour_of_day = int(hour) % 12 + 12 * (half == "P")
+        hour_of_day = int(hour) % 12
+        if half == "P":
+            hour_of_day += 12
         clock = datetime(int(year), _MONTHS.index(month) + 1, int(day), hour_of_day, int(minute), tzinfo=UTC)
     except ValueError:
         return IMPOSSIBLE

@@ -36,7 +36,7 @@ class LineDecoder(Generic[Entry]):
         self._decode = msgspec.json.Decoder(shape).decode
 
     def entries(self, line: bytes | bytearray) -> tuple[list[Entry], str | None]:
-        """The entries on the line, and what was wrong with the rest of it, if anything."""
+        """Return the entries on the line, and what was wrong with the rest of it, if anything."""
         try:
             return [self._decode(line)], None
         except (ValueError, RecursionError):
@@ -54,11 +54,11 @@ class LineDecoder(Generic[Entry]):
         return entries, problem if len(entries) == len(values) else "a record of an unexpected shape"
 
     def _scan(self, text: str) -> tuple[list[dict[str, Any]], str | None]:
-        """Racing writers join records, or put one after a fragment or a run of NULs."""
+        """Pick the records out of a torn line. Racing writers join them, or put one after a fragment or NULs."""
         values: list[dict[str, Any]] = []
         problem = None
         at = false_starts = 0
-        adrift = False
+        in_fragment = False
         while false_starts < MAX_FALSE_STARTS:
             padding = _PADDING.match(text, at)
             at = padding.end() if padding else at
@@ -71,12 +71,12 @@ class LineDecoder(Generic[Entry]):
                 false_starts += 1
                 at += 1
             else:
-                if isinstance(value, dict) and (not adrift or self._is_whole(value)):
+                if isinstance(value, dict) and (not in_fragment or self._is_whole(value)):
                     values.append(value)
-                    adrift = False
+                    in_fragment = False
                     continue
                 problem = problem or "not a JSON object"
-            adrift = True
+            in_fragment = True
             start = _OBJECT_START.search(text, at)
             if not start:
                 break
@@ -84,7 +84,7 @@ class LineDecoder(Generic[Entry]):
         return values, problem
 
     def _fit(self, value: dict[str, Any]) -> Entry | None:
-        """A field of the wrong type is left out, so that it does not take the whole record with it."""
+        """Convert a record to its shape. A field of the wrong type is left out, so as not to lose the whole record."""
         for _ in range(MAX_MISFITS):
             try:
                 return msgspec.convert(value, self._shape)
@@ -96,15 +96,15 @@ class LineDecoder(Generic[Entry]):
                 return None
             if not steps:
                 return None
-            holder: Any = value
+            parent: Any = value
             for step in steps[:-1]:
-                holder = holder[step]
-            del holder[steps[-1]]
+                parent = parent[step]
+            del parent[steps[-1]]
         return None
 
 
 def _without_lone_surrogates(line: bytes | bytearray) -> bytearray | None:
-    """Half an emoji is valid JSON that no UTF-8 can hold. None if the line has none."""
+    """Replace each half of an emoji, which is valid JSON that no UTF-8 can hold. Return None if there is none."""
     mended = None
     if b"\\ud" in line or b"\\uD" in line:
         for escape in _SURROGATE_ESCAPE.finditer(line):
@@ -115,7 +115,7 @@ def _without_lone_surrogates(line: bytes | bytearray) -> bytearray | None:
 
 
 def embedded_json(text: str) -> Any:
-    """The value of JSON that a host stored inside a string; None if it is not JSON."""
+    """Return the value of JSON that a host stored inside a string, or None if it is not JSON."""
     try:
         return msgspec.json.decode(text)
     except (ValueError, RecursionError):

@@ -22,7 +22,10 @@ def is_database(path: str) -> bool:
 
 
 def state_of(path: str) -> os.stat_result | None:
-    """None unless it is a file. A database's size and time take in its log, where new rows stay for long."""
+    """Return the state of a file, or None for anything else.
+
+    A database's size and time take in its log, where new rows stay for long.
+    """
     try:
         state = os.stat(path)
     except OSError:
@@ -42,13 +45,13 @@ def state_of(path: str) -> os.stat_result | None:
 
 
 def expand(folder: str, pattern: list[str], skip: tuple[str, ...]) -> Iterator[str]:
-    """The paths that fit. One that the pattern spells out may not exist."""
+    """Yield the paths under `folder` that fit. One that the pattern spells out may not exist."""
     if not pattern:
         yield folder
     elif pattern[0] == "**":
-        yield from _walk(folder, _test(pattern[1]), skip)
+        yield from _walk(folder, _matcher(pattern[1]), skip)
     elif "*" in pattern[0]:
-        wanted = _test(pattern[0])
+        wanted = _matcher(pattern[0])
         for entry in _entries(folder):
             if wanted(entry.name) and (len(pattern) == 1 or _is_folder(entry)):
                 yield from expand(entry.path, pattern[1:], skip)
@@ -57,28 +60,36 @@ def expand(folder: str, pattern: list[str], skip: tuple[str, ...]) -> Iterator[s
 
 
 def fits(steps: list[str], pattern: list[str], skip: tuple[str, ...]) -> bool:
-    """Whether `expand` would give the path that has these steps."""
+    """Return whether `expand` would give the path that has these steps."""
     if not steps or not pattern:
         return not steps and not pattern
     if pattern[0] == "**":
-        return _test(pattern[1])(steps[-1]) and not any(step in skip for step in steps[:-1])
-    return _test(pattern[0])(steps[0]) and fits(steps[1:], pattern[1:], skip)
+        return _matcher(pattern[1])(steps[-1]) and not any(step in skip for step in steps[:-1])
+    return _matcher(pattern[0])(steps[0]) and fits(steps[1:], pattern[1:], skip)
 
 
-def _test(step: str) -> Callable[[str], bool]:
+def _matcher(step: str) -> Callable[[str], bool]:
+    """Return a function that says whether a name fits one step of a pattern."""
     choices = step.split("|")
     if all(choice.rfind("*") == 0 for choice in choices):
         endings = tuple(choice[1:] for choice in choices)
         return lambda name: name.endswith(endings)
     wanted = [choice.split("*") for choice in choices if not choice.startswith("!")]
     unwanted = [choice[1:].split("*") for choice in choices if choice.startswith("!")]
-    return lambda name: any(_holds(name, one) for one in wanted) and not any(_holds(name, one) for one in unwanted)
+
+    def fits_step(name: str) -> bool:
+        if any(_fits_pieces(name, pieces) for pieces in unwanted):
+            return False
+        return any(_fits_pieces(name, pieces) for pieces in wanted)
+
+    return fits_step
 
 
-def _holds(name: str, pieces: list[str]) -> bool:
+def _fits_pieces(name: str, pieces: list[str]) -> bool:
     if len(pieces) == 1:
         return name == pieces[0]
-    return name.startswith(pieces[0]) and name.endswith(pieces[-1]) and all(piece in name for piece in pieces[1:-1])
+    first, *middle, last = pieces
+    return name.startswith(first) and name.endswith(last) and all(piece in name for piece in middle)
 
 
 def _walk(top: str, wanted: Callable[[str], bool], skip: tuple[str, ...]) -> Iterator[str]:
@@ -109,7 +120,10 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 
 def _first_visit(folder: os.DirEntry[str], linked: set[str]) -> bool:
-    """People link project folders to each other, sometimes in a circle."""
+    """Return whether a folder is no link that was followed before.
+
+    People link project folders to each other, sometimes in a circle.
+    """
     if not folder.is_symlink():
         return True
     target = os.path.realpath(folder.path)

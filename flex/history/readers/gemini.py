@@ -150,11 +150,11 @@ class _Chat(Parser[Object, _State]):
 
     def _say(self, kind: Kind, said: str) -> None:
         """A compression writes the turns that it keeps again, under new ids."""
-        state, likeness = self.state, digest(said)
+        state, content_digest = self.state, digest(said)
         if said and not (
-            likeness in state.recent and 0 <= (state.timestamp or -1) - state.compressed_at < COPYING_SECONDS
+            content_digest in state.recent and 0 <= (state.timestamp or -1) - state.compressed_at < COPYING_SECONDS
         ):
-            remember(state.recent, likeness, None, MAX_RECENT)
+            remember(state.recent, content_digest, None, MAX_RECENT)
             self._out.say(kind, said)
 
     def _result(self, call: Object) -> None:

@@ -68,7 +68,7 @@ class _Rows(SessionParser):
         self._compacted: dict[str, set[float]] = {}
         self._inherited: set[str] = set()
         if self._parent and not self._delegated:
-            self._inherited = set(map(_likeness, select(db, self.messages, "WHERE session_id = ?", self._parent)))
+            self._inherited = set(map(_content_digest, select(db, self.messages, "WHERE session_id = ?", self._parent)))
 
     @property
     def at_rest(self) -> bool:
@@ -85,13 +85,13 @@ class _Rows(SessionParser):
 
     def parse(self, row: Object, position: int) -> bool:
         out, role, content = self.out, text(row, "role"), text(row, "content")
-        likeness, when = _likeness(row), moment(row, "timestamp")
-        if role != "tool" and self._is_copy(row, likeness, when or 0):
+        content_digest, when = _content_digest(row), moment(row, "timestamp")
+        if role != "tool" and self._is_copy(row, content_digest, when or 0):
             for call in objects(decoded(row.get("tool_calls"))):
                 out.pending.pop(text(call, "id"), None)
             return True
-        self._counts[likeness] += 1
-        out.begin(position, when, f"{out.session_id}:{likeness}:{self._counts[likeness]}")
+        self._counts[content_digest] += 1
+        out.begin(position, when, f"{out.session_id}:{content_digest}:{self._counts[content_digest]}")
         if content.startswith(_STRUCTURED):
             content = words(decoded(content.removeprefix(_STRUCTURED)), "\n\n")
         if role == "tool":
@@ -115,15 +115,15 @@ class _Rows(SessionParser):
             session = next(iter(select(self.db, self.sessions, "WHERE id = ?", parent)), {})
         return text(session, "cwd") or None
 
-    def _is_copy(self, row: Object, likeness: str, when: float) -> bool:
+    def _is_copy(self, row: Object, content_digest: str, when: float) -> bool:
         """A compaction writes the messages that it keeps again, and so does a branch."""
-        if likeness in self._inherited and when < (moment(self.session, "started_at") or 0) + COPYING_SECONDS:
+        if content_digest in self._inherited and when < (moment(self.session, "started_at") or 0) + COPYING_SECONDS:
             return True
-        earlier = self._compacted.get(likeness, set())
+        earlier = self._compacted.get(content_digest, set())
         if when in earlier or (row["in_bulk"] and earlier and min(earlier) < when - 0.01):
             return True
         if row.get("compacted"):
-            self._compacted.setdefault(likeness, set()).add(when)
+            self._compacted.setdefault(content_digest, set()).add(when)
         return False
 
     def _input(self, content: str) -> None:
@@ -171,7 +171,7 @@ class _Rows(SessionParser):
         self.out.say(self._prompt, steer.partition("\n")[2].strip())
 
 
-def _likeness(row: Object) -> str:
+def _content_digest(row: Object) -> str:
     """A compaction shortens the arguments of old calls, so they are left out."""
     calls = [text(call, "id") + text(call, "function", "name") for call in objects(decoded(row.get("tool_calls")))]
     return digest(f"{row['role']}{calls}{row['content'] or ''}")

@@ -47,7 +47,7 @@ class Parser(Generic[Entry, State]):
         raise NotImplementedError
 
     def finish(self) -> list[Record]:
-        """What to say at the end of each read."""
+        """Return the records that are due at the end of each read."""
         return []
 
 
@@ -65,6 +65,7 @@ class _Cursor(msgspec.Struct, array_like=True):
 
 
 def read_jsonl(path: str, cursor: bytes | None, parser_type: type[Parser[Any, Any]]) -> Iterator[Record]:
+    """Yield the records after `cursor`; or, if the file no longer fits it, a `Restart` and all of them."""
     with Stream(path) as stream:
         if resumed := cursor and _resume(stream, path, cursor, parser_type):
             yield from _records(stream, *resumed)
@@ -76,7 +77,7 @@ def read_jsonl(path: str, cursor: bytes | None, parser_type: type[Parser[Any, An
 
 
 def entries(path: str, decoder: LineDecoder[Entry], *, last_bytes: int | None = None) -> Iterator[Entry]:
-    """The readable entries of a file or of its end, for a look ahead of reading it; none if it cannot be opened."""
+    """Yield the readable entries of a file or of its end, for a look ahead. Yield none if it cannot be opened."""
     try:
         with Stream(path) as stream:
             if last_bytes and stream.plain:
@@ -96,6 +97,7 @@ def entries(path: str, decoder: LineDecoder[Entry], *, last_bytes: int | None = 
 def _resume(
     stream: Stream, path: str, cursor: bytes, parser_type: type[Parser[Any, Any]]
 ) -> tuple[Parser[Any, Any], _Cursor] | None:
+    """Return the parser as it was at `cursor`, and move the stream there. Return None if the file was rewritten."""
     try:
         at = msgspec.msgpack.decode(cursor, type=_Cursor)
         state = msgspec.msgpack.decode(at.state, type=parser_type.state_type)
@@ -121,13 +123,14 @@ def _resume(
 
 
 def _fingerprint(stream: Stream, offset: int) -> int:
-    """A checksum of samples of what has been read, its start and end among them, so its cost is fixed."""
+    """Return a checksum of samples of what has been read, its start and end among them, so its cost is fixed."""
     descriptor = stream.file.fileno()
     end = offset if stream.plain else stream.status.st_size
     size = min(end, SAMPLE_BYTES)
     checksum = 0
     for sample in range(SAMPLES):
-        checksum = zlib.crc32(os.pread(descriptor, size, (end - size) * sample // (SAMPLES - 1)), checksum)
+        start = (end - size) * sample // (SAMPLES - 1)
+        checksum = zlib.crc32(os.pread(descriptor, size, start), checksum)
     return checksum
 
 
@@ -171,6 +174,7 @@ def _records(stream: Stream, parser: Parser[Any, Any], at: _Cursor) -> Iterator[
 
 
 def _finished(record: Record, at: _Cursor) -> Record:
+    """Return the record without blobs, and with an id of its own if its line holds several messages."""
     if type(record) is Message and record.position == at.line:
         if at.messages_on_line:
             record.id += f".{at.messages_on_line}"

@@ -38,7 +38,7 @@ def failed_attempts(authors: list[Call], calls: list[Call], cuts: Cuts, whole: i
 
 
 def _failures(author: Call, own: dict[tuple[Member, int], Call], start: int) -> list[tuple[Call, str]]:
-    """A command that passed again before the edit was about something else."""
+    """Return what failed before an edit. A command that passed again in between was about something else."""
     failures = author.failures_before(start)
     failed_commands = [call for call in failures if call.line and not commands.only_looks(call.line)]
     first_of_tool = {call.tool_name: call for call in reversed(failed_commands)}
@@ -73,7 +73,7 @@ def _adders(changes: list[Call], authors: list[Call]) -> dict[tuple[Member, int,
 
 
 def _replaced(author: Call, adders: dict[tuple[Member, int, str], list[Call]]) -> list[tuple[Call, str]]:
-    """Takes what it finds out of `adders`: a line is replaced only once."""
+    """Return the edits whose lines `author` removed, and take them out of `adders`: a line is replaced only once."""
     undone: dict[Call, list[str]] = {}
     for line in set(matching.differences(changes_of(author))[1]):
         key = (author.member, author.s, line)

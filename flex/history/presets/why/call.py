@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from functools import cached_property
+from typing import NamedTuple
 
 from flex.base import times
 from flex.history.edits.calls import call_changes
@@ -28,7 +29,20 @@ STARTER, COLLECTOR = "exec_command", "write_stdin"
 """Codex's tools that run a command, and that fetch the rest of its output if it outlived the call."""
 
 
+class Prompt(NamedTuple):
+    n: int
+    position: int
+    """0 for a prompt in the parent's session."""
+    text: str
+
+    @property
+    def is_terse(self) -> bool:
+        return len(self.text.encode()) < TERSE and not self.text.startswith("/")
+
+
 class Call:
+    """A stored tool call. Its input, output and surroundings are read only when they are asked for."""
+
     def __init__(self, member: Member, row: Sequence[Any]) -> None:
         """`row` holds `COLUMNS`, and then any path and operation that the call is wanted for."""
         self.member = member
@@ -41,7 +55,7 @@ class Call:
 
     @property
     def order(self) -> tuple[int, bool, int]:
-        """Times are whole seconds, and positions compare only within a session."""
+        """A key to sort calls by. Times are whole seconds, and positions compare only within a session."""
         return self.timestamp, not self.of_creator, self.position
 
     @property
@@ -65,25 +79,31 @@ class Call:
 
     @property
     def whole_output(self) -> str:
-        """With the end of it, if the command failed after its call had returned."""
+        """The output with its end, if the command failed after its call had returned."""
         collector = self._collector()
         return f"{self.output}\n{collector.output}" if collector else self.output
 
     def starter(self) -> Call | None:
-        """The failed command whose end this call fetched. Any other call is its own."""
+        """Return the failed command whose end this call fetched. Any other call is its own."""
         if self.tool_name != COLLECTOR:
             return self
-        earlier = self._nearest_failures()[0][:1]
-        return next((call for call in earlier if (found := call._collector()) and found.n == self.n), None)
+        before, _ = self._nearest_failures()
+        collector = before[0]._collector() if before else None
+        return before[0] if collector and collector.n == self.n else None
 
     def _collector(self) -> Call | None:
-        """Nothing stored links the two, so it is known only where no other command failed at the same time."""
-        later = self._nearest_failures()[1] if self.success == 0 and self.tool_name == STARTER else []
-        collectors = [call.tool_name == COLLECTOR for call in later]
-        return later[0] if collectors in ([True], [True, False]) else None
+        """Return the call that fetched the end of this failed command, if there is one.
+
+        Nothing stored links the two, so it is known only where no other command failed at the same time.
+        """
+        if self.success != 0 or self.tool_name != STARTER:
+            return None
+        _, after = self._nearest_failures()
+        are_collectors = [call.tool_name == COLLECTOR for call in after]
+        return after[0] if are_collectors in ([True], [True, False]) else None
 
     def _nearest_failures(self) -> tuple[list[Call], list[Call]]:
-        """The two before it and the two after it."""
+        """Return the two failed calls before this one and the two after it."""
         before, after = self._outline.failures_around(self.agent_id, self.position, 2)
         return self._calls(before), self._calls(after)
 
@@ -103,48 +123,56 @@ class Call:
         return dict(zip(("session_id", "host", "project", "parent"), self._value(select, self.s), strict=True))
 
     @cached_property
-    def prompts(self) -> list[tuple[int, int, int, str]]:
-        """The number, position, time and text of the prompt behind it; then of the one that a terse one follows up."""
+    def prompts(self) -> list[Prompt]:
+        """The prompt behind the call; and if that is terse, the one that it follows up."""
         # A sub-agent counts its positions apart from its parent's.
         position = self.position if self.agent_id is None else None
-        rows = self._outline.prompts_until(PROMPTS_TRIED, typed=True, position=position, time=self.timestamp)
-        found = [(row[0], row[2], row[3], self._text(row[0]) or "") for row in rows]
-        if not found and self.session["parent"]:
-            select = f"SELECT s FROM _raw_sessions WHERE session_id = ? AND {self.member.may_read_session}"
-            if (parent := self._value(select, self.session["parent"])) is not None:
-                rows = outline_of(self.member, parent).prompts_until(PROMPTS_TRIED, typed=True, time=self.timestamp)
-                found = [(row[0], 0, row[3], self._text(row[0]) or "") for row in rows]
-        if not found:
-            rows = self._outline.prompts_until(PROMPTS_TRIED, typed=False, position=position, time=self.timestamp)
-            found = [(row[0], row[2], row[3], self._text(row[0]) or "") for row in rows]
-        telling = next((each for each in found if len(each[3].encode()) >= TERSE or each[3][:1] == "/"), None)
-        return found[:1] + ([telling] if telling and telling is not found[0] else [])
+        found = self._own_prompts(position, typed=True) or self._parents_prompts()
+        found = found or self._own_prompts(position, typed=False)
+        if not found or not found[0].is_terse:
+            return found[:1]
+        fuller = [prompt for prompt in found if not prompt.is_terse]
+        return found[:1] + fuller[:1]
+
+    def _own_prompts(self, position: int | None, *, typed: bool) -> list[Prompt]:
+        rows = self._outline.prompts_until(PROMPTS_TRIED, typed=typed, position=position, time=self.timestamp)
+        return [Prompt(n, at, self._text(n) or "") for n, _, at, *_ in rows]
+
+    def _parents_prompts(self) -> list[Prompt]:
+        if not self.session["parent"]:
+            return []
+        select = f"SELECT s FROM _raw_sessions WHERE session_id = ? AND {self.member.may_read_session}"
+        parent = self._value(select, self.session["parent"])
+        if parent is None:
+            return []
+        rows = outline_of(self.member, parent).prompts_until(PROMPTS_TRIED, typed=True, time=self.timestamp)
+        return [Prompt(n, 0, self._text(n) or "") for n, *_ in rows]
 
     @property
     def turn(self) -> tuple[str, int | None]:
-        return self.member.cell.uuid, self.prompts[0][0] if self.prompts else None
+        return self.member.cell.uuid, self.prompts[0].n if self.prompts else None
 
     def said_before(self) -> str | None:
-        """The agent's last words before it, in the same turn."""
+        """Return the agent's last words before the call, in the same turn."""
         return self._text(self._outline.reply_before(self.agent_id, self.position))
 
     def said_next(self) -> str | None:
-        """Once the agent had seen how it ended."""
+        """Return the agent's first words once it had seen how the call ended."""
         return self._text(self._outline.reply_after(self.agent_id, (self._collector() or self).position))
 
     def said_last(self) -> str | None:
-        """The reply that ends its turn."""
+        """Return the reply that ends the call's turn."""
         return self._text(self._outline.closing_reply(self.agent_id, self.position))
 
     def failures_before(self, start: int) -> list[Call]:
-        """Since the request that led to it, or since the position `start` if that is later. Oldest first."""
+        """Return the calls that failed since the request behind this one, but not before `start`. Oldest first."""
         if self.prompts and self.agent_id is None:
-            start = max(start, self.prompts[-1][1])
+            start = max(start, self.prompts[-1].position)
         rows = self._outline.failures(self.agent_id, start, self.position)
         return [call for call in self._calls(rows) if call.n != self.n]
 
     def successes_until(self, later: Call) -> list[Call]:
-        """Of the same tool."""
+        """Return the calls of the same tool that succeeded between this one and `later`."""
         rows = self._outline.successes(self.agent_id, self.position, later.position)
         return [call for call in self._calls(rows) if call.tool_name == self.tool_name]
 

@@ -36,7 +36,7 @@ _QUOTING = f"""SELECT {COLUMNS}, f.path, f.operation
 
 
 def file_calls(scope: Scope, spans: list[Span]) -> list[Call]:
-    """Oldest first. A call that does several things to the file counts once, for the weightiest."""
+    """Return the calls on a file, oldest first. One that does several things to it counts once, for the greatest."""
     weights = ("read", "delete", "move", "edit", "write")
     calls: dict[tuple[int, int], Call] = {}
     for number, member in enumerate(scope.members):
@@ -50,19 +50,23 @@ def file_calls(scope: Scope, spans: list[Span]) -> list[Call]:
 
 
 def quoting_calls(scope: Scope, path: str, text: matching.Text, lines: set[int]) -> list[Call]:
-    """The project's edits of other files that hold some of these lines, and scripts that hold the file's name too."""
+    """Return the project's edits of other files that hold some of these lines, and scripts that name the file too."""
     dbs = [member.db for member in scope.members]
-    folders = [place(scope, path)[1], *([scope.caller.cwd] if scope.caller.cwd else [])]
-    project = next(
-        filter(None, (known_projects.project_of(dbs, root) for root in folders if path.startswith(root))), None
-    )
+    folders = [place(scope, path)[1], scope.caller.cwd]
+    candidates = (known_projects.project_of(dbs, root) for root in folders if root and path.startswith(root))
+    project = next(filter(None, candidates), None)
+    if project is None:
+        return []
     longest = sorted(lines, key=lambda line: -len(text.keys[line]))[:LINES_SOUGHT]
     calls: dict[tuple[int, int, str | None], Call] = {}
-    for line in [line for line in longest if project and matching.weight([text.keys[line]]) >= matching.TELLING]:
+    for line in longest:
+        if matching.weight([text.keys[line]]) < matching.SURE_WEIGHT:
+            continue
         words = text.lines[text.numbers[line] - 1].strip()
-        words = words if len(words) <= PHRASE_CHARACTERS else words[:PHRASE_CHARACTERS].rpartition(" ")[0]
+        if len(words) > PHRASE_CHARACTERS:
+            words = words[:PHRASE_CHARACTERS].rpartition(" ")[0]
         for number, member in enumerate(scope.members):
-            values = (f"call: {Term(words).phrases[0]}", project and project[0])
+            values = (f"call: {Term(words).phrases[0]}", project[0])
             for row in member.db.execute(_QUOTING.format(member.may_read_session), values):
                 call = Call(member, row)
                 if call.path is None and "<<" in call.line and os.path.basename(path) in call.line:
@@ -73,7 +77,7 @@ def quoting_calls(scope: Scope, path: str, text: matching.Text, lines: set[int])
 
 
 def was_renamed(call: Call, text: matching.Text) -> bool:
-    """Whether the call's file has gone, and this one is mostly made of it: a rename that nothing recorded."""
+    """Return whether the call's file has gone, and this one is mostly made of it: a rename that nothing recorded."""
     if call.operation != "write" or not call.path or os.path.lexists(call.path):
         return False
     found = {line for change in changes_of(call) for line in text.find(matching.keys(change.new or ""))}

@@ -13,40 +13,44 @@ if TYPE_CHECKING:
 
     from flex.history.edits.changes import Change
 
-TELLING = 14
+SURE_WEIGHT = 14
 """Letters and digits in a run of lines, from which it is no coincidence that they match."""
 NEARBY = 8
-"""A shorter run counts if it lies within this many lines of a telling one."""
+"""A shorter run counts if it lies within this many lines of such a one."""
 WIDEST_GAP = 40
 MOST_PLACES = 12
 
-_UNTELLING = re.compile(r"[\W_]+")
+_NO_LETTER_OR_DIGIT = re.compile(r"[\W_]+")
 _NUMBERED = re.compile(r"^ *\d+(?:→|\t|: |:$|\| ?)", re.MULTILINE)
 
 
 def key(line: str) -> str:
-    """What is left when a formatter has had its way."""
+    """Return the line without what formatters change: its spaces and its kind of quotes."""
     return "".join(line.split()).replace("'", '"')
 
 
 def keys(text: str) -> list[str]:
+    """Return the `key` of each line that is not blank."""
     return [each for line in text.replace("'", '"').split("\n") if (each := "".join(line.split()))]
 
 
 def weight(lines: list[str]) -> int:
-    text = _UNTELLING.sub("", "".join(lines))
+    """Return how many bytes of letters and digits the lines hold."""
+    text = _NO_LETTER_OR_DIGIT.sub("", "".join(lines))
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
 
 def unnumbered(output: str) -> str:
-    """The file's own lines, from the output of a tool that reads it."""
+    """Return the file's own lines, from the output of a tool that reads it."""
     lines = output.split("\n")
     numbered = [line[found.end() :] for line in lines if (found := _NUMBERED.match(line))]
-    return "\n".join(numbered) if 2 * len(numbered) >= len(lines) or (numbered and lines[0][:1] == "<") else output
+    is_mostly_numbered = 2 * len(numbered) >= len(lines)
+    is_in_tags = numbered and output.startswith("<")
+    return "\n".join(numbered) if is_mostly_numbered or is_in_tags else output
 
 
 def differences(changes: list[Change]) -> tuple[list[tuple[Change, list[str], set[int]]], Counter[str]]:
-    """Each change with its new lines and which of those it adds; and the lines that the changes take out."""
+    """Return each change with its new lines and which of those it adds; and the lines that the changes take out."""
     trimmed = []
     removed: Counter[str] = Counter()
     for change in changes:
@@ -84,9 +88,9 @@ class Text:
         self._starts = [0, *accumulate(len(each) + 1 for each in self.keys)]
 
     def find(
-        self, lines: list[str], was_there: Callable[[str], bool] | None = None, least: int = TELLING
+        self, lines: list[str], was_there: Callable[[str], bool] | None = None, least: int = SURE_WEIGHT
     ) -> dict[int, int]:
-        """For each of our lines that is one of `lines`, which one.
+        """Map each of the file's lines that is one of `lines` to its index there.
 
         An edit may begin and end in the middle of a line. `was_there` says if a line, with that edit undone, was in
         the file before; without it only whole lines match.
@@ -96,6 +100,7 @@ class Text:
         return self._runs(lines, least)
 
     def _whole(self, lines: list[str], was_there: Callable[[str], bool], least: int) -> dict[int, int]:
+        """Find `lines` as one unbroken piece."""
         piece = "\n".join(lines)
         starts: list[int] = []
         exact: list[int] = []
@@ -113,7 +118,7 @@ class Text:
         ]
         if confirmed:
             starts = confirmed
-        elif least > TELLING and size < least:
+        elif least > SURE_WEIGHT and size < least:
             return {}
         elif exact and (len(exact) == 1 or size >= least):
             starts = exact
@@ -122,11 +127,14 @@ class Text:
         return {start + offset: offset for start in starts for offset in range(len(lines))}
 
     def _runs(self, lines: list[str], least: int) -> dict[int, int]:
+        """Find runs of `lines`, the longest first. A run's `shift` is how much further down the file has it."""
         runs: list[tuple[int, int, int, int]] = []
         reached: dict[int, int] = {}
         for first, line in enumerate(lines):
-            places = self.places.get(line)
-            for place in places if places and len(places) <= MOST_PLACES else ():
+            places = self.places.get(line, ())
+            if len(places) > MOST_PLACES:
+                continue
+            for place in places:
                 shift = place - first
                 if reached.get(shift, 0) > first:
                     continue
@@ -149,7 +157,7 @@ class Text:
         return found | self._between(lines, found)
 
     def _between(self, lines: list[str], found: dict[int, int]) -> dict[int, int]:
-        """A brace or a `return` that later edits have left alone is known by the lines on both sides of it."""
+        """Find the short lines, such as a brace or a `return`, that lie between two that were `found`."""
         more = {}
         used = set(found.values())
         for (before, first), (after, last) in pairwise(sorted(found.items())):

@@ -40,7 +40,10 @@ def _position(row: Row) -> int:
 
 
 class Outline:
-    """Each agent counts its positions apart from the others. None is the main one."""
+    """A session's prompts, replies and calls by position.
+
+    Each agent counts its positions apart from the others. None is the main one.
+    """
 
     def __init__(self, db: apsw.Connection, s: int) -> None:
         self._db = db
@@ -86,7 +89,7 @@ class Outline:
 
     @cached_property
     def _prompts(self) -> dict[bool, list[Row]]:
-        """Those that a person typed, and those of another agent."""
+        """The main agent's prompts, by whether a person typed them."""
         test = f"type IN ('user_prompt', 'command', 'agent_prompt') AND agent_id IS NULL AND {_ASKS_FOR_WORK}"
         rows = self._by_agent(test).get(None, [])
         return {typed: [row for row in rows if (row[-1] != "agent_prompt") == typed] for typed in (True, False)}
@@ -110,7 +113,9 @@ class Outline:
             last = None
             for row in reversed(rows):
                 if row[-1] == "assistant":
-                    closing[row[0]] = last = row[0] if last is None else last
+                    if last is None:
+                        last = row[0]
+                    closing[row[0]] = last
                 else:
                     last = None
         return closing
@@ -124,7 +129,7 @@ class Outline:
         return self._by_agent("success")
 
     def _by_agent(self, test: str) -> dict[str | None, list[Row]]:
-        """Each row ends with its type."""
+        """Return the messages that meet `test`, in order and by agent. Each row ends with its type."""
         found: dict[str | None, list[Row]] = {}
         for row in self._db.execute(f"SELECT {COLUMNS}, type {_IN_SESSION} {test} ORDER BY position", (self._s,)):
             found.setdefault(row[4], []).append(row)

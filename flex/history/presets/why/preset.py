@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from flex.query.scope import Scope
 
     Commit = tuple[str, int, str]
+    """Its id, time and subject."""
+    Origin = tuple[Call | None, Commit | None]
+    """The call that wrote some lines; or, if none did, their commit."""
 
 NO_AGENT = "no agent"
 COMMITS_FOR_EACH = 3
@@ -37,9 +40,9 @@ _LINES = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?:?", re.DOTALL
 
 
 def why(scope: Scope, path: str, limit: int, whole: int = 0, *, by_person: bool = False) -> Answer:
-    """A person may ask about any file that they can read."""
+    """Explain who wrote a file's lines. A person, unlike an agent, may ask about any file that they can read."""
     given, first, last = _target(path.replace("\0", " "))
-    path, raw, calls = _subject(scope, given, by_person)
+    path, raw, calls = _find_file(scope, given, by_person)
     if raw is None and not calls:
         raise FlexError(
             f"there is no file {given}, and no agent has touched one"
@@ -54,33 +57,32 @@ def why(scope: Scope, path: str, limit: int, whole: int = 0, *, by_person: bool 
     if first and known is None:
         scope.notice(f"without the file's text, line {first} cannot be told from the others")
     text = matching.Text(known or "")
-    if first and known is not None and first > len(text.lines):
-        raise FlexError(f"{path} has no line {first}", hint=f"its last line is {len(text.lines)}")
-    numbers = [number for number in text.numbers if not first or first <= number <= last]
-    if first and not numbers and known is not None:
-        numbers = [number for number in text.numbers if number < first][-1:] or text.numbers[:1]
-        scope.notice(f"line {first} is blank" + (f"; this is line {numbers[0]}" if numbers else ""))
+    numbers = text.numbers
+    if first and known is not None:
+        numbers = _lines_asked(scope, path, text, first, last)
     commits = today.commits(scope, path, raw, numbers) if raw is not None else {}
     authors, calls, foreign = _trace(scope, path, text, calls, numbers, commits)
 
-    groups: dict[tuple[Call | None, Commit | None], list[int]] = {}
+    groups: dict[Origin, list[int]] = {}
     for number in numbers:
         author = authors.get(number)
         groups.setdefault((author, None if author else commits.get(number)), []).append(number)
     changes = [call for call in calls if call.operation in ("edit", "write", "move") and took_effect(call)]
-    creation = calls[0] if calls and calls[0].operation == "write" and not first and took_effect(calls[0]) else None
-    for call in ([creation] if creation else []) + (changes[::-1] if known is None else []):
-        groups.setdefault((call, None), [])
-    shown = sorted(groups, key=lambda key: (key[0] is not creation or not creation, key[0] is None, -len(groups[key])))
+    creation = None
+    if not first and calls and calls[0].operation == "write" and took_effect(calls[0]):
+        creation = calls[0]
+        groups.setdefault((creation, None), [])
+    if known is None:
+        for call in reversed(changes):
+            groups.setdefault((call, None), [])
     cuts = Cuts()
+    shown = _origins_to_show(groups, creation, limit, cuts)
     index = {number: at for at, number in enumerate(text.numbers)}
-    shown = cuts.to_limit(shown, limit, "origins")
-    shown = sorted(shown, key=lambda key: (key[0] is None, key[0].order if key[0] else (groups[key][0], 0)))
     rows = []
-    doubt = _doubt(changes) if any(author is None for author, _ in shown) else None
+    doubt = _no_author_note(changes) if any(author is None for author, _ in shown) else None
     for author, commit in shown:
         lines = groups[author, commit]
-        row = _origin(author, ROOM // len(shown))
+        row = _origin_row(author, ROOM // len(shown))
         row["lines"] = _listed(_ranges(lines, index), cuts, whole)
         row["commit"] = _commits({commits[number] for number in lines if number in commits}, cuts, whole)
         row["note"] = _note(author, creation, foreign, path) if author else doubt
@@ -96,8 +98,34 @@ def why(scope: Scope, path: str, limit: int, whole: int = 0, *, by_person: bool 
     return Answer.of_parts({"file": [summary], "origins": rows, "failed_attempts": attempts}, cuts)
 
 
+def _lines_asked(scope: Scope, path: str, text: matching.Text, first: int, last: int) -> list[int]:
+    """Return the lines from `first` to `last` that are not blank, or else the nearest one that is not."""
+    if first > len(text.lines):
+        raise FlexError(f"{path} has no line {first}", hint=f"its last line is {len(text.lines)}")
+    if numbers := [number for number in text.numbers if first <= number <= last]:
+        return numbers
+    earlier = [number for number in text.numbers if number < first]
+    nearest = earlier[-1:] or text.numbers[:1]
+    scope.notice(f"line {first} is blank" + (f"; this is line {nearest[0]}" if nearest else ""))
+    return nearest
+
+
+def _origins_to_show(groups: dict[Origin, list[int]], creation: Call | None, limit: int, cuts: Cuts) -> list[Origin]:
+    """Keep the file's creation, then the calls with most lines, then commits. Return them in the order of telling."""
+
+    def importance(origin: Origin) -> tuple[bool, bool, int]:
+        call, _ = origin
+        is_creation = creation is not None and call is creation
+        return not is_creation, call is None, -len(groups[origin])
+
+    kept = cuts.to_limit(sorted(groups, key=importance), limit, "origins")
+    by_agents = {origin: origin[0].order for origin in kept if origin[0]}
+    first_lines = {origin: groups[origin][0] for origin in kept if not origin[0]}
+    return sorted(by_agents, key=by_agents.__getitem__) + sorted(first_lines, key=first_lines.__getitem__)
+
+
 def _target(text: str) -> tuple[str, int, int]:
-    """The path, and its first and last line. 0: all of them."""
+    """Split the argument into a path and its first and last line, which are 0 for the whole file."""
     found = _LINES.fullmatch(text)
     if not found:
         return text, 0, 0
@@ -107,23 +135,28 @@ def _target(text: str) -> tuple[str, int, int]:
     return found[1], first, last
 
 
-def _subject(scope: Scope, given: str, by_person: bool) -> tuple[str, str | None, list[Call]]:
-    """The path that is meant, its text if that may be read, and its calls."""
+def _find_file(scope: Scope, given: str, by_person: bool) -> tuple[str, str | None, list[Call]]:
+    """Return the path that is meant, its text if that may be read, and its calls."""
 
     def opened(path: str) -> str | None:
-        return today.read(path) if os.path.isabs(path) and (by_person or today.may_open(scope, path)) else None
+        if os.path.isabs(path) and (by_person or today.may_open(scope, path)):
+            return today.read(path)
+        return None
 
-    path = (
-        scope.home.expand(given) if given[0] == "~" else os.path.normpath(os.path.join(scope.caller.cwd or "", given))
-    )
+    if given.startswith("~"):
+        path = scope.home.expand(given)
+    else:
+        path = os.path.normpath(os.path.join(scope.caller.cwd or "", given))
     if (raw := opened(path)) is not None:
         paths = dict.fromkeys([path, os.path.realpath(path)])
         names = [name for each in paths for name in file_names.other_names(scope, each, anywhere=True)]
         return path, raw, evidence.file_calls(scope, file_names.spans(scope, names))
     found, spans = resolve.find_file(scope, given)
     calls = evidence.file_calls(scope, spans)
+    if not calls:
+        return found, None, calls
     # An old name leads to the file under its latest.
-    for each in dict.fromkeys([found, *(call.path for call in calls[-1:] if call.path)]) if calls else ():
+    for each in dict.fromkeys([found, calls[-1].path or found]):
         if each != path and (raw := opened(each)) is not None:
             return each, raw, calls
     return found, None, calls
@@ -132,7 +165,7 @@ def _subject(scope: Scope, given: str, by_person: bool) -> tuple[str, str | None
 def _trace(
     scope: Scope, path: str, text: matching.Text, calls: list[Call], numbers: list[int], commits: dict[int, Commit]
 ) -> tuple[dict[int, Call], list[Call], list[Call]]:
-    """The author of each line that has one; the file's calls; and the calls that only hold its text."""
+    """Return the author of each line that has one, the file's calls, and the calls that only hold its text."""
     index = {number: at for at, number in enumerate(text.numbers)}
     wanted = {index[number] for number in numbers}
     committed = {index[number]: commit[1] for number, commit in commits.items()}
@@ -144,7 +177,8 @@ def _trace(
     if foreign:
         former = {each.path: each.timestamp for each in foreign if each.path and evidence.was_renamed(each, text)}
         adopted = evidence.file_calls(scope, file_names.spans(scope, former.items()))
-        calls = sorted([*calls, *(call for call in adopted if (call.member, call.n) not in own)], key=lambda c: c.order)
+        calls = calls + [call for call in adopted if (call.member, call.n) not in own]
+        calls.sort(key=lambda call: call.order)
         foreign = [call for call in foreign if call.path not in former]
         every = sorted([*calls, *foreign], key=lambda call: call.order)
         authors |= Trace(text, every, foreign, committed).run(wanted - authors.keys(), scope.guard.check)
@@ -160,12 +194,12 @@ def _commits(made: set[Commit], cuts: Cuts, whole: int) -> str | None:
     return "; ".join(f"{commit[:10]} {clipped(redact(subject), 80)}" for commit, _, subject in shown)
 
 
-def _origin(call: Call | None, room: int) -> dict[str, Any]:
+def _origin_row(call: Call | None, room: int) -> dict[str, Any]:
     row: dict[str, Any] = dict.fromkeys(ORIGIN_COLUMNS) | {"written_by": NO_AGENT}
     if call is None:
         return row
     length = max(120, min(600, room // 3))
-    prompt, earlier, *_ = [excerpt(each[3], length) for each in call.prompts] + [None, None]
+    prompt, earlier, *_ = [excerpt(each.text, length) for each in call.prompts] + [None, None]
     before, after = excerpt(call.said_before(), length), excerpt(call.said_last(), length)
     return row | {
         "written_by": call.session["host"],
@@ -180,7 +214,7 @@ def _origin(call: Call | None, room: int) -> dict[str, Any]:
     }
 
 
-def _doubt(changes: list[Call]) -> str:
+def _no_author_note(changes: list[Call]) -> str:
     untold = next((call for call in reversed(changes) if call.operation != "move" and not changes_of(call)), None)
     but = f", but a call whose changes are not recorded may have written them: {untold.id}" if untold else ""
     return f"no agent's edit in the history holds these lines{but}"
@@ -193,16 +227,21 @@ def _note(call: Call, creation: Call | None, foreign: list[Call], path: str) -> 
 
 
 def _drop_repeats(rows: list[dict[str, Any]]) -> None:
-    """Several edits often come of one prompt. Its long texts are given once."""
+    """Give each long text once, since several edits often come of one prompt."""
     for column in ("earlier_prompt", "conclusion"):
         seen = set()
         for row in rows:
-            text, row[column] = row[column], None if row[column] in seen else row[column]
+            text = row[column]
+            if text in seen:
+                row[column] = None
             seen.add(text)
 
 
 def _ranges(numbers: list[int], index: dict[int, int]) -> list[str]:
-    """As in `3-7` and `12`. `index` places each line that is not blank, since blank ones do not break a range."""
+    """Return the lines as ranges, such as `3-7` and `12`.
+
+    `index` places each line that is not blank, since blank ones do not break a range.
+    """
     runs: list[list[int]] = []
     for number in numbers:
         if runs and index[number] == index[runs[-1][1]] + 1:
@@ -214,4 +253,6 @@ def _ranges(numbers: list[int], index: dict[int, int]) -> list[str]:
 
 def _listed(ranges: list[str], cuts: Cuts, whole: int) -> str | None:
     shown = cuts.first(ranges, RANGES_FOR_EACH, "ranges of lines", whole)
-    return ", ".join(shown + ["…"] * (len(shown) < len(ranges))) or None
+    if len(shown) < len(ranges):
+        shown = [*shown, "…"]
+    return ", ".join(shown) or None

@@ -26,7 +26,7 @@ _OPENED = """SELECT 1 FROM _edges_file CROSS JOIN _raw_messages USING (n)
 
 
 def may_open(scope: Scope, path: str) -> bool:
-    """A file that git tracks in one of the caller's projects, or one that an agent's file tool has been let at.
+    """Return whether git tracks the file in one of the caller's projects, or an agent's file tool has opened it.
 
     A shell line is no proof of that: it can name any file without touching it.
     """
@@ -55,7 +55,7 @@ def may_open(scope: Scope, path: str) -> bool:
 
 
 def read(path: str) -> str | None:
-    """None if there is no such file."""
+    """Return the file's text, or None if there is no such file."""
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
@@ -76,14 +76,14 @@ def read(path: str) -> str | None:
 
 
 def as_stored(text: str) -> str:
-    """With its secrets taken out as they were from the history, line for line."""
+    """Return the text with its secrets taken out as they were from the history, line for line."""
     from flex.text.redact.text import redact_lines
 
     return redact_lines(text)
 
 
 def commits(scope: Scope, path: str, text: str, numbers: list[int]) -> dict[int, tuple[str, int, str]]:
-    """For each of these lines that is committed: the commit, its time and its subject."""
+    """Return, for each of these lines that is committed, the commit, its time and its subject."""
     tree, _ = place(scope, path)
     if tree is None or not numbers:
         return {}

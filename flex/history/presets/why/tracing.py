@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from flex.history.presets.why.call import Call
 
 FROM_ELSEWHERE = 45
-"""As `matching.TELLING`, for a call that does not name this file. Files have many lines in common."""
+"""As `matching.SURE_WEIGHT`, for a call that does not name this file. Files have many lines in common."""
 LOOK_BACK = 6
 """How many earlier calls are searched for a line as it was before an edit."""
 SURROUNDINGS_KEPT = 30
@@ -26,33 +26,41 @@ _PARTIAL_READ = ("offset", "limit", "view_range", "start_line", "end_line", "lin
 
 
 def changes_of(call: Call) -> list[Change]:
-    """Those to the file that the call is wanted for."""
+    """Return the call's changes to the file that it was looked up for."""
     if call.operation == "script":
         return [Change(None, "edit", new=call.line)]
     return [change for change in call.changes if change.path in (None, call.path) and change.new is not None]
 
 
 def took_effect(call: Call) -> bool:
-    """A shell line may fail long after it has changed the file."""
+    """Return whether the call did what it says. A shell line may fail long after it has changed the file."""
     return call.success != 0 or (call.operation != "read" and bool(call.line) and PATCH not in call.line)
 
 
 def last_known_text(calls: list[Call]) -> str | None:
-    """The file as the history left it: its last whole text, with the later edits applied."""
+    """Return the file as the history left it: its last whole text, with the later edits applied."""
     later: list[Change] = []
     for call in reversed([call for call in calls if took_effect(call)]):
         text = _whole_text(call)
         if text is None:
-            later += reversed(changes_of(call)) if call.operation != "read" else []
+            if call.operation != "read":
+                later += reversed(changes_of(call))
             continue
         for change in reversed(later):
-            text = text.replace(change.old, change.new or "", 1) if change.old else text + (change.new or "")
+            if change.old:
+                text = text.replace(change.old, change.new or "", 1)
+            else:
+                text += change.new or ""
         return text
     return None
 
 
 class Trace:
-    """`calls` are oldest first, and `foreign` those among them that are not known to have changed this file."""
+    """One search for the authors of a file's lines.
+
+    `calls` are oldest first, and `foreign` those among them that are not known to have changed this file.
+    `committed` gives the time of each line's commit.
+    """
 
     def __init__(self, text: Text, calls: list[Call], foreign: list[Call], committed: dict[int, int]) -> None:
         self._text = text
@@ -64,6 +72,7 @@ class Trace:
         self._surroundings: list[tuple[Text, dict[int, int]]] = []
         self.authors: dict[int, Call] = {}
         self._open: set[int] = set()
+        """Lines whose author may still be an earlier call."""
         self._rewritten: set[int] = set()
         """Lines whose author so far wrote the whole file, and may only have kept them."""
         self._maybe_moved: dict[str, set[int]] = {}
@@ -71,6 +80,7 @@ class Trace:
         self._last_undone: Call | None = None
 
     def run(self, wanted: set[int], check: Callable[[], object]) -> dict[int, Call]:
+        """Return the author of each `wanted` line that has one. `check` raises when the query is out of time."""
         self._open = set(wanted)
         reads = 0
         for at in reversed(range(len(self._calls))):
@@ -83,17 +93,21 @@ class Trace:
                 if self._rewritten and reads <= LOOK_BACK:
                     self._predates(set(self._text.find(keys(matching.unnumbered(call.output)))))
             elif call.operation == "delete":
-                self._settle(set(self._rewritten))
+                self._close(set(self._rewritten))
             else:
-                reads = 0 if call.operation == "write" else reads
+                if call.operation == "write":
+                    reads = 0
                 self._undo(at)
         # Edits that give no surroundings cannot be placed, but they can account for every copy of a line.
         for line in self._open - self.authors.keys():
-            if len(adders := self._unplaced.get(self._key(line), [])) >= len(self._text.places[self._key(line)]) > 1:
+            key = self._key(line)
+            adders = self._unplaced.get(key, [])
+            if len(adders) >= len(self._text.places[key]) > 1:
                 self.authors[line] = Counter(adders).most_common(1)[0][0]
         return self.authors
 
     def _undo(self, at: int) -> None:
+        """Go back past one call, and make it the author of the open lines that it added."""
         call = self._calls[at]
         foreign = call in self._foreign
         pieces, removed = differences(changes_of(call))
@@ -101,7 +115,7 @@ class Trace:
         for change, lines, added in reversed(pieces):
             whole = change.operation == "write"
             was_there = None if whole else self._was_there(at, change, lines)
-            found = self._text.find(lines, was_there, FROM_ELSEWHERE if foreign else matching.TELLING)
+            found = self._text.find(lines, was_there, FROM_ELSEWHERE if foreign else matching.SURE_WEIGHT)
             if not (found or foreign or whole) and len(added) == len(lines) == 1:
                 self._unplaced.setdefault(lines[0], []).append(call)
             if not foreign:
@@ -112,7 +126,7 @@ class Trace:
             if foreign:
                 here -= self.authors.keys()
             elif whole:
-                self._settle(self._rewritten - here)
+                self._close(self._rewritten - here)
             new = {line for line in here if found[line] in added}
             if foreign or (whole and new and "creat" not in call.output[:200].lower()):
                 new = {
@@ -124,16 +138,16 @@ class Trace:
             if whole and not foreign:
                 self._rewritten |= new
             elif not foreign:
-                self._settle(new)
+                self._close(new)
                 for line in new:
                     if matching.weight([self._key(line)]):
                         self._maybe_moved.setdefault(self._key(line), set()).add(line)
         if self._rewritten:
             taken_out = {line for key in removed for line in self._text.places.get(key, ())}
-            self._settle({line for line in taken_out & self._rewritten if self.authors[line] is not call})
+            self._close({line for line in taken_out & self._rewritten if self.authors[line] is not call})
 
     def _note_surroundings(self, change: Change, lines: list[str], kept: dict[int, int], added: set[int]) -> None:
-        """An edit that keeps a line but changes its neighbours leaves earlier edits nothing to be matched by."""
+        """Remember the former neighbours of lines that an edit kept, since earlier edits are matched by those."""
         stranded = {line: at for line, at in kept.items() if at - 1 in added or at + 1 in added}
         if stranded:
             old = Text(change.old)
@@ -152,15 +166,14 @@ class Trace:
         return found
 
     def _follow_moves(self, call: Call, removed: set[str]) -> None:
+        """Open the lines again that this call took out and a later one of its turn put back elsewhere."""
         later, self._last_undone = self._last_undone, call
-        if (
-            later
-            and self._maybe_moved
-            and ((later.member, later.s) != (call.member, call.s) or later.turn != call.turn)
-        ):
-            self._maybe_moved.clear()
+        if later and self._maybe_moved:
+            same_session = (later.member, later.s) == (call.member, call.s)
+            if not same_session or later.turn != call.turn:
+                self._maybe_moved.clear()
         moved = {line for key in removed for line in self._maybe_moved.get(key, ())}
-        if matching.weight([self._key(line) for line in moved]) >= matching.TELLING:
+        if matching.weight([self._key(line) for line in moved]) >= matching.SURE_WEIGHT:
             for key in removed:
                 self._maybe_moved.pop(key, None)
             self._open |= moved
@@ -168,12 +181,13 @@ class Trace:
                 del self.authors[line]
 
     def _predates(self, lines: set[int]) -> None:
-        """These were there already, so whoever wrote the whole file afterwards is not their author."""
+        """Note that these lines were there already, so whoever wrote the whole file afterwards is not their author."""
         for line in lines & self._rewritten:
             del self.authors[line]
         self._rewritten -= lines
 
-    def _settle(self, lines: set[int]) -> None:
+    def _close(self, lines: set[int]) -> None:
+        """Stop looking for an earlier author of these lines."""
         self._open -= lines
         self._rewritten -= lines
 
@@ -198,13 +212,15 @@ class Trace:
 
 
 def _whole_text(call: Call) -> str | None:
+    """Return the file's text, if the call wrote or read all of it."""
     if call.operation == "write":
         changes = changes_of(call)
         return changes[0].new if len(changes) == 1 and changes[0].operation == "write" else None
     if call.operation != "read" or not call.success or not isinstance(call.arguments, dict):
         return None
     if call.line:
-        return call.output if call.line.split()[:1] == ["cat"] and len(call.line.split()) == 2 else None
+        words = call.line.split()
+        return call.output if len(words) == 2 and words[0] == "cat" else None
     text = matching.unnumbered(call.output)
     # Without line numbers it may be a host's note in place of the file.
     return None if text is call.output or any(call.arguments.get(name) for name in _PARTIAL_READ) else text
