@@ -23,7 +23,9 @@ class Config:
 
     def strings(self, *key: str) -> list[str] | None:
         value = self._get(key)
-        if value is not None and not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
+        if value is None:
+            return None
+        if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
             raise self._wrong(key, 'a list of strings, such as ["a", "b"]')
         return value
 
@@ -41,8 +43,11 @@ class Config:
 
     def integer(self, *key: str, between: tuple[int, int]) -> int | None:
         value = self._get(key)
-        if value is not None and not (type(value) is int and between[0] <= value <= between[1]):
-            raise self._wrong(key, "a whole number from {} to {}".format(*between))
+        if value is None:
+            return None
+        least, most = between
+        if type(value) is not int or not least <= value <= most:
+            raise self._wrong(key, f"a whole number from {least} to {most}")
         return value
 
     def keys(self, *key: str) -> list[str]:
@@ -58,10 +63,11 @@ class Config:
         if len(key) > 1:
             paths += [(top, name) for top, table in self._values.items() if isinstance(table, dict) for name in table]
         for path in paths:
-            if path != key and path[-1][:3].lower() == key[-1][:3]:
+            written, wanted = path[-1].lower(), key[-1]
+            if path != key and written[:3] == wanted[:3]:
                 import difflib
 
-                if difflib.get_close_matches(path[-1].lower(), key[-1:], cutoff=0.8):
+                if difflib.get_close_matches(written, [wanted], cutoff=0.8):
                     raise FlexError(
                         f"{self.path}: there is no setting {'.'.join(path)}", hint=f"did you mean {'.'.join(key)}?"
                     )

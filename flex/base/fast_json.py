@@ -104,7 +104,10 @@ def read_versioned(path: str, known: int) -> dict[str, Any] | None:
 def spell(value: object) -> str:
     """Maps, lists, strings, numbers and booleans, in ASCII."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{spell(key)}: {spell(one)}" for key, one in value.items()) + "}"
+        members = [f"{spell(key)}: {spell(one)}" for key, one in value.items()]
+        return "{" + ", ".join(members) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(spell, value)) + "]"
-    return _json.encode_basestring_ascii(value) if isinstance(value, str) else str(value).lower()
+    if isinstance(value, str):
+        return _json.encode_basestring_ascii(value)
+    return str(value).lower()

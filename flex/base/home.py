@@ -49,7 +49,9 @@ class Home:
     def shorten(self, path: str | os.PathLike[str]) -> str:
         """A path as people write it, with `~` for this home."""
         text = os.fspath(path)
-        return "~" + text[len(self.user) :] if text.startswith(self.user + os.sep) else text
+        if text.startswith(self.user + os.sep):
+            return "~" + text.removeprefix(self.user)
+        return text
 
     def path(self, *parts: str) -> str:
         """A place inside the data folder."""

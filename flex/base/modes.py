@@ -19,8 +19,10 @@ OURS = (
 
 def is_open(home: Home) -> bool:
     """Whether other users can look into the data folder."""
+    if os.name == "nt":
+        return False
     try:
-        return os.name != "nt" and bool(os.stat(home.data).st_mode & OTHERS) and os.path.exists(home.path(MARKER))
+        return bool(os.stat(home.data).st_mode & OTHERS) and os.path.exists(home.path(MARKER))
     except OSError:
         return False
 

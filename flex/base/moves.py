@@ -46,8 +46,9 @@ class Move:
     @property
     def left_a_twin(self) -> bool:
         """Whether the data folder was copied, and the original is still there."""
+        original, copy = os.path.join(self.old.data, FILE), os.path.join(self.new.data, FILE)
         try:
-            return not os.path.samefile(os.path.join(self.old.data, FILE), os.path.join(self.new.data, FILE))
+            return not os.path.samefile(original, copy)
         except OSError:
             return False
 
@@ -58,7 +59,8 @@ def places(home: Home) -> list[Place]:
             fields = os.fsdecode(file.read()).split("\0")
     except OSError:
         return []
-    return [Place(*fields[start : start + FIELDS]) for start in range(0, len(fields) - FIELDS + 1, FIELDS)]
+    starts = range(0, len(fields) - FIELDS + 1, FIELDS)
+    return [Place(*fields[start : start + FIELDS]) for start in starts]
 
 
 def encode(places: list[Place]) -> bytes:

@@ -13,7 +13,8 @@ def size(size_bytes: float) -> str:
     for unit in ("kB", "MB"):
         size_bytes /= 1000
         if size_bytes < 1000:
-            return f"{size_bytes:.{int(size_bytes < 10)}f} {unit}"
+            decimals = 1 if size_bytes < 10 else 0
+            return f"{size_bytes:.{decimals}f} {unit}"
     return f"{size_bytes / 1000:.1f} GB"
 
 
@@ -42,4 +43,6 @@ def age(moment: float | str | None) -> str:
 
 def listed(names: list[str]) -> str:
     """As in a sentence: a, b and c."""
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} and {names[-1]}"

@@ -33,5 +33,6 @@ def remove(db: apsw.Connection, numbers: Iterable[int]) -> None:
         for content, has_vector in db.execute(deleted, (n,)).fetchall():
             db.execute(fulltext.UNINDEX_CHUNK, (n, fulltext.indexed(str(content))))
             db.execute("DELETE FROM _enrich_backlog WHERE n = ?", (n,))
-            embedded += [n] if has_vector else []
+            if has_vector:
+                embedded.append(n)
     erase_vectors(db, embedded)

@@ -170,16 +170,20 @@ class Repository:
 
     def changes(self, folder: str, tips: list[str]) -> dict[str, list[FileChange]]:
         """By path, each change to a file in the folder that leads up to one of `tips`, newest first."""
-        given = "".join(f"{tip}\n" for tip in dict.fromkeys(tips) if self.head and _is_hash(tip))
+        known_tips = [tip for tip in dict.fromkeys(tips) if self.head and _is_hash(tip)]
+        given = "".join(f"{tip}\n" for tip in known_tips)
         options = ("--full-history", "--date-order", "--root", "-c", "--raw", "--no-abbrev", "--no-renames", "-z")
         arguments = ("log", "--ignore-missing", *options, "--format=%H %ct", "--stdin", "--", folder)
-        fields = iter(self._run(*arguments, given=given.encode()).decode(errors="replace").split("\0"))
+        listed = self._run(*arguments, given=given.encode()).decode(errors="replace")
+        fields = iter(listed.split("\0"))
         found: dict[str, list[FileChange]] = {}
         commit, when = "", "0"
         for field in fields:
             if field.strip().startswith(":"):
                 path, blob = next(fields, ""), field.split()[-2]
-                found.setdefault(path, []).append(FileChange(commit, int(when), path, blob if blob.strip("0") else ""))
+                if not blob.strip("0"):
+                    blob = ""
+                found.setdefault(path, []).append(FileChange(commit, int(when), path, blob))
             elif field.strip():
                 commit, when = field.split()
         return found
@@ -187,7 +191,8 @@ class Repository:
     def subjects(self, commits: list[str]) -> dict[str, str]:
         """Of those of `commits`, given in hexadecimal and perhaps shortened, that are here."""
         listed = self._text("log", "--no-walk", "--ignore-missing", "--format=%H %s", self.head, *commits, "--")
-        return {line.partition(" ")[0]: line.partition(" ")[2] for line in listed.split("\n") if line}
+        split = [line.partition(" ") for line in listed.split("\n") if line]
+        return {commit: subject for commit, _, subject in split}
 
     def committed(self, name: str) -> bytes:
         return self._run("cat-file", "blob", f"{self.head}:{name}")

@@ -77,7 +77,8 @@ class StoredKind(Protocol):
 
     def path(self, *parts: str) -> str:
         """Return a path inside the folder that holds the kind's `kind.py`."""
-        return os.path.join(os.path.dirname(str(sys.modules[type(self).__module__].__file__)), *parts)
+        module = sys.modules[type(self).__module__]
+        return os.path.join(os.path.dirname(str(module.__file__)), *parts)
 
     def schema_scripts(self) -> list[str]:
         """Return the SQL files that make a new cell, after those in flex/cell/schema.

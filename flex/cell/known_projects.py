@@ -49,8 +49,11 @@ def trees_of(dbs: Sequence[apsw.Connection], codebase: str) -> set[str]:
     # A session whose folder is gone may have run in a subfolder of another's.
     trees = {root for root in roots if not is_within(root, roots - {root})}
     for tree, _, cwd in rows:
+        if tree:
+            trees.add(tree)
         above, marker, below = cwd.partition(CLAUDE_WORKTREES)
-        trees.update(filter(None, (tree, marker and above + marker + below.partition("/")[0])))
+        if marker:
+            trees.add(above + marker + below.partition("/")[0])
     return trees
 
 

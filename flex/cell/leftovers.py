@@ -38,7 +38,9 @@ def sweep(home: Home, *, everything: bool = False) -> None:
     for name in _names(home.path("cells")):
         path = home.path("cells", name)
         if draft := _CELL_DRAFT.match(name):
-            _remove_unless_locked(home, path, f"{draft[1]}.{'refresh' if draft[2] == 'salvage' else 'write'}")
+            uuid, purpose = draft.groups()
+            lock = "refresh" if purpose == "salvage" else "write"
+            _remove_unless_locked(home, path, f"{uuid}.{lock}")
         elif _TURN_DRAFT.fullmatch(name) and (everything or _is_older(path, UNLOCKED_SECONDS)):
             _remove(path)
     _sweep_cache(home, everything)

@@ -34,7 +34,9 @@ def locate(cwd: str, home: Home) -> tuple[str | None, str]:
 
 
 def is_within(path: str | None, folders: Iterable[str]) -> bool:
-    return path is not None and any((path + "/").startswith(folder.rstrip("/") + "/") for folder in folders)
+    if path is None:
+        return False
+    return any((path + "/").startswith(folder.rstrip("/") + "/") for folder in folders)
 
 
 def spellings(folders: Iterable[str], home: Home) -> list[str]:
@@ -93,7 +95,10 @@ def git_folders(tree: str) -> tuple[str, str] | None:
     git = os.path.normpath(os.path.join(tree, pointer.removeprefix("gitdir:").strip()))
     if common := _first_line(os.path.join(git, "commondir")):
         return git, os.path.join(git, common)
-    return git, os.path.dirname(os.path.dirname(git)) if os.path.basename(os.path.dirname(git)) == "worktrees" else git
+    above = os.path.dirname(git)
+    if os.path.basename(above) == "worktrees":
+        return git, os.path.dirname(above)
+    return git, git
 
 
 def _common_directory(folder: str) -> str | None:

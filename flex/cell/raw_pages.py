@@ -53,8 +53,9 @@ class Pages:
         self._files.close()
 
     def records(self, wanted: Callable[[Shape], bool]) -> Iterator[Record]:
-        free = self._free_pages()
-        for number in sorted({*range(2, self._in_file + 1), *self._logged} - free - {1}):
+        numbers = {*range(1, self._in_file + 1), *self._logged}
+        # Page 1 holds the header and the schema.
+        for number in sorted(numbers - self._free_pages() - {1}):
             page = self._page(number)
             if len(page) < 12 or page[0] not in (INDEX_INTERIOR, INDEX_LEAF, TABLE_LEAF):
                 continue
@@ -102,7 +103,10 @@ class Pages:
 
     def _record(self, page: bytes, at: int, wanted: Callable[[Shape], bool]) -> Record | None:
         in_table = page[0] == TABLE_LEAF
-        size, at = _varint(page, at + 4 * (page[0] == INDEX_INTERIOR))
+        if page[0] == INDEX_INTERIOR:
+            # The number of a child page comes first.
+            at += 4
+        size, at = _varint(page, at)
         rowid = None
         if in_table:
             rowid, at = _varint(page, at)
@@ -128,8 +132,12 @@ class Pages:
         local = _LEAST_LOCAL + (size - _LEAST_LOCAL) % (PAGE_BYTES - 4)
         local = local if local <= most_local else _LEAST_LOCAL
         payload = bytearray(page[at : at + local])
-        following, seen = int.from_bytes(page[at + local : at + local + 4]), set()
-        while len(payload) < size and following not in seen and len(page := self._page(following)) == PAGE_BYTES:
+        following = int.from_bytes(page[at + local : at + local + 4])
+        seen = set()
+        while len(payload) < size and following not in seen:
+            page = self._page(following)
+            if len(page) != PAGE_BYTES:
+                break
             seen.add(following)
             following = int.from_bytes(page[:4])
             is_last = size - len(payload) <= PAGE_BYTES - 4
@@ -183,7 +191,9 @@ def _width(serial: int) -> int:
 def _letter(serial: int) -> str:
     if serial >= _FIRST_BLOB:
         return "bt"[serial % 2]
-    return "n" if serial == 0 else "f" if serial == _FLOAT else "i"
+    if serial == 0:
+        return "n"
+    return "f" if serial == _FLOAT else "i"
 
 
 def _value(serial: int, raw: bytes) -> tuple[Value, bool]:

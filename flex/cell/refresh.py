@@ -73,11 +73,16 @@ class Run(NamedTuple):
 
 def refresh_lock(home: Home, cell: Cell, wait: float | None = None) -> Lock:
     """One refresher at a time. Take it before the write lock, never after."""
-    announced = wait is None and cell.kind in kinds.table() and kinds.table()[cell.kind].scheduled
-    return (_AnnouncedLock if announced else Lock)(home, f"{cell.uuid}.refresh", wait=wait)
+    name = f"{cell.uuid}.refresh"
+    kind = kinds.table().get(cell.kind)
+    if wait is None and kind and kind.scheduled:
+        return _AnnouncedLock(home, name)
+    return Lock(home, name, wait=wait)
 
 
 class _AnnouncedLock(Lock):
+    """A refresh lock that lets its holder see that someone waits; see `Run.is_awaited`."""
+
     def acquire(self) -> bool:
         with Lock(self._home, self._name.replace(".refresh", ".awaited")):
             return super().acquire()

@@ -118,8 +118,10 @@ def _move_pulled_aside(home: Home, name: str) -> None:
     """A stranger's cell must not stand in the way of one that flex builds unasked."""
     cells = {cell.name.replace("-", "_"): cell for cell in list_cells(home)}
     if (pulled := cells.get(name)) and pulled.origin:
-        spare = (f"{name}_hub{number or ''}" for number in (0, *range(2, len(cells) + 2)))
-        pulled.name = next(each for each in spare if each not in cells)
+        pulled.name, number = f"{name}_hub", 1
+        while pulled.name in cells:
+            number += 1
+            pulled.name = f"{name}_hub{number}"
         try:
             update_cell(home, pulled)
         except store.DamagedError:
@@ -193,7 +195,8 @@ def _unlisted(home: Home, cells: list[Cell]) -> list[str]:
         names = os.listdir(home.path("cells"))
     except OSError:
         return []
-    uuids = {name[:-3] for name in names if name.endswith(".db") and len(name[:-3]) == UUID_CHARACTERS}
+    stems = [name.removesuffix(".db") for name in names if name.endswith(".db")]
+    uuids = {stem for stem in stems if len(stem) == UUID_CHARACTERS}
     return sorted(uuids - {cell.uuid for cell in cells})
 
 

@@ -38,8 +38,11 @@ def follow(home: Home, cells: list[Cell], move: Move) -> None:
     for cell in cells:
         kind = None if cell.origin else kinds.table().get(cell.kind)
         usual = kind.usual_roots(home, cell) if kind else []
-        # A host that has not run in the new home yet has no folder there.
-        roots = [move.follow(root) if move.follow(root) in usual else move.follow_if_moved(root) for root in cell.roots]
+        roots = []
+        for root in cell.roots:
+            moved = move.follow(root)
+            # A host that has not run in the new home yet has no folder there.
+            roots.append(moved if moved in usual else move.follow_if_moved(root))
         cell.roots = list(dict.fromkeys(roots))
 
 

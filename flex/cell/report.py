@@ -105,16 +105,19 @@ def _reading(db: apsw.Connection, cell: Cell) -> Reading:
             # It was read in an earlier home.
             continue
         if not os.path.lexists(path):
-            gone += bool(records)
+            if records:
+                gone += 1
             continue
         files += 1
         skipped_lines += skipped
-        first = first or (first_skip and f"{path}, {first_skip}")
+        if first_skip and not first:
+            first = f"{path}, {first_skip}"
         unknown_types.update(json.loads(unknown or "{}"))
         if error:
             failed[path] = error
         elif kind.expects_records and not records:
             large = (size or 0) > SILENT_FILE_BYTES and not kind.is_database(path)
-            silent += [path] if skipped or unknown or large else []
+            if skipped or unknown or large:
+                silent.append(path)
     del unknown_types[misdated.MISDATED]
     return Reading(files, skipped_lines, first, dict(unknown_types.most_common()), failed, silent, gone)

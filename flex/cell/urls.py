@@ -21,10 +21,12 @@ def normal_url(text: str) -> str | None:
         return None
     scheme = found[1].lower()
     host = found[2].lower().removesuffix(_DEFAULT_PORTS[scheme])
-    path, query = (re.sub(_ESCAPE, _plainest, part or "") for part in (found[3], found[4]))
+    path = re.sub(_ESCAPE, _plainest, found[3])
+    query = re.sub(_ESCAPE, _plainest, found[4] or "")
     kept = [pair for pair in query.split("&") if pair and not re.match(_TRACKING, pair)]
     kept.sort(key=lambda pair: pair.partition("=")[0])
-    return f"{scheme}://{host}{path.rstrip('/')}{'?' * bool(kept)}{'&'.join(kept)}"
+    url = f"{scheme}://{host}{path.rstrip('/')}"
+    return f"{url}?{'&'.join(kept)}" if kept else url
 
 
 def normal_remote(url: str | None) -> str | None:

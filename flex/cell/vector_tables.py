@@ -74,12 +74,13 @@ def known_vector(db: apsw.Connection, digest: int) -> bytes | None:
 
 
 def store(db: apsw.Connection, n: int, passages: Sequence[Passage]) -> None:
-    if passages:
-        db.execute("UPDATE _raw_chunks SET embedding = ? WHERE n = ?", (passages[0][3], n))
-        db.executemany(
-            "INSERT INTO _enrich_passages (n, start, stop, digest, vector) VALUES (?, ?, ?, ?, ?)",
-            [(n, *passage[:3], passage[3] if index else None) for index, passage in enumerate(passages)],
-        )
+    """Store a chunk's passages. The first one's vector is kept with the chunk, and not with the passage."""
+    if not passages:
+        return
+    start, stop, digest, vector = passages[0]
+    db.execute("UPDATE _raw_chunks SET embedding = ? WHERE n = ?", (vector, n))
+    rows = [(n, start, stop, digest, None), *((n, *passage) for passage in passages[1:])]
+    db.executemany("INSERT INTO _enrich_passages (n, start, stop, digest, vector) VALUES (?, ?, ?, ?, ?)", rows)
 
 
 def clear(db: apsw.Connection) -> None:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from flex.query.freshness import Readers
 
     Params = Mapping[str, object] | Sequence[object] | None
+    Value = str | float | bytes | None
 
 
 def ask(
@@ -52,8 +53,9 @@ def _ask_here(
     if syntax.is_preset_call(text):
         from flex.query.presets import call
 
-        preset = text.split(maxsplit=1)[0][1:].lower()
-        if (found := kinds.coded_presets(None).get(preset)) and not found.needs_cell and not caller.is_remote:
+        preset = syntax.preset_name(text).lower()
+        found = kinds.coded_presets(None).get(preset)
+        if found and not found.needs_cell and not caller.is_remote:
             return call.run_without_cell(home, text, _by_name(params), caller, cancelled)
         if cell in (None, "", HISTORY):
             cell = _claimant(home, preset, caller) or cell
@@ -109,11 +111,9 @@ def within(
 def choose_cells(home: Home, name: str | None, access: Access) -> tuple[str, list[Cell]]:
     """The name that is queried, and the cells behind it."""
     every = registry.list_cells(home)
-    if (
-        (kind := kinds.table().get(name or ""))
-        and (unborn := kind.unborn_cell())
-        and all(cell.name != name for cell in every)
-    ):
+    kind = kinds.table().get(name or "")
+    unborn = kind.unborn_cell() if kind else None
+    if unborn and all(cell.name != name for cell in every):
         every.append(unborn)
     cells = [cell for cell in every if access.allows(cell)]
     if access.is_remote:
@@ -134,7 +134,10 @@ def choose_cells(home: Home, name: str | None, access: Access) -> tuple[str, lis
             f"config.toml does not let this agent read {name or 'any of the cells'}",
             hint=f"it may read: {', '.join(cell.name for cell in cells)}" if cells else "only the user can change that",
         )
-    raise registry.no_such_cell(name, [HISTORY] * bool(histories) + [cell.name for cell in cells])
+    names = [cell.name for cell in cells]
+    if histories:
+        names.insert(0, HISTORY)
+    raise registry.no_such_cell(name, names)
 
 
 def _claimant(home: Home, preset: str, caller: Caller) -> str | None:
@@ -180,7 +183,7 @@ def _by_name(params: Params) -> Mapping[str, object]:
     return values
 
 
-def _bindings(params: Params) -> dict[str, str | float | bytes | None] | list[str | float | bytes | None] | None:
+def _bindings(params: Params) -> dict[str, Value] | list[Value] | None:
     if params is None:
         return None
     if hasattr(params, "items"):
@@ -188,12 +191,12 @@ def _bindings(params: Params) -> dict[str, str | float | bytes | None] | list[st
     return [_bindable(value) for value in params]
 
 
-class _Named(dict[str, "str | float | bytes | None"]):
+class _Named(dict[str, "Value"]):
     def __missing__(self, name: str) -> None:
         raise FlexError(f"the query uses :{name}, which has no value", hint="give it in `params`")
 
 
-def _bindable(value: object) -> str | float | bytes | None:
+def _bindable(value: object) -> Value:
     if isinstance(value, str):
         return value.encode(errors="replace").decode()
     if isinstance(value, int) and abs(value) >= 1 << 63:

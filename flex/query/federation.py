@@ -180,7 +180,9 @@ class _Plan:
     """One way of reading a table: the statement for each member, and where each column is in its rows."""
 
     def __init__(self, table: _Table, visible: str, used: list[str], tests: list[list[str]], order: str) -> None:
-        selected = list(dict.fromkeys([*(table.key or table.columns), *order.split()[:1], *used]))
+        identifying = table.key or table.columns
+        ordering = order.split()[:1]
+        selected = list(dict.fromkeys([*identifying, *ordering, *used]))
         self.places = [selected.index(name) if name in selected else None for name in table.columns]
         self._tests = tests
         self._descending = order.endswith("DESC")
@@ -200,16 +202,20 @@ class _Plan:
                 shown["rank"] = f"-{visible_index(member, table.name).frequency}" if matches else "NULL"
             values = [shown[name] for name in selected]
             where = [f"rowid = {wanted}" if name == ROWID else f'"{name}" {test}' for name, test in tests]
-            where += [visible] if member.readable else []
-            sql = f'SELECT {", ".join(values)} FROM "{table.name}" t WHERE {" AND ".join(where) or 1}'
+            if member.readable:
+                where.append(visible)
+            condition = " AND ".join(where) or "1"
+            sql = f'SELECT {", ".join(values)} FROM "{table.name}" t WHERE {condition}'
             self._statements.append((member.db, f"{sql} ORDER BY {order}" if order else sql))
 
     def rows(self, values: Sequence[apsw.SQLiteValue]) -> Iterator[Row]:
+        bound = []
         for value, (_, test) in zip(values, self._tests, strict=True):
             # SQLite says so only once a row gets as far as this test, and that row may be a hidden one.
             if test in ("LIKE ?", "GLOB ?") and _size(value) > LONGEST_PATTERN:
                 raise apsw.SQLError("LIKE or GLOB pattern too complex")
-        bound = [value for value, (_, test) in zip(values, self._tests, strict=True) if test.endswith("?")]
+            if test.endswith("?"):
+                bound.append(value)
         each = (db.execute(sql, bound) for db, sql in self._statements)
         if self._order is None:
             return itertools.chain.from_iterable(each)
@@ -233,7 +239,9 @@ def _number_rows_anew(member: Member) -> None:
 
     def stored(*arguments: Any) -> int | None:
         (rowid,) = arguments
-        return member.numbers[int(rowid) - 1] if rowid and 1 <= rowid <= len(member.numbers) else None
+        if rowid and 1 <= rowid <= len(member.numbers):
+            return member.numbers[int(rowid) - 1]
+        return None
 
     member.db.create_scalar_function("shown_rowid", shown, 1, deterministic=True)
     member.db.create_scalar_function("stored_rowid", stored, 1, deterministic=True)

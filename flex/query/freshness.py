@@ -35,15 +35,14 @@ def catch_up(home: Home, cells: list[Cell], readers: Readers | None = None, *, c
                 notices.append(f"{cell.name} is incomplete: {problem}")
             if not behind:
                 continue
-            from flex.cell.refresh import refresh, refresh_lock
+            from flex.cell.refresh import refresh
 
             seconds = max(0.1, deadline - time.monotonic()) / (len(cells) - position)
-            if not refresh(home, cell, seconds=seconds).complete and (files := _look(home, cell)[0]):
-                idle = (lock := refresh_lock(home, cell, wait=0)).acquire()
-                lock.release()
-                remedy = "; `flex sync --no-embed` catches up" if idle else ", and is being read now"
-                extent = f" by {files:,} file{'s' * (files > 1)}" if counts or not cell.in_history else ""
-                notices.append(f"{cell.name} is behind{extent}{remedy}")
+            if refresh(home, cell, seconds=seconds).complete:
+                continue
+            behind, _ = _look(home, cell)
+            if behind:
+                notices.append(_behind_notice(home, cell, behind, counts=counts))
         except store.DamagedError:
             # Opening it for the query says so.
             continue
@@ -51,6 +50,20 @@ def catch_up(home: Home, cells: list[Cell], readers: Readers | None = None, *, c
             reason = error.message if isinstance(error, FlexError) else error.strerror
             notices.append(f"{cell.name} may be behind, since it could not be refreshed: {reason}")
     return notices
+
+
+def _behind_notice(home: Home, cell: Cell, files: int, *, counts: bool) -> str:
+    from flex.base import phrases
+    from flex.cell.refresh import refresh_lock
+
+    notice = f"{cell.name} is behind"
+    if counts or not cell.in_history:
+        notice += f" by {phrases.count(files, 'file')}"
+    lock = refresh_lock(home, cell, wait=0)
+    if not lock.acquire():
+        return f"{notice}, and is being read now"
+    lock.release()
+    return f"{notice}; `flex sync --no-embed` catches up"
 
 
 def _look(home: Home, cell: Cell, readers: Readers | None = None) -> tuple[int, str | None]:

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 RESULTS_KEPT = 16
 SNIPPETS_KEPT = 1_000
+ID_COLUMN = 0
 BY_ID = 1
+"""The number of the plan that looks one row up by its id."""
 
 
 class Hits:
@@ -96,7 +98,8 @@ class _Table:
 
     def Connect(self, *_: object) -> tuple[str, _Table]:
         arguments = [f"_argument{number} HIDDEN" for number in range(self.function.most_arguments)]
-        return f"CREATE TABLE x(id TEXT, {', '.join([*self.function.columns[1:], *arguments])})", self
+        columns = ["id TEXT", *self.function.columns[1:], *arguments]
+        return f"CREATE TABLE x({', '.join(columns)})", self
 
     def BestIndexObject(self, plan: apsw.IndexInfo) -> bool:
         first_argument = len(self.function.columns)
@@ -112,14 +115,15 @@ class _Table:
         # An argument that comes from a join is usable only once SQLite has put that table first.
         if any(column not in usable for column in arguments):
             return False
-        if 0 in usable:
-            arguments.append(0)
+        plan.idxStr = str(len(arguments))
+        plan.estimatedRows, plan.estimatedCost = 50, 100.0
+        if ID_COLUMN in usable:
+            arguments.append(ID_COLUMN)
             plan.idxNum = BY_ID
+            plan.estimatedRows, plan.estimatedCost = 1, 30.0
         for position, column in enumerate(arguments, 1):
             plan.set_aConstraintUsage_argvIndex(usable[column], position)
             plan.set_aConstraintUsage_omit(usable[column], True)
-        plan.idxStr = str(len(arguments) - (0 in usable))
-        plan.estimatedRows, plan.estimatedCost = (1, 30.0) if 0 in usable else (50, 100.0)
         # Rows come best first, so a LIMIT stops early and no snippet is made for a row that is left out.
         plan.orderByConsumed = plan.nOrderBy == 1 and plan.get_aOrderBy_iColumn(0) == 1 and plan.get_aOrderBy_desc(0)
         return True
@@ -158,7 +162,10 @@ class _Cursor:
     def Filter(self, by_id: int, argument_count: str, values: Sequence[apsw.SQLiteValue]) -> None:
         self._arguments = values[: int(argument_count)]
         self._hits = self._table.hits(self._arguments)
-        self._rows = self._hits.rows_with_id(values[-1]) if by_id else range(len(self._hits.chunks))
+        if by_id:
+            self._rows = self._hits.rows_with_id(values[-1])
+        else:
+            self._rows = range(len(self._hits.chunks))
         self._at = 0
 
     def Eof(self) -> bool:

@@ -48,7 +48,10 @@ def read(home: Home) -> Grants:
     try:
         stored = limits.load_json(limits.read_whole(home.path(FILE)))
         return Grants(
-            stored["everywhere"] is True, dict(stored["projects"]), int(stored["revocations"]), list(stored["hosts"])
+            everywhere=stored["everywhere"] is True,
+            projects=dict(stored["projects"]),
+            revocations=int(stored["revocations"]),
+            hosts=list(stored["hosts"]),
         )
     except (OSError, ValueError, OverflowError, TypeError, KeyError):
         return Grants()

@@ -41,7 +41,9 @@ def orient(scope: Scope, whole: int) -> Answer:
 def surroundings(scope: Scope) -> dict[str, str]:
     access = Access(scope.home, scope.caller.host)
     cells = [cell for cell in registry.list_cells(scope.home) if access.allows(cell)]
-    names = [HISTORY] * any(cell.in_history for cell in cells) + [cell.name for cell in cells]
+    names = [cell.name for cell in cells]
+    if any(cell.in_history for cell in cells):
+        names.insert(0, HISTORY)
     waiting = sum(member.count_pending() for member in scope.members if member.cell.embed)
     settled = "complete" if has_vectors(scope) else "none"
     return {

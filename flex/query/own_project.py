@@ -22,7 +22,9 @@ _NAMED = "AND project_root IN (SELECT ? UNION SELECT project_root FROM _enrich_p
 def is_project(home: Home, folder: str) -> bool:
     """Any folder is one, but for the home folder and those above it, where desktop applications start."""
     real = os.path.realpath(folder)
-    return real != os.path.dirname(real) and not projects.is_within(os.path.realpath(home.user), [real])
+    if real == os.path.dirname(real):
+        return False
+    return not projects.is_within(os.path.realpath(home.user), [real])
 
 
 class Place:

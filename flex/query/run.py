@@ -30,9 +30,8 @@ def run_sql(scope: Scope, text: str, params: apsw.Bindings | None = None) -> Row
         names = _distinct(columns)
         rows, size = [], 0
         for row in scope.db.execute(sql, params):
-            size += sum(len(value) for value in row if isinstance(value, str | bytes)) + BYTES_PER_VALUE * (
-                len(row) + 3
-            )
+            size += BYTES_PER_VALUE * (len(row) + 3)
+            size += sum(len(value) for value in row if isinstance(value, str | bytes))
             if size > guard.RESULT_BYTES:
                 raise FlexError(
                     f"the query was stopped: its result is over the size limit of {guard.RESULT_BYTES // 10**6} MB",

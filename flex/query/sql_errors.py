@@ -41,7 +41,9 @@ def explain(error: apsw.Error, scope: Scope, sql: str) -> FlexError:
 def _advice(message: str, scope: Scope, sql: str) -> str:
     problem, _, name = message.partition(": ")
     name = name.split(" - ")[0].strip('"').rpartition(".")[2]
-    tables = {**cell_views.views(scope.members[0].db), **{k: v.columns for k, v in functions.offered().items()}}
+    tables = cell_views.views(scope.members[0].db)
+    for function_name, function in functions.offered().items():
+        tables[function_name] = function.columns
     if problem == "no such column":
         used = {table: columns for table, columns in tables.items() if re.search(rf"\b{table}\b", sql, re.I)}
         elsewhere = [table for table, columns in tables.items() if name in columns and table not in used]

@@ -39,7 +39,10 @@ def without_comments(text: str) -> str:
 
 def first_word(text: str) -> str:
     code = without_comments(text)[:12]
-    return code[: next((at for at, char in enumerate(code) if not (char.isalnum() or char == "_")), len(code))]
+    for at, char in enumerate(code):
+        if not (char.isalnum() or char == "_"):
+            return code[:at]
+    return code
 
 
 def is_select(text: str) -> bool:
@@ -59,7 +62,12 @@ def is_sql(text: str) -> bool:
 
 def is_preset_call(text: str) -> bool:
     """`@types/node` and `@pytest.fixture` are words to search for."""
-    return text.startswith("@") and text.split(maxsplit=1)[0][1:].replace("-", "_").isidentifier()
+    return text.startswith("@") and preset_name(text).replace("-", "_").isidentifier()
+
+
+def preset_name(call: str) -> str:
+    """Return the first word of a call, without its `@`."""
+    return call.split(maxsplit=1)[0][1:]
 
 
 def may_need_vectors(text: str, home: Home) -> bool:
@@ -70,11 +78,13 @@ def may_need_vectors(text: str, home: Home) -> bool:
     from flex.query import kinds, presets
 
     try:
-        found = (presets.load(text.split(maxsplit=1)[0][1:], kind, home) for kind in kinds.table())
+        found = (presets.load(preset_name(text), kind, home) for kind in kinds.table())
         preset = next(filter(None, found), None)
     except FlexError:
         return False
-    return preset is not None and (preset.coded.embeds if preset.coded else _calls_the_model(preset.text))
+    if preset is None:
+        return False
+    return preset.coded.embeds if preset.coded else _calls_the_model(preset.text)
 
 
 def _calls_the_model(sql: str) -> bool:

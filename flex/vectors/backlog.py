@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     """By chunk, its text and its passages with their vectors."""
 
 FIRST_BATCH_PASSAGES = 8
+MOST_BATCH_PASSAGES = 512
 BATCH_SECONDS = 0.5
 _TAKE_IF_UNCHANGED = """DELETE FROM _enrich_backlog
     WHERE n = :n AND coalesce((SELECT content FROM _raw_chunks WHERE n = :n), '') = :content RETURNING 1"""
@@ -124,7 +125,8 @@ def fill(
         done += len(batch)
         now = time.monotonic()
         rate = size / max(now - began, 0.001)
-        size = max(1, min(4 * size, 512, int(rate * min(BATCH_SECONDS, deadline - now))))
+        affordable = int(rate * min(BATCH_SECONDS, deadline - now))
+        size = max(1, min(affordable, 4 * size, MOST_BATCH_PASSAGES))
     return True
 
 
@@ -155,7 +157,9 @@ def _drain_locked(
     home: Home, cell: Cell, db: apsw.Connection, deadline: float, download: bool, progress: Progress | None
 ) -> None:
     def write() -> store.writing:
-        return store.writing(home, cell, None if deadline == float("inf") else max(deadline - time.monotonic(), 0) + 1)
+        if deadline == float("inf"):
+            return store.writing(home, cell)
+        return store.writing(home, cell, wait=max(deadline - time.monotonic(), 0) + 1)
 
     finished = False
     while not finished:

@@ -126,7 +126,11 @@ class Encoder:
         return self._pool(self._run(text)[1])
 
     def _pool(self, states: Floats) -> Floats:
-        return unit(states if states.ndim == 1 else states[0] if self.model.pooling == "cls" else states.mean(axis=0))
+        if states.ndim == 1:
+            return unit(states)
+        if self.model.pooling == "cls":
+            return unit(states[0])
+        return unit(states.mean(axis=0))
 
     def _run(self, text: str) -> tuple[list[int], Floats]:
         """The text's tokens, and the model's output: a vector for each of them, or one for them all."""
@@ -136,7 +140,8 @@ class Encoder:
             known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             known["position_ids"] = np.arange(ids.size)[None]
             feed = {name: known[name].astype(kind, copy=False) for name, kind in self._inputs.items()}
-            states = self._session.run([self._output], feed)[0][0].astype(np.float32, copy=False)
+            (batch,) = self._session.run([self._output], feed)
+            states = batch[0].astype(np.float32, copy=False)
         except Exception as error:
             # As above: a model of another kind fails in ways that only its message tells apart.
             raise self._failure("failed to embed a text", error) from error

@@ -42,6 +42,7 @@ BLOCK_ROWS = 4096
 FINE_STEPS = 254
 BUILD_ROWS = 8192
 LOCK_SECONDS = 15
+_WRITE_FLAGS = os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0)
 
 # `passage` is written last: a row counts once it is there.
 _PLANES = {"coarse": "i1", "fine": "i1", "scale": "<f4", "time": "<f8", "chunk": "<i8", "passage": "<i8"}
@@ -79,7 +80,8 @@ class Matrix:
         starts = np.sort(first[numbers])
         starts = starts[np.diff(starts, prepend=-1) > 0]
         counts = count[self.chunk[starts]].astype(np.int64)
-        rows: Indexes = np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+        rows_before = np.cumsum(counts) - counts
+        rows: Indexes = np.repeat(starts - rows_before, counts) + np.arange(counts.sum())
         return rows
 
     @cached_property
@@ -176,26 +178,32 @@ class _Files:
         for row in (0, count - 1):
             passage = int(planes["passage"][row])
             truth = next(_read_cell(db, self.space, passage - 1, passage), None)
-            if truth is None or not all(np.array_equal(planes[name][row], truth[name][0]) for name in _PLANES):
+            if truth is None:
+                return None
+            if not all(np.array_equal(planes[name][row], truth[name][0]) for name in _PLANES):
                 return None
         return planes
 
     def extend(self, db: apsw.Connection, last: int) -> Planes | None:
         """Append up to passage `last`, under the lock."""
         planes = self.read(db, last)
-        if planes is None or (_last_passage(planes) < last and len(self._map("passage")) > len(planes["passage"])):
+        if planes is None or self._skips_passages(planes, last):
             planes = _to_planes([], self.space)
             self.remove()
         count = len(planes["passage"])
         for part in _read_cell(db, self.space, _last_passage(planes), last):
             for name, path in self.paths.items():
-                with open(os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o600), "r+b") as file:
+                with open(os.open(path, _WRITE_FLAGS, 0o600), "r+b") as file:
                     file.seek(count * part[name][0].nbytes)
                     file.write(part[name].data)
                     file.flush()
                     os.fsync(file.fileno())
             count += len(part["passage"])
         return self.read(db, last)
+
+    def _skips_passages(self, planes: Planes, last: int) -> bool:
+        """Tell whether the files lack passage `last`, and yet have rows beyond it."""
+        return _last_passage(planes) < last and len(self._map("passage")) > len(planes["passage"])
 
     def remove(self) -> None:
         """Those of every generation, under the lock."""
@@ -219,7 +227,8 @@ class _Files:
 def _plausible(planes: Planes, last_chunk: int) -> bool:
     """Checks the small planes, whose numbers are used as indexes. Checking the large ones costs more than a scan."""
     chunk, passage = planes["chunk"], planes["passage"]
-    return bool(chunk.min() > 0 and chunk.max() <= last_chunk and (passage[1:] > passage[:-1]).all())
+    is_rising = (passage[1:] > passage[:-1]).all()
+    return bool(is_rising and chunk.min() > 0 and chunk.max() <= last_chunk)
 
 
 def _last_passage(planes: Planes) -> int:
@@ -235,15 +244,17 @@ def _read_cell(db: apsw.Connection, space: Space, after: int, last: int) -> Iter
 
 
 def _to_planes(rows: list[Any], space: Space) -> Planes:
-    if any(not isinstance(row[3], bytes) or len(row[3]) != 4 * space.width for row in rows):
+    blobs = [row[3] for row in rows]
+    if any(not isinstance(blob, bytes) or len(blob) != 4 * space.width for blob in blobs):
         raise ModelError(
             f"the cell holds a vector that is not {space.width} numbers wide, as those of {space.model} are",
             hint="make its vectors again with `flex reembed`",
         )
-    stored = np.frombuffer(b"".join(row[3] for row in rows), "<f4").reshape(-1, space.width)
+    stored = np.frombuffer(b"".join(blobs), "<f4").reshape(-1, space.width)
     vectors = np.nan_to_num(stored[:, : space.scored_width])
     vectors = unit(vectors) if space.scored_width < space.width else vectors
-    scale = np.maximum(np.abs(vectors).max(axis=1, initial=0) / np.float32(127), np.float32(1e-12))
+    largest = np.abs(vectors).max(axis=1, initial=0)
+    scale = np.maximum(largest / np.float32(127), np.float32(1e-12))
     steps = vectors / scale[:, None]
     coarse = np.rint(steps)
     columns = {

@@ -35,7 +35,7 @@ def fetch(home: Home, model: Model) -> None:
         present = os.path.isfile(path)
         if present and checksum(path) == wanted:
             continue
-        if home.env.get("HF_HUB_OFFLINE", "").upper() not in ("1", "ON", "YES", "TRUE"):
+        if not home.offline:
             _download(home, model, model.repository, name, again=present)
         elif not present:
             raise NotDownloadedError(

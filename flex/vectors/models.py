@@ -118,7 +118,8 @@ def _in_folder(folder: str) -> Model:
     beside = [name for name in (weights + "_data", weights + ".data") if os.path.isfile(os.path.join(folder, name))]
     files = {name: checksum(os.path.join(folder, name)) for name in (weights, "tokenizer.json", *beside)}
     settings = _published_settings(folder) | _own_settings(os.path.join(folder, SETTINGS_FILE))
-    revision = hashlib.sha256(repr((list(files.values()), sorted(settings.items()))).encode()).hexdigest()[:40]
+    identity = (list(files.values()), sorted(settings.items()))
+    revision = hashlib.sha256(repr(identity).encode()).hexdigest()[:40]
     return Model(folder, revision, files, **settings)
 
 

@@ -51,7 +51,8 @@ def plan(home: Home, cell: Cell, model_name: str | None) -> Plan:
         model = models.named(home, (old_model or default_model(home)) if model_name is None else model_name)
         texts = db.execute(f"SELECT c.content FROM ({vector_tables.wanted(db)}) w CROSS JOIN _raw_chunks c USING (n)")
         counts = [count for (text,) in texts if (count := len(passages(text)))]
-    return Plan(cell, old_model, model, len(counts), sum(counts), home.path("backups", f"{cell.uuid}.reembed.db"))
+    backup = home.path("backups", f"{cell.uuid}.reembed.db")
+    return Plan(cell, old_model, model, chunks=len(counts), passages=sum(counts), backup=backup)
 
 
 def reembed(home: Home, planned: Plan, progress: Callable[[int, int], None] | None = None) -> None:
@@ -91,7 +92,8 @@ def reembed(home: Home, planned: Plan, progress: Callable[[int, int], None] | No
 
 def _check_room(home: Home, planned: Plan, encoder: Encoder, draft: str) -> None:
     """Better now than hours in. The vectors are written three times: to the copy, the log and the cell."""
-    needed = 2 * store.size_on_disk(planned.cell.path) + 3 * 4 * encoder.width * planned.passages
+    vector_bytes = 4 * encoder.width * planned.passages
+    needed = 2 * store.size_on_disk(planned.cell.path) + 3 * vector_bytes
     free = shutil.disk_usage(home.make("cache", planned.cell.uuid)).free + store.size_on_disk(draft)
     if free < needed:
         raise FlexError(

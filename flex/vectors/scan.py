@@ -76,13 +76,19 @@ def rough_scores(matrix: Matrix, formula: Formula, rows: Indexes | None) -> Floa
     times = matrix.time if rows is None or not formula.half_life_days else matrix.time[rows]
     least = most = np.ones(len(edges))
     if formula.half_life_days and size:
-        spans = matrix.block_times if rows is None else (f.reduceat(times, edges) for f in (np.minimum, np.maximum))
-        least, most = map(formula.weights, spans)
+        if rows is None:
+            earliest, latest = matrix.block_times
+        else:
+            earliest, latest = np.minimum.reduceat(times, edges), np.maximum.reduceat(times, edges)
+        least, most = formula.weights(earliest), formula.weights(latest)
     # Old rows have weights too small for float32, so everything is measured against the largest.
-    extent = max(most.max(initial=0), float(np.linalg.norm(formula.fixed)), 1e-300) if formula.half_life_days else 1
+    extent = 1.0
+    if formula.half_life_days:
+        extent = max(most.max(initial=0), float(np.linalg.norm(formula.fixed)), 1e-300)
     fixed = formula.fixed.astype(np.float64) / extent
     # Rows lie roughly in order of time, so within most blocks one query vector does for both terms.
-    folded, folded_steps = _quantise(((least + most) / 2 / extent)[:, None] * formula.aged + fixed)
+    block_weights = (least + most) / 2 / extent
+    folded, folded_steps = _quantise(block_weights[:, None] * formula.aged + fixed)
     folds = (most - least) / 2 / extent <= FOLD_ERROR
     apart, apart_steps = _quantise(np.array([formula.aged, fixed], np.float64))
 

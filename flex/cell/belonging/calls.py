@@ -73,7 +73,9 @@ class Call:
                 return True
         for pattern in (_folded(path) for path in self.named_paths() if "*" in path):
             # A lone `/*` or `*/` is a comment's mark in a script.
-            fitting = [folder for folder in named if len(pattern) >= len(folder) > 1 and "*" not in pattern[0]]
+            if not pattern or "*" in pattern[0]:
+                continue
+            fitting = [folder for folder in named if 1 < len(folder) <= len(pattern)]
             if any(all(map(fnmatchcase, folder, pattern)) for folder in fitting):
                 return True
         return False
@@ -85,8 +87,10 @@ class Call:
         for arguments in _SEARCH.findall(self._line)[:MOST_PATHS]:
             # The first word is what it looks for. Quoted text is one word here.
             words = ["".join(found) for found in _WORD.findall(arguments)]
-            paths = self._whole([word for word in words if not word.startswith("-")][1:], self._folders[-1:])
-            folders += list(filter(os.path.lexists, paths)) or self._whole(["."], self._folders[-1:])
+            operands = [word for word in words if not word.startswith("-")]
+            last_folder = self._folders[-1:]
+            existing = list(filter(os.path.lexists, self._whole(operands[1:], last_folder)))
+            folders += existing or self._whole(["."], last_folder)
         return folders
 
     def _given(self, *names: str) -> list[str]:
@@ -100,8 +104,11 @@ class Call:
             if not word or len(word) > LONGEST_PATH or "\0" in word:
                 continue
             if spelling.names_folder(word):
+                path = spelling.expand(word, self._asked.home)
                 # `expand` drops the wildcard at the end of a setting.
-                paths.append(spelling.expand(word, self._asked.home) + "/*" * word.endswith(("/*", "/**")))
+                if word.endswith(("/*", "/**")):
+                    path += "/*"
+                paths.append(path)
             else:
                 paths += [os.path.normpath(f"{folder}/{word}") for folder in folders if folder]
         return paths

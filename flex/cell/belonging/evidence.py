@@ -75,7 +75,8 @@ class Weigher:
             before = len(repository.remotes), len(repository.commits)
             repository.learn(_addresses(remote, root), commit)
             news = news or before != (len(repository.remotes), len(repository.commits))
-        self.news += news
+        if news:
+            self.news += 1
         return news
 
     def weigh(self, path: str, root: str | None, remote: str | None, commit: str | None, branch: str | None) -> Verdict:

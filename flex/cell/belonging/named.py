@@ -45,8 +45,10 @@ class NamedFolder:
         self.written = written
         self.path = spelling.expand(written, home)
         self.spellings = [self.path] if spelling.is_whole(self.path) else []
-        self.below_home = [home.shorten(self.path)[2:]] if self.path.startswith(home.user + os.sep) else []
+        self.below_home: list[str] = []
         """Its path from the home folder, which a move of the home leaves as it is."""
+        if self.path.startswith(home.user + os.sep):
+            self.below_home.append(self.path.removeprefix(home.user + os.sep))
         self.repositories: list[Repository] = []
         self.copies: list[str] = []
         """Folders elsewhere that were once found to be the project's, for when they are gone."""
@@ -58,7 +60,9 @@ class NamedFolder:
         here = spelling.local(self.path)
         self.on_disk = os.path.realpath(here) if here else None
         if self.on_disk:
-            add(self.spellings, [self.on_disk, *moves.spellings(home, self.path), *moves.spellings(home, self.on_disk)])
+            add(self.spellings, [self.on_disk])
+            add(self.spellings, moves.spellings(home, self.path))
+            add(self.spellings, moves.spellings(home, self.on_disk))
 
     def repository(self, root: str, part: str = "") -> Repository:
         for each in self.repositories:
@@ -118,7 +122,8 @@ def marks_of(folder: str) -> tuple[int, list[int]]:
     """Its inode, and checksums of its name and first entries: a new folder may be given a deleted one's inode."""
     try:
         with os.scandir(folder) as listing:
-            entries = sorted(f"{entry.inode()}/{entry.name}" for entry in listing if not entry.name.startswith("."))
+            visible = [entry for entry in listing if not entry.name.startswith(".")]
+            entries = sorted(f"{entry.inode()}/{entry.name}" for entry in visible)
         names = [os.path.basename(folder), *entries[:MARKED_ENTRIES]]
         return os.stat(folder).st_ino, [zlib.crc32(os.fsencode(name)) for name in names]
     except OSError:
@@ -158,5 +163,7 @@ def _spelt_otherwise(folder: str) -> str | None:
     if os.path.isdir(os.path.join(found, name)):
         return os.path.join(found, name)
     wanted = spelling.folded(spelling.steps(name))
-    alike = (each for each in _subfolders(found) if spelling.folded(spelling.steps(os.path.basename(each))) == wanted)
-    return next(alike, None)
+    for each in _subfolders(found):
+        if spelling.folded(spelling.steps(os.path.basename(each))) == wanted:
+            return each
+    return None

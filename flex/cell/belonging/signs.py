@@ -34,7 +34,8 @@ def doubts(folder: NamedFolder, place: Place, home: Home) -> Iterator[Verdict]:
         yield Verdict(DOUBT, "seems to be the new place of")
     if place.present or not place.is_gone:
         return
-    if any(place.below(copy) is not None and not os.path.exists(copy) for copy in folder.copies):
+    copies_above = [copy for copy in folder.copies if place.below(copy) is not None]
+    if not all(map(os.path.exists, copies_above)):
         yield Verdict(DOUBT, WAS_COPY)
     if not folder.repositories and is_in_hosts_worktree(place, folder.path):
         yield Verdict(DOUBT, REMOVED)
@@ -58,12 +59,16 @@ def fits_wildcard(folder: NamedFolder, place: Place) -> bool:
     from fnmatch import fnmatchcase
 
     def fits(pattern: Steps, path: Steps) -> bool:
-        if pattern[:1] == ("**",):
-            return any(fits(pattern[1:], path[at:]) for at in range(len(path) + 1))
-        return not pattern or (bool(path) and fnmatchcase(path[0], pattern[0]) and fits(pattern[1:], path[1:]))
+        if not pattern:
+            return True
+        first, rest = pattern[0], pattern[1:]
+        if first == "**":
+            return any(fits(rest, path[at:]) for at in range(len(path) + 1))
+        return bool(path) and fnmatchcase(path[0], first) and fits(rest, path[1:])
 
     pattern = _folded(folder.path) if folder.spellings else ("**", *_folded(folder.path))
-    return any(fits(pattern, _folded(path)) for path in (place.path, place.real, place.recorded.root) if path)
+    paths = filter(None, (place.path, place.real, place.recorded.root))
+    return any(fits(pattern, _folded(path)) for path in paths)
 
 
 def is_in_hosts_worktree(place: Place, root: str) -> bool:
@@ -76,7 +81,9 @@ def is_in_hosts_worktree(place: Place, root: str) -> bool:
         # Claude Code's lie inside their own repository, and are named after the task.
         if place.folded[at - 1 : at] == (".claude",):
             continue
-        if name in place.folded[at + 1 : at + 3] or step[:-1].removesuffix("worktree")[:-1] == name:
+        next_two = place.folded[at + 1 : at + 3]
+        before_suffix = step[:-1].removesuffix("worktree")[:-1]
+        if name in next_two or name == before_suffix:
             return True
     return False
 
@@ -94,7 +101,8 @@ def _is_named_after(place: Place, root: str) -> bool:
     if not below or _exists_beside(place, len(below)):
         return False
     name = "".join(_folded(name))
-    return any(below[0].startswith(name + mark) or below[0].endswith(mark + name) for mark in "-_.@+")
+    neighbour = below[0]
+    return any(neighbour.startswith(name + mark) or neighbour.endswith(mark + name) for mark in "-_.@+")
 
 
 def _exists_beside(place: Place, depth: int) -> bool:
@@ -109,10 +117,11 @@ def _is_in_another_home(folder: NamedFolder, place: Place, home: Home) -> bool:
     tails = [_folded(each) for each in folder.below_home]
     if not tails and (depth := spelling.home_depth(named)):
         tails.append(named[depth:])
+    in_own_home = place.below(home.user)
     for tail in filter(None, tails):
-        if place.below(home.user) is not None:
+        if in_own_home is not None:
             # The setting may name the old home, and the work go on in the new one.
-            if named != own + tail and (place.below(home.user) or ())[: len(tail)] == tail:
+            if named != own + tail and in_own_home[: len(tail)] == tail:
                 return True
             continue
         at = spelling.find(tail, place.folded)
@@ -121,7 +130,8 @@ def _is_in_another_home(folder: NamedFolder, place: Place, home: Home) -> bool:
         if at == spelling.home_depth(place.folded):
             return True
         # A home may lie anywhere, but one folder's name is too little to go by.
-        if place.is_gone and (len(tail) > 1 or place.folded[: at - 1] == own[:-1]):
+        is_beside_own_home = place.folded[: at - 1] == own[:-1]
+        if place.is_gone and (len(tail) > 1 or is_beside_own_home):
             return True
     return False
 
@@ -131,8 +141,10 @@ def _was_moved_here(folder: NamedFolder, place: Place) -> bool:
         return False
     above = place.real
     while above != os.path.dirname(above):
-        if _inode(above) == folder.inode and set(marks_of(above)[1]) & set(folder.marks):
-            return True
+        if _inode(above) == folder.inode:
+            _, marks = marks_of(above)
+            if set(marks) & set(folder.marks):
+                return True
         above = os.path.dirname(above)
     return False
 

@@ -17,7 +17,8 @@ _ABOVE_HOMES: tuple[Steps, ...] = (("home",), ("users",), ("var", "home"), ("usr
 
 
 def is_windows(path: str) -> bool:
-    return (path[1:2] == ":" and path[:1].isalpha()) or path.startswith("\\\\")
+    has_drive = path[1:2] == ":" and path[0].isalpha()
+    return has_drive or path.startswith("\\\\")
 
 
 def is_whole(path: str) -> bool:
@@ -99,16 +100,20 @@ def local(path: str) -> str | None:
 
 def home_depth(path: Steps) -> int:
     """How many of a folded path's steps make up what looks like someone's home folder. 0 if none do."""
-    start = int(on_drive(path))
+    start = 1 if on_drive(path) else 0
     for above in _ABOVE_HOMES:
-        if path[start : start + len(above)] == above and len(path) > start + len(above):
-            return start + len(above) + 1
-    return int(path[:1] == ("root",))
+        end = start + len(above)
+        if path[start:end] == above and len(path) > end:
+            return end + 1
+    return 1 if path[:1] == ("root",) else 0
 
 
 def find(part: Steps, path: Steps) -> int:
     """Where `part` first stands in `path`, or -1."""
-    return next((at for at in range(len(path) - len(part) + 1) if path[at : at + len(part)] == part), -1)
+    for at in range(len(path) - len(part) + 1):
+        if path[at : at + len(part)] == part:
+            return at
+    return -1
 
 
 def _is_drive(step: str) -> bool:

@@ -55,9 +55,8 @@ def start(home: Home) -> None:
     with suppress(FlexError, OSError):
         tried = os.path.join(home.make("locks"), f"{LOCK}.tried")
         # On a full disk it would otherwise start, and fail, with every query.
-        if is_held(home, LOCK) or (
-            os.path.exists(tried) and abs(time.time() - os.path.getmtime(tried)) < RETRY_SECONDS
-        ):
+        is_recent = os.path.exists(tried) and abs(time.time() - os.path.getmtime(tried)) < RETRY_SECONDS
+        if is_recent or is_held(home, LOCK):
             return
         store.make_private(tried)
         os.utime(tried)
@@ -89,4 +88,5 @@ def _start_apart(home: Home) -> None:
 def main() -> int:
     if hasattr(os, "nice"):
         os.nice(NICENESS)
-    return int(bool(rescan_all(Home(must_exist=True))))
+    problems = rescan_all(Home(must_exist=True))
+    return 1 if problems else 0

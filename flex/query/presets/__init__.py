@@ -50,6 +50,13 @@ class Parameter:
     def is_number(self) -> bool:
         return isinstance(self.default, int | float)
 
+    @property
+    def usage(self) -> str:
+        if self.required:
+            return self.name.upper()
+        default = "" if self.default is None else self.default
+        return f"[{self.name}={default}]"
+
 
 class Preset:
     def __init__(self, name: str, text: str, users_file: str | None = None, coded: Coded | None = None) -> None:
@@ -70,9 +77,12 @@ class Preset:
                 self.params = value.strip()
             elif tag == "-- @needs":
                 self.needs = value.strip()
-            elif tag in ("-- @query", "-- @gather"):
+            elif tag == "-- @query":
                 lines = []
-                (self.parts if tag == "-- @query" else self.gathered).append((value.strip(), lines))
+                self.parts.append((value.strip(), lines))
+            elif tag == "-- @gather":
+                lines = []
+                self.gathered.append((value.strip(), lines))
             else:
                 lines.append(line)
         self.parts = self.parts or [("", lines)]
@@ -80,10 +90,7 @@ class Preset:
 
     @property
     def usage(self) -> str:
-        words = [
-            p.name.upper() if p.required else f"[{p.name}={'' if p.default is None else p.default}]"
-            for p in self.parameters
-        ]
+        words = [parameter.usage for parameter in self.parameters]
         return " ".join([f"@{self.name}", *words])
 
 
@@ -161,11 +168,12 @@ def _users_files(home: Home) -> dict[str, str]:
         found = sorted(os.listdir(home.path("presets")))
     except OSError:
         return {}
-    return {
-        name[:-4].lower().replace("_", "-").replace(" ", "-"): home.path("presets", name)
-        for name in found
-        if name.lower().endswith(".sql") and not name.startswith(".")
-    }
+    files = {}
+    for file in found:
+        if file.lower().endswith(".sql") and not file.startswith("."):
+            name = file.lower().removesuffix(".sql").replace("_", "-").replace(" ", "-")
+            files[name] = home.path("presets", file)
+    return files
 
 
 def _read(path: str, folder: str | None = None) -> str:

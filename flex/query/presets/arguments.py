@@ -20,6 +20,7 @@ ALWAYS_TEXT = (*FREE_TEXT, "session", "id", "path", "project", "until")
 LONGEST_CALL = 400
 """A notice has little room, and the caller still has the text that it sent."""
 
+_TRUTH_VALUES = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]+)?")
 _WORD = re.compile(r"""(?:([A-Za-z_]\w*)=)?("[^"]*"(?!\S)|'(?:[^']|'')*'(?!\S)|\S*)""")
 
@@ -47,12 +48,18 @@ def write_call(preset: Preset, values: Mapping[str, Any]) -> str | None:
         spellings = [[plain, *named[1:]], named]
     for words in spellings:
         call = " ".join([f"@{preset.name}", *words])
-        if len(call.encode()) > LONGEST_CALL or call != " ".join(call.split()) or "`" in call or not call.isprintable():
+        if not _fits_a_notice(call):
             continue
         with contextlib.suppress(FlexError):
             if read_arguments(preset, " ".join(words), {}) == values:
                 return call
     return None
+
+
+def _fits_a_notice(call: str) -> bool:
+    """A notice is one short line, and shows the call between backticks."""
+    is_one_line = call.isprintable() and call == " ".join(call.split())
+    return is_one_line and "`" not in call and len(call.encode()) <= LONGEST_CALL
 
 
 def _quoted(value: str) -> str:
@@ -69,10 +76,12 @@ def _split(preset: Preset, text: str) -> tuple[dict[str, str], list[re.Match[str
     for word in _WORD.finditer(text):
         if not word[0]:
             continue
-        if word[1] and (word[1] in declared or not (takes_text or "/" in word[2])):
-            named[word[1]] = word[2]
-            is_text = word[1] in declared and not declared[word[1]].is_number
-            growing = word if is_text and (word[1] in FREE_TEXT or _unquoted(word[2]) == word[2]) else None
+        name, value = word[1], word[2]
+        if name and (name in declared or not (takes_text or "/" in value)):
+            named[name] = value
+            is_text = name in declared and not declared[name].is_number
+            may_grow = name in FREE_TEXT or _unquoted(value) == value
+            growing = word if is_text and may_grow else None
         elif growing is not None:
             # An unquoted value runs up to the next name, so a path may hold spaces.
             named[growing[1]] = text[growing.start(2) : word.end()]
@@ -116,10 +125,13 @@ def _typed(preset: Preset, parameter: Parameter, value: Any) -> Any:
         # Nothing says what type a user's parameter without a default has, and SQLite sorts all text after all numbers.
         untyped = preset.users_file and parameter.default is None and parameter.name not in ALWAYS_TEXT
         return int(value) if untyped and re.fullmatch("0|-?[1-9][0-9]{0,14}", str(value)) else str(value)
-    number = {"true": "1", "yes": "1", "false": "0", "no": "0"}.get(str(value).lower(), str(value))
+    number = _TRUTH_VALUES.get(str(value).lower(), str(value))
     if not _NUMBER.fullmatch(number):
         raise _misuse(preset, f"needs a number for {parameter.name}, not {value!r}")
-    return int(float(number)) if float(number).is_integer() or parameter.name == "limit" else float(number)
+    amount = float(number)
+    if amount.is_integer() or parameter.name == "limit":
+        return int(amount)
+    return amount
 
 
 def _misuse(preset: Preset, problem: str) -> FlexError:

@@ -56,7 +56,8 @@ def _cut_notice(preset: presets.Preset, values: dict[str, Any], cuts: Cuts, wher
         changes[WHOLE] = 1
     call = write_call(preset, values | changes)
     if call is None:
-        return cuts.notice(f"repeat the call with {' '.join(f'{name}={value}' for name, value in changes.items())}")
+        arguments = " ".join(f"{name}={value}" for name, value in changes.items())
+        return cuts.notice(f"repeat the call with {arguments}")
     return cuts.notice(f"{where}`{call}`")
 
 

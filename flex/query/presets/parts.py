@@ -63,7 +63,8 @@ class _Counter:
         named = ["limit", *re.findall(r"(?i)\bLIMIT\s+[:@$](\w+)", preset.text)]
         self._limits = [name for name in declared if name in named and isinstance(values[name], int)]
         self._is_ranked = re.search(r"(?i)\b(?:search|keyword|vec_ops)\s*\(", preset.text) is not None
-        self._most = min(max([COUNTED_ROWS, *(5 * values[name] for name in self._limits)]), 1 << 62)
+        highest_limit = max((values[name] for name in self._limits), default=0)
+        self._most = min(max(COUNTED_ROWS, 5 * highest_limit), 1 << 62)
         self._wider = {**values, **dict.fromkeys(self._limits, self._most)}
         self._may_be_whole = WHOLE in declared and not preset.users_file and not values[WHOLE]
         if self._may_be_whole:
@@ -118,7 +119,9 @@ def _define_functions(scope: Scope, preset: Preset, values: dict[str, Any], cuts
         from flex.text.excerpts import excerpt
 
         text, length = arguments
-        return excerpt(None if text is None else str(text), int(length) if isinstance(length, int | float) else 0)
+        if not isinstance(length, int | float):
+            length = 0
+        return excerpt(None if text is None else str(text), int(length))
 
     def left_out(*arguments: Any) -> int | None:
         what, shown, total = arguments
@@ -151,7 +154,9 @@ def _rows(scope: Scope, preset: Preset, sql: str, values: dict[str, Any]) -> Row
 
 def _ends_with_its_only_limit(sql: str, limits: list[str]) -> bool:
     uses = [use for name in limits for use in re.findall(rf"[:@$]{name}\b", sql)]
-    return len(uses) == 1 and sql.rstrip("; \t\n").lower().endswith(f"limit {uses[0].lower()}")
+    if len(uses) != 1:
+        return False
+    return sql.rstrip("; \t\n").lower().endswith(f"limit {uses[0].lower()}")
 
 
 def _searches(sql: str) -> bool:

@@ -35,12 +35,13 @@ def gather(scope: Scope, table: str, sql: str, values: Mapping[str, Any]) -> Non
 
 def temporary_table(scope: Scope, table: str, columns: Sequence[str], rows: Iterable[Any]) -> None:
     """Make a table that lasts for this query."""
+    marks = ", ".join("?" * len(columns))
     scope.db.authorizer = None
     try:
         with scope.db:
             scope.db.execute(f"DROP TABLE IF EXISTS temp.{table}")
             scope.db.execute(f"CREATE TEMP TABLE {table} ({', '.join(columns)})")
-            scope.db.executemany(f"INSERT INTO temp.{table} VALUES ({', '.join('?' * len(columns))})", rows)
+            scope.db.executemany(f"INSERT INTO temp.{table} VALUES ({marks})", rows)
     finally:
         scope.guard.restrict(scope.db)
 
