@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        """A hook needs one host, and must not pay for loading all of them."""
+        """Load the table when it is first used. A hook needs one host, and must not pay for loading all of them."""
         if name not in __all__:
             raise AttributeError(name)
         from flex.hosts import table

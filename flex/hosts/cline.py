@@ -13,7 +13,7 @@ HOST = Host(
     "Cline",
     folder=Place("$CLINE_DIR", "~/.cline"),
     programs=("cline",),
-    lodgers=("skills",),
+    foreign_names=("skills",),
     variable="${env:NAME}",
     user=Scope(
         Servers(

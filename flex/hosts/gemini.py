@@ -15,7 +15,7 @@ HOST = Host(
     aliases=("gemini-cli",),
     folder=Place("$GEMINI_CLI_HOME/.gemini", "~/.gemini"),
     programs=("gemini",),
-    lodgers=("config", "antigravity", "GEMINI.md"),
+    foreign_names=("config", "antigravity", "GEMINI.md"),
     variable="${NAME}",
     # Its settings have no escape, but a default is taken as it is. `env` is expanded again, by rules that have one.
     dollar=("${FLEX_UNSET:-$}", "\\${FLEX_UNSET:-$}"),

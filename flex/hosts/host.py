@@ -158,7 +158,7 @@ class Host:
         dialect: Dialect | None = None,
         aliases: tuple[str, ...] = (),
         programs: tuple[str, ...] = (),
-        lodgers: tuple[str, ...] = (),
+        foreign_names: tuple[str, ...] = (),
         variable: str = "",
         dollar: tuple[str, str] = ("$", "$"),
         environment: str = "bare",
@@ -175,7 +175,7 @@ class Host:
         self.aliases = aliases
         self.programs = programs
         """Commands whose presence on PATH shows that the host is installed."""
-        self.lodgers = lodgers
+        self.foreign_names = foreign_names
         """How the names start that another product keeps in this host's folder."""
         self.variable = variable
         """How an entry refers to the environment variable NAME; empty if it cannot."""
@@ -221,6 +221,6 @@ class Host:
         except OSError:
             pass
         else:
-            if not names or not all(name.startswith(self.lodgers) for name in names):
+            if not names or not all(name.startswith(self.foreign_names) for name in names):
                 return True
         return any(shutil.which(program, path=home.env.get("PATH", "")) for program in self.programs)

@@ -76,10 +76,12 @@ def _vectors(nodes: Sequence[Node]) -> list[Vector]:
     rarity = {term: idf(count, len(nodes) + 1) for term, count in spread.items() if count > 1}
     vectors = []
     for node in nodes:
-        weighed = [((1 + math.log(count)) * rarity[term], term) for term, count in node.terms.items() if term in rarity]
+        shared = {term: count for term, count in node.terms.items() if term in rarity}
+        weighed = [((1 + math.log(count)) * rarity[term], term) for term, count in shared.items()]
         best = heapq.nlargest(TERMS, weighed)
         # Its own terms still count towards the length, or one word in common would make two sessions alike.
-        alone = min(TERMS - len(best), len(node.terms) - len(weighed)) * math.log(len(nodes) + 1) ** 2
+        unshared = min(TERMS - len(best), len(node.terms) - len(shared))
+        alone = unshared * math.log(len(nodes) + 1) ** 2
         length = math.sqrt(sum(weight**2 for weight, _ in best) + alone)
         vectors.append({term: weight / length for weight, term in best})
     return vectors
@@ -149,6 +151,8 @@ def _labels(group: list[int], nodes: Sequence[Node], vectors: list[Vector]) -> d
 def _label(words: list[str]) -> str | None:
     chosen: list[str] = []
     for word in words:
-        if len(chosen) < LABEL_WORDS and not any(word.startswith(other) or other.startswith(word) for other in chosen):
+        if len(chosen) == LABEL_WORDS:
+            break
+        if not any(word.startswith(other) or other.startswith(word) for other in chosen):
             chosen.append(word)
     return ", ".join(chosen) or None

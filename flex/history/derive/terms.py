@@ -23,7 +23,8 @@ _PAIR = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
 
 def count_terms(turns: list[Turn]) -> dict[str, int]:
     """Return the session's most frequent words and most changed files, with their counts."""
-    text = " ".join(f"{turn.prompt[:PROMPT_CHARACTERS]} {turn.outcome[:OUTCOME_CHARACTERS]}" for turn in turns).lower()
+    openings = [f"{turn.prompt[:PROMPT_CHARACTERS]} {turn.outcome[:OUTCOME_CHARACTERS]}" for turn in turns]
+    text = " ".join(openings).lower()
     words = Counter(_WORD.findall(text))
     if not text.isascii():
         words.update(_PAIR.findall(text))

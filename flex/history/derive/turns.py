@@ -108,11 +108,15 @@ def _category(turn: Turn, prompt: str) -> str:
 def outline(turns: list[Turn]) -> str | None:
     """Return a line for each of the turns that did most, in the session's own words."""
     spoken = [turn for turn in turns if turn.replies or turn.calls] or turns
-    by_importance = sorted(
-        spoken[1:-1], key=lambda turn: (turn.category not in ("decision", "bugfix"), -len(turn.changed), -turn.calls)
-    )
+    # The first turn and the last always stay.
+    by_importance = sorted(spoken[1:-1], key=_importance)
     left_out = set(by_importance[OUTLINE_TURNS - 2 :])
     return "\n".join(_line(turn) for turn in spoken if turn not in left_out) or None
+
+
+def _importance(turn: Turn) -> tuple[bool, int, int]:
+    """Sort decisions and fixes first, and then the turns that changed most files and made most calls."""
+    return turn.category not in ("decision", "bugfix"), -len(turn.changed), -turn.calls
 
 
 def _line(turn: Turn) -> str:

@@ -35,7 +35,10 @@ def delegation_tree(scope: Scope, session: str, limit: int) -> Answer:
     tasks: dict[str, dict[str | None, str]] = {}
     rows: list[dict[str, object]] = []
     for edge, depth in cuts.to_limit(below, limit, "sub-agents"):
-        owner, agent = (edge.child, None) if edge.child in sessions else (names[edge.s], edge.child)
+        if edge.child in sessions:
+            owner, agent = edge.child, None
+        else:
+            owner, agent = names[edge.s], edge.child
         if owner not in tasks:
             tasks[owner] = {row["agent_id"]: row["task"] for row in run_sql(scope, _TASKS, (owner,))}
         task = excerpt(tasks[owner].get(agent), TASK_CHARACTERS)

@@ -166,7 +166,8 @@ class _Runs:
     def _read(self, failure: Call) -> tuple[list[Call], list[Call]]:
         """Return its passing runs in the failure's session, and in the project's others. Oldest first."""
         command = same_command(failure.line)
-        words = " AND ".join(Term(word).phrases[0] for word in re.findall(r"[A-Za-z0-9]+", command)[:MOST_WORDS])
+        command_words = re.findall(r"[A-Za-z0-9]+", command)[:MOST_WORDS]
+        words = " AND ".join(Term(word).phrases[0] for word in command_words)
         runs: list[Call] = []
         for member in self._scope.members if words else ():
             if member not in self._with_error:
@@ -241,4 +242,4 @@ def _steps(found: Fix, passed: Call, cuts: Cuts, whole: int) -> list[dict[str, A
 def _precedes(first: Call, second: Call) -> bool:
     if _same_session(first, second):
         return first.order < second.order
-    return first.timestamp <= second.timestamp
+    return bool(first.timestamp <= second.timestamp)

@@ -25,7 +25,7 @@ _FOUND: WeakKeyDictionary[Scope, dict[str, tuple[str, list[Span]]]] = WeakKeyDic
 
 
 def _ambiguous(scope: Scope, rows: list[dict[str, Any]], what: str, every: str, text: str) -> Ambiguous:
-    """`every` is the query that lists all candidates, given `text`."""
+    """Return the error that shows the candidates. `every` is the query that lists all candidates, given `text`."""
     cuts = Cuts()
     shown = cuts.to_limit(rows, CANDIDATES, what)
     if cuts:
@@ -109,7 +109,8 @@ def _find_file(scope: Scope, given: str) -> tuple[str, list[Span]]:
     if _is_visible(scope, spans):
         if len(files) > 1:
             scope.notice(f"{len(files)} files fit {given!r}; this is {here}, in the current project")
-        known = [row["path"] for row in fitting if any(row["path"] == span[0] for span in spans)]
+        its_paths = {each for each, _, _ in spans}
+        known = [row["path"] for row in fitting if row["path"] in its_paths]
         if known and here not in known:
             return known[0], spans
         return here, spans

@@ -43,7 +43,10 @@ def drop_blobs(text: str) -> str:
 
 
 def looks_encoded(window: str | bytes) -> bool:
-    """Hex, gene sequences and one repeated letter share base64's alphabet but not its variety."""
+    """Return whether the text looks like base64.
+
+    Hex, gene sequences and one repeated letter share base64's alphabet but not its variety.
+    """
     return len(set(window)) >= _VARIETY
 
 
@@ -69,7 +72,7 @@ def _drop_runs(text: str) -> str:
 
 
 def drop_nested_blobs(value: object, depth: int = 0) -> object:
-    """The same for each string in decoded JSON. Depth is bounded, since whoever stores it recurses too."""
+    """Drop the blobs from each string in decoded JSON. Depth is bounded, since whoever stores it recurses too."""
     if isinstance(value, str):
         return drop_blobs(value)
     if depth > MAX_DEPTH:

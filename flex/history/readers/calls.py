@@ -31,7 +31,7 @@ def is_unique_id(call_id: str) -> bool:
 
 
 def subject(arguments: object) -> str:
-    """The argument that best says what a call was about."""
+    """Return the argument that best says what a call was about."""
     if isinstance(arguments, dict):
         for name in _SUBJECTS:
             if (value := arguments.get(name)) and isinstance(value, str):
@@ -45,7 +45,7 @@ def string(arguments: object, name: str) -> str | None:
 
 
 def digest(text: str) -> str:
-    """Stands for text in a key or a cursor."""
+    """Return a short digest that stands for text in a key or a cursor."""
     hasher = hashlib.blake2b(digest_size=8)
     for start in range(0, len(text), DIGEST_STEP):
         hasher.update(text[start : start + DIGEST_STEP].encode(errors="replace"))

@@ -79,7 +79,10 @@ class Conversation:
         files: Sequence[FileEvent] | None = None,
         child: str | None = None,
     ) -> None:
-        """Most hosts call a command a success once it has run, so its exit status has the last word."""
+        """Add a call's result.
+
+        Most hosts call a command a success once it has run, so its exit status has the last word.
+        """
         if call := self.pending.pop(call_id, None):
             self.add(Result(call, output, False if exit_status else success, exit_status, files, child or None))
 
@@ -100,12 +103,12 @@ class Conversation:
 
 
 def slot_of(message: Message) -> str:
-    """Its key without its wording: equal for a draft and for the text that replaces it."""
+    """Return the message's key without its wording: equal for a draft and for the text that replaces it."""
     return message.key.rpartition("|")[0]
 
 
 def finished(records: list[Record]) -> list[Record]:
-    """One entry's records, ready to store. `jsonl` does the same for a line's."""
+    """Return one entry's records, ready to store. `jsonl` does the same for a line's."""
     messages = [record for record in records if isinstance(record, Message)]
     for number, message in enumerate(messages[1:], 1):
         message.id += f".{number}"

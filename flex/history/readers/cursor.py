@@ -99,7 +99,7 @@ class _Lines(Parser[Object, _State]):
 
 
 def _typed(said: str) -> str:
-    """Attached files, rules and hooks' context are elements around the user's own."""
+    """Return what the user typed. Attached files, rules and hooks' context are elements around the user's own."""
     start = 0
     while (opening := _CONTEXT.match(said, start)) and opening[0].lstrip() != _QUERY:
         end = said.find(f"</{opening[1]}>", start)
@@ -126,7 +126,10 @@ def _time(said: str) -> float | None:
 
 
 def _workspace(path: str) -> str | None:
-    """A project's folder is named after its path, with a dash for whatever is not a letter or a digit."""
+    """Return the folder that a transcript's session ran in.
+
+    A project's folder is named after its path, with a dash for whatever is not a letter or a digit.
+    """
     project = path.rpartition(f"{os.sep}agent-transcripts{os.sep}")[0]
     if trusted := text(decoded(head_of(os.path.join(project, ".workspace-trusted"))), "workspacePath"):
         return trusted

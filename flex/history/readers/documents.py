@@ -17,7 +17,7 @@ _SEPARATOR = re.compile(r"[/\\]|\Z")
 
 
 def text_of(path: str) -> str:
-    """Raises OSError for a file that is past a limit, as for one that cannot be read."""
+    """Return the file's text. Raise OSError if it is past a limit, as for a file that cannot be read."""
     with Stream(path) as stream:
         try:
             return _text(_whole(stream))
@@ -42,7 +42,7 @@ def _text(raw: bytes) -> str:
 
 
 def head_of(path: str) -> str:
-    """The start of a file that may well be missing."""
+    """Return the start of a file that may well be missing."""
     try:
         with Stream(path) as stream:
             return _text(stream.bytes.read(HEAD_BYTES))
@@ -51,7 +51,7 @@ def head_of(path: str) -> str:
 
 
 def folders_in(head: str) -> Iterator[str]:
-    """Each absolute path that is a JSON string in `head`, and the folders above it."""
+    """Yield each absolute path that is a JSON string in `head`, and the folders above it."""
     for quoted in dict.fromkeys(_PATH.findall(head)):
         path = decoded(f'"{quoted}"') or ""
         yield from (path[: end.start()] for end in _SEPARATOR.finditer(path, 1))

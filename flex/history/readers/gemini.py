@@ -46,7 +46,7 @@ def read(path: str, cursor: bytes | None) -> Iterator[Record]:
 
 
 def originals_first(paths: Sequence[str]) -> list[str]:
-    """A document that is resumed is copied to a log beside it."""
+    """Put documents before logs. A document that is resumed is copied to a log beside it."""
     copied = {path[:-1] for path in paths if path.endswith(".jsonl")}
     return sorted(paths, key=lambda path: path not in copied)
 
@@ -119,7 +119,10 @@ class _Chat(Parser[Object, _State]):
             out.unknown(kind)
 
     def _patch(self, change: Object, line: int) -> None:
-        """Most patches shorten what the model is shown again, so one may add to a message but takes nothing away."""
+        """Read a change to an earlier message.
+
+        Most patches shorten what the model is shown again, so one may add to a message but takes nothing away.
+        """
         self._begin(change, line, variant=":patched")
         said = _reply(change)
         if text(change, "id") in self.state.replies and digest(said) not in self.state.recent:
@@ -149,16 +152,16 @@ class _Chat(Parser[Object, _State]):
         return None
 
     def _say(self, kind: Kind, said: str) -> None:
-        """A compression writes the turns that it keeps again, under new ids."""
+        """Add a message, unless it is a copy. A compression writes the turns that it keeps again, under new ids."""
         state, content_digest = self.state, digest(said)
-        if said and not (
-            content_digest in state.recent and 0 <= (state.timestamp or -1) - state.compressed_at < COPYING_SECONDS
-        ):
+        just_compressed = 0 <= (state.timestamp or -1) - state.compressed_at < COPYING_SECONDS
+        is_copy = just_compressed and content_digest in state.recent
+        if said and not is_copy:
             remember(state.recent, content_digest, None, MAX_RECENT)
             self._out.say(kind, said)
 
     def _result(self, call: Object) -> None:
-        """A result may hold the responses to other calls of the same turn, flex's among them."""
+        """Add a call's result. A result may hold the responses to other calls of the same turn, flex's among them."""
         call_id, parts = text(call, "id"), blocks(call.get("result"))
         responses = objects([part.get("functionResponse") for part in parts])
         ours = [one for one in responses if text(one, "id") == call_id or len(responses) == 1]
@@ -176,7 +179,10 @@ class _Chat(Parser[Object, _State]):
 
 
 def _is_nudge(content: object) -> bool:
-    """When Gemini prods the model within a turn, it shows the turn's prompt again as that message's text."""
+    """Return whether the message only repeats the prompt.
+
+    When Gemini prods the model within a turn, it shows the turn's prompt again as that message's text.
+    """
     sent = "".join(text(part, "text") for part in blocks(content))
     return sent.startswith(_HOST_TEXT) or sent == "Please continue."
 
@@ -204,7 +210,7 @@ def _read_document(path: str) -> Iterator[Record]:
 
 
 def _last_wins(records: Iterator[Record]) -> Iterator[Record]:
-    """Between two checkpoints, gives each message once and leaves out a text that another replaces."""
+    """Yield each message between two checkpoints once, and leave out a text that another replaces."""
     held: list[Record] = []
     for record in records:
         held.append(record)
@@ -221,7 +227,7 @@ def _last_wins(records: Iterator[Record]) -> Iterator[Record]:
 
 
 def _project_root(project: str, project_hash: str | None, head: str) -> str | None:
-    """Older versions recorded only a hash of it."""
+    """Return the project's folder. Older versions recorded only a hash of it."""
     if marked := head_of(os.path.join(project, ".project_root")).strip():
         return marked
     registry = os.path.join(os.path.dirname(os.path.dirname(project)), "projects.json")

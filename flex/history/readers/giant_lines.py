@@ -79,7 +79,7 @@ def _marks(text: bytes | bytearray, start: int, end: int) -> int:
 
 
 def slimmed(line: bytes) -> bytes:
-    """`line` without giant pictures, and with stray wide characters in giant text spelled as `<U+1F642>`."""
+    """Return `line` without giant pictures, and with stray wide characters in giant text spelled as `<U+1F642>`."""
     edits: list[tuple[int, int, bytes]] = []
     at = 0
     while string := _STRING.search(line, at):

@@ -109,7 +109,9 @@ def _message(out: Conversation, message: Object, position: int, prompt: Kind) ->
     # What the user cannot see is goose's own: summaries, nudges and hooks' context.
     visible = field(message, "metadata", "userVisible") is not False
     if role == "user" and visible:
-        typed = (without_blocks(text(block, "text"), "info-msg", "turn-context") for block in _for("user", content))
+        typed = (
+            without_blocks(text(block, "text"), "info-msg", "turn-context") for block in _meant_for("user", content)
+        )
         out.say(prompt, "\n\n".join(filter(None, typed)))
     for kind, run in itertools.groupby(content, lambda block: text(block, "type")):
         if kind in ("thinking", "reasoning"):
@@ -133,7 +135,7 @@ def _response(out: Conversation, call_id: str, result: object) -> None:
     if text(result, "status") == "error":
         return out.answer(call_id, text(result, "error") or text(result, "error", "message"), False)
     value = field(result, "value")
-    output = words(_for("assistant", objects(value) or objects(value, "content")))
+    output = words(_meant_for("assistant", objects(value) or objects(value, "content")))
     failed = field(value, "isError") is True
     status = integer(value, "structuredContent", "exit_code")
     if status is None and failed and (said := _EXIT.search(output[-80:])):
@@ -141,7 +143,7 @@ def _response(out: Conversation, call_id: str, result: object) -> None:
     return out.answer(call_id, output, not failed, status, child=text(value, "_meta", "subagent_session_id"))
 
 
-def _for(reader: str, content: list[Object]) -> list[Object]:
-    """A tool may give its output twice, once for each audience."""
+def _meant_for(reader: str, content: list[Object]) -> list[Object]:
+    """Return the blocks that are meant for `reader`. A tool may give its output twice, once for each audience."""
     audiences = (field(block, "annotations", "audience") for block in content)
     return [block for block, to in zip(content, audiences, strict=True) if not isinstance(to, list) or reader in to]

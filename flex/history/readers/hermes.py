@@ -108,7 +108,7 @@ class _Rows(SessionParser):
         return True
 
     def _folder(self) -> str | None:
-        """A sub-agent's session has none of its own."""
+        """Return the session's folder, or else its parent's. A sub-agent's session has none of its own."""
         session, seen = self.session, {""}
         while not text(session, "cwd") and (parent := text(session, "parent_session_id")) not in seen:
             seen.add(parent)
@@ -116,7 +116,10 @@ class _Rows(SessionParser):
         return text(session, "cwd") or None
 
     def _is_copy(self, row: Object, content_digest: str, when: float) -> bool:
-        """A compaction writes the messages that it keeps again, and so does a branch."""
+        """Return whether the row repeats an earlier one.
+
+        A compaction writes the messages that it keeps again, and so does a branch.
+        """
         if content_digest in self._inherited and when < (moment(self.session, "started_at") or 0) + COPYING_SECONDS:
             return True
         earlier = self._compacted.get(content_digest, set())
@@ -172,13 +175,13 @@ class _Rows(SessionParser):
 
 
 def _content_digest(row: Object) -> str:
-    """A compaction shortens the arguments of old calls, so they are left out."""
+    """Return a digest of what a row says. A compaction shortens the arguments of old calls, so they are left out."""
     calls = [text(call, "id") + text(call, "function", "name") for call in objects(decoded(row.get("tool_calls")))]
     return digest(f"{row['role']}{calls}{row['content'] or ''}")
 
 
 def _summary(content: str) -> str:
-    """Without the instructions before it, or the copy of a message that it was joined to."""
+    """Return a compaction's summary, without the instructions before it or the message that it was joined to."""
     if content.startswith("[PRIOR CONTEXT"):
         content = content.partition(_MERGED_SUMMARY)[2].lstrip()
     start = _SUMMARY.match(content)

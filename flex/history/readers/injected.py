@@ -10,7 +10,7 @@ _LOOK_BACK = 80
 
 
 def without_blocks(text: str, *tags: str) -> str:
-    """`text` without the elements named `tags` that come before and after it."""
+    """Return `text` without the elements named `tags` that come before and after it."""
     start = 0
     while (opening := _OPENING.match(text, start)) and opening[1] in tags:
         closing = text.find(f"</{opening[1]}>", opening.end())
@@ -32,7 +32,7 @@ def without_trailing_blocks(text: str, *tags: str) -> str:
 
 
 def unwrapped(text: str, tag: str) -> str:
-    """The inside of a text that is one element named `tag`; any other text as it is."""
+    """Return the inside of a text that is one element named `tag`; any other text as it is."""
     opening = _OPENING.match(text)
     if not opening or opening[1] != tag or not text.rstrip().endswith(f"</{tag}>"):
         return text

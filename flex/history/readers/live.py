@@ -56,7 +56,7 @@ class LiveDatabase:
         return self._columns[table]
 
     def close(self) -> None:
-        """The next query opens it again."""
+        """Close the connection. The next query opens it again."""
         if self._connection:
             self._connection.close()
         self._connection = None

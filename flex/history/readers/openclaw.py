@@ -184,7 +184,7 @@ def _external_end(name: str) -> str:
 
 
 def _typed(said: str) -> str:
-    """Without the channel's metadata, the time, and what plugins recalled."""
+    """Return what the user typed, without the channel's metadata, the time, and what plugins recalled."""
     before, begun, rest = said.partition(_INTERNAL)
     if begun and _INTERNAL_END in rest:
         said = (before + rest.rpartition(_INTERNAL_END)[2]).strip()
@@ -195,7 +195,7 @@ def _typed(said: str) -> str:
 
 
 def _stored_event(row: Object) -> object:
-    """The event, or the limit that it is past."""
+    """Return the event, or the limit that it is past."""
     packed = row.get("event_zstd")
     if row["event_json"] is not None or not isinstance(packed, bytes):
         return decoded(row["event_json"])

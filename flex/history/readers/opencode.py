@@ -64,7 +64,7 @@ class _Rows(SessionParser):
         raise NotImplementedError
 
     def _originals(self) -> dict[int, str]:
-        """A fork's copies have new ids and their old times. Gives the session that first had each such time."""
+        """Return the session that first had each message's time. A fork's copies have new ids and their old times."""
         table = self.messages.name
         older = f"SELECT time_created, rowid FROM {table} WHERE session_id = ? AND time_created < ?"
         arguments = (self.out.session_id, self.session.get("time_created"))
@@ -159,7 +159,7 @@ class _Messages:
         self._out.say("agent_prompt" if self._delegated else "user_prompt", said)
 
     def reply(self, message: object, parts: list[Object], *, overtaken: bool) -> bool:
-        """Gives the parts up to the first that is still being streamed."""
+        """Add the parts of a reply up to the first that is still being streamed."""
         over = overtaken or bool(field(message, "time", "completed") or field(message, "error"))
         streamed = over or bool(field(message, "time", "streamed"))
         self._out.cwd = text(message, "path", "cwd") or self._out.cwd
@@ -182,7 +182,7 @@ class _Messages:
         return overtaken or (over and not running)
 
     def _tool(self, part: Object) -> bool:
-        """Whether it has ended."""
+        """Add a tool call, and return whether it has ended."""
         state, call_id = part.get("state"), text(part, "callID") or text(part, "id")
         name, status = text(part, "tool") or text(part, "name"), text(state, "status")
         self._out.call(call_id, name, field(state, "input"))
@@ -233,7 +233,7 @@ def _read_document(path: str) -> Iterator[Record]:
 
 
 def _stored_messages(session_file: str) -> Iterator[Object]:
-    """In the shape of an export, from `storage/message/SESSION/` and `storage/part/MESSAGE/`."""
+    """Yield the messages in the shape of an export, from `storage/message/SESSION/` and `storage/part/MESSAGE/`."""
     storage = os.path.dirname(os.path.dirname(os.path.dirname(session_file)))
 
     def files(kind: str, owner: str) -> list[str]:
@@ -246,7 +246,10 @@ def _stored_messages(session_file: str) -> Iterator[Object]:
 
 
 def _stored(path: str) -> object:
-    """A message or a part. One that is past a limit is skipped like one that is not JSON, and the others are read."""
+    """Return a message or a part.
+
+    One that is past a limit is skipped like one that is not JSON, and the others are read.
+    """
     try:
         return decoded(text_of(path))
     except OSError as error:

@@ -8,7 +8,7 @@ from flex.history.readers.finding import is_database
 
 
 def after_their_originals(paths: Sequence[str], originals: Mapping[str, Sequence[str]]) -> list[str]:
-    """`paths` in their order, except that each one's originals move up to just before it."""
+    """Return `paths` in their order, except that each one's originals move up to just before it."""
     ordered: dict[str, None] = {}
     entered = set()
     pending = list(reversed(paths))
@@ -23,5 +23,8 @@ def after_their_originals(paths: Sequence[str], originals: Mapping[str, Sequence
 
 
 def databases_first(paths: Sequence[str]) -> list[str]:
-    """A host that moved to a database copied its older files into it, and went on there."""
+    """Put databases before files.
+
+    A host that moved to a database copied its older files into it, and went on there.
+    """
     return sorted(paths, key=lambda path: not is_database(path))

@@ -26,7 +26,7 @@ ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 def refusal(error: limits.OverLimit) -> OSError:
-    """For a whole file, or the rest of one. Health shows the reason after the file's name."""
+    """Return the error for a whole file, or the rest of one. Health shows the reason after the file's name."""
     return OSError(errno.EFBIG, f"it {error}; move that file away")
 
 
@@ -60,7 +60,7 @@ class Stream:
         self.file.close()
 
     def go_to(self, offset: int) -> None:
-        """Only a plain stream can go back."""
+        """Move to an offset. Only a plain stream can go back."""
         if self.plain:
             self.file.seek(offset)
             return
@@ -83,7 +83,7 @@ class Stream:
             self.damage = "the compressed data ends early" if frame else None
 
     def _within_limit(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        """Holds back what runs ahead of the allowed ratio, so that no time goes into parsing what will be refused."""
+        """Hold back what runs ahead of the allowed ratio, so that no time goes into parsing what will be refused."""
         held: deque[tuple[int, bytes]] = deque()
         unpacked = 0
         for chunk in chunks:

@@ -77,7 +77,10 @@ class _Mark(msgspec.Struct, array_like=True, gc=False):
 
 
 def read_tables(path: str, cursor: bytes | None, *parsers: type[SessionParser]) -> Iterator[Record]:
-    """`parsers` are the generations of the host's schema; one file may hold several."""
+    """Yield the records of a host's database after `cursor`.
+
+    `parsers` are the generations of the host's schema; one file may hold several.
+    """
     try:
         marks = msgspec.msgpack.decode(cursor, type=dict[str, _Mark]) if cursor else {}
     except msgspec.DecodeError:
@@ -103,7 +106,7 @@ def read_tables(path: str, cursor: bytes | None, *parsers: type[SessionParser]) 
 
 
 def select(db: LiveDatabase, table: Table, rest: str, *arguments: object) -> list[Object]:
-    """Text is fetched as bytes, since a host may have stored some that is not UTF-8."""
+    """Return a table's rows. Text is fetched as bytes, since a host may have stored some that is not UTF-8."""
     present = db.columns(table.name)
     names = [table.key, *table.required, *(name for name in table.optional + table.binary if name in present)]
     values = [f"iif(typeof({name}) = 'text', CAST({name} AS BLOB), {name})" for name in names]
@@ -124,7 +127,7 @@ class _Layout:
         self._table = parser.messages
 
     def sessions(self) -> list[tuple[str, Object, int]]:
-        """Each session and its version, oldest first so that an original comes before its forks."""
+        """Return each session and its version, oldest first so that an original comes before its forks."""
         counted = f"SELECT session_id, count(*), max({self._table.key}) FROM {self._table.name} GROUP BY 1"
         extents = {str(session_id): extent for session_id, *extent in self._db.query(counted)}
         table = self.parser.sessions
@@ -141,7 +144,7 @@ class _Layout:
         return self._db.query(sql, session_id)
 
     def rows(self, session_id: str, keys: list[Any]) -> Iterator[Object]:
-        """Stops early if the host deletes some meanwhile."""
+        """Yield the session's rows with these keys. Stop early if the host deletes some meanwhile."""
         for start in range(0, len(keys), BATCH_ROWS):
             batch = keys[start : start + BATCH_ROWS]
             where = f"WHERE session_id = ? AND {self._table.key} IN ({', '.join('?' * len(batch))})"
@@ -168,7 +171,7 @@ def _layouts(db: LiveDatabase, parsers: tuple[type[SessionParser], ...]) -> list
 def _read_session(
     layout: _Layout, parser: SessionParser, mark: _Mark, version: int
 ) -> Iterator[tuple[list[Record], int]]:
-    """Each new row's records and weight, with `mark` already past the row."""
+    """Yield each new row's records and weight, with `mark` already past the row."""
     heads = layout.heads(parser.out.session_id)
     checksums = [0]
     for head in heads:

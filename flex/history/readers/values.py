@@ -40,7 +40,7 @@ def moment(value: object, *path: str) -> float | None:
 
 
 def blocks(content: object) -> list[Object]:
-    """A message's content, which may be a string, one block, or a list of either."""
+    """Return a message's content as a list of blocks. It may be a string, one block, or a list of either."""
     items = content if isinstance(content, list) else [content]
     return [
         {"type": "text", "text": item} if isinstance(item, str) else item
@@ -50,7 +50,7 @@ def blocks(content: object) -> list[Object]:
 
 
 def words(content: object, between: str = "\n") -> str:
-    """The text of content blocks, with a mark for each picture."""
+    """Return the text of content blocks, with a mark for each picture."""
     pieces = (
         "[image]"
         if block.get("type") in ("image", "image_url")
@@ -61,5 +61,5 @@ def words(content: object, between: str = "\n") -> str:
 
 
 def decoded(value: object) -> Any:
-    """JSON that a host keeps in a column or a string; None if it is not JSON."""
+    """Decode JSON that a host keeps in a column or a string. Return None if it is not JSON."""
     return embedded_json(value) if isinstance(value, str) else None

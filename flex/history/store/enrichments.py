@@ -27,7 +27,9 @@ def stale_sessions(db: apsw.Connection) -> list[int]:
 
 
 def is_behind(db: apsw.Connection) -> bool:
-    return bool(stale_sessions(db)) or (state(db) != EMPTY and store.get_meta(db, GRAPH_OF) is None)
+    if stale_sessions(db):
+        return True
+    return state(db) != EMPTY and store.get_meta(db, GRAPH_OF) is None
 
 
 def state(db: apsw.Connection) -> str:

@@ -79,7 +79,8 @@ class Row(msgspec.Struct, array_like=True, gc=False):
 
     @property
     def size(self) -> int:
-        return len(self.content) + len(self.tool_input or "") + (len(self.outcome.output) if self.outcome else 0)
+        output = self.outcome.output if self.outcome else ""
+        return len(self.content) + len(self.tool_input or "") + len(output)
 
 
 class FileProgress(msgspec.Struct, array_like=True):
@@ -116,7 +117,8 @@ def digest(space: str, name: str) -> bytes:
 
 def text_key(row: Row) -> bytes:
     """Return how a captured message's key starts. Two bytes for its turn and three for its place complete it."""
-    return digest("said", f"{row.kind}:{' '.join(row.content[:100_000].split())}")[:7]
+    text = " ".join(row.content[:100_000].split())
+    return digest("said", f"{row.kind}:{text}")[:7]
 
 
 def index_text(row: Row) -> IndexText:

@@ -136,7 +136,8 @@ def _moved(by_root: dict[str, Folder], old: str, new: str) -> list[tuple[str, st
     pairs = []
     for root in [root for root in by_root if root.startswith(old) and projects.is_within(root, [old])]:
         # `mv a b` puts a inside b, if that is a folder already.
-        places = (f"{new}/{os.path.basename(old)}{root[len(old) :]}", new + root[len(old) :])
+        below = root.removeprefix(old)
+        places = (f"{new}/{os.path.basename(old)}{below}", new + below)
         target = next((place for place in places if place in by_root), None)
         if target and len({by_root[root].root_commit, by_root[target].root_commit} - {None}) < 2:
             pairs.append((root, target))
@@ -155,7 +156,8 @@ def _merge_plain_copies(groups: list[list[Folder]], chosen: Mapping[str, str]) -
 
 def _naming_rank(folder: Folder) -> tuple[bool, bool]:
     """Rank a folder for giving its project a name: best if it exists, and then if it is named as its remote is."""
-    return not os.path.isdir(folder.root), folder.root.lower().rpartition("/")[2] != folder.remote_name
+    name = folder.root.lower().rpartition("/")[2]
+    return not os.path.isdir(folder.root), name != folder.remote_name
 
 
 def _codebase(group: list[Folder]) -> str:

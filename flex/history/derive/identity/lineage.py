@@ -39,12 +39,14 @@ def tree_of(path: str, trees: dict[str, str]) -> str:
 def node(path: str, trees: dict[str, str]) -> Node:
     """Return the path's codebase and name. `trees` gives the codebase of each working tree."""
     if tree := tree_of(path, trees):
-        return trees[tree], name_number(_CLAUDE_WORKTREE.sub("", path[len(tree) + 1 :].replace("\\", "/")))
+        name = path[len(tree) + 1 :].replace("\\", "/")
+        return trees[tree], name_number(_CLAUDE_WORKTREE.sub("", name))
     return "", name_number(path)
 
 
 def file_uuid(first_name: Node, since: int = 0) -> str:
-    digits = hashlib.blake2b(f"{first_name[0]}\n{first_name[1]}\n{since}".encode(), digest_size=16).hexdigest()
+    codebase, number = first_name
+    digits = hashlib.blake2b(f"{codebase}\n{number}\n{since}".encode(), digest_size=16).hexdigest()
     return f"{digits[:8]}-{digits[8:12]}-8{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"
 
 
@@ -61,8 +63,11 @@ def file_moves(moves: Iterable[Move], paths: Iterable[str]) -> Iterator[Move]:
     for when, old, new in moves:
         if old in inside:
             pairs = [(path, new + path[len(old) :]) for path in sorted(inside[old])]
+        elif new in inside:
+            # The target is a folder, so the file keeps its name there.
+            pairs = [(old, f"{new}/{old.rpartition('/')[2]}")]
         else:
-            pairs = [(old, f"{new}/{old.rpartition('/')[2]}" if new in inside else new)]
+            pairs = [(old, new)]
         for before, after in pairs:
             note(after)
             yield when, before, after
@@ -78,7 +83,8 @@ class Lineage:
         self._starts: dict[Node, list[int]] = {}
         self._vacated: dict[Node, tuple[int, Node]] = {}
         self._files = Groups[tuple[Node, int]]()
-        steps: list[tuple[int, Node, Node | None]] = [*((when, name, None) for when, name in writes), *renames]
+        steps: list[tuple[int, Node, Node | None]] = [(when, name, None) for when, name in writes]
+        steps += renames
         for when, old, new in sorted(steps, key=lambda step: step[0]):
             if new is None:
                 self._file_named(old, when)

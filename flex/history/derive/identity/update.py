@@ -162,12 +162,16 @@ class _FileIdentities:
                 codebase = named[root].codebase
                 committed.add(((when, (codebase, old), (codebase, new)), root))
         self._committed = sorted(committed)
-        self.stamp = hashlib.blake2b(repr((sorted(self.trees.items()), moves, self._committed)).encode()).hexdigest()
+        inputs = (sorted(self.trees.items()), moves, self._committed)
+        self.stamp = hashlib.blake2b(repr(inputs).encode()).hexdigest()
+        """Changes whenever any `file_uuid` may have."""
         self._lineage: Lineage | None = None
 
     def any_renamed(self, paths: list[str]) -> bool:
         moved = {path for move in self._moves for path in move[1:]}
-        names = {node(path, self.trees) for path in moved}.union(*(rename[1:] for rename, _ in self._committed))
+        names = {node(path, self.trees) for path in moved}
+        for (_, old, new), _ in self._committed:
+            names.update((old, new))
         return bool(names) and any(
             node(each, self.trees) in names for path in paths for each in (path, *lineage.folders_above(path))
         )
@@ -211,7 +215,8 @@ def _store_names(
     renamed = [(*named[root], root) for root, *naming in stored if root in named and tuple(naming) != named[root]]
     waiting = [path for (path,) in reader.execute("SELECT path FROM _sync_paths")]
     stale = store.get_meta(reader, store.FILE_IDENTITY_KEY) != files.stamp
-    if not (renamed or waiting or any(store.get_meta(reader, key) != value for key, value in marks.items())):
+    marks_differ = any(store.get_meta(reader, key) != value for key, value in marks.items())
+    if not (renamed or waiting or marks_differ):
         return
     with store.writing(home, cell, WAIT_SECONDS) as db, db:
         db.executemany(

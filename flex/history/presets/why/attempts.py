@@ -31,7 +31,8 @@ def failed_attempts(authors: list[Call], calls: list[Call], cuts: Cuts, whole: i
         agent = (author.member, author.s, author.agent_id)
         tried = _failures(author, own, looked_at.get(agent, 0)) + _replaced(author, adders)
         looked_at[agent] = max(author.position, looked_at.get(agent, 0))
-        tried = sorted((each for each in tried if each[0].id not in rows), key=lambda each: each[0].order)
+        tried = [(call, outcome) for call, outcome in tried if call.id not in rows]
+        tried.sort(key=lambda attempt: attempt[0].order)
         for call, outcome in cuts.last(tried, ATTEMPTS_FOR_EACH, "failed attempts", whole):
             rows[call.id] = _attempt(call, outcome, author)
     return list(rows.values())
@@ -65,7 +66,8 @@ def _adders(changes: list[Call], authors: list[Call]) -> dict[tuple[Member, int,
     shown = set(authors)
     adders: dict[tuple[Member, int, str], list[Call]] = {}
     for call in changes:
-        if (call.member, call.s) in sessions and call.operation == "edit" and call.success != 0 and call not in shown:
+        is_applied_edit = call.operation == "edit" and call.success != 0
+        if is_applied_edit and (call.member, call.s) in sessions and call not in shown:
             for _, lines, added in matching.differences(changes_of(call))[0]:
                 for at in added:
                     adders.setdefault((call.member, call.s, lines[at]), []).append(call)

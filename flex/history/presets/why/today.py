@@ -96,7 +96,10 @@ def commits(scope: Scope, path: str, text: str, numbers: list[int]) -> dict[int,
             content = repository.committed(name)
         # If the commit had another encoding, its lines with other bytes count as changed.
         now, then = matching.Text(text), matching.Text(_decoded(content, "replace"))
-        same = dict(enumerate(range(len(now.keys)))) if now.keys == then.keys else now.find(then.keys, least=1)
+        if now.keys == then.keys:
+            same = {at: at for at in range(len(now.keys))}
+        else:
+            same = now.find(then.keys, least=1)
         wanted = set(numbers)
         former = {now.numbers[at]: then.numbers[old] for at, old in same.items() if now.numbers[at] in wanted}
         blamed = repository.blame(name, min(former.values()), max(former.values())) if former else {}

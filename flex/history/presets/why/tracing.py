@@ -155,7 +155,9 @@ class Trace:
             for line, at in stranded.items():
                 copies = old.places.get(lines[at], [])
                 if copies:
-                    places[copies[min(lines[:at].count(lines[at]), len(copies) - 1)]] = line
+                    # Of several equal lines, take the one in the same order.
+                    nth = min(lines[:at].count(lines[at]), len(copies) - 1)
+                    places[copies[nth]] = line
             self._surroundings.append((old, places))
 
     def _by_former_surroundings(self, lines: list[str]) -> dict[int, int]:

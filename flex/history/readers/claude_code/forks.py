@@ -49,7 +49,8 @@ def originals_first(paths: Sequence[str]) -> list[str]:
     for copy in (head for head in heads if head.starts_midway):
         folder = os.path.dirname(copy.path)
         # A sub-agent that inherits its parent's messages lies two folders below it.
-        for other in (*folders[folder], *folders.get(os.path.dirname(os.path.dirname(folder)), ())):
+        parents_folder = os.path.dirname(os.path.dirname(folder))
+        for other in folders[folder] + folders.get(parents_folder, []):
             if other.first_time < copy.first_time:
                 if other.path not in ends:
                     ends[other.path] = max(_times(other.path, TAIL_BYTES), default=math.inf)

@@ -22,6 +22,7 @@ def texts(content: Content) -> list[str]:
 
 
 def typed(pieces: list[str]) -> str:
+    """Return what the person typed among the pieces of a prompt."""
     kept = [_without_leading_context(piece) for piece in pieces]
     return "\n\n".join(
         without_reminders(piece) for piece in kept if piece and not piece.isspace() and not _HOST_TEXT.match(piece)
@@ -30,13 +31,19 @@ def typed(pieces: list[str]) -> str:
 
 def _without_leading_context(text: str) -> str:
     at = 0
-    while (opening := _CONTEXT.match(text, at)) and (end := text.find(f"</{opening[1]}>", opening.end())) >= 0:
+    while opening := _CONTEXT.match(text, at):
+        end = text.find(f"</{opening[1]}>", opening.end())
+        if end < 0:
+            break
         at = end + len(f"</{opening[1]}>")
     return text[at:].lstrip() if at else text
 
 
 def without_reminders(text: str) -> str:
-    """The host appends notes and hooks' context to results. The same tag in the middle of a file is the file's."""
+    """Return the text without the reminders at its end.
+
+    The host appends notes and hooks' context to results. The same tag in the middle of a file is the file's.
+    """
     end = len(text)
     while (closing := text.rfind(_REMINDER_END, max(0, end - 32), end)) >= 0:
         start = text.rfind(_REMINDER_START, 0, closing)
@@ -57,7 +64,7 @@ def tagged(text: str, tag: str) -> str | None:
 
 
 def command(text: str) -> str | None:
-    """A slash or shell command as the user typed it."""
+    """Return a slash or shell command as the user typed it."""
     if text.startswith("<bash-input>"):
         return f"!{tagged(text, 'bash-input')}"
     if text.startswith("<command-") and (name := tagged(text, "command-name")):

@@ -49,7 +49,7 @@ class TranscriptParser(Parser[Entry, State]):
             entry.agent_id = self._inline_agent(entry, entry.uuid)
         if kind in BOOKKEEPING:
             return []
-        facts = self._note_time(entry) + self._follow(entry)
+        facts = self._note_time(entry) + self._note_session(entry)
         if kind == "assistant" or kind == "user":
             if entry.message is None or entry.message.content is None:
                 return [Skipped(place.line, "a message without readable content")]
@@ -57,7 +57,9 @@ class TranscriptParser(Parser[Entry, State]):
                 return facts + self._user(entry, entry.message.content, place)
             # The host speaks as this model to report errors and to fill a turn that needs no answer.
             is_host = entry.message.model == "<synthetic>"
-            return facts if is_host else facts + self._assistant(entry, entry.message.content, place.line)
+            if is_host:
+                return facts
+            return facts + self._assistant(entry, entry.message.content, place.line)
         if kind == "attachment":
             return facts + self._attachment(entry, place.line)
         if kind == "system":
@@ -67,12 +69,12 @@ class TranscriptParser(Parser[Entry, State]):
         return [Unknown(kind)] if kind else [Skipped(place.line, "a record without a type")]
 
     def _note_time(self, entry: Entry) -> list[Record]:
-        """Some records leave it out."""
+        """Note the time, which some records leave out."""
         now = seconds(entry.timestamp)
         self.state.timestamp = now or self.state.timestamp
         return [Misdated()] if now == IMPOSSIBLE else []
 
-    def _follow(self, entry: Entry) -> list[Record]:
+    def _note_session(self, entry: Entry) -> list[Record]:
         """Note the session, which some records leave out."""
         state = self.state
         if not entry.uuid:
@@ -96,7 +98,9 @@ class TranscriptParser(Parser[Entry, State]):
 
     def _message(self, entry: Entry, line: int, kind: Kind, text: str, block: int = 0) -> Message:
         session_id = entry.session_id or self.session_id
-        agent_id = (entry.agent_id or self.file_agent) if entry.is_sidechain or self.file_agent else None
+        agent_id = None
+        if entry.is_sidechain or self.file_agent:
+            agent_id = entry.agent_id or self.file_agent
         identity = entry.uuid or f"{session_id}:{agent_id}:{entry.timestamp or line}:{kind}:{digest(text)}"
         return Message(
             key=f"{identity}:{block}",
@@ -171,7 +175,10 @@ class TranscriptParser(Parser[Entry, State]):
         return [self._message(entry, line, "command", command)] if command and not by_agent else []
 
     def _attachment(self, entry: Entry, line: int) -> list[Record]:
-        """A prompt typed during a turn is recorded only here. Other attachments are the host's and hooks' context."""
+        """Read a prompt that was queued.
+
+        A prompt typed during a turn is recorded only here. Other attachments are the host's and hooks' context.
+        """
         queued = entry.attachment
         if queued is None or queued.type != "queued_command":
             return []

@@ -18,13 +18,16 @@ MAX_SPILL_BYTES = 32 << 20
 
 
 def spill_name(output: str) -> tuple[str, str] | None:
-    """The session and file that `output` says it was moved to."""
+    """Return the session and file that `output` says it was moved to."""
     found = _SPILL.search(output, 0, NOTICE_CHARS) if output.startswith(_NOTICES) else None
     return (found[1], found[2]) if found else None
 
 
 def spilled_output(transcript: str, session: str, name: str) -> str | None:
-    """Only the two names are taken from the record: its path may be another machine's, or made up by a tool."""
+    """Return an output that the host moved to a file.
+
+    Only the two names are taken from the record: its path may be another machine's, or made up by a tool.
+    """
     own = _session_folder(transcript)
     # A fork's records point into the folder of the session that it copied.
     for folder in (own, os.path.join(os.path.dirname(own), session)):
@@ -57,7 +60,7 @@ def _session_folder(transcript: str) -> str:
 
 
 def _read(path: str) -> str | None:
-    """A regular file's text. A link could lead anywhere, so it is not followed."""
+    """Return a regular file's text. A link could lead anywhere, so it is not followed."""
     try:
         status = os.lstat(path)
         if not stat.S_ISREG(status.st_mode) or os.path.islink(os.path.dirname(path)):
@@ -74,7 +77,7 @@ def _read(path: str) -> str | None:
 
 
 def _blocks_text(text: str) -> str:
-    """An MCP result is spilled as its list of blocks."""
+    """Return the text in a JSON file. An MCP result is spilled as its list of blocks."""
     blocks = embedded_json(text)
     if isinstance(blocks, list) and blocks and all(string(block, "type") in ("text", "image") for block in blocks):
         return "\n".join(string(block, "text") or "[image]" for block in blocks)

@@ -73,7 +73,10 @@ class Calls(msgspec.Struct, array_like=True):
         return any(name in self.own_outputs for name in names)
 
     def delegate(self, task: str, agent_id: str) -> None:
-        """Before sub-agents had files and ids, only the task's text tied one to its call."""
+        """Give an open call the sub-agent that has its task.
+
+        Before sub-agents had files and ids, only the task's text tied one to its call.
+        """
         wanted = digest(task)
         for opened in self.open.values():
             if opened.task == wanted and not opened.agent_id:
@@ -115,7 +118,7 @@ class Calls(msgspec.Struct, array_like=True):
 
 
 def notified(text: str) -> Result | None:
-    """How a command or sub-agent that was left running in the background ended."""
+    """Return how a command or sub-agent that was left running in the background ended."""
     call, status = tagged(text, "tool-use-id"), tagged(text, "status")
     if not call or status not in ("completed", "failed", "killed", "stopped"):
         return None

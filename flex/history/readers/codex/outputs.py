@@ -62,7 +62,7 @@ def read_output(output: Parts | Reply) -> Output:
 
 
 def printed_result(output: Output) -> Output:
-    """A script that prints a call's whole result shows how it ended."""
+    """Read a call's result out of a script's output. A script that prints a call's whole result shows how it ended."""
     value = embedded_json(output.text) if output.text.startswith('{"') else None
     if isinstance(value, dict):
         output.failed = output.failed or value.get("isError") is True
@@ -103,7 +103,7 @@ def item_files(item: Item, cwd: str | None) -> list[FileEvent]:
 
 
 def shell_line(command: object) -> str:
-    """A command as it would be typed, without the shell that Codex wraps around it."""
+    """Return a command as it would be typed, without the shell that Codex wraps around it."""
     if not isinstance(command, list):
         return command if isinstance(command, str) else ""
     words = [str(word) for word in command]

@@ -107,7 +107,9 @@ class RolloutParser(Parser[Entry, State]):
         return [SessionFact(session_id=thread_id, title=name, title_rank=2)] if name else []
 
     def _is_inherited(self, entry: Entry, item: Item) -> bool:
-        """A sub-agent starts with a copy of its parent's history, too abridged to be matched with it.
+        """Return whether the entry is a copy from the parent's history.
+
+        A sub-agent starts with a copy of its parent's history, too abridged to be matched with it.
 
         A migration declares the whole of an older sub-agent's rollout inherited, so its first own turn ends the copy
         too. Ids of turns and threads begin with the time at which they were made.
@@ -236,7 +238,10 @@ class RolloutParser(Parser[Entry, State]):
         return []
 
     def _unannounced_prompt(self) -> list[Record]:
-        """The model answered input that no event announced, in a rollout that has had no such events."""
+        """Return the prompt that was held back.
+
+        The model answered input that no event announced, in a rollout that has had no such events.
+        """
         place, entry = self.kept.pop("prompt")
         pieces = texts((entry.payload or entry).content)
         records = self._prompt("".join(text for text in pieces if not _INJECTED.match(text)), place.line)
@@ -253,7 +258,10 @@ class RolloutParser(Parser[Entry, State]):
         return [self._text("agent_prompt" if is_sub_agent(self.meta) else "user_prompt", text or "[image]", line)]
 
     def _task(self, item: Item, line: int) -> list[Record]:
-        """Agents' other mail repeats a reply or a call that is stored with its sender."""
+        """Return the task that an agent was sent.
+
+        Agents' other mail repeats a reply or a call that is stored with its sender.
+        """
         header, _, task = "".join(texts(item.content)).partition("Payload:\n")
         if "NEW_TASK" not in header:
             return []
@@ -297,7 +305,10 @@ class RolloutParser(Parser[Entry, State]):
 
 
 def _cwd(entry: Entry) -> str | None:
-    """The first generation says where it ran only in the context that it shows the model."""
+    """Return the folder that an entry names.
+
+    The first generation says where it ran only in the context that it shows the model.
+    """
     if entry.payload:
         return absolute(entry.payload.cwd, None) if entry.payload.cwd else None
     for text in texts(entry.content):

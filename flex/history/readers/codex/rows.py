@@ -32,7 +32,7 @@ class Rows:
             self.position.counts = {}
 
     def key(self, role: str, text: str) -> str:
-        """The same words again in one scope are a new message, so they are counted."""
+        """Return a message's key. The same words again in one scope are a new message, so they are counted."""
         position = self.position
         name = role[0] + digest(text)
         count = position.counts.get(name, 0) + 1

@@ -63,7 +63,7 @@ def read_script(source: str) -> Script:
 
 
 def _literal(tokens: list[str], at: int, depth: int) -> tuple[object, int]:
-    """The value that starts at `at`, and where it ends."""
+    """Return the value that starts at `at`, and where it ends."""
     token = tokens[at]
     if depth > MAX_DEPTH or (token[0] == "`" and "${" in token.replace("\\$", "")):
         raise _NotLiteral

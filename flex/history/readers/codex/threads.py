@@ -41,7 +41,7 @@ def parent_of(meta: Item) -> str | None:
 
 
 def name_of(thread_id: str, rollout: str) -> str | None:
-    """Names are kept in one index beside the folders of rollouts."""
+    """Return the thread's name. Names are kept in one index beside the folders of rollouts."""
     folder = os.path.dirname(os.path.abspath(rollout))
     while os.path.basename(folder) not in ("sessions", "archived_sessions", ""):
         folder = os.path.dirname(folder)

@@ -141,7 +141,7 @@ class Tools:
             call.child = thread_id
 
     def completed(self, item: Item, line: int, *, is_event: bool) -> list[Record]:
-        """A command, patch or MCP call as Codex saw it end."""
+        """Read a command, patch or MCP call as Codex saw it end."""
         item_id = item.call_id or item.id or ""
         cwd = absolute(item.cwd, self.rows.cwd) if item.cwd else self.rows.cwd
         name, arguments = _item_name_and_arguments(item)
@@ -175,7 +175,7 @@ class Tools:
         return None
 
     def end(self, entry: Entry, item: Item, place: Place) -> list[Record]:
-        """The output that the model was shown."""
+        """Read the output that the model was shown."""
         call_id = item.call_id or ""
         output = Output(_tool_names(item)) if item.tools else read_output(item.output)
         call = self.calls.get(call_id) or Call(call_id, "other")
@@ -215,7 +215,7 @@ class Tools:
         return read_output((held[1].payload or held[1]).output).text if held else ""
 
     def _ended(self, name: str, last: Output) -> list[Record]:
-        """The call that started a process or script succeeds or fails with it."""
+        """End a running process or script. The call that started a process or script succeeds or fails with it."""
         call_id = self.running.pop(name, "")
         output = Output(self._first_output(call_id), last.failed, last.exit_status)
         self.kept.pop(f"output:{call_id}", None)
@@ -228,11 +228,11 @@ class Tools:
         return records
 
     def end_turn(self) -> list[Record]:
-        """Scripts that were cut off are stored with no result."""
+        """Release the scripts that are still held back. Scripts that were cut off are stored with no result."""
         return [record for call_id in list(self.calls) for record in self._release(call_id)]
 
     def _release(self, call_id: str, output: Output | None = None) -> list[Record]:
-        """The row of a script that was held back, unless items have recorded all that it did."""
+        """Return the row of a script that was held back, unless items have recorded all that it did."""
         held, call = self.kept.pop(f"script:{call_id}", None), self.calls.get(call_id)
         if not held or not call or (output and not output.failed and (call.unrecorded or 0) <= 0):
             return []
@@ -307,6 +307,6 @@ def _item_name_and_arguments(item: Item) -> tuple[str, object]:
 
 
 def _tool_names(item: Item) -> str:
-    """What a tool search found, without the schemas."""
+    """Return what a tool search found, without the schemas."""
     groups = item.tools or ()
     return "\n".join(" ".join(tool.name or "" for tool in (group, *(group.tools or ()))) for group in groups)

@@ -10,19 +10,25 @@ UUID_DIGITS = 32
 
 
 def is_real_turn(turn_id: str) -> bool:
-    """Early versions numbered turns from each start, and a migration numbers those that had no id."""
+    """Return whether the id is unique.
+
+    Early versions numbered turns from each start, and a migration numbers those that had no id.
+    """
     return len(turn_id) >= UUID_DIGITS
 
 
 def names_current_turn(entry: Entry, item: Item) -> bool:
-    """A command does not: its process can end, and be recorded, after its turn has."""
+    """Return whether the entry's turn id is that of the turn in progress.
+
+    A command does not: its process can end, and be recorded, after its turn has.
+    """
     if entry.type == "event_msg":
         return item.type in STARTS or bool(item.item and item.item.type in ("UserMessage", "AgentMessage"))
     return entry.type == "turn_context" or item.type in ("message", "reasoning")
 
 
 def cut_turn(path: str) -> str | None:
-    """The turn in the middle of which a rollout that has lost its top begins."""
+    """Return the turn in the middle of which a rollout that has lost its top begins."""
     for entry in entries(path, ENTRIES):
         if entry.type == "event_msg" and (event := entry.payload):
             if event.type in STARTS or event.type == "user_message":

@@ -63,7 +63,8 @@ def _in_transcripts(cell: Cell) -> Counter[str]:
     for name, size, records in _rows(cell, "SELECT path, size, records FROM _sync_files") or ():
         if (path := os.fsdecode(name)) in present and present[path].st_size >= (size or 0):
             # Hosts name a transcript, or the folder of its sub-agents, after its session.
-            names = {*(step.partition(".")[0] for step in path.split(os.sep)), *_UUID.findall(path)}
+            names = {step.partition(".")[0] for step in path.split(os.sep)}
+            names.update(_UUID.findall(path))
             found.update(dict.fromkeys(names, records))
     return found
 

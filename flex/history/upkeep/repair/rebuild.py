@@ -26,7 +26,8 @@ from flex.history.upkeep.transfer.merge import Merger
 def rebuild(home: Home, done: Repaired, progress: Progress | None, cleanup: ExitStack) -> None:
     salvaged: list[apsw.Connection] = []
     lost: set[bytes] = set()
-    copies = sorted((path for path in scrubbing.backups(home, done.cell) if path.endswith(".db")), key=os.path.getmtime)
+    copies = [path for path in scrubbing.backups(home, done.cell) if path.endswith(".db")]
+    copies.sort(key=os.path.getmtime)
     for number, path in enumerate([done.cell.path, *reversed(copies)]):
         work = f"{done.cell.path}.salvage-{number}"
         cleanup.callback(store.remove_file, work)
