@@ -16,23 +16,32 @@ _SPELLED = re.compile(
 
 
 def in_text(text: str) -> list[dict[str, Any]]:
-    """Small models often write their answer out, and call no tool."""
-    return [
-        {"path": found["path"], "symbol": found["symbol"], "start_line": found["first"], "end_line": found["last"]}
-        for word in text.split()
-        if len(word) < 500 and (found := _SPELLED.search(word)) and not {".", "/"}.isdisjoint(found["path"])
-    ]
+    """Return the anchors that a text spells out. Small models often write their answer, and call no tool."""
+    anchors = []
+    for word in text.split():
+        found = _SPELLED.search(word) if len(word) < 500 else None
+        if found and ("." in found["path"] or "/" in found["path"]):
+            path, symbol, first, last = found.groups()
+            anchors.append({"path": path, "symbol": symbol, "start_line": first, "end_line": last})
+    return anchors
 
 
 def label(anchor: object) -> str:
     if not isinstance(anchor, dict):
         return repr(anchor)[:120]
-    symbol, line = anchor.get("symbol"), anchor.get("start_line")
-    return repr(f"{anchor.get('path')}{f'#{symbol}' if symbol else f':{line}' if line else ''}"[:120])
+    text = str(anchor.get("path"))
+    if symbol := anchor.get("symbol"):
+        text += f"#{symbol}"
+    elif line := anchor.get("start_line"):
+        text += f":{line}"
+    return repr(text[:120])
 
 
 def resolve(repository: Repository, anchor: object, shown: Mapping[str, Source]) -> list[Citation]:
-    """Raises Unavailable for an invented or stale anchor. `shown` has each file as the model last saw it."""
+    """Return an anchor's citations, or raise Unavailable if it is invented or stale.
+
+    `shown` has each file as the model last saw it.
+    """
     if isinstance(anchor, str):
         anchor = next(iter(in_text(anchor)), {"path": anchor})
     if not isinstance(anchor, dict) or not isinstance(anchor.get("path"), str):

@@ -51,25 +51,30 @@ def of_file(source: Source) -> Citation:
 
 
 def of_region(source: Source, region: Region) -> Citation:
-    is_whole = region in source.cut.named
-    precision = "lines" if not is_whole else SECTION if region.kind == SECTION else "symbol"
+    if region not in source.regions.named:
+        precision = "lines"
+    elif region.kind == SECTION:
+        precision = SECTION
+    else:
+        precision = "symbol"
     return _cite(source, region.first, region.last, region.qualified or None, precision)
 
 
 def of_lines(source: Source, first: int, last: int) -> Citation:
-    """The syntax region around these lines, or else the lines."""
+    """Cite the syntax region around these lines, or else the lines."""
     if not 1 <= first <= last <= len(source.lines):
         raise Unavailable(f"it has lines 1-{len(source.lines)}")
-    region = around(source.cut.named, first, last)
+    region = around(source.regions.named, first, last)
     if region and (region.size <= WIDEST_SNAP or (region.first, region.last) == (first, last)):
         return of_region(source, region)
-    return _cite(source, first, last, (region.qualified or None) if region else None, "lines")
+    symbol = region.qualified if region else ""
+    return _cite(source, first, last, symbol or None, "lines")
 
 
 def named(source: Source, anchor: str) -> list[Region]:
-    """The definitions or sections that `Class.method`, `leaf` or a heading may mean."""
+    """Return the definitions or sections that `Class.method`, `leaf` or a heading may mean."""
     dotted = re.sub(r"::|(?<=\w)#", ".", anchor).removesuffix("()")
-    regions = [region for region in source.cut.named or source.cut.searched if region.qualified]
+    regions = [region for region in source.regions.named or source.regions.searched if region.qualified]
     found = (
         [region for region in regions if region.qualified in (anchor, dotted)]
         or [region for region in regions if region.qualified.endswith(f".{dotted}")]
@@ -79,17 +84,17 @@ def named(source: Source, anchor: str) -> list[Region]:
 
 
 def without_impls(regions: list[Region]) -> list[Region]:
-    """Rust's `impl Name` blocks add to a type, and do not define it."""
+    """Leave out Rust's `impl Name` blocks, which add to a type, and do not define it."""
     return [region for region in regions if region.kind != "impl"] or regions
 
 
 def assignments(source: Source, name: str) -> list[Citation]:
-    """Constants and variables, which outlines leave out: `NAME = ...` anywhere but in a function."""
+    """Cite constants and variables, which outlines leave out: `NAME = ...` anywhere but in a function."""
     leaf = name.rpartition(".")[2]
     found = []
     for number, line in enumerate(source.lines, 1):
         if leaf in line and (assigned := _ASSIGNED(line[:400])) and leaf in assigned.groups():
-            holder = around(source.cut.named, number, number)
+            holder = around(source.regions.named, number, number)
             qualified = f"{holder.qualified}.{leaf}" if holder else leaf
             is_local = holder and holder.kind in ("function", "method", SECTION)
             if not is_local and f".{qualified}".endswith(f".{name}"):

@@ -39,9 +39,9 @@ class Outcome:
 def converse(
     endpoint: Endpoint, search: Search, question: str, leads: list[Citation], turns: int, warn: Callable[[str], None]
 ) -> Outcome:
-    """`leads` are the index's own answers, which often save the model a search."""
+    """Run the conversation. `leads` are the index's own answers, which often save the model a search."""
     tools, outcome = Tools(search), Outcome()
-    opening = f"{redact(question)}\n\nA search for those words found:\n\n{tools.told(leads) or 'nothing'}"
+    opening = f"{redact(question)}\n\nA search for those words found:\n\n{tools.show(leads) or 'nothing'}"
     messages: list[dict[str, Any]] = [
         {"role": "system", "content": BRIEF.format(turns=count(turns, "turn"))},
         {"role": "user", "content": opening},
@@ -51,7 +51,8 @@ def converse(
             is_last = False
             while not is_last:
                 is_full = sum(len(str(message)) for message in messages) > CONVERSATION_CHARACTERS
-                if is_last := is_full or outcome.turns == turns - 1:
+                is_last = is_full or outcome.turns == turns - 1
+                if is_last:
                     messages[-1]["content"] += "\n\nThis is your last turn: call `answer` now."
                 reply = model.chat(messages, [ANSWER] if is_last else TOOLS)
                 outcome.turns += 1
@@ -59,7 +60,8 @@ def converse(
                     outcome.citations = _checked(search, tools, picked, warn)
                     outcome.answered = bool(outcome.citations) or not picked
                     return outcome
-                messages += [] if is_last else _results(reply, tools)
+                if not is_last:
+                    messages += _results(reply, tools)
     except FlexError as error:
         warn(f"the endpoint failed: {error.message}")
         return outcome
@@ -69,10 +71,14 @@ def converse(
 
 
 def _anchors(reply: Reply) -> list[Any] | None:
+    """Return the anchors that the model answered with, or None if it has not answered yet."""
+    if not reply.calls:
+        return anchors.in_text(reply.text) or None
     for call in reply.calls:
-        if call.name == ANSWER["name"] and isinstance(picked := (call.arguments or {}).get("anchors"), list):
+        picked = (call.arguments or {}).get("anchors")
+        if call.name == ANSWER["name"] and isinstance(picked, list):
             return picked
-    return None if reply.calls else anchors.in_text(reply.text) or None
+    return None
 
 
 def _results(reply: Reply, tools: Tools) -> list[dict[str, Any]]:

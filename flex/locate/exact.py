@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import difflib
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -35,7 +36,7 @@ class Lookup:
         self._index, self._repository, self._warn = index, index.repository, warn
 
     def resolve(self, query: str) -> Found | None:
-        """None for a question in words."""
+        """Return what the query names, or None if it is a question in words."""
         if quoted := _QUOTED(query):
             query = quoted[2]
             if quoted[1] != "`" and not _IS_PATH(query) and not _SYMBOL(query):
@@ -45,15 +46,17 @@ class Lookup:
             return found
         # "where is `Client.send` defined?"
         telling = telling_words(word.strip("`'\"?,") for word in query.split())
-        if len(telling) == 1 and telling[0] != query and (_IS_CODE(telling[0]) or telling[0][0].isupper()):
-            return self._path(telling[0]) or self._symbol(telling[0])
+        if len(telling) == 1 and telling[0] != query:
+            name = telling[0]
+            if _IS_CODE(name) or name[0].isupper():
+                return self._path(name) or self._symbol(name)
         if _IS_PATH(query):
             self._warn(f"{query}: {self._why_absent(query)}")
             return self._text(query)
         return None
 
     def holding(self, text: str, under: str = "") -> Iterator[Source]:
-        """The files that have this text, source first."""
+        """Yield the files that have this text, source first."""
         paths = (path for path in self._index.listing.files if f"{path}/".startswith(under))
         for path in sorted(paths, key=_order):
             if self._index.budget.is_spent():
@@ -66,9 +69,12 @@ class Lookup:
         if found := self._files(query, None):
             return found
         # A path may hold the sign too, as `C#/Cart.cs#Total` and `C:\\shop\\cart.py:12` do.
-        splits = [(query[: sign.start()], sign[0], query[sign.end() :]) for sign in _SIGNS(query)][:MOST_SIGNS]
-        # "app.py: where is the cache cleared?" is a question, and only a heading has spaces.
-        anchored = [(path, anchor) for path, sign, anchor in splits if sign == "#" or " " not in anchor]
+        anchored = []
+        for sign in islice(_SIGNS(query), MOST_SIGNS):
+            path, anchor = query[: sign.start()], query[sign.end() :]
+            # "app.py: where is the cache cleared?" is a question, and only a heading has spaces.
+            if sign[0] == "#" or " " not in anchor:
+                anchored.append((path, anchor))
         for path, anchor in anchored:
             if found := self._files(path, anchor.strip()):
                 return found
@@ -81,7 +87,7 @@ class Lookup:
         return None
 
     def _files(self, spelled: str, anchor: str | None) -> Found | None:
-        """None if no file goes by this path, or by this end of one."""
+        """Look in the files that go by this path, or by this end of one. Return None if there are none."""
         try:
             path = self._repository.relative(spelled)
             sources = [self._repository.open(path)]
@@ -99,8 +105,12 @@ class Lookup:
             sources = self._opened(fitting)
         cited = [each for source in sources for each in self._within(source, anchor)]
         if not cited and anchor:
-            names = [region.qualified for source in sources for region in source.cut.named if region.kind != SECTION]
-            size = f"; it has lines 1-{len(sources[0].lines)}" if _LINES(anchor) and len(sources) == 1 else ""
+            names = [
+                region.qualified for source in sources for region in source.regions.named if region.kind != SECTION
+            ]
+            size = ""
+            if _LINES(anchor) and len(sources) == 1:
+                size = f"; it has lines 1-{len(sources[0].lines)}"
             self._warn(f"{spelled} has no {anchor}{size}{_suggestion(anchor, names)}")
         return Found("symbol" if anchor and not _LINES(anchor) else "path", cited, len(cited) > 1)
 
@@ -130,8 +140,10 @@ class Lookup:
         for source in holders:
             if fields.role_of(source.path) != fields.DOCUMENT:
                 cited += _definitions(source, dotted) or citations.assignments(source, dotted)
-        if cited or is_word:
-            return Found("symbol", cited, len(cited) > 1) if cited else None
+        if cited:
+            return Found("symbol", cited, ambiguous=len(cited) > 1)
+        if is_word:
+            return None
         found = Found("text", self._first_mentions(holders, spelled[1]))
         if "." in dotted and any(path.endswith(f".{leaf}") for path in self._index.listing.files):
             self._warn(f"{query}: {MISSING}")
@@ -180,20 +192,24 @@ def _order(path: str) -> tuple[int, str]:
 
 
 def _means(dotted: str, path: str, qualified: str) -> bool:
-    """`dotted` may start with the module, as in `httpx._client.Client`, or with just the package."""
+    """Return whether `dotted` names this definition. It may start with the module or the package."""
     if not f".{dotted}".endswith(f".{qualified}"):
         return qualified.endswith(f".{dotted}")
     return set(dotted.removesuffix(qualified).split(".")) <= {"", *re.split(r"[/.]", path)}
 
 
 def _definitions(source: Source, dotted: str) -> list[Citation]:
-    named = (each for each in source.cut.named or source.cut.searched if each.qualified and each.kind != SECTION)
+    named = (
+        each for each in source.regions.named or source.regions.searched if each.qualified and each.kind != SECTION
+    )
     regions = [each for each in named if _means(dotted, source.path, each.qualified)]
     return [citations.of_region(source, region) for region in citations.without_impls(regions)]
 
 
 def _mentions(sources: list[Source], text: str) -> Iterator[Citation]:
-    pattern = re.compile(r"(?<!\w)" * text[0].isalnum() + re.escape(text) + r"(?!\w)" * text[-1].isalnum())
+    word_start = r"(?<!\w)" if text[0].isalnum() else ""
+    word_end = r"(?!\w)" if text[-1].isalnum() else ""
+    pattern = re.compile(word_start + re.escape(text) + word_end)
     return (
         citations.of_lines(source, number, number)
         for source in sources
@@ -203,9 +219,9 @@ def _mentions(sources: list[Source], text: str) -> Iterator[Citation]:
 
 
 def _suggestion(name: str, names: list[str]) -> str:
-    import difflib
-
     by_case = {each.lower(): each for each in names}
     same_leaf = [each for each in names if each.rpartition(".")[2] == name.rpartition(".")[2]]
-    near = same_leaf[:3] or [by_case[each] for each in difflib.get_close_matches(name.lower(), by_case, cutoff=0.8)]
+    near = same_leaf[:3]
+    if not near:
+        near = [by_case[each] for each in difflib.get_close_matches(name.lower(), by_case, cutoff=0.8)]
     return f"; did you mean {' or '.join(near)}?" if near else ""

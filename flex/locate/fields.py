@@ -61,16 +61,21 @@ def role_of(path: str) -> str:
 
 
 def all_fields(source: Source) -> list[tuple[Region, Fields]]:
-    """Of each searched region. A class often says what it is for, and its methods do not say it again."""
-    said = [(region, fields_of(source, region)) for region in source.cut.searched]
-    summaries = {region.qualified: each.summary for region, each in said if region.qualified}
-    return [
-        (region, each._replace(owner=summaries.get(region.qualified.rpartition(".")[0], ""))) for region, each in said
-    ]
+    """Return each searched region with its fields.
+
+    A method gets its class's summary as `owner`: a class often says what it is for, and its methods do not repeat it.
+    """
+    found = [(region, fields_of(source, region)) for region in source.regions.searched]
+    summaries = {region.qualified: texts.summary for region, texts in found if region.qualified}
+    with_owners = []
+    for region, texts in found:
+        owner = region.qualified.rpartition(".")[0]
+        with_owners.append((region, texts._replace(owner=summaries.get(owner, ""))))
+    return with_owners
 
 
 def substance(role: str, code: str, spelled: str) -> float:
-    """How much a region does, up to 1, going by its code and that code's `words`."""
+    """Return how much a region does, up to 1, going by its code and that code's `words`."""
     size = len(spelled.split())
     worth = math.pow(min((size + 5) / ENOUGH_CODE, 1), SHORTNESS)
     if role in (DOCUMENT, DATA):
@@ -78,45 +83,60 @@ def substance(role: str, code: str, spelled: str) -> float:
     # Wrappers and accessors have the words of the code that does the work, but little body and no branch.
     body = _BODY.search(code)
     signature = len(words(code[: body.start()]).split()) if body else size
-    return worth * math.pow(ALL_SIGNATURE, signature / (size + 1)) * (1 if _BRANCH(code) else NO_BRANCH)
+    worth *= math.pow(ALL_SIGNATURE, signature / (size + 1))
+    return worth if _BRANCH(code) else worth * NO_BRANCH
 
 
 def fields_of(source: Source, region: Region) -> Fields:
     above = region.comment or region.first
     lines = [line[:LONGEST_LINE] for line in source.lines[above - 1 : region.last]]
     # A class that spoke for its methods would hide the one that is meant.
-    for inner in source.cut.searched if region.kind in HOLDERS else ():
-        if region.first < inner.first and inner.last <= region.last:
-            start = max(inner.comment or inner.first, region.first + 1)
-            lines[start - above : inner.last - above + 1] = [""] * (inner.last - start + 1)
+    if region.kind in HOLDERS:
+        for inner in source.regions.searched:
+            if region.first < inner.first and inner.last <= region.last:
+                start = max(inner.comment or inner.first, region.first + 1)
+                for number in range(start, inner.last + 1):
+                    lines[number - above] = ""
     text = "\n".join(lines)
     name = region.name
     place = f"{source.path.rpartition('.')[0] or source.path} {region.qualified.removesuffix(name)}"
     if region.kind == SECTION:
         return Fields(name, place, "", text, "")
-    pieces = _PROSE.split(text)
-    code = pieces[::5]
-    comments = [_MARGIN.sub("", piece).strip() for at, piece in enumerate(pieces) if at % 5 and piece is not None]
-    comments = [_EXAMPLE.sub("", comment).strip() for comment in comments]
+    code, comments = _code_and_comments(text)
     # What documents a definition stands above it, or right after its signature.
-    heads = comments and (not code[0].strip() or above < region.first or code[0].rstrip().endswith(":"))
+    before_comment = code[0].rstrip()
+    is_documented = not before_comment or above < region.first or before_comment.endswith(":")
     summary = ""
-    if heads and region.kind != PASSAGE:
+    if is_documented and region.kind != PASSAGE:
         summary = next(filter(None, comments), "")
         summary = re.split(r"\n\s*\n|\n(?=@|:\w|Args:)", summary, maxsplit=1)[0][:SUMMARY_CHARACTERS]
     return Fields(name, place, summary, "\n".join(comments).replace(summary, "", 1), "".join(code))
 
 
+def _code_and_comments(text: str) -> tuple[list[str], list[str]]:
+    """Split a text into the stretches of code and the comments between them, without their marks and examples."""
+    code, comments, at = [], [], 0
+    for found in _PROSE.finditer(text):
+        code.append(text[at : found.start()])
+        comment = _MARGIN.sub("", found[found.lastindex or 0]).strip()
+        comments.append(_EXAMPLE.sub("", comment).strip())
+        at = found.end()
+    return [*code, text[at:]], comments
+
+
 def words(text: str) -> str:
-    """What the index is given: every identifier in its parts, and whole."""
+    """Return what the index is given: every identifier in its parts, and whole."""
     return " ".join(map(_spelled_out, WORD.findall(spaced(text))))
 
 
 @functools.lru_cache(maxsize=1 << 16)
 def parts(identifier: str) -> tuple[str, ...]:
-    pieces = (split_identifier(piece) if piece.isascii() else "" for piece in identifier.split("_"))
-    split = " ".join(found or piece for found, piece in zip(pieces, identifier.split("_"), strict=True))
-    return tuple(split.lower().split())
+    """Return the lower-case parts of a snake_case or camelCase name."""
+    found = []
+    for piece in identifier.split("_"):
+        split = split_identifier(piece) if piece.isascii() else ""
+        found += (split or piece).lower().split()
+    return tuple(found)
 
 
 @functools.lru_cache(maxsize=1 << 16)

@@ -51,7 +51,7 @@ def locate(
     most_seconds: int | None = None,
     cancelled: Callable[[], bool] | None = None,
 ) -> Located:
-    """With `turns`, a question in words goes to the user's endpoint, if there is one."""
+    """Answer a query. With `turns`, a question in words goes to the user's endpoint, if there is one."""
     query = query.encode(errors="replace").decode().replace("\0", " ").strip()[:QUERY_CHARACTERS]
     if not query:
         raise UsageError("the query is empty", hint="give a path, a symbol, or a question in words")

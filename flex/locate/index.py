@@ -22,6 +22,7 @@ from flex.locate.fields import Fields
 from flex.locate.order import likeliest_first
 from flex.locate.regions import SECTION, Region, is_minified
 from flex.locate.repository import Repository, Source, Unavailable
+from flex.text.words import TOKENIZER
 
 FORMAT = 2
 """Part of the file's name. Raise it when the schema, the regions or the fields change."""
@@ -30,7 +31,6 @@ LARGEST_FILE = 1 << 20
 UNUSED_DAYS = 30
 COMMIT_SECONDS = 0.5
 CONSTRUCTOR = "constructor"
-TOKENIZER = ("porter", "unicode61", "remove_diacritics", "2")
 
 _Row = tuple[tuple[int, int, str, float], Fields]
 _COLUMNS = ", ".join(Fields._fields)
@@ -64,7 +64,7 @@ class Budget:
         self.deadline = time.monotonic() + self.seconds
 
     def is_spent(self) -> bool:
-        """Ask only when there is work left."""
+        """Return whether the time is up. Ask only when there is work left, since a yes marks the scan as cut short."""
         if self.cancelled is not None and self.cancelled():
             raise FlexError("the query was cancelled")
         spent = time.monotonic() >= self.deadline
@@ -74,7 +74,7 @@ class Budget:
 
 class Index:
     def __init__(self, repository: Repository, path: str | None, budget: Budget) -> None:
-        """Without a `path` it lives in memory."""
+        """Open the index. Without a `path` it lives in memory."""
         self.repository, self.budget = repository, budget
         self._listing: Listing | None = None
         self.pending: list[str] = []
@@ -94,7 +94,7 @@ class Index:
 
     @property
     def listing(self) -> Listing:
-        """Made when first needed, which it never is for an exact path."""
+        """The repository's files, listed when first needed. A query for an exact path never needs them."""
         return self._listing or self.survey()
 
     def survey(self) -> Listing:
@@ -123,7 +123,9 @@ class Index:
         """
         sizes = self.listing.files
         pending = {path: sizes[path][0] for path in self.pending}
-        waiting, passed = likeliest_first(self.repository.root, pending, words, self.budget.seconds)[::-1], []
+        waiting = likeliest_first(self.repository.root, pending, words, self.budget.seconds)
+        waiting.reverse()
+        passed = []
         while waiting and not self.budget.is_spent():
             # Parsing happens outside the transaction, so that another flex never waits long for this one.
             batch, until = [], time.monotonic() + COMMIT_SECONDS
@@ -172,7 +174,7 @@ class Index:
         ]
 
     def defining(self, name: str) -> list[tuple[str, str]]:
-        """The path and the qualified name of each definition of this name."""
+        """Return the path and the qualified name of each definition of this name."""
         rows = self.db.execute("SELECT path, qualified FROM names JOIN files USING (file) WHERE name = ?", (name,))
         return [(os.fsdecode(path), qualified) for path, qualified in rows]
 
@@ -201,7 +203,9 @@ class Index:
                 texts,
             )
         if source and rows:
-            named = (each for each in source.cut.named or source.cut.searched if each.name and each.kind != SECTION)
+            named = (
+                each for each in source.regions.named or source.regions.searched if each.name and each.kind != SECTION
+            )
             self.db.executemany("INSERT INTO names VALUES (?, ?, ?)", [(r.name, r.qualified, file) for r in named])
 
     def _remove_path(self, path: str) -> None:
@@ -216,9 +220,9 @@ class Index:
 
 def _rows(source: Source) -> list[_Row]:
     rows, role = [], fields.role_of(source.path)
-    for region, said in fields.all_fields(source):
-        spelled = Fields(*map(fields.words, said))
-        substance = fields.substance(role, said.code, spelled.code)
+    for region, texts in fields.all_fields(source):
+        spelled = Fields(*map(fields.words, texts))
+        substance = fields.substance(role, texts.code, spelled.code)
         rows.append(((region.first, region.last, _kind(region), substance), spelled))
     return rows
 
@@ -228,16 +232,17 @@ def _kind(region: Region) -> str:
 
 
 def cache_path(home: Home, root: str) -> str:
-    """Where a repository's index belongs. Making a new one clears away those that have long lain unused."""
+    """Return the path of a repository's index. Making a new one clears away those that have long lain unused."""
     folder = home.make("cache")
-    path = os.path.join(folder, f"locate-{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}-{_ENDING}")
+    digest = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+    path = os.path.join(folder, f"locate-{digest}-{_ENDING}")
     if not os.path.exists(path):
         for name in os.listdir(folder):
             other = os.path.join(folder, name)
             with contextlib.suppress(OSError):
                 is_index = name.startswith("locate-") and name.endswith(".db")
-                is_old = not name.endswith(_ENDING) or time.time() - os.path.getmtime(other) > UNUSED_DAYS * 86_400
-                if is_index and is_old:
+                is_unused = time.time() - os.path.getmtime(other) > UNUSED_DAYS * 86_400
+                if is_index and (is_unused or not name.endswith(_ENDING)):
                     store.remove_file(other)
         store.make_private(path)
     os.utime(path)

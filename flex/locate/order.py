@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 
 from flex.folders.parse.file_text import read_bytes
 from flex.locate import fields
+from flex.text.rarity import idf
 
 SKIMMED_ABOVE = 4 << 20
 """Less than this is indexed within any usual budget."""
@@ -20,7 +21,7 @@ USUAL_FILE = 20_000
 
 
 def likeliest_first(root: str, sizes: Mapping[str, int], words: Sequence[str], seconds: float) -> list[str]:
-    """Source before the rest, and then by the rarer of these words that a file has in its path or its bytes.
+    """Sort the paths: source first, and then by the rarer of these words that a file has in its path or bytes.
 
     Looking for words is some hundred times quicker than indexing, and gets a share of the `seconds`.
     """
@@ -41,7 +42,7 @@ def likeliest_first(root: str, sizes: Mapping[str, int], words: Sequence[str], s
     holders = Counter(hint for found in held.values() for hint in found)
 
     def promise(path: str) -> float:
-        rarity = sum(math.log(len(held) / holders[hint]) for hint in held.get(path, ()))
+        rarity = sum(idf(holders[hint], len(held)) for hint in held.get(path, ()))
         # A large file has most words by chance, and takes long.
         return IN_PATH * named[path] + rarity - math.log(1 + sizes[path] / USUAL_FILE)
 

@@ -15,7 +15,7 @@ from flex.query.caller import Access
 
 
 def around(home: Home, cwd: str | None, host: str | None, *, hint: str) -> Repository:
-    """The working tree that holds `cwd`, or else `cwd` itself."""
+    """Return the working tree that holds `cwd`, or else `cwd` itself."""
     if not cwd:
         raise FlexError("the current folder is gone", hint=hint)
     cwd = os.path.realpath(cwd)
@@ -51,16 +51,22 @@ def _checked(home: Home, root: str, host: str | None) -> Repository:
 
 
 def _withheld(home: Home, root: str, host: str | None) -> list[str]:
-    """The folders behind the cells that this host's `cells` leaves out: they hold the same text."""
+    """Return the folders behind the cells that this host's `cells` leaves out: they hold the same text."""
     access = Access(home, host)
     if access.cells is None:
         return []
     allowed: list[str] = []
     others: list[str] = []
     for cell in registry.list_cells(home):
-        (allowed if access.allows(cell) else others).extend(map(os.path.realpath, cell.roots))
+        roots = [os.path.realpath(each) for each in cell.roots]
+        if access.allows(cell):
+            allowed += roots
+        else:
+            others += roots
     # Where an allowed cell has the project's files, they are no secret from this host.
-    return [] if projects.is_within(root, allowed) else [f for f in others if not projects.is_within(f, allowed)]
+    if projects.is_within(root, allowed):
+        return []
+    return [folder for folder in others if not projects.is_within(folder, allowed)]
 
 
 def _holds_home(home: Home, folder: str) -> bool:

@@ -9,31 +9,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
-import apsw
-
 from flex.locate import fields
-from flex.locate.index import TOKENIZER
 from flex.text.fulltext import spaced
-from flex.text.stop_words import FUNCTION_WORDS as COMMON
+from flex.text.stop_words import CODE_QUESTION_WORDS, VAGUE_WORDS
+from flex.text.words import stem
 
 MOST_WORDS = 32
+# What a form counts for, against 1 for the word itself:
 SYNONYM = 0.5
 ABBREVIATION = 0.5
 COMPOUND = 0.45
 JOINED = 1.0
-WEAK = 0.4
+VAGUE = 0.4
 
-_ASKING = """anything anywhere actually away code codebase define defined don doesn happen happens implement
-    implemented implementation implements instead isn like live lives located logic look looks need out over own place
-    please repo responsible s something still t tell thing things through up upon via want way whether without
-    work works"""
-_IGNORED = COMMON | frozenset(_ASKING.split())
-_WEAK_WORDS = """come comes get gets give given go goes got handle handled handles inside make made makes new one put
-    take takes turn turned turns use used uses using end ends become becomes able already always another automatically
-    back between certain come different either else even ever every exactly know many may normal off often ordinary
-    really right several simple single someone sometimes specific straight supposed sure thing together two usual
-    various went whole"""
-_WEAK = frozenset(_WEAK_WORDS.split())
 _IRREGULAR_FORMS = """built:build sent:send written:write wrote:write chosen:choose thrown:throw threw:throw
     caught:catch found:find kept:keep held:hold hidden:hide shown:show drawn:draw broken:break bound:bind frozen:freeze
     ran:run shrunk:shrink lost:lose spent:spend begun:begin grown:grow known:know taken:take made:make left:leave
@@ -59,13 +47,15 @@ class Question:
         self.text = text
         typed = fields.WORD.findall(spaced(text))
         telling = telling_words(typed) or typed
-        self.words = list(dict.fromkeys(part for word in telling for part in fields.parts(word)))[:MOST_WORDS]
+        parts = [part for word in telling for part in fields.parts(word)]
+        self.words = list(dict.fromkeys(parts))[:MOST_WORDS]
         self.roles = {role for role, cues in _WANTED_ROLES.items() if not cues.isdisjoint(self.words)}
         """The kinds of file, besides source, that it speaks of."""
         concepts = {stem(word): Concept(weight_of(word), _forms(word)) for word in self.words}
         for word in telling[:MOST_WORDS]:
             if len(split := fields.parts(word)) > 1:
-                concepts[stem("".join(split))] = Concept(1, {stem("".join(split)): 1})
+                whole = stem("".join(split))
+                concepts[whole] = Concept(1, {whole: 1})
         # "file name" may be `filename`, and "first value" `firstValue`.
         for one, other in pairwise(typed[: 2 * MOST_WORDS]):
             for word in (one, other):
@@ -77,20 +67,23 @@ class Question:
 
 
 def weight_of(word: str) -> float:
-    return WEAK if word in _WEAK else 1
+    return VAGUE if word in VAGUE_WORDS else 1
 
 
 def telling_words(words: Iterable[str]) -> list[str]:
-    return [word for word in words if word and word.lower() not in _IGNORED]
+    return [word for word in words if word and word.lower() not in CODE_QUESTION_WORDS]
 
 
 def _forms(word: str) -> dict[str, float]:
-    spellings = {word, _IRREGULAR.get(word, word), *(re.sub(old, new, word) for old, new in _BRITISH)}
+    """Return the stems that code may use for a word, and how surely each one means it."""
+    spellings = {word, _IRREGULAR.get(word, word)}
+    spellings.update(re.sub(british, american, word) for british, american in _BRITISH)
     stems = sorted(set(map(stem, spellings)))
     forms = {other: SYNONYM for each in stems for other in _synonyms().get(each, ())}
     if word.isalpha():
         # Code shortens its words, and the stemmer parts some that belong together: `parser` and `parse`.
-        forms |= {stem(word[:length]): ABBREVIATION for length in range(max(4, len(word) // 2), len(word))}
+        for length in range(max(4, len(word) // 2), len(word)):
+            forms[stem(word[:length])] = ABBREVIATION
         forms |= {stem(each + ending): ABBREVIATION for each in stems for ending in ("er", "or")}
         # `rootdir` and `importhook` have nothing to split them at.
         forms |= {f"{each}*": COMPOUND for each in stems if len(each) > 3}
@@ -102,18 +95,9 @@ def _synonyms() -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     with open(os.path.join(os.path.dirname(__file__), "synonyms.txt"), encoding="utf-8") as file:
         for line in file:
-            group = [] if line.startswith("#") else [*map(stem, line.split())]
+            if line.startswith("#"):
+                continue
+            group = [stem(word) for word in line.split()]
             for each in group:
                 found.setdefault(each, []).extend(group)
     return found
-
-
-@functools.cache
-def _tokenizer() -> apsw.FTS5Tokenizer:
-    return apsw.Connection(":memory:").fts5_tokenizer(TOKENIZER[0], list(TOKENIZER[1:]))
-
-
-def stem(word: str) -> str:
-    """As the index has it."""
-    tokens = _tokenizer()(word.encode(), apsw.FTS5_TOKENIZE_QUERY, None, include_offsets=False, include_colocated=False)
-    return "".join(map(str, tokens))

@@ -15,6 +15,7 @@ from flex.locate.fields import Fields
 from flex.locate.index import CONSTRUCTOR, Index
 from flex.locate.question import Concept, Question, weight_of
 from flex.locate.regions import PASSAGE
+from flex.text.rarity import bm25_idf
 
 WEIGHTS = {"name": 3.0, "place": 2.5, "summary": 1.5, "prose": 0.8, "code": 1.15, "owner": 0.35}
 LENGTH_EFFECT = {"name": 0.3, "place": 0.0, "summary": 0.3, "prose": 0.7, "code": 0.5, "owner": 0.0}
@@ -72,17 +73,18 @@ def rank(index: Index, question: Question, limit: int) -> list[Hit]:
 
 
 def stress(index: Index, question: Question) -> dict[str, float]:
-    """How much each of the question's words tells in this repository."""
+    """Return how much each of the question's words tells in this repository."""
     regions = index.db.execute("SELECT count(*) FROM regions").get
-    return {
-        word: weight_of(word) * _rarity(index.db.execute("SELECT count(*) FROM words(?)", (f'"{word}"',)).get, regions)
-        for word in question.words
-    }
+    weights = {}
+    for word in question.words:
+        holders = index.db.execute("SELECT count(*) FROM words(?)", (f'"{word}"',)).get
+        weights[word] = weight_of(word) * _rarity(holders, regions)
+    return weights
 
 
 def _rarity(holders: int, regions: int) -> float:
     usual = 4
-    return usual * math.pow(math.log(1 + (max(regions - holders, 0) + 0.5) / (holders + 0.5)) / usual, RARITY)
+    return usual * math.pow(bm25_idf(holders, regions) / usual, RARITY)
 
 
 class _Row(NamedTuple):
@@ -91,27 +93,29 @@ class _Row(NamedTuple):
     last: int
     kind: str
     substance: float
-    lengths: tuple[int, ...]
+    lengths: list[int]
     """Of each field, in words."""
 
 
 class _Scorer:
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
-        self.rows = {
-            row[0]: _Row(row[1], row[2], row[3], row[4], row[5], row[6:]) for row in db.execute("SELECT * FROM regions")
-        }
+        self.rows: dict[int, _Row] = {}
+        for region, file, first, last, kind, substance, *lengths in db.execute("SELECT * FROM regions"):
+            self.rows[region] = _Row(file, first, last, kind, substance, lengths)
         means = ", ".join(f"coalesce(avg(nullif({name}_words, 0)), 1)" for name in Fields._fields)
         self._means = db.execute(f"SELECT {means} FROM regions").get
 
     def concept(self, concept: Concept) -> dict[int, float]:
-        """Each region's score for the best form that it has."""
+        """Return each region's score for the best form that it has."""
         found = {form: self._frequencies(form) for form in concept.forms}
-        own = max(len(found[form]) for form, sure in concept.forms.items() if sure == 1)
+        exact_forms = [form for form, certainty in concept.forms.items() if certainty == 1]
+        exact_holders = max(len(found[form]) for form in exact_forms)
         scores: dict[int, float] = defaultdict(float)
-        for form, sure in concept.forms.items():
+        for form, certainty in concept.forms.items():
             # A rare stand-in is no better evidence than the word itself would be.
-            weight = concept.weight * sure * _rarity(max(len(found[form]), 0 if sure == 1 else own), len(self.rows))
+            holders = max(len(found[form]), exact_holders) if certainty < 1 else len(found[form])
+            weight = concept.weight * certainty * _rarity(holders, len(self.rows))
             for region, frequency in found[form].items():
                 scores[region] = max(scores[region], weight * frequency / (frequency + SATURATION))
         return scores

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from flex.base import limits
@@ -27,6 +27,7 @@ HOLDERS = TYPES | {"namespace", "module"}
 _OTHER_ENDINGS = """c h cc cpp cxx hh hpp m mm cs java kt kts scala groovy swift dart rb php sh bash zsh lua pl pm ex
     exs jl zig sql vue svelte astro pyx sol"""
 _OTHER_CODE = frozenset(_OTHER_ENDINGS.split())
+_COMMENT_OR_ATTRIBUTE = ("/", "*", "#", "@", "[", "--")
 _IMPORT = re.compile(r"(?:import\b|from \S+ import\b|use \S|using \S+;|package \S|#include\b|export .* from )").match
 _DECLARATION = re.compile(
     r"""\s*(?:(?:[a-z]+\s+){0,4}?
@@ -58,25 +59,30 @@ class Region:
         return self.last - self.first + 1
 
 
-class Cut(NamedTuple):
+class FileRegions(NamedTuple):
     named: list[Region]
     """Every definition or section, whole, in the order of the file."""
     searched: list[Region]
     """What a question may be answered with. Together they hold all the text but imports."""
 
+    @property
+    def definitions(self) -> list[Region]:
+        """The named regions of code. In a language without a grammar, these are the passages that have a name."""
+        return [each for each in self.named or self.searched if each.qualified and each.kind != SECTION]
 
-def cut(path: str, text: str) -> Cut:
+
+def split_file(path: str, text: str) -> FileRegions:
     lines = text.removesuffix("\n").split("\n")
     try:
-        return _cut(path, text, lines)
+        return _split_file(path, text, lines)
     except limits.OverLimit:
-        return Cut([], _passages(lines, 1, len(lines)))
+        return FileRegions([], _passages(lines, 1, len(lines)))
 
 
-def _cut(path: str, text: str, lines: list[str]) -> Cut:
+def _split_file(path: str, text: str, lines: list[str]) -> FileRegions:
     language = language_of(path, text)
     if language != MARKDOWN and is_minified(text):
-        return Cut([], _passages(lines, 1, len(lines)))
+        return FileRegions([], _passages(lines, 1, len(lines)))
     if language in GRAMMARS:
         return _code(outline(text, language).definitions, lines, language)
     if language == MARKDOWN:
@@ -87,24 +93,24 @@ def _cut(path: str, text: str, lines: list[str]) -> Cut:
             searched += [
                 replace(region, first=p.first, last=p.last) for p in _passages(lines, region.first, following - 1)
             ]
-        return Cut(named, searched)
+        return FileRegions(named, searched)
     if path.rpartition(".")[2].lower() in _OTHER_CODE or text.startswith("#!"):
-        return Cut([], list(_declared_passages(lines)))
-    return Cut([], _passages(lines, 1, len(lines)))
+        return FileRegions([], list(_declared_passages(lines)))
+    return FileRegions([], _passages(lines, 1, len(lines)))
 
 
 def is_minified(text: str) -> bool:
-    """Its thousands of definitions share a few lines, so none can be cited."""
+    """Return whether a text is nearly all on a few lines, so that none of its definitions can be cited."""
     return len(text) > MINIFIED_LINE * (text.count("\n") + 10)
 
 
 def around(regions: list[Region], first: int, last: int) -> Region | None:
-    """The smallest region that holds these lines."""
+    """Return the smallest region that holds these lines."""
     holding = (region for region in regions if (region.comment or region.first) <= first and last <= region.last)
     return min(holding, key=lambda region: region.size, default=None)
 
 
-def _code(definitions: list[Definition], lines: list[str], language: str) -> Cut:
+def _code(definitions: list[Definition], lines: list[str], language: str) -> FileRegions:
     named: list[Region] = []
     inside: dict[int | None, list[tuple[int, Region]]] = {}
     comment = 0
@@ -112,49 +118,61 @@ def _code(definitions: list[Definition], lines: list[str], language: str) -> Cut
         comment = comment or each.comment_line
         if at + 1 < len(definitions) and _is_overload(each, definitions[at + 1], lines, language):
             continue
-        named.append(Region(each.start_line, min(each.end_line, len(lines)), each.kind, each.qualified, comment))
-        inside.setdefault(each.parent, []).append((at, named[-1]))
+        region = Region(each.start_line, min(each.end_line, len(lines)), each.kind, each.qualified, comment)
+        named.append(region)
+        inside.setdefault(each.parent, []).append((at, region))
         comment = 0
+    return FileRegions(named, _searched_regions(inside, lines))
 
+
+def _searched_regions(inside: dict[int | None, list[tuple[int, Region]]], lines: list[str]) -> list[Region]:
+    """Choose the regions to search. `inside` has each definition's children by its number, and the file's by None."""
     searched: list[Region] = []
     waiting: list[tuple[int | None, Region]] = [(None, Region(1, len(lines), PASSAGE))]
     while waiting:
         number, region = waiting.pop()
         children = inside.get(number, [])
-        is_whole = region.size <= (SMALL_TYPE_LINES if region.kind in HOLDERS else LARGE_FUNCTION_LINES)
-        if number is not None and (is_whole or region.kind not in HOLDERS or not children):
+        is_definition, is_holder = number is not None, region.kind in HOLDERS
+        is_small = region.size <= (SMALL_TYPE_LINES if is_holder else LARGE_FUNCTION_LINES)
+        if is_definition and (is_small or not is_holder or not children):
             searched.append(region)
-            waiting += children if region.kind in HOLDERS or not is_whole else []
+            if is_holder or not is_small:
+                waiting += children
             continue
+        # A file or a large class is searched by the gaps between its children. A class's first gap is its head.
         waiting += children
+        gaps = [(child.comment - 1, child.last + 1) for _, child in children]
         start = region.first
-        for stop, resume in [*((child.comment - 1, child.last + 1) for _, child in children), (region.last, 0)]:
-            if number is not None and start == region.first:
+        for stop, resume in [*gaps, (region.last, 0)]:
+            if is_definition and start == region.first:
                 searched.append(replace(region, last=max(start, _trimmed(lines, start, stop)[1])))
             else:
                 searched += _passages(lines, _after_imports(lines, start, stop), stop)
             start = max(start, resume)
-    return Cut(named, sorted(searched, key=lambda region: (region.first, -region.last)))
+    return sorted(searched, key=lambda region: (region.first, -region.last))
 
 
 def _is_overload(one: Definition, following: Definition, lines: list[str], language: str) -> bool:
-    """A signature with no body is cited by the definition that follows it."""
+    """Return whether `one` is a signature with no body, which is cited by the definition that follows it."""
     if (one.qualified, one.parent, one.kind) != (following.qualified, following.parent, following.kind):
         return False
     own = lines[one.start_line - 1 : one.end_line]
     if language == "py":
         return any(re.match(r"\s*@(?:\w+\.)?overload\b", line) for line in own)
-    return language in ("ts", "tsx") and one.kind in ("function", "method") and not own[-1].rstrip().endswith("}")
+    if language in ("ts", "tsx") and one.kind in ("function", "method"):
+        return not own[-1].rstrip().endswith("}")
+    return False
 
 
 def _after_imports(lines: list[str], first: int, last: int) -> int:
-    """Imports name everything that a file uses, and so would match every question about it."""
+    """Return the first line after the imports. They name all that a file uses, so they would match any question."""
     depth, start, opening = 0, first, True
     for number in range(first, last + 1):
         line = lines[number - 1].strip()
         if depth > 0 or _IMPORT(line):
             depth += sum(map(line.count, "({")) - sum(map(line.count, ")}"))
-            start = number + 1 if opening else start
+            if opening:
+                start = number + 1
         elif line:
             opening = False
     return start
@@ -174,14 +192,15 @@ def _passages(lines: list[str], first: int, last: int) -> list[Region]:
 
 
 def _declared_passages(lines: list[str]) -> Iterator[Region]:
-    """For a language without a grammar: a passage starts at whatever looks like a declaration, and takes its name."""
+    """Cut a language that has no grammar: a passage starts at what looks like a declaration, and takes its name."""
     starts = [(1, "")]
     for number, line in enumerate(lines, 1):
         if len(line) < 200 and (found := _DECLARATION(line)):
-            while number > starts[-1][0] + 1 and lines[number - 2].lstrip().startswith(("/", "*", "#", "@", "[", "--")):
+            while number > starts[-1][0] + 1 and lines[number - 2].lstrip().startswith(_COMMENT_OR_ATTRIBUTE):
                 number -= 1
             starts.append((number, found[found.lastgroup or 0]))
-    for (first, name), (following, _) in zip(starts, [*starts[1:], (len(lines) + 1, "")], strict=True):
+    starts.append((len(lines) + 1, ""))
+    for (first, name), (following, _) in pairwise(starts):
         if name and following - first <= LARGE_FUNCTION_LINES:
             yield Region(*_trimmed(lines, first, following - 1), PASSAGE, name)
             continue
@@ -191,7 +210,7 @@ def _declared_passages(lines: list[str]) -> Iterator[Region]:
 
 
 def _sections(text: str, line_count: int) -> list[Region]:
-    """Each runs to the next heading of its level or above."""
+    """Return a Markdown file's sections. Each runs to the next heading of its level or above."""
     from flex.folders.parse.markdown import read_note
 
     headed = (piece for piece in read_note("", text, is_vault=False).pieces if piece.title and piece.type)

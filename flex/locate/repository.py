@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import hashlib
 import os
 import posixpath
@@ -13,7 +14,7 @@ from flex.base.encoding import NotUtf8
 from flex.folders.parse.file_text import read_bytes, text_of
 from flex.folders.walk.listing import Listing, walk, why_skipped
 from flex.folders.walk.names import BINARY
-from flex.locate.regions import Cut, cut
+from flex.locate.regions import FileRegions, Region, split_file
 from flex.text.redact import redact
 
 OUTSIDE = "outside the repository"
@@ -41,8 +42,8 @@ class Source:
         return lines if redacted is self.text else _aligned(lines, redacted.removesuffix("\n").split("\n"))
 
     @cached_property
-    def cut(self) -> Cut:
-        found = cut(self.path, self.text)
+    def regions(self) -> FileRegions:
+        found = split_file(self.path, self.text)
         if "\n".join(self.lines) == self.text.removesuffix("\n"):
             return found
         # A name that the redaction took from the lines must not live on as a symbol.
@@ -51,7 +52,11 @@ class Source:
             for region in found.named or found.searched
             if not all(word in self.between(region.first, region.last) for word in region.name.split())
         }
-        return Cut(*([replace(r, qualified="") if r.qualified in hidden else r for r in each] for each in found))
+
+        def without_hidden(regions: list[Region]) -> list[Region]:
+            return [replace(each, qualified="") if each.qualified in hidden else each for each in regions]
+
+        return FileRegions(without_hidden(found.named), without_hidden(found.searched))
 
     def between(self, first: int, last: int) -> str:
         return "\n".join(self.lines[first - 1 : last])
@@ -72,7 +77,9 @@ class Repository:
 
     def listing(self, deadline: float) -> Listing:
         listing = walk(self.root, deadline=deadline, avoid=self.avoid)
-        for found in (listing.files, listing.unreadable) if self._withheld else ():
+        if not self._withheld:
+            return listing
+        for found in (listing.files, listing.unreadable):
             for path in [path for path in found if self._is_withheld(path)]:
                 del found[path]
         return listing
@@ -82,7 +89,7 @@ class Repository:
         return f"{path}/".casefold().startswith(tuple(map(str.casefold, self._withheld)))
 
     def relative(self, spelled: str) -> str:
-        """A path as people and models write it, as the walk would. It may not exist."""
+        """Turn a path as people and models write it into the form that the listing has. It may not exist."""
         if os.path.isabs(spelled) and "\0" not in spelled:
             # The root may be reached through a link, as /tmp is on macOS.
             folder, name = os.path.split(spelled)
@@ -93,7 +100,7 @@ class Repository:
         return path
 
     def open(self, spelled: str) -> Source:
-        """The file as it is now."""
+        """Return the file as it is now."""
         path = self.relative(spelled)
         if self._is_withheld(path):
             raise Unavailable("config.toml does not let this agent read it")
@@ -110,14 +117,14 @@ class Repository:
         return self._parsed[path]
 
     def holds(self, path: str, text: str) -> bool:
-        """Whether a listed file has this text."""
+        """Return whether a listed file has this text."""
         try:
             return text in self._text(path, read_bytes(self.root, path))
         except (OSError, Unavailable):
             return False
 
     def read_listed(self, path: str) -> Source:
-        """For a path that the walk has just given."""
+        """Read a file that the listing has just given, without checking its path again."""
         try:
             data = read_bytes(self.root, path)
         except OSError as error:
@@ -142,12 +149,11 @@ def _why(error: Exception) -> str:
 
 
 def _aligned(lines: list[str], redacted: list[str]) -> list[str]:
-    """A secret of several lines leaves one marker; blank lines stand for the rest."""
+    """Put each redacted line at its place. A secret of several lines leaves one marker, and then blank lines."""
     if len(redacted) == len(lines):
         return redacted
-    import difflib
-
     aligned = [""] * len(lines)
     for _, first, last, start, stop in difflib.SequenceMatcher(None, lines, redacted).get_opcodes():
-        aligned[first:last] = (redacted[start:stop] + [""] * (last - first))[: last - first]
+        for at, line in zip(range(first, last), redacted[start:stop], strict=False):
+            aligned[at] = line
     return aligned

@@ -44,18 +44,21 @@ class Search:
         except ModelError as error:
             encoder = None
             self.warn(f"ranked by words alone: {error.message}")
-        shortlist = self._checked(ranking.rank(self.index, question, max(SHORTLIST, 4 * limit)))
-        said = [fields.fields_of(source, region) for _, source, region in shortlist]
+        shortlist = self._with_sources(ranking.rank(self.index, question, max(SHORTLIST, 4 * limit)))
+        hits = [hit for hit, _, _ in shortlist]
+        texts = [fields.fields_of(source, region) for _, source, region in shortlist]
         if encoder and len(shortlist) > 1:
-            near = meaning.similarities(self.home, self.index, encoder, question, [*map(meaning.description, said)])
-            best = shortlist[0][0].score
-            for (hit, _, _), similarity in zip(shortlist, near, strict=True):
-                hit.score = hit.score / best + MEANING * similarity * hit.prior
-        self._credit_helpers([hit for hit, _, _ in shortlist], said)
+            descriptions = [meaning.description(each) for each in texts]
+            cosines = meaning.similarities(self.home, self.index, encoder, question, descriptions)
+            best = hits[0].score
+            for hit, cosine in zip(hits, cosines, strict=True):
+                hit.score = hit.score / best + MEANING * cosine * hit.prior
+        self._credit_helpers(hits, texts)
         seen: Counter[str] = Counter()
         for hit, _, region in sorted(shortlist, key=lambda each: -each[0].score):
-            hit.score *= SAME_NAME ** seen[region.name]
-            seen[region.name] += bool(region.name)
+            if region.name:
+                hit.score *= SAME_NAME ** seen[region.name]
+                seen[region.name] += 1
         cited: list[Citation] = []
         for _, source, region in sorted(shortlist, key=lambda each: -each[0].score):
             citation = citations.of_region(source, region)
@@ -63,29 +66,31 @@ class Search:
                 cited.append(citation)
         return Found("index", cited[:limit], further=len(cited[limit:]))
 
-    def _credit_helpers(self, hits: list[Hit], said: list[fields.Fields]) -> None:
-        """The documented function often only calls the one that does the work."""
+    def _credit_helpers(self, hits: list[Hit], texts: list[fields.Fields]) -> None:
+        """Raise a function towards its best caller: the documented one often only calls the one that does the work."""
         best_caller: dict[str, float] = {}
-        for hit, each in zip(hits, said, strict=True):
+        for hit, each in zip(hits, texts, strict=True):
             for name in set(_CALLED(each.code)) - {each.name}:
                 best_caller[name] = max(best_caller.get(name, 0), hit.score)
-        for hit, each in zip(hits, said, strict=True):
+        for hit, each in zip(hits, texts, strict=True):
             lead = best_caller.get(each.name, 0) - hit.score
             if lead > 0 and len(self.index.defining(each.name)) <= FEW_DEFINITIONS:
                 hit.score += FROM_CALLER * lead
 
-    def _checked(self, hits: list[Hit]) -> list[tuple[Hit, Source, Region]]:
+    def _with_sources(self, hits: list[Hit]) -> list[tuple[Hit, Source, Region]]:
         sources: dict[str, Source | None] = {}
         kept = []
         for hit in hits:
             if hit.path not in sources:
-                sources[hit.path] = self._unchanged(hit)
+                sources[hit.path] = self._open_if_unchanged(hit)
             if source := sources[hit.path]:
-                regions = (each for each in source.cut.searched if (each.first, each.last) == (hit.first, hit.last))
-                kept += [(hit, source, region) for region in regions][:1]
+                for region in source.regions.searched:
+                    if region.first == hit.first and region.last == hit.last:
+                        kept.append((hit, source, region))
+                        break
         return kept
 
-    def _unchanged(self, hit: Hit) -> Source | None:
+    def _open_if_unchanged(self, hit: Hit) -> Source | None:
         try:
             source = self.index.repository.open(hit.path)
             if source.digest == hit.digest:

@@ -50,7 +50,7 @@ class Tools:
         self.shown: dict[str, Source] = {}
 
     def run(self, call: ToolCall) -> str:
-        """A mistake is explained to the model, which may mend it."""
+        """Return the result of a call. A mistake is explained to the model, which may mend it."""
         tool = next((tool for tool in TOOLS if tool["name"] == call.name), None)
         if tool is None:
             return f"error: no such tool; there are {', '.join(tool['name'] for tool in TOOLS)}"
@@ -64,7 +64,7 @@ class Tools:
                 case "search":
                     query = given["query"].strip()[:1000]
                     found = self._search.lookup.resolve(query) or self._search.ranked(query, RESULTS)
-                    text = self.told(found.citations[:RESULTS])
+                    text = self.show(found.citations[:RESULTS])
                 case "grep":
                     text = self._grep(given["text"], path)
                 case "outline":
@@ -74,9 +74,11 @@ class Tools:
         except Unavailable:
             # Whether a secret file exists is not the model's to know either.
             return "error: the repository has no such file or lines to read"
-        return (text[:REPLY_CHARACTERS] + "\n[cut short]" * (len(text) > REPLY_CHARACTERS)) or "nothing found"
+        if len(text) > REPLY_CHARACTERS:
+            return text[:REPLY_CHARACTERS] + "\n[cut short]"
+        return text or "nothing found"
 
-    def told(self, cited: list[Citation]) -> str:
+    def show(self, cited: list[Citation]) -> str:
         for each in cited:
             # It may have gone since it was cited, and its anchors are then dropped in their turn.
             with contextlib.suppress(Unavailable):
@@ -102,17 +104,21 @@ class Tools:
         for source, number, line in islice(matches, MOST_MATCHES):
             self.shown[source.path] = source
             lines.append(f"{source.path}:{number}: {line.strip()[:LINE_CHARACTERS]}")
-        return "\n".join(lines + ["[there may be more]"] * (len(lines) == MOST_MATCHES))
+        if len(lines) == MOST_MATCHES:
+            lines.append("[there may be more]")
+        return "\n".join(lines)
 
     def _outline(self, path: str) -> str:
         folder = self._under(path)
-        inside = (each[len(folder) :] for each in self._search.index.listing.files if each.startswith(folder))
-        if entries := Counter("".join(each.partition("/")[:2]) for each in inside):
-            return "\n".join(
-                f"{folder}{name}" + f" ({entries[name]} files)" * name.endswith("/") for name in sorted(entries)
-            )
+        entries: Counter[str] = Counter()
+        for listed in self._search.index.listing.files:
+            if listed.startswith(folder):
+                name, slash, _ = listed.removeprefix(folder).partition("/")
+                entries[folder + name + slash] += 1
+        if entries:
+            return "\n".join(_entry_line(name, entries[name]) for name in sorted(entries))
         source = self._open(path)
-        lines = [f"{each.first}-{each.last} {each.kind} {each.qualified}" for each in source.cut.named]
+        lines = [f"{each.first}-{each.last} {each.kind} {each.qualified}" for each in source.regions.named]
         return "\n".join([f"{len(source.lines)} lines", *lines])
 
     def _read(self, path: str, first: int | None, last: int | None) -> str:
@@ -120,6 +126,10 @@ class Tools:
         last = min(last or len(source.lines), first + MOST_LINES - 1, len(source.lines))
         lines = [f"{number} {source.lines[number - 1][:LINE_CHARACTERS]}" for number in range(first, last + 1)]
         return "\n".join([f"{source.path} has {len(source.lines)} lines", *lines])
+
+
+def _entry_line(path: str, files: int) -> str:
+    return f"{path} ({files} files)" if path.endswith("/") else path
 
 
 def _is_text(value: object) -> bool:

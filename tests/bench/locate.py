@@ -42,7 +42,7 @@ def plain_bm25(root):
     db.execute("CREATE VIRTUAL TABLE t USING fts5(text, path UNINDEXED, a UNINDEXED, b UNINDEXED, tokenize=porter)")
     for path in sorted(walk(root).files):
         source = repository.open(path)
-        for region in source.cut.searched:
+        for region in source.regions.searched:
             text = source.between(region.comment or region.first, region.last)
             db.execute("INSERT INTO t VALUES (?, ?, ?, ?)", (text, path, region.first, region.last))
 
