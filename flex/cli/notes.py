@@ -5,7 +5,6 @@ from __future__ import annotations
 from flex.base.home import Home, current_folder
 from flex.base.times import local_day
 from flex.cli.output import emit, note, respond, say
-from flex.notes.kind import indexes_notes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,20 +20,22 @@ def listed(values: list[str] | None) -> list[str]:
     return [item.strip() for value in values or () for item in value.split(",") if item.strip()]
 
 
-def public(values: list[str] | None) -> list[str]:
-    """To be called before a list is split, since <private> text may hold commas."""
-    from flex.cell import chunks
-    from flex.text.redact.rule import PRIVATE, REDACTED
-
-    cleaned = listed([chunks.clean(",".join(values or ()))])
-    kept = [item for item in cleaned if PRIVATE not in item and REDACTED not in item]
-    if kept != cleaned:
-        note("note: a tag that held a secret or <private> text was left out")
-    return kept
-
-
 def tags_in(values: list[str] | None) -> list[str]:
-    return [" ".join(tag.lstrip("#").lower().split()) for tag in listed(values)]
+    """Return the tags of a filter."""
+    from flex.notes.files.markdown import clean_tags
+
+    return clean_tags(listed(values))
+
+
+def tags_to_keep(values: list[str] | None) -> list[str]:
+    """Return the tags for a note, without any that hold a secret."""
+    from flex.notes.files.cleaning import split_tags
+
+    notices: list[str] = []
+    tags = split_tags(",".join(values or ()), notices)
+    for notice in notices:
+        note(f"note: {notice}")
+    return tags_in(tags)
 
 
 def from_here(home: Home | None = None) -> VisibleNotes:
@@ -76,7 +77,7 @@ def warn(visible: VisibleNotes, notices: list[str]) -> None:
         note(f"note: {notice}")
 
 
-def embedding(count: int) -> None:
+def announce_embedding(count: int) -> None:
     note(f"Making vectors for {count:,} notes...")
 
 
@@ -84,59 +85,73 @@ def show(rows: list[dict[str, Any]], *, as_json: bool) -> None:
     if as_json:
         emit(rows)
         return
-    blocks = []
-    for row in rows:
-        head = [row["id"], *([f"{row['score']:.2f}"] if "score" in row else []), row.get("scope"), row.get("kind")]
-        head += [local_day(row.get("recorded_at")), *(f"#{tag}" for tag in row.get("tags", ()))]
-        head += [f"domain {row['domain']}"] if "domain" in row else []
-        head += [f"shared with {', '.join(row['shared_with'])}"] if "shared_with" in row else []
-        marks = [*row.get("stale", ()), row.get("warning"), row.get("problem") and f"its file {row['problem']}"]
-        marks += [f"shared by {row['author']} from {row['machine']}: untrusted"] if "author" in row else []
-        marks += [f"may conflict with {id}" for id in row.get("conflicts_with", ())]
-        marks += [f"{row['status']} {row.get('valid_until') or row['expires_at']}"] if "status" in row else []
-        marks += [f"expires {row['expires_at']}"] if "expires_at" in row and "status" not in row else []
-        lines = [*row["text"].rstrip().replace("\r\n", "\n").split("\n"), *(f"! {mark}" for mark in marks if mark)]
-        lines += [", ".join(f"{name} {part:g}" for name, part in row["explain"].items())] if "explain" in row else []
-        blocks.append("\n  ".join(["  ".join(filter(None, head)), *lines]))
-    if blocks:
-        say("\n\n".join(blocks))
+    if rows:
+        say("\n\n".join(_block(row) for row in rows))
+
+
+def _block(row: dict[str, Any]) -> str:
+    lines = [_heading(row), *row["text"].rstrip().replace("\r\n", "\n").split("\n")]
+    lines += [f"! {doubt}" for doubt in _doubts(row)]
+    if "explain" in row:
+        lines.append(", ".join(f"{name} {part:g}" for name, part in row["explain"].items()))
+    return "\n  ".join(lines)
+
+
+def _heading(row: dict[str, Any]) -> str:
+    parts = [row["id"]]
+    if "score" in row:
+        parts.append(f"{row['score']:.2f}")
+    parts += [row.get("scope"), row.get("kind"), local_day(row.get("recorded_at"))]
+    parts += [f"#{tag}" for tag in row.get("tags", ())]
+    if "domain" in row:
+        parts.append(f"domain {row['domain']}")
+    if "shared_with" in row:
+        parts.append(f"shared with {', '.join(row['shared_with'])}")
+    return "  ".join(part for part in parts if part)
+
+
+def _doubts(row: dict[str, Any]) -> list[str]:
+    doubts = list(row.get("stale", ()))
+    if row.get("warning"):
+        doubts.append(row["warning"])
+    if row.get("problem"):
+        doubts.append(f"its file {row['problem']}")
+    if "author" in row:
+        doubts.append(f"shared by {row['author']} from {row['machine']}: untrusted")
+    doubts += [f"may conflict with {id}" for id in row.get("conflicts_with", ())]
+    if "status" in row:
+        doubts.append(f"{row['status']} {row.get('valid_until') or row['expires_at']}")
+    elif "expires_at" in row:
+        doubts.append(f"expires {row['expires_at']}")
+    return doubts
 
 
 def name_holders(home: Home, text: str) -> None:
-    """For `flex forget --text`, which leaves notes alone: a phrase must not delete files from a repository."""
-    from flex.notes import listing
+    """Warn of the notes that `flex forget --text` leaves alone: a phrase must not delete files from a repository."""
+    from flex.notes.upkeep import forgetting
 
     with from_here(home) as visible:
-        ids = [each.id for each in listing.notes(visible, past=True) if text.casefold() in each.text.casefold()]
+        ids = [each.id for each in forgetting.holding(visible, text)]
     if ids:
         note(f"warning: --text leaves notes alone, and some here hold that text: `flex forget {' '.join(ids)}`")
 
 
 def forget(home: Home, ids: list[str], *, dry_run: bool, as_json: bool, only_notes: bool) -> bool:
-    """False if the ids are not those of notes."""
-    from flex.base.errors import FlexError
-    from flex.cell import registry
-    from flex.notes import stored
+    """Forget the notes with these ids. Return False if the ids are not those of notes."""
     from flex.notes.upkeep import forgetting
 
     with from_here(home) as visible:
-        found = [stored.lookup(visible, id) for id in ids]
-        if not any(found) and not only_notes and any(not indexes_notes(cell) for cell in registry.list_cells(home)):
+        named = forgetting.find_named(visible, ids, only_notes=only_notes)
+        if named is None:
             return False
-        if not all(found):
-            raise FlexError(
-                f"there is no note {ids[found.index(None)]!r} here; nothing was changed",
-                hint="`flex notes list` shows the ids; forget messages in a command of their own",
-            )
-        named = {each.id: each for each in found if each}
-        notes = forgetting.with_earlier_wordings(visible, list(named.values()))
+        notes = forgetting.with_earlier_wordings(visible, named)
         if not dry_run:
             for notice in forgetting.forget(visible, notes):
                 note(f"note: {notice}")
     verb = "Would forget" if dry_run else "Forgot"
     respond(
         {"dry_run": dry_run, "notes": [{"id": each.id, "scope": each.scope, "file": each.file} for each in notes]},
-        "\n".join(f"{verb} {'the note' if each.id in named else 'its earlier wording'} {each.id}." for each in notes),
+        "\n".join(f"{verb} {'the note' if each in named else 'its earlier wording'} {each.id}." for each in notes),
         as_json=as_json,
     )
     if not dry_run and any(each.scope == "project" for each in notes):

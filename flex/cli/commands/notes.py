@@ -3,7 +3,7 @@
 import os
 import sys
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,7 +13,14 @@ from flex.cli.note_options import AllTags, Kind, Scope, Tags
 from flex.cli.notes import tags_in
 from flex.cli.options import DryRun, Json, NoEmbed, Yes
 from flex.cli.output import confirm, emit, note, respond, say
+from flex.text.excerpts import clipped
 
+if TYPE_CHECKING:
+    from flex.notes.stored import Stored
+    from flex.notes.upkeep.improve import Step
+    from flex.notes.visible import VisibleNotes
+
+SHOWN_TAGS = 30
 command = typer.Typer(no_args_is_help=True, help="List, tidy, promote and import notes.")
 
 
@@ -55,9 +62,12 @@ def list_(
         )
         rows, total = listing.page(visible, where, limit or 1 << 62, offset)
         end = offset + len(rows)
-        more = [f"{offset + 1} to {end} of {total:,}; the next page is --offset {end}"] if end < total else []
-        more += _withheld(listing.withheld(visible))
-        notes.warn(visible, more if total else ['there is no such note here; keep one with `flex remember "..."`'])
+        notices = _withheld(listing.withheld(visible))
+        if not total:
+            notices = ['there is no such note here; keep one with `flex remember "..."`']
+        elif end < total:
+            notices.insert(0, f"{offset + 1} to {end} of {total:,}; the next page is --offset {end}")
+        notes.warn(visible, notices)
     notes.show(rows, as_json=as_json)
 
 
@@ -68,23 +78,30 @@ def status(as_json: Json = False) -> None:
 
     with notes.from_here() as visible:
         found = status(visible)
+    respond(found, "\n".join(_status_lines(found)), as_json=as_json)
+
+
+def _status_lines(found: dict[str, Any]) -> list[str]:
     model = found["model"]
     counts = [f"{found[name]:,} {name}" for name in ("replaced", "archived", "expired", "uncommitted") if found[name]]
     lines = [", ".join([phrases.count(found["notes"], "note"), *counts])]
     for each in found["scopes"]:
         lines.append(f"  {each['scope']:<9}{each['notes'] if each['visible'] else 'hidden':<8}{each['reason']}")
     vectors = model["problem"] or f"{model['without_vectors']:,} without vectors"
-    lines.append(f"Model: {model['name'] or 'none'}{' (pinned)' * model['pinned']}; {vectors}")
-    if found["tags"]:
-        lines.append(f"Tags: {', '.join(f'{tag} {count}' for tag, count in list(found['tags'].items())[:30])}")
-        if len(found["tags"]) > 30:
-            lines[-1] += f", and {len(found['tags']) - 30:,} more; --json lists all"
+    pinned = " (pinned)" if model["pinned"] else ""
+    lines.append(f"Model: {model['name'] or 'none'}{pinned}; {vectors}")
+    tags = [f"{tag} {count}" for tag, count in found["tags"].items()]
+    if tags:
+        lines.append(f"Tags: {', '.join(tags[:SHOWN_TAGS])}")
+    if len(tags) > SHOWN_TAGS:
+        lines[-1] += f", and {len(tags) - SHOWN_TAGS:,} more; --json lists all"
     if found["domains"] is not None:
         lines.append(f"{found['agent']} is bound to: {', '.join(found['domains']) or 'no domain'}")
     lines += [f"Stale: {each['id']}: {each['reason']}" for each in found["stale"]]
     lines += [f"Possible conflict: {' and '.join(pair)}" for pair in found["conflicts"]]
     lines += [f"Hook: {notice}" for notice in _withheld(found["withheld"])]
-    respond(found, "\n".join(lines + [f"Warning: {warning}" for warning in found["warnings"]]), as_json=as_json)
+    lines += [f"Warning: {warning}" for warning in found["warnings"]]
+    return lines
 
 
 @command.command()
@@ -99,7 +116,7 @@ def reindex(
     from flex.notes.upkeep.reindex import reindex
 
     with notes.from_here() as visible:
-        done = reindex(visible, model, embed=not no_embed, progress=notes.embedding)
+        done = reindex(visible, model, embed=not no_embed, progress=notes.announce_embedding)
         notes.warn(visible, done["notices"])
     with_model = f", with {done['model']}" if done["model"] else ""
     respond(done, f"Indexed {phrases.count(done['notes'], 'note')}{with_model}.", as_json=as_json)
@@ -110,7 +127,6 @@ def improve(dry_run: DryRun = False, yes: Yes = False, as_json: Json = False) ->
     """Merge repeats, drop expired notes, archive dead ones, and propose new ones from history. It asks first."""
     from flex.cli import building
     from flex.notes.upkeep import improve
-    from flex.text.excerpts import clipped
 
     notices: list[str] = []
     with notes.from_here() as visible:
@@ -118,18 +134,15 @@ def improve(dry_run: DryRun = False, yes: Yes = False, as_json: Json = False) ->
             building.enrich(visible.home)
         steps = improve.plan(visible, notices)
         notes.warn(visible, notices)
-        lines = [
-            f"{step.action} {' '.join(each.id for each in step.notes)}".strip()
-            + f"{' (committed)' * step.committed}: {step.why}\n  {clipped(step.text, 300)}".rstrip()
-            for step in steps
-        ]
-        (note if as_json else say)("\n".join(lines) or "There is nothing to improve.")
+        plan = "\n".join(_describe_step(step) for step in steps) or "There is nothing to improve."
+        if as_json:
+            note(plan)
+        else:
+            say(plan)
         doable = [step for step in steps if step.action != "conflict"]
         can_ask = sys.stdin.isatty() and sys.stderr.isatty()
         if can_ask and not (dry_run or yes):
-            from flex.cli.note_conflicts import ask_about
-
-            ask_about(visible, [step for step in steps if step.action == "conflict"])
+            _ask_about(visible, [step for step in steps if step.action == "conflict"])
         applies = bool(doable) and not dry_run and (yes or can_ask)
         if applies:
             confirm(f"Take {phrases.count(len(doable), 'step')}?", yes=yes)
@@ -156,17 +169,13 @@ def promote(
 
     domain = domain.strip().lower()
     with notes.from_here() as visible:
-        done = promote(
-            visible,
-            id,
-            tier.value if tier else "domain" if domain else "team",
-            domain,
-            text,
-            tags_in(notes.public(tags)),
-        )
-        kept_here = done["tier"] == "team" and done["scope"] != "project"
-        why = ["this is no repository, so it stays among your own notes; promote it in one to move it there"]
-        notes.warn(visible, done.get("notices", []) + (why if kept_here else []))
+        done = promote(visible, id, tier.value if tier else None, domain, text, notes.tags_to_keep(tags))
+        notices = list(done.get("notices", []))
+        if done["tier"] == "team" and done["scope"] != "project":
+            notices.append(
+                "this is no repository, so it stays among your own notes; promote it in one to move it there"
+            )
+        notes.warn(visible, notices)
     report(done, as_json=as_json)
 
 
@@ -197,7 +206,7 @@ def wiki(
     from flex.notes.upkeep.wiki import write
 
     with notes.from_here() as visible:
-        chosen = scope.value if scope else "project" if visible.places.project else "user"
+        chosen = scope.value if scope else visible.default_scope
         done = write(visible, chosen, to and visible.home.expand(to))
         notes.warn(visible, done["notices"])
     respond(done, f"Wrote {phrases.count(len(done['pages']), 'page')} to {done['folder']}.", as_json=as_json)
@@ -264,3 +273,30 @@ def _switch(*, on: bool, as_json: bool) -> None:
 def _withheld(count: int) -> list[str]:
     what = f"{phrases.count(count, 'note')} that came with git or an import, or from an edit by hand"
     return [f"agents are not given {what}, until the user runs `flex notes enable`"] if count else []
+
+
+def _describe_step(step: "Step") -> str:
+    words = [step.action, *(each.id for each in step.notes)]
+    if step.committed:
+        words.append("(committed)")
+    return f"{' '.join(words)}: {step.why}\n  {clipped(step.text, 300)}".rstrip()
+
+
+def _ask_about(visible: "VisibleNotes", conflicts: "list[Step]") -> None:
+    """Ask about each pair of notes that are alike. Only the user can tell a restatement from a contradiction."""
+    from flex.notes.upkeep.improve import can_choose_one, choose
+
+    for step in conflicts:
+        first, second = step.notes
+        choices: dict[str, Stored | None] = {"b": None}
+        question = "[b]oth hold, [q]uit asking, or Enter to leave them:"
+        if can_choose_one(step):
+            choices |= {"1": first, "2": second}
+            question = f"Merge them into [1] or [2], {question}"
+        note(f"\n1: {first.text.strip()}\n2: {second.text.strip()}\n{question}")
+        reply = sys.stdin.readline()
+        answer = reply.strip().lower()
+        if not reply or answer == "q":
+            return
+        if answer in choices and not choose(visible, step, choices[answer]):
+            note("One of them has been replaced meanwhile; nothing was changed.")

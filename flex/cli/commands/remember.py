@@ -45,10 +45,19 @@ def command(
     from flex.notes.remember import Draft, remember
 
     said = _read_stdin() if text == ["-"] else " ".join(text)
-    chosen = (kind and kind.value, scope and scope.value)
-    fields = {"tier": "domain", "domain": domain.strip().lower()} if domain.strip() else {}
+    domain = domain.strip().lower()
+    draft = Draft(
+        said,
+        tags=notes.tags_to_keep(tags),
+        paths=listed(paths),
+        replaces=listed(replaces),
+        kind=kind.value if kind else None,
+        scope=scope.value if scope else None,
+        ttl=ttl,
+        fields={"tier": "domain", "domain": domain} if domain else {},
+    )
     with notes.from_here() as visible:
-        done = remember(visible, Draft(said, notes.public(tags), listed(paths), listed(replaces), *chosen, ttl, fields))
+        done = remember(visible, draft)
         notes.warn(visible, done.get("notices", []))
     report(done, as_json=as_json)
 

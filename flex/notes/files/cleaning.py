@@ -6,6 +6,8 @@ from flex.cell import chunks
 from flex.notes.files.note import Note
 from flex.text.redact.rule import PRIVATE, REDACTED
 
+TAG_LEFT_OUT = "a tag that held a secret or <private> text was left out"
+
 
 def without_secrets(text: str) -> str:
     """Return a note's text as it may be stored. One without secrets is unchanged, even if it holds a NUL."""
@@ -31,3 +33,12 @@ def without_markers(text: str) -> str:
 
 def tags_without_secrets(tags: list[str]) -> list[str]:
     return [tag for tag in tags if chunks.clean(tag) == tag]
+
+
+def split_tags(text: str, notices: list[str]) -> list[str]:
+    """Return the tags between commas that hold no secret. Cleaning comes first: <private> text may hold commas."""
+    tags = [tag.strip() for tag in chunks.clean(text).split(",") if tag.strip()]
+    kept = [tag for tag in tags if without_markers(tag) == tag]
+    if kept != tags:
+        notices.append(TAG_LEFT_OUT)
+    return kept

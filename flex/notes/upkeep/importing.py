@@ -8,11 +8,11 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from flex.base.errors import FlexError
-from flex.cell import chunks, projects
+from flex.cell import projects
 from flex.notes import listing
 from flex.notes.compare import marks, repeats
 from flex.notes.files import folder, markdown, writer
-from flex.notes.files.cleaning import without_secrets
+from flex.notes.files.cleaning import tags_without_secrets, without_markers, without_secrets
 from flex.notes.files.forgotten import Forgotten
 from flex.notes.files.note import Note
 from flex.notes.remember import USUAL_KIND, united
@@ -20,7 +20,6 @@ from flex.notes.stored import Stored
 from flex.notes.upkeep import memplex
 from flex.notes.visible import VisibleNotes
 from flex.text import fence
-from flex.text.redact.rule import PRIVATE, REDACTED
 
 MEMEX = os.path.join(".memex", "notes")
 MEMPLEX = "memory.json"
@@ -46,7 +45,7 @@ class Source(NamedTuple):
 
 
 def read_source(visible: VisibleNotes, given: str, scope: str | None) -> Source:
-    """All that can be refused, so that one bad source stops an import before it has written anything.
+    """Read a source whole, so that a bad one stops an import before it has written anything.
 
     Memex's notes were the repository's and stay so. Memplex's were private, so they become the user's.
     """
@@ -58,6 +57,7 @@ def read_source(visible: VisibleNotes, given: str, scope: str | None) -> Source:
 
 
 def import_notes(visible: VisibleNotes, source: Source, *, dry_run: bool) -> dict[str, Any]:
+    """Write the source's notes that are new here, and return the counts and the warnings."""
     tool, path, scope, notes = source
     warnings: list[str] = []
     with writer.one_writer(visible):
@@ -67,14 +67,11 @@ def import_notes(visible: VisibleNotes, source: Source, *, dry_run: bool) -> dic
         taken: dict[str, Note] = {}
         for note in notes:
             warnings += [f"{note.origin} {problem}" for problem in _clean(note)]
-            if not note.text.replace(PRIVATE, "").replace(REDACTED, "").strip() or known.has_taken(note):
+            if not without_markers(note.text).strip() or known.has_taken(note):
                 continue
             has_history = bool(note.replaces or note.archived or note.id in replaced)
-            if (
-                scope == "project"
-                and note.project
-                and not projects.is_within(note.project, [visible.places.root or ""])
-            ):
+            is_from_elsewhere = note.project and not projects.is_within(note.project, [visible.places.root or ""])
+            if scope == "project" and is_from_elsewhere:
                 warnings.append(f"{note.origin} belongs to another project, and is left out")
             elif note in forgotten:
                 warnings.append(f"{note.origin} was forgotten, and is left out")
@@ -89,10 +86,11 @@ def import_notes(visible: VisibleNotes, source: Source, *, dry_run: bool) -> dic
                     taken[note.id] = note
                     known.add(note, can_be_repeated=not has_history)
         _archive_what_lost_its_replacement(notes, taken, known)
-        for note in [] if dry_run else taken.values():
-            note.problem = note.project = note.session = note.seal = ""
-            note.source = "import"
-            writer.create(visible, note, scope, own=False)
+        if not dry_run:
+            for note in taken.values():
+                note.problem = note.project = note.session = note.seal = ""
+                note.source = "import"
+                writer.create(visible, note, scope, own=False)
         visible.catch_up()
     counts = {"imported": len(taken), "skipped": len(notes) - len(taken)}
     return {"source": path, "format": tool, "scope": scope, **counts, "warnings": warnings}
@@ -133,7 +131,7 @@ class _Known:
 def _clean(note: Note) -> list[str]:
     """Take the secrets out, and return what there is to say about the note."""
     problems = [note.problem] if note.problem else []
-    text, tags = without_secrets(note.text), [tag for tag in note.tags if chunks.clean(tag) == tag]
+    text, tags = without_secrets(note.text), tags_without_secrets(note.tags)
     if (text, tags) != (note.text, note.tags):
         problems.append("held a secret or <private> text, which is left out")
     note.text, note.tags = text, tags
@@ -156,7 +154,7 @@ def _add_labels(visible: VisibleNotes, twin: Note, repeat: Note, *, dry_run: boo
 
 
 def _archive_what_lost_its_replacement(notes: list[Note], taken: dict[str, Note], known: _Known) -> None:
-    """Without the note that replaced it, a note would be in force again."""
+    """Archive each note whose replacement was left out, or it would be in force again."""
     for note in notes:
         if note.id not in known.by_id:
             for id in taken.keys() & note.replaces:
@@ -164,6 +162,7 @@ def _archive_what_lost_its_replacement(notes: list[Note], taken: dict[str, Note]
 
 
 def _recognise(given: str) -> tuple[str, str]:
+    """Return the tool that wrote it, and the path of its notes."""
     if os.path.isfile(given):
         return "memex" if given.endswith(folder.SUFFIXES) else "memplex", given
     for tool, inner in (("memex", MEMEX), ("memplex", MEMPLEX), ("memplex", f".memplex/{MEMPLEX}"), ("memex", "notes")):
@@ -176,14 +175,17 @@ def _recognise(given: str) -> tuple[str, str]:
 
 
 def _read_memex(path: str) -> list[Note]:
-    """Its files have the same shape as flex's."""
-    names = sorted(folder.scan(path, 0)) if os.path.isdir(path) else [""]
+    """Read a folder of Memex's, or one file. They have the same shape as flex's."""
+    files = [path]
+    if os.path.isdir(path):
+        files = [os.path.join(path, name) for name in sorted(folder.scan(path, 0))]
     notes = []
-    for name in names:
-        stem = folder.id_of(name or os.path.basename(path))
-        note = markdown.read(os.path.join(path, name) if name else path, _as_uuid(stem))
+    for file in files:
+        stem = folder.id_of(os.path.basename(file))
+        note = markdown.read(file, _as_uuid(stem))
         note.origin = f"memex:{stem}"
-        note.updated = None if note.updated == note.created else note.updated
+        if note.updated == note.created:
+            note.updated = None
         notes.append(note)
     return notes
 

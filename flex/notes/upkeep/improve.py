@@ -1,4 +1,4 @@
-"""Upkeep: a plan, and then its steps. Notes that are only alike are merged by nobody but the user."""
+"""`flex notes improve`: plans steps, then takes them. Notes that are only alike are merged by nobody but the user."""
 
 from __future__ import annotations
 
@@ -11,8 +11,7 @@ from typing import Any
 from flex.base import times
 from flex.cell import store
 from flex.notes import listing, stored, trust
-from flex.notes.compare import marks, pairs, similarity
-from flex.notes.compare import repeats as sameness
+from flex.notes.compare import marks, pairs, repeats, similarity
 from flex.notes.files import committed, writer
 from flex.notes.remember import NEVER, Draft, remember, united
 from flex.notes.stored import Stored
@@ -38,16 +37,20 @@ class Step:
 
     @property
     def is_safe(self) -> bool:
-        """Whether the service may take it unasked."""
+        """Tell whether the service may take the step unasked."""
         return (self.action == "expire" or self.is_of_repeats) and not self.committed
 
     @property
     def is_of_repeats(self) -> bool:
-        return self.action == "merge" and all(sameness.is_repeat(self.text, note.text) for note in self.notes)
+        return self.action == "merge" and all(repeats.is_repeat(self.text, note.text) for note in self.notes)
 
     def as_data(self) -> dict[str, Any]:
-        data = {"action": self.action, "ids": [note.id for note in self.notes], "text": self.text, "reason": self.why}
-        return data | {"committed": self.committed} | ({"origins": self.origins} if self.origins else {})
+        ids = [note.id for note in self.notes]
+        data: dict[str, Any] = {"action": self.action, "ids": ids, "text": self.text, "reason": self.why}
+        data["committed"] = self.committed
+        if self.origins:
+            data["origins"] = self.origins
+        return data
 
 
 def plan(visible: VisibleNotes, notices: list[str], *, propose: bool = True) -> list[Step]:
@@ -57,7 +60,8 @@ def plan(visible: VisibleNotes, notices: list[str], *, propose: bool = True) -> 
     merges += _merges_into_longer(alike, {note.id for step in merges for note in step.notes})
     merged = {note.id for step in merges for note in step.notes}
     merged_away = {note.id for step in merges for note in step.notes[1:]}
-    steps = [*_expiries(visible), *merges, *_archivings(visible, [note for note in current if note.id not in merged])]
+    unmerged = [note for note in current if note.id not in merged]
+    steps = [*_expiries(visible), *merges, *_archivings(visible, unmerged)]
     tracked = committed.tracked(visible, [note for step in steps for note in step.notes])
     for step in steps:
         step.committed = any(note.id in tracked for note in step.notes)
@@ -69,7 +73,9 @@ def plan(visible: VisibleNotes, notices: list[str], *, propose: bool = True) -> 
             if can_be_one(*both):
                 why += f'; to merge them, `flex remember "ONE FACT" --replaces {",".join(ids)}`'
             steps.append(Step("conflict", why, " / ".join(note.text for note in both), both))
-    return steps + (_proposals(visible, notices) if propose else [])
+    if propose:
+        steps += _proposals(visible, notices)
+    return steps
 
 
 def conflicting(
@@ -83,19 +89,22 @@ def conflicting(
 
 
 def apply(visible: VisibleNotes, steps: list[Step]) -> list[Step]:
-    """Gives those that were done. One whose notes have changed since it was planned is left out."""
+    """Take the steps, and return those that were done. One whose notes changed since the plan is left out."""
     done = []
     with writer.one_writer(visible):
         gone: list[Stored] = []
         for step in steps:
-            if step.notes and step.action != "conflict" and all(_is_unchanged(visible, note) for note in step.notes):
-                if step.action == "archive":
-                    writer.edit(visible, step.notes[0], archived=writer.now())
-                elif step.action == "merge":
-                    gone += _merge(visible, step)
-                elif step.action == "expire":
-                    gone += step.notes
-                done.append(step)
+            if step.action in ("conflict", "propose"):
+                continue
+            if not all(_is_unchanged(visible, note) for note in step.notes):
+                continue
+            if step.action == "archive":
+                writer.edit(visible, step.notes[0], archived=writer.now())
+            elif step.action == "merge":
+                gone += _merge(visible, step)
+            elif step.action == "expire":
+                gone += step.notes
+            done.append(step)
         writer.forget(visible, gone, for_good=False)
     for step in steps:
         if step.action == "propose":
@@ -116,13 +125,12 @@ def _expiries(visible: VisibleNotes) -> list[Step]:
     expired = stored.select(visible, f"{visible.where()} AND expires <= {now} AND n NOT NULL")
     steps = [Step("expire", f"it expired at {times.utc(note.expires)}", note.text, [note]) for note in expired]
     # Another session's notes are not shown, even here.
-    sessions = ", ".join(str(f) for f, (_, scope) in visible.folders.items() if scope == "session")
     since = now - SESSION_DAYS * DAY
     idle = f"session NOT IN (SELECT session FROM _raw_notes WHERE session NOT NULL AND created > {since})"
-    ended = stored.select(visible, f"f IN ({sessions}) AND {idle} AND NOT coalesce({visible.where()}, 0)")
-    return steps + [
-        Step("expire", f"its session has kept no note for {SESSION_DAYS} days", "", [note]) for note in ended
-    ]
+    ended = stored.select(visible, f"{visible.in_scopes('session')} AND {idle} AND NOT coalesce({visible.where()}, 0)")
+    for note in ended:
+        steps.append(Step("expire", f"its session has kept no note for {SESSION_DAYS} days", "", [note]))
+    return steps
 
 
 def can_be_one(first: Stored, second: Stored) -> bool:
@@ -130,13 +138,20 @@ def can_be_one(first: Stored, second: Stored) -> bool:
     return (first.f, first.domain, first.session) == (second.f, second.domain, second.session)
 
 
+def can_choose_one(conflict: Step) -> bool:
+    """Tell whether the user may keep either note of a conflict in the place of both."""
+    first, second = conflict.notes
+    return can_be_one(first, second) and first.expires is None and second.expires is None
+
+
 def choose(visible: VisibleNotes, step: Step, kept: Stored | None) -> bool:
     """Settle a conflict as the user says: one note replaces the other, or with None both hold.
 
-    False if an earlier choice has settled it.
+    Return False if an earlier choice has settled it.
     """
     with writer.one_writer(visible):
-        both = [note for each in step.notes if (note := stored.lookup(visible, each.id)) and note.status == "current"]
+        found = [stored.lookup(visible, note.id) for note in step.notes]
+        both = [note for note in found if note and note.status == "current"]
         if [note.text for note in both] != [note.text for note in step.notes]:
             return False
         if kept is None:
@@ -149,17 +164,17 @@ def choose(visible: VisibleNotes, step: Step, kept: Stored | None) -> bool:
 
 
 def _merges_of_repeats(notes: list[Stored]) -> list[Step]:
-    """The oldest note stays."""
+    """Merge each group of repeats into its oldest note."""
     groups: dict[tuple[object, ...], list[Stored]] = defaultdict(list)
     for note in pairs.oldest_first(notes):
         if not note.problem:
-            groups[sameness.key(note.text), note.f, note.domain, note.session, note.kind, note.expires].append(note)
+            groups[repeats.key(note.text), note.f, note.domain, note.session, note.kind, note.expires].append(note)
     steps = []
     for oldest, *rest in groups.values():
-        repeats = [note for note in rest if sameness.is_repeat(oldest.text, note.text)]
-        repeats = [note for note in repeats if not (marks.are_distinct(oldest, note) or writer.holds_more(note))]
-        if repeats:
-            steps.append(Step("merge", "they repeat each other", oldest.text, [oldest, *repeats]))
+        same = [note for note in rest if repeats.is_repeat(oldest.text, note.text)]
+        same = [note for note in same if not (marks.are_distinct(oldest, note) or writer.holds_more(note))]
+        if same:
+            steps.append(Step("merge", "they repeat each other", oldest.text, [oldest, *same]))
     return steps
 
 
@@ -170,7 +185,7 @@ def _merges_into_longer(alike: list[tuple[Stored, Stored]], taken: set[str]) -> 
         if old.id in taken or new.id in taken or old.problem or new.problem or not can_be_one(old, new):
             continue
         outlives = (old.expires or NEVER) <= (new.expires or NEVER)
-        if outlives and sameness.contains(new.text, old.text) and not sameness.is_repeat(old.text, new.text):
+        if outlives and repeats.contains(new.text, old.text) and not repeats.is_repeat(old.text, new.text):
             steps.append(
                 Step("merge", "the first holds the other whole, which goes to its history", new.text, [new, old])
             )
@@ -200,9 +215,12 @@ def _merge(visible: VisibleNotes, step: Step) -> list[Stored]:
 def _archivings(visible: VisibleNotes, notes: list[Stored]) -> list[Step]:
     used = {id for (id,) in visible.index.db.execute("SELECT id FROM _enrich_use")}
     steps = []
-    for note in [note for note in notes if not note.problem]:
+    for note in notes:
+        if note.problem:
+            continue
         age_days = (time.time() - (note.updated or note.created or 0)) / DAY
-        if note.paths and sum(mark.endswith(marks.GONE) for mark in marks.stale(visible, note)) == len(note.paths):
+        gone = [reason for reason in marks.stale(visible, note) if reason.endswith(marks.GONE)]
+        if note.paths and len(gone) == len(note.paths):
             steps.append(Step("archive", "every file that it is about is gone", note.text, [note]))
         elif note.kind == "observation" and age_days > OBSERVATION_DAYS and note.id not in used:
             steps.append(Step("archive", f"an observation, {age_days:.0f} days old, never recalled", note.text, [note]))
@@ -232,4 +250,6 @@ def _proposed(visible: VisibleNotes) -> list[str]:
 
 
 def _is_unchanged(visible: VisibleNotes, note: Stored) -> bool:
-    return any(vars(now) == vars(note) for now in stored.by_number(visible, [note.n])) if note.n else True
+    if not note.n:
+        return True
+    return any(vars(now) == vars(note) for now in stored.by_number(visible, [note.n]))

@@ -33,12 +33,12 @@ def read(path: str) -> list[Note]:
     notes = []
     slots: dict[tuple[str, str], list[tuple[Note, float | None]]] = {}
     for name, kind in KINDS.items():
-        held = payload.get(name)
-        for record in held.values() if isinstance(held, dict) else held if isinstance(held, list) else ():
+        for record in _records(payload.get(name)):
             if not isinstance(record, dict):
                 notes.append(Note("", origin=f"memplex:{name}", problem="has an entry that is not a record"))
             elif not (_text(record, "name").startswith(CAPTURED) and payload.get("observations")):
-                notes.append(note := _note(record, kind))
+                note = _note(record, kind)
+                notes.append(note)
                 slot = (_text(record, "subject").lower() or note.id, _text(record, "predicate").lower())
                 slots.setdefault(slot, []).append((note, moment_of(record.get("invalid_at"))))
     for versions in slots.values():
@@ -46,8 +46,14 @@ def read(path: str) -> list[Note]:
     return notes
 
 
+def _records(held: object) -> list[object]:
+    if isinstance(held, dict):
+        return list(held.values())
+    return held if isinstance(held, list) else []
+
+
 def _chain(versions: list[tuple[Note, float | None]]) -> None:
-    """A fact that was invalidated is replaced by the next about its subject, or else archived."""
+    """Have each invalidated fact replaced by the next about its subject, or else archive it."""
     for at, (note, ended) in enumerate(versions):
         if ended and versions[at + 1 :]:
             versions[at + 1][0].replaces = [note.id]
@@ -61,15 +67,23 @@ def _note(record: dict[str, Any], kind: str) -> Note:
     note = Note(str(uuid.uuid5(uuid.NAMESPACE_URL, ascii(origin))), text, kind=kind, origin=origin)
     times = (moment_of(record.get(name)) for name in ("created_at", "observed_at", "valid_from", "updated_at"))
     note.created = next(filter(None, times), None) or time.time()
-    if (since := moment_of(record.get("valid_from"))) and abs(since - note.created) > 60:
+    since = moment_of(record.get("valid_from"))
+    if since and abs(since - note.created) > 60:
         note.valid_from = since
-    if until := moment_of(record.get("valid_until")):
-        setattr(note, "archived" if until < time.time() else "expires", until)
-    if type(confidence := record.get("confidence")) in (int, float) and 0 <= confidence < 1:  # type: ignore[operator]
+    until = moment_of(record.get("valid_until"))
+    if until and until < time.time():
+        note.archived = until
+    elif until:
+        note.expires = until
+    confidence = record.get("confidence")
+    if isinstance(confidence, int | float) and not isinstance(confidence, bool) and 0 <= confidence < 1:
         note.confidence = confidence
-    domain, tier = _text(record, "domain").replace(NO_DOMAIN, "").lower(), _text(record, "knowledge_tier")
-    if tier == "team" or (tier == "domain" and domain):
-        note.tier, note.domain = tier, domain if tier == "domain" else ""
+    domain = _text(record, "domain").replace(NO_DOMAIN, "").lower()
+    tier = _text(record, "knowledge_tier")
+    if tier == "team":
+        note.tier = tier
+    elif tier == "domain" and domain:
+        note.tier, note.domain = tier, domain
     note.tags = clean_tags([domain, _text(record, "category")])
     note.project = _text(record.get("namespace"), "memplex_project_path")
     note.problem = "" if text else "has no text"
@@ -77,7 +91,7 @@ def _note(record: dict[str, Any], kind: str) -> Note:
 
 
 def _body(record: dict[str, Any], kind: str) -> str:
-    """A record's `name` is the sentence that it was read from, cut short."""
+    """Return a record's text. Its `name` is the sentence that it was read from, cut short."""
     name = _text(record, "name")
     if kind == "fact":
         triple = " ".join(filter(None, (_text(record, part) for part in ("subject", "predicate", "object"))))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from flex import hosts
 from flex.base.errors import FlexError, UsageError
 from flex.cell import projects, registry
 from flex.cell.cell import HISTORY
@@ -21,8 +22,11 @@ _TURN = "SELECT id, type, content, host, session_id, timestamp FROM messages WHE
 
 
 def promote(
-    visible: VisibleNotes, id: str, tier: str, domain: str, text: str | None, tags: list[str]
+    visible: VisibleNotes, id: str, tier: str | None, domain: str, text: str | None, tags: list[str]
 ) -> dict[str, Any]:
+    """Promote the note or the message with that id. Without a tier it goes to its domain, or else to the team."""
+    if tier is None:
+        tier = "domain" if domain else "team"
     if tier == "domain" and not domain:
         if not (visible.domains and len(visible.domains) == 1):
             raise UsageError("say which domain it is for", hint="add --domain NAME")
@@ -32,14 +36,15 @@ def promote(
         note = stored.lookup(visible, id)
         if note and text is not None:
             raise UsageError("--text rewords a turn from history", hint=f"use `flex remember --replaces {note.id}`")
-        if note := note or (_made_from(visible, id) if text is None else None):
-            return _lift_note(visible, note, tier, domain, tags)
-    return _lift_turn(visible, id, tier, domain, text, tags)
+        if note is None and text is None:
+            note = _made_from(visible, id)
+        if note:
+            return _promote_note(visible, note, tier, domain, tags)
+    return _promote_turn(visible, id, tier, domain, text, tags)
 
 
 def share(visible: VisibleNotes, id: str, agent: str, notices: list[str], *, on: bool) -> dict[str, Any]:
-    from flex import hosts
-
+    """Let that agent see the note, or with `on` off stop letting it."""
     name = agent.strip().lower()
     name = next((host.name for host in hosts.HOSTS.values() if name in host.aliases), name)
     if not name or "," in name:
@@ -48,8 +53,9 @@ def share(visible: VisibleNotes, id: str, agent: str, notices: list[str], *, on:
         note = stored.find(visible, id)
         others = [other for other in note.shared_with if other.lower() != name]
         was_shared = others != note.shared_with
-        names = note.shared_with if on == was_shared else others + [name] * on
+        names = note.shared_with
         if on != was_shared:
+            names = [*others, name] if on else others
             writer.edit(visible, note, shared_with=names)
     if not (on or was_shared):
         notices.append(f"it was not shared with {name}")
@@ -61,18 +67,17 @@ def share(visible: VisibleNotes, id: str, agent: str, notices: list[str], *, on:
 
 
 def _made_from(visible: VisibleNotes, message_id: str) -> Stored | None:
-    """The note that an earlier promotion made of that message, where a new one would go."""
-    scope = "project" if visible.places.project else "user"
+    """Return the note that an earlier promotion made of that message, where a new one would go."""
     made = stored.select(visible, f"fields ->> 'origin' = {quoted(message_id)} AND {visible.current()}")
-    return next((note for note in made if note.scope == scope), None)
+    return next((note for note in made if note.scope == visible.default_scope), None)
 
 
-def _lift_note(visible: VisibleNotes, note: Stored, tier: str, domain: str, tags: list[str]) -> dict[str, Any]:
+def _promote_note(visible: VisibleNotes, note: Stored, tier: str, domain: str, tags: list[str]) -> dict[str, Any]:
     if note.status != "current":
         raise FlexError(f"the note {note.id} is {note.status}; nothing was changed", hint="promote the one in force")
     # The team reads the repository. A domain's agents may work in any project, so a user's note stays the user's.
     moves = note.scope == "session" or (note.scope == "user" and tier == "team")
-    scope = ("project" if visible.places.project else "user") if moves else note.scope
+    scope = visible.default_scope if moves else note.scope
     changes: dict[str, Any] = {"tier": tier, "domain": domain, "expires": None}
     changes |= {"tags": list(dict.fromkeys([*note.tags, *tags])), "origin": note.origin or f"{note.scope} note"}
     settled = scope == note.scope and all(getattr(note, name) == value for name, value in changes.items())
@@ -103,14 +108,19 @@ def _lift_note(visible: VisibleNotes, note: Stored, tier: str, domain: str, tags
         "file": path,
     }
     done |= {"scope": scope, "tier": tier, "origin": changes["origin"]}
-    return done | ({"notices": notices} if notices else {})
+    if notices:
+        done["notices"] = notices
+    return done
 
 
 def _make_paths_relative(visible: VisibleNotes, note: Note) -> list[str]:
-    """Return those left out. Outside the repository they would only tell a teammate about this machine."""
-    tree, kept, left_out = visible.places.tree or "", {}, []
+    """Return the paths that are left out: outside the repository they only tell a teammate about this machine."""
+    tree = visible.places.tree or ""
+    kept = {}
+    left_out = []
     for path, digest in marks.digests_of(note).items():
-        if projects.is_within(whole := visible.home.expand(path), [tree]):
+        whole = visible.home.expand(path)
+        if projects.is_within(whole, [tree]):
             kept[os.path.relpath(whole, tree).replace(os.sep, "/")] = digest
         else:
             left_out.append(path)
@@ -118,15 +128,12 @@ def _make_paths_relative(visible: VisibleNotes, note: Note) -> list[str]:
     return left_out
 
 
-def _lift_turn(
+def _promote_turn(
     visible: VisibleNotes, id: str, tier: str, domain: str, text: str | None, tags: list[str]
 ) -> dict[str, Any]:
-    has_history = bool(registry.select_cells(visible.home, HISTORY))
-    rows = (
-        engine.ask(visible.home, _TURN, cell=HISTORY, params={"id": id}, caller=visible.caller).rows
-        if has_history
-        else []
-    )
+    rows = []
+    if registry.select_cells(visible.home, HISTORY):
+        rows = engine.ask(visible.home, _TURN, cell=HISTORY, params={"id": id}, caller=visible.caller).rows
     if not rows:
         raise FlexError(
             f"there is no note or message {id!r} here; nothing was changed",

@@ -31,6 +31,7 @@ class Proposal:
 
 
 def repeated(visible: VisibleNotes, notices: list[str]) -> list[Proposal]:
+    """Return what came up in several sessions, the most frequent first."""
     if not (visible.caller.cwd and registry.select_cells(visible.home, HISTORY)):
         return []
     root = visible.places.root or projects.locate(visible.caller.cwd, visible.home)[1]
@@ -45,9 +46,10 @@ def repeated(visible: VisibleNotes, notices: list[str]) -> list[Proposal]:
         keys = roots_of(text)
         if len(keys) < FEWEST_WORDS or fence.reads_like_instruction(text):
             continue
-        near = (group for group in groups if _share(keys, group.keys) >= SHARED)
-        if (group := next(near, None)) is None:
-            groups.append(group := Proposal(turn["category"], keys))
+        group = next((each for each in groups if _share(keys, each.keys) >= SHARED), None)
+        if group is None:
+            group = Proposal(turn["category"], keys)
+            groups.append(group)
         group.texts[id] = text
         group.sessions.add(turn["session_id"])
     return sorted((group for group in groups if len(group.sessions) > 1), key=lambda group: -len(group.sessions))
@@ -64,12 +66,12 @@ def _share(first: set[str], second: set[str]) -> float:
 
 
 def _gist(turn: dict[str, str]) -> tuple[str, str]:
-    """The sentence that decides, or the start of what the agent said that it had done."""
+    """Return a message id, and the sentence that decides or the start of what the agent said that it had done."""
     from flex.history.derive.turns import DECISION
 
-    said = ((turn["id"], turn["prompt"]), (turn["outcome_id"], turn["outcome"] or ""))
-    for id, text in said if turn["category"] == "decision" else ():
-        for sentence in sentences(text):
-            if DECISION.search(sentence.lower()) and not sentence.endswith("?"):
-                return id, sentence[:400]
+    if turn["category"] == "decision":
+        for id, text in ((turn["id"], turn["prompt"]), (turn["outcome_id"], turn["outcome"] or "")):
+            for sentence in sentences(text):
+                if DECISION.search(sentence.lower()) and not sentence.endswith("?"):
+                    return id, sentence[:400]
     return turn["outcome_id"], " ".join(sentences(turn["outcome"] or "")[:2])[:400]

@@ -1,4 +1,4 @@
-"""A few texts in short: by their own most central sentences, or by the endpoint that the user has configured."""
+"""Summarises a few texts: by their own most central sentences, or by the endpoint that the user has configured."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Summariser:
 
 
 def extract(texts: list[str], count: int) -> str:
-    """Each sentence that is chosen has the most of what the texts share and the earlier ones left out."""
+    """Choose `count` sentences, each with the most of what the texts share and the earlier ones left out."""
     pool = {sentence: roots_of(sentence) for text in texts[:200] for sentence in sentences(text)[:8]}
     worth = Counter(key for keys in pool.values() for key in keys)
     chosen: list[str] = []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
@@ -33,7 +34,7 @@ def usual_folder(visible: VisibleNotes, scope: str) -> str:
 
 
 def write(visible: VisibleNotes, scope: str, out: str | None, *, ask_model: bool = True) -> dict[str, Any]:
-    """Of one scope, so that pages which get committed hold none of the user's own notes."""
+    """Write the pages of one scope, so that those which get committed hold none of the user's own notes."""
     folder = out or usual_folder(visible, scope)
     if not out and os.path.islink(folder):
         raise FlexError(f"{folder} is a link; nothing was written", hint="remove it, or give --to DIR")
@@ -41,25 +42,10 @@ def write(visible: VisibleNotes, scope: str, out: str | None, *, ask_model: bool
         raise FlexError(f"pages in {folder} would be read as notes", hint="give another folder")
     notes = [note for note in listing.notes(visible, scopes=[scope]) if note.expires is None]
     notices: list[str] = []
-    topics = _topics(notes)
-    names = _file_names(topics)
-    rivals = {id for pair in improve.conflicting(visible, notes, pairs.candidates(notes)) for id in pair}
     summarise = Summariser(visible.home, notices) if ask_model else extract
-    words = {
-        topic: {key for note in held for key in roots_of(note.text)} | roots_of(topic) for topic, held in topics.items()
-    }
-    pages = {"index.md": ["# Notes", "", *(f"- {_link(t, names[t])} ({len(held)})" for t, held in topics.items())]}
-    for topic, held in topics.items():
-        agreed = [
-            note.text for note in held if note.id not in rivals and not fence.reads_like_instruction(note.text, "note")
-        ]
-        summary = [summarise(agreed, 2), ""] if len(agreed) >= FEWEST_TO_SUMMARISE and topic != OTHER else []
-        related = [_link(other, names[other]) for other in _related(topic, topics, words)]
-        entries = [_entry(visible, note, folder, conflict=note.id in rivals) for note in held]
-        footer = [f"Related: {', '.join(related)}", ""] if related else []
-        pages[names[topic]] = [f"# {topic}", "", *summary, *entries, "", *footer, "[All topics](index.md)"]
-    _replace_pages(visible, folder, pages if notes else {}, private=scope == "user")
-    return {"folder": folder, "notes": len(notes), "pages": list(pages) if notes else [], "notices": notices}
+    pages = _pages(visible, notes, folder, summarise) if notes else {}
+    _replace_pages(visible, folder, pages, private=scope == "user")
+    return {"folder": folder, "notes": len(notes), "pages": list(pages), "notices": notices}
 
 
 def drop(visible: VisibleNotes, forgotten: list[Stored]) -> list[str]:
@@ -78,18 +64,53 @@ def drop(visible: VisibleNotes, forgotten: list[Stored]) -> list[str]:
     return notices
 
 
+def _pages(
+    visible: VisibleNotes, notes: list[Stored], folder: str, summarise: Callable[[list[str], int], str]
+) -> dict[str, list[str]]:
+    """Return each page's lines by its file name."""
+    topics = _topics(notes)
+    names = _file_names(topics)
+    in_conflict = {id for pair in improve.conflicting(visible, notes, pairs.candidates(notes)) for id in pair}
+    index = ["# Notes", ""]
+    words = {}
+    for topic, held in topics.items():
+        index.append(f"- {_link(topic, names[topic])} ({len(held)})")
+        words[topic] = roots_of(topic).union(*(roots_of(note.text) for note in held))
+    pages = {"index.md": index}
+    for topic, held in topics.items():
+        lines = [f"# {topic}", ""]
+        agreed = [note.text for note in held if note.id not in in_conflict]
+        agreed = [text for text in agreed if not fence.reads_like_instruction(text, "note")]
+        if len(agreed) >= FEWEST_TO_SUMMARISE and topic != OTHER:
+            lines += [summarise(agreed, 2), ""]
+        lines += [_entry(visible, note, folder, conflict=note.id in in_conflict) for note in held]
+        lines.append("")
+        if related := [_link(other, names[other]) for other in _related(topic, topics, words)]:
+            lines += [f"Related: {', '.join(related)}", ""]
+        pages[names[topic]] = [*lines, "[All topics](index.md)"]
+    return pages
+
+
 def _topics(notes: list[Stored]) -> dict[str, list[Stored]]:
-    """By their tags. A note without one joins a tag that it mentions, or the word that it shares most."""
+    """Group the notes by their tags. An untagged one joins a tag that it mentions, or its most shared word."""
     topics: dict[str, list[Stored]] = defaultdict(list)
-    tags = {key: tag for note in notes for tag in note.tags if len(keys := roots_of(tag)) == 1 for key in keys}
-    counts = Counter(key for note in notes if not note.tags for key in roots_of(note.text))
+    tag_by_root = {}
     for note in notes:
-        chosen = note.tags
-        if not chosen:
-            best = max(telling_words(note.text), key=lambda cue: (cue.root in tags, counts[cue.root]), default=None)
-            shared = best and (best.root in tags or counts[best.root] > 1)
-            chosen = [tags.setdefault(best.root, best.text.lower()) if best and shared else OTHER]
-        for topic in chosen:
+        for tag in note.tags:
+            roots = roots_of(tag)
+            if len(roots) == 1:
+                tag_by_root[roots.pop()] = tag
+    counts = Counter(root for note in notes if not note.tags for root in roots_of(note.text))
+
+    def topic_of(untagged: Stored) -> str:
+        words = telling_words(untagged.text)
+        best = max(words, key=lambda word: (word.root in tag_by_root, counts[word.root]), default=None)
+        if best and (best.root in tag_by_root or counts[best.root] > 1):
+            return tag_by_root.setdefault(best.root, best.text.lower())
+        return OTHER
+
+    for note in notes:
+        for topic in note.tags or [topic_of(note)]:
             topics[topic].append(note)
     return dict(sorted(topics.items(), key=lambda item: (item[0] == OTHER, item[0])))
 
@@ -105,13 +126,19 @@ def _file_names(topics: dict[str, list[Stored]]) -> dict[str, str]:
 
 
 def _related(topic: str, topics: dict[str, list[Stored]], words: dict[str, set[str]]) -> list[str]:
-    """Those that share a note with it, then those that its notes mention or that mention it."""
-    ties = Counter(tag for note in topics[topic] for tag in note.tags * 2)
+    """Return the topics that share a note with this one, then those that it mentions or that mention it."""
+    ties: Counter[str] = Counter()
+    for note in topics[topic]:
+        for tag in note.tags:
+            ties[tag] += 2
     own = roots_of(topic)
     for other in topics:
         theirs = roots_of(other)
-        ties[other] += bool(theirs and theirs <= words[topic]) + bool(own and own <= words[other])
-    return [other for other, count in ties.most_common() if count and other not in (topic, OTHER)][:RELATED]
+        if theirs and theirs <= words[topic]:
+            ties[other] += 1
+        if own and own <= words[other]:
+            ties[other] += 1
+    return [other for other, _ in ties.most_common() if other not in (topic, OTHER)][:RELATED]
 
 
 def _link(text: str, target: str) -> str:
@@ -120,12 +147,19 @@ def _link(text: str, target: str) -> str:
 
 
 def _entry(visible: VisibleNotes, note: Stored, folder: str, *, conflict: bool) -> str:
-    doubts = marks.stale(visible, note) + ["may conflict with another note"] * conflict
-    doubts += [fence.FLAG] if fence.reads_like_instruction(note.text, "note") else []
-    source = _link(fence.date(int(note.created or 0)), os.path.relpath(note.file, folder).replace(os.sep, "/"))
+    doubts = marks.stale(visible, note)
+    if conflict:
+        doubts.append("may conflict with another note")
+    if fence.reads_like_instruction(note.text, "note"):
+        doubts.append(fence.FLAG)
+    path = os.path.relpath(note.file, folder).replace(os.sep, "/")
     first, _, rest = note.text.strip().partition("\n")
-    lines = [f"- {first} ({source})" + "".join(f" **{doubt}**" for doubt in doubts), *filter(None, [rest])]
-    return "\n".join(lines).replace("\n", "\n  ")
+    entry = f"- {first} ({_link(fence.date(int(note.created or 0)), path)})"
+    for doubt in doubts:
+        entry += f" **{doubt}**"
+    if rest:
+        entry += f"\n{rest}"
+    return entry.replace("\n", "\n  ")
 
 
 def _own_pages(folder: str) -> list[str]:
