@@ -7,7 +7,10 @@ from io import BufferedWriter
 
 
 def write_whole(path: str, pieces: Iterable[bytes], mode: int = 0o600, *, durable: bool = True) -> None:
-    """For one writer at a time. The draft always has the same name, so the next write clears up after a kill."""
+    """Replace a file with these pieces.
+
+    Only one process may do so at a time. The draft always has the same name, so the next write clears up after a kill.
+    """
     draft = f"{path}.part"
     with suppress(FileNotFoundError):
         os.unlink(draft)
@@ -17,7 +20,7 @@ def write_whole(path: str, pieces: Iterable[bytes], mode: int = 0o600, *, durabl
 
 @contextmanager
 def replacing(path: str, draft: str, mode: int = 0o600, *, durable: bool = True) -> Iterator[BufferedWriter]:
-    """Gives the new file `draft`, which becomes `path` if the block ends well. `durable` waits for the disk first."""
+    """Yield the new file `draft`, which becomes `path` if the block ends well. `durable` waits for the disk first."""
     file = open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
     try:
         with file:

@@ -51,7 +51,7 @@ class Config:
         return value
 
     def keys(self, *key: str) -> list[str]:
-        """The names set in a table."""
+        """Return the names set in a table."""
         value = self._get(key)
         if value is not None and not isinstance(value, dict):
             raise self._wrong(key, "a table")

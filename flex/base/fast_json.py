@@ -33,12 +33,15 @@ except (AttributeError, TypeError):
 
 
 def parse_object(raw: bytes) -> dict[str, Any] | None:
-    """None for anything but one JSON object. Bytes that are not UTF-8 are replaced."""
+    """Parse one JSON object, and return None for anything else. Bytes that are not UTF-8 are replaced."""
     return _parse(_decode(raw))
 
 
 def parse_event(raw: bytes) -> dict[str, Any] | None:
-    """Like `parse_object`, but a part that is nested too deeply stays JSON text: a guard must see every call."""
+    """Do as `parse_object` does, but keep a part that is nested too deeply as JSON text.
+
+    A guard must see every call.
+    """
     text = _decode(raw)
     value = _parse(text)
     if text.count("[") + text.count("{") <= limits.DEPTH:
@@ -83,7 +86,7 @@ def _parse(text: str) -> dict[str, Any] | None:
 
 
 def read_object(path: str) -> dict[str, Any] | None:
-    """Empty for a file that does not exist; None for one that cannot be read."""
+    """Return the object in a JSON file: an empty one if the file does not exist, or None if it cannot be read."""
     try:
         return parse_object(limits.read_whole(path))
     except (FileNotFoundError, NotADirectoryError):
@@ -102,7 +105,7 @@ def read_versioned(path: str, known: int) -> dict[str, Any] | None:
 
 
 def spell(value: object) -> str:
-    """Maps, lists, strings, numbers and booleans, in ASCII."""
+    """Write maps, lists, strings, numbers and booleans as JSON, in ASCII."""
     if isinstance(value, dict):
         members = [f"{spell(key)}: {spell(one)}" for key, one in value.items()]
         return "{" + ", ".join(members) + "}"

@@ -37,24 +37,24 @@ class Home:
 
     @property
     def offline(self) -> bool:
-        """The user has ruled out model downloads."""
+        """Whether the user has ruled out model downloads."""
         return self.env.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE")
 
     def expand(self, path: str) -> str:
-        """An absolute path, with a leading `~` read as this home."""
+        """Return an absolute path, with a leading `~` read as this home."""
         if path == "~" or path.startswith(("~/", "~" + os.sep)):
             path = self.user + path[1:]
         return os.path.abspath(path)
 
     def shorten(self, path: str | os.PathLike[str]) -> str:
-        """A path as people write it, with `~` for this home."""
+        """Return a path as people write it, with `~` for this home."""
         text = os.fspath(path)
         if text.startswith(self.user + os.sep):
             return "~" + text.removeprefix(self.user)
         return text
 
     def path(self, *parts: str) -> str:
-        """A place inside the data folder."""
+        """Return a path inside the data folder."""
         return os.path.join(self.data, *parts)
 
     def make(self, *parts: str) -> str:
@@ -107,7 +107,7 @@ class Home:
 
 
 def current_folder() -> str | None:
-    """None once it has been deleted, as a worktree may be under a running agent."""
+    """Return the working folder, or None once it has been deleted, as a worktree may be under a running agent."""
     try:
         return os.getcwd()
     except OSError:

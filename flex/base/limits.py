@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 DEPTH = 100
 """Lists and maps within each other. Python's stack takes several times as many, so later code may recurse."""
 CODE_DEPTH = 1_000
-"""Of a source file's syntax tree, where each link of a chain of calls or of `else if` is a level too."""
+"""The depth of a source file's syntax tree, where each link of a chain of calls or of `else if` is a level too."""
 JSON_BYTES = 256_000_000
 """A JSON file that is read whole. Claude Code's state file has been seen at tens of megabytes."""
 TOML_BYTES = 4_000_000
@@ -26,7 +26,7 @@ ALIASED_CHARACTERS = 1_000_000
 RECORD_BYTES = 256_000_000
 """One line of a transcript."""
 RECORD_VALUES = 10_000_000
-"""In one record of a transcript. Decoded, a value takes up to thirty times its bytes."""
+"""The values in one record of a transcript. Decoded, a value takes up to thirty times its bytes."""
 DOCUMENT_BYTES = 600_000_000
 """A transcript that is one JSON value. Hosts write it from one string, which Node ends at 537 million characters."""
 EXPANSION = 1_000
@@ -61,7 +61,7 @@ def too_packed(most: int) -> OverLimit:
 
 
 def without_waiting(path: str, flags: int) -> int:
-    """An `opener` for `open`, which would otherwise wait for ever on a named pipe."""
+    """Serve as the `opener` for `open`, which would otherwise wait for ever on a named pipe."""
     return os.open(path, flags | os.O_NONBLOCK)
 
 

@@ -22,7 +22,7 @@ class Lock:
         self._descriptor: int | None = None
 
     def acquire(self) -> bool:
-        """False when another process still held the lock at the end of the wait."""
+        """Take the lock. Return False if another process still held the lock at the end of the wait."""
         path = os.path.join(self._home.make("locks"), self._name)
         descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
         began = time.monotonic()
@@ -49,7 +49,10 @@ class Lock:
 
 
 def is_held(home: Home, name: str) -> bool | None:
-    """None if that cannot be tried. It writes nothing, so it works in a read-only sandbox too."""
+    """Tell whether some process holds the lock, or return None if that cannot be tried.
+
+    It writes nothing, so it works in a read-only sandbox too.
+    """
     try:
         with open(home.path("locks", name), "rb") as file:
             return not _try_lock(file.fileno(), shared=True)

@@ -18,7 +18,7 @@ OURS = (
 
 
 def is_open(home: Home) -> bool:
-    """Whether other users can look into the data folder."""
+    """Tell whether other users can look into the data folder."""
     if os.name == "nt":
         return False
     try:
@@ -28,13 +28,16 @@ def is_open(home: Home) -> bool:
 
 
 def restore_if_open(home: Home) -> None:
-    """One `stat` when all is well, so every start can afford it."""
+    """Close the data folder to others if it is open.
+
+    That is one `stat` when all is well, so every start can afford it.
+    """
     if is_open(home):
         restore(home)
 
 
 def restore(home: Home) -> None:
-    """Look at every file of flex's. What cannot be changed is left for `flex health` to report."""
+    """Close every file of flex's to other users. What cannot be changed is left for `flex health` to report."""
     if os.name == "nt" or not os.path.exists(home.path(MARKER)):
         return
     if is_open(home) and _may_be_a_strangers(home):
@@ -50,7 +53,10 @@ def restore(home: Home) -> None:
 
 
 def _may_be_a_strangers(home: Home) -> bool:
-    """A clone's .env can point FLEX_HOME into the clone, and only its open mode keeps its hooks from running."""
+    """Tell whether the data folder may have come with a cloned repository.
+
+    A clone's .env can point FLEX_HOME into the clone, and only its open mode keeps its hooks from running.
+    """
     if not home.env.get("FLEX_HOME"):
         return False
     folder = os.path.realpath(home.data)
@@ -62,7 +68,7 @@ def _may_be_a_strangers(home: Home) -> bool:
 
 
 def _close_all(path: str) -> None:
-    """It follows no link: what one leads to is the user's own."""
+    """Close a file, or a folder and all in it. Follow no link: what one leads to is the user's own."""
     try:
         status = os.lstat(path)
         if not stat.S_ISLNK(status.st_mode):

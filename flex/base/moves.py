@@ -31,7 +31,7 @@ class Move:
         self.new = new
 
     def follow(self, path: str) -> str:
-        """Where a path that was stored before the move leads after it."""
+        """Return where a path that was stored before the move leads after it."""
         for old, new in ((self.old.real_user, self.new.real_user), (self.old.user, self.new.user)):
             # If the new home lies inside the old one, a path in it has already followed.
             if _is_below(path, old) and not (_is_below(new, old) and _is_below(path, new)):
@@ -39,7 +39,7 @@ class Move:
         return path
 
     def follow_if_moved(self, path: str) -> str:
-        """Like `follow`, but a folder that stayed behind in the old home is still meant."""
+        """Do as `follow` does, but keep a path whose folder stayed behind in the old home."""
         moved = self.follow(path)
         return path if os.path.exists(path) and not os.path.exists(moved) else moved
 
@@ -68,14 +68,17 @@ def encode(places: list[Place]) -> bytes:
 
 
 def has_left(home: Home, last: Place) -> bool:
-    """Another HOME alone is no move while the old one exists: sandboxes and some hosts set one for their children."""
+    """Tell whether the data folder or the home has moved from that place.
+
+    Another HOME alone is no move while the old one exists: sandboxes and some hosts set one for their children.
+    """
     if os.path.realpath(home.data) != last.data:
         return True
     return home.user != last.user and not os.path.isdir(last.user)
 
 
 def history(home: Home) -> list[Move]:
-    """Every move so far, oldest first, with one that is not recorded yet."""
+    """Return every move so far, oldest first, with one that is not recorded yet."""
     known = places(home)
     if known and has_left(home, known[-1]):
         known.append(Place.of(home))
@@ -83,7 +86,7 @@ def history(home: Home) -> list[Move]:
 
 
 def spellings(home: Home, path: str) -> list[str]:
-    """The path, and the same place in each other home that the data folder has been in."""
+    """Return the path, and the same place in each other home that the data folder has been in."""
     made = history(home)
     found = [path]
     for move in made:

@@ -11,7 +11,7 @@ _WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
 
 def absolute(path: str, cwd: str | None) -> str:
-    """By the rules of the machine that wrote the transcript, which need not be this one."""
+    """Make a path absolute by the rules of the machine that wrote the transcript, which need not be this one."""
     if path.startswith("file://"):
         path = unquote(path.removeprefix("file://"))
         path = path[1:] if _WINDOWS.match(path, 1) else path

@@ -42,7 +42,7 @@ def age(moment: float | str | None) -> str:
 
 
 def listed(names: list[str]) -> str:
-    """As in a sentence: a, b and c."""
+    """Join names as in a sentence: a, b and c."""
     if len(names) < 2:
         return "".join(names)
     return f"{', '.join(names[:-1])} and {names[-1]}"

@@ -7,6 +7,9 @@ import flex
 
 
 def python_command(module: str, *arguments: str) -> list[str]:
-    """Calls `main(*arguments)` of `module`. -I keeps the user's folder and variables from choosing which code runs."""
+    """Return the command line that calls `main(*arguments)` of `module`.
+
+    -I keeps the user's folder and variables from choosing which code runs.
+    """
     start = f"import sys; sys.path.append(sys.argv[1]); from {module} import main; sys.exit(main(*sys.argv[2:]))"
     return [sys.executable, "-I", "-c", start, os.path.dirname(os.path.dirname(flex.__file__)), *arguments]

@@ -41,7 +41,7 @@ def at_socket(home: Home, act: Callable[[str], object]) -> None:
 
 
 def program_identity() -> str:
-    """Changes with any upgrade. Two different programs never answer for each other."""
+    """Return a text that changes with any upgrade. Two different programs never answer for each other."""
     try:
         stat = os.stat(flex.__file__)
     except OSError:

@@ -53,7 +53,10 @@ class Cell:
         return self.kind == NOTES and not self.origin
 
     def to_json(self) -> str:
-        """Kept in both the registry and the cell, so that either can be rebuilt from the other."""
+        """Return the settings as JSON.
+
+        They are kept in both the registry and the cell, so that either can be rebuilt from the other.
+        """
         import json
 
         return json.dumps({key: value for key, value in vars(self).items() if key != "path"})

@@ -12,12 +12,12 @@ from flex.text.redact import redact
 
 
 def clean(text: str) -> str:
-    """What may be stored of any text from a source: no secrets, and nothing that SQLite's text cannot hold."""
+    """Return what may be stored of any text from a source: no secrets, and nothing that SQLite's text cannot hold."""
     return redact(text if text.isascii() else text.encode(errors="replace").decode()).replace("\0", " ")
 
 
 def add(db: apsw.Connection, chunk_id: str, text: str, timestamp: int | None, *, cleaned: bool = False) -> int:
-    """Gives the new chunk's number `n`. Its vector follows by itself."""
+    """Store and index a chunk, and return its number `n`. Its vector follows by itself."""
     content = text if cleaned else clean(text)
     db.execute("INSERT INTO _raw_chunks (id, content, timestamp) VALUES (?, ?, ?)", (chunk_id, content, timestamp))
     n = db.last_insert_rowid()
@@ -26,7 +26,10 @@ def add(db: apsw.Connection, chunk_id: str, text: str, timestamp: int | None, *,
 
 
 def remove(db: apsw.Connection, numbers: Iterable[int]) -> None:
-    """With their vectors, so leave a chunk whose text is unchanged in place: its id and time can simply be updated."""
+    """Remove chunks with their vectors.
+
+    Leave a chunk whose text is unchanged in place: its id and time can simply be updated.
+    """
     embedded = []
     for n in list(numbers):
         deleted = "DELETE FROM _raw_chunks WHERE n = ? RETURNING content, embedding IS NOT NULL"

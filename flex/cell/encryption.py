@@ -36,7 +36,10 @@ def encrypt(pieces: Iterable[bytes], passphrase: str) -> Iterator[bytes]:
 
 
 def decrypt(file: BinaryIO, passphrase: str, name: str) -> Iterator[bytes]:
-    """Each block is checked before it is given out, but only the end shows that the stream is whole."""
+    """Yield the plain stream.
+
+    Each block is checked before it is given out, but only the end shows that the stream is whole.
+    """
     header = file.read(len(MAGIC) + 1 + SALT_BYTES)
     if header[len(MAGIC) : len(MAGIC) + 1] > bytes([VERSION]):
         raise NewerFormatError(name, header[len(MAGIC)])
@@ -59,7 +62,7 @@ def decrypt(file: BinaryIO, passphrase: str, name: str) -> Iterator[bytes]:
 
 
 def _blocks(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Full ones, then one that is shorter and may be empty."""
+    """Yield full blocks, then one that is shorter and may be empty."""
     pending = bytearray()
     for piece in pieces:
         pending += piece

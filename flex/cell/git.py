@@ -44,13 +44,13 @@ class FileChange:
 
 
 def remote(tree: str) -> str | None:
-    """The address of `origin`, or else of the first remote."""
+    """Return the address of `origin`, or else of the first remote."""
     folders = projects.git_folders(tree)
     return next(iter(remotes(folders[1])), None) if folders else None
 
 
 def remotes(git_folder: str) -> list[str]:
-    """The addresses of all remotes, `origin` first."""
+    """Return the addresses of all remotes, `origin` first."""
     urls: dict[str, str] = {}
     section = ""
     # Without `re`, which would cost a prompt's hook more than all the rest.
@@ -66,7 +66,10 @@ def remotes(git_folder: str) -> list[str]:
 
 
 def _config_value(written: str) -> str:
-    """A folder's path may hold spaces. Git quotes a value only for a comment mark or a space at either end."""
+    """Read a value in git's config.
+
+    A folder's path may hold spaces. Git quotes a value only for a comment mark or a space at either end.
+    """
     written = written.strip()
     if written.startswith('"'):
         value = written[1:].partition('"')[0]
@@ -80,7 +83,7 @@ def _is_hash(word: str) -> bool:
 
 
 def stamp(tree: str) -> int | None:
-    """Changes whenever HEAD may have. None if the repository is gone."""
+    """Return a number that changes whenever HEAD may have, or None if the repository is gone."""
     if not (folders := projects.git_folders(tree)):
         return None
     own, common = folders
@@ -94,7 +97,7 @@ def stamp(tree: str) -> int | None:
 
 
 class Repository:
-    """Use it in a `with`. Everything may raise `GitError`; all of it together gets `seconds`."""
+    """One repository, for use in a `with`. Everything may raise `GitError`; all of it together gets `seconds`."""
 
     def __init__(self, tree: str, seconds: float) -> None:
         self._tree = tree
@@ -122,14 +125,17 @@ class Repository:
         return self._head
 
     def root_commit(self) -> str | None:
-        """None in a shallow clone, whose first commit is only where it was cut."""
+        """Return the first commit, or None in a shallow clone, whose first commit is only where it was cut."""
         head = self.head
         if "GIT_SHALLOW_FILE" in self._env:
             return None
         return self._text("rev-list", "--first-parent", "--max-parents=0", head).strip() or None
 
     def renames(self, since: int, after: str | None = None) -> list[tuple[int, str, str]]:
-        """The time, old name and new name of each, oldest first. `after`: a commit whose own past is known."""
+        """Return the time, old name and new name of each rename, oldest first.
+
+        Those up to the commit `after` are known.
+        """
         span = [self.head, *([f"^{after}"] if after and _is_hash(after) else [])]
         options = ("--format=%ct", "--diff-filter=R", "--name-status", "-M", "-z", f"--max-age={since}")
         return _renames(self._text("log", "--ignore-missing", *options, *span, "--"), 0)[::-1]
@@ -145,7 +151,7 @@ class Repository:
         return set(self._text("ls-files", "-z", "--", folder).split("\0")) if self.head else set()
 
     def left_out_of(self, folder: str) -> set[str]:
-        """The files there that a sparse checkout does not show."""
+        """Return the files there that a sparse checkout does not show."""
         listed = self._text("ls-files", "-t", "-z", "--", folder).split("\0") if self.head else []
         return {entry[2:] for entry in listed if entry.startswith("S ")}
 
@@ -154,7 +160,7 @@ class Repository:
         return {entry.partition("\t")[2]: entry.split()[2] for entry in listed if entry}
 
     def references(self) -> dict[str, str]:
-        """What each branch, tag and stash points to. A repository needs no commit for this."""
+        """Return what each branch, tag and stash points to. A repository needs no commit for this."""
         try:
             _ = self.head
         except GitError:
@@ -169,7 +175,7 @@ class Repository:
         return {name: target for name, target in zip(names, hashes, strict=True) if name}
 
     def changes(self, folder: str, tips: list[str]) -> dict[str, list[FileChange]]:
-        """By path, each change to a file in the folder that leads up to one of `tips`, newest first."""
+        """Return, by path, each change to a file in the folder that leads up to one of `tips`, newest first."""
         known_tips = [tip for tip in dict.fromkeys(tips) if self.head and _is_hash(tip)]
         given = "".join(f"{tip}\n" for tip in known_tips)
         options = ("--full-history", "--date-order", "--root", "-c", "--raw", "--no-abbrev", "--no-renames", "-z")
@@ -189,7 +195,7 @@ class Repository:
         return found
 
     def subjects(self, commits: list[str]) -> dict[str, str]:
-        """Of those of `commits`, given in hexadecimal and perhaps shortened, that are here."""
+        """Return the subjects of those of `commits` that are here. They are given in hexadecimal, perhaps shortened."""
         listed = self._text("log", "--no-walk", "--ignore-missing", "--format=%H %s", self.head, *commits, "--")
         split = [line.partition(" ") for line in listed.split("\n") if line]
         return {commit: subject for commit, _, subject in split}
@@ -198,7 +204,7 @@ class Repository:
         return self._run("cat-file", "blob", f"{self.head}:{name}")
 
     def blame(self, name: str, first: int, last: int) -> dict[int, tuple[str, int, str]]:
-        """For each of these lines of the committed file: its commit, and that commit's time and subject."""
+        """Return, for each of these lines of the committed file, its commit, and that commit's time and subject."""
         listed = self._text("blame", "--porcelain", "-w", "-M", f"-L{first},{last}", self.head, "--", name)
         commits: dict[int, str] = {}
         facts: dict[tuple[str, str], str] = {}

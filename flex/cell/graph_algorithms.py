@@ -11,13 +11,19 @@ PATH_SAMPLES = 48
 
 
 def jitter() -> Callable[[float], float]:
-    """For each weight of a graph. Where two moves are equally good, rounding makes Louvain loop for ever."""
+    """Return a function that nudges each weight of a graph.
+
+    Where two moves are equally good, rounding makes Louvain loop for ever.
+    """
     chance = random.Random(SEED)
     return lambda weight: weight * chance.uniform(1, 1.001)
 
 
 def communities(graph: Any) -> list[set[int]]:
-    """The nodes must be numbers: the order within a set of names differs from run to run."""
+    """Return the graph's communities.
+
+    Its nodes must be numbers: the order within a set of names differs from run to run.
+    """
     return list(networkx.community.louvain_communities(graph, seed=SEED)) if graph.number_of_edges() else []
 
 

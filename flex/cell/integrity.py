@@ -16,7 +16,9 @@ ZEROED = "\0" * 8
 
 
 def integrity_problem(cell: Cell, *, deep: bool = False) -> str | None:
-    """Why the cell is damaged, or None. A cell that is newer, locked or forbidden raises `FlexError` instead.
+    """Say why the cell is damaged, or return None.
+
+    A cell that is newer, locked or forbidden raises `FlexError` instead.
 
     Every page and both full-text indexes are checked. `deep` also compares each index with its table and reads all
     text, whose last page SQLite does not check.
@@ -39,7 +41,7 @@ def integrity_problem(cell: Cell, *, deep: bool = False) -> str | None:
 
 
 def refuse_newer(path: str) -> None:
-    """By the header alone, since a file that a later flex wrote may look damaged to this one."""
+    """Raise if a later flex wrote the file. Only the header is read, since the rest may look damaged to this one."""
     try:
         with open(path, "rb") as file:
             header = file.read(72)

@@ -20,7 +20,7 @@ _KNOWN = """SELECT DISTINCT project, codebase, git_remote, root_commit
 
 
 def project_of(dbs: Sequence[apsw.Connection], root: str, root_commit: str | None = None) -> tuple[str, str] | None:
-    """The name and codebase of the project whose root is `root`, or of which it is a clone. Runs no git."""
+    """Return the name and codebase of the project whose root is `root`, or of which it is a clone. Run no git."""
     for db in dbs:
         if known := db.execute("SELECT project, codebase FROM _enrich_projects WHERE project_root = ?", (root,)).get:
             return known[0], known[1]
@@ -41,7 +41,7 @@ def project_of(dbs: Sequence[apsw.Connection], root: str, root_commit: str | Non
 
 
 def trees_of(dbs: Sequence[apsw.Connection], codebase: str) -> set[str]:
-    """Every working tree in which that codebase has been seen."""
+    """Return every working tree in which that codebase has been seen."""
     select = """SELECT DISTINCT git_root, project_root, coalesce(primary_cwd, '')
         FROM _raw_sessions JOIN _enrich_projects USING (project_root) WHERE codebase = ?"""
     rows = [row for db in dbs for row in db.execute(select, (codebase,))]

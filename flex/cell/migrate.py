@@ -37,7 +37,7 @@ def run_steps(db: apsw.Connection, kind: str) -> None:
 
 
 def _keep_backup(home: Home, cell: Cell, version: int, draft: str) -> None:
-    """It gets its name only once it is whole."""
+    """Copy the cell to backups/. The copy gets its name only once it is whole."""
     backup = os.path.join(home.make("backups"), f"{cell.uuid}.format-{version}.db")
     store.copy_file(cell.path, draft)
     store.remove_file(backup)

@@ -19,7 +19,7 @@ IN_ITEMS = f"""SELECT (SELECT id FROM _raw_chunks c WHERE c.n = i.n), 1 FROM {{}
 
 
 def describe(db: apsw.Connection, select: str, noun: str, consequence: str) -> str | None:
-    """`select` gives each place, and how many there are in it."""
+    """Return a sentence about the impossible dates, if any. `select` gives each place, and how many there are in it."""
     found: list[tuple[str | bytes, int]] = list(db.execute(select))
     if not found:
         return None

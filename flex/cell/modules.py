@@ -24,7 +24,7 @@ class Request:
     """The flags that only some modules take, by their names with underscores. Only those that were given."""
 
     def refuse_others(self, *taken: str) -> None:
-        """A flag that was ignored would leave the user with another cell than they asked for."""
+        """Raise for any other flag: one that was ignored would leave the user with another cell than they asked for."""
         for option in [*self.options, *(["path"] if self.path is not None else [])]:
             if option not in taken:
                 flags = ", ".join(f"--{each.replace('_', '-')}" for each in taken)
@@ -43,12 +43,12 @@ def names() -> list[str]:
 
 
 def create(home: Home, request: Request) -> Cell:
-    """The cell that was asked for, not yet refreshed."""
+    """Return the cell that was asked for, not yet refreshed."""
     return _kind_of(request.module).set_up(home, request)
 
 
 def _kind_of(module: str) -> kinds.StoredKind:
-    """Another package cannot take over the name of a module of flex's own."""
+    """Return the kind that has this module. Another package cannot take over the name of one of flex's own."""
     for kind in kinds.table().values():
         if module in kind.modules():
             return kind
@@ -63,7 +63,7 @@ def no_such_module(name: str) -> UsageError:
 
 
 def open_cell(home: Home, name: str, module: str, kind: str) -> Cell:
-    """The cell of that name, fit to be written: made, migrated or repaired as it needs."""
+    """Return the cell of that name, fit to be written: made, migrated or repaired as it needs."""
     cell = registry.create_cell(home, name, module, kind)
     try:
         migrate(home, cell)

@@ -17,7 +17,7 @@ CHOSEN_KEY = "chosen_projects"
 
 
 def locate(cwd: str, home: Home) -> tuple[str | None, str]:
-    """The working tree that holds `cwd`, if it is in one, and the root that all of its worktrees share."""
+    """Return the working tree that holds `cwd`, if it is in one, and the root that all of its worktrees share."""
     # Claude Code deletes its worktrees when done; their place still says whose they were.
     owner = cwd if os.path.isdir(cwd) else cwd.partition(CLAUDE_WORKTREES)[0]
     folder = owner
@@ -40,13 +40,13 @@ def is_within(path: str | None, folders: Iterable[str]) -> bool:
 
 
 def spellings(folders: Iterable[str], home: Home) -> list[str]:
-    """The folders that a user named, both as written and with links resolved, as hosts record either."""
+    """Return the folders that a user named, both as written and with links resolved, as hosts record either."""
     absolute = [home.expand(folder) for folder in folders]
     return sorted({*absolute, *map(os.path.realpath, absolute)})
 
 
 def short_names(roots: Iterable[str]) -> dict[str, str]:
-    """Each root's last folder name, with as many before it as make it unique."""
+    """Return each root's last folder name, with as many before it as make it unique."""
     steps = {root: [step for step in root.replace("\\", "/").split("/") if step] for root in roots}
     names: dict[str, str] = {}
     for depth in range(1, max(map(len, steps.values()), default=0) + 1):
@@ -60,7 +60,7 @@ def short_names(roots: Iterable[str]) -> dict[str, str]:
 
 
 def chosen_folders(home: Home) -> dict[str, str]:
-    """The project of each folder that is listed under `[projects]` in config.toml."""
+    """Return the project of each folder that is listed under `[projects]` in config.toml."""
     config = Config(home)
     chosen: dict[str, str] = {}
     for name in config.keys("projects"):
@@ -76,7 +76,10 @@ def chosen_folders(home: Home) -> dict[str, str]:
 
 
 def fingerprint(chosen: dict[str, str]) -> str | None:
-    """Kept in a cell under `CHOSEN_KEY`, so that a query can tell that the setting has changed."""
+    """Return a checksum of `[projects]`.
+
+    It is kept under `CHOSEN_KEY`, so that a query can tell that the setting has changed.
+    """
     if not chosen:
         return None
     import zlib
@@ -85,7 +88,7 @@ def fingerprint(chosen: dict[str, str]) -> str | None:
 
 
 def git_folders(tree: str) -> tuple[str, str] | None:
-    """A working tree's own git folder, and the one that it shares with the other worktrees."""
+    """Return a working tree's own git folder, and the one that it shares with the other worktrees."""
     git = os.path.join(tree, ".git")
     if os.path.isdir(git):
         return git, git
@@ -115,7 +118,7 @@ def _first_line(path: str) -> str:
 
 
 def start_of(path: str, characters: int) -> str:
-    """Empty for anything but a regular file that can be read."""
+    """Return the start of a text file, or nothing for anything but a regular file that can be read."""
     try:
         if not os.path.isfile(path):
             return ""

@@ -88,7 +88,7 @@ class Pages:
             return b""
 
     def _free_pages(self) -> set[int]:
-        """They hold old versions of rows. A list that does not add up is itself damaged, and is not believed."""
+        """Return the free pages, which hold old versions of rows. A list that does not add up is not believed."""
         header = self._page(1)
         trunk, count = int.from_bytes(header[32:36]), int.from_bytes(header[36:40])
         free: set[int] = set()
@@ -148,7 +148,7 @@ class Pages:
 
 
 def _committed_frames(log: BinaryIO) -> dict[int, int]:
-    """Where in the log each page's latest version lies."""
+    """Return where in the log each page's latest version lies."""
     salt = log.read(LOG_HEADER_BYTES)[16:24]
     committed: dict[int, int] = {}
     pending: dict[int, int] = {}
@@ -166,7 +166,10 @@ def _committed_frames(log: BinaryIO) -> dict[int, int]:
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
-    """No number in a cell needs the ninth byte, so one that has it is garbage."""
+    """Return a number and the offset after it.
+
+    No number in a cell needs the ninth byte, so one that has it is garbage.
+    """
     value = 0
     for end in range(at, at + 8):
         value = value << 7 | data[end] & 0x7F
@@ -197,7 +200,7 @@ def _letter(serial: int) -> str:
 
 
 def _value(serial: int, raw: bytes) -> tuple[Value, bool]:
-    """The value, or as much of a text as is good, and whether that is all of it."""
+    """Return the value, or as much of a text as is good, and whether that is all of it."""
     intact = len(raw) == _width(serial)
     if serial < _FIRST_BLOB:
         return {0: None, _ZERO: 0, _ONE: 1}.get(serial, int.from_bytes(raw, signed=True)), intact
@@ -212,7 +215,7 @@ def _value(serial: int, raw: bytes) -> tuple[Value, bool]:
 
 
 def description(path: str) -> str | None:
-    """The settings that the cell keeps about itself."""
+    """Return the settings that the cell keeps about itself."""
     with closing(Pages(path)) as pages:
         for record in pages.records(lambda shape: shape == (False, "tt")):
             if record.values[0] == store.CELL_KEY and record.whole:

@@ -50,7 +50,10 @@ class Run(NamedTuple):
 
     @property
     def is_awaited(self) -> bool:
-        """A command waits for this cell of a scheduled kind, so a long fetch that no one asked for should stop."""
+        """Whether a command waits for this cell of a scheduled kind.
+
+        A long fetch that no one asked for should then stop.
+        """
         awaited = Lock(self.home, f"{self.cell.uuid}.awaited", wait=0)
         free = awaited.acquire()
         awaited.release()
@@ -62,7 +65,7 @@ class Run(NamedTuple):
 
     @contextmanager
     def commit(self) -> Iterator[None]:
-        """One transaction. Do the slow work before it."""
+        """Hold the write lock and one transaction. Do the slow work before it."""
         with self.write_lock(), self.db:
             yield
             store.note_refresh(self.db)
@@ -72,7 +75,7 @@ class Run(NamedTuple):
 
 
 def refresh_lock(home: Home, cell: Cell, wait: float | None = None) -> Lock:
-    """One refresher at a time. Take it before the write lock, never after."""
+    """Return the lock that admits one refresher at a time. Take it before the write lock, never after."""
     name = f"{cell.uuid}.refresh"
     kind = kinds.table().get(cell.kind)
     if wait is None and kind and kind.scheduled:
@@ -97,7 +100,10 @@ def refresh(
     retry_failed: bool = False,
     only: Iterable[str] | None = None,
 ) -> Refreshed:
-    """With `seconds` it stops about then, and leaves the work to a refresher that is already running."""
+    """Bring the cell up to date.
+
+    With `seconds` it stops about then, and leaves the work to a refresher that is already running.
+    """
     deadline = None if seconds is None else time.monotonic() + seconds
     leftovers.sweep(home)
     lock = refresh_lock(home, cell, wait=None if seconds is None else seconds / 2)

@@ -51,7 +51,7 @@ def find_cell(home: Home, name: str) -> Cell:
 
 
 def select_cells(home: Home, name: str | None) -> list[Cell]:
-    """What `--cell` means to a command that can work on many: all cells, all of `history`, or one."""
+    """Return what `--cell` means to a command that can work on many: all cells, all of `history`, or one."""
     if name is None:
         return list_cells(home)
     if name == HISTORY:
@@ -60,7 +60,7 @@ def select_cells(home: Home, name: str | None) -> list[Cell]:
 
 
 def select_histories(home: Home, name: str | None, command: str) -> list[Cell]:
-    """For a command that works on this machine's own sessions alone."""
+    """Return what `--cell` means to a command that works on this machine's own sessions alone."""
     cells = select_cells(home, name or HISTORY)
     if not cells:
         raise no_such_cell(name, [])
@@ -90,7 +90,7 @@ def check_name(name: str) -> None:
 
 
 def create_cell(home: Home, name: str, module: str, kind: str = HISTORY) -> Cell:
-    """The cell of that name: a new, empty one unless it exists."""
+    """Return the cell of that name: a new, empty one unless it exists."""
     check_name(name)
     import uuid
 
@@ -115,7 +115,7 @@ def create_cell(home: Home, name: str, module: str, kind: str = HISTORY) -> Cell
 
 
 def _move_pulled_aside(home: Home, name: str) -> None:
-    """A stranger's cell must not stand in the way of one that flex builds unasked."""
+    """Rename a pulled cell that has the name of one which flex builds unasked."""
     cells = {cell.name.replace("-", "_"): cell for cell in list_cells(home)}
     if (pulled := cells.get(name)) and pulled.origin:
         pulled.name, number = f"{name}_hub", 1
@@ -141,13 +141,13 @@ def register(home: Home, cell: Cell) -> None:
 
 
 def unregister(home: Home, cell: Cell) -> None:
-    """Only after its file is gone, or it would be found again."""
+    """Take a cell off the list. Its file must be gone, or it would be found again."""
     with Lock(home, "registry"):
         _write(home, [other for other in _load(home) if other.uuid != cell.uuid])
 
 
 def _load(home: Home) -> list[Cell]:
-    """With the files that the registry lacks: it is lost or was restored from long ago, or a creation was killed."""
+    """Return the listed cells, and those that the registry lacks. It may be lost or old, or a creation was killed."""
     cells = read_cells(home) or []
     for uuid in _unlisted(home, cells):
         cell = _describe(home.path("cells", f"{uuid}.db"), uuid)
@@ -164,7 +164,7 @@ def _load(home: Home) -> list[Cell]:
 
 
 def _is_settled(home: Home) -> bool:
-    """Whether the registry was last written where the data folder is now."""
+    """Tell whether the registry was last written where the data folder is."""
     places = moves.places(home)
     return bool(places) and not moves.has_left(home, places[-1])
 

@@ -24,7 +24,7 @@ WAIT_SECONDS = 0.5
 
 
 def places_with_this_one(home: Home, cells: list[Cell]) -> list[Place]:
-    """The list of places as it will be recorded."""
+    """Return the list of places as it will be recorded."""
     known = moves.places(home)
     if not known and (before := _place_before_any_record(home, cells)):
         return [before, Place.of(home)]
@@ -47,7 +47,10 @@ def follow(home: Home, cells: list[Cell], move: Move) -> None:
 
 
 def store_in_cells(home: Home, cells: list[Cell], move: Move) -> None:
-    """A busy or damaged cell is passed over: the registry is what counts, and `flex health` names a missing folder."""
+    """Write the move into each cell.
+
+    A busy or damaged cell is passed over: the registry is what counts, and `flex health` names a missing folder.
+    """
     for cell in cells:
         if cell.roots or kinds.ambient(cell):
             with suppress(FlexError, apsw.Error), store.writing(home, cell, WAIT_SECONDS) as db, db:
@@ -61,7 +64,10 @@ def record(home: Home, places: list[Place]) -> None:
 
 
 def _place_before_any_record(home: Home, cells: list[Cell]) -> Place | None:
-    """flex 0.1.0 kept no places. But its ledger has a host's folder as `~/...`, and that host's cell has it in full."""
+    """Work out where a data folder of flex 0.1.0 was before it moved.
+
+    flex 0.1.0 kept no places. But its ledger has a host's folder as `~/...`, and that host's cell has it in full.
+    """
     try:
         with open(home.path("installer", "ledger.json"), "rb") as file:
             installs = json.load(file)["installs"].values()

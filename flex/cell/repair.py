@@ -61,7 +61,10 @@ def start_empty(home: Home, done: Repaired) -> None:
 
 
 def set_aside(home: Home, cell: Cell) -> str | None:
-    """A kill in here leaves a missing cell, which the next repair salvages from backups/."""
+    """Move a damaged cell's file to backups/, and return its new path.
+
+    A kill in here leaves a missing cell, which the next repair salvages from backups/.
+    """
     stamp = f"{times.local(form='%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
     kept = os.path.join(home.make("backups"), f"{cell.uuid}.damaged-{stamp}.db")
     has_file, has_log = os.path.exists(cell.path), os.path.exists(cell.path + "-wal")

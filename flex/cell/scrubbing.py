@@ -50,7 +50,7 @@ def scrub(home: Home, cell: Cell, db: apsw.Connection) -> None:
 
 
 def backups(home: Home, cell: Cell) -> list[str]:
-    """Copies from upgrades and `flex reembed`, and damaged files that were set aside."""
+    """Return the cell's copies from upgrades and `flex reembed`, and damaged files that were set aside."""
     return _starting_with(home.path("backups"), f"{cell.uuid}.")
 
 

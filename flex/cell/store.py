@@ -52,7 +52,7 @@ class OutdatedError(FlexError):
 
 
 def open_reader(path: str, *, any_version: bool = False) -> apsw.Connection:
-    """A connection that cannot write. Never hold a read open for long: the write-ahead log could not shrink."""
+    """Open a connection that cannot write. Never hold a read open for long: the write-ahead log could not shrink."""
     try:
         try:
             return _open(path, apsw.SQLITE_OPEN_READONLY, any_version)
@@ -67,7 +67,7 @@ def open_reader(path: str, *, any_version: bool = False) -> apsw.Connection:
 
 
 def open_writer(path: str, *, any_version: bool = False) -> apsw.Connection:
-    """A connection for a file that no one else uses yet, or for the holder of `write_lock`."""
+    """Open a connection for a file that no one else uses yet, or for the holder of `write_lock`."""
     try:
         db = _open(path, apsw.SQLITE_OPEN_READWRITE, any_version)
         # After a power cut the last commits may be gone, but with their cursors: they are read again.
@@ -81,7 +81,7 @@ def open_writer(path: str, *, any_version: bool = False) -> apsw.Connection:
 
 
 def create_file(path: str, cell: Cell) -> None:
-    """An empty cell that appears at `path` whole or not at all."""
+    """Make an empty cell, which appears at `path` whole or not at all."""
     draft = path + ".new"
     remove_file(draft)
     make_private(draft)
@@ -147,7 +147,7 @@ class writing:
 
 
 def copy_file(path: str, target: str) -> None:
-    """A consistent copy of a cell that may be in use."""
+    """Make a consistent copy of a cell that may be in use."""
     remove_file(target)
     make_private(target)
     try:
@@ -191,7 +191,7 @@ def set_meta(db: apsw.Connection, key: str, value: str | None) -> None:
 
 
 def refreshed_at(db: apsw.Connection) -> int:
-    """When a refresh last committed. 0: never."""
+    """Return when a refresh last committed, or 0 if none has."""
     return int(get_meta(db, REFRESHED_KEY) or 0)
 
 
@@ -200,7 +200,7 @@ def note_refresh(db: apsw.Connection) -> None:
 
 
 def explain(error: apsw.Error | UnicodeDecodeError, path: str) -> FlexError:
-    """What one of `STORAGE_ERRORS` means for the user."""
+    """Return what one of `STORAGE_ERRORS` means for the user."""
     if isinstance(error, UnicodeDecodeError):
         return _damaged(path, "a stored text is garbled")
     if isinstance(error, apsw.CorruptError | apsw.NotADBError):

@@ -1,4 +1,4 @@
-"""For the SQLite files that several processes write without a lock of flex's own."""
+"""A transaction for the SQLite files that several processes write without a lock of flex's own."""
 
 from __future__ import annotations
 
@@ -10,7 +10,10 @@ import apsw
 
 @contextmanager
 def writing(db: apsw.Connection) -> Iterator[None]:
-    """Takes the write lock at once: a transaction that has already read fails instead of waiting for it."""
+    """Run a transaction that takes the write lock at once.
+
+    One that has already read fails instead of waiting for it.
+    """
     db.execute("BEGIN IMMEDIATE")
     try:
         yield

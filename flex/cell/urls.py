@@ -13,7 +13,7 @@ _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
 def normal_url(text: str) -> str | None:
-    """Without the user, the default port, the fragment, a last slash and tracking, and with its parameters sorted."""
+    """Return a web address without its user, default port, fragment, last slash and tracking, its parameters sorted."""
     import re
 
     found = re.fullmatch(_WEB, text.strip(), re.IGNORECASE)
@@ -30,7 +30,7 @@ def normal_url(text: str) -> str | None:
 
 
 def normal_remote(url: str | None) -> str | None:
-    """`host/owner/name`, whether it is reached by ssh or https. None for a folder, which says nothing elsewhere."""
+    """Return a remote as `host/owner/name`, by ssh or https alike. A folder says nothing elsewhere, and gives None."""
     url = (url or "").strip().lower()
     server, _, path = url.partition(":")
     if "/" in server or "\\" in server or len(server) < 2:

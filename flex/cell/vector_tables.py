@@ -27,7 +27,7 @@ def has_messages(db: apsw.Connection) -> bool:
 
 
 def wanted(db: apsw.Connection) -> str:
-    """A query for the `n` and `timestamp` of every chunk that deserves vectors."""
+    """Return a query for the `n` and `timestamp` of every chunk that deserves vectors."""
     if has_messages(db):
         # The plus keeps SQLite on the range of `n` that callers add, and off the index by type.
         return f"SELECT n, timestamp FROM _raw_messages WHERE +type IN {PROSE}"
@@ -35,7 +35,7 @@ def wanted(db: apsw.Connection) -> str:
 
 
 def count_pending(db: apsw.Connection, at_most: int = -1, among: str = "true") -> int:
-    """`among` is a condition on `waiting.n`."""
+    """Count the chunks that wait for vectors. `among` is a condition on `waiting.n`."""
     waiting = f"SELECT n, timestamp FROM _enrich_backlog UNION ALL SELECT * FROM ({_unseen(db)})"
     counted = f"SELECT 1 FROM ({waiting}) waiting WHERE {among} LIMIT ?"
     return int(db.execute(f"SELECT count(*) FROM ({counted})", (at_most,)).get)
@@ -46,7 +46,7 @@ def count_embedded(db: apsw.Connection) -> int:
 
 
 def has_vectors(db: apsw.Connection, among: str = "true") -> bool:
-    """`among` is a condition on `p.n`."""
+    """Tell whether any chunk has a vector. `among` is a condition on `p.n`."""
     return bool(db.execute(f"SELECT 1 FROM _enrich_passages p WHERE {among} LIMIT 1").get)
 
 
@@ -61,7 +61,7 @@ def enqueue(db: apsw.Connection) -> None:
 
 
 def newest_waiting(db: apsw.Connection) -> apsw.Cursor:
-    """Numbers and texts, for as long as the caller reads on. A chunk that is gone comes as blank text."""
+    """Return the numbers and texts of the chunks that wait, newest first. A chunk that is gone comes as blank text."""
     return db.execute(
         "SELECT b.n, coalesce(c.content, '') FROM _enrich_backlog b LEFT JOIN _raw_chunks c USING (n)"
         " ORDER BY b.timestamp DESC, b.n DESC"

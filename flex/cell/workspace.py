@@ -13,7 +13,7 @@ NAME = "flex-transfer"
 
 @contextmanager
 def workspace(home: Home) -> Iterator[str]:
-    """An empty folder, for one process at a time. Enter it before taking any lock of a cell."""
+    """Yield an empty folder, for one process at a time. Enter it before taking any lock of a cell."""
     with Lock(home, NAME):
         shutil.rmtree(home.path(NAME), ignore_errors=True)
         try:

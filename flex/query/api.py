@@ -20,7 +20,7 @@ class Rows(list[dict[str, Any]]):
 
 
 class Connection:
-    """Holds no file open between queries, so each one sees the cell as it is then."""
+    """A cell to query. No file stays open between queries, so each one sees the cell as it is then."""
 
     def __init__(self, cell: str | None = None) -> None:
         self._home = Home()

@@ -27,7 +27,7 @@ _CLAUSE = re.compile(
 
 
 def split(text: str) -> tuple[dict[str, str], str]:
-    """The cells' names by their aliases, and the statement that follows."""
+    """Return the cells' names by their aliases, and the statement that follows."""
     attached: dict[str, str] = {}
     while syntax.first_word(text).lower() == "attach":
         text = syntax.without_comments(text)
@@ -55,7 +55,10 @@ def join(main: Scope, attached: dict[str, Scope]) -> None:
 
 
 def _front(scopes: dict[str, Scope]) -> apsw.Connection:
-    """Main's tables are real ones too: SQLite would look in the attached schemas before it tried an eponymous one."""
+    """Return a connection that shows each scope as a schema.
+
+    Main's tables are real ones too: SQLite would look in the attached schemas before it tried an eponymous one.
+    """
     tables = {schema: federation.tables(scope.members) | functions.tables(scope) for schema, scope in scopes.items()}
     db = apsw.Connection(":memory:")
     module: Any = _Module(tables)

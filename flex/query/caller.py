@@ -47,7 +47,7 @@ class Caller:
 
     @property
     def is_remote(self) -> bool:
-        """It is on another machine: it reads its cells, and no file of this one."""
+        """Whether it is on another machine. It then reads its cells, and no file of this one."""
         return (self.host or "").startswith(REMOTE)
 
 
@@ -96,11 +96,11 @@ class Access:
         return bool(cell.roots) and all(self.allows_project(None, root, None) for root in cell.roots)
 
     def names(self, cell: Cell) -> bool:
-        """Whether the user gave this host that very cell."""
+        """Tell whether the user gave this host that very cell."""
         return self.cells is not None and self.allows(cell)
 
     def allows_project(self, name: str | None, root: str | None, cwd: str | None, *recorded: str | None) -> bool:
-        """`recorded` is a session's remote and first commit."""
+        """Tell whether the host may read a project. `recorded` is a session's remote and first commit."""
         if self.projects is None or name in self.projects:
             return True
         if self._folders is None:

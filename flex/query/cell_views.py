@@ -8,11 +8,11 @@ if TYPE_CHECKING:
 
 
 def views(db: apsw.Connection) -> dict[str, tuple[str, ...]]:
-    """The public views and their columns, in the order they were made."""
+    """Return the public views and their columns, in the order they were made."""
     names = db.execute("SELECT name FROM sqlite_schema WHERE type = 'view' AND name NOT GLOB '_*'").fetchall()
     return {str(name): tuple(columns(db, str(name))) for (name,) in names}
 
 
 def columns(db: apsw.Connection, table: str) -> dict[str, str]:
-    """Each column's declared type."""
+    """Return each column's declared type."""
     return {row[1]: row[2] for row in db.execute(f'PRAGMA table_info("{table}")')}

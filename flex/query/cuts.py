@@ -53,7 +53,7 @@ class Cuts:
         return self.first(items[::-1], most, what, whole)[::-1]
 
     def notice(self, how: str) -> str:
-        """`how` is the call, or the change to it, that gives the rest."""
+        """Return the notice of what was cut. `how` is the call, or the change to it, that gives the rest."""
         lists = [f"{_share(*counts)} {what}" for what, counts in self._lists.items()]
         return f"{OPENING}{', '.join(lists)}; for {'the rest' if self.is_counted else 'more'}: {how}"
 

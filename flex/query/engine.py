@@ -109,7 +109,7 @@ def within(
 
 
 def choose_cells(home: Home, name: str | None, access: Access) -> tuple[str, list[Cell]]:
-    """The name that is queried, and the cells behind it."""
+    """Return the name that is queried, and the cells behind it."""
     every = registry.list_cells(home)
     kind = kinds.table().get(name or "")
     unborn = kind.unborn_cell() if kind else None
@@ -141,7 +141,7 @@ def choose_cells(home: Home, name: str | None, access: Access) -> tuple[str, lis
 
 
 def _claimant(home: Home, preset: str, caller: Caller) -> str | None:
-    """The ambient cell that answers a preset of its own in place of the default one."""
+    """Return the ambient cell that answers a preset of its own in place of the default one."""
     for name, kind in kinds.table().items():
         if kind.ambient and preset in kind.coded_presets() and kind.claims(home, preset, caller.cwd):
             return name

@@ -67,7 +67,7 @@ def tables(members: list[Member]) -> dict[str, Any]:
 
 
 def _keys(db: apsw.Connection) -> dict[str, tuple[str, ...]]:
-    """Of each table and view in a cell of another kind, which is always shown whole. A view need not have one."""
+    """Return the key of each table and view in a cell that is shown whole. A view need not have one."""
     keys: dict[str, tuple[str, ...]] = {}
     for _, name, kind, _, without_rowid, _ in db.execute("PRAGMA main.table_list").fetchall():
         if kind == "shadow" or str(name).startswith("sqlite_"):
@@ -168,7 +168,7 @@ class _Table:
 
 
 def _share(column: str, operator: str) -> float | None:
-    """None if no index helps."""
+    """Return the share of the rows that a test selects, or None if no index helps."""
     if operator == "MATCH ?":
         return 1 / 2_000
     if operator in ("= ?", "IS ?"):
@@ -230,7 +230,7 @@ def _size(value: object) -> int:
 
 
 def _number_rows_anew(member: Member) -> None:
-    """The gaps between stored rowids would count the hidden rows."""
+    """Give the visible rows numbers of their own: the gaps between stored rowids would count the hidden rows."""
     if member.db.execute("SELECT 1 FROM pragma_function_list WHERE name = 'shown_rowid'").get:
         return
 

@@ -21,9 +21,10 @@ CATCH_UP_SECONDS = 1.5
 
 
 def catch_up(home: Home, cells: list[Cell], readers: Readers | None = None, *, counts: bool = True) -> list[str]:
-    """Gives a notice for each cell that is still behind. Without `counts` it does not say how far a history is.
+    """Refresh the cells, and return a notice for each that is still behind.
 
-    The connections to cells that were fresh are left in `readers`: opening one costs as much as a small query.
+    Without `counts` a notice does not say how far a history is behind. The connections to cells that were fresh are
+    left in `readers`: opening one costs as much as a small query.
     """
     deadline = time.monotonic() + CATCH_UP_SECONDS
     notices = []
@@ -67,7 +68,7 @@ def _behind_notice(home: Home, cell: Cell, files: int, *, counts: bool) -> str:
 
 
 def _look(home: Home, cell: Cell, readers: Readers | None = None) -> tuple[int, str | None]:
-    """How many files it is behind, and why a cell that no query refreshes holds less than its source."""
+    """Return how many files a cell is behind, and why a cell that no query refreshes holds less than its source."""
     try:
         db = store.open_reader(cell.path)
     except store.OutdatedError:

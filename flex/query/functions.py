@@ -135,7 +135,10 @@ class _Table:
         self._results.clear()
 
     def hits(self, values: Sequence[apsw.SQLiteValue]) -> Hits:
-        """Cached, since SQLite asks again for each outer row of a join and each arm of a union."""
+        """Return the function's rows.
+
+        They are cached, since SQLite asks again for each outer row of a join and each arm of a union.
+        """
         self.scope.guard.check()
         if not values:
             raise FlexError(f"{self.name}() needs something to search for", hint=f"use {self.function.usage}")

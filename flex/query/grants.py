@@ -35,7 +35,7 @@ class Grants:
         """Those that may read all projects while they do not say which one is open."""
 
     def cover(self, places: list[Place], host: str | None) -> bool:
-        """An agent that works in several projects at once needs a grant in each."""
+        """Tell whether an agent may read all projects. One that works in several at once needs a grant in each."""
         if self.everywhere:
             return True
         if not places:
@@ -44,7 +44,7 @@ class Grants:
 
 
 def read(home: Home) -> Grants:
-    """A file that is missing or damaged grants nothing."""
+    """Return the stored grants. A file that is missing or damaged grants nothing."""
     try:
         stored = limits.load_json(limits.read_whole(home.path(FILE)))
         return Grants(
@@ -58,7 +58,7 @@ def read(home: Home) -> Grants:
 
 
 def allow(home: Home, places: list[Place] | None) -> None:
-    """None stands for everywhere."""
+    """Let the agents in those projects read all others. None stands for every project."""
     with Lock(home, "allowed", wait=LOCK_SECONDS):
         grants = read(home)
         if places is None:
@@ -69,7 +69,7 @@ def allow(home: Home, places: list[Place] | None) -> None:
 
 
 def revoke(home: Home, place: Place | None) -> None:
-    """None takes back every grant."""
+    """Take back a project's grant. None takes back every grant."""
     with Lock(home, "allowed", wait=LOCK_SECONDS):
         grants = read(home)
         grants.revocations += 1

@@ -62,11 +62,11 @@ class Guard:
         db.set_progress_handler(self.check, STEPS_BETWEEN_CHECKS)
 
     def restrict(self, db: apsw.Connection) -> None:
-        """For the connection that runs the user's SQL."""
+        """Allow only reading on the connection that runs the user's SQL."""
         db.authorizer = self._authorize
 
     def check(self) -> bool:
-        """Raises once the query must stop. Long Python loops call this too."""
+        """Raise once the query must stop. Long Python loops call this too."""
         if self._cancelled is not None and self._cancelled():
             raise FlexError("the query was cancelled")
         if time.monotonic() > self._deadline:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Member:
-    """Whatever reads `db` reads past the front, and must itself keep to `readable`."""
+    """One open cell of a query. Code that reads `db` directly sees all of it, and must itself keep to `readable`."""
 
     has_sessions = False
     """Whether its chunks are messages in sessions, which search ranks by their turns."""
@@ -61,16 +61,16 @@ class Member:
         return found
 
     def may_read(self, n: str) -> str:
-        """A condition on the chunk whose number is the column `n`, named with its table."""
+        """Return the SQL condition that the caller may read a chunk. `n` is its number's column, as in `c.n`."""
         return f"EXISTS (SELECT 1 FROM ({self.readable}) seen WHERE seen.n = {n})" if self.readable else "true"
 
     @property
     def may_read_session(self) -> str:
-        """A condition on `s`."""
+        """The SQL condition that the caller may read the session `s`."""
         return "true" if self.sessions is None else f"s IN ({self.sessions})"
 
     def views(self) -> Views | None:
-        """All that SQL is shown of a cell that chooses this for itself."""
+        """Return the only tables that SQL is shown, or None if it is shown them all."""
         return self._views
 
     @functools.cached_property
@@ -79,7 +79,7 @@ class Member:
         return sorted(json.loads(self.db.execute(f"SELECT json_group_array(n) FROM ({self.readable})").get))
 
     def count_pending(self, at_most: int = -1) -> int:
-        """How many of the chunks that the caller may read wait for vectors."""
+        """Count the chunks that the caller may read and that wait for vectors."""
         return vector_tables.count_pending(self.db, at_most, self.may_read("waiting.n"))
 
 

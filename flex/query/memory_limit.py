@@ -37,7 +37,7 @@ SHORTAGES = (MemoryError, apsw.NoMemError, OutOfMemoryError)
 
 
 class Attempt:
-    """Spans one run of a query, and learns whether another ran meanwhile. A `small` one gets `SMALL_SHARE`."""
+    """One run of a query, which learns whether another ran meanwhile. A `small` one gets `SMALL_SHARE`."""
 
     def __init__(self, *, small: bool = False) -> None:
         self.small = small

@@ -28,7 +28,7 @@ _trying_here = threading.Lock()
 
 
 def ask(arguments: dict[str, Any], here: Callable[[], Answer], cancelled: Callable[[], bool] | None) -> Answer:
-    """`arguments` are those of `engine.ask`, and `here` runs the same query in this process."""
+    """Answer a query apart. `arguments` are those of `engine.ask`, and `here` runs the same query in this process."""
 
     def stop_if_cancelled() -> None:
         if cancelled is not None and cancelled():

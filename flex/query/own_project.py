@@ -20,7 +20,10 @@ _NAMED = "AND project_root IN (SELECT ? UNION SELECT project_root FROM _enrich_p
 
 
 def is_project(home: Home, folder: str) -> bool:
-    """Any folder is one, but for the home folder and those above it, where desktop applications start."""
+    """Tell whether a folder is a project.
+
+    Any is, but for the home folder and those above it, where desktop applications start.
+    """
     real = os.path.realpath(folder)
     if real == os.path.dirname(real):
         return False
@@ -36,7 +39,7 @@ class Place:
         self.is_repository = self.tree is not None and is_project(home, self.tree)
 
     def is_as_recorded(self, remote: str | None, commit: str | None) -> bool:
-        """True if it is plain, without git or the slow import of `re`, that a session here saw this same repository."""
+        """Tell whether it is plain, without git or the slow import of `re`, that a session here saw this repository."""
         folders = projects.git_folders(self.tree) if self.tree else None
         if folders is None or not (remote or commit):
             return True
@@ -68,7 +71,10 @@ class OwnProject:
         return set(self._chosen.values())
 
     def sessions(self, db: apsw.Connection, name: str | None = None) -> list[int]:
-        """Their numbers in a history cell. `name` spares a hook the look at folders that the cell calls otherwise."""
+        """Return the numbers of the projects' sessions in a history cell.
+
+        With `name`, look only at folders of that project.
+        """
         # Reading config.toml costs a hook a whole Python start, and the cell knows whether there is a need.
         if not self._chosen and db.execute("SELECT 1 FROM _meta WHERE key = ?", (projects.CHOSEN_KEY,)).get:
             self._chosen = projects.chosen_folders(self._home)

@@ -20,7 +20,7 @@ _TEXT_JOIN = "\nJOIN _raw_chunks c USING (n)"
 
 
 def by_number(db: apsw.Connection, prefilter: str) -> str | None:
-    """A statement that gives the eligible numbers as a JSON array. None unless the prefilter is of the plain kind.
+    """Return a statement that gives the eligible numbers as a JSON array, or None unless the prefilter is a plain one.
 
     The prefilter has been checked to be one valid statement that the guard allows. The caller must be free to read the
     whole cell: SQLite may try the condition on any row, and an error from it can quote that row.

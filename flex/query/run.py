@@ -48,7 +48,7 @@ def run_sql(scope: Scope, text: str, params: apsw.Bindings | None = None) -> Row
 
 
 def _distinct(columns: list[str]) -> list[str]:
-    """A second column named `id` becomes `id_2`, so that no value is lost."""
+    """Return unique column names. A second `id` becomes `id_2`, so that no value is lost."""
     names: list[str] = []
     for column in columns:
         name, number = column, 1
@@ -60,7 +60,7 @@ def _distinct(columns: list[str]) -> list[str]:
 
 
 def inspect(db: apsw.Connection, text: str, params: apsw.Bindings | None = None) -> tuple[str, list[str]]:
-    """Prepare `text` without running it. Gives its one statement, without the semicolon, and the column names."""
+    """Prepare `text` without running it. Return its one statement, without the semicolon, and the column names."""
     found: list[tuple[str, list[str]]] = []
 
     def look(cursor: apsw.Cursor, sql: str, _: object) -> bool:
@@ -92,7 +92,10 @@ def inspect(db: apsw.Connection, text: str, params: apsw.Bindings | None = None)
 
 
 def _check_schemas(db: apsw.Connection, sql: str) -> None:
-    """SQLite finds an eponymous table under any schema's name, so `codex.messages` would silently be every host's."""
+    """Refuse a schema that is not attached.
+
+    SQLite finds an eponymous table under any schema's name, so `codex.messages` would silently be every host's.
+    """
     if re.search(_QUALIFIED, sql):
         known = {name.lower() for name in db.db_names()}
         for schema in re.findall(_QUALIFIED, " ".join(re.sub(_QUOTED, " ", sql).split())):

@@ -25,7 +25,11 @@ OTHER_PROJECTS = 'This project only. Other projects exist: params {"projects": "
 
 
 class Scope:
-    """`db` runs the user's SQL: the cell itself, or a front that shows several as one, or only a part of one."""
+    """The open cells of one query.
+
+    `db` runs the user's SQL. It is the cell itself, or a "front": a connection whose virtual tables show several cells
+    as one, or only a part of one.
+    """
 
     def __init__(
         self, home: Home, name: str, caller: Caller, notices: list[str], cancelled: Callable[[], bool] | None = None
@@ -40,7 +44,7 @@ class Scope:
         self._connections: list[apsw.Connection] = []
 
     def open(self, cells: list[Cell], access: Access, readers: Readers | None = None) -> None:
-        """Takes its cells' connections out of `readers`, where they are open already."""
+        """Open the cells. A connection that is open already is taken out of `readers`."""
         own = None
         if self.caller.confined_to is not None:
             from flex.query.own_project import OwnProject
@@ -96,7 +100,7 @@ class Scope:
             self._notices.append(text)
 
     def eligible(self, prefilter: str | None) -> list[list[int] | None]:
-        """For each member, the numbers of the chunks that may be scored. None: all of them."""
+        """Return, for each member, the numbers of the chunks that may be scored, or None for all of them."""
         if prefilter is None or not prefilter.strip():
             return [member.numbers if member.readable else None for member in self.members]
         try:
@@ -109,7 +113,7 @@ class Scope:
             raise FlexError(f"in the prefilter: {cause.message}", hint=cause.hint or example) from error
 
     def _run_prefilter(self, prefilter: str) -> list[str]:
-        """For each member, a JSON array of the chunks whose id is in the prefilter's first column."""
+        """Return, for each member, a JSON array of the chunks whose id is in the prefilter's first column."""
         from flex.query.prefilter import by_number
 
         sql, columns = run.inspect(self.db, prefilter)

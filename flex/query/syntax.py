@@ -26,7 +26,7 @@ SQL_SHAPE = (
 
 
 def without_comments(text: str) -> str:
-    """`text` from its first word that is not in a SQL comment."""
+    """Return `text` from its first word that is not in a SQL comment."""
     while True:
         text = text.lstrip().removeprefix("\ufeff")
         if text.startswith("--") and "\n" in text:
@@ -61,7 +61,7 @@ def is_sql(text: str) -> bool:
 
 
 def is_preset_call(text: str) -> bool:
-    """`@types/node` and `@pytest.fixture` are words to search for."""
+    """Tell whether the text calls a preset. `@types/node` and `@pytest.fixture` are words to search for."""
     return text.startswith("@") and preset_name(text).replace("-", "_").isidentifier()
 
 
@@ -71,7 +71,7 @@ def preset_name(call: str) -> str:
 
 
 def may_need_vectors(text: str, home: Home) -> bool:
-    """A guess from the text, or from that of the preset it calls. A wrong one costs only time."""
+    """Guess whether a query needs the model, from its text or its preset's. A wrong guess costs only time."""
     text = text.strip()
     if not is_preset_call(text):
         return not is_sql(text) or _calls_the_model(text)

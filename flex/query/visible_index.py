@@ -62,13 +62,16 @@ class VisibleIndex:
         return int(self._db.execute(sql, (phrase, self._marks)).get)
 
     def frequencies(self, source: str, phrase: str, among: bytes | None) -> list[tuple[int, float]]:
-        """`source` names the index `f`. `among` marks some of the visible rows."""
+        """Return each matching row with its score.
+
+        `source` names the index `f`. `among` marks some of the visible rows.
+        """
         sql = f"SELECT f.rowid, {self.frequency} FROM {source} WHERE {self._index} MATCH ? AND {AMONG}"
         return list(self._db.execute(sql, (phrase, among or self._marks)))
 
 
 def _sum_of_varints(packed: bytes) -> int:
-    """FTS5 keeps a row's length as one for each column."""
+    """Return a row's length, which FTS5 keeps as one varint for each column."""
     total = value = 0
     for byte in packed:
         value = value << 7 | byte & 0x7F

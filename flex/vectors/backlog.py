@@ -68,7 +68,7 @@ def drain(
 
 
 def prepare(home: Home, model: Model, *, download: bool) -> Encoder:
-    """The loaded model. Why it could not be had is kept for `flex health`."""
+    """Return the loaded model. Why it could not be had is kept for `flex health`."""
     if not download:
         locate(home, model)
     try:

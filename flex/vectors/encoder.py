@@ -28,7 +28,7 @@ _loading = threading.Lock()
 
 
 def load(home: Home, model: Model) -> Encoder:
-    """The process's one copy of a model whose files are already here."""
+    """Return the process's one copy of a model whose files are already here."""
     key = (model.name, model.revision)
     with _loading:
         if key not in _loaded:
@@ -48,7 +48,7 @@ def thread_count(home: Home) -> int:
 
 
 def unit(vectors: Floats) -> Floats:
-    """Each vector at length 1. A zero vector stays as it is."""
+    """Return each vector at length 1. A zero vector stays as it is."""
     lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
     scaled: Floats = vectors / np.maximum(lengths, np.float32(1e-12))
     return scaled
@@ -89,7 +89,7 @@ class Encoder:
             )
 
     def query(self, text: str, *, as_document: bool = False) -> Floats:
-        """A search text's vector, cut to the scored width."""
+        """Return a search text's vector, cut to the scored width."""
         prefixed = (self.model.document_prefix if as_document else self.model.query_prefix) + text[:MAX_CHARACTERS]
         vector = self._queries.get(prefixed)
         if vector is None:
@@ -99,7 +99,7 @@ class Encoder:
         return vector
 
     def stressed_query(self, text: str, stress: Mapping[str, float], share: float) -> Floats:
-        """Like `query`, but that share of the vector is a mean over only the words in `stress`, by their weights."""
+        """Do as `query` does, but make that share of the vector a mean over the words in `stress`, by their weights."""
         tokens, states = self._run(self.model.query_prefix + text[:MAX_CHARACTERS])
         vector = self._pool(states)
         if self.model.pooling == "mean" and states.ndim == 2 and len(states) == len(tokens):
@@ -113,7 +113,7 @@ class Encoder:
         return unit(vector[: self.scored_width])
 
     def documents(self, texts: Sequence[str], threads: int = 1) -> list[Floats]:
-        """The vectors to store, at full width."""
+        """Return the vectors to store, at full width."""
         prefixed = [self.model.document_prefix + text[:MAX_CHARACTERS] for text in texts]
         if threads == 1 or len(texts) < 2:
             return list(map(self._embed, prefixed))
@@ -133,7 +133,7 @@ class Encoder:
         return unit(states.mean(axis=0))
 
     def _run(self, text: str) -> tuple[list[int], Floats]:
-        """The text's tokens, and the model's output: a vector for each of them, or one for them all."""
+        """Return the text's tokens, and the model's output: a vector for each of them, or one for them all."""
         try:
             tokens = self._tokens(text, special=True) or [0]
             ids = np.array([tokens])

@@ -66,14 +66,14 @@ class Matrix:
         return len(self.passage)
 
     def vectors(self, rows: Indexes) -> Floats:
-        """Those rows as unit vectors of the scored width."""
+        """Return those rows as unit vectors of the scored width."""
         vectors: Floats = self.planes["fine"].take(rows, axis=0) * np.float32(1 / FINE_STEPS)
         vectors += self.coarse.take(rows, axis=0)
         vectors *= self.scale[rows, None]
         return vectors
 
     def rows_of(self, numbers: Indexes) -> Indexes:
-        """The rows of those chunks, in the matrix's order. Chunks without vectors have none."""
+        """Return the rows of those chunks, in the matrix's order. Chunks without vectors have none."""
         first, count = self._extents
         numbers = numbers[numbers < len(first)]
         numbers = numbers[count[numbers] > 0]
@@ -102,7 +102,7 @@ class Matrix:
 
 
 def open_matrix(home: Home, cell: Cell, db: apsw.Connection, space: Space) -> Matrix:
-    """Exactly the vectors that `db` sees, after appending any that the files lack."""
+    """Return exactly the vectors that `db` sees, after appending any that the files lack."""
     folder = cache_folder(home, cell)
     last = _newest(db)
     state = (space.generation, *last)
@@ -131,7 +131,7 @@ def open_matrix(home: Home, cell: Cell, db: apsw.Connection, space: Space) -> Ma
 
 
 def rows_on_disk(home: Home, cell: Cell, db: apsw.Connection, space: Space) -> int:
-    """How many of the cell's passages a query would find ready."""
+    """Count the cell's passages that a query would find ready."""
     planes = _Files(cache_folder(home, cell), space).read(db, _newest(db)[0])
     return len(planes["passage"]) if planes else 0
 
@@ -163,7 +163,7 @@ class _Files:
         self.paths = {name: os.path.join(folder, f"matrix-{space.generation}.{name}") for name in _PLANES}
 
     def read(self, db: apsw.Connection, last: int) -> Planes | None:
-        """The rows up to passage `last`. None if they are missing, or are not this cell's."""
+        """Return the rows up to passage `last`, or None if they are missing, or are not this cell's."""
         try:
             planes = {name: self._map(name) for name in reversed(_PLANES)}
         except (OSError, ValueError):
@@ -206,7 +206,7 @@ class _Files:
         return _last_passage(planes) < last and len(self._map("passage")) > len(planes["passage"])
 
     def remove(self) -> None:
-        """Those of every generation, under the lock."""
+        """Remove the files of every generation, under the lock."""
         for name in os.listdir(self.folder):
             if name.startswith("matrix-"):
                 os.unlink(os.path.join(self.folder, name))
@@ -225,7 +225,7 @@ class _Files:
 
 
 def _plausible(planes: Planes, last_chunk: int) -> bool:
-    """Checks the small planes, whose numbers are used as indexes. Checking the large ones costs more than a scan."""
+    """Check the small planes, whose numbers are used as indexes. Checking the large ones costs more than a scan."""
     chunk, passage = planes["chunk"], planes["passage"]
     is_rising = (passage[1:] > passage[:-1]).all()
     return bool(is_rising and chunk.min() > 0 and chunk.max() <= last_chunk)

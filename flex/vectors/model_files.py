@@ -14,7 +14,7 @@ class NotDownloadedError(ModelError):
 
 
 def locate(home: Home, model: Model) -> list[str]:
-    """The checked paths of the weights and the tokenizer. Never touches the network."""
+    """Return the checked paths of the weights and the tokenizer. Never touches the network."""
     need_runtime()
     paths = [os.path.join(_folder(home, model), *name.split("/")) for name in model.files]
     if not all(map(os.path.isfile, paths)):
@@ -47,13 +47,16 @@ def fetch(home: Home, model: Model) -> None:
 
 
 def downloads(home: Home) -> list[str]:
-    """The folders of the pinned models that are in the cache."""
+    """Return the folders of the pinned models that are in the cache."""
     folders = [_repository_folder(home, model.repository) for model in PINNED.values() if model.repository]
     return list(filter(os.path.isdir, folders))
 
 
 def need_runtime() -> None:
-    """It comes out some months after each new Python, and flex installs without it and numkong meanwhile."""
+    """Raise unless onnxruntime is installed.
+
+    It comes out some months after each new Python, and flex installs without it and numkong meanwhile.
+    """
     if PathFinder.find_spec("onnxruntime") is None:
         raise NotDownloadedError(
             "onnxruntime is not installed, as it has no build for this Python",
@@ -109,7 +112,7 @@ def _repository_folder(home: Home, repository: str) -> str:
 
 
 def _hub_cache(home: Home) -> str:
-    """Where huggingface_hub keeps models. Asking the library would cost a query more than its search does."""
+    """Return where huggingface_hub keeps models. Asking the library would cost a query more than its search does."""
     env = home.env
     root = env.get("HF_HOME") or os.path.join(env.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
     return home.expand(env.get("HF_HUB_CACHE") or env.get("HUGGINGFACE_HUB_CACHE") or os.path.join(root, "hub"))

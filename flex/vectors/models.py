@@ -78,7 +78,7 @@ PINNED = {
 
 
 def named(home: Home, name: str) -> Model:
-    """The model that a user or a cell names: a pinned one, or a folder."""
+    """Return the model that a user or a cell names: a pinned one, or a folder."""
     if name in PINNED:
         return PINNED[name]
     folder = home.expand(name)
@@ -91,7 +91,7 @@ def named(home: Home, name: str) -> Model:
 
 
 def checksum(path: str) -> str:
-    """A file's SHA-256, read once for as long as the file stays as it is."""
+    """Return a file's SHA-256, read once for as long as the file stays as it is."""
     import hashlib
 
     try:
@@ -124,7 +124,7 @@ def _in_folder(folder: str) -> Model:
 
 
 def _published_settings(folder: str) -> dict[str, Any]:
-    """What a sentence-transformers folder says of itself. Mean pooling would quietly spoil a CLS model."""
+    """Return what a sentence-transformers folder says of itself. Mean pooling would quietly spoil a CLS model."""
     path = os.path.join(folder, "1_Pooling", "config.json")
     try:
         published = limits.load_json(limits.read_whole(path))

@@ -45,7 +45,7 @@ class Plan:
 
 
 def plan(home: Home, cell: Cell, model_name: str | None) -> Plan:
-    """What `reembed` would do. Without a name the cell keeps its model."""
+    """Return what `reembed` would do. Without a name the cell keeps its model."""
     with closing(store.open_reader(cell.path)) as db:
         old_model = store.get_meta(db, MODEL_KEY)
         model = models.named(home, (old_model or default_model(home)) if model_name is None else model_name)
@@ -91,7 +91,7 @@ def reembed(home: Home, planned: Plan, progress: Callable[[int, int], None] | No
 
 
 def _check_room(home: Home, planned: Plan, encoder: Encoder, draft: str) -> None:
-    """Better now than hours in. The vectors are written three times: to the copy, the log and the cell."""
+    """Refuse at once if the disk lacks room. The vectors are written three times: to the copy, the log and the cell."""
     vector_bytes = 4 * encoder.width * planned.passages
     needed = 2 * store.size_on_disk(planned.cell.path) + 3 * vector_bytes
     free = shutil.disk_usage(home.make("cache", planned.cell.uuid)).free + store.size_on_disk(draft)
@@ -163,7 +163,7 @@ def _swap(home: Home, planned: Plan, copy: apsw.Connection, encoder: Encoder) ->
 
 
 def _move_vectors(copy: apsw.Connection, db: apsw.Connection) -> None:
-    """A chunk that the cell no longer has, word for word, gets none."""
+    """Copy the new vectors to the cell. A chunk that it does not have word for word gets none."""
     rows = copy.execute(
         f"SELECT p.n, p.start, p.stop, p.digest, {vector_tables.VECTOR}, iif(p.vector IS NULL, c.content, NULL)"
         f" FROM {vector_tables.PASSAGES} ORDER BY p.p"

@@ -30,7 +30,10 @@ class Formula:
         self.now = now
 
     def weights(self, times: Doubles) -> Doubles:
-        """Halved every half-life. What is undated or dated in the future keeps its score."""
+        """Return each time's weight, which is halved every half-life.
+
+        What is undated or dated in the future keeps its score.
+        """
         if not self.half_life_days:
             return np.ones(len(times))
         weights: Doubles = np.exp2(np.minimum(times - self.now, 0) / (self.half_life_days * SECONDS_PER_DAY))
@@ -38,7 +41,10 @@ class Formula:
 
 
 def best_chunks(matrix: Matrix, formula: Formula, rows: Indexes | None, count: int) -> tuple[Indexes, Doubles]:
-    """The best passage of each of the best `count` chunks among `rows` (None: all), and its score. Best first."""
+    """Return the best passage of each of the best `count` chunks among `rows` (None: all), and its score.
+
+    The best comes first.
+    """
     size = len(matrix) if rows is None else len(rows)
     wanted = count + count // 8 + SPARE_CANDIDATES
     if size <= wanted:
@@ -70,7 +76,7 @@ def exact_scores(matrix: Matrix, formula: Formula, rows: Indexes) -> Doubles:
 
 
 def rough_scores(matrix: Matrix, formula: Formula, rows: Indexes | None) -> Floats:
-    """A score for each row, good to about 0.001. With decay they all share some positive factor."""
+    """Return a score for each row, good to about 0.001. With decay they all share some positive factor."""
     size = len(matrix) if rows is None else len(rows)
     edges = np.arange(0, size, BLOCK_ROWS)
     times = matrix.time if rows is None or not formula.half_life_days else matrix.time[rows]
@@ -110,7 +116,7 @@ def rough_scores(matrix: Matrix, formula: Formula, rows: Indexes | None) -> Floa
 
 
 def chunk_starts(matrix: Matrix, rows: Indexes | None) -> Indexes:
-    """Where each chunk begins in `rows`, which are in the matrix's order."""
+    """Return where each chunk begins in `rows`, which are in the matrix's order."""
     chunks = matrix.chunk if rows is None else matrix.chunk[rows]
     begins = np.ones(len(chunks), bool)
     np.not_equal(chunks[1:], chunks[:-1], out=begins[1:])
@@ -140,7 +146,7 @@ def _quantise(queries: Doubles | Floats) -> tuple[NDArray[np.int8], Floats]:
 
 
 def _largest(scores: Floats, count: int) -> Indexes:
-    """The places of the `count` largest, in rising order of place."""
+    """Return the places of the `count` largest, in rising order of place."""
     if count >= len(scores):
         return np.arange(len(scores))
     if len(scores) > 256 * count:

@@ -20,7 +20,7 @@ _REEMBED = "make its vectors again with `flex reembed --model MODEL`"
 
 
 class Space:
-    """`generation` changes whenever stored vectors are removed or replaced, which makes all that was derived stale."""
+    """A model and its widths. `generation` changes when vectors are removed or replaced, and outdates the matrix."""
 
     def __init__(self, model: str, revision: str, width: int, scored_width: int, generation: str = "") -> None:
         self.model = model
@@ -31,12 +31,15 @@ class Space:
 
     @property
     def identity(self) -> tuple[str, int, int]:
-        """Equal for spaces whose vectors compare. A model's folder may be moved, so its name is left out."""
+        """A value that is equal for spaces whose vectors compare.
+
+        A model's folder may be moved, so its name is left out.
+        """
         return (self.revision, self.width, self.scored_width)
 
 
 def read_space(db: apsw.Connection) -> Space | None:
-    """None until the cell's first vector is made."""
+    """Return the cell's space, or None until its first vector is made."""
     meta = dict(db.execute("SELECT key, value FROM _meta WHERE key >= 'vec:' AND key < 'vec;'"))
     try:
         model, revision, width, scored_width, generation = (meta[key] for key in (*KEYS, GENERATION_KEY))
@@ -50,12 +53,12 @@ def read_space(db: apsw.Connection) -> Space | None:
 
 
 def space_in_use(db: apsw.Connection) -> Space | None:
-    """None while the cell holds no vector, whatever it once did."""
+    """Return the cell's space, or None while it holds no vector, whatever it once did."""
     return read_space(db) if has_vectors(db) else None
 
 
 def describe_mix(spaces: dict[str, Space]) -> str | None:
-    """Given cells' spaces by name, which has which model. None if they are all one space."""
+    """Say which cell has which model, or return None if they are all one space."""
     if len({space.identity for space in spaces.values()}) < 2:
         return None
     return ", ".join(f"{name} has {space.model}" for name, space in spaces.items())
@@ -72,7 +75,7 @@ def default_model(home: Home) -> str:
 
 
 def model_for(home: Home, space: Space | None) -> Model:
-    """The very model that made a cell's vectors or, if it has none, the one that will."""
+    """Return the very model that made a cell's vectors or, if it has none, the one that will."""
     if space is None:
         return models.named(home, default_model(home))
     try:

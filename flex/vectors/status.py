@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 
 
 class VectorStatus:
-    """`embedded` and `pending` count chunks. `unavailable` says why the model cannot be used, and `hint` what to do.
+    """The state of a cell's vectors. `embedded` and `pending` count chunks.
 
+    `unavailable` says why the model cannot be used, and `hint` what to do.
     `broken` tells a model that is damaged, changed or will not run from one that is only not downloaded.
     """
 
@@ -57,7 +58,7 @@ def _read_status(home: Home, cell: Cell) -> VectorStatus:
 
 
 def mixed_models(cells: list[Cell]) -> str | None:
-    """Which cell has which model, if their vectors do not all compare. Those that cannot be read are passed over."""
+    """Say which cell has which model, if their vectors do not all compare. Pass over those that cannot be read."""
     spaces = {}
     for cell in cells:
         with contextlib.suppress(FlexError, *STORAGE_ERRORS), contextlib.closing(open_reader(cell.path)) as db:

@@ -25,7 +25,7 @@ class Warmth:
 
 
 def warmth(home: Home, cell: Cell, *, load: bool = False) -> Warmth:
-    """With `load`, first check and complete the matrix, and read it into the system's file cache."""
+    """Say how ready a cell's matrix is. With `load`, first check and complete it, and read it into the file cache."""
     with closing(store.open_reader(cell.path)) as db, db:
         space = read_space(db)
         if space and load:

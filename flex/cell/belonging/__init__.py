@@ -70,8 +70,11 @@ class Projects:
         root_commit: str | None = None,
         branch: str | None = None,
     ) -> Verdict:
-        """`path` is a file or folder of any system, which may be gone. The rest is what was recorded with it: a
-        session's `project_root`, `git_remote` and `root_commit`, and a message's `git_branch`."""
+        """Say whether a path is in the projects, and why.
+
+        `path` is a file or folder of any system, which may be gone. The rest is what was recorded with it: a
+        session's `project_root`, `git_remote` and `root_commit`, and a message's `git_branch`.
+        """
         path = path or root
         if not (self.folders and path):
             return OUTSIDE
@@ -85,24 +88,24 @@ class Projects:
         return self._verdicts[asked]
 
     def judge_beyond(self, began_in: str | None, path: str | None) -> Verdict:
-        """For a path of a session that was judged by its own record, which knows best what lay in its own folder."""
+        """Judge a path that a session reached outside its own folder. Inside that, the session's own record decides."""
         verdict = self.judge(path)
         if verdict.answer and self.may_hold(began_in) and is_within(path, [began_in or ""]):
             return OUTSIDE
         return verdict
 
     def learn(self, cwd: str, root: str | None, remote: str | None, root_commit: str | None = None) -> None:
-        """Takes a session's word for which repository a named folder held before it was deleted or moved."""
+        """Take a session's word for which repository a named folder held before it was deleted or moved."""
         if self.folders and self.weigher().learn(cwd, root, remote, root_commit):
             self._verdicts.clear()
 
     def keep(self) -> None:
-        """Writes down what judging and learning have taught a standing rule."""
+        """Write down what judging and learning have taught a standing rule."""
         if self._weigher:
             self._weigher.keep()
 
     def drop_record(self) -> None:
-        """For a standing rule that has been lifted."""
+        """Delete what was remembered for a standing rule that has been lifted."""
         from flex.cell.belonging import remembered
 
         remembered.drop(self.home, self.remember_as)
@@ -114,7 +117,10 @@ class Projects:
         return self.judge(path, *recorded).answer != NO
 
     def weigher(self) -> Weigher:
-        """The first call looks at the folders, and notes what it finds for a standing rule."""
+        """Return the weigher of the evidence.
+
+        The first call looks at the folders, and notes what it finds for a standing rule.
+        """
         if self._weigher is None:
             from flex.cell.belonging.evidence import Weigher
 

@@ -66,7 +66,7 @@ class Call:
         return self._whole(given, self._folders)
 
     def may_read_inside(self) -> bool:
-        """Whether it reaches into a named folder without naming it: by a wildcard, or by a search from above."""
+        """Tell whether the call reaches into a named folder by a wildcard, or by a search from above."""
         named = [_folded(each) for folder in self._asked.weigher().named for each in folder.spellings]
         for searched in map(_folded, self._searched()):
             if any(folder[: len(searched)] == searched for folder in named):
@@ -115,7 +115,10 @@ class Call:
 
 
 def _words(line: str) -> list[str]:
-    """Quoted text counts both whole, as a path with spaces, and word by word, as a script."""
+    """Split a command line into words.
+
+    Quoted text counts both whole, as a path with spaces, and word by word, as a script.
+    """
     words = []
     for double, single, bare in _WORD.findall(line):
         words.append(double or single or bare.replace("\\ ", " "))

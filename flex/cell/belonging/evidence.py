@@ -30,7 +30,7 @@ class Weigher:
         self._asked_git: set[str] = set()
         self._inside: dict[tuple[str, str], bool] = {}
         self.news = 0
-        """Counts what was learned from the paths that were judged."""
+        """How many facts were learned from the paths that were judged."""
         self._kept = -1
         self.named = [NamedFolder(folder, self._home) for folder in asked.folders]
         if asked.remember_as:
@@ -55,11 +55,14 @@ class Weigher:
             remembered.keep(self._home, self._asked.remember_as, self.named)
 
     def lacks_folders(self) -> bool:
-        """Whether a session could know of a repository that the disk does not show: some folder is, or may be, gone."""
+        """Tell whether a session could know of a repository that the disk does not show.
+
+        Some folder is, or may be, gone.
+        """
         return not all(any(_is_on_disk_as(folder, each) for each in folder.repositories) for folder in self.named)
 
     def learn(self, cwd: str, root: str | None, remote: str | None, commit: str | None) -> bool:
-        """Returns whether it was news."""
+        """Note which repository a session saw in a folder that is gone, and tell whether that was news."""
         place, news = Place(cwd, Checkout(root, []), None), False
         if not (place.is_gone and (remote or commit)):
             return False
@@ -93,7 +96,10 @@ class Weigher:
         return best
 
     def _note_copy(self, folder: NamedFolder, place: Place) -> None:
-        """A repository or a session's record gave it away, and the next session there may have neither."""
+        """Remember a copy that its repository or a session's record gave away.
+
+        The next session there may have neither.
+        """
         tree = place.present.tree if place.present else place.recorded.root
         if not tree or tree in folder.copies or any(each.part for each in folder.repositories):
             return
@@ -230,7 +236,7 @@ class Weigher:
         self._git_seconds -= time.monotonic() - began
 
     def _is_recorded_elsewhere(self, place: Place, repository: Repository | None = None) -> bool:
-        """Whether the session's own record names another repository than the one that is at its path."""
+        """Tell whether the session's own record names another repository than the one that is at its path."""
         recorded, present = place.recorded, place.present
         if recorded.root and place.below(recorded.root) is None and not (present and present.root == recorded.root):
             return True
@@ -250,14 +256,14 @@ class Weigher:
         return False
 
     def _is_other_repository(self, folder: NamedFolder, place: Place) -> bool:
-        """Whether both sides are known well enough that a likeness of names says nothing."""
+        """Tell whether both sides are known well enough that a likeness of names says nothing."""
         known = folder.repositories
         if place.recorded.remotes and known and all(each.origins for each in known):
             return True
         return bool(place.recorded.commit and known and all(each.commits for each in known))
 
     def _listed_as(self, place: Place) -> str | None:
-        """The project under which `[projects]` lists the nearest folder above."""
+        """Return the project under which `[projects]` lists the nearest folder above."""
         above = [folder for folder in self._asked.chosen if place.below(folder) is not None]
         return self._asked.chosen[max(above, key=len)] if above else None
 
@@ -288,7 +294,7 @@ def _name(path: str) -> str:
 
 
 def _is_same_folder(one: str, other: str) -> bool | None:
-    """None unless both are there to ask."""
+    """Tell whether two paths are one folder, or return None unless both exist."""
     try:
         return os.path.samefile(one, other)
     except (OSError, ValueError):

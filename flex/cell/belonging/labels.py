@@ -12,8 +12,10 @@ _NOT_IN_SLUG = re.compile(r"[^a-z0-9]+")
 
 
 def folder_behind(asked: Projects, transcript: str) -> str | None:
-    """The named folder that a transcript seems to be filed under. Cursor uses the path with dashes, and Gemini CLI
-    its SHA-256."""
+    """Return the named folder that a transcript seems to be filed under.
+
+    Cursor uses the path with dashes, and Gemini CLI its SHA-256.
+    """
     steps = transcript.split(os.sep)[:-1]
     labels = [f"{_slug(step)}-" for step in steps]
     for folder in asked.weigher().named:

@@ -72,7 +72,7 @@ class NamedFolder:
         return self.repositories[-1]
 
     def survey(self, home: Home, most_folders: int, *, nested: bool) -> None:
-        """Adds what the disk shows today. `nested` also looks for repositories inside a repository."""
+        """Add what the disk shows today. `nested` also looks for repositories inside a repository."""
         folder = self.on_disk
         if folder and not os.path.isdir(folder) and (folder := _spelt_otherwise(folder)):
             self.is_guess = spelling.steps(folder) != spelling.steps(self.on_disk or "")
@@ -97,7 +97,7 @@ class NamedFolder:
             add(repository.worktrees, repositories.worktrees(root))
 
     def recall(self, record: dict[str, Any]) -> None:
-        """Adds what an earlier `record` says."""
+        """Add what an earlier `record` says."""
         add(self.spellings, record["spellings"])
         add(self.below_home, record["below_home"])
         add(self.copies, record["copies"])
@@ -119,7 +119,10 @@ def add(known: list[str], more: Iterable[str]) -> None:
 
 
 def marks_of(folder: str) -> tuple[int, list[int]]:
-    """Its inode, and checksums of its name and first entries: a new folder may be given a deleted one's inode."""
+    """Return a folder's inode, and checksums of its name and first entries.
+
+    A new folder may be given a deleted one's inode.
+    """
     try:
         with os.scandir(folder) as listing:
             visible = [entry for entry in listing if not entry.name.startswith(".")]
@@ -131,7 +134,7 @@ def marks_of(folder: str) -> tuple[int, list[int]]:
 
 
 def _trees_below(top: str, deepest: int, most_folders: int) -> list[str]:
-    """Nearest first, and without looking inside those that it finds."""
+    """Return the working trees below a folder, nearest first, without looking inside them."""
     trees = []
     waiting = [(top, 0)]
     for seen, (folder, depth) in enumerate(waiting):
@@ -154,7 +157,7 @@ def _subfolders(folder: str) -> list[str]:
 
 
 def _spelt_otherwise(folder: str) -> str | None:
-    """The folder that a disk which ignores case and Unicode form would find."""
+    """Return the folder that a disk which ignores case and Unicode form would find."""
     if os.path.isdir(folder):
         return folder
     above, name = os.path.split(folder)

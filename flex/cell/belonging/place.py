@@ -37,7 +37,7 @@ class Place:
         self.present: Checkout | None = None
 
     def look(self, home: Home, seen: dict[str, Checkout | None]) -> None:
-        """Finds the repository that is there. `seen` spares the files of one folder a search each."""
+        """Find the repository that is there. `seen` spares the files of one folder a search each."""
         if not self.real:
             return
         folder = self.real if os.path.isdir(self.real) else os.path.dirname(self.real)
@@ -47,7 +47,7 @@ class Place:
         self.present = seen[folder]
 
     def below(self, folder: str) -> Steps | None:
-        """The folded steps from `folder` down to here. None if it is not above."""
+        """Return the folded steps from `folder` down to here, or None if it is not above."""
         above = spelling.folded(spelling.steps(folder))
         for path in (self.folded, spelling.folded(spelling.steps(self.real or self.path))):
             if path[: len(above)] == above:

@@ -15,7 +15,7 @@ _INDEX_NAMES = _INDEX_HEADER + 256 * 4
 
 
 def address(url: str | None, root: str = "") -> str | None:
-    """`host/owner/name` in whichever form the server is reached, or the whole path of a remote that is a folder."""
+    """Return a remote as `host/owner/name`, however its server is reached. One that is a folder gives its path."""
     if not url:
         return None
     if url.startswith(".") and root:
@@ -33,12 +33,12 @@ def address(url: str | None, root: str = "") -> str | None:
 
 
 def addresses(root: str) -> list[str]:
-    """Of all of its remotes, `origin` first."""
+    """Return the addresses of all of a repository's remotes, `origin` first."""
     return [found for url in git.remotes(_common_folder(root)) if (found := address(url, root))]
 
 
 def worktrees(root: str) -> list[str]:
-    """The linked worktrees that git lists, including those whose folder was deleted behind its back."""
+    """Return the linked worktrees that git lists, including those whose folder was deleted behind its back."""
     listed = os.path.join(_common_folder(root), "worktrees")
     found = []
     for name in _names_in(listed):
@@ -48,7 +48,7 @@ def worktrees(root: str) -> list[str]:
 
 
 def had_branch(root: str, branch: str) -> bool:
-    """Whether it has or merged a branch of that name, unless most repositories have one."""
+    """Tell whether a repository has or merged a branch of that name, unless most repositories have one."""
     if branch in COMMON_BRANCHES or "\0" in branch:
         return False
     common = _common_folder(root)
@@ -77,7 +77,7 @@ def has_commit(root: str, commit: str) -> bool:
 
 
 def first_commit(root: str, seconds: float) -> str | None:
-    """The one question here that takes git itself."""
+    """Return a repository's first commit. This alone, in this module, runs git."""
     with git.Repository(root, seconds) as repository:
         try:
             return repository.root_commit()
@@ -86,7 +86,10 @@ def first_commit(root: str, seconds: float) -> str | None:
 
 
 def _index_lists(path: str, wanted: bytes) -> bool:
-    """A pack's index has a header, 256 running counts by first byte, and then the objects' names in order."""
+    """Tell whether a git pack holds an object.
+
+    A pack's index has a header, 256 running counts by first byte, and then the objects' names in order.
+    """
     if not os.path.isfile(path):
         return False
     try:
@@ -109,7 +112,7 @@ def _index_lists(path: str, wanted: bytes) -> bool:
 
 
 def _common_folder(root: str) -> str:
-    """A bare repository is its own."""
+    """Return the git folder that a repository's worktrees share. A bare repository is its own."""
     folders = projects.git_folders(root)
     return folders[1] if folders else root
 

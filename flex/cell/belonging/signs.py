@@ -72,8 +72,11 @@ def fits_wildcard(folder: NamedFolder, place: Place) -> bool:
 
 
 def is_in_hosts_worktree(place: Place, root: str) -> bool:
-    """Hosts keep worktrees together, under the repository's name: `.codex/worktrees/ID/NAME`,
-    `.cursor/worktrees/NAME/ID`, `NAME.worktrees/BRANCH`, `conductor/workspaces/NAME/ID`."""
+    """Tell whether the path looks like one of a host's worktrees of that repository.
+
+    Hosts keep worktrees together, under the repository's name: `.codex/worktrees/ID/NAME`,
+    `.cursor/worktrees/NAME/ID`, `NAME.worktrees/BRANCH`, `conductor/workspaces/NAME/ID`.
+    """
     name = "".join(_folded(root)[-1:])
     for at, step in enumerate(place.folded):
         if not (step.endswith(("worktree", "worktrees")) or step == "workspaces"):
@@ -89,13 +92,16 @@ def is_in_hosts_worktree(place: Place, root: str) -> bool:
 
 
 def is_in_claudes_worktree(place: Place) -> bool:
-    """One that is gone, so that the repository around it is all that the disk shows."""
+    """Tell whether the path is in a deleted worktree of Claude Code's.
+
+    The disk then shows only the outer repository.
+    """
     inside = place.below(place.present.tree) if place.present else None
     return (inside or ())[:2] == (".claude", "worktrees")
 
 
 def _is_named_after(place: Place, root: str) -> bool:
-    """As `git worktree add ../shop-fix` leaves it: beside the repository, with a name that adds to the repository's."""
+    """Tell whether the path lay beside the repository under a longer name, as `git worktree add ../shop-fix` gives."""
     above, name = os.path.split(root)
     below = place.below(above)
     if not below or _exists_beside(place, len(below)):

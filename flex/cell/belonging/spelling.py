@@ -22,17 +22,17 @@ def is_windows(path: str) -> bool:
 
 
 def is_whole(path: str) -> bool:
-    """Whether it is absolute on some system."""
+    """Tell whether a path is absolute on some system."""
     return path.startswith(("/", "file://")) or is_windows(path)
 
 
 def names_folder(text: str) -> bool:
-    """Whether a user who wrote this gave a folder, rather than a project's name."""
+    """Tell whether a user who wrote this gave a folder, rather than a project's name."""
     return is_whole(text) or text.startswith(_HOME_WORDS)
 
 
 def expand(text: str, home: Home) -> str:
-    """A folder as a user wrote it, made whole if it can be. The current folder plays no part."""
+    """Return a folder as a user wrote it, made whole if it can be. The current folder plays no part."""
     text = text.removesuffix("/**").removesuffix("/*").removesuffix("\\*") or "/"
     for word in _HOME_WORDS:
         if text == word or text.startswith((word + "/", word + "\\")):
@@ -84,7 +84,7 @@ def on_drive(path: Steps) -> bool:
 
 
 def local(path: str) -> str | None:
-    """Where this machine would have that path. None if it is another system's."""
+    """Return where this machine would have that path, or None if it is another system's."""
     if "\0" in path:
         return None
     if os.path.isabs(path):
@@ -99,7 +99,7 @@ def local(path: str) -> str | None:
 
 
 def home_depth(path: Steps) -> int:
-    """How many of a folded path's steps make up what looks like someone's home folder. 0 if none do."""
+    """Count the steps of a folded path that make up what looks like someone's home folder. 0 if none do."""
     start = 1 if on_drive(path) else 0
     for above in _ABOVE_HOMES:
         end = start + len(above)
@@ -109,7 +109,7 @@ def home_depth(path: Steps) -> int:
 
 
 def find(part: Steps, path: Steps) -> int:
-    """Where `part` first stands in `path`, or -1."""
+    """Return where `part` first stands in `path`, or -1."""
     for at in range(len(path) - len(part) + 1):
         if path[at : at + len(part)] == part:
             return at

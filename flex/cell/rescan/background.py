@@ -30,7 +30,7 @@ def due_cells(home: Home) -> list[Cell]:
 
 
 def rescan_all(home: Home) -> list[str]:
-    """Gives the reasons why cells were passed over. Another process that is at it is left to it."""
+    """Scan each cell that is due, unless another process is at it, and return the reasons why any were passed over."""
     from flex.cell.migrate import migrate
     from flex.cell.rescan.run import rescan
 
@@ -51,7 +51,7 @@ def rescan_all(home: Home) -> list[str]:
 
 
 def start(home: Home) -> None:
-    """For a query, which must neither wait for the scan nor fail with it."""
+    """Start the scan for a query, which must neither wait for the scan nor fail with it."""
     with suppress(FlexError, OSError):
         tried = os.path.join(home.make("locks"), f"{LOCK}.tried")
         # On a full disk it would otherwise start, and fail, with every query.

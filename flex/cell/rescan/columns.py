@@ -22,7 +22,7 @@ def rescan_columns(scan: Scan, kind: str) -> None:
 
 
 def redact_json(text: str) -> str:
-    """The same object when there is nothing to remove."""
+    """Redact the values in a JSON text. If there is nothing to remove, return the text as it is."""
     try:
         decoded = json.loads(text)
         cleaned = redact_value(decoded)

@@ -20,7 +20,7 @@ def mark_unread(scan: Scan, statements: str) -> None:
 
 
 def rescan_chunks(scan: Scan, clean: Callable[[str], str] = redact, derived: tuple[str, ...] = ()) -> None:
-    """`derived` names tables whose rows go when their chunk's text changes."""
+    """Redact every chunk. `derived` names tables whose rows go when their chunk's text changes."""
 
     def content(db: apsw.Connection, n: int) -> str:
         return str(db.execute("SELECT content FROM _raw_chunks WHERE n = ?", (n,)).get or "")

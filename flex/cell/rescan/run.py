@@ -20,7 +20,10 @@ from flex.cell.rescan.version import RULES_VERSION, THROUGH_KEY, has_older_rules
 
 
 def rescan(home: Home, cell: Cell) -> None:
-    """If it is due. The caller holds none of the cell's locks, and queries and refreshes go on meanwhile."""
+    """Scan the cell if that is due.
+
+    The caller holds none of the cell's locks, and queries and refreshes go on meanwhile.
+    """
 
     @contextmanager
     def writing(changes: bool) -> Iterator[apsw.Connection]:
@@ -51,7 +54,7 @@ def rescan(home: Home, cell: Cell) -> None:
 
 
 def rescan_copy(path: str, kind: str) -> None:
-    """A working copy that no one else uses, on its way out of the data folder or into it."""
+    """Scan a working copy that no one else uses, on its way out of the data folder or into it."""
     with closing(store.open_writer(path)) as db:
         if not is_due(db):
             return
@@ -87,7 +90,7 @@ def _scrub(home: Home, cell: Cell, through: int | None, *, is_whole: bool) -> No
 
 
 def _drop_word_indexes(home: Home) -> None:
-    """Those of `flex locate`, which makes them again from redacted text."""
+    """Remove the word indexes of `flex locate`, which makes them again from redacted text."""
     for path in glob.glob(os.path.join(glob.escape(home.path("cache")), "locate-*.db")):
         if not path.endswith(f"-rules{RULES_VERSION}.db"):
             store.remove_file(path)

@@ -25,14 +25,14 @@ SAVE_SECONDS = 2.0
 @dataclass
 class Scan:
     db: apsw.Connection
-    """For reading."""
+    """The connection for reading."""
     writing: Callable[[bool], AbstractContextManager[apsw.Connection]]
     """Gives a connection in a transaction. It is told whether text is about to change."""
     after: int = 0
     """Chunks up to this number need no scan."""
 
     def reached(self, step: str) -> int | str | None:
-        """How far an earlier run of that step came."""
+        """Return how far an earlier run of that step came."""
         return _progress(self.db).get(step)
 
     @contextmanager
@@ -42,7 +42,10 @@ class Scan:
             store.set_meta(db, PROGRESS_KEY, json.dumps({**_progress(db), "rules": RULES_VERSION, step: reached}))
 
     def each_chunk(self, needs_work: Callable[[int], bool], rewrite: Callable[[apsw.Connection, int], None]) -> None:
-        """`rewrite` must read the row again, since another process may have changed or forgotten it meanwhile."""
+        """Call `rewrite` for each chunk that needs work.
+
+        `rewrite` must read the row again, since another process may have changed or forgotten it meanwhile.
+        """
         last, saved = int(self.reached("chunks") or self.after), time.monotonic()
         following = f"SELECT n FROM _raw_chunks WHERE n > ? ORDER BY n LIMIT {BATCH_ROWS}"
         while numbers := [int(str(n)) for (n,) in self.db.execute(following, (last,))]:
@@ -61,12 +64,12 @@ def _progress(db: apsw.Connection) -> dict[str, int | str]:
 
 
 def has_marker(column: str) -> str:
-    """SQL for whether something was taken out of that column."""
+    """Return SQL for whether something was taken out of that column."""
     return f"(instr({column}, '{REDACTED}') OR instr({column}, '{PRIVATE}'))"
 
 
 def replace_content(db: apsw.Connection, n: int, old: str, new: str) -> None:
-    """The chunk keeps its id and its number. Its vectors are made again."""
+    """Change a chunk's text. It keeps its id and its number. Its vectors are made again."""
     db.execute(fulltext.UNINDEX_CHUNK, (n, fulltext.indexed(old)))
     db.execute("UPDATE _raw_chunks SET content = ? WHERE n = ?", (new, n))
     db.execute(fulltext.INDEX_CHUNK, (n, fulltext.indexed(new)))

@@ -24,7 +24,7 @@ def current_version() -> int:
 
 
 def create(db: apsw.Connection, kind: str) -> None:
-    """A new cell of that kind, at the current version."""
+    """Make the tables of a new cell of that kind, at the current version."""
     shared = [os.path.join(os.path.dirname(__file__), name) for name in ("core.sql", "vectors.sql")]
     for script in (*shared, *kinds.find(kind).schema_scripts()):
         with open(script, encoding="utf-8") as file:

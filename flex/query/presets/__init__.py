@@ -110,7 +110,10 @@ def names(kind: str, home: Home) -> list[str]:
 
 
 def load(name: str, kind: str, home: Home) -> Preset | None:
-    """A built-in one comes before the user's of the same name: skills and hints rely on it."""
+    """Return the preset of that name, if there is one.
+
+    A built-in one comes before the user's of the same name: skills and hints rely on it.
+    """
     name = name.lower().replace("_", "-")
     name = ALIASES.get(name, name)
     if coded := kinds.coded_presets(kind).get(name):
@@ -125,7 +128,7 @@ def load(name: str, kind: str, home: Home) -> Preset | None:
 
 
 def load_all(kind: str, home: Home) -> tuple[list[Preset], list[str]]:
-    """Those that can be called, and why each of the user's other files cannot."""
+    """Return the presets that can be called, and why each of the user's other files cannot."""
     loaded, problems = [], []
     users = _users_files(home)
     for name in names(kind, home):

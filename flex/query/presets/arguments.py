@@ -26,7 +26,7 @@ _WORD = re.compile(r"""(?:([A-Za-z_]\w*)=)?("[^"]*"(?!\S)|'(?:[^']|'')*'(?!\S)|\
 
 
 def read_arguments(preset: Preset, text: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """A value for each parameter. Those in the call's text win over those `given` beside it."""
+    """Return a value for each parameter. Those in the call's text win over those `given` beside it."""
     declared = {parameter.name: parameter for parameter in preset.parameters}
     named, loose = _split(preset, text)
     values = {name: value for name, value in given.items() if value is not None}
@@ -67,7 +67,7 @@ def _quoted(value: str) -> str:
 
 
 def _split(preset: Preset, text: str) -> tuple[dict[str, str], list[re.Match[str]]]:
-    """The named values, and the words that have no name."""
+    """Return the named values, and the words that have no name."""
     declared = {parameter.name: parameter for parameter in preset.parameters}
     takes_text = any(name in FREE_TEXT for name in declared)
     named: dict[str, str] = {}

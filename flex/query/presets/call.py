@@ -82,7 +82,7 @@ def _unknown(scope: Scope, word: str) -> FlexError:
 def run_without_cell(
     home: Home, text: str, given: Mapping[str, Any], caller: Caller, cancelled: Callable[[], bool] | None
 ) -> Answer:
-    """For a preset that reads the caller's project, and so works before any cell is built."""
+    """Run a preset that reads the caller's project, and so works before any cell is built."""
     word = text.split(maxsplit=1)[0]
     preset = presets.load(word[1:], HISTORY, home)
     assert preset and preset.coded
