@@ -6,8 +6,8 @@ import math
 import os
 import re
 import stat
-from datetime import UTC, datetime
 
+from flex.base import times
 from flex.base.encoding import NotUtf8, decode
 from flex.base.times import stated
 from flex.folders.parse.file_text import with_plain_line_ends
@@ -91,7 +91,7 @@ def render(note: Note) -> str:
 
 
 def stamp(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return times.in_utc_precisely(moment, "milliseconds")
 
 
 def moment_of(value: object) -> float | None:
