@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import Any
 
 from flex.base.errors import FlexError
-from flex.cell import piping
+from flex.cell import workers
 from flex.query import guard, memory_limit
 from flex.query.answer import Answer
 
@@ -62,7 +62,7 @@ def ask(arguments: dict[str, Any], here: Callable[[], Answer], cancelled: Callab
 
 def _exchange(request: bytes, stop_if_cancelled: Callable[[], None]) -> Any:
     deadline = time.monotonic() + guard.SECONDS + GRACE_SECONDS
-    with piping.start(__name__) as child:
+    with workers.start(__name__) as child:
         assert child.stdin and child.stdout
         try:
             child.stdin.write(request)
@@ -79,7 +79,7 @@ def _exchange(request: bytes, stop_if_cancelled: Callable[[], None]) -> Any:
 
 
 def main() -> None:
-    piping.become_worker()
+    workers.become_worker()
     # Only the reply may reach the parent, whatever a library prints.
     with open(os.dup(1), "wb") as replies:
         os.dup2(2, 1)

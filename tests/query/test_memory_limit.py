@@ -60,8 +60,8 @@ def test_it_keeps_its_callers_limits_there(neighbour, home):
 
 
 def test_it_can_be_cancelled_there_and_leaves_no_process(neighbour, monkeypatch):
-    children, start = [], own_process.piping.start
-    monkeypatch.setattr(own_process.piping, "start", lambda module: children.append(start(module)) or children[-1])
+    children, start = [], own_process.workers.start
+    monkeypatch.setattr(own_process.workers, "start", lambda module: children.append(start(module)) or children[-1])
     with pytest.raises(FlexError, match="cancelled"):
         engine.ask(Home(), f"SELECT ({holding(60)}), ({ENDLESS})", cancelled=lambda: bool(children))
     assert [child.returncode is not None for child in children] == [True]

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import time
-from contextlib import closing
+from collections.abc import Generator
+from contextlib import closing, suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from flex.cell import store
@@ -17,8 +19,12 @@ if TYPE_CHECKING:
 
     from flex.cell.refresh import Run
     from flex.folders.walk.listing import Stamp
-    from flex.folders.write.prepare import Prepared
+    from flex.folders.write.prepare import Job, Prepared
 
+MOST_WORKERS = 2
+"""The one writer keeps up with no more."""
+FILES_AHEAD = 500
+"""A pipe holds too little for a worker to go on parsing while the writer commits."""
 APART_BYTES = 4 << 20
 """Less than this is read before another process would have paid for its start."""
 LARGE_CACHE_KIB = 64_000
@@ -69,10 +75,8 @@ def _apply(run: Run, difference: Difference) -> Refreshed:
     ]
     total = sum(stamp[0] for _, stamp in waiting)
     if total > APART_BYTES and run.deadline is None:
-        from flex.folders.worker import prepare_apart
-
         run.db.pragma("cache_size", -LARGE_CACHE_KIB)
-        prepared = prepare_apart(jobs)
+        prepared = _prepare_in_workers(jobs)
     else:
         prepared = (prepare(job) for job in jobs)
     done = size = 0
@@ -100,3 +104,18 @@ def _all_skipped(run: Run, written: Iterable[str]) -> bool:
     left_out = "SELECT path FROM _sync_entries WHERE size IS NULL AND path LIKE '%/'"
     folders = tuple(os.path.join(run.cell.roots[0], *path.split("/")) for (path,) in run.db.execute(left_out))
     return all(path.startswith(folders) for path in written)
+
+
+def _prepare_in_workers(jobs: list[Job]) -> Generator[Prepared]:
+    from flex.cell import workers
+    from flex.folders.write.prepare import Prepared, prepare
+
+    count = min(MOST_WORKERS, (os.cpu_count() or 1) - 1)
+    results = workers.run(partial(map, prepare), jobs, Prepared, count=count, results_ahead=FILES_AHEAD)
+    done = 0
+    with suppress(workers.WorkerError), closing(results):
+        for prepared in results:
+            yield prepared
+            done += 1
+    # What is left if there is only one core, or a worker was killed.
+    yield from map(prepare, jobs[done:])

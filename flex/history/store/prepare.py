@@ -13,6 +13,7 @@ import msgspec
 
 from flex.cell.misdated import MISDATED
 from flex.history.edits.calls import call_urls
+from flex.history.readers import SOURCES
 from flex.history.readers.decoding import seconds
 from flex.history.readers.records import (
     Checkpoint,
@@ -78,6 +79,11 @@ def prepare(reader: Reader, jobs: Sequence[Job], deadline: float | None = None) 
                 return
     if builder.load.files:
         yield builder.take()
+
+
+def prepare_for_host(host: str, jobs: Sequence[Job]) -> Iterator[Load]:
+    """Do as `prepare` does in a worker process, which can be sent a host's name but not its reader."""
+    return prepare(SOURCES[host].reader(), jobs)
 
 
 class LoadBuilder:

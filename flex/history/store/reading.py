@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Generator
 from contextlib import closing
+from functools import partial
 
 import apsw
 
+from flex.base.errors import FlexError
 from flex.cell.belonging import Projects
 from flex.cell.cell import Cell
 from flex.cell.changes import changed_files
@@ -16,7 +18,7 @@ from flex.cell.scrubbing import scrub
 from flex.history.readers import SOURCES
 from flex.history.store import captured, changes, exclusions
 from flex.history.store.erase import apply_tombstones
-from flex.history.store.prepare import Job, prepare
+from flex.history.store.prepare import Job, prepare, prepare_for_host
 from flex.history.store.rows import Load
 from flex.history.store.writer import Writer
 
@@ -77,8 +79,18 @@ def _plan(cell: Cell, db: apsw.Connection, changed: dict[str, os.stat_result]) -
 
 def _loads(cell: Cell, jobs: list[Job], total: int, deadline: float | None) -> Generator[Load]:
     if deadline is None and total >= SECOND_PROCESS_BYTES and (os.cpu_count() or 1) > 1:
-        from flex.history.store.worker import prepare_apart
-
-        yield from prepare_apart(cell.module, jobs)
+        yield from _prepare_in_worker(cell.module, jobs)
     else:
         yield from prepare(SOURCES[cell.module].reader(), jobs, deadline)
+
+
+def _prepare_in_worker(host: str, jobs: list[Job]) -> Generator[Load]:
+    from flex.cell import workers
+
+    try:
+        yield from workers.run(partial(prepare_for_host, host), jobs, Load)
+    except workers.WorkerError as error:
+        raise FlexError(
+            "the process that reads transcripts ended early; what it had read is stored",
+            hint="run `flex sync` to go on from there",
+        ) from error
