@@ -95,14 +95,14 @@ def _codebase(home: Home, tree: str | None, root: str) -> str | None:
     """Return the codebase that history files this repository under, even if no agent has worked in this clone."""
     from contextlib import suppress
 
-    from flex.cell import git, known_projects
+    from flex.cell import codebases, git
 
     dbs = _histories(home) if tree else []
     try:
-        known = known_projects.project_of(dbs, root) if dbs else None
+        known = codebases.project_of(dbs, root) if dbs else None
         if tree and dbs and not known:
             with git.Repository(tree, GIT_SECONDS) as repository, suppress(git.GitError):
-                known = known_projects.project_of(dbs, root, repository.root_commit())
+                known = codebases.project_of(dbs, root, repository.root_commit())
         return known[1] if known else None
     except store.STORAGE_ERRORS:
         return None

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from flex.cell import git, known_projects, projects
-from flex.cell.known_projects import FOR_EVER
+from flex.cell import codebases as known_projects
+from flex.cell import git, projects
+from flex.cell.codebases import FOR_EVER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import os
 from weakref import WeakKeyDictionary
 
 from flex.base.errors import FlexError
-from flex.cell import known_projects, projects
+from flex.cell import codebases, projects
 from flex.query.answer import Ambiguous
 from flex.query.cuts import Cuts
 from flex.query.run import run_sql
@@ -128,7 +128,7 @@ def _find_file(scope: Scope, given: str) -> tuple[str, list[Span]]:
             name = ending.rpartition("/")[2]
             raise _ambiguous(scope, [row for row in fitting if row["path"] in paths], "files", every, name)
         scope.notice(f"{len(files)} files fit {given!r}; this is {chosen[0]['path']}, in the current project")
-    return chosen[0]["path"], file_names.spans(scope, [(chosen[0]["path"], known_projects.FOR_EVER)])
+    return chosen[0]["path"], file_names.spans(scope, [(chosen[0]["path"], codebases.FOR_EVER)])
 
 
 def _files_named(scope: Scope, name: str) -> list[dict[str, Any]]:
@@ -158,8 +158,8 @@ def _in_callers_project(
     if root is None or root == scope.home.user:
         return []
     dbs = [member.db for member in scope.members]
-    known = known_projects.project_of(dbs, root)
-    trees = {root, *(known_projects.trees_of(dbs, known[1]) if known else ())}
+    known = codebases.project_of(dbs, root)
+    trees = {root, *(codebases.trees_of(dbs, known[1]) if known else ())}
     paths = [row["path"] for row in fitting if projects.is_within(row["path"], trees)]
     return [files[key] for key in {file_uuid(scope, path) or path for path in paths}]
 

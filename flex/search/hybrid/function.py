@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from flex.cell import known_projects
+from flex.cell import codebases
 from flex.query.functions import Hits
 from flex.search.hybrid import ranking
 from flex.search.hybrid.question import Question
@@ -78,5 +78,5 @@ def _snippet(snippets: Snippets, hit: Candidate, *, has_words: bool) -> str:
 
 def project_name(scope: Scope, project: str) -> str:
     """Return a project's name, which covers all of its clones. A folder that is no known project stays as it is."""
-    known = known_projects.project_of([member.db for member in scope.members if member.has_sessions], project)
+    known = codebases.project_of([member.db for member in scope.members if member.has_sessions], project)
     return known[0] if known else project

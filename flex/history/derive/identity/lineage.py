@@ -6,7 +6,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from flex.cell.known_projects import FOR_EVER
+from flex.cell.codebases import FOR_EVER
 from flex.history.derive.identity.grouping import Groups
 
 Node = tuple[str, int]

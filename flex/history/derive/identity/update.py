@@ -13,7 +13,7 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import projects, registry, store
 from flex.cell.cell import HISTORY, Cell
-from flex.cell.known_projects import FOR_EVER
+from flex.cell.codebases import FOR_EVER
 from flex.history.derive.identity import lineage, repositories
 from flex.history.derive.identity.grouping import Folder, Naming, name_folders
 from flex.history.derive.identity.lineage import Lineage, Move, Node, Rename, node

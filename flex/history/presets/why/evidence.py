@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from flex.cell import known_projects
+from flex.cell import codebases
 from flex.history.presets.file_names import place
 from flex.history.presets.why import matching
 from flex.history.presets.why.call import IN_PROJECT, Call
@@ -53,7 +53,7 @@ def quoting_calls(scope: Scope, path: str, text: matching.Text, lines: set[int])
     """Return the project's edits of other files that hold some of these lines, and scripts that name the file too."""
     dbs = [member.db for member in scope.members]
     folders = [place(scope, path)[1], scope.caller.cwd]
-    candidates = (known_projects.project_of(dbs, root) for root in folders if root and path.startswith(root))
+    candidates = (codebases.project_of(dbs, root) for root in folders if root and path.startswith(root))
     project = next(filter(None, candidates), None)
     if project is None:
         return []
