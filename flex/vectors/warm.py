@@ -15,7 +15,7 @@ from flex.vectors.space import read_space
 
 
 @dataclass(frozen=True)
-class Warmth:
+class MatrixStatus:
     cell: str
     model: str | None
     passages: int
@@ -24,7 +24,7 @@ class Warmth:
     size_bytes: int
 
 
-def warmth(home: Home, cell: Cell, *, load: bool = False) -> Warmth:
+def matrix_status(home: Home, cell: Cell, *, load: bool = False) -> MatrixStatus:
     """Say how ready a cell's matrix is. With `load`, first check and complete it, and read it into the file cache."""
     with closing(store.open_reader(cell.path)) as db, db:
         space = read_space(db)
@@ -36,4 +36,4 @@ def warmth(home: Home, cell: Cell, *, load: bool = False) -> Warmth:
     size = 0
     with suppress(FileNotFoundError):
         size = sum(entry.stat().st_size for entry in os.scandir(cache_folder(home, cell)))
-    return Warmth(cell.name, space.model if space else None, passages, ready, size)
+    return MatrixStatus(cell.name, space.model if space else None, passages, ready, size)

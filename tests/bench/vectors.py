@@ -26,7 +26,7 @@ from flex.query.run import run_sql
 from flex.query.scope import Scope
 from flex.vectors import backlog, encoder, model_files, models
 from flex.vectors.space import write_space
-from flex.vectors.warm import warmth
+from flex.vectors.warm import matrix_status
 from tests.bench.retrieval_sets import scratch_home
 from tests.support import REPO, SHARED, ScratchHome
 
@@ -107,7 +107,7 @@ def scan(rows, peers):
     home = scratch_home(REPO / ".cache" / "bench" / f"vectors-{rows}")
     model = backlog.prepare(home, models.PINNED["minilm"], download=True)
     cell = synthetic_cell(home, model, rows)
-    warmth(home, cell, load=True)
+    matrix_status(home, cell, load=True)
     ids, times, exact = [], np.empty(rows), np.empty((rows, model.width), np.float32)
     with closing(store.open_reader(cell.path)) as db:
         for at, (chunk_id, when, vector) in enumerate(db.execute("SELECT id, timestamp, embedding FROM _raw_chunks")):

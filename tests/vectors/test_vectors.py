@@ -18,7 +18,7 @@ from flex.vectors import backlog, matrix
 from flex.vectors.backlog import drain
 from flex.vectors.encoder import Encoder
 from flex.vectors.status import vector_status
-from flex.vectors.warm import warmth
+from flex.vectors.warm import matrix_status
 from tests.history.readers.transcripts import Claude, Codex
 from tests.vectors.cells import answer, build, read, stored_vectors
 from tests.vectors.tiny_model import WORDS, TinyModel
@@ -188,7 +188,7 @@ def test_damage_between_the_first_and_last_row_is_mended(home, tiny, plane, byte
     path.write_bytes(content[:row] + byte * row + content[-row:])
 
     if plane not in ("chunk", "passage"):
-        warmth(Home(), cell, load=True)
+        matrix_status(Home(), cell, load=True)
 
     assert ranked("docker cart") == wanted
     assert path.read_bytes() == content

@@ -10,7 +10,7 @@ from flex.cell import registry
 from flex.cell.caches import drop_caches
 from flex.cli.options import CellName, Json
 from flex.cli.output import emit, say
-from flex.vectors.warm import warmth
+from flex.vectors.warm import matrix_status
 
 
 def command(
@@ -30,7 +30,7 @@ def command(
     if drop:
         for each in cells:
             drop_caches(home, each)
-    states = [warmth(home, each, load=load) for each in cells]
+    states = [matrix_status(home, each, load=load) for each in cells]
     if as_json:
         emit([asdict(state) for state in states])
         return
