@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from flex.base.home import Home
 
 MAX_BYTES = 128 * 1024
-"""Of the log, and of the one before it."""
+"""The limit of the log, and of the one before it."""
 
 
 def path(home: Home) -> str:
@@ -24,7 +24,7 @@ def path(home: Home) -> str:
 
 
 def record(home: Home, hook: str, host: str, event: str, fault: str) -> None:
-    """Does nothing where it cannot write. An entry left behind must not bring back a deleted data folder."""
+    """Log a fault, if that is possible. An entry left behind must not bring back a deleted data folder."""
     line = fast_json.spell({"time": int(time.time()), "hook": hook, "host": host, "event": event, "fault": fault[:400]})
     try:
         if not os.path.exists(home.path(MARKER)):
@@ -40,7 +40,7 @@ def record(home: Home, hook: str, host: str, event: str, fault: str) -> None:
 
 
 def since(home: Home, moment: float) -> list[dict[str, Any]]:
-    """Oldest first."""
+    """Return the faults since a moment, oldest first."""
     lines: list[bytes] = []
     for name in (path(home) + ".1", path(home)):
         try:

@@ -6,15 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from flex.base.home import Home
-from flex.hooks import dispatch, translate
-from flex.hooks.answer import combine
+from flex.hooks import command, dispatch, translate
+from flex.hooks.tools import terms as match_terms
+from flex.hooks.dispatch import InProcessHandler
 from flex.hooks.registry import Handler
 from flex.hosts import Host, tools
 from flex.hosts.dialect import TOOL_EVENTS, Dialect
-from flex.recall.session import Trial
-
-MEMORY_AT = {"brief": ["session_start"], "recall": ["prompt"], "memory": ["session_start", "prompt"]}
-"""At its other events, memory would store the sample as history."""
 
 SHELL = "shell"
 _TOOLS = {
@@ -35,7 +32,7 @@ class Sample:
     command: str
     path: str
     tool: str = SHELL
-    """A kind, or a name."""
+    """A kind of tool, or a tool's name."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ class Outcome:
     event: str
     payload: dict[str, Any]
     hooks: list[str]
-    """Those that ran."""
+    """The hooks that ran."""
     reply: dict[str, object]
     faults: list[str]
     notices: list[str]
@@ -52,26 +49,29 @@ class Outcome:
 
 
 def tool_for(match: str) -> str:
-    """One that a hook with this `--match` is run for."""
-    terms = tools.terms(match)
+    """Return a tool for which a hook with this `--match` runs."""
+    terms = match_terms(match)
     if any(term in ("", "*") or tools.kind_of(term) == SHELL for term in terms):
         return SHELL
     return terms[0].replace("*", "sample")
 
 
-def rehearse(home: Home, host: Host, name: str, handlers: list[Handler], sample: Sample, *, memory: bool) -> Outcome:
+def rehearse(
+    home: Home, host: Host, name: str, handlers: list[Handler], sample: Sample, in_process: InProcessHandler | None = None
+) -> Outcome:
     assert host.dialect
     payload = _payload(host.dialect, name, sample)
     began = time.monotonic()
     event = translate.to_event(host.name, host.dialect, name, payload)
-    running = dispatch.start(home, [handler for handler in handlers if dispatch.applies(handler, event)], event)
-    trial = Trial(home, event)
-    recalled = [dispatch.ask_memory(home, event, trial)] if memory and name in MEMORY_AT["memory"] else []
-    answers = [one.wait() for one in running] + recalled
-    context, deny = combine(answers)
-    notices = [f"{host.title} takes no context at {name}"] if context and name not in host.dialect.context_at else []
-    notices += ["`deny` counts only at pre_tool"] if deny and name != "pre_tool" else []
-    notices += [trial.why or "flex's memory is off here, or not set up"] if recalled and not recalled[0].fault else []
+    running = command.start(home, [handler for handler in handlers if dispatch.applies(handler, event)], event)
+    own_answers = [in_process.answer(home, event)] if in_process else []
+    answers = [one.wait() for one in running] + own_answers
+    context, deny = dispatch.combine(answers)
+    notices = []
+    if context and name not in host.dialect.context_at:
+        notices.append(f"{host.title} takes no context at {name}")
+    if deny and name != "pre_tool":
+        notices.append("`deny` counts only at pre_tool")
     return Outcome(
         host.name,
         name,

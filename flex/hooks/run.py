@@ -14,13 +14,16 @@ import time
 from flex.base import fast_json
 from flex.base.home import Home
 from flex.hooks import dispatch, translate
-from flex.hooks.answer import MEMORY, Answer, combine
+from flex.hooks.dispatch import Answer
 from flex.hooks.registry import Registry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.hooks.command import Running
+    from flex.hooks.dispatch import InProcessHandler
     from flex.hooks.event import Event
+    from flex.hooks.registry import Handler
+    from flex.hosts import Host
     from flex.hosts.dialect import Dialect
 
 INPUT_SECONDS = 2.0
@@ -28,13 +31,15 @@ GRACE_SECONDS = 0.5
 LAST_RESORT_SECONDS = 13
 MAX_INPUT_BYTES = 64 * 1024 * 1024
 ENTRY = "flex"
-"""Stands for the hook in a fault that is no handler's."""
+"""The hook's name in a fault that no handler caused."""
 
 
-def main(arguments: list[str]) -> int:
-    call = _Call(*[*arguments, "", ""][:2])
+def main(arguments: list[str], in_process: InProcessHandler) -> int:
+    host, event = [*arguments, "", ""][:2]
+    call = _Call(host, event)
     try:
-        call.serve(arguments[2:])
+        call.start_watchdog()
+        call.serve(arguments[2:], in_process)
     except BaseException as error:  # noqa: BLE001
         # Hosts read some exit codes as an order to block the prompt.
         call.pending = Answer(ENTRY, fault=f"failed with {type(error).__name__}: {error}")
@@ -43,66 +48,59 @@ def main(arguments: list[str]) -> int:
 
 
 class _Call:
+    """One call by a host. Each step has a deadline, at which a second thread replies with what there is."""
+
     def __init__(self, host: str, event: str) -> None:
         self.host, self.event = host, event
         self.pending: Answer | None = Answer(ENTRY, fault=f"got no whole input within {INPUT_SECONDS:g} s")
         """The answer of this process's own work, were it to end now."""
-        self._limit = time.monotonic() + INPUT_SECONDS
+        self._deadline = time.monotonic() + INPUT_SECONDS
         self._running: list[Running] = []
-        self._held: list[Answer] = []
+        self._held_back: list[Answer] = []
         self._asked: tuple[Dialect, Event] | None = None
         self._output = 1
         self._finishing = _thread.allocate_lock()
 
-    def serve(self, options: list[str]) -> None:
+    def start_watchdog(self) -> None:
         # Only the reply may reach the host, whatever a library prints.
         self._output = os.dup(1)
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        _thread.start_new_thread(self._watch, ())
+        _thread.start_new_thread(self._finish_at_deadline, ())
         if hasattr(_signal, "alarm"):
             # For a hang that holds the interpreter's lock. The entry's shell line turns this death into exit 0.
             _signal.alarm(LAST_RESORT_SECONDS)
+
+    def serve(self, options: list[str], in_process: InProcessHandler) -> None:
+        """Read the event, start its commands, and run the in-process handler while they work."""
         payload = fast_json.parse_event(_read_input())
-        self._allow(INPUT_SECONDS, Answer(ENTRY, fault="could not read its settings in time"))
-        named = translate.load_host(self.host)
-        names = named.dialect.names if named.dialect else {}
-        name = next((ours for ours, theirs in names.items() if self.event in (ours, theirs)), "")
-        if not name or payload is None:
-            fault = "got input that is not a JSON object" if name else "was called for an event that it does not know"
-            self.pending = Answer(ENTRY, fault=fault)
+        self._next_step(INPUT_SECONDS, if_late=Answer(ENTRY, fault="could not read its settings in time"))
+        entry_host = translate.load_host(self.host)
+        event = self._to_event(entry_host, payload)
+        if event is None:
             return
-        host, home = translate.sender(named, payload), Home()
-        self.host, self.event = host.name, name
-        assert host.dialect
-        if (real := host.dialect.triggers.get(name)) and payload.get("trigger", real) != real:
+        home = Home()
+        in_project = _option(options, "--scope") == "project"
+        entry = dispatch.Entry(entry_host.name, _option(options, "--bundle"), in_project=in_project)
+        chosen = dispatch.choose(Registry(home), in_process, entry, event)
+        self._held_back = [Answer(bundle, context=dispatch.held_back_notice(bundle)) for bundle in chosen.held_back]
+        if chosen.commands:
+            self._start_commands(home, chosen.commands, event)
+        if handler := chosen.in_process:
+            seconds = handler.seconds[event.name]
+            late = Answer(handler.name, fault=f"did not end within {seconds:g} s")
+            self._next_step(seconds + GRACE_SECONDS, if_late=late)
+            self.pending = handler.answer(home, event)
+        else:
             self.pending = None
-            return
-        event = translate.to_event(host.name, host.dialect, name, payload)
-        self._asked = host.dialect, event
-        registry = Registry(home)
-        only, in_project = _option(options, "--bundle"), _option(options, "--scope") == "project"
-        remembers, handlers, held = dispatch.choose(registry, event, named.name, only, in_project)
-        self._held = [Answer(bundle, context=dispatch.held_notice(bundle)) for bundle in held]
-        for ending in ("SIGINT", "SIGTERM", "SIGHUP") if handlers else ():
-            if hasattr(_signal, ending):
-                _signal.signal(getattr(_signal, ending), self._cancel)
-        self._running = dispatch.start(home, handlers, event)
-        if remembers:
-            seconds = dispatch.MEMORY_SECONDS[name]
-            self._allow(seconds + GRACE_SECONDS, Answer(MEMORY, fault=f"did not end within {seconds:g} s"))
-        self.pending = dispatch.ask_memory(home, event) if remembers else None
 
     def finish(self) -> None:
         """Reply and end the process, from whichever thread gets here first."""
         self._finishing.acquire()
         try:
-            answers = self._held + [running.wait() for running in self._running]
-            answers += [self.pending] if self.pending else []
-            context, deny = combine(answers)
-            warning = "\n".join(answer.context for answer in self._held)
-            if self._asked and (reply := translate.to_reply(*self._asked, context, deny, warning)):
-                with open(self._output, "wb") as output:
-                    output.write(fast_json.spell(reply).encode() + b"\n")
+            answers = self._held_back + [running.wait() for running in self._running]
+            if self.pending:
+                answers.append(self.pending)
+            self._reply(answers)
             for answer in answers:
                 if answer.fault:
                     from flex.hooks import faults
@@ -111,26 +109,59 @@ class _Call:
         finally:
             os._exit(0)
 
-    def _cancel(self, *_: object) -> None:
-        """The host has given up on the event. Nothing else would hold the handlers to their deadlines."""
-        try:
-            from flex.hooks.command import kill_all
+    def _to_event(self, entry_host: Host, payload: dict[str, object] | None) -> Event | None:
+        """Return the event, or None if there is nothing to handle."""
+        name = translate.event_name(entry_host, self.event)
+        if not name:
+            self.pending = Answer(ENTRY, fault="was called for an event that it does not know")
+            return None
+        if payload is None:
+            self.pending = Answer(ENTRY, fault="got input that is not a JSON object")
+            return None
+        host = translate.sender(entry_host, payload)
+        self.host, self.event = host.name, name
+        assert host.dialect
+        trigger = host.dialect.triggers.get(name)
+        if trigger and payload.get("trigger", trigger) != trigger:
+            self.pending = None
+            return None
+        event = translate.to_event(host.name, host.dialect, name, payload)
+        self._asked = host.dialect, event
+        return event
 
-            kill_all()
-        finally:
-            os._exit(0)
+    def _start_commands(self, home: Home, handlers: list[Handler], event: Event) -> None:
+        from flex.hooks import command
 
-    def _allow(self, seconds: float, otherwise: Answer) -> None:
-        self._limit, self.pending = time.monotonic() + seconds, otherwise
+        def cancel(*_: object) -> None:
+            # The host has given up on the event. Nothing else would hold the commands to their deadlines.
+            try:
+                command.kill_all()
+            finally:
+                os._exit(0)
 
-    def _watch(self) -> None:
-        while (left := self._limit - time.monotonic()) > 0:
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            if hasattr(_signal, name):
+                _signal.signal(getattr(_signal, name), cancel)
+        self._running = command.start(home, handlers, event)
+
+    def _reply(self, answers: list[Answer]) -> None:
+        context, deny = dispatch.combine(answers)
+        warning = "\n".join(answer.context for answer in self._held_back)
+        if self._asked and (reply := translate.to_reply(*self._asked, context, deny, warning)):
+            with open(self._output, "wb") as output:
+                output.write(fast_json.spell(reply).encode() + b"\n")
+
+    def _next_step(self, seconds: float, *, if_late: Answer) -> None:
+        self._deadline, self.pending = time.monotonic() + seconds, if_late
+
+    def _finish_at_deadline(self) -> None:
+        while (left := self._deadline - time.monotonic()) > 0:
             time.sleep(left)
         self.finish()
 
 
 def _option(options: list[str], flag: str) -> str:
-    """Unknown flags pass: a project's entries may have been written by a teammate's newer flex."""
+    """Return a flag's value, or "". Unknown flags pass, since a teammate's newer flex may have written the entry."""
     return options[options.index(flag) + 1] if flag in options[:-1] else ""
 
 

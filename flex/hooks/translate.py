@@ -7,6 +7,7 @@ import sys
 import time
 
 from flex.base import fast_json
+from flex.base.home import current_folder
 from flex.hooks.event import Event
 from flex.hosts.dialect import CONTEXT, DENY, FIELDS, NAMES, TOOL_EVENTS
 
@@ -23,6 +24,7 @@ TRANSCRIPT_SECONDS = 1.5
 
 
 def load_host(name: str) -> Host:
+    """Return a host from its own module alone, since the table of all hosts is slow to import."""
     module = "flex.hosts." + name.replace("-", "_")
     try:
         __import__(module)
@@ -34,10 +36,22 @@ def load_host(name: str) -> Host:
     return host
 
 
-def sender(named: Host, payload: Mapping[str, Any]) -> Host:
-    """The host that really fired an entry of `named`."""
-    guests = named.dialect.guests if named.dialect else {}
-    return next((load_host(guest) for key, guest in guests.items() if key in payload), named)
+def event_name(host: Host, called: str) -> str:
+    """Return flex's name for an event that was called by either flex's name or the host's. "" if it is unknown."""
+    if host.dialect:
+        for ours, theirs in host.dialect.names.items():
+            if called in (ours, theirs):
+                return ours
+    return ""
+
+
+def sender(entry_host: Host, payload: Mapping[str, Any]) -> Host:
+    """Return the host that really fired, which may be running an entry from another host's config."""
+    if entry_host.dialect:
+        for key, guest in entry_host.dialect.guests.items():
+            if key in payload:
+                return load_host(guest)
+    return entry_host
 
 
 def to_event(host: str, dialect: Dialect, name: str, payload: dict[str, Any]) -> Event:
@@ -47,15 +61,13 @@ def to_event(host: str, dialect: Dialect, name: str, payload: dict[str, Any]) ->
 
     def text(field: str) -> str:
         found = value(field)
-        return whole(found) if isinstance(found, str) else ""
+        return valid_unicode(found) if isinstance(found, str) else ""
 
-    folders = value("cwd")
-    cwd = payload.get("cwd") or (folders[0] if isinstance(folders, list) and folders else "")
     event = Event(
         name,
         host,
         session=text("session"),
-        cwd=cwd if isinstance(cwd, str) and os.path.isabs(cwd) and "\0" not in cwd else _current_folder(),
+        cwd=_working_folder(payload.get("cwd"), value("cwd")),
         prompt=text("prompt"),
         reply=text("reply"),
         transcript=text("transcript") or None,
@@ -71,7 +83,7 @@ def to_event(host: str, dialect: Dialect, name: str, payload: dict[str, Any]) ->
     if dialect.wrapper:
         event.prompt = _unwrapped(event.prompt, dialect.wrapper)
     if name in TOOL_EVENTS:
-        from flex.hosts import tools
+        from flex.hooks import tools
 
         event.tool_output = value("tool_output")
         tools.describe(event, text("tool"), value("tool_input"))
@@ -79,40 +91,47 @@ def to_event(host: str, dialect: Dialect, name: str, payload: dict[str, Any]) ->
 
 
 def to_reply(dialect: Dialect, event: Event, context: str, deny: str, warning: str = "") -> dict[str, object]:
-    """Empty when there is nothing that the host could take. `warning` is for the user's eyes."""
+    """Return the host's reply, which is empty if the host could take nothing. `warning` is for the user's eyes."""
     shown: dict[str, object] = {dialect.warning: warning} if warning and dialect.warning else {}
     if deny and event.name == "pre_tool":
-        text, shape, claudes = deny, dialect.deny, DENY
+        text, shape, claude_shape = deny, dialect.deny, DENY
     elif context and event.name in dialect.context_at:
-        text, shape, claudes = context, dialect.context, CONTEXT
+        text, shape, claude_shape = context, dialect.context, CONTEXT
     else:
         return shown
     reply = _filled(shape, {"<event>": dialect.names[event.name], "<text>": text})
     if dialect.answers_as_claude and FIELDS["event"] in event.raw:
-        reply |= _filled(claudes, {"<event>": NAMES[event.name], "<text>": text})
+        reply |= _filled(claude_shape, {"<event>": NAMES[event.name], "<text>": text})
     return reply | shown
 
 
-def whole(text: str) -> str:
-    """Without lone surrogates, which JSON can carry but SQLite and strict parsers refuse."""
+def valid_unicode(text: str) -> str:
+    """Return the text without lone surrogates, which JSON can carry but SQLite and strict parsers refuse."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def _filled(shape: Mapping[str, object], slots: dict[str, str]) -> dict[str, object]:
-    return {
-        key: _filled(one, slots) if isinstance(one, dict) else slots.get(one, one) if isinstance(one, str) else one
-        for key, one in shape.items()
-    }
+    """Return a reply's shape with its slots replaced by their values."""
+    filled: dict[str, object] = {}
+    for key, value in shape.items():
+        if isinstance(value, dict):
+            filled[key] = _filled(value, slots)
+        elif isinstance(value, str):
+            filled[key] = slots.get(value, value)
+        else:
+            filled[key] = value
+    return filled
 
 
 def _unwrapped(prompt: str, tag: str) -> str:
+    """Return the prompt without the blocks that the host puts before it."""
     while prompt.startswith(f"<{tag}>") and f"</{tag}>" in prompt:
         prompt = prompt.partition(f"</{tag}>")[2].lstrip()
     return prompt
 
 
 def _last_reply(transcript: str, kind: str, stamp: object) -> str:
-    """The host writes its transcript a little late. It is complete once it has this event's time stamp."""
+    """Return the agent's last reply. The host writes it late, and is done once the file has this event's stamp."""
     limit = time.monotonic() + TRANSCRIPT_SECONDS
     try:
         while str(stamp).encode() not in (tail := _tail(transcript)):
@@ -122,9 +141,12 @@ def _last_reply(transcript: str, kind: str, stamp: object) -> str:
     except (OSError, ValueError):
         return ""
     for line in reversed(tail.split(b"\n")):
-        record = (kind.encode() in line and fast_json.parse_object(line)) or {}
-        if record.get("type") == kind and isinstance(data := record.get("data"), dict):
-            return whole(str(data.get("content") or ""))
+        if kind.encode() not in line:
+            continue
+        record = fast_json.parse_object(line) or {}
+        data = record.get("data")
+        if record.get("type") == kind and isinstance(data, dict):
+            return valid_unicode(str(data.get("content") or ""))
     return ""
 
 
@@ -137,8 +159,10 @@ def _tail(path: str) -> bytes:
         return file.read(TAIL_BYTES)
 
 
-def _current_folder() -> str:
-    try:
-        return os.getcwd()
-    except OSError:
-        return ""
+def _working_folder(cwd: object, open_folders: object) -> str:
+    """Return the payload's folder, or the first that an editor has open, or else this process's."""
+    if not cwd and isinstance(open_folders, list) and open_folders:
+        cwd = open_folders[0]
+    if isinstance(cwd, str) and os.path.isabs(cwd) and "\0" not in cwd:
+        return cwd
+    return current_folder() or ""

@@ -8,14 +8,15 @@ from contextlib import suppress
 import apsw
 
 from flex.search.scorer.excerpt import opening
-from flex.search.scorer.project import AMONG, Part, Project, rows_of
-from flex.search.scorer.turns import conclusion
+from flex.history.project import Project, ProjectCell, rows_of
+from flex.search.scorer.scores import AMONG
 from flex.text.item import Item, key_of
 
 SESSIONS = 4
 SESSIONS_AFTER_COMPACTION = 2
 OWN_TURNS = 3
-FILES = 5
+FILES_OF_OTHERS = 3
+OWN_FILES = 5
 
 _RECENT = f"""SELECT end_time, s, session_id, title FROM _raw_sessions
     WHERE s {AMONG} AND parent_session_id IS NULL AND title NOT NULL ORDER BY end_time DESC LIMIT ?"""
@@ -26,58 +27,79 @@ _CHANGED = f"""SELECT f.path, max(m.n) FROM _raw_messages m CROSS JOIN _edges_fi
     GROUP BY f.path ORDER BY count(*) DESC, max(m.n) DESC"""
 _PROMPTS = f"""SELECT n, id, m.timestamp, substr(content, 1, 2000) FROM _raw_messages m CROSS JOIN _raw_chunks USING (n)
     WHERE s {AMONG} AND +type = 'user_prompt' ORDER BY m.timestamp, position"""
+_LAST_MESSAGE = f"SELECT max(n) FROM _raw_messages WHERE s {AMONG}"
+_LAST_SUMMARY = f"SELECT max(n) FROM _raw_messages WHERE +s {AMONG} AND type = 'summary' AND timestamp >= ?"
 
 
 def brief(project: Project, *, compacted: bool = False) -> list[Item]:
-    items: list[Item] = []
+    """Return the latest sessions, newest first. After a compaction, the session's own work comes before them."""
+    own_work: list[Item] = []
     recent: list[Item] = []
     count = SESSIONS_AFTER_COMPACTION if compacted else SESSIONS
-    for part in project.parts:
+    for cell in project.cells:
         # One damaged cell must not hide the other hosts' history.
         with suppress(apsw.Error, UnicodeError):
-            if compacted and part.own:
-                items += _own_work(part)
-            recent += [_session(part, *row) for row in rows_of(part.db, _RECENT, str(part.others), count)]
+            if compacted and cell.own_sessions:
+                own_work += _own_work(cell)
+            recent += [_session(cell, *row) for row in rows_of(cell.db, _RECENT, str(cell.other_sessions), count)]
+    # Of sessions that read the same, the newest stays.
     distinct = {item.key: item for item in sorted(recent, key=lambda item: item.time or 0)}
-    return items + sorted(distinct.values(), key=lambda item: -(item.time or 0))[:count]
+    return own_work + sorted(distinct.values(), key=lambda item: -(item.time or 0))[:count]
 
 
-def last_numbers(project: Project, *, summary_since: float | None = None) -> dict[str, int]:
-    """By cell, the asking session's last message, or its last summary if that was written after a given time."""
-    latest = f"SELECT max(n) FROM _raw_messages WHERE s {AMONG}"
-    if summary_since is not None:
-        latest = f"""SELECT max(n) FROM _raw_messages
-            WHERE type = 'summary' AND timestamp >= {int(summary_since)} AND +s {AMONG}"""
-    return {part.cell.uuid: n for part in project.parts for (n,) in rows_of(part.db, latest, str(part.own)) if n}
+def last_messages(project: Project) -> dict[str, int]:
+    """Return, by a cell's uuid, the number of the asking session's last message."""
+    return _own_by_cell(project, _LAST_MESSAGE)
 
 
-def _session(part: Part, ended: int | None, s: int, session_id: str, title: str) -> Item:
+def last_summaries(project: Project, since: float) -> dict[str, int]:
+    """Return, by a cell's uuid, the number of the last summary that the asking session wrote since a moment."""
+    return _own_by_cell(project, _LAST_SUMMARY, int(since))
+
+
+def _own_by_cell(project: Project, select: str, *values: int) -> dict[str, int]:
+    numbers = {}
+    for cell in project.cells:
+        for (n,) in rows_of(cell.db, select, str(cell.own_sessions), *values):
+            if n:
+                numbers[cell.cell.uuid] = n
+    return numbers
+
+
+def _session(cell: ProjectCell, ended: int | None, s: int, session_id: str, title: str) -> Item:
     said = [opening(title, 100)]
-    n, reply = part.db.execute(_LAST_REPLY, (s,)).get or (0, "")
-    if reply and not part.is_excluded(n):
+    n, reply = cell.db.execute(_LAST_REPLY, (s,)).get or (0, "")
+    if reply and not cell.is_excluded(n):
         said.append(f"Ended: {opening(reply, 150)}")
-    text = " | ".join(said + _changed(part, [s], 3))
-    return Item(session_id, part.cell.module, "session", ended, text, "recent", key_of(text))
+    if changed := _changed_files(cell, [s], FILES_OF_OTHERS):
+        said.append(changed)
+    text = " | ".join(said)
+    return Item(session_id, cell.cell.module, "session", ended, text, "recent", key_of(text))
 
 
-def _own_work(part: Part) -> list[Item]:
-    """Its first request, which says what it set out to do, and its latest."""
-    prompts = rows_of(part.db, _PROMPTS, str(part.own))
+def _own_work(cell: ProjectCell) -> list[Item]:
+    """Return the session's first turn, which says what it set out to do, and its latest turns."""
+    prompts = rows_of(cell.db, _PROMPTS, str(cell.own_sessions))
+    first, later = prompts[:1], prompts[1:]
     items = []
-    for n, chunk_id, when, asked in prompts[:1] + prompts[1:][1 - OWN_TURNS :]:
+    for n, chunk_id, when, asked in first + later[-(OWN_TURNS - 1) :]:
         said = [f"Asked: {opening(asked, 130)}"]
-        if (reply := conclusion(part, n)) is not None:
-            text = part.db.execute("SELECT substr(content, 1, 2000) FROM _raw_chunks WHERE n = ?", (reply,)).get
+        if (reply := cell.final_reply(n)) is not None:
+            text = cell.db.execute("SELECT substr(content, 1, 2000) FROM _raw_chunks WHERE n = ?", (reply,)).get
             said.append(f"Answered: {opening(text, 130)}")
-        if n == prompts[-1][0]:
-            said += _changed(part, part.own, FILES)
+        is_last = n == prompts[-1][0]
+        if is_last and (changed := _changed_files(cell, cell.own_sessions, OWN_FILES)):
+            said.append(changed)
         text = " | ".join(said)
-        items.append(Item(chunk_id, part.cell.module, "this session", when, text, "compacted", key_of(text)))
+        items.append(Item(chunk_id, cell.cell.module, "this session", when, text, "compacted", key_of(text)))
     return items
 
 
-def _changed(part: Part, sessions: list[int], most: int) -> list[str]:
-    paths = [path for path, n in rows_of(part.db, _CHANGED, str(sessions)) if not part.is_excluded(n)]
+def _changed_files(cell: ProjectCell, sessions: list[int], most: int) -> str:
+    """Return a phrase that names the files which these sessions changed most often, or ""."""
+    paths = [path for path, n in rows_of(cell.db, _CHANGED, str(sessions)) if not cell.is_excluded(n)]
     names = list(dict.fromkeys(os.path.basename(path.replace("\\", "/"))[:40] for path in paths))
+    if not names:
+        return ""
     others = f" and {len(names) - most} more" if len(names) > most else ""
-    return [f"Changed: {', '.join(names[:most])}{others}"] if names else []
+    return f"Changed: {', '.join(names[:most])}{others}"

@@ -19,7 +19,7 @@ from flex.cell.exclusions import excluded_projects
 from flex.history.readers import SOURCES
 from flex.history.store import changes
 from flex.hooks.translate import load_host
-from flex.search.scorer.project import BUSY_MS, open_at_once
+from flex.search.scorer.request import BUSY_MS, open_at_once
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,22 +35,22 @@ LONGEST_TEXT = 1_000_000
 def capture_turn(home: Home, event: Event, deadline: float) -> None:
     if is_excluded(home, event.cwd):
         return
-    said = event.name == "stop" and bool(event.prompt.strip() or event.reply.strip()) and not _is_unsaved(event)
     cells = cells_of(home, event.host)
-    if said and (own := taker(home, event.host, cells)) and os.path.exists(own.path):
+    own = cell_for_new_turns(home, event.host, cells) if _carries_a_turn(event) else None
+    if own and os.path.exists(own.path):
         from flex.history.store import captured
 
         captured.set_down(own, event.session, event.cwd, _bounded(event.prompt), _bounded(event.reply))
     for cell in cells:
-        # Only the end of a session looks for more than its own file: its sub-agents have theirs.
-        known = event.transcript and event.name != "session_end" and changes.source_files(cell, [event.transcript])
-        _refresh(home, cell, min(deadline - 0.5, time.monotonic() + CAPTURE_SECONDS), list(known) if known else None)
+        until = min(deadline - 0.5, time.monotonic() + CAPTURE_SECONDS)
+        _refresh(home, cell, until, _files_to_read(cell, event))
 
 
 def hold_prompt(home: Home, event: Event) -> None:
+    """Keep a prompt until its reply comes, in a session that has no transcript."""
     if not event.prompt.strip() or is_excluded(home, event.cwd):
         return
-    if cell := taker(home, event.host, cells_of(home, event.host)):
+    if cell := cell_for_new_turns(home, event.host, cells_of(home, event.host)):
         from flex.history.store import captured
 
         captured.hold_prompt(cell, event.session, event.cwd, _bounded(event.prompt))
@@ -69,15 +69,21 @@ def cells_of(home: Home, host: str) -> list[Cell]:
     return [cell for cell in registry.select_cells(home, HISTORY) if cell.module == host]
 
 
-def taker(home: Home, host: str, cells: list[Cell]) -> Cell | None:
-    """Of a host's cells, the one for its new turns: its own, or one that follows its usual folder. Never an archive.
+def cell_for_new_turns(home: Home, host: str, cells: list[Cell]) -> Cell | None:
+    """Return the host's own cell, or else one that follows its usual folder. It is never an archive.
 
     A hook makes none: where there is none, the user has removed it or did not want it.
     """
-    if own := next((cell for cell in cells if cell.name == host.replace("-", "_")), None):
-        return own
-    usual = set(map(os.path.realpath, SOURCES[host].usual_roots(home))) if cells and host in SOURCES else set()
-    return next((cell for cell in cells if not usual.isdisjoint(map(os.path.realpath, cell.roots))), None)
+    for cell in cells:
+        if cell.name == host.replace("-", "_"):
+            return cell
+    if not cells or host not in SOURCES:
+        return None
+    usual = set(map(os.path.realpath, SOURCES[host].usual_roots(home)))
+    for cell in cells:
+        if any(os.path.realpath(root) in usual for root in cell.roots):
+            return cell
+    return None
 
 
 def is_excluded(home: Home, cwd: str) -> bool:
@@ -87,8 +93,20 @@ def is_excluded(home: Home, cwd: str) -> bool:
     return found
 
 
+def _carries_a_turn(event: Event) -> bool:
+    has_text = bool(event.prompt.strip() or event.reply.strip())
+    return event.name == "stop" and has_text and not _is_unsaved(event)
+
+
+def _files_to_read(cell: Cell, event: Event) -> list[str] | None:
+    """Return the session's own file, or None for all. The end of a session reads all: its sub-agents have theirs."""
+    if not event.transcript or event.name == "session_end":
+        return None
+    return list(changes.source_files(cell, [event.transcript])) or None
+
+
 def _is_unsaved(event: Event) -> bool:
-    """Whether the host was told to keep nothing. A transcript that is only late is read by the next refresh."""
+    """Return whether the host was told to keep nothing. A transcript that is only late is read by the next refresh."""
     dialect = load_host(event.host).dialect
     if not dialect or not dialect.unsaved_sessions or dialect.fields["transcript"] not in event.raw:
         return False
@@ -136,8 +154,10 @@ def _impatient() -> Iterator[None]:
 
 
 def _bounded(text: str) -> str:
-    """Redaction takes time. The cuts fall on line ends, so that no secret is parted from what gives it away."""
+    """Return both ends of a huge text, since redaction takes time."""
     if len(text) <= LONGEST_TEXT:
         return text
-    start, end = text[: LONGEST_TEXT // 2].rpartition("\n")[0], text[-LONGEST_TEXT // 2 :].partition("\n")[2]
+    # The cuts fall on line ends, so that no secret is parted from what gives it away.
+    start = text[: LONGEST_TEXT // 2].rpartition("\n")[0]
+    end = text[-LONGEST_TEXT // 2 :].partition("\n")[2]
     return f"{start}\n[{len(text) - len(start) - len(end)} characters left out]\n{end}"

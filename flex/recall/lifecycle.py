@@ -4,95 +4,102 @@ from __future__ import annotations
 
 import time
 
-from flex.hooks.translate import load_host
-from flex.recall.brief import brief, last_numbers
-from flex.recall.prompt import ask_service
+from flex.history.project import Project
+from flex.recall.brief import brief, last_messages, last_summaries
+from flex.recall.prompt import warm_service
 from flex.recall.session import Session, drop_old
-from flex.search.scorer.project import Project
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from flex.base.home import Home
-    from flex.hooks.event import Event
+from flex.search.scorer.request import Settings
 
 MORE = "Recent work in this project. For more, give the flex tool: @story ID (a session) or @full ID"
-WARM_SECONDS = 0.04
 PROMPT_SECONDS = 1.0
-"""What the one prompt after a compaction keeps for itself, when it reads the transcript."""
-EVER = 1
-"""As a time stamp."""
+"""The first prompt after a compaction keeps this much time for itself when it reads the transcript."""
+LONG_AGO = 1
+"""A time stamp before any summary."""
 
 
-def on_start(home: Home, event: Event, session: Session, on: set[str], deadline: float) -> str:
-    if not on or not event.cwd:
+def on_start(session: Session) -> str:
+    if not session.event.cwd:
         return ""
-    began = time.monotonic()
-    if "recall" in on:
-        # The service starts loading the model on being asked; nobody waits for that.
-        ask_service(home, {"warm": True}, began + WARM_SECONDS)
-    if "capture" in on:
+    if "recall" in session.hooks_on:
+        warm_service(session.home)
+    if "capture" in session.hooks_on:
         from flex.recall.capture import catch_up
 
-        catch_up(home, deadline)
-    drop_old(home)
-    compacted = event.source == "compact"
-    with Project(home, event.host, event.cwd, event.session) as project:
+        catch_up(session.home, session.deadline)
+    drop_old(session.home)
+    compacted = session.event.source == "compact"
+    with _project_of(session) as project:
         if compacted:
-            session.note(compacting=0, horizons=last_numbers(project))
-        return _brief(project, session, began, compacted=compacted) if "brief" in on else ""
+            session.set_compaction_announced(0)
+            session.set_compacted_at(last_messages(project))
+        return _inject_brief(session, project, compacted=compacted)
 
 
-def on_pause(home: Home, event: Event, session: Session, on: set[str], deadline: float) -> None:
-    if not on:
-        return
-    if event.name == "pre_compact":
-        session.note(compacting=time.time())
-    _capture(home, event, on, deadline)
-    if (event.name, _sign_of_compaction(event)) == ("pre_compact", "pre_compact"):
-        with Project(home, event.host, event.cwd, event.session) as project:
-            session.note(horizons=last_numbers(project))
-    elif (event.name, _sign_of_compaction(event)) == ("stop", "summary"):
+def on_pause(session: Session) -> None:
+    """Capture the turn at `stop`, `pre_compact` and `session_end`, and keep track of compactions."""
+    name = session.event.name
+    if name == "pre_compact":
+        session.set_compaction_announced(time.time())
+    _capture(session, session.deadline)
+    sign = _sign_of_compaction(session)
+    if name == "pre_compact" and sign == "pre_compact":
+        with _project_of(session) as project:
+            session.set_compacted_at(last_messages(project))
+    elif name == "stop" and sign == "summary":
         # Such a host may compact without a word. Looking now keeps that work off every prompt.
-        with Project(home, event.host, event.cwd, event.session) as project:
-            if _hidden_by_a_summary(project, session, EVER):
-                session.note(compacting=EVER)
+        with _project_of(session) as project:
+            if _new_summaries(session, project, LONG_AGO):
+                session.set_compaction_announced(LONG_AGO)
 
 
-def after_compaction(home: Home, event: Event, session: Session, on: set[str], deadline: float) -> str:
-    """A compaction can fail or be cancelled, so where a host's history shows them, its summary is the proof."""
-    began, since = time.monotonic(), session.compacting
-    session.note(compacting=0)
-    _capture(home, event, on, deadline - PROMPT_SECONDS)
-    with Project(home, event.host, event.cwd, event.session) as project:
-        if _sign_of_compaction(event) != "pre_compact":
-            if not (horizons := _hidden_by_a_summary(project, session, since)):
+def after_compaction(session: Session) -> str:
+    """Return the brief for the first prompt after a compaction was announced, or "" if none took place."""
+    announced = session.compaction_announced
+    session.set_compaction_announced(0)
+    _capture(session, session.deadline - PROMPT_SECONDS)
+    with _project_of(session) as project:
+        # A compaction can fail or be cancelled, so where a host's history shows them, its summary is the proof.
+        if _sign_of_compaction(session) != "pre_compact":
+            summaries = _new_summaries(session, project, announced)
+            if not summaries:
                 return ""
-            session.note(horizons=horizons)
-        return _brief(project, session, began, compacted=True) if "brief" in on else ""
+            session.set_compacted_at(summaries)
+        return _inject_brief(session, project, compacted=True)
 
 
-def _capture(home: Home, event: Event, on: set[str], deadline: float) -> None:
-    if "capture" in on:
+def _project_of(session: Session) -> Project:
+    event = session.event
+    return Project(Settings(session.home, event.host), event.cwd, event.session)
+
+
+def _capture(session: Session, deadline: float) -> None:
+    if "capture" in session.hooks_on:
         from flex.recall.capture import capture_turn
 
-        capture_turn(home, event, deadline)
+        capture_turn(session.home, session.event, deadline)
 
 
-def _sign_of_compaction(event: Event) -> str:
-    dialect = load_host(event.host).dialect
-    return dialect.compaction if dialect else ""
+def _sign_of_compaction(session: Session) -> str:
+    return session.dialect.compaction if session.dialect else ""
 
 
-def _hidden_by_a_summary(project: Project, session: Session, since: float) -> dict[str, int]:
-    """The horizons that it has moved."""
-    known = session.horizons
-    return {cell: n for cell, n in last_numbers(project, summary_since=since).items() if n > known.get(cell, 0)}
+def _new_summaries(session: Session, project: Project, since: float) -> dict[str, int]:
+    """Return, by cell, the session's last summary if it is later than the last compaction that was known."""
+    known = session.compacted_at
+    return {cell: n for cell, n in last_summaries(project, since).items() if n > known.get(cell, 0)}
 
 
-def _brief(project: Project, session: Session, began: float, *, compacted: bool) -> str:
+def _inject_brief(session: Session, project: Project, *, compacted: bool) -> str:
+    if "brief" not in session.hooks_on:
+        return ""
     items = brief(project, compacted=compacted)
     for item in items:
-        # Each compaction takes the last brief out of sight, so its items may come once more.
-        item.key += f"@{sum(session.horizons.values())}"
-    why = "this project has no earlier sessions" if not items else "compaction" if compacted else "session start"
-    return session.inject("brief", items, why, MORE, project.settings.characters, began)
+        # Each compaction takes the last brief out of the context, so its items may come once more.
+        item.key += f"@{sum(session.compacted_at.values())}"
+    if not items:
+        why = "this project has no earlier sessions"
+    elif compacted:
+        why = "compaction"
+    else:
+        why = "session start"
+    return session.inject("brief", items, why, MORE, project.settings.characters)

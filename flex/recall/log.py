@@ -1,42 +1,36 @@
-"""What was injected and why. It holds ids and numbers but no text, so `flex forget` leaves nothing behind in it."""
+"""Reads the log of injections, for `flex hook log`. `Session` writes it."""
 
-from __future__ import annotations
-
-import os
-import time
+from contextlib import closing, suppress
+from typing import Any
 
 from flex.base import json_lines
+from flex.base.errors import FlexError
+from flex.base.home import Home
+from flex.cell import registry, store
+from flex.recall.session import LOG, OLDER_LOG
+from flex.search.scorer.excerpt import opening
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+SHOWN_CHARACTERS = 160
 
-    from flex.base.home import Home
-    from flex.hooks.event import Event
-    from flex.text.item import Item
-
-FILE, OLDER = "log.jsonl", "log.jsonl.1"
-MOST_BYTES = 256 * 1024
-"""Of each of the two files."""
-BYTES_PER_TOKEN = 3.5
-
-
-def record(home: Home, event: Event, hook: str, items: list[Item], text: str, why: str, began: float) -> None:
-    entry = {
-        "timestamp": int(time.time()),
-        "hook": hook,
-        "host": event.host,
-        "session": event.session[:100],
-        "reason": why,
-        "characters": len(text),
-        "est_tokens": round(len(text.encode()) / BYTES_PER_TOKEN),
-        "milliseconds": round(1000 * (time.monotonic() - began)),
-        "items": [{"id": item.id, "host": item.host, "type": item.kind, "reason": item.why} for item in items],
-    }
-    if json_lines.append(home, FILE, entry=entry) > MOST_BYTES:
-        os.replace(home.path(json_lines.FOLDER, FILE), home.path(json_lines.FOLDER, OLDER))
+_MESSAGE = "SELECT substr(content, 1, 1000) FROM _raw_chunks WHERE id = ? LIMIT 1"
+_TITLE = "SELECT title FROM _raw_sessions WHERE session_id = ?"
 
 
 def entries(home: Home) -> list[dict[str, Any]]:
-    """Oldest first."""
-    return json_lines.read(home, OLDER) + json_lines.read(home, FILE)
+    """Return the log's entries, oldest first."""
+    return json_lines.read(home, OLDER_LOG) + json_lines.read(home, LOG)
+
+
+def add_texts(home: Home, items: list[dict[str, Any]]) -> None:
+    """Give each item its `text` from the cells as they are now, so that what was forgotten is not shown."""
+    for item in items:
+        item["text"] = None
+    for cell in registry.list_cells(home):
+        if not (cell.in_history or cell.indexes_notes):
+            continue
+        with suppress(FlexError, *store.STORAGE_ERRORS), closing(store.open_reader(cell.path)) as db:
+            for item in items:
+                module = "notes" if item["type"] == "note" else item["host"]
+                select = _TITLE if item["type"] == "session" else _MESSAGE
+                if module == cell.module and (text := db.execute(select, (item["id"],)).get):
+                    item["text"] = opening(text, SHOWN_CHARACTERS)

@@ -1,4 +1,4 @@
-"""Recall for one prompt: by the service, which has the vectors warm, or else here by keywords."""
+"""Answers a prompt: by the service, which has the vectors warm, or else in this process by words alone."""
 
 from __future__ import annotations
 
@@ -6,79 +6,94 @@ import os
 import time
 
 from flex.base import fast_json
-from flex.hooks.translate import load_host
-from flex.search.scorer.cues import NO_SUBJECT, Cues
-from flex.search.scorer.settings import Settings
+from flex.query.caller import Caller
+from flex.search.scorer.request import Recalled, Request, Settings
+from flex.search.scorer.terms import NO_SUBJECT, QueryTerms
 from flex.text import fence
-from flex.text.item import Item
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from flex.base.home import Home
-    from flex.hooks.event import Event
     from flex.recall.session import Session
 
 MORE = "For one in full, give the flex tool: @full ID"
 ACCEPT_SECONDS = 0.25
 ANSWER_SECONDS = 0.5
+WARM_SECONDS = 0.04
 
 
-def on_prompt(home: Home, event: Event, session: Session, on: set[str], deadline: float) -> str:
-    if not on or not event.cwd:
+def on_prompt(session: Session) -> str:
+    event = session.event
+    if not event.cwd:
         return ""
-    began, most = time.monotonic(), Settings(home, event.host).characters
-    if "capture" in on and _is_told_only_now(event):
+    settings = Settings(session.home, event.host)
+    if "capture" in session.hooks_on and _has_no_transcript(session):
         from flex.recall.capture import hold_prompt
 
-        hold_prompt(home, event)
-    if session.compacting:
+        hold_prompt(session.home, event)
+    if session.compaction_announced:
         from flex.recall.lifecycle import after_compaction
 
-        # This host did not say that it had compacted, so the brief takes this prompt's place.
-        if brief := after_compaction(home, event, session, on, deadline):
+        # This host does not say when it has compacted, so the brief takes this prompt's place.
+        if brief := after_compaction(session):
             return brief
-    if "recall" not in on:
+    if "recall" not in session.hooks_on:
         return ""
-    cues = Cues(event.prompt)
-    if not cues.has_subject:
-        return session.inject("recall", [], NO_SUBJECT, MORE, most, began)
-    request: dict[str, object] = {
-        "recall": cues.text,
-        "host": event.host,
-        "cwd": event.cwd,
-        "session": event.session,
-        "agent": home.env.get("FLEX_AGENT", ""),
-        "horizons": session.horizons,
-        "room": fence.room_inside(most, MORE),
-    }
-    reply = ask_service(home, request, deadline)
-    if reply is None:
-        from flex.recall.request import answer
+    identity = {"session": event.session, "agent": session.home.env.get("FLEX_AGENT", "")}
+    request = Request(
+        settings,
+        Caller(event.host, event.cwd, identity),
+        QueryTerms(event.prompt),
+        characters=fence.room_inside(settings.characters, MORE),
+        project_folder=event.cwd,
+        session=event.session,
+        compacted_at=session.compacted_at,
+    )
+    recalled = _recall(request, session.deadline)
+    return session.inject("recall", recalled.items, recalled.why, MORE, settings.characters)
 
-        reply = answer(home, request, vectors=False)
+
+def warm_service(home: Home) -> None:
+    """Have the service start to load the model. Nobody waits for that."""
+    _send(home, {"warm": True}, time.monotonic() + WARM_SECONDS)
+
+
+def _recall(request: Request, deadline: float) -> Recalled:
+    if not request.query.has_subject:
+        return Recalled([], NO_SUBJECT)
+    recalled = _ask_service(request, deadline)
+    if recalled is None:
+        from flex.recall import core
+
+        recalled = core.recall(request)
     if time.monotonic() > deadline:
-        # The host would drop them, and they would count as given.
-        reply = {"items": [], "why": "out of time"}
-    return session.inject("recall", [Item(**item) for item in reply["items"]], reply["why"], MORE, most, began)
+        # The host would drop the items, and they would count as given.
+        return Recalled([], "out of time")
+    return recalled
 
 
-def ask_service(home: Home, request: dict[str, object], deadline: float) -> dict[str, Any] | None:
-    """Leaves at least half of the time for doing without it."""
-    if not os.path.exists(home.path("run")):
+def _ask_service(request: Request, deadline: float) -> Recalled | None:
+    reply = fast_json.parse_object(_send(request.home, {"recall": request.to_json()}, deadline))
+    if not reply or "items" not in reply:
         return None
+    return Recalled.from_json(reply)
+
+
+def _send(home: Home, message: dict[str, object], deadline: float) -> bytes:
+    """Return the service's reply, or nothing. At least half of the time is left for doing without it."""
+    if not os.path.exists(home.path("run")):
+        return b""
     from flex.base import service_socket
 
-    spare = max(0.001, (deadline - time.monotonic()) / 4)
-    line = fast_json.spell({**request, "program": service_socket.program_identity()})
-    received = service_socket.exchange(
-        home, line, min(ACCEPT_SECONDS, spare), lambda waited: waited < min(ANSWER_SECONDS, spare)
-    )
-    reply = fast_json.parse_object(received)
-    return reply if reply and "items" in reply else None
+    quarter = max(0.001, (deadline - time.monotonic()) / 4)
+    line = fast_json.spell({**message, "program": service_socket.program_identity()})
+    answer_seconds = min(ANSWER_SECONDS, quarter)
+    return service_socket.exchange(home, line, min(ACCEPT_SECONDS, quarter), lambda waited: waited < answer_seconds)
 
 
-def _is_told_only_now(event: Event) -> bool:
-    dialect = load_host(event.host).dialect
-    return bool(dialect and dialect.null_transcript and event.raw.get(dialect.fields["transcript"], "") is None)
+def _has_no_transcript(session: Session) -> bool:
+    """Return whether the host says that it keeps none, so that this event is the only word of the prompt."""
+    dialect = session.dialect
+    if not dialect or not dialect.null_transcript:
+        return False
+    return session.event.raw.get(dialect.fields["transcript"], "") is None

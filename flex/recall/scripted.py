@@ -11,7 +11,7 @@ from flex.history import opt_outs
 from flex.history.store import captured, changes
 from flex.hosts import HOSTS
 from flex.recall import switches
-from flex.recall.capture import cells_of, is_excluded, taker
+from flex.recall.capture import cells_of, is_excluded, cell_for_new_turns
 
 STORE_SECONDS = 3.0
 
@@ -19,10 +19,12 @@ STORE_SECONDS = 3.0
 def capture(
     home: Home, host: str, session: str, cwd: str, user: str, assistant: str, tell: Callable[[str], None]
 ) -> dict[str, str | None]:
-    """Its `status` is `stored`, `waiting`, `excluded` or `off`."""
+    """Store the turn. The `status` that is returned is `stored`, `waiting`, `excluded` or `off`."""
     if is_excluded(home, cwd):
         return {"status": "excluded", "cell": None, "session": None}
-    if "capture" not in switches.hooks_on(home, session, cwd) or not (cell := _cell_for(home, host, tell)):
+    is_on = "capture" in switches.hooks_on(home, session, cwd)
+    cell = _cell_for(home, host, tell) if is_on else None
+    if cell is None:
         return {"status": "off", "cell": None, "session": None}
     try:
         rows = captured.set_down(cell, session, cwd, user, assistant)
@@ -37,8 +39,8 @@ def capture(
 
 
 def _cell_for(home: Home, host: str, tell: Callable[[str], None]) -> Cell | None:
-    """A new one follows no folder: only the user decides to index all of a history."""
-    if cell := taker(home, host, cells_of(home, host)):
+    """Return the cell for the turn. A new one follows no folder: only the user decides to index all of a history."""
+    if cell := cell_for_new_turns(home, host, cells_of(home, host)):
         return cell
     # An agent captures because its instructions say so, which must not undo what the user chose.
     if host in HOSTS and opt_outs.holds(home, host):
@@ -48,7 +50,7 @@ def _cell_for(home: Home, host: str, tell: Callable[[str], None]) -> Cell | None
     if any(cell.name == name and not cell.origin for cell in cells):
         raise FlexError(f"the cell {name} holds something else; the turn was not captured", hint="give another --host")
     cell = registry.create_cell(home, name, host)
-    # Nor may it be the reason for downloading a model.
+    # A capture must not be the reason for downloading a model.
     if not any(other.embed for other in cells):
         cell.embed = False
         registry.update_cell(home, cell)

@@ -1,4 +1,7 @@
-"""What the loop remembers of a session: what it was given, and when it was compacted. Ids and numbers only."""
+"""The session that a hook was called for: what it has been given, when it was compacted, and the log of injections.
+
+Both its file and the log hold ids and numbers but no text, so `flex forget` leaves nothing behind in them.
+"""
 
 from __future__ import annotations
 
@@ -6,9 +9,11 @@ import os
 import time
 
 from flex.base import json_lines
-from flex.recall import log
+from flex.hooks.translate import load_host
+from flex.recall import switches
 from flex.text import fence
 from flex.text.item import checksum
+from flex.text.tokens import estimate_tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,66 +23,95 @@ if TYPE_CHECKING:
 
 FOLDER = "sessions"
 KEPT_SECONDS = 90 * 86_400
+LOG, OLDER_LOG = "log.jsonl", "log.jsonl.1"
+LOG_BYTES = 256 * 1024
+"""The limit of each of the two log files."""
+
+# The keys of the entries in a session's file.
+_COMPACTED_AT, _ANNOUNCED, _GIVEN = "horizons", "compacting", "given"
 
 
 class Session:
-    def __init__(self, home: Home, event: Event) -> None:
-        self._home = home
-        self._event = event
-        # A host that names no session is taken to have one at a time in a folder, for a day at most.
-        name = event.session or f"{event.host}-{checksum(event.cwd)}-{time.strftime('%Y%m%d')}"
-        self._file = "".join([char for char in name[:64] if char.isascii() and char.isalnum()]) + f"-{checksum(name)}"
+    """One session, at one of its events."""
+
+    def __init__(self, home: Home, event: Event, deadline: float) -> None:
+        self.home = home
+        self.event = event
+        self.deadline = deadline
+        self.dialect = load_host(event.host).dialect
+        self.hooks_on = switches.hooks_on(home, event.session, event.cwd)
+        """Those of `brief`, `recall` and `capture` that the user has not turned off."""
+        self._began = time.monotonic()
+        self._file = _file_name(event)
         self._entries = json_lines.read(home, FOLDER, self._file)
 
     @property
-    def horizons(self) -> dict[str, int]:
-        """By cell, the last of its own messages that a compaction took out of its sight."""
-        return {cell: n for entry in self._entries for cell, n in entry.get("horizons", {}).items()}
+    def compacted_at(self) -> dict[str, int]:
+        """By a cell's uuid, the number of the session's last message that a compaction took out of its context."""
+        positions: dict[str, int] = {}
+        for entry in self._entries:
+            positions.update(entry.get(_COMPACTED_AT, {}))
+        return positions
 
     @property
-    def compacting(self) -> float:
-        """When the host announced a compaction that has not been seen to happen, or 0."""
-        return next((entry["compacting"] for entry in reversed(self._entries) if "compacting" in entry), 0)
+    def compaction_announced(self) -> float:
+        """When the host announced a compaction that has not been seen to happen yet, or 0."""
+        for entry in reversed(self._entries):
+            if _ANNOUNCED in entry:
+                return float(entry[_ANNOUNCED])
+        return 0
 
-    def note(self, **entry: object) -> None:
-        self._entries.append(entry)
-        json_lines.append(self._home, FOLDER, self._file, entry=entry)
+    def set_compacted_at(self, positions: dict[str, int]) -> None:
+        self._append({_COMPACTED_AT: positions})
 
-    def inject(self, hook: str, items: list[Item], why: str, more: str, characters: int, began: float) -> str:
-        """Fence the items that the session has not had, and log that."""
-        fresh = self._claim(fence.fence(items, more, characters)[1]) if items else []
-        text, fresh = fence.fence(fresh, more, characters)
-        log.record(self._home, self._event, hook, fresh, text, "already given" if items and not fresh else why, began)
+    def set_compaction_announced(self, when: float) -> None:
+        self._append({_ANNOUNCED: when})
+
+    def inject(self, hook: str, items: list[Item], why: str, more: str, characters: int) -> str:
+        """Return the fenced text of the items that the session has not had yet, and log it."""
+        _, fitting = fence.fence(items, more, characters)
+        text, fresh = fence.fence(self._claim(fitting), more, characters)
+        if items and not fresh:
+            why = "already given"
+        self._log(hook, fresh, text, why)
         return text
 
+    def _append(self, entry: dict[str, object]) -> None:
+        self._entries.append(entry)
+        json_lines.append(self.home, FOLDER, self._file, entry=entry)
+
     def _claim(self, items: list[Item]) -> list[Item]:
-        """Of two hooks that fire for one prompt, the one whose line comes first gets the items."""
-        had = {key for entry in self._entries for key in entry.get("given", ())}
-        if not (items := [item for item in items if item.key not in had]):
+        """Return the items not given yet. Of two hooks that fire for one prompt, the first to write gets them."""
+        had = {key for entry in self._entries for key in entry.get(_GIVEN, ())}
+        items = [item for item in items if item.key not in had]
+        if not items:
             return []
-        claim = {"given": [item.key for item in items], "by": os.urandom(4).hex()}
-        json_lines.append(self._home, FOLDER, self._file, entry=claim)
-        for entry in json_lines.read(self._home, FOLDER, self._file):
+        claim: dict[str, object] = {_GIVEN: [item.key for item in items], "by": os.urandom(4).hex()}
+        self._append(claim)
+        for entry in json_lines.read(self.home, FOLDER, self._file):
             if entry == claim:
                 break
-            had.update(entry.get("given", ()))
+            had.update(entry.get(_GIVEN, ()))
         return [item for item in items if item.key not in had]
 
-
-class Trial(Session):
-    """For `flex hook test`: it leaves no state, and nothing in the log, where it would become the `last` session."""
-
-    why = ""
-
-    def note(self, **entry: object) -> None:
-        self._entries.append(entry)
-
-    def inject(self, hook: str, items: list[Item], why: str, more: str, characters: int, began: float) -> str:
-        self.why = f"{hook}: {why}"
-        return fence.fence(items, more, characters)[0]
+    def _log(self, hook: str, items: list[Item], text: str, why: str) -> None:
+        entry = {
+            "timestamp": int(time.time()),
+            "hook": hook,
+            "host": self.event.host,
+            "session": self.event.session[:100],
+            "reason": why,
+            "characters": len(text),
+            "est_tokens": estimate_tokens(text),
+            "milliseconds": round(1000 * (time.monotonic() - self._began)),
+            "items": [{"id": item.id, "host": item.host, "type": item.kind, "reason": item.why} for item in items],
+        }
+        if json_lines.append(self.home, LOG, entry=entry) > LOG_BYTES:
+            os.replace(self.home.path(json_lines.FOLDER, LOG), self.home.path(json_lines.FOLDER, OLDER_LOG))
 
 
 def drop_old(home: Home) -> None:
+    """Delete the files of sessions that ended long ago."""
     try:
         for entry in os.scandir(home.path(json_lines.FOLDER, FOLDER)):
             if entry.stat().st_mtime < time.time() - KEPT_SECONDS:
@@ -85,3 +119,10 @@ def drop_old(home: Home) -> None:
     except FileNotFoundError:
         # There is none yet, or another session is at the same work.
         return
+
+
+def _file_name(event: Event) -> str:
+    # A host that names no session is taken to have one at a time in a folder, for a day at most.
+    name = event.session or f"{event.host}-{checksum(event.cwd)}-{time.strftime('%Y%m%d')}"
+    readable = "".join([char for char in name[:64] if char.isascii() and char.isalnum()])
+    return f"{readable}-{checksum(name)}"

@@ -1,4 +1,4 @@
-"""Which of the memory loop's hooks the user has turned off: everywhere, in a project, or for a session."""
+"""Which of memory's three hooks the user has turned off: everywhere, in a project, or for a session."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ def turn(home: Home, hooks: tuple[str, ...], *, on: bool, session: str = "", pro
     for folder in sorted(folders):
         json_lines.append(home, FILE, entry={"hooks": list(hooks), "session": session, "project": folder, "on": on})
     still_off = {folder for _, _, folder in turned_off(home)}
+    # A record of the repository lets a switch follow the project to its clones.
     for folder in filter(None, folders):
         if folder in still_off:
             _project(home, folder, hurry=False).weigher()
@@ -44,13 +45,15 @@ def turned_off(home: Home) -> list[Switch]:
 def hooks_on(home: Home, session: str, cwd: str) -> set[str]:
     if home.env.get(VARIABLE, "0") not in ("", "0"):
         return set()
-    return set(HOOKS) - {switch[0] for switch in applying(home, session, cwd)}
+    return set(HOOKS) - {hook for hook, _, _ in applying(home, session, cwd)}
 
 
 def applying(home: Home, session: str, cwd: str) -> list[Switch]:
-    switches = [switch for switch in turned_off(home) if switch[1] in ("", session)]
-    here = {folder for folder in {switch[2] for switch in switches} if not folder or _works_in(home, cwd, folder)}
-    return [switch for switch in switches if switch[2] in here]
+    """Return the switches that turn a hook off for this session in this folder."""
+    switches = [(hook, only_in, folder) for hook, only_in, folder in turned_off(home) if only_in in ("", session)]
+    folders = {folder for _, _, folder in switches}
+    here = {folder for folder in folders if not folder or _works_in(home, cwd, folder)}
+    return [(hook, only_in, folder) for hook, only_in, folder in switches if folder in here]
 
 
 def _works_in(home: Home, cwd: str, folder: str) -> bool:

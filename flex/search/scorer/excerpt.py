@@ -1,72 +1,98 @@
-"""The sentences of a turn that bear most on a prompt."""
+"""Cuts a match down to the sentences that bear most on the query."""
 
 from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from flex.search.scorer.turns import Turn
+    from flex.search.scorer.scores import Match
+
+    Span = tuple[int, int]
 
 LONGEST_SENTENCE = 320
 NEIGHBOUR = 0.5
 """A sentence gains this share of the score of the one before it, which it often explains or answers."""
-PASSAGE = 1.0
 GAP = " … "
 
 
-def excerpt(turn: Turn, weights: list[float], room: int) -> str:
-    text = turn.text
-    if len(whole := " ".join(text.split())) <= room:
-        return whole
-    spans = _sentences(text, min(LONGEST_SENTENCE, room - 2 * len(GAP)))
-    scores = _scores(turn, weights, spans)
-    chosen: list[int] = []
-    room -= len(GAP)
-    for at in sorted(range(len(spans)), key=lambda at: -scores[at]):
-        cost = spans[at][1] - spans[at][0] + (1 if at - 1 in chosen or at + 1 in chosen else len(GAP))
-        if cost <= room and (scores[at] > 0 or not chosen or at - 1 in chosen):
-            chosen.append(at)
-            room -= cost
-    pieces = [(" " if at - 1 in chosen or not at else GAP) + text[spans[at][0] : spans[at][1]] for at in sorted(chosen)]
-    return " ".join("".join([*pieces, "" if len(spans) - 1 in chosen else GAP]).split())
+def excerpt(match: Match, weights: list[float], room: int) -> str:
+    """Return one line of at most `room` characters. `weights` are those of the query's terms."""
+    one_line = " ".join(match.text.split())
+    if len(one_line) <= room:
+        return one_line
+    spans = _sentences(match.text, min(LONGEST_SENTENCE, room - 2 * len(GAP)))
+    chosen = _choose(spans, _scores(match, weights, spans), room - len(GAP))
+    pieces = []
+    for index in sorted(chosen):
+        follows_on = index == 0 or index - 1 in chosen
+        start, stop = spans[index]
+        pieces += [" " if follows_on else GAP, match.text[start:stop]]
+    if len(spans) - 1 not in chosen:
+        pieces.append(GAP)
+    return " ".join("".join(pieces).split())
 
 
 def opening(text: str, room: int) -> str:
-    whole = " ".join(text[: 4 * room].split())
-    return whole if len(whole) <= room else (whole[: room - 1].rpartition(" ")[0] or whole[: room - 1]) + "…"
+    """Return the start of a text as one line of at most `room` characters."""
+    one_line = " ".join(text[: 4 * room].split())
+    if len(one_line) <= room:
+        return one_line
+    cut = one_line[: room - 1]
+    return (cut.rpartition(" ")[0] or cut) + "…"
 
 
-def _scores(turn: Turn, weights: list[float], spans: list[tuple[int, int]]) -> list[float]:
-    held: list[set[int]] = [set() for _ in spans]
-    at = 0
-    for place, cue in turn.hits:
-        while at < len(spans) - 1 and spans[at][1] <= place:
-            at += 1
-        held[at].add(cue)
+def _choose(spans: list[Span], scores: list[float], room: int) -> set[int]:
+    """Return the best sentences that fit. One without a score is taken only first, or after a chosen one."""
+    chosen: set[int] = set()
+    for index in sorted(range(len(spans)), key=lambda index: -scores[index]):
+        start, stop = spans[index]
+        has_neighbour = index - 1 in chosen or index + 1 in chosen
+        cost = stop - start + (1 if has_neighbour else len(GAP))
+        is_wanted = scores[index] > 0 or not chosen or index - 1 in chosen
+        if is_wanted and cost <= room:
+            chosen.add(index)
+            room -= cost
+    return chosen
+
+
+def _scores(match: Match, weights: list[float], spans: list[Span]) -> list[float]:
+    """Score each sentence by its own terms, its neighbours' terms, and the cosines of the passages that hold it."""
+    terms_held: list[set[int]] = [set() for _ in spans]
+    sentence = 0
+    for place, term in match.hits:
+        while sentence < len(spans) - 1 and spans[sentence][1] <= place:
+            sentence += 1
+        terms_held[sentence].add(term)
     total = sum(weights) or 1
-    own = [sum([weights[cue] for cue in cues]) / total for cues in held]
+    covers = [sum([weights[term] for term in terms]) / total for terms in terms_held]
     scores = [
-        score + NEIGHBOUR * before + NEIGHBOUR**2 * after
-        for score, before, after in zip(own, [0, *own], [*own[1:], 0], strict=False)
+        cover + NEIGHBOUR * before + NEIGHBOUR**2 * after
+        for cover, before, after in zip(covers, [0, *covers], [*covers[1:], 0], strict=False)
     ]
-    for start, stop, cosine in turn.passages:
-        for at, span in enumerate(spans):
-            if start <= (span[0] + span[1]) // 2 < stop:
-                scores[at] += PASSAGE * max(cosine, 0)
+    for passage_start, passage_stop, cosine in match.passages:
+        for index, (start, stop) in enumerate(spans):
+            if passage_start <= (start + stop) // 2 < passage_stop:
+                scores[index] += max(cosine, 0)
     return scores
 
 
-def _sentences(text: str, longest: int) -> list[tuple[int, int]]:
-    """Start and stop of each sentence or line that is more than a rule or a list's number."""
+def _sentences(text: str, longest: int) -> list[Span]:
+    """Return the start and stop of each sentence or line that is more than a rule or a list's number."""
+    # Each replacement keeps the length, so a place in `marked` is the same place in `text`.
     marked = text.replace(". ", ".\n").replace("? ", "?\n").replace("! ", "!\n").replace("。", "\n")
-    spans, start = [], 0
+    spans = []
+    line_start = 0
     for line in marked.split("\n"):
-        stop = start + len(line) + (text[start + len(line) : start + len(line) + 1] == "。")
-        at = start + len(line) - len(line.lstrip())
-        while stop - at > longest:
-            cut = text.rfind(" ", at + longest // 2, at + longest)
-            spans.append((at, cut if cut > 0 else at + longest))
-            at = spans[-1][1]
-        if stop - at > 3 and any(map(str.isalnum, text[at:stop])):
-            spans.append((at, stop))
-        start += len(line) + 1
+        stop = line_start + len(line)
+        start = stop - len(line.lstrip())
+        if text.startswith("。", stop):
+            stop += 1
+        while stop - start > longest:
+            cut = text.rfind(" ", start + longest // 2, start + longest)
+            if cut <= 0:
+                cut = start + longest
+            spans.append((start, cut))
+            start = cut
+        if stop - start > 3 and any(map(str.isalnum, text[start:stop])):
+            spans.append((start, stop))
+        line_start += len(line) + 1
     return spans or [(0, longest)]

@@ -1,0 +1,163 @@
+"""One project's history in every cell, as far as the asking host may read it. The prompt hook loads this."""
+
+from __future__ import annotations
+
+import os
+
+import apsw
+
+from flex.cell import projects
+from flex.cell.cell import HISTORY, Cell
+from flex.query.own_project import OwnProject
+from flex.search.scorer.scores import AMONG, Candidates, numbers_in
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from flex.cell.belonging import Projects
+    from flex.search.scorer.request import Settings
+
+_SESSIONS = """SELECT own_name, project_root, primary_cwd, git_remote, root_commit, group_concat(s)
+    FROM _raw_sessions LEFT JOIN _enrich_projects USING (project_root) WHERE message_count {}
+    GROUP BY 1, 2, 3, 4, 5"""
+_PROJECT_NAME = "SELECT project FROM _enrich_projects WHERE project_root = ?"
+_EXTENTS = f"""SELECT s, message_count, (SELECT n FROM _raw_messages m WHERE m.s = r.s ORDER BY position, n LIMIT 1),
+    (SELECT n FROM _raw_messages m WHERE m.s = r.s ORDER BY position DESC, n DESC LIMIT 1)
+    FROM _raw_sessions r WHERE s {AMONG}"""
+_MESSAGES = f"SELECT group_concat(n) FROM _raw_messages WHERE s {AMONG}"
+_FOLDERS = "SELECT primary_cwd, cwd, target_file FROM _raw_messages JOIN _raw_sessions USING (s) WHERE n = ?"
+_LINEAGE = """WITH RECURSIVE line(id) AS (
+        SELECT ? UNION SELECT forked_from FROM _raw_sessions JOIN line ON session_id = id WHERE forked_from NOT NULL)
+    SELECT s FROM line JOIN _raw_sessions ON session_id = id"""
+_FINAL_REPLY = """SELECT (SELECT r.n FROM _raw_messages r WHERE r.s = m.s AND r.position > m.position
+        AND r.position < coalesce((SELECT o.position FROM _raw_messages o WHERE o.s = m.s AND o.position > m.position
+            AND +o.type = 'user_prompt' ORDER BY o.position LIMIT 1), 1 << 62)
+        AND +r.type = 'assistant' AND r.agent_id IS NULL ORDER BY r.position DESC, r.n DESC LIMIT 1)
+    FROM _raw_messages m WHERE m.n = ?"""
+
+
+class ProjectCell(Candidates):
+    """The project's sessions in one cell."""
+
+    def __init__(
+        self, cell: Cell, db: apsw.Connection, sessions: list[int], own: list[int], excluded: Projects
+    ) -> None:
+        super().__init__(cell, db)
+        self.own_sessions = [s for s in sessions if s in own]
+        """The asking session, and those that it was forked from, whose turns it holds too."""
+        self.other_sessions = [s for s in sessions if s not in own]
+        self._excluded = excluded
+        self._compacted_at = 0
+
+    def allow_unseen(self, compacted_at: int) -> None:
+        """Make candidates of what the asking session cannot see: other sessions, and its own up to a compaction."""
+        self._compacted_at = compacted_at
+        # A session that was stored in one piece is marked without reading its rows.
+        runs, scattered = [], []
+        for s, count, first, last in self.db.execute(_EXTENTS, (str(self.other_sessions),)):
+            if first is not None and last - first + 1 == count:
+                runs.append((first, count))
+            else:
+                scattered.append(s)
+        numbers = numbers_in(self.db.execute(_MESSAGES, (str(scattered),)).get)
+        if compacted_at and self.own_sessions:
+            compacted = self.db.execute(_MESSAGES + " AND +n <= ?", (str(self.own_sessions), compacted_at))
+            numbers += numbers_in(compacted.get)
+        self.allow_only(numbers)
+        for first, count in runs:
+            self.allowed[first : first + count] = b"\1" * count
+
+    def is_unseen(self, session: int, n: int, kind: str) -> bool:
+        """Check one message exactly, since `allow_unseen` judges a run of messages by its two ends."""
+        if self.is_excluded(n):
+            return False
+        if session in self.other_sessions:
+            return True
+        return session in self.own_sessions and n <= self._compacted_at and kind != "summary"
+
+    def is_excluded(self, n: int) -> bool:
+        """Return whether, at this message, a session had strayed into a project that has been excluded since."""
+        if not self._excluded:
+            return False
+        began_in, *paths = self.db.execute(_FOLDERS, (n,)).get
+        return any(self._excluded.judge_beyond(began_in, path).answer for path in paths)
+
+    def final_reply(self, n: int) -> int | None:
+        """Return the last reply of the turn that this message is in, if one comes after it."""
+        rows = rows_of(self.db, _FINAL_REPLY, n)
+        return rows[0][0] if rows else None
+
+
+class Project:
+    """A project as one host's session sees it. `with` finds its `cells`, and closes those that it opened."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        folder: str | None,
+        session: str = "",
+        open_cells: dict[Cell, apsw.Connection] | None = None,
+    ) -> None:
+        """Without a `folder` it stands for all projects. Without `open_cells` it opens the cells itself."""
+        self.cells: list[ProjectCell] = []
+        self.settings = settings
+        self._folder = folder
+        self._session = session
+        self._given = open_cells
+        self._opened: dict[Cell, apsw.Connection] = {}
+
+    def __enter__(self) -> Project:
+        if self._given is None:
+            self._opened = self.settings.open_cells(HISTORY)
+        self._find_in(self._given or self._opened)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for db in self._opened.values():
+            db.close(force=True)
+
+    def _find_in(self, cells: dict[Cell, apsw.Connection]) -> None:
+        excluded = self.settings.excluded_projects()
+        if excluded.may_hold(self._folder):
+            return
+        project, name = None, None
+        if self._folder:
+            project = OwnProject(self.settings.home, [self._folder], hurry=True)
+            name = self._name_of(self._folder, cells)
+        for cell, db in cells.items():
+            try:
+                condition = f"AND s IN ({str(project.sessions(db, name))[1:-1]})" if project else ""
+            except (apsw.Error, UnicodeError):
+                # One damaged cell must not hide the other hosts' history.
+                continue
+            if sessions := self._readable_sessions(db, condition, excluded):
+                own = [s for (s,) in rows_of(db, _LINEAGE, self._session)]
+                self.cells.append(ProjectCell(cell, db, sessions, own, excluded))
+
+    def _name_of(self, folder: str, cells: dict[Cell, apsw.Connection]) -> str | None:
+        """Return the name that the project's clones share. A cell may know only one of them, and a fresh one none."""
+        root = projects.locate(folder, self.settings.home)[1]
+        for db in cells.values():
+            for (name,) in rows_of(db, _PROJECT_NAME, root):
+                return name  # type: ignore[no-any-return]
+        if root and not os.path.lexists(os.path.join(root, ".git")):
+            # What is no repository has no clones to look for.
+            return ""
+        return None
+
+    def _readable_sessions(self, db: apsw.Connection, condition: str, excluded: Projects) -> list[int]:
+        sessions = []
+        for name, root, cwd, remote, commit, listed in rows_of(db, _SESSIONS.format(condition)):
+            is_allowed = self.settings.access.allows_project(name, root, cwd, remote, commit)
+            if is_allowed and not excluded.may_hold(cwd, root, remote, commit):
+                sessions += numbers_in(listed)
+        return sessions
+
+
+def rows_of(db: apsw.Connection, sql: str, *values: str | int | None) -> list[Any]:
+    """Return a query's rows, or none if the cell is damaged: it must not hide the others. `flex health` reports it."""
+    try:
+        return db.execute(sql, values).fetchall()
+    except (apsw.Error, UnicodeError):
+        return []

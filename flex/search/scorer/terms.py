@@ -1,0 +1,201 @@
+"""Parses a prompt into the terms that recall looks for, and tells whether it asks about the past."""
+
+from __future__ import annotations
+
+from flex.text.stop_words import EVERYDAY_WORDS, FILLER_WORDS
+from flex.text.words import find_forms, is_hump, root_of, split_words
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Literal
+
+    Intent = Literal["look back", "question", "request"]
+
+READ_CHARACTERS = 1500
+"""This much of each end of a long prompt is read: the request stands before or after what was pasted."""
+LONG_CHARACTERS = 400
+LONGEST_PIECE = 200
+MOST_TERMS = 24
+EVERYDAY_WEIGHT = 0.4
+PART_WEIGHT = 0.5
+"""A word counts this much where it is only a part of a name."""
+NO_SUBJECT = "the prompt names no subject"
+
+_LOOKING_BACK = frozenset(
+    (
+        *("agreed", "ago", "anymore", "chose", "decided", "discussed", "earlier", "mentioned", "originally"),
+        *("previously", "recall", "remember", "remind", "settled", "talked", "yesterday"),
+    )
+)
+_LOOKING_BACK_PHRASES = (
+    *("last time", "last week", "that time", "the other day", "any more", "no longer", "used to"),
+    *("same way", "same as", "like before", "as before"),
+)
+_PAST = frozenset(("did", "didn", "didnt", "was", "wasn", "were", "weren", "had", "again", "already"))
+"""In a question these look back. Outside one they may only tell what has just happened."""
+_ASKING = frozenset(("what", "why", "how", "where", "which", "when", "who", "tell", "explain", "describe"))
+_PROPOSING = ("should we", "shall we", "would we", "could we", "can we", "would it", "can you", "could you")
+"""These make a request in the form of a question."""
+_PUNCTUATION = "\"'`‘’“”()[]{}<>,;:.!?*#-–—…"
+
+
+class Term:
+    """A word, or a name made of several words, such as a path or an identifier."""
+
+    def __init__(self, text: str, weight: float, *, is_name: bool = False) -> None:
+        self.text = text
+        self.is_name = is_name
+        self.root = text.lower()
+        """What all forms of the term begin with."""
+        if text.isascii() and not is_name:
+            self.root = root_of(self.root)
+        self.weight = weight
+        """How much the term counts before its rarity is known."""
+        self.phrase = '"' + _as_indexed(text).replace('"', '""') + '"'
+        """The term as a full-text query."""
+
+    @property
+    def is_specific(self) -> bool:
+        """Whether it says more than the words that any coding session has."""
+        return self.weight > EVERYDAY_WEIGHT
+
+    def positions(self, text: str, lowered: str) -> Iterator[int]:
+        """Yield each place where a form of the term starts. `lowered` is `text.lower()`."""
+        if self.root.isascii() and not self.is_name:
+            yield from find_forms(self.root, text, lowered)
+            return
+        at = -1
+        while (at := lowered.find(self.root, at + 1)) >= 0:
+            yield at
+
+
+class QueryTerms:
+    """A prompt or a question, parsed."""
+
+    def __init__(self, prompt: str) -> None:
+        if len(prompt) > 2 * READ_CHARACTERS + 1:
+            prompt = f"{prompt[:READ_CHARACTERS]}\n{prompt[-READ_CHARACTERS:]}"
+        self.text = prompt.encode(errors="replace").decode().replace("\0", " ").strip()
+        self.terms = _terms_of(self.text)
+        self.intent = _intent_of(self.text)
+        self._specific_weight = sum([term.weight for term in self.terms if term.is_specific])
+
+    @property
+    def is_terse(self) -> bool:
+        """Whether it has fewer than two specific words."""
+        return self._specific_weight < 2
+
+    @property
+    def has_subject(self) -> bool:
+        """False for "yes, go on" and "fix the tests", which only the session itself can make sense of."""
+        if not self.is_terse:
+            return True
+        if self._specific_weight < 1:
+            return False
+        return self.intent != "request" or any(term.is_name for term in self.terms)
+
+    def terms_or_first_words(self) -> list[Term]:
+        """Return the terms, or the first words of a question that has nothing but stop words."""
+        return self.terms or [Term(word, 1) for word in self.text.split()[:8]]
+
+
+def _intent_of(text: str) -> Intent:
+    if len(text) > LONG_CHARACTERS:
+        # In a long prompt only the first and last lines speak for the user.
+        lines = text.splitlines()
+        text = f"{lines[0][: LONG_CHARACTERS // 2]}\n{lines[-1][-LONG_CHARACTERS // 2 :]}"
+    spaced = f" {' '.join(split_words(text.lower()))} "
+    words = spaced.replace(" was thinking ", " ").replace(" was wondering ", " ").split()
+    asks = "?" in text or "？" in text or not _ASKING.isdisjoint(words[:1])
+    is_past = not _PAST.isdisjoint(words)
+    if asks and is_past:
+        return "look back"
+    if not _LOOKING_BACK.isdisjoint(words) or _has_phrase(spaced, _LOOKING_BACK_PHRASES):
+        return "look back"
+    if is_past or (asks and not _has_phrase(spaced, _PROPOSING)):
+        return "question"
+    return "request"
+
+
+def _has_phrase(spaced: str, phrases: tuple[str, ...]) -> bool:
+    return any(f" {phrase} " in spaced for phrase in phrases)
+
+
+def _terms_of(text: str) -> list[Term]:
+    """Return one term for each root, in the text's order. Of too many, those near both ends are kept."""
+    by_root: dict[str, Term] = {}
+    for piece in text.split():
+        for term in _terms_of_piece(piece.strip(_PUNCTUATION)):
+            if term.root not in by_root or term.weight > by_root[term.root].weight:
+                by_root[term.root] = term
+    terms = list(by_root.values())
+    if len(terms) > MOST_TERMS:
+        terms = [term for term in terms if term.is_specific]
+    if len(terms) > MOST_TERMS:
+        terms = terms[: MOST_TERMS * 2 // 3] + terms[-MOST_TERMS // 3 :]
+    return terms
+
+
+def _terms_of_piece(piece: str) -> list[Term]:
+    """Return the terms of what stands between two spaces."""
+    if len(piece) > LONGEST_PIECE:
+        if piece.isascii():
+            # It is a hash or encoded data.
+            return []
+        piece = piece[:LONGEST_PIECE]
+    piece = piece.replace("’", "'").removesuffix("'s")
+    if _as_indexed(piece).count(" ") > 1:
+        return _terms_of_unspaced(piece)
+    words = _words_of(piece)
+    is_hyphenated = "-" in piece and piece.replace("-", "").isalpha()
+    if len(words) > 1 and "'" not in piece and not is_hyphenated:
+        return [Term(piece, 1, is_name=True), *_terms_of_words(words[-3:], PART_WEIGHT)]
+    return _terms_of_words(words, 1)
+
+
+def _words_of(piece: str) -> list[str]:
+    """Return the words of a piece, with camelCase taken apart."""
+    words = [piece] if piece.isalnum() else split_words(piece)
+    if all(word.islower() or word.istitle() or word.isupper() or word.isdigit() for word in words):
+        return words
+    return split_words("".join([f" {char}" if is_hump(piece, at) else char for at, char in enumerate(piece)]))
+
+
+def _terms_of_words(words: list[str], weight: float) -> list[Term]:
+    terms = []
+    for word in words:
+        if len(word) < 2 or word.lower() in FILLER_WORDS:
+            continue
+        terms.append(Term(word, weight * EVERYDAY_WEIGHT if _is_everyday(word.lower()) else weight))
+    return terms
+
+
+def _is_everyday(word: str) -> bool:
+    if word.isdigit():
+        return len(word) < 3
+    root = root_of(word)
+    return not EVERYDAY_WORDS.isdisjoint((word, root, root + "e", root + "y"))
+
+
+def _terms_of_unspaced(piece: str) -> list[Term]:
+    """Return a term for each pair of characters, since Chinese and Japanese have no spaces between words."""
+    words = split_words(_as_indexed(piece))
+    terms = []
+    for at in range(len(words) - 1):
+        pair = words[at] + words[at + 1]
+        # Hiragana is mostly grammar.
+        has_hiragana = any("\u3040" <= char <= "\u309f" for char in pair)
+        if len(pair) == 2 and not pair.isascii() and not has_hiragana:
+            terms.append(Term(pair, PART_WEIGHT))
+    return terms + _terms_of_words(words, 1)
+
+
+def _as_indexed(text: str) -> str:
+    """Return the text with the spaces that the full-text index puts into scripts that have none."""
+    if text.isascii():
+        return text
+    # It imports re, which costs half a Python start.
+    from flex.text import fulltext
+
+    return fulltext.spaced(text)
