@@ -18,9 +18,10 @@ def main() -> None:
 
 def _run(arguments: list[str]) -> int:
     if arguments[:2] == ["hook", "run"] and arguments[2:] not in (["--help"], ["-h"]):
+        from flex import recall
         from flex.hooks import run
 
-        return run.main(arguments[2:])
+        return run.main(arguments[2:], recall.HANDLER)
     if arguments == ["serve"]:
         from flex.serve.mcp import front
 
@@ -32,6 +33,7 @@ def _run(arguments: list[str]) -> int:
     from flex.cli.commands import COMPLETING, NAMES
 
     is_ours = COMPLETING in os.environ or (arguments and arguments[0] in NAMES)
+    # The lexer generator is called `flex` too, and calls that are meant for it go on to it.
     if os.path.basename(sys.argv[0]) == "flex" and not is_ours:
         from flex.install.lexer import hand_over
 

@@ -66,7 +66,6 @@ def log(
 ) -> None:
     """Show what was injected, why, and its cost in tokens."""
     from flex.query.cuts import Cuts
-    from flex.recall import log_texts
 
     home = Home()
     only = _session_named(home, session)
@@ -75,7 +74,7 @@ def log(
     shown = cuts.to_limit([entry for entry in reversed(entries) if entry["items"] or everything], limit, "events")[::-1]
     if cuts:
         note(f"note: {cuts.notice(f'add --limit {len(entries)}')}")
-    log_texts.add_texts(home, [item for entry in shown for item in entry["items"]])
+    injections.add_texts(home, [item for entry in shown for item in entry["items"]])
     if as_json:
         emit(shown)
         return

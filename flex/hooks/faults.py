@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import time
 
-from flex.base import fast_json
 from flex.base.errors import FlexError
 from flex.base.home import MARKER
+from flex.base.json_lines import Log
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,32 +20,26 @@ MAX_BYTES = 128 * 1024
 
 
 def path(home: Home) -> str:
-    return home.path("logs", "hook-faults.jsonl")
+    return _log(home).path
 
 
 def record(home: Home, hook: str, host: str, event: str, fault: str) -> None:
     """Log a fault, if that is possible. An entry left behind must not bring back a deleted data folder."""
-    line = fast_json.spell({"time": int(time.time()), "hook": hook, "host": host, "event": event, "fault": fault[:400]})
+    entry = {"time": int(time.time()), "hook": hook, "host": host, "event": event, "fault": fault[:400]}
     try:
-        if not os.path.exists(home.path(MARKER)):
-            return
-        home.make("logs")
-        with open(os.open(path(home), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as log:
-            log.write(line.encode() + b"\n")
-            is_full = log.tell() > MAX_BYTES
-        if is_full:
-            os.replace(path(home), path(home) + ".1")
+        if os.path.exists(home.path(MARKER)):
+            _log(home).append(entry)
     except (OSError, FlexError):
         return
 
 
 def since(home: Home, moment: float) -> list[dict[str, Any]]:
     """Return the faults since a moment, oldest first."""
-    lines: list[bytes] = []
-    for name in (path(home) + ".1", path(home)):
-        try:
-            with open(name, "rb") as log:
-                lines += log.readlines()
-        except OSError:
-            continue
-    return [fault for fault in map(fast_json.parse_object, lines) if fault and fault.get("time", 0) >= moment]
+    try:
+        return [fault for fault in _log(home).entries() if fault.get("time", 0) >= moment]
+    except OSError:
+        return []
+
+
+def _log(home: Home) -> Log:
+    return Log(home, "logs", "hook-faults.jsonl", most_bytes=MAX_BYTES)

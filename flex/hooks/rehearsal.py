@@ -7,9 +7,9 @@ from typing import Any
 
 from flex.base.home import Home
 from flex.hooks import command, dispatch, translate
-from flex.hooks.tools import terms as match_terms
 from flex.hooks.dispatch import InProcessHandler
 from flex.hooks.registry import Handler
+from flex.hooks.tools import terms as match_terms
 from flex.hosts import Host, tools
 from flex.hosts.dialect import TOOL_EVENTS, Dialect
 
@@ -57,7 +57,12 @@ def tool_for(match: str) -> str:
 
 
 def rehearse(
-    home: Home, host: Host, name: str, handlers: list[Handler], sample: Sample, in_process: InProcessHandler | None = None
+    home: Home,
+    host: Host,
+    name: str,
+    handlers: list[Handler],
+    sample: Sample,
+    in_process: InProcessHandler | None = None,
 ) -> Outcome:
     assert host.dialect
     payload = _payload(host.dialect, name, sample)

@@ -66,12 +66,3 @@ def sql_has_action(column: str, *actions: str) -> str:
     """Return an SQL test that the tool named in `column` does one of `actions`."""
     names = ", ".join(f"'{name}'" for name, action in _ACTION_BY_NAME.items() if action in actions)
     return f"replace(replace(lower({column}), '{_GOOSE_PREFIX}', ''), '_', '') IN ({names})"
-
-
-# TEMP
-def __getattr__(name: str) -> object:
-    if name in ("describe", "terms", "misspelt", "matches"):
-        from flex.hooks import tools
-
-        return getattr(tools, name)
-    raise AttributeError(name)

@@ -8,10 +8,10 @@ from typing import Any
 
 from flex.notes import stored
 from flex.notes.compare import marks, similarity
-from flex.notes.search import Match
+from flex.notes.search import NoteMatch
 from flex.notes.stored import Stored
 from flex.notes.visible import VisibleNotes, quoted
-from flex.search.scorer.cues import Cues
+from flex.search.scorer.terms import QueryTerms
 
 SHOWN = 3
 RELATED_BY_MEANING = 0.5
@@ -20,7 +20,7 @@ LONGEST_IN_CALL = 300
 HINT = "All are kept. If this note corrects or restates another, replace or forget that one. If both hold, do nothing."
 
 
-def describe(visible: VisibleNotes, note: Stored, near: list[Match]) -> dict[str, Any]:
+def describe(visible: VisibleNotes, note: Stored, near: list[NoteMatch]) -> dict[str, Any]:
     """Return `conflicts_with`, `related`, `hint` and `suggested_tags`, each only if it says something."""
     near = [match for match in near if match.note.id not in (note.id, *note.replaces)]
     rivals = marks.conflicts(visible, note, [match.note for match in near], cosines=cosines_of(near))
@@ -38,12 +38,12 @@ def describe(visible: VisibleNotes, note: Stored, near: list[Match]) -> dict[str
     return reply
 
 
-def cosines_of(near: list[Match]) -> dict[str, float]:
-    return {match.note.id: match.meaning for match in near if match.meaning is not None}
+def cosines_of(near: list[NoteMatch]) -> dict[str, float]:
+    return {match.note.id: match.scaled_cosine for match in near if match.scaled_cosine is not None}
 
 
-def _is_related(note: Stored, match: Match) -> bool:
-    if (match.meaning or match.score) >= RELATED_BY_MEANING:
+def _is_related(note: Stored, match: NoteMatch) -> bool:
+    if (match.scaled_cosine or match.score) >= RELATED_BY_MEANING:
         return True
     return similarity.share(note.text, match.note.text) >= RELATED_BY_LETTERS
 
@@ -63,6 +63,6 @@ def _entry(note: Stored, other: Stored) -> dict[str, Any]:
 def _suggested_tags(note: Stored, conflicts: list[Stored], related: list[Stored]) -> list[str]:
     """Return the neighbours' tags, then the subject that the note shares with those that it may contradict."""
     counted = Counter(tag for other in (*conflicts, *related) for tag in other.tags)
-    theirs = {cue.root for other in conflicts for cue in Cues(other.text).cues}
-    subject = [cue.text.lower() for cue in Cues(note.text).cues if cue.root in theirs and cue.weight == 1]
+    theirs = {term.root for other in conflicts for term in QueryTerms(other.text).terms}
+    subject = [term.text.lower() for term in QueryTerms(note.text).terms if term.root in theirs and term.weight == 1]
     return [tag for tag in dict.fromkeys([*dict(counted.most_common()), *subject]) if tag not in note.tags][:SHOWN]

@@ -1,152 +1,136 @@
-"""`flex recall` and `@recall`: the notes that bear on a question, as rows."""
+"""Notes as a source of recall: those that clearly bear on a prompt."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import combinations
-from typing import Any
 
 import apsw
 
-from flex.base.times import period
-from flex.notes import meaning as vectors
-from flex.notes import ranking, stored
-from flex.notes.compare import marks, similarity
-from flex.notes.files.note import KINDS
-from flex.notes.search import CANDIDATES, Match, search
+from flex.base.errors import FlexError
+from flex.notes import trust
+from flex.notes.compare import marks
+from flex.notes.search import NoteMatch, search, share_of_text
 from flex.notes.visible import VisibleNotes
-from flex.query.cuts import Cuts
+from flex.search.scorer.request import Recalled, Request
+from flex.search.scorer.terms import QueryTerms
+from flex.text import fence
+from flex.text.item import Item, key_of
 
-NOISE = 0.2
-COMPARED = 20
-MOST_COMPARED = 200
-VECTOR_SECONDS = 5.0
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from flex.notes.stored import Stored
 
-Row = dict[str, Any]
+HOOK_SECONDS, EXPLICIT_SECONDS = 0.4, 1.5
+"""The time for reading changed files, and again for making their vectors."""
+MOST = 4
+COMPARED = 10
+"""A note is checked for conflicts with this many of the best matches."""
+CHARACTERS = 600
+REST = "… (whole: @notes id=ID)"
+
+# Thresholds for a cosine: a note is close enough alone, close enough with a specific word, or no more than noise.
+CLOSE, RELATED, NOISE = 0.45, 0.28, 0.12
+COVER = 0.3
+TWO_WORDS = 1.8
+"""Terms that weigh this much together are about two specific words."""
+NEAR_BEST = 0.6
+EXPLICIT_SCORE = 0.3
+"""An agent that asks gets any note with this score."""
 
 
-@dataclass(frozen=True)
-class Question:
-    text: str
-    count: int = 5
-    tags: Sequence[str] = ()
-    tags_all: Sequence[str] = ()
-    min_score: float | None = None
-    """None leaves out only noise."""
-    recency: bool = False
-    blended: bool = False
-    explain: bool = False
-    as_of: float | None = None
+def recall(request: Request, room: int, given: set[str]) -> Recalled:
+    """Return notes that fill at most `room` characters, leaving out the texts whose keys are `given`."""
+    seconds = EXPLICIT_SECONDS if request.is_explicit else HOOK_SECONDS
+    try:
+        with VisibleNotes(request.home, request.caller, seconds) as visible:
+            matches = _matches(visible, request, time.monotonic() + seconds)
+            fitting = [match for match in _fitting(matches, request) if key_of(match.note.text) not in given]
+            chosen = fitting if request.whole else fitting[:MOST]
+            items = _items(visible, chosen, [match.note for match in matches[:COMPARED]], room)
+            return Recalled(items, left_out=len(fitting) - len(items))
+    except (FlexError, OSError, apsw.Error):
+        if request.is_explicit:
+            raise
+        # History is still recalled. Any command for notes says what is wrong.
+        return Recalled([])
 
 
-def recall(
-    visible: VisibleNotes,
-    question: Question,
-    notices: list[str],
-    *,
-    seconds: float = VECTOR_SECONDS,
-    download: bool = False,
-    cuts: Cuts | None = None,
-) -> list[Row]:
-    """Best first, after the working memory. `seconds` bounds the making of missing vectors."""
-    where = visible.current(question.as_of) + stored.tagged(question.tags, question.tags_all)
-    if not visible.index.db.execute(f"SELECT 1 FROM _raw_notes WHERE {where} LIMIT 1").get:
-        return []
-    meaning = vectors.load(visible, notices, download=download)
-    matches = search(visible, question.text, where, meaning, time.monotonic() + seconds, count=question.count)
-    if meaning and meaning.missing:
-        notices.append(f"only words can find {meaning.missing:,} of the notes yet; `flex notes reindex` makes vectors")
-    ranked = [(match, _parts(visible, match, question)) for match in matches if _passes(match, question)]
-    ranked.sort(key=lambda each: (each[0].note.expires is None, -sum(each[1].values())))
-    if cuts is not None:
-        # Only the nearest notes were ranked, and a higher limit ranks more.
-        in_sight = len(stored.numbers(visible, where))
-        or_more = len(ranked) >= CANDIDATES and len(matches) < in_sight
-        cuts.add("notes", question.count, len(ranked), {"limit": in_sight if or_more else len(ranked)}, or_more=or_more)
-    shown = ranked[: question.count]
-    compared = [*matches[:COMPARED], *(match for match, _ in shown[:MOST_COMPARED])]
-    near = list({match.note.id: match.note for match in compared}.values())
-    cosines = meaning.among(near) if meaning else {}
-    rows = []
-    for match, parts in shown:
+def _matches(visible: VisibleNotes, request: Request, deadline: float) -> list[NoteMatch]:
+    """Search the current notes. Those that came with a clone are injected unasked only once the user has agreed."""
+    vectors = None
+    if request.use_vectors:
+        from flex.notes.vectors import load
+
+        vectors = load(visible, [], download=False)
+    if request.is_explicit or trust.is_enabled(visible.home, visible.places.root):
+        return search(visible, request.query, visible.current(), vectors, deadline)
+    user_folders = [f for f, (path, _) in visible.folders.items() if path.startswith(visible.places.user)]
+    where = f"{visible.current()} AND (f IN ({str(user_folders)[1:-1]}) OR fields ->> 'seal' NOT NULL)"
+    matches = search(visible, request.query, where, vectors, deadline)
+    return [match for match in matches if _was_written_here(visible, match.note)]
+
+
+def _was_written_here(visible: VisibleNotes, note: Stored) -> bool:
+    return note.file.startswith(visible.places.user) or trust.is_sealed(visible.home, visible.places.root, note)
+
+
+def _fitting(matches: list[NoteMatch], request: Request) -> list[NoteMatch]:
+    """Return the matches that are worth giving: working memory first, and then the best."""
+
+    def is_asked_for(match: NoteMatch) -> bool:
+        return request.is_explicit and match.score >= EXPLICIT_SCORE
+
+    relevant = [match for match in matches if is_asked_for(match) or _is_relevant(match)]
+    fitting = []
+    for match in relevant:
+        if is_asked_for(match) or match.note.expires or match.score >= NEAR_BEST * relevant[0].score:
+            fitting.append(match)
+    return sorted(fitting, key=lambda match: match.note.expires is None)
+
+
+def _is_relevant(match: NoteMatch) -> bool:
+    """Return whether a note bears on the prompt. Notes are few and chosen, so less is asked of them than of history."""
+    note = match.note
+    specific = [term for term in match.terms if term.is_specific]
+    if match.scaled_cosine is not None:
+        if match.scaled_cosine < NOISE:
+            return False
+        if match.scaled_cosine >= (RELATED if specific else CLOSE):
+            return True
+    if sum(term.weight for term in match.terms) >= TWO_WORDS or any(term.is_name for term in specific):
+        return match.cover >= COVER or share_of_text(note.text, len(match.terms)) >= COVER
+    if not specific:
+        return False
+    # One word in common is mostly chance, unless it is what the note is about.
+    subject = [term.root for term in QueryTerms(note.text[:200]).terms if term.is_specific][:3]
+    is_on_subject = any(term.root in subject or term.text.lower() in note.tags for term in specific)
+    return match.cover >= (COVER if is_on_subject else 2 * COVER)
+
+
+def _items(visible: VisibleNotes, matches: list[NoteMatch], near: list[Stored], room: int) -> list[Item]:
+    items = []
+    for match in matches:
         note = match.note
-        conflicts = marks.conflicts(visible, note, near, question.as_of, cosines.get(note.id))
-        row = stored.row(note, conflicts, marks.stale(visible, note))
-        rows.append({"id": note.id, "text": note.text, "score": round(match.score, 4)} | row)
-        if question.explain:
-            rows[-1]["explain"] = {k: round(v, 4) for k, v in (parts | {"rank": sum(parts.values())}).items()}
-    return rows
+        how = "words" if match.scaled_cosine is None else "meaning"
+        when = int(note.updated or note.created or 0)
+        item = Item(note.id, note.scope, "note", when, "", f"{how} {match.score:.2f}", key_of(note.text))
+        doubts = _doubts(visible, note, near)
+        spare = min(CHARACTERS, room - fence.length(item) - len(doubts))
+        if len(note.text) <= spare:
+            item.text = doubts + note.text
+        elif spare >= 3 * len(REST):
+            item.text = doubts + note.text[: spare - len(REST)] + REST
+        else:
+            break
+        room -= fence.length(item)
+        items.append(item)
+    return items
 
 
-def moment_of(text: str, name: str = "--as-of") -> float:
-    """The last millisecond of the day, minute or second that it names."""
-    return round(period(text, name)[1] - 0.001, 3)
-
-
-def merged(rows: list[Row], further: list[Row], question: Question) -> list[Row]:
-    """Rows from elsewhere take their places by score. Each needs `id`, `text`, `kind`, `score` and `est_tokens`."""
-    rows = list(rows)
-    for row in sorted(further, key=lambda row: -row["score"]):
-        known = any(row["id"] == other["id"] or row["text"] == other["text"] for other in rows)
-        if not known and row["score"] >= (question.min_score or 0):
-            weaker = (
-                at for at, other in enumerate(rows) if other["score"] < row["score"] and "expires_at" not in other
-            )
-            rows.insert(next(weaker, len(rows)), row)
-    _mark_conflicts_with(rows[:MOST_COMPARED], {row["id"] for row in further if row["kind"] in KINDS})
-    return rows[: question.count]
-
-
-def _mark_conflicts_with(rows: list[Row], from_elsewhere: set[str]) -> None:
-    """A teammate's note was never compared with those here."""
-    notes = [row for row in rows if "author" not in row or row["id"] in from_elsewhere]
-    for first, second in combinations(notes, 2):
-        if ("author" in first or "author" in second) and similarity.may_conflict(first["text"], second["text"]):
-            first.setdefault("conflicts_with", []).append(second["id"])
-            second.setdefault("conflicts_with", []).append(first["id"])
-
-
-def within_budget(rows: list[Row], most: int | None, notices: list[str]) -> list[Row]:
-    """Whole notes, in their order. Only if not even one fits is the best one cut."""
-    if most is None:
-        return rows
-    kept, left = [], most
-    for row in rows:
-        if row["est_tokens"] <= left:
-            kept.append(row)
-            left -= row["est_tokens"]
-    if rows and not kept:
-        text = rows[0]["text"].encode()[: max(0, int(most * stored.BYTES_PER_TOKEN) - 3)].decode(errors="ignore") + "…"
-        kept = [rows[0] | {"text": text, "est_tokens": stored.tokens(text), "truncated": True}]
-    if len(kept) < len(rows):
-        notices.append(f"{len(rows) - len(kept)} more did not fit into {most} tokens")
-    return kept
-
-
-def count_use(visible: VisibleNotes, ids: list[str]) -> None:
-    def count(db: apsw.Connection) -> None:
-        add = "INSERT INTO _enrich_use VALUES (?, 1) ON CONFLICT DO UPDATE SET recalls = recalls + 1"
-        db.executemany(add, [(id,) for id in ids])
-
-    if ids:
-        visible.index.try_write(count, wait=0)
-
-
-def _passes(match: Match, question: Question) -> bool:
-    if question.min_score is not None:
-        return round(match.score, 4) >= question.min_score and (match.score > 0 or match.meaning is not None)
-    return bool(match.wording.matched(match.note)) or (match.meaning or 0) >= NOISE
-
-
-def _parts(visible: VisibleNotes, match: Match, question: Question) -> dict[str, float]:
-    parts = {"similarity": match.score}
-    if question.blended:
-        recalls = visible.index.db.execute("SELECT recalls FROM _enrich_use WHERE id = ?", (match.note.id,)).get
-        doubted = bool(match.note.problem or marks.stale(visible, match.note))
-        parts = ranking.blend(match, question.text, recalls or 0, doubted=doubted)
-    if question.recency:
-        fresh = ranking.freshness(match.note, question.as_of or time.time())
-        parts["recency"] = ranking.RECENCY * fresh * sum(parts.values())
-    return parts
+def _doubts(visible: VisibleNotes, note: Stored, near: list[Stored]) -> str:
+    """Return the warnings that stand before a note's text, or ""."""
+    doubts = [f"may conflict with note {id}" for id in sorted(marks.conflicts(visible, note, near))[:2]]
+    doubts += [f"may be stale: {reason}" for reason in marks.stale(visible, note)[:2]]
+    if note.problem:
+        doubts.append(f"its file {note.problem}")
+    return f"[{'; '.join(doubts)}] " if doubts else ""

@@ -12,15 +12,15 @@ from typing import Any
 from flex.base.errors import FlexError, UsageError
 from flex.cell import chunks, projects
 from flex.hosts import identity
-from flex.notes import meaning as vectors
-from flex.notes import neighbours, stored, trust
+from flex.notes import neighbours, stored, trust, vectors
 from flex.notes.compare import marks, repeats
 from flex.notes.files import markdown, writer
 from flex.notes.files.note import KINDS, SCOPES, Note
 from flex.notes.index.reading import without_secrets
-from flex.notes.search import Match, search
+from flex.notes.search import NoteMatch, search
 from flex.notes.stored import Stored
 from flex.notes.visible import VisibleNotes
+from flex.search.scorer.terms import QueryTerms
 from flex.text import fence
 from flex.text.recalled import without_recalled
 from flex.text.redact.rule import PRIVATE, REDACTED
@@ -60,9 +60,16 @@ def remember(visible: VisibleNotes, draft: Draft, *, download: bool = True) -> d
         missing = [path for path, digest in zip(note.paths, note.digests, strict=True) if digest == marks.ABSENT]
         notices += [f"{path} does not exist" for path in missing]
         had = len(notices)
-        meaning = vectors.load(visible, notices, download=download) if visible.folders else None
+        note_vectors = vectors.load(visible, notices, download=download) if visible.folders else None
         lacks_model = len(notices) > had
-        near = search(visible, note.text, visible.current(), meaning, time.monotonic() + VECTOR_SECONDS, as_note=True)
+        near = search(
+            visible,
+            QueryTerms(note.text),
+            visible.current(),
+            note_vectors,
+            time.monotonic() + VECTOR_SECONDS,
+            as_note=True,
+        )
         held = _held_whole(visible, note, scope, draft)
         if repeated := _repeated(note, held):
             done = _skip(visible, repeated, note, draft, notices)
@@ -74,9 +81,9 @@ def remember(visible: VisibleNotes, draft: Draft, *, download: bool = True) -> d
     if kept := stored.lookup(visible, done["id"]):
         if kept.n and visible.index.on_disk and not lacks_model:
             # So that SQL finds it by meaning at once.
-            meaning = meaning or vectors.load(visible, notices, download=download)
-            if meaning:
-                meaning.fill([kept.n])
+            note_vectors = note_vectors or vectors.load(visible, notices, download=download)
+            if note_vectors:
+                note_vectors.fill([kept.n])
         done |= neighbours.describe(visible, kept, near)
     if done["action"] == "added" and "conflicts_with" in done:
         done["action"] = "conflict"
@@ -255,7 +262,7 @@ def _skip(visible: VisibleNotes, old: Stored, new: Note, draft: Draft, notices: 
 
 
 def _store(
-    visible: VisibleNotes, note: Note, scope: str, older: list[Stored], superseded: list[Stored], near: list[Match]
+    visible: VisibleNotes, note: Note, scope: str, older: list[Stored], superseded: list[Stored], near: list[NoteMatch]
 ) -> dict[str, Any]:
     _take_over(note, [old for old in superseded if old.id not in note.replaces])
     # A committed file must not name the user's private notes; recall finds those conflicts by itself.

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import apsw
 
-from flex.search.scorer.excerpt import opening
 from flex.history.project import Project, ProjectCell, rows_of
+from flex.search.scorer.excerpt import opening
 from flex.search.scorer.scores import AMONG
 from flex.text.item import Item, key_of
 

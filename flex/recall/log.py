@@ -3,11 +3,10 @@
 from contextlib import closing, suppress
 from typing import Any
 
-from flex.base import json_lines
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import registry, store
-from flex.recall.session import LOG, OLDER_LOG
+from flex.recall.session import injection_log
 from flex.search.scorer.excerpt import opening
 
 SHOWN_CHARACTERS = 160
@@ -18,7 +17,7 @@ _TITLE = "SELECT title FROM _raw_sessions WHERE session_id = ?"
 
 def entries(home: Home) -> list[dict[str, Any]]:
     """Return the log's entries, oldest first."""
-    return json_lines.read(home, OLDER_LOG) + json_lines.read(home, LOG)
+    return injection_log(home).entries()
 
 
 def add_texts(home: Home, items: list[dict[str, Any]]) -> None:

@@ -11,7 +11,7 @@ from flex.history import opt_outs
 from flex.history.store import captured, changes
 from flex.hosts import HOSTS
 from flex.recall import switches
-from flex.recall.capture import cells_of, is_excluded, cell_for_new_turns
+from flex.recall.capture import cell_for_new_turns, cells_of, is_excluded
 
 STORE_SECONDS = 3.0
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import time
 
-from flex.base import json_lines
+from flex.base.json_lines import Log
 from flex.hooks.translate import load_host
 from flex.recall import switches
 from flex.text import fence
@@ -23,9 +23,8 @@ if TYPE_CHECKING:
 
 FOLDER = "sessions"
 KEPT_SECONDS = 90 * 86_400
-LOG, OLDER_LOG = "log.jsonl", "log.jsonl.1"
 LOG_BYTES = 256 * 1024
-"""The limit of each of the two log files."""
+"""The limit of the log, and of the one before it."""
 
 # The keys of the entries in a session's file.
 _COMPACTED_AT, _ANNOUNCED, _GIVEN = "horizons", "compacting", "given"
@@ -42,8 +41,8 @@ class Session:
         self.hooks_on = switches.hooks_on(home, event.session, event.cwd)
         """Those of `brief`, `recall` and `capture` that the user has not turned off."""
         self._began = time.monotonic()
-        self._file = _file_name(event)
-        self._entries = json_lines.read(home, FOLDER, self._file)
+        self._file = Log(home, switches.FOLDER, FOLDER, _file_name(event))
+        self._entries = self._file.entries()
 
     @property
     def compacted_at(self) -> dict[str, int]:
@@ -78,7 +77,7 @@ class Session:
 
     def _append(self, entry: dict[str, object]) -> None:
         self._entries.append(entry)
-        json_lines.append(self.home, FOLDER, self._file, entry=entry)
+        self._file.append(entry)
 
     def _claim(self, items: list[Item]) -> list[Item]:
         """Return the items not given yet. Of two hooks that fire for one prompt, the first to write gets them."""
@@ -88,7 +87,7 @@ class Session:
             return []
         claim: dict[str, object] = {_GIVEN: [item.key for item in items], "by": os.urandom(4).hex()}
         self._append(claim)
-        for entry in json_lines.read(self.home, FOLDER, self._file):
+        for entry in self._file.entries():
             if entry == claim:
                 break
             had.update(entry.get(_GIVEN, ()))
@@ -106,14 +105,17 @@ class Session:
             "milliseconds": round(1000 * (time.monotonic() - self._began)),
             "items": [{"id": item.id, "host": item.host, "type": item.kind, "reason": item.why} for item in items],
         }
-        if json_lines.append(self.home, LOG, entry=entry) > LOG_BYTES:
-            os.replace(self.home.path(json_lines.FOLDER, LOG), self.home.path(json_lines.FOLDER, OLDER_LOG))
+        injection_log(self.home).append(entry)
+
+
+def injection_log(home: Home) -> Log:
+    return Log(home, switches.FOLDER, "log.jsonl", most_bytes=LOG_BYTES)
 
 
 def drop_old(home: Home) -> None:
     """Delete the files of sessions that ended long ago."""
     try:
-        for entry in os.scandir(home.path(json_lines.FOLDER, FOLDER)):
+        for entry in os.scandir(home.path(switches.FOLDER, FOLDER)):
             if entry.stat().st_mtime < time.time() - KEPT_SECONDS:
                 os.unlink(entry.path)
     except FileNotFoundError:

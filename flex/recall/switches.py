@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from flex.base import json_lines
+from flex.base.json_lines import Log
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 HOOKS = ("brief", "recall", "capture")
 VARIABLE = "FLEX_NO_MEMORY"
+FOLDER = "memory"
+"""The part of the data folder where memory keeps its state."""
 FILE = "switches.jsonl"
 
 
@@ -23,7 +25,7 @@ def turn(home: Home, hooks: tuple[str, ...], *, on: bool, session: str = "", pro
         # It may have been turned off in a clone, or before the folder was moved.
         folders |= {folder for _, _, folder in turned_off(home) if folder and _works_in(home, project, folder)}
     for folder in sorted(folders):
-        json_lines.append(home, FILE, entry={"hooks": list(hooks), "session": session, "project": folder, "on": on})
+        Log(home, FOLDER, FILE).append({"hooks": list(hooks), "session": session, "project": folder, "on": on})
     still_off = {folder for _, _, folder in turned_off(home)}
     # A record of the repository lets a switch follow the project to its clones.
     for folder in filter(None, folders):
@@ -36,7 +38,7 @@ def turn(home: Home, hooks: tuple[str, ...], *, on: bool, session: str = "", pro
 def turned_off(home: Home) -> list[Switch]:
     states = {
         (hook, entry["session"], entry["project"]): entry["on"]
-        for entry in json_lines.read(home, FILE)
+        for entry in Log(home, FOLDER, FILE).entries()
         for hook in entry["hooks"]
     }
     return [switch for switch, on in states.items() if not on]

@@ -4,74 +4,84 @@ import json
 import os
 from contextlib import closing
 
-from flex.base import phrases
+import apsw
+
+from flex.base.times import utc
 from flex.cell import store
-from flex.notes import stored
-from flex.notes.recall import NOISE, Question, Row
+from flex.notes.recall_rows import NOISE, Question, Row
+from flex.notes.search import score_by_words
 from flex.notes.visible import VisibleNotes
-from flex.notes.wording import similarity
-from flex.query.own_project import OwnProject
-from flex.search.scorer.cues import Cue, Cues
+from flex.search.scorer.request import Settings
+from flex.search.scorer.scores import Match
+from flex.team import recall
 from flex.text import fence
+from flex.text.tokens import estimate_tokens
+
+MESSAGE_CHARACTERS = 2000
 
 _ROW = """SELECT content, author, machine, kind, type, project, tags
     FROM _raw_records JOIN _raw_chunks USING (n) WHERE n = ?"""
 _TAGGED = "EXISTS (SELECT 1 FROM json_each(tags) WHERE value IN (SELECT value FROM json_each(?)))"
 _BY_THEN = "(SELECT timestamp FROM _raw_chunks c WHERE c.n = _raw_records.n) <= ?"
-MESSAGE_CHARACTERS = 2000
 
 
 def recall_rows(visible: VisibleNotes, question: Question, notices: list[str]) -> list[Row]:
-    if not os.path.exists(visible.home.path("team")):
+    home = visible.home
+    if not os.path.exists(home.path("team")):
         return []
-    from flex.team import recall
-
-    if (part := recall.open_part(visible.home, visible.caller.host)) is None:
+    records = recall.open_records(Settings(home, visible.caller.host))
+    if records is None:
         return []
-    allowed, domains = recall.in_domains(visible.domains)
-    groups = [json.dumps(group) for group in (question.tags, *([tag] for tag in question.tags_all)) if group]
-    then = [] if question.as_of is None else [question.as_of]
-    folders = visible.caller.confined_to
-    here = "true" if folders is None else OwnProject(visible.home, folders).records()
-    where = " AND ".join([here, allowed, *[_TAGGED] * len(groups), *[_BY_THEN] * len(then)])
-    cues = Cues(question.text)
-    cues.cues = cues.cues or [Cue(word, 1) for word in cues.text.split()[:8]]
     rows = []
     try:
-        with closing(part.db) as db:
-            found = recall.Found(part, cues, where, *domains, *groups, *then)
-            meaning = found.meaning(visible.home, cues.text) if found.size else None
-            for turn in found.turns(max(recall.CANDIDATES, question.count), meaning):
-                cosine = meaning.plain(turn.cosine) if meaning and turn.cosine is not None else None
-                if turn.cover or (cosine or 0) >= NOISE:
-                    score = similarity(turn.text, turn.cover, len({at for _, at in turn.hits}))
-                    rows.append(
-                        _row(turn.id, score if cosine is None else cosine, turn.time, *db.execute(_ROW, (turn.n,)).get)
-                    )
+        with closing(records.db) as db:
+            recall.allow_records(home, records, visible.caller.confined_to, visible.domains, _conditions(question))
+            similarity = recall.similarity_to(home, records, question.query.text)
+            terms = question.query.terms_or_first_words()
+            matches, _ = recall.closest(records, terms, similarity, max(recall.SHORTLIST, question.count))
+            for match in matches:
+                if similarity and match.cosine is not None:
+                    score = similarity.unscaled(match.cosine)
+                else:
+                    score = score_by_words(match.text, match.cover, len({term for _, term in match.hits}))
+                if match.cover or score >= NOISE:
+                    rows.append(_row(db, match, score))
     except store.STORAGE_ERRORS as error:
-        notices.append(f"without the team's records: {store.explain(error, part.cell.path).message}")
+        notices.append(f"without the team's records: {store.explain(error, records.cell.path).message}")
     return rows
 
 
-def _row(id: str, score: float, time: int | None, text: str, author: str, machine: str, *about: str) -> Row:
-    kind, type, project, tags = about
-    shown = text if kind == "note" or len(text) <= MESSAGE_CHARACTERS else text[:MESSAGE_CHARACTERS] + "…"
-    marks = {
-        "project": project,
-        "truncated": shown != text,
-        "warning": fence.reads_like_instruction(text) and fence.FLAG,
-    }
-    return {
-        "id": id,
+def _conditions(question: Question) -> list[tuple[str, str | float]]:
+    conditions: list[tuple[str, str | float]] = []
+    if question.tags:
+        conditions.append((_TAGGED, json.dumps(question.tags)))
+    conditions += [(_TAGGED, json.dumps([tag])) for tag in question.tags_all]
+    if question.as_of is not None:
+        conditions.append((_BY_THEN, question.as_of))
+    return conditions
+
+
+def _row(db: apsw.Connection, match: Match, score: float) -> Row:
+    text, author, machine, kind, type, project, tags = db.execute(_ROW, (match.n,)).get
+    is_cut = kind != "note" and len(text) > MESSAGE_CHARACTERS
+    shown = text[:MESSAGE_CHARACTERS] + "…" if is_cut else text
+    row = {
+        "id": match.id,
         "text": shown,
         "score": round(max(0.0, min(1.0, score)), 4),
-        "est_tokens": stored.tokens(shown),
+        "est_tokens": estimate_tokens(shown),
         "kind": type or kind,
         "scope": "team",
         "author": author,
         "machine": machine,
         "untrusted": True,
         "tags": json.loads(tags),
-        "recorded_at": phrases.utc(time),
-        **{name: value for name, value in marks.items() if value},
+        "recorded_at": utc(match.time),
     }
+    if project:
+        row["project"] = project
+    if is_cut:
+        row["truncated"] = True
+    if fence.reads_like_instruction(text):
+        row["warning"] = fence.FLAG
+    return row

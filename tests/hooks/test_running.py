@@ -211,7 +211,10 @@ def test_input_that_never_ends_does_not_hold_the_hook():
 )
 def test_a_memory_that_fails_or_hangs_does_not_cost_the_users_hooks(body, fault, home):
     add("greet", "prompt", says(context="hi"))
-    script = f"import time, flex.entry, flex.recall as m\ndef handle(*_): {body}\nm.handle = handle\nflex.entry.main()"
+    script = (
+        f"import time, flex.entry, flex.recall as m\ndef handle(*_): {body}\n"
+        "m.HANDLER = m.InProcessHandler(m.NAME, m.SECONDS, handle)\nflex.entry.main()"
+    )
 
     assert context(shell(f"{sys.executable} {home.write('broken.py', script)} hook run codex prompt", {})) == "hi"
     assert fault in faults()
@@ -237,7 +240,7 @@ def test_a_damaged_list_of_hooks_is_reported_and_not_overwritten(home):
 
 def test_the_toolkit_loads_nothing_slow_for_an_event_without_handlers():
     install("claude-code", "codex")
-    program = "import sys, flex.hooks.run, flex.hosts.codex; print(*sys.modules)"
+    program = "import sys, flex.recall, flex.hooks.run, flex.hosts.codex; print(*sys.modules)"
 
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True, env=os.environ).split()
 

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from flex.notes import meaning
+from flex.notes import vectors
 from tests.vectors.tiny_model import TinyModel
 
 
@@ -17,7 +17,7 @@ def days_ago(days):
 
 def test_a_recall_leaves_a_large_backlog_of_vectors_and_says_so(shop, home, tmp_path, monkeypatch):
     TinyModel(tmp_path / "tiny").make_default(home)
-    monkeypatch.setattr(meaning, "BACKLOG", 3)
+    monkeypatch.setattr(vectors, "BACKLOG", 3)
     for word in ("docker", "cart", "login", "cache", "parser"):
         shop.write(f"{word}.md", word)
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from flex.base.home import Home
-from flex.notes import recall
+from flex.notes import recall_rows
 from flex.notes.upkeep import tidy
 from tests.notes.test_recall import days_ago, note
 from tests.notes.test_storage import TOKEN
@@ -105,7 +105,7 @@ def test_a_teammates_note_is_marked_too_but_not_a_message_of_theirs():
         return {"id": id, "kind": kind, "text": f"The API timeout is {seconds} s", "score": 0.5, **more}
 
     theirs = [row("theirs", "fact", 60, author="ana"), row("message", "assistant", 90, author="ana")]
-    rows = recall.merged([row("mine", "fact", 30)], theirs, recall.Question("timeout"))
+    rows = recall_rows.merged([row("mine", "fact", 30)], theirs, recall_rows.Question("timeout"))
     assert [each.get("conflicts_with") for each in rows] == [["theirs"], ["mine"], None]
 
 

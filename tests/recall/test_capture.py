@@ -181,7 +181,7 @@ def test_the_log_says_what_why_and_at_what_cost_and_stays_small(home, flex, monk
     assert (given["items"][0]["id"], given["items"][0]["text"]) == (f"{claude.id}_2", ANSWER)
     assert given["reason"].startswith("keywords: best match") and len(block) / 5 < given["est_tokens"] < len(block) / 3
     assert (quiet["items"], quiet["est_tokens"], quiet["reason"]) == ([], 0, "the prompt names no subject")
-    monkeypatch.setattr(log, "MOST_BYTES", 1000)
+    monkeypatch.setattr("flex.recall.session.LOG_BYTES", 1000)
     for _ in range(40):
         ask("yes")
     assert 3 < len(log.entries(Home())) < 20

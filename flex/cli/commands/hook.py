@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from flex import recall
 from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
 from flex.cli import hook_memory, installing
@@ -16,19 +17,18 @@ from flex.cli.installing import Scope
 from flex.cli.options import Json
 from flex.cli.output import emit, note, say
 from flex.hooks import registry, tools
-from flex.hooks.answer import MEMORY
 from flex.hooks.registry import Handler, Registry
-from flex.hooks.rehearsal import MEMORY_AT, SHELL, Sample, rehearse, tool_for
-from flex.hosts import HOSTS, find
+from flex.hooks.rehearsal import SHELL, Outcome, Sample, rehearse, tool_for
+from flex.hosts import HOSTS, Host, find
 from flex.hosts.dialect import EVENTS, MEMORY_EVENTS, TOOL_EVENTS, Plugin
 from flex.install import installer
 from flex.install.bundles.manifest import HOOK_SECONDS, MAX_HOOK_SECONDS, Hook, hook_faults, script_at, stored_hook
 from flex.install.installer import Result
-from flex.recall import switches
+from flex.recall import switches, trial
 
 command = typer.Typer(no_args_is_help=True, help="Write a hook once for every host, and control flex's own.")
 
-_RESERVED = (MEMORY, registry.OWN, *switches.HOOKS)
+_RESERVED = (recall.NAME, registry.OWN, *switches.HOOKS)
 _EVENTS_HELP = f"{', '.join(EVENTS)}. May be repeated."
 
 
@@ -99,7 +99,7 @@ def list_(as_json: Json = False) -> None:
         note(f"The hooks of the bundle '{bundle}' are held back; `flex doctor` says why, and how to accept them.")
     if not rows:
         note("You have no hooks; `flex hook add` adds one.")
-    if hosts := _hosts_of(known, MEMORY):
+    if hosts := _hosts_of(known, recall.NAME):
         note(f"flex's own memory is on {', '.join(MEMORY_EVENTS)}, in {', '.join(hosts)}; see `flex hook log`.")
     hook_memory.note_switches(home)
 
@@ -123,7 +123,7 @@ def test(
     home = Home()
     known = _registry(home)
     if name:
-        handlers = [] if name in MEMORY_AT else [_handler(known, name)]
+        handlers = [] if name in trial.EVENTS else [_handler(known, name)]
     else:
         handlers = [one for one in known.handlers().values() if one.enabled]
     for wiring in known.wirings:
@@ -133,7 +133,7 @@ def test(
                 raise FlexError(message, hint="`flex doctor` gives the command that accepts them")
             note(message)
             handlers = [handler for handler in handlers if handler not in wiring.handlers]
-    remembering = MEMORY_AT.get(name or "recall", [])
+    remembering = trial.EVENTS.get(name or "recall", [])
     for event in set(on or ()) - set(EVENTS):
         raise UsageError(f"there is no event named '{event}'", hint=f"the events are {', '.join(EVENTS)}")
     chosen = [find(one) for one in hosts] if hosts else [host for host in HOSTS.values() if host.dialect]
@@ -141,7 +141,7 @@ def test(
         raise UsageError(f"flex knows no hooks of {host.title}", hint="`flex hosts` shows what each host supports")
     events = on or [event for event in EVENTS if event in remembering or any(event in one.on for one in handlers)]
     outcomes = [
-        rehearse(home, host, event, handlers, Sample(os.getcwd(), prompt, line, path, used), memory=bool(remembering))
+        _try(home, host, event, handlers, Sample(os.getcwd(), prompt, line, path, used), memory=bool(remembering))
         for event in events
         for used in ([tool] if tool else _tools_for(handlers, event))
         for host in chosen
@@ -170,7 +170,7 @@ def run(
     """What a host's entry starts: reads the host's payload, prints its reply, and always exits 0."""
     from flex.hooks.run import main
 
-    main([host, event, "--scope", scope.value, *(("--bundle", bundle) if bundle else ())])
+    main([host, event, "--scope", scope.value, *(("--bundle", bundle) if bundle else ())], recall.HANDLER)
 
 
 hook_memory.register(command)
@@ -185,12 +185,21 @@ def _registry(home: Home) -> Registry:
 
 def _handler(known: Registry, name: str) -> Handler:
     handlers = known.handlers()
-    if name in (MEMORY, *switches.HOOKS):
+    if name in (recall.NAME, *switches.HOOKS):
         raise FlexError(f"the hook '{name}' is flex's own", hint=f"`flex hook off {name}` turns it off")
     if name not in handlers:
         hint = f"the hooks are {', '.join(handlers)}" if handlers else "`flex hook add` adds one"
         raise FlexError(f"there is no hook named '{name}'", hint=hint)
     return handlers[name]
+
+
+def _try(home: Home, host: Host, event: str, handlers: list[Handler], sample: Sample, *, memory: bool) -> Outcome:
+    if not memory or event not in trial.EVENTS[recall.NAME]:
+        return rehearse(home, host, event, handlers, sample)
+    reasons: list[str] = []
+    outcome = rehearse(home, host, event, handlers, sample, trial.handler(reasons))
+    outcome.notices.extend(reasons)
+    return outcome
 
 
 def _tools_for(handlers: list[Handler], event: str) -> list[str]:

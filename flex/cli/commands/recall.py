@@ -41,7 +41,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find the notes that bear on a question."""
-    from flex.notes import recall
+    from flex.notes import recall_rows as recall
     from flex.team import recall_rows
 
     asked = " ".join(text).encode(errors="replace").decode().strip()

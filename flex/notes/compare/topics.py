@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from flex.search.scorer.cues import EVERYDAY_WEIGHT, Cue, Cues
+from flex.search.scorer.terms import QueryTerms, Term
 
 READ_CHARACTERS = 1000
 
 
-def telling_words(text: str) -> list[Cue]:
-    cues = Cues(text[:READ_CHARACTERS]).cues
-    return [cue for cue in cues if cue.weight > EVERYDAY_WEIGHT and not cue.text.isdigit()]
+def telling_words(text: str) -> list[Term]:
+    terms = QueryTerms(text[:READ_CHARACTERS]).terms
+    return [term for term in terms if term.is_specific and not term.text.isdigit()]
 
 
 def roots_of(text: str) -> set[str]:
-    return {cue.root for cue in telling_words(text)}
+    return {term.root for term in telling_words(text)}

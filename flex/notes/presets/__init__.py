@@ -1,17 +1,15 @@
-"""`@recall` and `@notes` on the notes cell, and the notes that come first in history's `@recall`."""
+"""`@recall` and `@notes` on the notes cell."""
 
 from __future__ import annotations
 
 from flex.base.errors import FlexError
 from flex.base.times import local_day
-from flex.notes import listing, stored
-from flex.notes import recall as recalling
+from flex.notes import listing, recall_rows, stored
 from flex.notes.files.markdown import clean_tags
 from flex.notes.member import NotesMember
 from flex.notes.visible import VisibleNotes, quoted
 from flex.query.answer import Answer
 from flex.query.cuts import Cuts
-from flex.text import fence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,21 +20,19 @@ if TYPE_CHECKING:
     Rows = list[dict[str, Any]]
 
 SECONDS = 1.5
-BEFORE_HISTORY = 3
-CLEARLY = 0.3
 LEFT_OUT = ("est_tokens", "tier", "recorded_at", "updated_at")
 
 
 def recall(scope: Scope, query: str | None, limit: int, tags: str | None, as_of: str | None) -> Answer:
     if not query:
         return notes(scope, tags, None, None, None, limit, 0)
-    moment = recalling.moment_of(as_of, "as_of") if as_of else None
-    question = recalling.Question(query, limit, clean_tags((tags or "").split(",")), as_of=moment)
+    moment = recall_rows.moment_of(as_of, "as_of") if as_of else None
+    question = recall_rows.Question(query, limit, clean_tags((tags or "").split(",")), as_of=moment)
     visible = _sight(scope)
     notices: list[str] = []
     cuts = Cuts()
-    rows = recalling.recall(visible, question, notices, seconds=SECONDS, cuts=cuts)
-    recalling.count_use(visible, [row["id"] for row in rows])
+    rows = recall_rows.recall(visible, question, notices, seconds=SECONDS, cuts=cuts)
+    recall_rows.count_use(visible, [row["id"] for row in rows])
     return _answer(scope, rows, notices if rows else [*notices, "no note here bears on that"], cuts)
 
 
@@ -54,24 +50,6 @@ def notes(
     cuts = Cuts()
     cuts.add("notes", len(rows), total - int(offset), {"limit": total - end, "offset": end})
     return _answer(within, rows, [], cuts)
-
-
-def before_history(scope: Scope, query: str) -> Rows:
-    """In the columns of history's rows."""
-    with VisibleNotes(scope.home, scope.caller, SECONDS) as visible:
-        rows = recalling.recall(
-            visible, recalling.Question(query, BEFORE_HISTORY, min_score=CLEARLY), [], seconds=SECONDS
-        )
-    return [
-        {"id": row["id"], "date": local_day(row["recorded_at"]), "host": row["scope"], "type": "note"}
-        | {
-            "text": fence.disarmed(row["text"][:1000] + ("…" if row["text"][1000:] else ""))
-            + "…" * (len(row["text"]) > 1000)
-        }
-        | {name: row[name] for name in ("warning", "conflicts_with", "stale") if name in row}
-        | {"more": f"@notes id={row['id']}"}
-        for row in rows
-    ]
 
 
 def _sight(scope: Scope) -> VisibleNotes:

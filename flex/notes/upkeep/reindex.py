@@ -12,7 +12,7 @@ from flex.base import limits
 from flex.base.encoding import NotUtf8, decode
 from flex.base.errors import FlexError, UsageError
 from flex.cell import registry
-from flex.notes import meaning, stored
+from flex.notes import stored, vectors
 from flex.notes.files import pinned_model, writer
 from flex.notes.visible import VisibleNotes
 from flex.vectors import models
@@ -41,8 +41,8 @@ def reindex(
             visible.index.cell.embed = True
             registry.update_cell(visible.home, visible.index.cell)
         try:
-            fetch(visible.home, chosen := meaning.chosen_model(visible))
-            meaning.Meaning(visible, chosen).fill(numbers, progress)
+            fetch(visible.home, chosen := vectors.chosen_model(visible))
+            vectors.NoteVectors(visible, chosen).fill(numbers, progress)
             used = chosen.name
         except models.ModelError as error:
             notices.append(f"no vectors were made: {error.message}; {error.hint}")

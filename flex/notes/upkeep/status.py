@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from flex.hosts import identity
-from flex.notes import listing, meaning, trust
+from flex.notes import listing, trust, vectors
 from flex.notes.compare import marks, pairs
 from flex.notes.files import committed
 from flex.notes.files.pinned_model import pinned_model
@@ -44,7 +44,7 @@ def status(visible: VisibleNotes) -> dict[str, Any]:
 def _model(visible: VisibleNotes, current: list[Stored]) -> dict[str, Any]:
     found: dict[str, Any] = {"name": None, "pinned": False, "without_vectors": len(current), "problem": None}
     try:
-        model = meaning.chosen_model(visible)
+        model = vectors.chosen_model(visible)
         found |= {"name": model.name, "pinned": pinned_model(visible.places.tree) is not None}
         have = "SELECT n FROM _enrich_pinned WHERE revision = ?1"
         have += " UNION SELECT n FROM _enrich_passages WHERE ?1 = (SELECT value FROM _meta WHERE key = 'vec:revision')"

@@ -11,10 +11,11 @@ import os
 import apsw
 
 from flex.base import limits
+from flex.base.errors import NewerFormatError
 from flex.base.home import APPLICATION_ID, Home
-from flex.base.json_lines import FOLDER
 from flex.cell import exclusions, projects, schema
 from flex.cell.cell import Cell
+from flex.cell.registry_file import read_cells
 from flex.query.caller import Access, Caller
 from flex.search.scorer.terms import QueryTerms
 from flex.text.item import Item
@@ -29,9 +30,6 @@ CHARACTERS = 2000
 FEWEST_CHARACTERS, MOST_CHARACTERS = 400, 7900
 BUSY_MS = 40
 """A cell that some other program keeps locked for longer is passed over."""
-
-_CELLS = """SELECT uuid, name, settings ->> 'module' AS module FROM cells
-    WHERE settings ->> 'kind' = ? AND settings ->> 'origin' IS NULL AND module != '' ORDER BY name"""
 
 
 class Request:
@@ -161,22 +159,13 @@ def open_at_once(cell: Cell) -> apsw.Connection | None:
 
 
 def _own_cells(home: Home, kind: str) -> list[Cell]:
-    """List cells straight from the registry's file: `flex.cell.registry` is slower to import, and takes a lock.
-
-    A cell that was pulled from a hub is left out: other people's words reach an agent only when it asks for them.
-    """
+    """List the cells of a kind but those from a hub: other people's words reach an agent only when it asks."""
     try:
-        db = apsw.Connection(home.path("registry.db"), flags=apsw.SQLITE_OPEN_READONLY)
-        try:
-            rows = db.execute(_CELLS, (kind,)).fetchall()
-        finally:
-            db.close()
-    except (apsw.Error, UnicodeError):
+        cells = read_cells(home) or []
+    except NewerFormatError:
         return []
-    return [
-        Cell(path=home.path("cells", f"{uuid}.db"), uuid=uuid, name=name, module=module, kind=kind)
-        for uuid, name, module in rows
-    ]
+    own = [cell for cell in cells if cell.kind == kind and cell.module and not cell.origin]
+    return sorted(own, key=lambda cell: cell.name)
 
 
 def _cached_values(home: Home, host: str | None) -> dict[str, Any]:
@@ -191,7 +180,7 @@ def _cached_values(home: Home, host: str | None) -> dict[str, Any]:
         return {}
     except (OSError, limits.OverLimit):
         return _read_values(home, host)
-    cache = home.path(FOLDER, f"settings-{(host or '').encode().hex()}")
+    cache = home.path("memory", f"settings-{(host or '').encode().hex()}")
     try:
         with open(cache, "rb") as file:
             values: dict[str, Any] = marshal.loads(file.read())[key]

@@ -13,7 +13,8 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.query import engine, guard
 from flex.query.caller import Caller
-from flex.recall import request as recall
+from flex.recall import core as recall
+from flex.search.scorer.request import Request
 from flex.serve.service.children import join_parent
 from flex.serve.service.client import ANSWER_SECONDS
 from flex.serve.service.log import log
@@ -78,7 +79,7 @@ def _serve(home: Home, link: socket.socket, program: str) -> None:
 
 
 def _warm_up(home: Home) -> None:
-    from flex.search.scorer.meaning import warm_up
+    from flex.search.scorer.similarity import warm_up
 
     with contextlib.suppress(FlexError, OSError):
         warm_up(home)
@@ -93,7 +94,7 @@ def _answer(home: Home, request: dict[str, Any], link: socket.socket) -> dict[st
 
     try:
         if "recall" in request:
-            return recall.answer(home, request, vectors=True)
+            return recall.recall(Request.from_json(home, request["recall"])).to_json()
         answer = engine.ask(
             home,
             request["text"],

@@ -7,7 +7,7 @@ from collections import Counter
 import msgspec
 import numpy as np
 
-from flex.search.scorer.cues import Cues
+from flex.search.scorer.terms import QueryTerms
 from flex.team.protocol import Entry, Member, Search
 from flex.team.server.store import Store, Transaction, marks
 from flex.text import fulltext
@@ -57,8 +57,8 @@ def unit(vector: bytes | None) -> bytes | None:
 
 def _by_words(tx: Transaction, text: str, depth: int) -> list[tuple[int, int]]:
     """Rank and number. Records that hold the same words share a rank, which leaves their order to the vectors."""
-    cues = sorted(Cues(text).cues, key=lambda cue: -cue.weight)[:MOST_PHRASES]
-    weights = {phrase: cue.weight for cue in cues if (phrase := " ".join(split_words(cue.phrase)))}
+    terms = sorted(QueryTerms(text).terms, key=lambda term: -term.weight)[:MOST_PHRASES]
+    weights = {phrase: term.weight for term in terms if (phrase := " ".join(split_words(term.phrase)))}
     found = {phrase: tx.holding([phrase], POSTINGS) for phrase in weights}
     known = [phrase for phrase in weights if found[phrase]]
     rare = [phrase for phrase in known if len(found[phrase]) < POSTINGS]

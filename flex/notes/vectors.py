@@ -1,18 +1,16 @@
-"""How close notes are to a text by their vectors. It loads the model, so a hook's own process never imports it."""
+"""Makes notes' vectors and compares them with a text. It loads the model, so a hook's own process never imports it."""
 
 from __future__ import annotations
 
 import os
 import time
-from hashlib import blake2b
 from itertools import chain, islice
 
-from flex.cell import vector_tables
 from flex.notes import trust
 from flex.notes.files.pinned_model import pinned_model
-from flex.text.passages import passages
+from flex.search.scorer.scores import AMONG
 from flex.vectors import model_files, models
-from flex.vectors.space import model_for, read_space, write_space
+from flex.vectors.space import model_for, read_space
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,15 +19,16 @@ if TYPE_CHECKING:
 
     import apsw
 
+    from flex.cell.vector_tables import Passage
     from flex.notes.stored import Stored
     from flex.notes.visible import VisibleNotes
+    from flex.vectors.backlog import Batch
     from flex.vectors.encoder import Encoder
 
 BATCH = 256
 BACKLOG = 2000
 """More missing vectors than this would slow many recalls in a row, so they are left to the service or `reindex`."""
 RETRY_SECONDS = 3600
-_AMONG = "n IN (SELECT value FROM json_each(?))"
 
 
 def chosen_model(visible: VisibleNotes) -> models.Model:
@@ -37,15 +36,15 @@ def chosen_model(visible: VisibleNotes) -> models.Model:
     return models.PINNED[pinned] if pinned else model_for(visible.home, read_space(visible.index.db))
 
 
-def load(visible: VisibleNotes, notices: list[str], *, download: bool) -> Meaning | None:
-    """None, with the reason among the notices, if the notes must go by their words."""
+def load(visible: VisibleNotes, notices: list[str], *, download: bool) -> NoteVectors | None:
+    """Return None, with the reason among the notices, if the notes must go by their words."""
     try:
         model = chosen_model(visible)
         pinned = pinned_model(visible.places.tree) is not None
         if not (visible.index.cell.embed or pinned):
             return None
         try:
-            return Meaning(visible, model)
+            return NoteVectors(visible, model)
         except model_files.NotDownloadedError:
             # A clone's settings alone must not start a large download.
             if pinned and model.name != models.DEFAULT and not trust.is_enabled(visible.home, visible.places.root):
@@ -55,14 +54,14 @@ def load(visible: VisibleNotes, notices: list[str], *, download: bool) -> Meanin
             if not (download and _may_download(visible)):
                 raise
         model_files.fetch(visible.home, model)
-        return Meaning(visible, model)
+        return NoteVectors(visible, model)
     except models.ModelError as error:
         notices.append(f"going by words alone: {error.message}; {error.hint}")
         return None
 
 
 def _may_download(visible: VisibleNotes) -> bool:
-    """Once an hour at most, and not in a sandbox: without a network each try would hold the command up."""
+    """Allow it once an hour, and not in a sandbox: without a network each try would hold the command up."""
 
     def note(db: apsw.Connection) -> None:
         db.execute("INSERT OR REPLACE INTO _meta VALUES ('download_tried', ?)", (str(time.time()),))
@@ -73,33 +72,33 @@ def _may_download(visible: VisibleNotes) -> bool:
     )
 
 
-class Meaning:
+class NoteVectors:
     def __init__(self, visible: VisibleNotes, model: models.Model) -> None:
         model_files.locate(visible.home, model)
         # Nothing here multiplies large matrices, and starting their threads costs as much as the model.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         from flex.vectors import encoder
 
-        self._sight = visible
+        self._visible = visible
         self.encoder: Encoder = encoder.load(visible.home, model)
-        self._is_cells = model.revision == model_for(visible.home, read_space(visible.index.db)).revision
+        self._uses_cells_model = model.revision == model_for(visible.home, read_space(visible.index.db)).revision
         self.missing = 0
         """How many notes the last `cosines` had to leave out."""
         self.floor = 0.0
         """The cosine of unrelated texts."""
         if model.name != models.DEFAULT:
-            from flex.search.scorer.meaning import unrelated_cosine
+            from flex.search.scorer.similarity import unrelated_cosine
 
             self.floor = unrelated_cosine(self.encoder)
 
     def scaled(self, cosine: float) -> float:
-        """As the default model would give it, so that one set of bars does for all."""
+        """Return a cosine as the default model would give it, so that one set of thresholds suits all models."""
         return (cosine - self.floor) / (1 - self.floor)
 
     def cosines(
         self, text: str, numbers: list[int], likely: list[int], deadline: float, *, as_note: bool = False
     ) -> dict[int, float]:
-        """For each note its closest passage's. Those without vectors get them now, the `likely` ones first."""
+        """Return the cosine of each note's closest passage. Missing vectors are made now, the `likely` ones first."""
         import numpy as np
 
         from flex.vectors.encoder import unit
@@ -120,10 +119,10 @@ class Meaning:
                     if n not in best or cosine > best[n]:
                         best[n] = cosine
 
-        score(self._stored(numbers))
+        score(self._stored_vectors(numbers))
         if len(best) < len(numbers):
             rest = numbers if len(numbers) - len(best) <= BACKLOG else []
-            score(self._made([n for n in dict.fromkeys([*likely, *rest]) if n not in best], deadline))
+            score(self._new_vectors([n for n in dict.fromkeys([*likely, *rest]) if n not in best], deadline))
         self.missing = len(numbers) - len(best)
         return best
 
@@ -135,7 +134,7 @@ class Meaning:
 
         ids = {note.n: note.id for note in notes if note.n}
         first: dict[str, bytes] = {}
-        for n, packed in self._stored(list(ids)):
+        for n, packed in self._stored_vectors(list(ids)):
             first.setdefault(ids[n], packed[: 4 * self.encoder.width])
         if not first:
             return {}
@@ -145,19 +144,21 @@ class Meaning:
         return {id: dict(zip(first, map(self.scaled, row), strict=True)) for id, row in rows}
 
     def fill(self, numbers: list[int], progress: Callable[[int], None] | None = None) -> None:
-        had = {n for n, _ in self._stored(numbers)}
+        """Make the vectors that these notes lack."""
+        had = {n for n, _ in self._stored_vectors(numbers)}
         wanted = [n for n in numbers if n not in had]
         if progress and len(wanted) > BATCH:
             progress(len(wanted))
-        for _ in self._made(wanted, None):
+        for _ in self._new_vectors(wanted, None):
             continue
 
-    def _stored(self, numbers: list[int]) -> Iterator[Any]:
-        db, listed = self._sight.index.db, str(numbers)
-        if not self._is_cells:
-            select = f"SELECT n, vectors FROM _enrich_pinned WHERE {_AMONG} AND revision = ?"
+    def _stored_vectors(self, numbers: list[int]) -> Iterator[Any]:
+        """Yield pairs of a note's number and one or more of its vectors, packed."""
+        db, listed = self._visible.index.db, str(numbers)
+        if not self._uses_cells_model:
+            select = f"SELECT n, vectors FROM _enrich_pinned WHERE n {AMONG} AND revision = ?"
             return db.execute(select, (listed, self.encoder.model.revision))
-        first = f"SELECT n, embedding FROM _raw_chunks WHERE {_AMONG} AND embedding NOT NULL"
+        first = f"SELECT n, embedding FROM _raw_chunks WHERE n {AMONG} AND embedding NOT NULL"
         wanted = set(numbers)
         rest = [
             row
@@ -166,55 +167,36 @@ class Meaning:
         ]
         return chain(db.execute(first, (listed,)), rest)
 
-    def _made(self, numbers: list[int], deadline: float | None) -> Iterator[tuple[int, bytes]]:
+    def _new_vectors(self, numbers: list[int], deadline: float | None) -> Iterator[tuple[int, bytes]]:
         size = BATCH if deadline is None else 16
         for start in range(0, len(numbers), size):
             if start and deadline is not None and time.monotonic() > deadline:
                 return
-            for n, found in self._embed(numbers[start : start + size]).items():
-                yield n, _packed(found)
+            for n, (_, passages) in self._embed(numbers[start : start + size]).items():
+                yield n, _packed(passages)
 
-    def _embed(self, numbers: list[int]) -> dict[int, list[vector_tables.Passage]]:
+    def _embed(self, numbers: list[int]) -> Batch:
+        from flex.vectors.backlog import embed_chunks
         from flex.vectors.encoder import thread_count
 
-        db = self._sight.index.db
-        texts = dict(db.execute(f"SELECT n, content FROM _raw_chunks WHERE {_AMONG}", (str(numbers),)))
-        spans = {n: [(*span, text[span[0] : span[1]].strip()) for span in passages(text)] for n, text in texts.items()}
-        digests = {
-            text: int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
-            for found in spans.values()
-            for *_, text in found
-        }
-        # Another worktree of the project has mostly the same notes.
-        known = {
-            text: vector
-            for text in digests
-            if self._is_cells and (vector := vector_tables.known_vector(db, digests[text]))
-        }
-        new = [text for text in digests if text not in known]
-        made = self.encoder.documents(new, thread_count(self._sight.home))
-        known |= {text: vector.astype("<f4").tobytes() for text, vector in zip(new, made, strict=True)}
-        found = {n: [(start, stop, digests[text], known[text]) for start, stop, text in spans[n]] for n in spans}
-        self._sight.index.try_write(lambda writer: self._store(writer, found))
-        return found
+        db = self._visible.index.db
+        texts = db.execute(f"SELECT n, content FROM _raw_chunks WHERE n {AMONG}", (str(numbers),)).fetchall()
+        # Another worktree of the project has mostly the same notes, so the cell may know their vectors.
+        known_in = db if self._uses_cells_model else None
+        batch = embed_chunks(texts, self.encoder, thread_count(self._visible.home), known_in=known_in)
+        self._visible.index.try_write(lambda writer: self._store(writer, batch))
+        return batch
 
-    def _store(self, db: apsw.Connection, found: dict[int, list[vector_tables.Passage]]) -> None:
-        from flex.vectors.backlog import space_of
+    def _store(self, db: apsw.Connection, batch: Batch) -> None:
+        from flex.vectors.backlog import store_batch
 
-        if not self._is_cells:
-            insert = "INSERT OR IGNORE INTO _enrich_pinned SELECT n, ?, ? FROM _raw_chunks WHERE n = ?"
-            db.executemany(insert, [(self.encoder.model.revision, _packed(found[n]), n) for n in found])
+        if self._uses_cells_model:
+            store_batch(db, self.encoder, batch)
             return
-        if (recorded := read_space(db)) is None:
-            write_space(db, space_of(self.encoder))
-        elif recorded.identity != space_of(self.encoder).identity:
-            return
-        for n, each in found.items():
-            # The service may have been at the same note.
-            if db.execute("SELECT embedding IS NULL FROM _raw_chunks WHERE n = ?", (n,)).get:
-                db.execute("DELETE FROM _enrich_backlog WHERE n = ?", (n,))
-                vector_tables.store(db, n, each)
+        insert = "INSERT OR IGNORE INTO _enrich_pinned SELECT n, ?, ? FROM _raw_chunks WHERE n = ?"
+        revision = self.encoder.model.revision
+        db.executemany(insert, [(revision, _packed(passages), n) for n, (_, passages) in batch.items()])
 
 
-def _packed(passages: list[vector_tables.Passage]) -> bytes:
-    return b"".join([passage[3] for passage in passages])
+def _packed(passages: list[Passage]) -> bytes:
+    return b"".join([vector for *_, vector in passages])
