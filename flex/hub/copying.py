@@ -69,7 +69,8 @@ def copy_rows(
             # Two links that differed only in a secret become one. No other row refers to one of those.
             is_link = target.execute("SELECT wr FROM pragma_table_list(?)", (table,)).get
             verb = "INSERT OR IGNORE" if rewrite and is_link else "INSERT"
-            target.executemany(f'{verb} INTO "{table}" ({listed}) VALUES ({", ".join("?" * len(names))})', rows)
+            placeholders = ", ".join("?" for _ in names)
+            target.executemany(f'{verb} INTO "{table}" ({listed}) VALUES ({placeholders})', rows)
         for key in (*SHARED_META, *kinds.find(kind).published_meta_keys()):
             store.set_meta(target, key, store.get_meta(source, key))
         if store.get_meta(target, space.MODEL_KEY) in PINNED:

@@ -14,7 +14,8 @@ from flex.hub.manifest import Entry
 
 def download(home: Home, hub: Hub, name: str, entry: Entry, target: str, progress: Callable[[int, int], None]) -> None:
     digest = entry.checksum.lower().removeprefix("sha256:")
-    prefix = f"hub-{hashlib.sha256(os.fsencode(f'{hub.name}/{name}')).hexdigest()[:16]}-"
+    source = hashlib.sha256(os.fsencode(f"{hub.name}/{name}")).hexdigest()
+    prefix = f"hub-{source[:16]}-"
     folder = home.make("cache")
     part = os.path.join(folder, f"{prefix}{digest[:16]}.part")
     for older in os.listdir(folder):

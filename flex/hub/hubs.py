@@ -96,7 +96,8 @@ def remove(home: Home, given: str) -> Hub:
 
 
 def _save(home: Home, hubs: list[Hub]) -> None:
-    write_whole(home.path(FILE), [msgspec.json.encode(_Stored(VERSION, sorted(hubs, key=lambda hub: hub.name)))])
+    stored = _Stored(VERSION, sorted(hubs, key=lambda hub: hub.name))
+    write_whole(home.path(FILE), [msgspec.json.encode(stored)])
 
 
 def _key_of(manifest: Manifest) -> str:

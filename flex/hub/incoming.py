@@ -103,7 +103,8 @@ def _shape(db: apsw.Connection, table: str) -> list[copying.Row]:
     """Return a table's columns, or none for a view. A default or a generated column would be the stranger's code."""
     if not db.execute("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND rootpage AND name = ?", (table,)).get:
         return []
-    return sorted((row[1], row[2], row[4], row[6]) for row in db.execute(f'PRAGMA table_xinfo("{table}")'))
+    rows = db.execute(f'PRAGMA table_xinfo("{table}")')
+    return sorted((name, declared, default, hidden) for _, name, declared, _, default, _, hidden in rows)
 
 
 def _check_values(db: apsw.Connection, kind: str) -> None:

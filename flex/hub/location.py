@@ -81,7 +81,8 @@ def _is_web(location: str) -> bool:
 
 def _regular_file(folder: str, name: str) -> str:
     path = os.path.join(folder, name)
-    if "\0" in name or os.path.isabs(name) or os.pardir in name.replace("\\", "/").split("/"):
+    steps = name.replace("\\", "/").split("/")
+    if "\0" in name or os.path.isabs(name) or os.pardir in steps:
         raise FlexError(f"the hub {folder} points outside itself, to {name[:200]!r}", hint="tell its publisher")
     if not os.path.isfile(path):
         raise FlexError(f"there is no file {path}", hint="check the hub's folder; `flex hub publish` fills one")

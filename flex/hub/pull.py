@@ -124,7 +124,9 @@ def may_lose_its_name(cell: Cell) -> bool:
 
 
 def _is_current(cell: Cell | None, offer: Offer) -> bool:
-    return bool(cell and cell.options.get("checksum") == offer.entry.checksum.lower() and not integrity_problem(cell))
+    if cell is None or cell.options.get("checksum") != offer.entry.checksum.lower():
+        return False
+    return integrity_problem(cell) is None
 
 
 def _to_replace(home: Home, offer: Offer) -> Cell | None:

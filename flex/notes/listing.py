@@ -56,4 +56,7 @@ def page(visible: VisibleNotes, where: str, limit: int, offset: int) -> tuple[li
     total = visible.index.db.execute(f"SELECT count(*) FROM _raw_notes WHERE {where}").get
     found = stored.select(visible, where, f"{NEWEST_FIRST} LIMIT {min(limit, total)} OFFSET {min(offset, total)}")
     near = [note for note in found if note.status == "current"] if len(found) <= COMPARED else []
-    return [stored.row(note, marks.conflicts(visible, note, near), marks.stale(visible, note)) for note in found], total
+    rows = []
+    for note in found:
+        rows.append(stored.row(note, marks.conflicts(visible, note, near), marks.stale(visible, note)))
+    return rows, total

@@ -23,7 +23,9 @@ class NotesMember(Member):
 
     def views(self) -> Views:
         ever = f"EXISTS (SELECT 1 FROM _raw_notes WHERE _raw_notes.n = t.n AND {self.visible.where()})"
-        return {name: (key, self.may_read("t.n")) for name, key in _KEYS.items()} | {"note_history": (("id",), ever)}
+        views: Views = {name: (key, self.may_read("t.n")) for name, key in _KEYS.items()}
+        views["note_history"] = (("id",), ever)
+        return views
 
 
 def open_member(scope: Scope) -> Member:

@@ -58,9 +58,9 @@ def select(visible: VisibleNotes, where: str, rest: str = "") -> list[Stored]:
         FROM _raw_notes WHERE {where} {rest}"""
     ).fetchall():
         folder, scope = visible.folders[int(str(f))]
-        own = {"n": n, "f": f, "scope": scope, "replaced": replaced}
         file = os.path.join(folder, os.fsdecode(name if isinstance(name, bytes) else b""))
-        found.append(Stored(str(id), str(text or ""), **json.loads(str(fields)), **own, file=file))
+        values = json.loads(str(fields)) | {"n": n, "f": f, "scope": scope, "replaced": replaced, "file": file}
+        found.append(Stored(str(id), str(text or ""), **values))
     return found
 
 
@@ -101,6 +101,11 @@ def linking(relation: str, targets: Iterable[str]) -> str:
     """Return the condition for notes with any of those tags, or that name any of those notes."""
     listed = ", ".join(map(quoted, targets))
     return f"r IN (SELECT r FROM _edges_notes WHERE relation = '{relation}' AND target IN ({listed}))"
+
+
+def replacing(ids: Iterable[str]) -> str:
+    """Return the condition for the notes that replace any of those."""
+    return linking("replaces", ids)
 
 
 def tagged(any_of: Iterable[str], all_of: Iterable[str]) -> str:

@@ -21,6 +21,7 @@ KEY_BYTES = 32
 
 
 def key(home: Home, *, make: bool = False) -> bytes | None:
+    """Return this machine's key for seals, or None if it cannot be had."""
     path = home.path(FOLDER, KEY)
     try:
         if make and not os.path.exists(path):
@@ -38,7 +39,8 @@ def seal(secret: bytes | None, root: str | None, note: Note) -> str:
         return ""
     from hashlib import blake2b
 
-    return "s" + blake2b(ascii((root, note.id, note.text)).encode(), key=secret, digest_size=12).hexdigest()
+    sealed = ascii((root, note.id, note.text)).encode()
+    return "s" + blake2b(sealed, key=secret, digest_size=12).hexdigest()
 
 
 def is_sealed(home: Home, root: str | None, note: Note) -> bool:
@@ -62,7 +64,9 @@ def is_enabled(home: Home, root: str | None) -> bool:
 
 def enable(home: Home, root: str, *, on: bool = True) -> None:
     if is_enabled(home, root) != on:
-        _append(os.path.join(home.make(FOLDER), ENABLED), (b"\0+" if on else b"\0-") + os.fsencode(root))
+        # The file is only ever appended to, and a project's last entry counts.
+        sign = b"+" if on else b"-"
+        _append(os.path.join(home.make(FOLDER), ENABLED), b"\0" + sign + os.fsencode(root))
 
 
 def _append(path: str, data: bytes) -> None:

@@ -75,7 +75,7 @@ def create(visible: VisibleNotes, note: Note, scope: str, *, own: bool = True) -
 def create_beside(visible: VisibleNotes, note: Note, older: Stored) -> str:
     """Write a replacement, which counts only in the older note's folder. A session's notes can lie in two."""
     note.session, note.project = older.session, older.project
-    return _write(visible, os.path.join(visible.folders[older.f][0], f"{note.id}.md"), note, own=True)
+    return _write(visible, _path_beside(visible, older, note.id), note, own=True)
 
 
 def project_folder(visible: VisibleNotes) -> str:
@@ -122,7 +122,7 @@ def forget(visible: VisibleNotes, notes: list[Stored], *, for_good: bool = True)
         if for_good and note.text:
             forgotten.record(visible, note)
         _keep_replaced(visible, note, gone)
-        markers = stored.select(visible, f"{stored.linking('replaces', [note.id])} AND f = {note.f} AND n IS NULL")
+        markers = stored.select(visible, f"{stored.replacing([note.id])} AND f = {note.f} AND n IS NULL")
         spent = [each for each in markers if each.forgotten and gone.issuperset(each.replaces)]
         for each in (note, *spent):
             delete(each.file)
@@ -140,7 +140,7 @@ def _keep_replaced(visible: VisibleNotes, note: Stored, gone: set[str]) -> None:
     # Two branches that both forget it write the same file, which git merges.
     id = str(uuid.uuid5(uuid.NAMESPACE_URL, f"flex:forgotten:{note.id}"))
     marker = Note(id, kind="", replaces=replaced, created=note.created, forgotten=note.created, session=note.session)
-    _write(visible, os.path.join(visible.folders[note.f][0], f"{id}.md"), marker, own=False)
+    _write(visible, _path_beside(visible, note, id), marker, own=False)
 
 
 def delete(path: str) -> None:
@@ -165,6 +165,11 @@ def replace_file(path: str, text: str, mode: int) -> None:
         raise FlexError(
             f"cannot write {path}: {error.strerror}", hint="make that folder writable, and free some space"
         ) from error
+
+
+def _path_beside(visible: VisibleNotes, other: Stored, id: str) -> str:
+    folder, _ = visible.folders[other.f]
+    return os.path.join(folder, f"{id}.md")
 
 
 def _write(visible: VisibleNotes, path: str, note: Note, *, own: bool) -> str:

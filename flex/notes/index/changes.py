@@ -51,7 +51,9 @@ def differences(db: apsw.Connection, path: str, files: dict[str, folder.State]) 
     select = "SELECT name, state FROM _raw_notes JOIN _raw_folders USING (f) WHERE path = ?"
     read = {os.fsdecode(name): state for name, state in db.execute(select, (os.fsencode(path),))}
     changed = [name for name, state in files.items() if read.get(name) != str(state)]
-    return [*(read.keys() - files.keys()), *sorted(changed, key=lambda name: -files[name][1])]
+    changed.sort(key=lambda name: -files[name][1])
+    gone = read.keys() - files.keys()
+    return [*gone, *changed]
 
 
 def scan(path: str) -> dict[str, folder.State]:
@@ -88,5 +90,6 @@ def watched(home: Home, cell: Cell) -> dict[str, bool]:
 
 def follows(cell: Cell, path: str) -> bool:
     own = os.path.join(os.path.dirname(os.path.dirname(cell.path)), "notes")
-    inside = f"{os.sep}.flex{os.sep}notes{os.sep}" in path + os.sep or projects.is_within(path, [own])
+    in_a_project = f"{os.sep}.flex{os.sep}notes{os.sep}" in path + os.sep
+    inside = in_a_project or projects.is_within(path, [own])
     return inside and path.endswith((*folder.SUFFIXES, os.sep + "notes"))

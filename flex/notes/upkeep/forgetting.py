@@ -41,7 +41,7 @@ def with_earlier_wordings(visible: VisibleNotes, notes: list[Stored]) -> list[St
         here = f"f = {note.f} AND n NOT NULL"
         named = f"{stored.with_ids(note.replaces)} AND {here} AND {visible.where()}"
         for older in stored.select(visible, named):
-            heirs = stored.select(visible, f"{stored.linking('replaces', [older.id])} AND {here}")
+            heirs = stored.select(visible, f"{stored.replacing([older.id])} AND {here}")
             is_needed = any(heir.id not in found for heir in heirs)
             if older.id not in found and not is_needed and repeats.contains(note.text, older.text):
                 found[older.id] = older
@@ -55,7 +55,7 @@ def forget(visible: VisibleNotes, notes: list[Stored]) -> list[str]:
         writer.forget(visible, notes)
     notices = wiki.drop(visible, notes)
     for note in notes:
-        heirs = stored.select(visible, f"{stored.linking('replaces', [note.id])} AND {visible.where()} AND n NOT NULL")
+        heirs = stored.select(visible, f"{stored.replacing([note.id])} AND {visible.where()} AND n NOT NULL")
         for heir in heirs:
             if note.text and repeats.contains(heir.text, note.text):
                 notices.append(f"the note {heir.id} holds the text of {note.id} too; forget it as well to erase that")

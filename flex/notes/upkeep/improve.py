@@ -168,7 +168,8 @@ def _merges_of_repeats(notes: list[Stored]) -> list[Step]:
     groups: dict[tuple[object, ...], list[Stored]] = defaultdict(list)
     for note in pairs.oldest_first(notes):
         if not note.problem:
-            groups[repeats.key(note.text), note.f, note.domain, note.session, note.kind, note.expires].append(note)
+            readers = (note.f, note.domain, note.session)
+            groups[repeats.key(note.text), readers, note.kind, note.expires].append(note)
     steps = []
     for oldest, *rest in groups.values():
         same = [note for note in rest if repeats.is_repeat(oldest.text, note.text)]

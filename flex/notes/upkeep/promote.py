@@ -78,14 +78,19 @@ def _promote_note(visible: VisibleNotes, note: Stored, tier: str, domain: str, t
     # The team reads the repository. A domain's agents may work in any project, so a user's note stays the user's.
     moves = note.scope == "session" or (note.scope == "user" and tier == "team")
     scope = visible.default_scope if moves else note.scope
-    changes: dict[str, Any] = {"tier": tier, "domain": domain, "expires": None}
-    changes |= {"tags": list(dict.fromkeys([*note.tags, *tags])), "origin": note.origin or f"{note.scope} note"}
-    settled = scope == note.scope and all(getattr(note, name) == value for name, value in changes.items())
+    changes: dict[str, Any] = {
+        "tier": tier,
+        "domain": domain,
+        "expires": None,
+        "tags": list(dict.fromkeys([*note.tags, *tags])),
+        "origin": note.origin or f"{note.scope} note",
+    }
+    is_unchanged = scope == note.scope and all(getattr(note, name) == value for name, value in changes.items())
     changes["updated"] = writer.now()
     notices: list[str] = []
     if scope == note.scope:
         path = note.file
-        if not settled:
+        if not is_unchanged:
             writer.edit(visible, note, **changes)
     else:
         writer.check_allowed(visible, scope)
@@ -103,7 +108,7 @@ def _promote_note(visible: VisibleNotes, note: Stored, tier: str, domain: str, t
         writer.forget(visible, [note], for_good=False)
     done: dict[str, Any] = {
         "id": note.id,
-        "action": "skipped" if settled else "promoted",
+        "action": "skipped" if is_unchanged else "promoted",
         "text": note.text,
         "file": path,
     }

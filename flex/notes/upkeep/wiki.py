@@ -169,14 +169,16 @@ def _own_pages(folder: str) -> list[str]:
 
 def _replace_pages(visible: VisibleNotes, folder: str, pages: dict[str, list[str]], *, private: bool) -> None:
     own = _own_pages(folder)
-    if foreign := [name for name in pages if name not in own and os.path.lexists(os.path.join(folder, name))]:
+    foreign = [name for name in pages if name not in own and os.path.lexists(os.path.join(folder, name))]
+    if foreign:
         raise FlexError(
             f"{os.path.join(folder, foreign[0])} was not made by flex; nothing was written",
             hint="move that file, or give another folder with --to",
         )
     if private and pages and folder == usual_folder(visible, "user"):
         visible.home.make("notes", ".wiki")
+    mode = 0o600 if private else 0o666
     for name, lines in pages.items():
-        writer.replace_file(os.path.join(folder, name), "\n".join([MARK, "", *lines, ""]), 0o600 if private else 0o666)
+        writer.replace_file(os.path.join(folder, name), "\n".join([MARK, "", *lines, ""]), mode)
     for name in set(own) - pages.keys():
         writer.delete(os.path.join(folder, name))
