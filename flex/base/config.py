@@ -58,7 +58,7 @@ class Config:
         return list(value or ())
 
     def refuse_lookalikes(self, *key: str) -> None:
-        """For a setting that protects the user: misspelt or in the wrong table, it would silently protect nothing."""
+        """Raise if a setting that protects the user is misspelt or in the wrong table: it would protect nothing."""
         paths: list[tuple[str, ...]] = [(name,) for name in self._values]
         if len(key) > 1:
             paths += [(top, name) for top, table in self._values.items() if isinstance(table, dict) for name in table]

@@ -34,7 +34,13 @@ else:
 
 
 class StoredKind(Protocol):
-    """A kind must have `name`, `read` and a `schema.sql` beside its `kind.py`. All else has a default."""
+    """A kind must have `name`, `read` and a `schema.sql` beside its `kind.py`.
+
+    All else has a default, and is grouped below by when the engine asks for it. Most kinds go on to give
+    `files_behind`, without which a query never refreshes the cell, and `text_columns`.
+    """
+
+    # What every kind gives, and what users call its parts.
 
     name: str
     """Each of its cells stores this, so it never changes."""
@@ -42,43 +48,23 @@ class StoredKind(Protocol):
     """What the user calls a chunk."""
     source: str = "source"
     """What the user calls the things that chunks belong to."""
-    indexes: tuple[str, ...] = ("chunks_fts",)
-    """Its full-text indexes."""
-    scheduled: bool = False
-    """Reading it may need the network, so only a command or the service's schedule refreshes it, never a query."""
-    unasked: bool = False
-    """flex makes its cells without `flex init`, under their modules' names."""
-    ambient: bool = False
-    """It has one cell, which shows each caller what can be seen from where they work."""
-    deriving_lock: str | None = None
-    """The lock of any work that derives rows from its text outside a refresh. A rescan takes it too."""
-    counts: str = "SELECT (SELECT count(*) FROM sources), count(*), max(timestamp) FROM _raw_chunks"
-    """For `flex status`: how many sources and chunks it has, and the time of the newest."""
-    dated_table: str = "_raw_chunks"
-    """The table whose `timestamp` gives the activity of the last days."""
-    expects_records: bool = False
-    """`_sync_files` lists files under the cell's roots, and `flex health` reports one that gave no record."""
-    marks_stored: bool = False
-    """Its writer calls `mark_stored` for each chunk, so that a rescan finds those that an older flex added."""
-    long_texts: tuple[str, ...] = ("SELECT content FROM _raw_chunks",)
-    """Queries for the texts that a deep check for damage reads."""
-    json_columns: tuple[str, ...] = ()
-    """Those of `text_columns` that hold JSON, each as `table.column`."""
-    may_be_public: bool = False
-    """Its `read` records under `store.PROVENANCE_KEY` whether all came from public sources. Any other is private."""
-    why_private: str = "not all of it is known to come from public sources"
-    """The reason that `flex hub publish` gives when it asks for --allow-private."""
-    published_sync_tables: tuple[str, ...] = ()
-    """The `_sync_*` tables that its views read. The others record this machine's reading, and go to no hub."""
-    vectors_command: str | None = None
-    """The command that turns its vectors on, if it has one of its own."""
-    upkeep_pause: float = 0
-    """The least seconds between two runs of `upkeep`."""
+
+    def read(self, run: Run) -> Refreshed:
+        """Bring the cell up to date. Write inside `run.commit()`, and store text through `flex.cell.chunks`.
+
+        A scheduled kind must stay off the network whenever `run.seconds` is set, since a query is waiting.
+        """
+        raise NotImplementedError
 
     def path(self, *parts: str) -> str:
         """Return a path inside the folder that holds the kind's `kind.py`."""
         module = sys.modules[type(self).__module__]
         return os.path.join(os.path.dirname(str(module.__file__)), *parts)
+
+    # Tables.
+
+    indexes: tuple[str, ...] = ("chunks_fts",)
+    """Its full-text indexes."""
 
     def schema_scripts(self) -> list[str]:
         """Return the SQL files that make a new cell, after those in flex/cell/schema.
@@ -90,6 +76,13 @@ class StoredKind(Protocol):
     def migrate(self, db: apsw.Connection, version: int) -> None:
         """Take the kind's own tables from that format to the next. `schema.MIGRATIONS` counts the formats."""
         return
+
+    # `flex init`.
+
+    unasked: bool = False
+    """flex makes its cells without `flex init`, under their modules' names."""
+    ambient: bool = False
+    """It has one cell, which shows each caller what can be seen from where they work."""
 
     def modules(self) -> tuple[str, ...]:
         """Return the names that `flex init --module` takes for this kind."""
@@ -114,16 +107,14 @@ class StoredKind(Protocol):
         roots = cell.roots if request.path is None else [os.path.realpath(home.expand(request.path))]
         return modules.configure(home, cell, request, roots=roots, options=cell.options)
 
-    def read(self, run: Run) -> Refreshed:
-        """Bring the cell up to date. Write inside `run.commit()`, and store text through `flex.cell.chunks`.
+    # Keeping a cell fresh, for queries and in the service.
 
-        A scheduled kind must stay off the network whenever `run.seconds` is set, since a query is waiting.
-        """
-        raise NotImplementedError
-
-    def after_refresh(self, home: Home, cell: Cell, seconds: float | None) -> None:
-        """Do what follows a refresh, once its lock is released."""
-        return
+    scheduled: bool = False
+    """Reading it may need the network, so only a command or the service's schedule refreshes it, never a query."""
+    deriving_lock: str | None = None
+    """The lock of any work that derives rows from its text outside a refresh. A rescan takes it too."""
+    upkeep_pause: float = 0
+    """The least seconds between two runs of `upkeep`."""
 
     def files_behind(self, home: Home, cell: Cell, db: apsw.Connection) -> int:
         """Count what a refresh would read without the network. Every query asks, and refreshes first unless it is 0."""
@@ -152,6 +143,10 @@ class StoredKind(Protocol):
 
         return not 0 <= time.time() - store.refreshed_at(db) < 3600
 
+    def after_refresh(self, home: Home, cell: Cell, seconds: float | None) -> None:
+        """Do what follows a refresh, once its lock is released."""
+        return
+
     def enrich(self, home: Home, seconds: float | None) -> list[str]:
         """Derive what spans its cells, after a command has changed them. Return why any were passed over."""
         return []
@@ -166,6 +161,17 @@ class StoredKind(Protocol):
         for problem in problems:
             log(problem)
         return not problems
+
+    # What `flex init`, `sync`, `status` and `health` say.
+
+    counts: str = "SELECT (SELECT count(*) FROM sources), count(*), max(timestamp) FROM _raw_chunks"
+    """For `flex status`: how many sources and chunks it has, and the time of the newest."""
+    dated_table: str = "_raw_chunks"
+    """The table whose `timestamp` gives the activity of the last days."""
+    expects_records: bool = False
+    """`_sync_files` lists files under the cell's roots, and `flex health` reports one that gave no record."""
+    vectors_command: str | None = None
+    """The command that turns its vectors on, if it has one of its own."""
 
     def when_empty(self) -> str:
         """Return what `flex init` and `flex sync` say of a cell with nothing in it."""
@@ -187,13 +193,6 @@ class StoredKind(Protocol):
         """Return what `flex sync` and `flex health` should say of roots that are gone."""
         return []
 
-    def text_columns(self) -> dict[str, str]:
-        """Return, by table, the columns beside the chunks that hold the source's text, with spaces between them.
-
-        New redaction rules are applied to these. Leave ids out: other cells, teammates and notes refer to them.
-        """
-        return {}
-
     def impossible_dates(self, db: apsw.Connection) -> str | None:
         """Say what the source gave an impossible date, for `flex sync` and `flex health`."""
         return None
@@ -202,6 +201,36 @@ class StoredKind(Protocol):
         """Tell whether a file of the source is a database, which may be large and yet hold no record."""
         return False
 
+    # When the redaction rules change. A kind that stores text beside its chunks must give `text_columns`.
+
+    json_columns: tuple[str, ...] = ()
+    """Those of `text_columns` that hold JSON, each as `table.column`."""
+    marks_stored: bool = False
+    """Its writer calls `mark_stored` for each chunk, so that a rescan finds those that an older flex added."""
+
+    def text_columns(self) -> dict[str, str]:
+        """Return, by table, the columns beside the chunks that hold the source's text, with spaces between them.
+
+        New redaction rules are applied to these. Leave ids out: other cells, teammates and notes refer to them.
+        """
+        return {}
+
+    def before_rescan(self, home: Home, cell: Cell) -> None:
+        """Do what depends on the stored text as it is, before new redaction rules change it."""
+        return
+
+    def rescan_rows(self, scan: Scan, module: str) -> None:
+        """Take the stored text through today's redaction rules."""
+        from flex.cell.rescan.mirrors import rescan_chunks
+
+        rescan_chunks(scan)
+
+    def read_again(self, home: Home, cell: Cell, scan: Scan) -> None:
+        """After `rescan_rows`, have the source read again where a new cell would come out differently."""
+        return
+
+    # When the home folder moves.
+
     def usual_roots(self, home: Home, cell: Cell) -> list[str]:
         """Return where the source belongs in this home. A root follows a moved home there even before it exists."""
         return []
@@ -209,6 +238,11 @@ class StoredKind(Protocol):
     def follow_move(self, home: Home, db: apsw.Connection, move: Move) -> None:
         """Change the paths that the cell's tables hold, after the home has moved."""
         return
+
+    # Repair and erasing. The defaults suit a cell that only mirrors its source.
+
+    long_texts: tuple[str, ...] = ("SELECT content FROM _raw_chunks",)
+    """Queries for the texts that a deep check for damage reads."""
 
     def rebuild(self, home: Home, done: Repaired, progress: Progress | None, cleanup: ExitStack) -> None:
         """Replace a damaged cell's file, under its locks. One that only mirrors its source has nothing to salvage."""
@@ -230,19 +264,14 @@ class StoredKind(Protocol):
         """Return how the names of files that a scrub must leave go on after the cell's own path."""
         return ()
 
-    def before_rescan(self, home: Home, cell: Cell) -> None:
-        """Do what depends on the stored text as it is, before new redaction rules change it."""
-        return
+    # Publishing to a hub.
 
-    def rescan_rows(self, scan: Scan, module: str) -> None:
-        """Take the stored text through today's redaction rules."""
-        from flex.cell.rescan.mirrors import rescan_chunks
-
-        rescan_chunks(scan)
-
-    def read_again(self, home: Home, cell: Cell, scan: Scan) -> None:
-        """After `rescan_rows`, have the source read again where a new cell would come out differently."""
-        return
+    may_be_public: bool = False
+    """Its `read` records under `store.PROVENANCE_KEY` whether all came from public sources. Any other is private."""
+    why_private: str = "not all of it is known to come from public sources"
+    """The reason that `flex hub publish` gives when it asks for --allow-private."""
+    published_sync_tables: tuple[str, ...] = ()
+    """The `_sync_*` tables that its views read. The others record this machine's reading, and go to no hub."""
 
     def published_portion(self, home: Home, cell: Cell, spare_path: str, cleanup: ExitStack) -> Portion:
         """Open the cell and say which rows go to a hub; by default all. A working copy may be made at `spare_path`."""
@@ -288,5 +317,5 @@ def find(name: str) -> StoredKind:
 
 
 def ambient(cell: Cell) -> bool:
-    """Tell whether its kind is, except that a copy which was pulled from a hub is a cell like any other."""
+    """Tell whether the cell is the one cell of an ambient kind. A copy from a hub is a cell like any other."""
     return not cell.origin and cell.kind in table() and table()[cell.kind].ambient
