@@ -54,16 +54,18 @@ def guarded(command: Callable[[], int], *, as_json: bool) -> int:
 
 
 def _bug(error: Exception) -> FlexError:
-    """A traceback helps whoever fixes flex, not whoever runs it."""
+    """Write the traceback to a log, and return a short error: a traceback helps only whoever fixes flex."""
     import traceback
 
     from flex.base.home import Home
 
     where = traceback.extract_tb(error.__traceback__)[-1]
-    message = f"internal error: {type(error).__name__} at {os.path.basename(where.filename)}:{where.lineno}: {error}"
+    place = f"{os.path.basename(where.filename)}:{where.lineno}"
+    message = f"internal error: {type(error).__name__} at {place}: {error}"
     try:
         path = os.path.join(Home().make("logs"), "last-crash.log")
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", errors="replace") as log:
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        with open(descriptor, "w", errors="replace") as log:
             traceback.print_exception(error, file=log)
     except (OSError, FlexError):
         return FlexError(message, hint="please report this bug")

@@ -19,6 +19,7 @@ Row = dict[str, Any]
 LONGEST_WRAPPED = 5_000
 # ANSI styles, written directly: a long session has too many lines for a layout engine.
 TITLE, YOU, AGENT, FAINT, FAILED, FOUND, PLAIN = "1", "1;32", "1;36", "2", "31", "7", ""
+SPEAKER_STYLES = {"user_prompt": YOU, "command": YOU, "assistant": AGENT}
 
 
 def write_plain(about: Row, messages: list[Row]) -> None:
@@ -26,7 +27,7 @@ def write_plain(about: Row, messages: list[Row]) -> None:
 
 
 def page(home: Home, about: Row, messages: list[Row], *, start: str) -> None:
-    """Through the user's pager, which `less` opens at the message `start`."""
+    """Show the conversation in the user's pager, which `less` opens at the message `start`."""
     coloured = not home.env.get("NO_COLOR") and home.env.get("TERM") != "dumb"
     columns, rows = shutil.get_terminal_size()
     lines: list[str] = []
@@ -34,10 +35,15 @@ def page(home: Home, about: Row, messages: list[Row], *, start: str) -> None:
     for id_, style, line in _lines(about, messages):
         if id_ == start and first is None:
             first, style = len(lines), FOUND
-        for piece in _wrapped(line, columns) if style == PLAIN else [line]:
-            lines.append(f"\x1b[{style}m{piece}\x1b[0m\n" if coloured and style else f"{piece}\n")
+        if style == PLAIN:
+            lines += [f"{piece}\n" for piece in _wrapped(line, columns)]
+        elif coloured:
+            lines.append(f"\x1b[{style}m{line}\x1b[0m\n")
+        else:
+            lines.append(f"{line}\n")
     text = "".join(lines).encode(sys.stdout.encoding, errors="replace")
-    command = _pager(home, first) if len(lines) + len(text) // columns >= rows and sys.stdin.isatty() else None
+    fills_screen = len(lines) + len(text) // columns >= rows
+    command = _pager(home, first) if fills_screen and sys.stdin.isatty() else None
     if command is None:
         sys.stdout.buffer.write(text)
         return
@@ -50,7 +56,7 @@ def page(home: Home, about: Row, messages: list[Row], *, start: str) -> None:
 
 
 def _wrapped(line: str, columns: int) -> list[str]:
-    """Between words. The pager breaks what is left."""
+    """Break a line between words. The pager breaks what is left."""
     if not columns < len(line) < LONGEST_WRAPPED:
         return [line]
     indent = line[: min(len(line) - len(line.lstrip()), columns // 2)]
@@ -65,12 +71,14 @@ def _pager(home: Home, first_line: int | None) -> list[str] | None:
     if not command or not shutil.which(command[0]):
         return None
     if os.path.basename(command[0]) == "less":
-        command += ["-R", *([f"+{first_line}g"] if first_line else [])]
+        command.append("-R")
+        if first_line:
+            command.append(f"+{first_line}g")
     return command
 
 
 def _lines(about: Row, messages: list[Row]) -> Iterator[tuple[str | None, str, str]]:
-    """Each line's message, style and text."""
+    """Yield each line's message, style and text."""
     yield None, TITLE, _one_line(about["title"] or "Untitled session")
     yield None, FAINT, _one_line(about["host"], about["project"], _utc(about["started_at"]), about["session_id"])
     after_a_call = False
@@ -85,7 +93,7 @@ def _lines(about: Row, messages: list[Row]) -> Iterator[tuple[str | None, str, s
 
 def _speech(message: Row) -> Iterator[tuple[str, str]]:
     kind, by_a_sub_agent = message["type"], message["agent_id"] and f"(sub-agent {message['agent_id']})"
-    style = YOU if kind in ("user_prompt", "command") else AGENT if kind == "assistant" else FAINT
+    style = SPEAKER_STYLES.get(kind, FAINT)
     yield style, _one_line(SPEAKERS.get(kind, kind), by_a_sub_agent, message["created_at"])
     # Indented, so that stored text cannot pass for a heading.
     yield from _indented(message["content"], "  ", FAINT if kind == "thinking" else PLAIN)
@@ -99,7 +107,9 @@ def _call(message: Row) -> Iterator[tuple[str, str]]:
 
 
 def _indented(text: str | None, prefix: str, style: str) -> Iterator[tuple[str, str]]:
-    for line in printable(text).rstrip().split("\n") if text else ():
+    if not text:
+        return
+    for line in printable(text).rstrip().split("\n"):
         yield style, (prefix + line).rstrip()
 
 

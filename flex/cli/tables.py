@@ -36,7 +36,8 @@ def show_answer(answer: Answer) -> None:
         _show_rows(console, answer.rows)
         return
     for number, part in enumerate(answer.rows):
-        console.line(bool(number))
+        if number:
+            console.line()
         console.print(Text(_line(part["query"]), style="bold cyan"))
         _show_rows(console, part["results"])
 
@@ -51,7 +52,8 @@ def _show_rows(console: Console, every_row: Rows) -> None:
         _show_places(console, rows)
     else:
         for number, (_, alike) in enumerate(itertools.groupby(rows, key=list)):
-            console.line(bool(number))
+            if number:
+                console.line()
             _show_alike(console, list(alike))
     if len(every_row) > len(rows):
         console.print(f"{len(every_row) - len(rows):,} more rows; --json or a pipe gives all", style="dim")
@@ -60,15 +62,11 @@ def _show_rows(console: Console, every_row: Rows) -> None:
 def _show_hits(console: Console, rows: Rows) -> None:
     for session_id, group in itertools.groupby(rows, key=lambda row: row["session_id"]):
         hits = list(group)
-        heading = Text("  ").join(
-            Text(_line(value), style=style)
-            for value, style in (
-                (hits[0]["project"], "bold cyan"),
-                (hits[0].get("host"), "cyan"),
-                (local_day(hits[0]["created_at"]), "cyan"),
-                (session_id, "dim"),
-            )
-            if value
+        heading = _heading(
+            (hits[0]["project"], "bold cyan"),
+            (hits[0].get("host"), "cyan"),
+            (local_day(hits[0]["created_at"]), "cyan"),
+            (session_id, "dim"),
         )
         console.print(heading, soft_wrap=True)
         lines = Table.grid(padding=(0, 1))
@@ -84,13 +82,20 @@ def _show_hits(console: Console, rows: Rows) -> None:
 
 
 def _show_places(console: Console, rows: Rows) -> None:
-    """A folder's hits, cited as `flex locate` cites them."""
+    """Show a folder's hits, cited as `flex locate` cites them."""
     for number, row in enumerate(rows):
         lines = f":{row['start_line']}-{row['end_line']}" if row["start_line"] else ""
         parts = ((f"{row['source_id']}{lines}", "bold cyan"), (row["section_title"], "cyan"), (row["id"], "dim"))
-        console.line(bool(number))
-        console.print(Text("  ").join(Text(_line(part), style=style) for part, style in parts if part), soft_wrap=True)
-        console.print(Padding(_cell("snippet", _line(row["snippet"])), (0, 0, 0, 2), expand=False))
+        if number:
+            console.line()
+        console.print(_heading(*parts), soft_wrap=True)
+        snippet = _cell("snippet", _line(row["snippet"]))
+        console.print(Padding(snippet, (0, 0, 0, 2), expand=False))
+
+
+def _heading(*parts: tuple[object, str]) -> Text:
+    """Join the values that are present, each in its style."""
+    return Text("  ").join(Text(_line(value), style=style) for value, style in parts if value)
 
 
 def _show_alike(console: Console, rows: Rows) -> None:
@@ -120,7 +125,7 @@ def _show_alike(console: Console, rows: Rows) -> None:
 
 
 def _show_blocks(console: Console, columns: dict[str, list[Text]]) -> None:
-    """Too wide for columns: one block for each row, so that nothing is cut."""
+    """Show rows that are too wide for columns as one block each, so that nothing is cut."""
     for number, cells in enumerate(zip(*columns.values(), strict=True)):
         block = Table.grid(padding=(0, 2))
         block.add_column(style="dim", overflow="fold", width=min(24, max(map(cell_len, columns))))
@@ -128,15 +133,26 @@ def _show_blocks(console: Console, columns: dict[str, list[Text]]) -> None:
         for name, text in zip(columns, cells, strict=True):
             if text:
                 block.add_row(Text(_line(name)), text)
-        console.line(bool(number))
+        if number:
+            console.line()
         console.print(block)
 
 
 def _cell(name: str, value: object) -> Text:
-    plain = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if value is None:
+        plain = ""
+    elif isinstance(value, str):
+        plain = value
+    else:
+        plain = json.dumps(value, ensure_ascii=False)
     plain = printable(plain).expandtabs(4)
-    pieces = re.split(">>>(?!>)(.+?)<<<", plain) if any(word in name for word in MARKED_COLUMNS) else [plain]
-    return Text.assemble(*((piece, HIT) if at % 2 else piece for at, piece in enumerate(pieces)))
+    if not any(word in name for word in MARKED_COLUMNS):
+        return Text(plain)
+    text = Text()
+    # Every second piece stood between the marks.
+    for position, piece in enumerate(re.split(">>>(?!>)(.+?)<<<", plain)):
+        text.append(piece, style=HIT if position % 2 else None)
+    return text
 
 
 def _width(cell: Text) -> int:

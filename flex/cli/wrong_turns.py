@@ -1,4 +1,4 @@
-"""The way on from calls that people try, where the parser can say only that they are wrong."""
+"""Advice for calls that people try, where the parser can say only that they are wrong."""
 
 _NO_COMMAND = "No such command"
 _EXTRA = "Got unexpected extra argument"
@@ -21,7 +21,7 @@ _ADVICE = {
 
 
 def hint(called: str, message: str) -> str:
-    """`called` is the command as far as it was understood, and `message` the parser's complaint."""
+    """Return the next step, given the command as far as it was understood and the parser's complaint."""
     see = f"see `{called} --help`"
     for (command, complaint), advice in _ADVICE.items():
         if command == called and message.startswith(complaint):

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 def read(path: str, syntax: str) -> Any:
-    """None for a file that does not parse, which the doctor reports elsewhere."""
+    """Return the settings, or None for a file that does not parse, which the doctor reports elsewhere."""
     from flex.install.formats.document import Document
     from flex.install.formats.syntax import Unfit
     from flex.install.storage import disk
@@ -20,6 +20,7 @@ def read(path: str, syntax: str) -> Any:
 
 
 def at(value: Any, *keys: str) -> Any:
+    """Return what lies at that path of keys, or None."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value

@@ -2,6 +2,10 @@
 
 import importlib
 import json
+import subprocess
+import sys
+
+import pytest
 
 from flex import connect
 from flex.base.home import Home
@@ -9,6 +13,7 @@ from flex.cell import modules
 from flex.cell.refresh import refresh
 from flex.cell.report import report
 from flex.kinds import KINDS
+from tests.serve.services import stored, until
 
 KIND = """
 from flex.query.kinds import Kind
@@ -21,14 +26,17 @@ class JokesKind(Kind):
         from flex.cell.refresh import Refreshed
 
         with run.commit(), open(run.cell.roots[0]) as file:
-            added = [chunks.add(run.db, str(number), line.strip(), None) for number, line in enumerate(file)]
+            known = run.db.execute("SELECT count(*) FROM _raw_chunks").get
+            new = list(enumerate(file))[known:]
+            added = [chunks.add(run.db, str(number), line.strip(), None) for number, line in new]
         return Refreshed(len(added), complete=True)
 """
 SCHEMA = """CREATE VIEW chunks AS SELECT n, id, content, timestamp, 'book' AS source_id FROM _raw_chunks;
 CREATE VIEW sources AS SELECT DISTINCT source_id FROM chunks;"""
 
 
-def test_a_toy_kind_is_built_searched_and_reported(tmp_path, monkeypatch):
+@pytest.fixture(autouse=True)
+def jokes_folder(tmp_path):
     folder = tmp_path / "jokes"
     (folder / "presets").mkdir(parents=True)
     (folder / "kind.py").write_text(KIND)
@@ -37,6 +45,9 @@ def test_a_toy_kind_is_built_searched_and_reported(tmp_path, monkeypatch):
         "-- @description: The first.\nSELECT min(content) AS joke FROM chunks"
     )
     (tmp_path / "book.txt").write_text("a chicken crosses\nknock knock\n")
+
+
+def test_a_toy_kind_is_built_searched_and_reported(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setitem(KINDS, "jokes", importlib.import_module("jokes.kind").JokesKind())
 
@@ -46,3 +57,30 @@ def test_a_toy_kind_is_built_searched_and_reported(tmp_path, monkeypatch):
     assert jokes.query("@first") == [{"joke": "a chicken crosses"}]
     assert [row["id"] for row in jokes.query("knock")] == ["1"]
     assert "@first" in json.dumps(jokes.query("@orient"))
+
+
+def test_the_commands_and_the_service_need_no_line_for_it(tmp_path):
+    program = (
+        f"import sys; sys.path.append({str(tmp_path)!r}); import flex.entry, flex.kinds, jokes.kind\n"
+        "flex.kinds.KINDS['jokes'] = jokes.kind.JokesKind(); flex.entry.main()"
+    )
+
+    def flex(*arguments):
+        done = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    book = tmp_path / "book.txt"
+    assert "2 chunks in 1 source" in flex("init", "--module", "jokes", "--path", book, "--no-embed")
+    assert "jokes: 2 chunks" in flex("sync")
+    assert "jokes: 2 chunks" in flex("status")
+    assert "ok: 1 cell answering" in flex("health")
+
+    with subprocess.Popen([sys.executable, "-c", program, "service", "run"]) as service:
+        try:
+            until(lambda: json.loads(flex("service", "status", "--json"))["watched_folders"])
+            assert json.loads(flex("service", "status", "--json"))["watcher"] == "events"
+            book.write_text(book.read_text() + "a horse walks in\n")
+            until(lambda: stored("SELECT count(*) FROM chunks", "jokes") == 3)
+        finally:
+            service.terminate()

@@ -28,7 +28,9 @@ def command(
     Starts its entry as the host would, and runs a query.
     """
     home = Home()
-    named = [] if "all" in (hosts or ()) else list(dict.fromkeys(find(name) for name in hosts or ()))
+    named = []
+    if hosts and "all" not in hosts:
+        named = list(dict.fromkeys(find(name) for name in hosts))
     report = examine(home, named, os.getcwd(), fix=fix)
     problems = [finding for finding in report.findings if finding.problem]
     notices = [finding for finding in report.findings if not finding.problem]
@@ -51,7 +53,8 @@ def command(
             say(f"ok       {proof.host}: {home.shorten(proof.command)}, from {home.shorten(proof.file)}, {did}")
         for label, findings in (("notice", notices), ("problem", problems)):
             for finding in findings:
-                say(f"{label:9}{finding.host + ': ' if finding.host else ''}{finding.reason}")
+                about = f"{finding.host}: " if finding.host else ""
+                say(f"{label:9}{about}{finding.reason}")
                 if finding.next:
                     say(f"{'':9}next: {finding.next}")
     for repair in report.repairs:

@@ -36,16 +36,31 @@ def findings(home: Home, recorded: Ledger) -> Iterator[Finding]:
         yield Finding("", problem.message, problem.hint)
     for handler in registry.handlers().values():
         program = handler.command[0] if handler.command else ""
-        if handler.enabled and not (shutil.which(program) or (program.endswith(".py") and os.path.isfile(program))):
+        if handler.enabled and not _can_run(program):
             reason = f"the hook '{handler.name}' starts {program}, which does not exist or cannot be run"
-            yield Finding("", reason, f"flex hook {'off' if '/' in handler.name else 'remove'} {handler.name}")
+            # A bundle's hook has a slash in its name, and can only be turned off.
+            verb = "off" if "/" in handler.name else "remove"
+            yield Finding("", reason, f"flex hook {verb} {handler.name}")
     yield from _logged(home, registry)
     yield from status.unreviewed(home, recorded)
     yield from status.held_back(home, recorded)
-    hooked = {one.host for one in registry.wirings}
-    for install in (one for one in recorded.installs.values() if one.host in hooked and one.scope == "user"):
+    yield from _switched_off(home, registry, recorded)
+
+
+def _can_run(program: str) -> bool:
+    if program.endswith(".py") and os.path.isfile(program):
+        return True
+    return shutil.which(program) is not None
+
+
+def _switched_off(home: Home, registry: Registry, recorded: Ledger) -> Iterator[Finding]:
+    hooked = {wiring.host for wiring in registry.wirings}
+    for install in recorded.installs.values():
+        if install.host not in hooked or install.scope != "user":
+            continue
         for file, syntax, key, off in _SWITCHES.get(install.host, ()):
-            if at(read(path := os.path.join(install.root, file), syntax), *key.split(".")) is off:
+            path = os.path.join(install.root, file)
+            if at(read(path, syntax), *key.split(".")) is off:
                 reason = f"{HOSTS[install.host].title} runs none of flex's hooks, because of {key}"
                 yield Finding(install.host, reason, f"remove that setting from {home.shorten(path)}", problem=False)
 
@@ -56,10 +71,12 @@ def _logged(home: Home, registry: Registry) -> Iterator[Finding]:
         by_hook.setdefault(fault["hook"], []).append(fault)
     steps = {name: f"flex hook test {name}" for name in registry.handlers()}
     steps |= {"memory": "flex health", "flex": f"tail {home.shorten(faults.path(home))}"}
-    for name in (name for name in by_hook if name in steps):
-        last = by_hook[name][-1]
+    for name, logged in by_hook.items():
+        if name not in steps:
+            continue
+        last = logged[-1]
         reason = (
-            f"the hook '{name}' had {phrases.count(len(by_hook[name]), 'fault')} in the last {DAYS} days; "
+            f"the hook '{name}' had {phrases.count(len(logged), 'fault')} in the last {DAYS} days; "
             f"{times.age(last['time'])}, on {last['event']} in {last['host']}, it {last['fault']}"
         )
         yield Finding("", reason, steps[name], problem=False)

@@ -12,6 +12,17 @@ from flex.install.bundles import flex_bundle
 from flex.install.status import Finding
 from flex.serve.host_settings import at, read
 
+_CLAUDE_CODE_TYPES: dict[str, type] = {
+    "permissions": dict,
+    "hooks": dict,
+    "env": dict,
+    "enabledPlugins": dict,
+    "permissions.allow": list,
+    "permissions.deny": list,
+    "permissions.ask": list,
+    "model": str,
+}
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -44,7 +55,8 @@ def findings(setting: Setting) -> Iterator[Finding]:
 
 def _claude_code(setting: Setting) -> Iterator[Finding]:
     settings = [str(setting.host.folder(setting.home) / "settings.json")]
-    settings += [os.path.join(setting.folder, ".claude", "settings.json")] * setting.has_project_entry
+    if setting.has_project_entry:
+        settings.append(os.path.join(setting.folder, ".claude", "settings.json"))
     for path in settings:
         for fault in _settings_faults(read(path, "json")):
             reason = f"Claude Code ignores all of {setting.home.shorten(path)}, because {fault}"
@@ -63,11 +75,9 @@ def _claude_code(setting: Setting) -> Iterator[Finding]:
 
 
 def _settings_faults(settings: Any) -> Iterator[str]:
-    kinds: dict[tuple[str, ...], type] = {(name,): dict for name in ("permissions", "hooks", "env", "enabledPlugins")}
-    kinds |= {("permissions", name): list for name in ("allow", "deny", "ask")} | {("model",): str}
-    for keys, kind in kinds.items():
-        if not isinstance(at(settings, *keys), kind | None):
-            yield f"{'.'.join(keys)} has the wrong type"
+    for key, kind in _CLAUDE_CODE_TYPES.items():
+        if not isinstance(at(settings, *key.split(".")), kind | None):
+            yield f"{key} has the wrong type"
     days = at(settings, "cleanupPeriodDays")
     if days is not None and (type(days) is not int or days < 1):
         yield "cleanupPeriodDays is not a whole number above 0"
@@ -88,13 +98,14 @@ def _gemini(setting: Setting) -> Iterator[Finding]:
             reason = f"{setting.home.shorten(path)}: Gemini CLI calls the key {unknown[0]} in flex's entry invalid"
             yield setting.finding(reason, "remove that key", problem=False)
     rules = read(str(setting.host.folder(setting.home) / "trustedFolders.json"), "json+comments") or {}
-    levels = {os.path.dirname(path) if level == "TRUST_PARENT" else path: level for path, level in rules.items()}
+    levels = {}
+    for path, rule in rules.items():
+        folder = os.path.dirname(path) if rule == "TRUST_PARENT" else path
+        levels[folder] = rule
     level = next((levels[one] for one in setting.folder_and_parents() if one in levels), None)
     is_checked = at(setting.user_config()[1], "security", "folderTrust", "enabled") is not False
-    is_trusted = setting.home.env.get("GEMINI_CLI_TRUST_WORKSPACE") == "true" or level in (
-        "TRUST_FOLDER",
-        "TRUST_PARENT",
-    )
+    trusts_all = setting.home.env.get("GEMINI_CLI_TRUST_WORKSPACE") == "true"
+    is_trusted = trusts_all or level in ("TRUST_FOLDER", "TRUST_PARENT")
     if is_checked and not is_trusted:
         reason = f"Gemini CLI does not trust {setting.folder}, and starts no MCP server there"
         problem = setting.has_project_entry and level == "DO_NOT_TRUST"
@@ -104,7 +115,9 @@ def _gemini(setting: Setting) -> Iterator[Finding]:
 def _opencode(setting: Setting) -> Iterator[Finding]:
     path, config = setting.user_config()
     servers = at(config, "mcp")
-    for name, entry in servers.items() if isinstance(servers, dict) else ():
+    if not isinstance(servers, dict):
+        return
+    for name, entry in servers.items():
         if name != "servers" and (at(entry, "type") == "stdio" or isinstance(at(entry, "command"), str)):
             reason = (
                 f"OpenCode rejects all of {setting.home.shorten(path)}, because of how the server '{name}' is written"

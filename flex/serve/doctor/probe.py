@@ -24,7 +24,7 @@ class Failed(Exception):
 
 
 def probe(argv: list[str], env: dict[str, str], cwd: str, arguments: dict[str, str]) -> tuple[bool, str]:
-    """Whether the tool answered without an error, and its text."""
+    """Return whether the tool answered without an error, and its text."""
     with tempfile.TemporaryFile() as errors:
         try:
             process = subprocess.Popen(
@@ -43,7 +43,9 @@ def probe(argv: list[str], env: dict[str, str], cwd: str, arguments: dict[str, s
         except Failed as failure:
             errors.seek(0)
             said = errors.read().decode(errors="replace").strip().splitlines()
-            raise Failed(f"{failure}: {said[-1][:300]}" if said else str(failure)) from failure
+            if not said:
+                raise
+            raise Failed(f"{failure}: {said[-1][:300]}") from failure
         finally:
             _end(process)
 
@@ -55,7 +57,8 @@ def _converse(session: "_Session", arguments: dict[str, str]) -> tuple[bool, str
     if "flex" not in [tool.get("name") for tool in session.ask("tools/list", {}).get("tools", ())]:
         raise Failed("does not offer the flex tool")
     reply = session.ask("tools/call", {"name": "flex", "arguments": arguments})
-    return not reply.get("isError"), "".join(block.get("text", "") for block in reply.get("content", ()))
+    text = "".join(block.get("text", "") for block in reply.get("content", ()))
+    return not reply.get("isError"), text
 
 
 class _Session:

@@ -25,8 +25,11 @@ HOSTS_BY_WORD = (
 
 
 def host_of(home: Home, client_name: str) -> str | None:
-    """The host named by the entry that started us, or else the one that the client's own name points to."""
+    """Return the host named by the entry that started us, or else the one that the client's name points to."""
     if named := home.env.get("FLEX_HOST"):
         return named
-    words = "".join(letter if letter.isalnum() else "-" for letter in f"-{client_name.lower()}-")
-    return next((host for word, host in HOSTS_BY_WORD if f"-{word}-" in words), None)
+    dashed = "".join(letter if letter.isalnum() else "-" for letter in client_name.lower())
+    for word, host in HOSTS_BY_WORD:
+        if f"-{word}-" in f"-{dashed}-":
+            return host
+    return None

@@ -25,7 +25,7 @@ THIS_SESSION, ALWAYS, NO = "this session", "always in this project", "no"
 
 
 class Consent:
-    """`run` is given each call that may go ahead, with what the worker is told under `tool.REACH_KEY`."""
+    """Passes each call that may go ahead to `run`, with what the worker is told under `tool.REACH_KEY`."""
 
     def __init__(self, wire: Wire, run: Callable[[ToolCall, Json], None]) -> None:
         self._wire = wire
@@ -93,11 +93,14 @@ class Consent:
             self._refuse(call, folders or [], "this client cannot ask them")
 
     def _session(self, call: ToolCall, folders: list[str] | None) -> str:
-        """A server may outlast a change of folders or of the user's mind, and Codex's may serve several threads."""
+        """Return what an agreement "for this session" is tied to.
+
+        A server may outlast a change of folders or of the user's mind, and Codex's may serve several threads.
+        """
         return json.dumps([at(call.params, "_meta", THREAD_KEY), folders, grants.read(self._home).revocations])
 
     def _form(self, folders: list[str]) -> Json:
-        """It holds nothing that the agent wrote."""
+        """Return the question for the user. It holds nothing that the agent wrote."""
         where = ", ".join(self._home.shorten(Place(self._home, folder).root) for folder in folders)
         message = f"The agent in {where} asks flex for the history of all your other projects."
         choices = [THIS_SESSION, ALWAYS, NO]

@@ -103,7 +103,8 @@ class Front:
         stateless = VERSION_KEY in envelope and method != "initialize"
         client = _object(envelope, CLIENT_KEY) or _object(params, "clientInfo")
         self._client_name = str(client.get("name", self._client_name))
-        stamp, caching = (COMPLETE, UNCACHED) if stateless else ({}, {})
+        stamp = COMPLETE if stateless else {}
+        caching = UNCACHED if stateless else {}
         if stateless and envelope[VERSION_KEY] != STATELESS_VERSION:
             versions = {"supported": [STATELESS_VERSION], "requested": str(envelope[VERSION_KEY])}
             self._wire.refuse(request_id, UNSUPPORTED_VERSION, "Unsupported protocol version", versions)
@@ -112,7 +113,8 @@ class Front:
         elif method == "server/discover" and stateless:
             self._wire.answer(request_id, {"supportedVersions": [STATELESS_VERSION]} | self._about() | caching | stamp)
         elif method == "tools/list":
-            self._wire.answer(request_id, {"tools": _tools() if self._on_duty() else []} | caching | stamp)
+            tools = _tools() if self._on_duty() else []
+            self._wire.answer(request_id, {"tools": tools} | caching | stamp)
         elif method == "ping":
             self._wire.answer(request_id, stamp)
         elif method == "tools/call" and not os.path.exists(flex.__file__):
@@ -124,9 +126,13 @@ class Front:
             self._wire.refuse(request_id, METHOD_NOT_FOUND, "Method not found", method)
 
     def _about(self) -> Json:
-        return {"capabilities": CAPABILITIES} | ({"instructions": tool.INSTRUCTIONS} if self._on_duty() else {})
+        about: Json = {"capabilities": CAPABILITIES}
+        if self._on_duty():
+            about["instructions"] = tool.INSTRUCTIONS
+        return about
 
     def _on_duty(self) -> bool:
+        """Tell whether to offer the tool. A plugin's server does not, if the host has a flex entry of its own."""
         # Decided once: a running session does not pick up an entry that is added later.
         if self._stood_down is None and os.environ.get("FLEX_PLUGIN"):
             from flex.serve.mcp.plugin import stands_down
@@ -153,7 +159,7 @@ class Front:
         self._consent.call(ToolCall(request_id, params, stamp, self._client_name, capabilities))
 
     def _run(self, call: ToolCall, reach: Json) -> None:
-        """The worker's envelope is made here, so that nothing a client sends can pass for `reach`."""
+        """Pass a call to the worker. Its envelope is made here, so that nothing a client sends can pass for `reach`."""
         params = call.params
         if self._supervisor is None:
             from flex.serve.mcp.supervisor import Supervisor
@@ -165,17 +171,23 @@ class Front:
             CLIENT_KEY: {"name": call.client_name, "version": ""},
             tool.REACH_KEY: reach,
         }
-        if isinstance(meta := params.get("_meta"), dict) and isinstance(meta.get(THREAD_KEY), str):
-            envelope[THREAD_KEY] = meta[THREAD_KEY]
+        thread = _object(params, "_meta").get(THREAD_KEY)
+        if isinstance(thread, str):
+            envelope[THREAD_KEY] = thread
         passed_on = {"name": params.get("name"), "arguments": params.get("arguments"), "_meta": envelope}
         self._supervisor.call(call.request_id, passed_on, call.stamp)
 
 
 def _tools() -> list[Json]:
     from flex.base.home import Home
-    from flex.serve.mcp import relay_tool as relay
+    from flex.serve.mcp import relay_tool
 
-    return [tool.TOOL, *(opted.TOOL for opted in (memory_tool, relay) if opted.is_enabled(Home()))]
+    home = Home()
+    tools: list[Json] = [tool.TOOL]
+    for optional in (memory_tool, relay_tool):
+        if optional.is_enabled(home):
+            tools.append(optional.TOOL)
+    return tools
 
 
 def _nested_deeper_than(depth: int, value: object) -> bool:

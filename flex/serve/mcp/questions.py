@@ -76,7 +76,7 @@ class Questions:
             timer.start()
 
     def resume(self, call: ToolCall) -> bool:
-        """False unless this repeats the very call that was given its state. Each state counts once."""
+        """Go on with a call if it repeats the very one that was given its state, which counts once."""
         state = call.params.get("requestState")
         question = self._handed_out.pop(state, None) if isinstance(state, str) else None
         if question is None:
@@ -100,7 +100,7 @@ class Questions:
                 self._wire.send({"method": "notifications/cancelled", "params": {"requestId": question_id}})
 
     def close(self) -> None:
-        """No answer can come any more. Going on with a call may raise a further question."""
+        """Give up on all open questions. Going on with a call may raise a further question."""
         while self._sent:
             self.answered(next(iter(self._sent)), None)
 

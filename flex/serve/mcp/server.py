@@ -19,8 +19,7 @@ from flex.base.home import Home, current_folder
 from flex.hosts import identity
 from flex.query.caller import NO_PROJECT, Caller
 from flex.serve.gateway import ask
-from flex.serve.mcp import memory_tool, reply, tool
-from flex.serve.mcp import relay_tool as relay
+from flex.serve.mcp import memory_tool, relay_tool, reply, tool
 from flex.serve.mcp.clients import host_of
 from flex.serve.mcp.snapshots import Request, Snapshots
 from flex.serve.mcp.supervisor import CALLS_AT_ONCE, OVERDUE_SECONDS
@@ -33,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 def build(home: Home, *, on_stuck: Callable[[], None], remote: Caller | None = None) -> Server[Any]:
-    """`on_stuck` is called when a cancelled query will not stop; only the end of the process can stop it then.
+    """Make the server. It calls `on_stuck` when a cancelled query will not stop, since only ending the process helps.
 
     With `remote`, every call is that caller's. No supervisor stands before such a server, so it keeps the limits.
     """
@@ -100,10 +99,12 @@ def _answer(
     home: Home, snapshots: Snapshots, call: types.CallToolRequestParams, caller: Caller, cancelled: Callable[[], bool]
 ) -> dict[str, Any]:
     try:
-        if call.name == relay.NAME and not caller.is_remote and relay.is_enabled(home):
-            return reply.success(json.dumps(relay.call(home, dict(call.arguments or {}))).encode())
-        if call.name == memory_tool.NAME and not caller.is_remote and memory_tool.is_enabled(home):
-            return reply.success(json.dumps(memory_tool.call(home, caller, dict(call.arguments or {}))).encode())
+        if not caller.is_remote:
+            arguments = dict(call.arguments or {})
+            if call.name == relay_tool.NAME and relay_tool.is_enabled(home):
+                return reply.success(json.dumps(relay_tool.call(home, arguments)).encode())
+            if call.name == memory_tool.NAME and memory_tool.is_enabled(home):
+                return reply.success(json.dumps(memory_tool.call(home, caller, arguments)).encode())
         text, cell, params = _arguments(call)
         if tool.wants_all_projects(params) and ":projects" not in text:
             # The front has let it through, so it is no value for the query.

@@ -32,7 +32,7 @@ class Snapshot:
 
 
 class Snapshots:
-    """The least recently used go first. The newest always stays: its number of pages is already bounded."""
+    """The least recently used snapshots go first. The newest always stays: its number of pages is already bounded."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -66,6 +66,8 @@ class Snapshots:
     def _trim(self) -> None:
         sizes = {request: sum(map(len, snapshot.pages)) for request, snapshot in self._kept.items()}
         for request, snapshot in list(self._kept.items()):
-            crowded = len(sizes) > MOST_SNAPSHOTS or (len(sizes) > 1 and sum(sizes.values()) > MOST_BYTES)
-            if crowded or time.monotonic() - snapshot.used > KEPT_SECONDS:
+            too_many = len(sizes) > MOST_SNAPSHOTS
+            too_large = len(sizes) > 1 and sum(sizes.values()) > MOST_BYTES
+            expired = time.monotonic() - snapshot.used > KEPT_SECONDS
+            if too_many or too_large or expired:
                 del self._kept[request], sizes[request]

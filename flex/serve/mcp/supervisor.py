@@ -1,5 +1,6 @@
 """Runs tool calls in a worker process, and replaces one that has crashed, is stuck or has long had nothing to do.
 
+The service's `Child` is polled and told nothing but to wake; this worker carries calls, each with a deadline.
 One thread owns all the state here. The others only put work in its inbox.
 """
 
@@ -49,7 +50,7 @@ class Worker:
     """A worker process. Threads feed and drain its pipes, so a stuck one never blocks us."""
 
     def __init__(self, on_line: Callable[[Worker, bytes], None], on_exit: Callable[[Worker, int], None]) -> None:
-        command = python_command("flex.serve.mcp.worker")
+        command = python_command(f"{__package__}.worker")
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self._outbox: SimpleQueue[bytes] = SimpleQueue()
         threading.Thread(target=self._feed, daemon=True).start()
@@ -123,7 +124,8 @@ class Supervisor:
     def _keep_deadlines(self) -> None:
         now = time.monotonic()
         overdue = [number for number, call in self._calls.items() if call.due is not None and call.due <= now]
-        if overdue or (not self._calls and now >= self._last_busy + IDLE_SECONDS):
+        long_idle = not self._calls and now >= self._last_busy + IDLE_SECONDS
+        if overdue or long_idle:
             self._retire_worker()
         for number in overdue:
             self._fail(number, "the query ran past its time limit and was stopped", "narrow it with WHERE or LIMIT")

@@ -48,7 +48,7 @@ class Wire:
         self._writing = _thread.allocate_lock()
 
     def messages(self) -> Iterator[Json]:
-        """Each message, until the host closes its end. A line that holds none is refused and passed over."""
+        """Yield each message, until the host closes its end. A line that holds none is refused and passed over."""
         while line := self._read_line():
             if len(line) == LONGEST_LINE and not line.endswith(b"\n"):
                 while line and not line.endswith(b"\n"):
@@ -69,7 +69,9 @@ class Wire:
         self.send({"id": request_id, "result": result})
 
     def refuse(self, request_id: object, code: int, message: str, data: object = None) -> None:
-        error = {"code": code, "message": message} | ({} if data is None else {"data": data})
+        error: Json = {"code": code, "message": message}
+        if data is not None:
+            error["data"] = data
         self.send({"id": request_id, "error": error})
 
     def _read_line(self) -> bytes:

@@ -23,7 +23,7 @@ EDITORS = ("antigravity", "cline", "cursor", "vscode", "windsurf", "zed")
 
 
 def is_flexs_entry(home: Home, host: str | None, launched_in: str | None) -> bool:
-    """Whether flex wrote the entry that started this server, and so approved the tool in the user's place."""
+    """Tell whether flex wrote the entry that started this server, and so approved the tool in the user's place."""
     if home.env.get("FLEX_HOST") or home.env.get("FLEX_PLUGIN"):
         return True
     if host not in READ_SHARED_FILE or launched_in is None:
@@ -50,7 +50,7 @@ def _has_flexs_entry(path: str) -> bool:
 
 
 def project_folders(home: Home, host: str | None, launched_in: str | None, roots: list[str] | None) -> list[str] | None:
-    """The folders that the agent works in. None: it is in no project. Empty: it is in one, but we cannot tell which.
+    """Return the folders that the agent works in: None if it is in no project, [] if we cannot tell in which.
 
     `roots` is None if the client has them but did not give them.
     """
@@ -58,11 +58,12 @@ def project_folders(home: Home, host: str | None, launched_in: str | None, roots
         return None
     if host == "cursor" and not roots:
         roots = _cursors_folders(home) or roots
-    here = [launched_in] if launched_in is not None and is_project(home, launched_in) else []
     named = [root for root in roots or () if is_project(home, root)]
-    # A clone's own settings can add roots, so they do not widen the folder that the agent was started in.
-    if here and (not named or os.path.realpath(here[0]) in map(os.path.realpath, named)):
-        return here
+    if launched_in is not None and is_project(home, launched_in):
+        # A clone's own settings can add roots, so they do not widen the folder that the agent was started in.
+        real_roots = [os.path.realpath(root) for root in named]
+        if not named or os.path.realpath(launched_in) in real_roots:
+            return [launched_in]
     if named:
         return named
     if roots is None or launched_in is None or (host in EDITORS and not roots):
@@ -94,7 +95,7 @@ def is_confined(home: Home, host: str | None, folders: list[str] | None) -> bool
 
 
 def folders_of_roots(result: object) -> list[str] | None:
-    """From a client's answer to `roots/list`. None if it cannot be read, or names only places on another machine."""
+    """Return the folders in an answer to `roots/list`, or None if it is unreadable or all are on another machine."""
     roots = at(result, "roots")
     if not isinstance(roots, list):
         return None

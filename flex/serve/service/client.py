@@ -20,7 +20,7 @@ ANSWER_SECONDS = 34.0
 
 
 def ask(home: Home, request: dict[str, object], cancelled: Callable[[], bool] | None) -> Answer | None:
-    """None if the service did not answer."""
+    """Return the answer, or None if the service did not answer."""
 
     def waiting(seconds: float) -> bool:
         if cancelled is not None and cancelled():

@@ -16,17 +16,19 @@ class Zone:
 
     @contextmanager
     def set_to(self, name: str | None) -> Iterator[bool]:
-        """`name` is the caller's `TZ`, or None for the machine's. Yields False while another one is in use."""
+        """Switch to the caller's `TZ`, or for None to the machine's. Yield False while another one is in use."""
         with self._lock:
             is_usable = not self._users or os.environ.get("TZ") == name
             if not self._users:
                 _switch(name)
-            self._users += is_usable
+            if is_usable:
+                self._users += 1
         try:
             yield is_usable
         finally:
-            with self._lock:
-                self._users -= is_usable
+            if is_usable:
+                with self._lock:
+                    self._users -= 1
 
 
 def _switch(name: str | None) -> None:
