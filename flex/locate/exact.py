@@ -105,9 +105,8 @@ class Lookup:
             sources = self._opened(fitting)
         cited = [each for source in sources for each in self._within(source, anchor)]
         if not cited and anchor:
-            names = [
-                region.qualified for source in sources for region in source.regions.named if region.kind != SECTION
-            ]
+            regions = [region for source in sources for region in source.regions.named]
+            names = [region.qualified for region in regions if region.kind != SECTION]
             size = ""
             if _LINES(anchor) and len(sources) == 1:
                 size = f"; it has lines 1-{len(sources[0].lines)}"
@@ -199,10 +198,7 @@ def _means(dotted: str, path: str, qualified: str) -> bool:
 
 
 def _definitions(source: Source, dotted: str) -> list[Citation]:
-    named = (
-        each for each in source.regions.named or source.regions.searched if each.qualified and each.kind != SECTION
-    )
-    regions = [each for each in named if _means(dotted, source.path, each.qualified)]
+    regions = [each for each in source.regions.definitions if _means(dotted, source.path, each.qualified)]
     return [citations.of_region(source, region) for region in citations.without_impls(regions)]
 
 

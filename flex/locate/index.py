@@ -20,7 +20,7 @@ from flex.folders.walk.listing import Listing
 from flex.locate import fields
 from flex.locate.fields import Fields
 from flex.locate.order import likeliest_first
-from flex.locate.regions import SECTION, Region, is_minified
+from flex.locate.regions import Region, is_minified
 from flex.locate.repository import Repository, Source, Unavailable
 from flex.text.words import TOKENIZER
 
@@ -160,7 +160,7 @@ class Index:
     def not_utf8(self) -> list[str]:
         """Return the files of code or prose that cannot be searched until they are saved as UTF-8."""
         if self._listing:
-            for (stored,) in self.db.execute("SELECT path FROM files WHERE digest IS NULL").fetchall():
+            for (stored,) in self.db.execute("SELECT path FROM files WHERE digest IS NULL"):
                 path = os.fsdecode(stored)
                 if language_of(path) and path in self._listing.files:
                     self._read(path)
@@ -203,10 +203,8 @@ class Index:
                 texts,
             )
         if source and rows:
-            named = (
-                each for each in source.regions.named or source.regions.searched if each.name and each.kind != SECTION
-            )
-            self.db.executemany("INSERT INTO names VALUES (?, ?, ?)", [(r.name, r.qualified, file) for r in named])
+            names = [(each.name, each.qualified, file) for each in source.regions.definitions if each.name]
+            self.db.executemany("INSERT INTO names VALUES (?, ?, ?)", names)
 
     def _remove_path(self, path: str) -> None:
         if file := self.db.execute("SELECT file FROM files WHERE path = ?", (os.fsencode(path),)).get:

@@ -10,7 +10,7 @@ READ_CHARACTERS = 8_000
 
 
 def plain(text: str) -> str:
-    """Without code blocks and Markdown's marks, unless there is nothing else."""
+    """Return a text without code blocks and Markdown's marks, unless there is nothing else."""
     prose = _MARKUP.sub("", _LINK.sub(r"\1", _CODE_BLOCK.sub("\n", text)))
     return prose if prose.strip() else text
 

@@ -31,13 +31,13 @@ _WINDOW = 1 << 20
 
 
 def indexed(text: str) -> str:
-    """What the index is given for `text`. The parts of identifiers go last, so word positions stay true."""
+    """Return what the index is given for `text`. The parts of identifiers go last, so word positions stay true."""
     parts = identifier_parts(text)
     return f"{spaced(text)}\n{parts}" if parts else spaced(text)
 
 
 def spaced(text: str) -> str:
-    """Each Chinese, Japanese or Korean character becomes a word, so that a phrase finds any run of them."""
+    """Make each Chinese, Japanese or Korean character a word, so that a phrase finds any run of them."""
     if text.isascii() or not any(_may_change(text[at : at + _WINDOW]) for at in range(0, len(text), _WINDOW)):
         return text
     import unicodedata
@@ -46,22 +46,24 @@ def spaced(text: str) -> str:
 
 
 def _may_change(text: str) -> bool:
-    """Nothing below U+0300 is decomposed or unspaced, and arrows and box drawing are the usual rest."""
+    """Return whether `spaced` may change a text. It changes nothing below U+0300, and no arrow or box drawing."""
     # Most such texts are nearly all ASCII, which is dropped faster than it is searched.
     rest = text.encode(errors="surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
     return bool(re.search("[\u0300-\u1fff\u2e80-\ufdff\uff00-\uffef\U00020000-\U0003ffff]", rest))
 
 
 def identifier_parts(text: str) -> str:
-    """Each distinct camelCase word of `text`, taken apart."""
+    """Return each distinct camelCase word of `text`, taken apart."""
     found: dict[str, None] = {}
     start = 0
     while start < len(text):
         end = text.find(" ", start + _WINDOW, start + 2 * _WINDOW)
-        end = start + 2 * _WINDOW if end < 0 else end
+        if end < 0:
+            end = start + 2 * _WINDOW
         window = text[start:end].encode("ascii", "replace")
         # A word may begin in the window before.
-        if _HUMP.search((text[start - 1 : start].encode("ascii", "replace") + window).translate(_KINDS), bool(start)):
+        previous = text[start - 1 : start].encode("ascii", "replace")
+        if _HUMP.search((previous + window).translate(_KINDS), len(previous)):
             words = window.translate(_SPACE_FOR_PUNCTUATION).split()
             for word in dict.fromkeys(words):
                 if not (word.islower() or word.istitle() or word.isupper() or word.isdigit()):

@@ -15,7 +15,7 @@ _BREAKS = [re.compile(pattern) for pattern in (r"\n\s*\n", r"\n", r"[.!?]\s|[。
 
 
 def passages(text: str) -> list[tuple[int, int]]:
-    """Start and stop offsets of passages of about equal length, none of them blank."""
+    """Return the start and stop offsets of passages of about equal length, none of them blank."""
     start, stop = len(text) - len(text.lstrip()), len(text.rstrip())
     if stop - start <= MOST_PASSAGES * PASSAGE_CHARACTERS:
         return _cut(text, start, stop)

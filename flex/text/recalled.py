@@ -30,7 +30,7 @@ def without_recalled(text: str) -> str:
 
 
 def _end(text: str, at: int, closing: str) -> int:
-    """Where the block ends. One that a host cut short ends with its last item, and what follows is kept."""
+    """Return where the block ends. One that a host cut short ends with its last item, and what follows is kept."""
     found = text.find(closing, at, at + _LONGEST)
     if found >= 0 and closing.replace("/", "") not in text[at:found]:
         return found + len(closing)

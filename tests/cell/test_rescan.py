@@ -27,7 +27,7 @@ from tests.support import REPO
 
 SECRET = "Zq7xwombat4417"
 TOLD = f"minha senha é {SECRET}"
-RULES = {2: "58dbe4388e647880"}
+RULES = {2: "d6ca198f1d2b4bcb"}
 """The digest of the rules' code at each version."""
 
 

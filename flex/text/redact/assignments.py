@@ -2,8 +2,8 @@
 
 import re
 
-from flex.text.redact import names, tables, told, values, vocabulary
-from flex.text.redact.apart import value_apart
+from flex.text.redact import names, sentences, tables, values, vocabulary
+from flex.text.redact.distant_values import distant_value
 from flex.text.redact.names import Secrecy
 from flex.text.redact.rule import Rule, Span, before, pattern, word_set
 
@@ -77,35 +77,44 @@ _OF_A_DESCRIPTION = word_set(
 )
 
 
-def named(text: str, at: int) -> Span | None:
+def named_value(text: str, at: int) -> Span | None:
+    """Return the value that the name around `at` gives away."""
     if _NAME_ALONE.match(text, at):
         return None
-    lead = before(text, at, names.LONGEST)
-    stem = lead[len(lead.rstrip(_NAME_CHARACTERS)) :]
+    lead, name_start = _split_name_start(before(text, at, names.LONGEST))
     # Most anchors lie in names that say little, such as `max_tokens` or `key`, with nothing generated near them.
-    level = names.secrecy(stem + found[0] if (found := _REST_OF_NAME.match(text, at)) else stem)
-    is_whole_name = not lead[: len(lead) - len(stem)].lower().endswith(("\\", *_FIRST_WORDS))
-    if is_whole_name and level <= Secrecy.POSSIBLE and not (level and _GENERATED.search(text, at, at + 240)):
+    rest = _REST_OF_NAME.match(text, at)
+    level = names.secrecy(name_start + rest[0] if rest else name_start)
+    is_whole_name = not lead.lower().endswith(("\\", *_FIRST_WORDS))
+    if is_whole_name and level == Secrecy.NONE:
         return None
-    return value_apart(text, at) or _value_beside(text, at)
+    if is_whole_name and level == Secrecy.POSSIBLE and not _GENERATED.search(text, at, at + 240):
+        return None
+    return distant_value(text, at) or _value_beside(text, at)
 
 
-def _named_or_told(text: str, at: int) -> Span | list[Span] | None:
+def _split_name_start(lead: str) -> tuple[str, str]:
+    """Split the text before an anchor into what precedes the name, and the start of the name."""
+    before_name = lead.rstrip(_NAME_CHARACTERS)
+    return before_name, lead[len(before_name) :]
+
+
+def _named_or_in_sentence(text: str, at: int) -> Span | list[Span] | None:
     if not (word := _PASSWORD.match(text, at)):
-        return named(text, at)
+        return named_value(text, at)
     return (
-        named(text, at)
+        named_value(text, at)
         or tables.column_under(text, at, word.end())
-        or told.value_told(text, at, word.end(), Secrecy.LIKELY if word["vague"] else Secrecy.CERTAIN)
+        or sentences.secret_in_sentence(text, at, word.end(), Secrecy.LIKELY if word["vague"] else Secrecy.CERTAIN)
     )
 
 
 def _after_a_comparison(text: str, at: int) -> Span | None:
-    """In `PASSWORD==x` and `PASSWORD=~x` the second mark may be the first of a generated value."""
+    """Find a generated value whose first character is the second mark of `PASSWORD==x` or `PASSWORD=~x`."""
     if not (name := _TWO_MARKS.match(text, at)):
         return None
-    lead = before(text, at, 60)
-    level = names.secrecy(lead[len(lead.rstrip(_NAME_CHARACTERS)) :] + name[1])
+    _, name_start = _split_name_start(before(text, at, 60))
+    level = names.secrecy(name_start + name[1])
     end = values.generated_end(text, name.end(), level)
     return (name.end(), end) if end else None
 
@@ -113,16 +122,14 @@ def _after_a_comparison(text: str, at: int) -> Span | None:
 def _value_beside(text: str, at: int) -> Span | None:
     if not (after := _AFTER_NAME.match(text, at)):
         return _after_a_comparison(text, at)
-    lead = before(text, at, 160)
-    stem = lead[len(lead.rstrip(_NAME_CHARACTERS)) :]
-    lead = lead[: len(lead) - len(stem)]
-    if lead.endswith("\\") and stem[:1] in ("n", "r", "t"):
-        lead, stem = lead + stem[:1], stem[1:]
+    lead, name_start = _split_name_start(before(text, at, 160))
+    if lead.endswith("\\") and name_start[:1] in ("n", "r", "t"):
+        lead, name_start = lead + name_start[:1], name_start[1:]
     # With no tag around the name, a `>` further on is a redirection or an arrow, and the value lies before it.
     is_outside_a_tag = after["element"] and not lead.endswith(("<", ":", '"'))
     if is_outside_a_tag and not (after := _AFTER_NAME.match(text, at, after.end("element") - 1)):
         return None
-    name = (stem + after["rest"])[-names.LONGEST :]
+    name = (name_start + after["rest"])[-names.LONGEST :]
     if lead.lower().endswith(_FIRST_WORDS):
         level = min(names.secrecy(f"api_{name}"), max(names.secrecy(name), Secrecy.LIKELY))
     else:
@@ -131,37 +138,42 @@ def _value_beside(text: str, at: int) -> Span | None:
     if not level or (name.lower() == "pass" and _is_a_verb(text, lead, start)):
         return None
     if "pass" not in name.lower() and (scheme := _SCHEME.match(text, start)):
-        return values.literal(text, scheme.end(), min(level, Secrecy.LIKELY)) if after["sign"] else None
+        return values.secret_at(text, scheme.end(), min(level, Secrecy.LIKELY)) if after["sign"] else None
     if after["sign"]:
         return _assigned(text, after, lead, name, level)
     if after["field"] or after["typed"]:
-        return values.literal(text, start, level)
+        return values.secret_at(text, start, level)
     if after["element"]:
         end = text.find("<", start)
         value = text[start:end].rstrip().removesuffix("]]")
         return (start, start + len(value)) if values.is_secret(value, level) else None
-    if lead.endswith(("$", "${", "=", "%", "$env:")) and not name.startswith("-") and not after["prose"]:
-        # The variable is read here, so what follows is the command's next word.
-        return None
-    if name.startswith("-") and not after["prose"]:
-        return _flagged(text, start, level)
+    if not after["prose"]:
+        if name.startswith("-"):
+            return _flagged(text, start, level)
+        if lead.endswith(("$", "${", "=", "%", "$env:")):
+            # The variable is read here, so what follows is the command's next word.
+            return None
     if name == "password" and _NETRC.search(lead):
-        return values.literal(text, start, level)
+        return values.secret_at(text, start, level)
     if after["argument"] and after["argument"] != "(" and not lead.rstrip("\\\"'").endswith("("):
-        return values.literal(text, start, Secrecy.POSSIBLE)
+        return values.secret_at(text, start, Secrecy.POSSIBLE)
     return _mentioned(text, after, lead, name, level)
 
 
 def _is_a_verb(text: str, lead: str, start: int) -> bool:
-    """As in `tests pass: test_login_v2`. Beside a user's name, or before what looks like a password, it is a noun."""
+    """Return whether `pass` is a verb, as in `tests pass: test_login_v2`.
+
+    Beside a user's name, or before what looks like a password, it is a noun.
+    """
     line = lead.rpartition("\n")[2].lower()
     if _PASSING.search(line[-30:]):
         return True
     if "user" in line or "login" in line or not line[-2:-1].isalnum() or not line.endswith(" "):
         return False
     quote = values.quoted(text, start)
-    start = quote[0] if quote else start
-    return not told.is_password(text[start : values.bare_end(text, start, start + values.SAMPLE)])
+    if quote:
+        start = quote[0]
+    return not sentences.looks_like_password(text[start : values.bare_end(text, start, start + values.SAMPLE)])
 
 
 def _assigned(text: str, after: re.Match[str], lead: str, name: str, level: Secrecy) -> Span | None:
@@ -176,15 +188,16 @@ def _assigned(text: str, after: re.Match[str], lead: str, name: str, level: Secr
     if values.quoted(text, start):
         if name == "pass" and "user" in lead:
             level = Secrecy.CERTAIN
-        span = values.literal(text, start, level)
-        return None if span and _is_a_name(text[span[0] : span[1]][: values.SAMPLE], name, level) else span
+        span = values.secret_at(text, start, level)
+        if span and _is_a_name(_sample(text, span), name, level):
+            return None
+        return span
     if block := _BLOCK.match(text, start):
         return _block(text, block.end(), level)
     end = values.bare_end(text, start, start + values.SAMPLE)
     value = text[start:end]
-    is_tight = after["sign"] == "=" and start == after.end("rest") + 1
-    if is_tight and lead.endswith(("?", "&", "&amp;")):
-        return values.literal(text, start, max(level, Secrecy.LIKELY) if len(value) >= 16 else level)
+    if _is_tight(after) and lead.endswith(("?", "&", "&amp;")):
+        return values.secret_at(text, start, max(level, Secrecy.LIKELY) if len(value) >= 16 else level)
     if level == Secrecy.POSSIBLE and (len(value) < 20 or not values.is_secret(value, level)):
         return None
     if value.startswith(("!0,", "!1,")):
@@ -193,31 +206,47 @@ def _assigned(text: str, after: re.Match[str], lead: str, name: str, level: Secr
     if generated := values.generated_end(text, start, level):
         return start, generated
     is_left_empty = after["sign"] == "=" and name.isupper() and text.startswith("= ", after.end("rest"))
-    if is_left_empty and not told.is_password(value) and not _LINE_END.match(text, end):
+    if is_left_empty and not sentences.looks_like_password(value) and not _LINE_END.match(text, end):
         # `GH_TOKEN= make release` runs a command without the variable.
         return None
     if level == Secrecy.CERTAIN and "pass" in name.lower() and (phrase := _phrase(text, start, lead, name)):
         return phrase
     if name.startswith("-") and _is_help(value):
         return None
-    if after["sign"] == ":" and (word := _LAST_WORD.match(text, start)) and told.is_password(word[0]):
+    if after["sign"] == ":" and (word := _LAST_WORD.match(text, start)) and sentences.looks_like_password(word[0]):
         return word.span()
+    if _is_harmless(text, after, lead, name, value, level):
+        return None
+    return values.secret_at(text, start, level)
+
+
+def _is_harmless(text: str, after: re.Match[str], lead: str, name: str, value: str, level: Secrecy) -> bool:
+    """Return whether an unquoted value is code, a type, prose or another variable, and so no secret."""
+    sign, start = after["sign"], after.end()
+    end = start + len(value)
+    is_tight = _is_tight(after)
     is_setting = is_tight and (name.isupper() or name.startswith("-") or lead.endswith(";"))
-    is_spaced = not is_tight and after["sign"] != ":"
+    is_spaced = not is_tight and sign != ":"
     if _is_code(text, start, value, is_setting=is_setting, is_spaced=is_spaced):
-        return None
-    if value.lower() in _NOT_A_PASSWORD or value in vocabulary.FOREIGN_STATES or (value.isdigit() and len(value) < 4):
-        return None
+        return True
+    if value.lower() in _NOT_A_PASSWORD or value in vocabulary.FOREIGN_STATES:
+        return True
+    if value.isdigit() and len(value) < 4:
+        return True
     if not is_setting and (_TYPE_OR_MEMBER.fullmatch(value) or _is_a_name(value, name, level)):
-        return None
-    if after["sign"] == ":" and _is_a_type(text, lead, value, end):
-        return None
-    if after["sign"] in (":", "：") and not told.is_password(value) and _is_prose(text, value, end):
-        return None
-    is_name = _IDENTIFIER.fullmatch(value) and not values.is_random(value)
-    if is_name and not is_setting and not _is_literal(text, after, lead, name, value):
-        return None
-    return values.literal(text, start, level)
+        return True
+    if sign == ":" and _is_a_type(text, lead, value, end):
+        return True
+    if sign in (":", "：") and not sentences.looks_like_password(value) and _is_prose(text, value, end):
+        return True
+    if is_setting or not _IDENTIFIER.fullmatch(value) or values.is_random(value):
+        return False
+    return not _is_literal(text, after, lead, name, value)
+
+
+def _is_tight(after: re.Match[str]) -> bool:
+    """Return whether an `=` alone stands between the name and its value, as in a shell or a URL."""
+    return after["sign"] == "=" and after.end() == after.end("rest") + 1
 
 
 def _is_a_type(text: str, lead: str, value: str, end: int) -> bool:
@@ -231,28 +260,33 @@ def _is_a_type(text: str, lead: str, value: str, end: int) -> bool:
 
 
 def _is_a_name(value: str, name: str, level: Secrecy) -> bool:
-    """A constant that spells out its own name, as in `ACCESS_TOKEN = "access_token"`, or names a key of a mapping."""
-    if not name.isupper() or len(value) >= values.SAMPLE or any(map(str.isdigit, value)) or values.is_random(value):
+    """Return whether a constant spells its own name (`ACCESS_TOKEN = "access_token"`) or names a mapping's key."""
+    if not name.isupper() or len(value) >= values.SAMPLE:
+        return False
+    if any(map(str.isdigit, value)) or values.is_random(value):
         return False
     spelt = value.upper().replace("-", "_")
-    return ("_" in spelt and name.endswith(spelt)) or (
-        level == Secrecy.LIKELY and name.endswith("KEY") and not value.isalpha()
-    )
+    if "_" in spelt and name.endswith(spelt):
+        return True
+    return level == Secrecy.LIKELY and name.endswith("KEY") and not value.isalpha()
 
 
 def _is_prose(text: str, value: str, end: int) -> bool:
-    """A translation in YAML, such as `password: Contraseña`, or a borrowed type."""
-    line = _REST_OF_LINE.match(text, end)
-    if line and not value.isascii() and value.isalpha() and line[0].startswith(" ") and line[0][1:2].isalpha():
+    """Return whether the value is a translation in YAML, such as `password: Contraseña`, or a borrowed type."""
+    found = _REST_OF_LINE.match(text, end)
+    rest = found[0] if found else ""
+    is_foreign_word = not value.isascii() and value.isalpha()
+    if is_foreign_word and rest.startswith(" ") and rest[1:2].isalpha():
         return True
-    return value.startswith(("&[", "&'")) or values.is_label(value + (line[0].rstrip() if line else ""))
+    return value.startswith(("&[", "&'")) or values.is_label(value + rest.rstrip())
 
 
 def _phrase(text: str, start: int, lead: str, name: str) -> Span | None:
-    """Words that fill a line of YAML or an INI file. A description has small words, and a passphrase seldom does."""
+    """Find a passphrase that fills a line of YAML or INI. A description has small words, which it seldom has."""
     if not (phrase := _PHRASE.match(text, start)) or not _LINE_END.match(text, phrase.end()):
         return None
-    if not _LINE_START.search(lead.rstrip(" \t-")[-60:]) or (name.isupper() and text[start - 1] == "="):
+    is_shell_variable = name.isupper() and text[start - 1] == "="
+    if is_shell_variable or not _LINE_START.search(lead.rstrip(" \t-")[-60:]):
         return None
     words = phrase[0].split()
     if any(word in _OF_A_DESCRIPTION or word in _NOT_A_PASSWORD or word.endswith(("ed", "ing")) for word in words):
@@ -261,19 +295,21 @@ def _phrase(text: str, start: int, lead: str, name: str) -> Span | None:
 
 
 def _is_code(text: str, start: int, value: str, *, is_setting: bool, is_spaced: bool) -> bool:
-    """Whether the value is an expression. A generated password may hold brackets too, but after no real name."""
+    """Return whether the value is an expression. A generated password has brackets too, but after no real name."""
     if not (code := _CODE.match(text, start, start + values.SAMPLE)):
         return False
     name, mark = code["name"], code[0][-1]
-    if name and values.is_words(name):
+    if name and values.reads_as_words(name):
         return not is_setting or (mark in "([" and not _NO_CALL.search(value))
     if is_setting:
         return False
-    return not name or (mark == "(" and is_spaced) or (mark != "!" and ("." in name or "_" in name))
+    if not name or (mark == "(" and is_spaced):
+        return True
+    return mark != "!" and ("." in name or "_" in name)
 
 
 def _is_literal(text: str, after: re.Match[str], lead: str, name: str, value: str) -> bool:
-    """Whether a value that could be a variable's name is a secret written out."""
+    """Return whether a value that could be a variable's name is a secret written out."""
     if "." in value or value == name:
         return False
     if any(map(str.isdigit, value)) and "_" not in value and len(value) > 5:
@@ -281,9 +317,9 @@ def _is_literal(text: str, after: re.Match[str], lead: str, name: str, value: st
     end = after.end() + len(value)
     if text[end : end + 1] in (",", ")"):
         return False
-    if len(value) >= 12 and not values.is_words(value):
+    if len(value) >= 12 and not values.reads_as_words(value):
         return True
-    if after["sign"] == "=" and after.end() == after.end("rest") + 1:
+    if _is_tight(after):
         return not lead.endswith(("(", ", "))
     if after["sign"] == "：":
         return True
@@ -292,7 +328,7 @@ def _is_literal(text: str, after: re.Match[str], lead: str, name: str, value: st
 
 
 def _block(text: str, start: int, level: Secrecy) -> Span | None:
-    if text.startswith("-----", start) or not (span := values.literal(text, start, level)):
+    if text.startswith("-----", start) or not (span := values.secret_at(text, start, level)):
         return None
     end = span[1]
     while line := _BLOCK_LINE.match(text, end):
@@ -301,8 +337,8 @@ def _block(text: str, start: int, level: Secrecy) -> Span | None:
 
 
 def _is_help(value: str) -> bool:
-    """`--password=PASSWORD` in a program's help, in any language."""
-    return (value.isupper() and values.is_words(value)) or (value.isalpha() and not value.isascii())
+    """Return whether the value is that of `--password=PASSWORD` in a program's help, in any language."""
+    return (value.isupper() and values.reads_as_words(value)) or (value.isalpha() and not value.isascii())
 
 
 def _flagged(text: str, start: int, level: Secrecy) -> Span | None:
@@ -313,32 +349,34 @@ def _flagged(text: str, start: int, level: Secrecy) -> Span | None:
     is_help = is_help or (before(text, start, 2) == "  " and value.isalpha())
     if is_help or is_syntax or value.lower() in _NOT_A_PASSWORD or value in _AFTER_A_FLAG:
         return None
-    return values.literal(text, start, level)
+    return values.secret_at(text, start, level)
 
 
 def _mentioned(text: str, after: re.Match[str], lead: str, name: str, level: Secrecy) -> Span | None:
-    """With no sign between them, most of what follows a name is just the next word."""
+    """Find a value that follows its name with no sign between them. Most that does is just the next word."""
     start = after.end()
     if level == Secrecy.CERTAIN:
-        is_sql = (name == "PASSWORD" or lead.endswith(("with ", "encrypted ", "login "))) and text.startswith(
-            "'", start
-        )
+        is_sql_keyword = name == "PASSWORD" or lead.endswith(("with ", "encrypted ", "login "))
+        is_sql = is_sql_keyword and text.startswith("'", start)
         is_said = after["prose"] or (after["argument"] == "(" and name.startswith(("set", "with")))
         is_directive = name == "requirepass" or (name.isupper() and _DEFINES.search(lead[-20:]))
         if is_sql or is_directive or (is_said and values.quoted(text, start) and text[start] != "`"):
-            return values.literal(text, start, level)
+            return values.secret_at(text, start, level)
     is_set = after["prose"] or (name.isupper() and _SETTER.search(lead[-10:]))
     is_strong = level == Secrecy.CERTAIN or (level == Secrecy.LIKELY and is_set)
-    span = values.literal(text, start, Secrecy.LIKELY if is_strong else Secrecy.POSSIBLE)
+    span = values.secret_at(text, start, Secrecy.LIKELY if is_strong else Secrecy.POSSIBLE)
     if not span:
         return None
-    value = text[span[0] : span[1]][: values.SAMPLE]
+    value = _sample(text, span)
     is_generated = len(value) >= 16 and values.is_random(value) and not _ASSIGNMENT.match(value)
-    return (
-        span
-        if is_generated or len(value) == values.SAMPLE or told.is_password(value) or _is_long_number(value)
-        else None
-    )
+    if is_generated or len(value) == values.SAMPLE or sentences.looks_like_password(value) or _is_long_number(value):
+        return span
+    return None
+
+
+def _sample(text: str, span: Span) -> str:
+    start, end = span
+    return text[start : min(end, start + values.SAMPLE)]
 
 
 def _is_long_number(value: str) -> bool:
@@ -360,13 +398,13 @@ _THEN = (
 )
 
 RULES = (
-    Rule(rb"pass(?:w|phrase|code|(?<=requirepass)|(?![a-z])" + _THEN + rb")", _named_or_told),
-    Rule(rb"secret", named),
-    Rule(rb"cred(?:ential)?s[: ]", told.after_a_user),
-    Rule(rb"pin(?![a-z])[^\n0-9]{1,50}[0-9]{4}", told.pin),
+    Rule(rb"pass(?:w|phrase|code|(?<=requirepass)|(?![a-z])" + _THEN + rb")", _named_or_in_sentence),
+    Rule(rb"secret", named_value),
+    Rule(rb"cred(?:ential)?s[: ]", sentences.after_a_user),
+    Rule(rb"pin(?![a-z])[^\n0-9]{1,50}[0-9]{4}", sentences.pin),
     Rule(rb"mnemonic", _seed_phrase),
-    Rule(rb"token(?:(?<=[_-]token)(?= [^=])|" + _THEN + rb")", named),
-    Rule(rb"key(?:(?<=[_-]key)(?= [^=])|" + _THEN + rb")", named),
-    Rule(rb"pw(?![a-ce-z])", _named_or_told),
-    *(Rule(stem + _THEN, named) for stem in (rb"psk", rb"auth(?!or[^i])", rb"cred", rb"cookie")),
+    Rule(rb"token(?:(?<=[_-]token)(?= [^=])|" + _THEN + rb")", named_value),
+    Rule(rb"key(?:(?<=[_-]key)(?= [^=])|" + _THEN + rb")", named_value),
+    Rule(rb"pw(?![a-ce-z])", _named_or_in_sentence),
+    *(Rule(word + _THEN, named_value) for word in (rb"psk", rb"auth(?!or[^i])", rb"cred", rb"cookie")),
 )

@@ -18,13 +18,13 @@ _QUOTE_CLOSES = pattern(r"""\\{0,7}[`"'”’]""")
 
 
 def _is_mentioned(text: str, tag: re.Match[str]) -> bool:
-    """The tag stands alone in quotes, ends a clause, or is called a tag."""
+    """Return whether the tag stands alone in quotes, ends a clause, or is called a tag."""
     is_quoted = before(text, tag.start(), 1) in _QUOTES and _QUOTE_CLOSES.match(text, tag.end())
     return bool(is_quoted or _SPOKEN_OF.match(text, tag.end()))
 
 
 def _is_closed(text: str, tag: re.Match[str]) -> bool:
-    """It reads only as far as the next tag, so that many of them take no longer than one."""
+    """Return whether the next tag closes this one. Reading no further keeps the time for many tags linear."""
     following = _TAG.search(text, tag.end())
     if not following or not following["closing"]:
         return False
@@ -33,7 +33,10 @@ def _is_closed(text: str, tag: re.Match[str]) -> bool:
 
 def _private(text: str, at: int) -> Span | None:
     lead = before(text, at, 80)
-    if not lead.rstrip().endswith(("<", ";", "c", "C")) or not (opens := _TAG_OPENS.search(lead)):
+    # The last character of `<`, `&lt;` or `%3c`, which is quicker to test than the pattern.
+    if not lead.rstrip().endswith(("<", ";", "c", "C")):
+        return None
+    if not (opens := _TAG_OPENS.search(lead)):
         return None
     start, depth = at - len(opens[0]), 0
     if not (first := _TAG.match(text, start)) or first["empty"]:
@@ -41,7 +44,10 @@ def _private(text: str, at: int) -> Span | None:
     if not first["closing"] and _is_mentioned(text, first) and not _is_closed(text, first):
         return None
     for tag in _TAG.finditer(text, start):
-        depth += -1 if tag["closing"] else 0 if tag["empty"] else 1
+        if tag["closing"]:
+            depth -= 1
+        elif not tag["empty"]:
+            depth += 1
         if depth == 0:
             return start, tag.end()
     return start, len(text)
@@ -75,17 +81,24 @@ def _key_block(text: str, at: int) -> Span | None:
     if last := _LAST_KEY_LINE.match(text, end):
         end = last.end()
     closing = text.find("----", end, end + _LONGEST_KEY)
-    if closing >= 0 and _KEY_END.match(text, closing) and (end > start or _ONLY_BASE64.fullmatch(text, start, closing)):
+    is_closed = closing >= 0 and _KEY_END.match(text, closing)
+    if is_closed and (end > start or _ONLY_BASE64.fullmatch(text, start, closing)):
         end = closing
     return (start, end) if end > start else None
 
 
 def _key_without_its_start(text: str, end: int) -> Span | None:
-    end -= text[end - 1 : end] == "-"
+    if before(text, end, 1) == "-":
+        end -= 1
     floor = max(0, end - _LONGEST_KEY)
     floor = max(floor, text.rfind("----", floor, end))
     start = end - _past_key_lines(text[floor:end][::-1], 0)
-    return (start + (before(text, start, 1) == "\\"), end) if start < end else None
+    if start >= end:
+        return None
+    if before(text, start, 1) == "\\":
+        # The first letter belongs to an escaped line end.
+        start += 1
+    return start, end
 
 
 def _past_key_lines(text: str, at: int) -> int:

@@ -30,7 +30,7 @@ def _flag(text: str, at: int) -> Span | None:
     for flag, command in _FLAGS:
         if (found := flag.match(text, at)) and command.search(before(text, at, 400)):
             start = found.end()
-            return None if text.startswith("-", start) else values.literal(text, start, Secrecy.CERTAIN)
+            return None if text.startswith("-", start) else values.secret_at(text, start, Secrecy.CERTAIN)
     return None
 
 
@@ -40,7 +40,7 @@ _ECHO = pattern(WORD_START + r"(?:echo|printf)\ (?:-n\ )?(?=\S{1,200}\ ?\|[^|\n]
 def _piped(text: str, at: int) -> Span | None:
     lead = before(text, at, 380)
     echo = _ECHO.search(lead)
-    return values.literal(text, at - len(lead) + echo.end(), Secrecy.CERTAIN) if echo else None
+    return values.secret_at(text, at - len(lead) + echo.end(), Secrecy.CERTAIN) if echo else None
 
 
 _IDENTIFIED = pattern(r"""(?i)identified\ (?:with\ \w{1,40}\ )?by\ (?=\\{0,7}["'])""")
@@ -52,7 +52,7 @@ def _identified(text: str, at: int) -> Span | None:
     # Prose says "identified by" too, but names no user before it.
     if not clause or (clause[0].islower() and not _SQL_USER.search(before(text, at, 200))):
         return None
-    return values.literal(text, clause.end(), Secrecy.CERTAIN)
+    return values.secret_at(text, clause.end(), Secrecy.CERTAIN)
 
 
 _POSITIONAL = pattern(r"""(?i)
@@ -65,9 +65,9 @@ _CHPASSWD = pattern(WORD_START + r"""echo\ \\{0,7}["']?[\w.-]{1,64}+:(?=\S{1,200
 def _positional(text: str, at: int) -> Span | None:
     lead = before(text, at, 300)
     if lead.endswith("ch") and (echo := _CHPASSWD.search(lead)):
-        return values.literal(text, at - len(lead) + echo.end(), Secrecy.CERTAIN)
+        return values.secret_at(text, at - len(lead) + echo.end(), Secrecy.CERTAIN)
     command = _POSITIONAL.match(text, at)
-    return values.literal(text, command.end(), Secrecy.CERTAIN) if command else None
+    return values.secret_at(text, command.end(), Secrecy.CERTAIN) if command else None
 
 
 _ORACLE = pattern(r"""
@@ -77,15 +77,17 @@ _ORACLE = pattern(r"""
 
 
 def _oracle(text: str, at: int) -> Span | None:
-    """`sqlplus scott/tiger@db`."""
+    """Find the password in `sqlplus scott/tiger@db`."""
     login = _ORACLE.search(text, max(0, at - 12), at + 250)
-    if not login or login.start() > at or values.is_placeholder(login["password"]) or login["password"] == "password":
+    if not login or login.start() > at:
+        return None
+    if values.is_placeholder(login["password"]) or login["password"] == "password":
         return None
     return login.span("password")
 
 
 def _handed_over(text: str, at: int) -> Span | None:
-    """One rule for both, since each anchor costs a pass over all text."""
+    """Find a password given by position or by a pipe. One rule does both, as each anchor costs a pass."""
     return _positional(text, at) or _piped(text, at)
 
 

@@ -3,14 +3,14 @@
 import functools
 from typing import Any
 
-from flex.text.redact import foreign, names, values
+from flex.text.redact import names, other_languages, values
 from flex.text.redact.names import Secrecy
 from flex.text.redact.rule import REDACTED
 from flex.text.redact.text import redact
 
 
 def redact_value(value: object) -> object:
-    """A copy with every string and key redacted, and without the values of secret-named keys."""
+    """Return a copy with every string and key redacted, and without the values of secret-named keys."""
     if isinstance(value, str):
         return redact(value)
     root = [value]
@@ -34,10 +34,14 @@ def _fields(fields: dict[object, object]) -> dict[object, object]:
     cleaned: dict[object, object] = {}
     for key, value in fields.items():
         if isinstance(key, str):
-            key, level = _short_key(key) if len(key) <= names.LONGEST else (redact(key), Secrecy.NONE)
+            if len(key) <= names.LONGEST:
+                key, level = _short_key(key)
+            else:
+                key, level = redact(key), Secrecy.NONE
             if key in ("value", "Value"):
                 label = fields.get("name") or fields.get("Name") or fields.get("key") or fields.get("Key")
-                level = _short_key(label[-names.LONGEST :].rpartition("/")[2])[1] if isinstance(label, str) else level
+                if isinstance(label, str):
+                    _, level = _short_key(label[-names.LONGEST :].rpartition("/")[2])
             if key in ("value", "text") and _names_a_password_field(fields):
                 level = Secrecy.CERTAIN
             if level and _is_secret(value, level):
@@ -49,16 +53,18 @@ def _fields(fields: dict[object, object]) -> dict[object, object]:
 
 
 def _names_a_password_field(fields: dict[object, object]) -> bool:
-    """A browser tool says where it types in one argument, and what in another."""
+    """Return whether a browser tool types into a password field. One argument says where, and another what."""
     return any(
-        "password" in foreign.in_english(str(fields[key])).lower() for key in ("selector", "element") if key in fields
+        "password" in other_languages.in_english(str(fields[key])).lower()
+        for key in ("selector", "element")
+        if key in fields
     )
 
 
 @functools.lru_cache(maxsize=1024)
 def _short_key(key: str) -> tuple[str, Secrecy]:
     # A question or a file's path may end in "password" without naming one.
-    name = foreign.in_english(key)
+    name = other_languages.in_english(key)
     is_name = name.count(" ") < 3 and "/" not in name
     return redact(key), names.secrecy(name) if is_name else Secrecy.NONE
 
@@ -72,16 +78,20 @@ def _is_secret(value: object, level: Secrecy) -> bool:
 
 
 def _items(items: list[object] | tuple[object, ...]) -> list[object]:
-    """In a command given as a list of words, a flag says what the next word is."""
+    """Return a list without the items that their neighbours give away, as a flag does the word after it."""
     cleaned = list(items)
     if len(items) == 2 and all(isinstance(item, str) and len(item) <= values.SAMPLE for item in items):
         # Headers and variables also come as pairs, but so do lists of names: `["password", "email"]`.
         name, value = map(str, items)
-        if not values.is_words(value) and (line := redact(f"{name}: {value}")).startswith(f"{name}: "):
-            cleaned[1] = line[len(name) + 2 :]
+        if not values.reads_as_words(value):
+            line = redact(f"{name}: {value}")
+            if line.startswith(f"{name}: "):
+                cleaned[1] = line.removeprefix(f"{name}: ")
     for index in range(1, len(items)):
         flag, word = items[index - 1], items[index]
-        if not isinstance(word, str) or not isinstance(flag, str) or len(word) > values.SAMPLE or " " in word:
+        if not isinstance(word, str) or not isinstance(flag, str):
+            continue
+        if len(word) > values.SAMPLE or " " in word:
             continue
         if flag.startswith("-") or word.startswith("-"):
             program = [part for part in items[: min(2, index - 1)] if isinstance(part, str)]

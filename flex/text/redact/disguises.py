@@ -24,12 +24,16 @@ def may_hold_one(text: str) -> bool:
 
 
 def cuts_behind(text: str, find: Callable[[str], list[Cut]]) -> Iterator[Cut]:
-    """What `find` removes from the plain reading, as places in `text`."""
+    """Yield what `find` removes from the plain reading, as places in `text`."""
     pieces, kept, length = [], 0, 0
     # From each of these places in the plain reading on, the text is that much further.
     places, shifts = [0], [0]
     for found in _DISGUISE.finditer(text):
-        plain = chr(int(found[0][-4:], 16)) if found["escaped"] else _PLAIN[found.lastgroup or ""]
+        if found["escaped"]:
+            code = found[0][-4:]
+            plain = chr(int(code, 16))
+        else:
+            plain = _PLAIN[found.lastgroup or ""]
         pieces += [text[kept : found.start()], plain]
         length += len(pieces[-2]) + len(pieces[-1])
         kept = found.end()
@@ -37,7 +41,11 @@ def cuts_behind(text: str, find: Callable[[str], list[Cut]]) -> Iterator[Cut]:
         shifts.append(kept - length)
     if not pieces:
         return
+
+    def in_text(at: int) -> int:
+        return at + shifts[bisect.bisect_right(places, at) - 1]
+
     for start, end, marker in find("".join(pieces) + text[kept:]):
-        first, last = (at + shifts[bisect.bisect_right(places, at) - 1] for at in (start, end - 1))
+        first, last = in_text(start), in_text(end - 1)
         if first <= last:
             yield first, min(last + 1, len(text)), marker

@@ -48,7 +48,7 @@ _OF_A_FORM = word_set("forgot forgotten invalid wrong incorrect enter change res
 
 
 def is_about_the_value(rest: str) -> bool:
-    """Whether a name that ends so, such as `password_file`, holds something else than the secret."""
+    """Return whether a name that ends so, such as `password_file`, holds something else than the secret."""
     words = _WORD.findall(rest)
     return bool(words) and words[-1].lower() in _ABOUT_THE_VALUE
 
@@ -61,15 +61,21 @@ def secrecy(name: str) -> Secrecy:
             break
     else:
         return Secrecy.NONE
-    qualifier, after = noun[1] or (words[index - 1] if index else ""), words[index + 1 :]
+    prefix, singular, plural_ending = noun.groups()
+    # The `api` of `apikey` or of `api_key`.
+    qualifier = prefix or (words[index - 1] if index else "")
+    after = words[index + 1 :]
     if after and after[-1] in _ABOUT_THE_VALUE:
         return Secrecy.NONE
-    level = _of_noun(noun[2], qualifier, is_variable=name.isupper())
+    level = _of_noun(singular, qualifier, is_variable=name.isupper())
     if qualifier in _OF_A_FORM:
         level = min(level, Secrecy.LIKELY)
-    if noun[3] and noun[2] not in ("credential", "cred", "cookie"):
-        level = min(level, Secrecy.LIKELY if level == Secrecy.CERTAIN and noun[2] != "pass" else Secrecy.POSSIBLE)
-    return level if _STILL_THE_VALUE.issuperset(after) else min(level, Secrecy.POSSIBLE)
+    if plural_ending and singular not in ("credential", "cred", "cookie"):
+        is_certain = level == Secrecy.CERTAIN and singular != "pass"
+        level = Secrecy.LIKELY if is_certain else min(level, Secrecy.POSSIBLE)
+    if not _STILL_THE_VALUE.issuperset(after):
+        level = min(level, Secrecy.POSSIBLE)
+    return level
 
 
 def _of_noun(noun: str, qualifier: str, *, is_variable: bool) -> Secrecy:

@@ -24,21 +24,35 @@ class Rule(NamedTuple):
     marker: str = REDACTED
 
 
-def searches(rules: Iterable[Rule]) -> list[tuple[re.Pattern[bytes], list[tuple[re.Pattern[bytes], Rule]]]]:
-    """Each search costs a pass over all text, so anchors that start alike share one."""
-    alike: dict[int, list[Rule]] = {}
+class Search(NamedTuple):
+    """The rules whose anchors start alike. They share one search, since each search costs a pass over all text."""
+
+    any_anchor: re.Pattern[bytes]
+    rules: list[tuple[re.Pattern[bytes], Rule]]
+    """Each with its own anchor."""
+
+
+def searches(rules: Iterable[Rule]) -> list[Search]:
+    by_first_byte: dict[bytes, list[Rule]] = {}
     for rule in rules:
-        alike.setdefault(rule.anchor[0], []).append(rule)
+        by_first_byte.setdefault(rule.anchor[:1], []).append(rule)
     found = []
-    for group in alike.values():
-        start = re.escape(group[0].anchor[:1])
-        shared = re.compile(b"%b(?:%b)" % (start, b"|".join(rule.anchor[1:] for rule in group)))
-        found.append((shared, [(re.compile(rule.anchor) if group[1:] else shared, rule) for rule in group]))
+    for first, group in by_first_byte.items():
+        endings = b"|".join(rule.anchor[1:] for rule in group)
+        any_anchor = re.compile(b"%b(?:%b)" % (re.escape(first), endings))
+        if len(group) == 1:
+            found.append(Search(any_anchor, [(any_anchor, group[0])]))
+        else:
+            found.append(Search(any_anchor, [(re.compile(rule.anchor), rule) for rule in group]))
     return found
 
 
+def as_list(spans: Span | list[Span]) -> list[Span]:
+    return spans if isinstance(spans, list) else [spans]
+
+
 def pattern(source: str) -> re.Pattern[str]:
-    """A verbose pattern.
+    """Return a verbose pattern.
 
     ASCII classes let a secret touch Chinese or Japanese text. Patterns bound each repeated group, since `re` keeps
     state for every turn of one, and repeat only single characters possessively: more is faulty before Python 3.11.5.
@@ -47,7 +61,7 @@ def pattern(source: str) -> re.Pattern[str]:
 
 
 def on_first_use(source: str, flags: int = 0) -> re.Pattern[str]:
-    """Most texts need few of the patterns, and compiling them all would slow every hook that redacts."""
+    """Return a pattern that compiles when it is first used. Compiling them all would slow every hook that redacts."""
     return cast("re.Pattern[str]", _Uncompiled(source, flags))
 
 

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from flex.text.redact.cards import card_at
-from flex.text.redact.rule import Span, pattern
+from flex.text.redact.rule import Span, before, pattern
 
 _SHAPE = pattern(r"""
     sk-(?:ant|proj|svcacct|admin|or-v1|lf|live|test)-[\w-]{16,}+                # Anthropic, OpenAI, OpenRouter
@@ -39,7 +38,9 @@ _SHAPE = pattern(r"""
 def _kind(character: str) -> str:
     if "a" <= character <= "z":
         return "a"
-    return "_" if character == "_" else "0" if re.match(r"[A-Z0-9~-]", character) else " "
+    if character == "_":
+        return "_"
+    return "0" if re.match(r"[A-Z0-9~-]", character) else " "
 
 
 # Trying the shapes at every word would cost more than all else here. Each lies in a long run that is not just a name in
@@ -59,10 +60,10 @@ _JOINT = pattern(r"[_~-]")
 
 
 def find(text: str, window: bytes, offset: int, reached: int) -> list[Span]:
-    """The shapes that start in `window`, which is the text from `offset`, and not before `reached`."""
+    """Return the shapes that start in `window`, which is the text from `offset`, and not before `reached`."""
     found = []
     for start, end in _long_runs(window.translate(_KINDS), offset):
-        if end - start < 20 and text[start].isdigit() and (card := card_at(text, start)):
+        if end - start < 20 and text[start].isdigit() and (card := _card_at(text, start)):
             found.append(card)
         elif end - start >= _SHORTEST:
             for at in _word_starts(text, start, end):
@@ -73,11 +74,12 @@ def find(text: str, window: bytes, offset: int, reached: int) -> list[Span]:
 
 
 def _long_runs(kinds: bytes, offset: int) -> list[Span]:
-    """And the groups of four that may be a card's number."""
+    """Return the runs that may hold a shape, and the groups of four digits that may be a card's number."""
     runs = set()
     for suspect in _SUSPECTS:
         for run in suspect.finditer(kinds):
-            runs.add((offset + kinds.rfind(b" ", 0, run.start()) + 1, offset + run.end()))
+            start = kinds.rfind(b" ", 0, run.start()) + 1
+            runs.add((offset + start, offset + run.end()))
     return sorted(runs)
 
 
@@ -87,3 +89,24 @@ def _word_starts(text: str, start: int, end: int) -> Iterator[int]:
         yield escape.end()
     for joint in _JOINT.finditer(text, start, end):
         yield joint.end()
+
+
+_CARD_NUMBER = pattern(r"""
+    (?<![\w.-]) (?<!\d\ ) (?=4|5[1-5]|2[2-7]|3[457]|6[025])
+    (?: \d{4}(?P<gap>[ -]) (?:\d{4}(?P=gap)\d{4}(?P=gap)\d{4} | \d{6}(?P=gap)\d{5}) | \d{15,16} )
+    (?![\w-] | \.\d | \ \d{4})
+""")
+_CARD_NAME = pattern(r"(?i)card|visa|amex|(?<![a-z])(?:cc|pan)(?![a-z])")
+
+
+def _card_at(text: str, at: int) -> Span | None:
+    """Return a payment card's number. One number in ten passes the check, so it needs its grouping or its name too."""
+    number = _CARD_NUMBER.match(text, at)
+    if not number:
+        return None
+    if not number["gap"] and not _CARD_NAME.search(before(text, at, 40)):
+        return None
+    digits = [int(digit) for digit in reversed(number[0]) if digit.isdigit()]
+    doubled = [sum(divmod(2 * digit, 10)) for digit in digits[1::2]]
+    luhn = sum(digits[::2]) + sum(doubled)
+    return number.span() if luhn % 10 == 0 else None

@@ -4,8 +4,8 @@ import functools
 import re
 from collections.abc import Iterator
 
-from flex.text.redact import assignments, blocks, commands, disguises, foreign, shapes, web
-from flex.text.redact.rule import PRIVATE, REDACTED, Cut, Rule, searches
+from flex.text.redact import assignments, blocks, commands, disguises, other_languages, shapes, web
+from flex.text.redact.rule import PRIVATE, REDACTED, Cut, Rule, as_list, searches
 
 WINDOW = 1 << 18
 OVERLAP = 512
@@ -14,14 +14,14 @@ SHORT = 100
 """Up to this length, one search for all anchors is quicker than a search for each."""
 PASSES = 4
 
-_RULES = (*blocks.RULES, *assignments.RULES, *web.RULES, *commands.RULES, *foreign.RULES)
+_RULES = (*blocks.RULES, *assignments.RULES, *web.RULES, *commands.RULES, *other_languages.RULES)
 _SEARCHES = searches(_RULES)
 _ANY_ANCHOR = re.compile(b"|".join(shared.pattern for shared, _ in _SEARCHES))
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def redact(text: str) -> str:
-    """The text as it may be stored. The same object when there is nothing to remove."""
+    """Return the text as it may be stored, which is the same object when there is nothing to remove."""
     if len(text) < SHORT and _is_clean(text):
         return text
     # A removal changes what its neighbours look like, so go on until the text stands still.
@@ -34,7 +34,7 @@ def redact(text: str) -> str:
 
 
 def redact_lines(text: str) -> str:
-    """As `redact`, but what is left of each line stays on that line."""
+    """Redact a text so that what is left of each line stays on that line."""
     for _ in range(PASSES):
         cuts = [(start, end, marker + "\n" * text.count("\n", start, end)) for start, end, marker in _cuts(text)]
         if all(text[start:end] == marker for start, end, marker in cuts) and _is_storable(text):
@@ -45,7 +45,7 @@ def redact_lines(text: str) -> str:
 
 @functools.lru_cache(maxsize=2048)
 def _is_clean(text: str) -> bool:
-    """Folders, branches and names of tools come back on every row."""
+    """Return whether there is nothing to remove. It is cached, since folders and tools' names recur on every row."""
     return not _cuts(text) and _is_storable(text)
 
 
@@ -64,7 +64,8 @@ def _cuts(text: str) -> list[Cut]:
     for start in range(0, len(text), WINDOW):
         window = text[start : start + WINDOW + OVERLAP]
         if disguises.may_hold_one(window):
-            cuts += [(start + a, start + b, marker) for a, b, marker in disguises.cuts_behind(window, _plain_cuts)]
+            for begin, end, marker in disguises.cuts_behind(window, _plain_cuts):
+                cuts.append((start + begin, start + end, marker))
     return _merged(text, cuts) if cuts else cuts
 
 
@@ -82,7 +83,7 @@ def _plain_cuts(text: str) -> list[Cut]:
             shapes_reached = end
         # A word in another script is at least two characters beyond ASCII.
         if not text.isascii() and b"??" in window:
-            for begin, end in foreign.in_other_scripts(text, start, offset + len(window), scripts_reached):
+            for begin, end in other_languages.in_other_scripts(text, start, offset + len(window), scripts_reached):
                 cuts.append((begin, end, REDACTED))
                 scripts_reached = end
         window = window.lower()
@@ -93,8 +94,10 @@ def _plain_cuts(text: str) -> list[Cut]:
             while found and (place := found.start()) < last:
                 at = offset + place
                 for anchor, rule in rules:
-                    if at >= reached.get(rule, 0) and anchor.match(window, place) and (spans := rule.find(text, at)):
-                        cuts += [(*span, rule.marker) for span in (spans if isinstance(spans, list) else [spans])]
+                    if at < reached.get(rule, 0) or not anchor.match(window, place):
+                        continue
+                    if spans := rule.find(text, at):
+                        cuts += [(*span, rule.marker) for span in as_list(spans)]
                         reached[rule] = cuts[-1][1]
                 found = shared.search(window, place + 1)
     return _merged(text, cuts) if cuts else cuts
@@ -104,7 +107,8 @@ def _merged(text: str, cuts: list[Cut]) -> list[Cut]:
     merged: list[Cut] = []
     for start, end, marker in sorted(cuts):
         if merged and start < merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(end, merged[-1][1]), merged[-1][2])
+            last_start, last_end, last_marker = merged[-1]
+            merged[-1] = (last_start, max(end, last_end), last_marker)
         elif end - start > len(REDACTED) or text[start:end] not in ("", REDACTED, PRIVATE):
             merged.append((start, end, marker))
     return merged

@@ -69,13 +69,13 @@ _JOINED = pattern(r"""\\{0,7}["'](?:\ ?[+.]\ ?|\ |\ ?[+\\]?\r?\n[ \t]{1,40}+(?:\
 
 
 def quoted(text: str, at: int) -> tuple[int, str] | None:
-    """Where the text inside the quote that opens at `at` starts, and the mark that will close it."""
+    """Return where the text inside the quote that opens at `at` starts, and the mark that will close it."""
     opening = _QUOTE.match(text, at)
     return (opening.end(), _CLOSERS.get(opening["quote"], opening["quote"])) if opening else None
 
 
 def _quoted_end(text: str, start: int, closer: str, limit: int) -> int:
-    """A quote that never closes ends with its line."""
+    """Return where a quoted value ends. A quote that never closes ends with its line."""
     end = text.find(closer, start, limit)
     while end > start:
         if closer == "'" and text.startswith("''", end):
@@ -84,7 +84,8 @@ def _quoted_end(text: str, start: int, closer: str, limit: int) -> int:
         elif text[end - 1] != "\\" or _is_escaped_backslash(text, end, closer):
             break
         end = text.find(closer, end + 1, limit)
-    end = min(limit, len(text)) if end < 0 else end
+    if end < 0:
+        end = min(limit, len(text))
     line_end = text.find("\n", start, end)
     return end if line_end < 0 else line_end
 
@@ -94,15 +95,16 @@ def _is_escaped_backslash(text: str, end: int, closer: str) -> bool:
 
 
 def bare_end(text: str, start: int, limit: int) -> int:
-    """Where a value without quotes ends, short of the punctuation around it."""
+    """Return where a value without quotes ends, short of the punctuation around it."""
     found = _BARE_END.search(text, start, limit)
     end = found.start() if found else start
     tail = text[max(start, end - 16) : end]
-    return end - len(tail) + len(tail.rstrip(",;:)}." if "[" in tail else ",;:)}.]"))
+    punctuation = ",;:)}." if "[" in tail else ",;:)}.]"
+    return end - len(tail) + len(tail.rstrip(punctuation))
 
 
-def literal(text: str, at: int, level: Secrecy) -> Span | None:
-    """The value at `at`, quoted or not, if it is a secret under a name of this level."""
+def secret_at(text: str, at: int, level: Secrecy) -> Span | None:
+    """Return the value at `at`, quoted or not, if it is a secret under a name of this level."""
     if not (quote := quoted(text, at)):
         if end := generated_end(text, at, level):
             return at, end
@@ -129,7 +131,7 @@ def literal(text: str, at: int, level: Secrecy) -> Span | None:
 
 
 def _past_joined(text: str, end: int) -> int:
-    """A long key is often written as several strings: `"abc" + "def"`."""
+    """Return the end of a key that is written as several strings: `"abc" + "def"`."""
     while (joint := _JOINED.match(text, end)) and (quote := quoted(text, joint.end())):
         stop = _quoted_end(text, quote[0], quote[1], quote[0] + SAMPLE)
         part = text[quote[0] : stop]
@@ -141,7 +143,7 @@ def _past_joined(text: str, end: int) -> int:
 
 
 def _past_marks(text: str, end: int) -> int:
-    """Where a value ends that seemed to end at a quote, a bracket or an ampersand. Those may be its own."""
+    """Return where a value ends that seemed to end at a quote, a bracket or an ampersand. Those may be its own."""
     rest = _REST_OF_WORD.match(text, end)
     if not rest or not any(map(str.isalnum, rest[0])) or _SYNTAX.match(rest[0]):
         return end
@@ -149,32 +151,35 @@ def _past_marks(text: str, end: int) -> int:
 
 
 def generated_end(text: str, at: int, level: Secrecy) -> int | None:
-    """The end of the unquoted value at `at`, if only the whole of it shows that a generator made it."""
+    """Return the end of the unquoted value at `at`, if only the whole of it shows that a generator made it."""
     if level != Secrecy.CERTAIN:
         return None
     if text.startswith(REDACTED, at):
         # Earlier rules took only its start.
-        end = _past_marks(text, at + len(REDACTED))
-        return end if end > at + len(REDACTED) and text[at + len(REDACTED)] in "&;,\"'`)]}<" else None
-    if (word := _WHOLE_WORD.match(text, at)) and _is_scrambled(whole := _CLOSING.sub("", word[0])):
-        return at + len(whole)
+        after = at + len(REDACTED)
+        end = _past_marks(text, after)
+        return end if end > after and text[after] in "&;,\"'`)]}<" else None
+    if word := _WHOLE_WORD.match(text, at):
+        whole = _CLOSING.sub("", word[0])
+        if _is_scrambled(whole):
+            return at + len(whole)
     end = _past_marks(text, bare_end(text, at, at + SAMPLE))
     value = text[at:end]
     # Such a value may start as a variable or a member does, but not with a word.
     opening = _START.split(value.lstrip("$"))[0]
-    is_mixed = _MIXED.fullmatch(value) and opening != value and is_random(value) and not is_words(opening)
-    return end if end < at + SAMPLE - 16 and (is_noise(value) or is_mixed) else None
+    is_mixed = _MIXED.fullmatch(value) and opening != value and is_random(value) and not reads_as_words(opening)
+    return end if end < at + SAMPLE - 16 and (looks_generated(value) or is_mixed) else None
 
 
 def _is_scrambled(word: str) -> bool:
-    """Made from every key of the keyboard, quotes and backslashes too, with nothing in it that a format would write."""
+    """Return whether a word draws on the whole keyboard, quotes too, and has nothing that a format would write."""
     if not _BOTH_CASES.match(word) or _STRUCTURE.search(word) or len(word) < 12:
         return False
     return len(_KIND_RUN.findall(word)) * 8 > len(word) * 5
 
 
 def is_label(value: str) -> bool:
-    """What a form or a translation calls a password, or says about one: `Mot de passe`, `Senha inválida`, `密码`."""
+    """Return whether a value is what a form says of a password: `Mot de passe`, `Senha inválida`, `密码`."""
     if " " not in value and not value.rstrip(":：?？.。*").replace("-", "").isalpha():
         return False
     if value.rstrip(":?") in ("Password", "Passphrase") or _SENTENCE.match(value):
@@ -183,14 +188,14 @@ def is_label(value: str) -> bool:
 
 
 def is_type(value: str, *, in_signature: bool = False) -> bool:
-    """`SecretBytes` or `Uint8Array`. Among parameters, any name in capitalised words is one."""
-    return bool(_TYPE.fullmatch(value) or (in_signature and _CLASS.fullmatch(value))) and not is_noise(value)
+    """Return whether a value names a type, as `Uint8Array` does. Among parameters, any capitalised name does."""
+    return bool(_TYPE.fullmatch(value) or (in_signature and _CLASS.fullmatch(value))) and not looks_generated(value)
 
 
 def is_secret(value: str, level: Secrecy) -> bool:
     if level == Secrecy.NONE or is_placeholder(value):
         return False
-    if level > Secrecy.POSSIBLE and is_noise(value):
+    if level > Secrecy.POSSIBLE and looks_generated(value):
         return True
     if level == Secrecy.CERTAIN:
         return not _SENTENCE.match(value)
@@ -200,10 +205,11 @@ def is_secret(value: str, level: Secrecy) -> bool:
         return len(value) >= 20 and is_random(value) and not _HASH_OR_UUID.fullmatch(value)
     if not any(map(str.isalpha, value)):
         return len(value) >= 16 and value.isdigit()
-    if is_words(value):
+    if reads_as_words(value):
         # So many words may be a passphrase, unless they are joined as only a program's names are.
         return len(value) >= 16 and not _PROGRAMS_NAME.search(value)
-    return len(value) >= 16 or (len(value) >= 6 and any(map(str.isdigit, value)))
+    shortest = 6 if any(map(str.isdigit, value)) else 16
+    return len(value) >= shortest
 
 
 def is_placeholder(value: str) -> bool:
@@ -212,19 +218,19 @@ def is_placeholder(value: str) -> bool:
         return not is_random(value)
     # To an ASCII pattern, a password in another script looks like a row of asterisks.
     is_foreign = not value.isascii() and value[0].isalpha() and "…" not in value
-    return not is_foreign and _PLACEHOLDER.match(value) is not None and not is_noise(value)
+    return not is_foreign and _PLACEHOLDER.match(value) is not None and not looks_generated(value)
 
 
-def is_words(value: str) -> bool:
-    """Whether it reads as an identifier or a phrase: `self.nextToken`, `same-origin`, `sha256`."""
+def reads_as_words(value: str) -> bool:
+    """Return whether it reads as an identifier or a phrase: `self.nextToken`, `same-origin`, `sha256`."""
     return _WORDS.fullmatch(value) is not None and not is_random(value)
 
 
-def is_noise(value: str) -> bool:
-    """What a password generator makes. With its brackets and dollars, it can start as code or a variable does."""
+def looks_generated(value: str) -> bool:
+    """Return whether a value looks made by a password generator. It may start as code or a variable does."""
     return _NOISE.fullmatch(value) is not None and len(_KIND_RUN.findall(value)) * 2 > len(value)
 
 
 def is_random(value: str) -> bool:
-    """Words change between cases, or letters and digits, far less often than generated text does."""
+    """Return whether a value changes between cases, or between letters and digits, more often than words do."""
     return len(_CASE_CHANGE.findall(value)) * 5 >= max(len(value), 12) - value.count("-")

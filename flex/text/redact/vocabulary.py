@@ -15,7 +15,7 @@ class Word(NamedTuple):
 
 
 def folded(word: str) -> str:
-    """In lower case. Turkish has an I with a dot and an i without."""
+    """Return a word in lower case. Turkish has an I with a dot and an i without."""
     return unicodedata.normalize("NFC", word).replace("İ", "i").lower().replace("ı", "i")
 
 
@@ -28,7 +28,7 @@ def _listed(words: str) -> list[str]:
 
 
 def _spellings(word: str) -> set[str]:
-    """As it is typed, as macOS stores it, and as a keyboard without accents gives it."""
+    """Return a word as it is typed, as macOS stores it, and as a keyboard without accents gives it."""
     apart = unicodedata.normalize("NFD", word)
     if not is_latin(word):
         return {word, apart}
@@ -58,11 +58,11 @@ _PASSWORDS = [spelling for spelling, word in WORDS.items() if word.level > Secre
 
 
 def speaks_of_a_password(text: str) -> bool:
-    """In a language other than English."""
+    """Return whether a text has a word for a password in a language other than English."""
     text = folded(text)
     return any(word in text for word in _PASSWORDS)
 
 
 def choice(words: set[str]) -> str:
-    """A pattern for any of the words, the longest first."""
+    """Return a pattern for any of the words, the longest first."""
     return "|".join(map(re.escape, sorted(words, key=lambda word: (-len(word), word))))

@@ -1,6 +1,6 @@
 """Credentials in HTTP headers, URLs and connection strings."""
 
-from flex.text.redact import told, values
+from flex.text.redact import sentences, values
 from flex.text.redact.names import Secrecy
 from flex.text.redact.rule import Rule, Span, before, pattern
 
@@ -20,25 +20,21 @@ _USER_AND_PASSWORD = pattern(r"""(?i)auth\ ?=?\ ?\(\\{0,7}["'][^\s"']{1,100}+["'
 
 def _authorization(text: str, at: int) -> Span | None:
     if pair := _USER_AND_PASSWORD.match(text, at):
-        return values.literal(text, pair.end(), Secrecy.CERTAIN)
+        return values.secret_at(text, pair.end(), Secrecy.CERTAIN)
     if not (header := _AUTHORIZATION.match(text, at)):
         return None
     start = header.end()
     if header["list"]:
         return _rest_of_header(text, start)
-    is_prose = text[start : values.bare_end(text, start, start + 20)].lower() in (
-        "header",
-        "auth",
-        "scheme",
-        "and",
-        "or",
-    )
-    return None if is_prose else values.literal(text, start, Secrecy.CERTAIN)
+    next_word = text[start : values.bare_end(text, start, start + 20)].lower()
+    if next_word in ("header", "auth", "scheme", "and", "or"):
+        return None
+    return values.secret_at(text, start, Secrecy.CERTAIN)
 
 
 def _bearer(text: str, at: int) -> Span | None:
     scheme = _BEARER.match(text, at)
-    return values.literal(text, scheme.end(), Secrecy.LIKELY) if scheme else None
+    return values.secret_at(text, scheme.end(), Secrecy.LIKELY) if scheme else None
 
 
 def _cookie(text: str, at: int) -> Span | None:
@@ -68,8 +64,9 @@ _URL = pattern(r"""
 def _url(text: str, at: int) -> Span | None:
     if not (url := _URL.match(text, at)) or not (part := url.lastgroup):
         return None
-    is_secret = values.is_secret(url[part], Secrecy.LIKELY) if part == "user" else not _is_stand_in(url[part])
-    return url.span(part) if is_secret else None
+    if part == "user":
+        return url.span(part) if values.is_secret(url[part], Secrecy.LIKELY) else None
+    return None if _is_stand_in(url[part]) else url.span(part)
 
 
 def _is_stand_in(password: str) -> bool:
@@ -88,7 +85,7 @@ def _pgpass(text: str, at: int) -> Span | None:
     if not line or not _PGPASS_HOST.search(before(text, at, 300)) or _is_stand_in(line["password"]):
         return None
     # With any other port, a line from grep or a compiler looks much the same.
-    if line["password"] == "password" or (line["unusual"] and not told.is_password(line["password"])):
+    if line["password"] == "password" or (line["unusual"] and not sentences.looks_like_password(line["password"])):
         return None
     return line.span("password")
 
@@ -110,7 +107,7 @@ def _parameter(text: str, at: int) -> Span | None:
     if not lead.removesuffix(name).endswith(("?", "&", ";", "-amz-", "-goog-", "access", ";j")):
         return None
     found = _PARAMETER.match(text, at - len(name), at + values.SAMPLE)
-    return values.literal(text, at + 1, Secrecy.LIKELY) if found else None
+    return values.secret_at(text, at + 1, Secrecy.LIKELY) if found else None
 
 
 RULES = (

@@ -27,7 +27,7 @@ _FORM_FIELD = pattern(r"""(?:fill|type|define)\(\\{0,7}["'][#.]?\Z""")
 _NO_SECRET = pattern(r"[\w./-]+\.[a-z]{1,4} | .*[(\[{<].* | [a-z\d]+(?:[_-][a-z\d]{1,12})+")
 
 
-def value_apart(text: str, at: int) -> Span | None:
+def distant_value(text: str, at: int) -> Span | None:
     if not (gap := _GAP.match(text, at)):
         return None
     lead = before(text, at, 60)
@@ -35,7 +35,12 @@ def value_apart(text: str, at: int) -> Span | None:
     level = names.secrecy(stem + gap["rest"])
     if not level or (gap[0].endswith(", ") and not _FORM_FIELD.search(lead.removesuffix(stem))):
         return None
-    if not (span := values.literal(text, gap.end(), Secrecy.LIKELY if level == Secrecy.CERTAIN else Secrecy.POSSIBLE)):
+    # At a distance, a name counts for one level less.
+    span = values.secret_at(text, gap.end(), Secrecy.LIKELY if level == Secrecy.CERTAIN else Secrecy.POSSIBLE)
+    if not span:
         return None
-    value = text[span[0] : min(span[1], span[0] + values.SAMPLE)]
-    return None if values.is_words(value) or (_NO_SECRET.fullmatch(value) and not values.is_noise(value)) else span
+    start, end = span
+    value = text[start : min(end, start + values.SAMPLE)]
+    if values.reads_as_words(value) or (_NO_SECRET.fullmatch(value) and not values.looks_generated(value)):
+        return None
+    return span

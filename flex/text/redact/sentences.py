@@ -57,21 +57,27 @@ _NO_PASSWORD = pattern(r"""
 _COMMIT = pattern(r"[0-9a-f]{7,12}|[0-9a-f]{40}")
 
 
-def is_password(value: str) -> bool:
-    """Whether it looks like one by itself: letters with digits or marks, and no term, name, path or piece of code."""
-    if len(value) < 6 or REDACTED in value or values.is_placeholder(value) or not any(map(str.isalpha, value)):
+def looks_like_password(value: str) -> bool:
+    """Return whether a value looks like a password: letters with digits or marks, and no term, name, path or code."""
+    if len(value) < 6 or not any(map(str.isalpha, value)):
         return False
-    if (values.is_noise(value) and not values.is_words(value)) or values.generated_end(value, 0, Secrecy.CERTAIN):
+    if REDACTED in value or values.is_placeholder(value):
+        return False
+    if (values.looks_generated(value) and not values.reads_as_words(value)) or values.generated_end(
+        value, 0, Secrecy.CERTAIN
+    ):
         return True
-    if _NO_PASSWORD.fullmatch(value) or values.is_words(value) or values.is_type(value):
+    if _NO_PASSWORD.fullmatch(value) or values.reads_as_words(value) or values.is_type(value):
         return False
     return any(each.isdigit() or each in "!@#$%^&*+~?" for each in value) or values.is_random(value)
 
 
-def value_told(text: str, start: int, end: int, level: Secrecy, *, needs_link: bool = True) -> Span | None:
-    """The secret in the sentence that has a word for one between `start` and `end`."""
+def secret_in_sentence(text: str, start: int, end: int, level: Secrecy, *, needs_link: bool = True) -> Span | None:
+    """Return the secret in the sentence that has a word for one between `start` and `end`."""
     # In `密码hunter2` the letters are the value, and in `password_file` more of the name.
-    rest = "" if _IS_UNSPACED.match(text, end - 1) or not (found := _REST_OF_NAME.match(text, end)) else found[0]
+    rest = ""
+    if not _IS_UNSPACED.match(text, end - 1) and (found := _REST_OF_NAME.match(text, end)):
+        rest = found[0]
     if _VARIABLE.search(before(text, start, 40)):
         return None
     # A plain assignment has been judged as code, by rules that know more about it.
@@ -84,19 +90,21 @@ def value_told(text: str, start: int, end: int, level: Secrecy, *, needs_link: b
 
 
 def _value_after(text: str, at: int, level: Secrecy, needs_link: bool) -> Span | None:
-    stop = found.start() if (found := _SENTENCE_END.search(text, at, at + _REACH)) else at + _REACH
+    sentence_end = _SENTENCE_END.search(text, at, at + _REACH)
+    stop = sentence_end.start() if sentence_end else at + _REACH
     if not _ANY_VALUE.search(text, at, stop):
         return None
     words: list[str] = []
     for piece in itertools.islice(_PIECE.finditer(text, at, stop), MOST_WORDS + 1):
         word = vocabulary.folded(piece[0])
         is_linked = bool(words) and words[-1] in _LINKS
+        stands_apart = piece.start() > at or not text[at - 1].isascii()
         # Straight after "for" stands whose password it is.
-        is_apart = words[-1] not in vocabulary.OWNERS if words else piece.start() > at or not text[at - 1].isascii()
+        may_be_value = words[-1] not in vocabulary.OWNERS if words else stands_apart
         if "\n" in text[at : piece.start()] and not _ALONE.match(text, piece.start()):
             return None
         may_follow = (is_linked or not needs_link or not words) and not _leads_to_a_place(words)
-        if may_follow and is_apart and word not in _SIGNS and not piece["unspaced"]:
+        if may_follow and may_be_value and word not in _SIGNS and not piece["unspaced"]:
             span = _value_at(text, piece.start(), level, words, is_linked=is_linked)
             # In `пароль для user42: hunter2` the first is whose password it is.
             if span and (is_linked or not _leads_on(text, span[1], stop)):
@@ -106,8 +114,11 @@ def _value_after(text: str, at: int, level: Secrecy, needs_link: bool) -> Span |
             continue
         if word in vocabulary.WORDS or (word.isascii() and word not in _SIGNS and not _PROSE.fullmatch(word)):
             return None
-        # `the password hash is ...`, and `password: str = ...`, where the value has had its turn.
-        if (not words and _is_another_thing(word)) or (words[-1:] in ([":"], ["="]) and word not in _SIGNS):
+        if not words and _is_another_thing(word):
+            # `the password hash is ...`
+            return None
+        if words and words[-1] in (":", "=") and word not in _SIGNS:
+            # `password: str = ...`, where the value has had its turn.
             return None
         if word.strip("*`\"'"):
             words.append(word)
@@ -119,14 +130,14 @@ def _is_another_thing(next_word: str) -> bool:
 
 
 def _leads_to_a_place(words: list[str]) -> bool:
-    """`is stored in Redis6`. Only in Italian and Finnish do `in` and `on` lead to the password."""
+    """Return whether a place comes next: `is stored in Redis6`. In Italian and Finnish, `in` and `on` may not."""
     if words[-1:] in (["in"], ["on"]):
         return not {"is", "was", "are", "ist"}.isdisjoint(words)
     return bool(words) and words[-1].endswith(("在", "返回"))
 
 
 def _with_its_link(run: str) -> list[str]:
-    """Words without spaces between them, and apart from them the link that they end with."""
+    """Split a run of words without spaces from the link that it ends with."""
     for length in (3, 1):
         if run[-length:] in vocabulary.LINKS:
             return [each for each in (run[:-length], run[-length:]) if each]
@@ -138,11 +149,11 @@ def _leads_on(text: str, at: int, stop: int) -> bool:
     if not following or following[0] not in _LINKS:
         return False
     value = _VALUE.search(text, following.end(), stop)
-    return bool(value and (is_password(value[0]) or value[0].startswith(REDACTED)))
+    return bool(value and (looks_like_password(value[0]) or value[0].startswith(REDACTED)))
 
 
 def _value_at(text: str, at: int, level: Secrecy, words: list[str], *, is_linked: bool) -> Span | None:
-    """`words` stand between the word for a password and this place."""
+    """Return the password at this place, if it is one. `words` stand between it and the word for a password."""
     is_direct = is_linked and level == Secrecy.CERTAIN and _LINKS.issuperset(words)
     is_said = is_direct and words[-1] not in (":", "=")
     if quoted := _QUOTED.match(text, at):
@@ -163,8 +174,9 @@ def _value_at(text: str, at: int, level: Secrecy, words: list[str], *, is_linked
     if value.isdigit():
         # Lengths, ports and years are numbers too.
         is_sure = is_direct or (level == Secrecy.CERTAIN and len(value) >= 6 and (is_linked or not words))
-        return span if is_sure and len(value) >= 4 and _ENDS_THERE.match(text, span[1] + bool(quoted)) else None
-    if " " not in value and is_password(value):
+        after = span[1] + 1 if quoted else span[1]
+        return span if is_sure and len(value) >= 4 and _ENDS_THERE.match(text, after) else None
+    if " " not in value and looks_like_password(value):
         return span if is_direct or not _COMMIT.fullmatch(value) else None
     if is_said and not quoted and _ENDS_THERE.match(text, span[1]) and _is_odd_word(value, words):
         return span
@@ -180,7 +192,10 @@ def _without_punctuation(value: str) -> str:
 
 
 def _is_odd_word(value: str, words: list[str]) -> bool:
-    """`is swordfish`, but not `is required`. Only English, and a Latin word amid another script, can be told so."""
+    """Return whether a word is odd enough to be a password: `is swordfish`, but not `is required`.
+
+    Only English, and a Latin word amid another script, can be judged so.
+    """
     if not value.isascii() or len(value) < 6 or values.is_placeholder(value):
         return False
     parts = value.split("-")
@@ -199,13 +214,14 @@ _BEFORE = on_first_use(
 
 
 def _value_before(text: str, at: int, level: Secrecy) -> Span | None:
-    """`use hunter2 as the password`."""
+    """Find the password in `use hunter2 as the password`."""
     lead = before(text, at, 140)
     if level != Secrecy.CERTAIN or not lead.endswith(" ") or not (found := _BEFORE.search(lead)):
         return None
-    if not is_password(found["value"]) or _COMMIT.fullmatch(found["value"]):
+    if not looks_like_password(found["value"]) or _COMMIT.fullmatch(found["value"]):
         return None
-    return at - len(lead) + found.start("value"), at - len(lead) + found.end("value")
+    offset = at - len(lead)
+    return offset + found.start("value"), offset + found.end("value")
 
 
 _BELOW = on_first_use(
@@ -215,14 +231,14 @@ _BELOW = on_first_use(
 
 
 def _value_below(text: str, at: int, level: Secrecy) -> Span | None:
-    """`Your new password is:`, and then the value in a paragraph of its own or in a code block."""
+    """Find the password in a paragraph or code block of its own after `Your new password is:`."""
     if level != Secrecy.CERTAIN or not (found := _BELOW.match(text, at)):
         return None
     words = vocabulary.folded(found["said"]).split()
     if words and _is_another_thing(words[0]):
         return None
     is_announced = found["colon"] or (words and words[-1] in _COPULAS)
-    is_one = is_announced and is_password(found["value"]) and not _COMMIT.fullmatch(found["value"])
+    is_one = is_announced and looks_like_password(found["value"]) and not _COMMIT.fullmatch(found["value"])
     return found.span("value") if is_one else None
 
 
@@ -233,11 +249,11 @@ _LOGIN = pattern(r"""
 
 
 def after_a_user(text: str, at: int) -> Span | None:
-    """`the credentials are admin / hunter2`."""
+    """Find the password in `the credentials are admin / hunter2`."""
     if not (login := _LOGIN.match(text, at)) or not (bare := _VALUE.match(text, login.end())):
         return None
     value = _without_punctuation(bare[0])
-    if not is_password(value) or "/" in value or len(bare[0]) == values.SAMPLE:
+    if not looks_like_password(value) or "/" in value or len(bare[0]) == values.SAMPLE:
         return None
     return login.end(), login.end() + len(value)
 
@@ -252,6 +268,6 @@ _PIN = pattern(r"""
 
 
 def pin(text: str, at: int) -> Span | None:
-    """`my PIN is 4829`."""
+    """Find the digits in `my PIN is 4829`."""
     found = _PIN.match(text, at)
     return found.span("digits") if found else None
