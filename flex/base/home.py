@@ -34,6 +34,14 @@ class Home:
         named = self.env.get("USERPROFILE" if platform == "win32" else "HOME")
         self.user = os.path.abspath(named or os.path.expanduser("~"))
         self.data = self._choose_data_folder()
+        self.busy_ms: int | None = None
+        """How long a refresh waits for a cell that another program has locked. None: the usual time."""
+
+    def impatient(self, busy_ms: int) -> Home:
+        """Return a copy through which a refresh waits only this long for a locked cell."""
+        home = Home(self.env, self.platform, must_exist=self.must_exist)
+        home.busy_ms = busy_ms
+        return home
 
     @property
     def offline(self) -> bool:

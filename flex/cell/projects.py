@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from flex.base.config import Config
 from flex.base.errors import FlexError
 from flex.base.home import Home
 
@@ -61,6 +60,9 @@ def short_names(roots: Iterable[str]) -> dict[str, str]:
 
 def chosen_folders(home: Home) -> dict[str, str]:
     """Return the project of each folder that is listed under `[projects]` in config.toml."""
+    # The prompt hook loads this module, and seldom needs this.
+    from flex.base.config import Config
+
     config = Config(home)
     chosen: dict[str, str] = {}
     for name in config.keys("projects"):

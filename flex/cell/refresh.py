@@ -131,11 +131,11 @@ def refresh(
 
 def _open(home: Home, cell: Cell) -> apsw.Connection:
     try:
-        db = store.open_writer(cell.path)
+        db = store.open_writer(cell.path, busy_ms=home.busy_ms)
     except store.OutdatedError:
         from flex.cell.migrate import migrate
 
         migrate(home, cell)
-        db = store.open_writer(cell.path)
+        db = store.open_writer(cell.path, busy_ms=home.busy_ms)
     db.pragma("cache_size", -CACHE_KIB)
     return db

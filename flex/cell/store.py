@@ -51,25 +51,27 @@ class OutdatedError(FlexError):
     """The cell has an older format and must be migrated first."""
 
 
-def open_reader(path: str, *, any_version: bool = False) -> apsw.Connection:
+def open_reader(path: str, *, any_version: bool = False, busy_ms: int | None = None) -> apsw.Connection:
     """Open a connection that cannot write. Never hold a read open for long: the write-ahead log could not shrink."""
     try:
         try:
-            return _open(path, apsw.SQLITE_OPEN_READONLY, any_version)
+            return _open(path, apsw.SQLITE_OPEN_READONLY, any_version, busy_ms)
         except (apsw.CantOpenError, apsw.ReadOnlyError):
             if not os.path.exists(path) or _size(path + "-wal"):
                 raise
             # In a read-only folder, such as an agent's sandbox, SQLite cannot make its shared-memory file.
             escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
-            return _open(f"file:{escaped}?immutable=1", apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI, any_version)
+            return _open(
+                f"file:{escaped}?immutable=1", apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI, any_version, busy_ms
+            )
     except STORAGE_ERRORS as error:
         raise explain(error, path) from error
 
 
-def open_writer(path: str, *, any_version: bool = False) -> apsw.Connection:
+def open_writer(path: str, *, any_version: bool = False, busy_ms: int | None = None) -> apsw.Connection:
     """Open a connection for a file that no one else uses yet, or for the holder of `write_lock`."""
     try:
-        db = _open(path, apsw.SQLITE_OPEN_READWRITE, any_version)
+        db = _open(path, apsw.SQLITE_OPEN_READWRITE, any_version, busy_ms)
         # After a power cut the last commits may be gone, but with their cursors: they are read again.
         db.pragma("synchronous", "normal")
         db.pragma("journal_size_limit", WAL_KEPT_BYTES)
@@ -126,12 +128,13 @@ class writing:
 
     def __init__(self, home: Home, cell: Cell, wait: float | None = None) -> None:
         self._path = cell.path
+        self._busy_ms = home.busy_ms
         self._lock = write_lock(home, cell, wait)
 
     def __enter__(self) -> apsw.Connection:
         self._lock.__enter__()
         try:
-            self._db = open_writer(self._path)
+            self._db = open_writer(self._path, busy_ms=self._busy_ms)
         except BaseException:
             self._lock.release()
             raise
@@ -168,13 +171,14 @@ def replace_file(home: Home, cell: Cell, new_path: str) -> None:
 
 def shrink_log(db: apsw.Connection, *, wait_ms: int = 200) -> bool:
     """Move the write-ahead log into the file and empty it. False if a reader was in the way."""
+    usual_ms = db.pragma("busy_timeout")
     db.set_busy_timeout(wait_ms)
     try:
         db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
     except apsw.BusyError:
         return False
     finally:
-        db.set_busy_timeout(BUSY_MS)
+        db.set_busy_timeout(usual_ms)
     return True
 
 
@@ -224,10 +228,10 @@ def _damaged(path: str, why: str) -> DamagedError:
     )
 
 
-def _open(name: str, flags: int, any_version: bool) -> apsw.Connection:
+def _open(name: str, flags: int, any_version: bool, busy_ms: int | None) -> apsw.Connection:
     db = apsw.Connection(name, flags=flags)
     try:
-        db.set_busy_timeout(BUSY_MS)
+        db.set_busy_timeout(busy_ms or BUSY_MS)
         version = db.pragma("user_version")
         if db.pragma("application_id") != APPLICATION_ID or version < 1:
             raise _damaged(name, "it does not start like a flex cell")

@@ -41,7 +41,7 @@ class Wiring:
         self.host: str = stored["host"]
         self.project = home.expand(stored["root"]) if stored.get("scope") == "project" else ""
         self.is_apart = bool(stored.get("apart"))
-        """It has entries of its own, and no part in those that bundles share."""
+        """The bundle has entries of its own, and no part in those that bundles share."""
         named = {f"{self.bundle}/{name}": hook for name, hook in stored.get("hooks", {}).items()}
         self.handlers = [Handler(name, hook, home, enabled=name not in off) for name, hook in named.items()]
         self.folder = home.expand(stored["source"]) if stored.get("source") else ""
@@ -59,7 +59,7 @@ class Wiring:
 
 class Registry:
     def __init__(self, home: Home) -> None:
-        """What cannot be read or trusted counts as empty, and is told in `problems`."""
+        """Read both files. What cannot be read or trusted counts as empty, and is told in `problems`."""
         self.problems: list[FlexError] = []
         self.own: list[Handler] = []
         self.wirings: list[Wiring] = []
@@ -108,7 +108,8 @@ class Registry:
             self.problems.append(FlexError(f"{path} is damaged, so its hooks do not run", hint=hint))
 
     def handlers(self) -> dict[str, Handler]:
-        return {one.name: one for one in (*self.own, *(one for wired in self.wirings for one in wired.handlers))}
+        of_bundles = [handler for wiring in self.wirings for handler in wiring.handlers]
+        return {handler.name: handler for handler in self.own + of_bundles}
 
 
 def set_enabled(home: Home, name: str, enabled: bool) -> bool:
@@ -128,7 +129,7 @@ def set_enabled(home: Home, name: str, enabled: bool) -> bool:
 
 
 def put(home: Home, name: str, hook: dict[str, Any] | None) -> dict[str, Any] | None:
-    """Store one of the user's hooks, or with None remove it. Returns what was there."""
+    """Store one of the user's hooks, or with None remove it. Return what was there."""
     from flex.base import user_hooks
 
     def change(stored: dict[str, Any]) -> Any:
@@ -148,9 +149,12 @@ def _in_this_home(hook: dict[str, Any], home: Home) -> list[str]:
     from flex.base import moves
 
     # A hook that does not say where it was added is older than every move on record.
-    former = str(hook.get("home") or next((place.user for place in moves.places(home)), home.user)) + os.sep
-    if former == home.user + os.sep or not home.data.startswith(home.user + os.sep):
-        return hook["command"]  # type: ignore[no-any-return]
-    return [
-        os.path.join(home.user, word[len(former) :]) if word.startswith(former) else word for word in hook["command"]
-    ]
+    former_home = hook.get("home")
+    if not former_home:
+        places = moves.places(home)
+        former_home = places[0].user if places else home.user
+    former, present = f"{former_home}{os.sep}", home.user + os.sep
+    command: list[str] = hook["command"]
+    if former == present or not home.data.startswith(present):
+        return command
+    return [present + word.removeprefix(former) if word.startswith(former) else word for word in command]

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from flex.base.config import Config
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.cell import kinds
 from flex.cell.cell import HISTORY, Cell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from flex.base.config import Config
     from flex.cell.belonging import Projects
 
 NO_PROJECT = 'No history was read: this host names no project. params {"projects": "all"} asks the user for all'
@@ -66,6 +65,9 @@ class Access:
         if self.is_remote:
             self.cells = host.removeprefix(REMOTE).split(",")
             return
+        # The prompt hook has its limits cached, and does without this import.
+        from flex.base.config import Config
+
         config = Config(home)
         config.refuse_lookalikes("hosts")
         tables = [table for table in config.keys("hosts") if _host_named(table, config) == host]
@@ -90,7 +92,11 @@ class Access:
         if self.cells is not None:
             named = {name.replace("-", "_") for name in self.cells}
             return cell.name.replace("-", "_") in named or (cell.in_history and HISTORY in named)
-        if self.projects is None or cell.in_history or kinds.ambient(cell):
+        if self.projects is None or cell.in_history:
+            return True
+        from flex.cell import kinds
+
+        if kinds.ambient(cell):
             return True
         # Only those can be shown in part, so any other cell must lie wholly within the host's projects.
         return bool(cell.roots) and all(self.allows_project(None, root, None) for root in cell.roots)

@@ -98,8 +98,12 @@ def _own_work(cell: ProjectCell) -> list[Item]:
 def _changed_files(cell: ProjectCell, sessions: list[int], most: int) -> str:
     """Return a phrase that names the files which these sessions changed most often, or ""."""
     paths = [path for path, n in rows_of(cell.db, _CHANGED, str(sessions)) if not cell.is_excluded(n)]
-    names = list(dict.fromkeys(os.path.basename(path.replace("\\", "/"))[:40] for path in paths))
+    names = list(dict.fromkeys(map(_short_name, paths)))
     if not names:
         return ""
     others = f" and {len(names) - most} more" if len(names) > most else ""
     return f"Changed: {', '.join(names[:most])}{others}"
+
+
+def _short_name(path: str) -> str:
+    return os.path.basename(path.replace("\\", "/"))[:40]

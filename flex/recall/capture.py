@@ -5,14 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from collections.abc import Iterator
 
 import apsw
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.locks import Lock
-from flex.cell import registry, store
+from flex.cell import registry
 from flex.cell.cell import HISTORY, Cell
 from flex.cell.changes import changed_files
 from flex.cell.exclusions import excluded_projects
@@ -120,8 +119,8 @@ def _refresh(home: Home, cell: Cell, until: float, only: list[str] | None) -> No
             seconds = until - time.monotonic()
             from flex.cell.refresh import refresh
 
-            with _impatient():
-                refresh(home, cell, seconds=max(seconds, 0.05), only=only)
+            # A refresh opens every cell, and would wait seconds for each that another program has locked.
+            refresh(home.impatient(2 * BUSY_MS), cell, seconds=max(seconds, 0.05), only=only)
 
 
 def _is_behind(cell: Cell, only: list[str] | None) -> bool:
@@ -143,16 +142,6 @@ def _is_free(home: Home, cell: Cell) -> bool:
     return True
 
 
-@contextlib.contextmanager
-def _impatient() -> Iterator[None]:
-    """A refresh opens every cell, and would wait seconds for each that another program has locked."""
-    usual, store.BUSY_MS = store.BUSY_MS, 2 * BUSY_MS
-    try:
-        yield
-    finally:
-        store.BUSY_MS = usual
-
-
 def _bounded(text: str) -> str:
     """Return both ends of a huge text, since redaction takes time."""
     if len(text) <= LONGEST_TEXT:
@@ -160,4 +149,5 @@ def _bounded(text: str) -> str:
     # The cuts fall on line ends, so that no secret is parted from what gives it away.
     start = text[: LONGEST_TEXT // 2].rpartition("\n")[0]
     end = text[-LONGEST_TEXT // 2 :].partition("\n")[2]
-    return f"{start}\n[{len(text) - len(start) - len(end)} characters left out]\n{end}"
+    left_out = len(text) - len(start) - len(end)
+    return f"{start}\n[{left_out} characters left out]\n{end}"

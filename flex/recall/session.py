@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import time
 
+from flex.base import times
 from flex.base.json_lines import Log
 from flex.hooks.translate import load_host
 from flex.recall import switches
@@ -125,6 +126,9 @@ def drop_old(home: Home) -> None:
 
 def _file_name(event: Event) -> str:
     # A host that names no session is taken to have one at a time in a folder, for a day at most.
-    name = event.session or f"{event.host}-{checksum(event.cwd)}-{time.strftime('%Y%m%d')}"
+    name = event.session
+    if not name:
+        today = times.local(form="%Y%m%d")
+        name = f"{event.host}-{checksum(event.cwd)}-{today}"
     readable = "".join([char for char in name[:64] if char.isascii() and char.isalnum()])
     return f"{readable}-{checksum(name)}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from flex.base.json_lines import Log
+from flex.text.item import checksum
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,8 +70,7 @@ def _works_in(home: Home, cwd: str, folder: str) -> bool:
 
 
 def _project(home: Home, folder: str, *, hurry: bool = True) -> Projects:
-    import zlib
-
     from flex.cell.belonging import Projects
 
-    return Projects(home, [folder], remember_as=f"hooks-off-{zlib.crc32(ascii(folder).encode()):08x}", hurry=hurry)
+    record = f"hooks-off-{checksum(ascii(folder))}"
+    return Projects(home, [folder], remember_as=record, hurry=hurry)

@@ -48,7 +48,10 @@ def _learn_from_cells(excluded: Projects) -> None:
     from flex.history.store import in_projects
 
     for cell in registry.select_cells(excluded.home, HISTORY):
-        with suppress(FlexError, *store.STORAGE_ERRORS), closing(store.open_reader(cell.path)) as db:
+        with (
+            suppress(FlexError, *store.STORAGE_ERRORS),
+            closing(store.open_reader(cell.path, busy_ms=excluded.home.busy_ms)) as db,
+        ):
             in_projects.learn_from(db, excluded)
             list(in_projects.sessions_in(db, excluded))
     excluded.keep()

@@ -11,11 +11,11 @@ import os
 import apsw
 
 from flex.base import limits
-from flex.base.errors import NewerFormatError
 from flex.base.home import APPLICATION_ID, Home
-from flex.cell import exclusions, projects, schema
+from flex.cell import projects, schema
+from flex.cell.belonging import Projects
 from flex.cell.cell import Cell
-from flex.cell.registry_file import read_cells
+from flex.cell.registry_file import own_cells
 from flex.query.caller import Access, Caller
 from flex.search.scorer.terms import QueryTerms
 from flex.text.item import Item
@@ -23,8 +23,6 @@ from flex.text.item import Item
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-    from flex.cell.belonging import Projects
 
 CHARACTERS = 2000
 FEWEST_CHARACTERS, MOST_CHARACTERS = 400, 7900
@@ -130,12 +128,16 @@ class Settings:
         self._chosen: dict[str, str] = values.get("chosen") or {}
 
     def excluded_projects(self) -> Projects:
+        if not self._excluded:
+            return Projects(self.home, [])
+        from flex.cell import exclusions
+
         return exclusions.from_settings(self.home, self._excluded, self._chosen, hurry=True)
 
     def open_cells(self, kind: str) -> dict[Cell, apsw.Connection]:
         """Open the cells of one kind that the host may read and that can be read at once. The caller closes them."""
         opened = {}
-        for cell in _own_cells(self.home, kind):
+        for cell in own_cells(self.home, kind):
             if self.access.allows(cell) and (db := open_at_once(cell)):
                 opened[cell] = db
         return opened
@@ -156,16 +158,6 @@ def open_at_once(cell: Cell) -> apsw.Connection | None:
         pass
     db.close(force=True)
     return None
-
-
-def _own_cells(home: Home, kind: str) -> list[Cell]:
-    """List the cells of a kind but those from a hub: other people's words reach an agent only when it asks."""
-    try:
-        cells = read_cells(home) or []
-    except NewerFormatError:
-        return []
-    own = [cell for cell in cells if cell.kind == kind and cell.module and not cell.origin]
-    return sorted(own, key=lambda cell: cell.name)
 
 
 def _cached_values(home: Home, host: str | None) -> dict[str, Any]:
@@ -192,6 +184,7 @@ def _cached_values(home: Home, host: str | None) -> dict[str, Any]:
 
 def _read_values(home: Home, host: str | None) -> dict[str, Any]:
     from flex.base.config import Config
+    from flex.cell import exclusions
 
     config, access = Config(home), Access(home, host)
     excluded = exclusions.listed(config)

@@ -79,7 +79,7 @@ def _readers(home: Home, stack: ExitStack) -> Readers:
     dbs: Readers = {}
     for cell in registry.select_cells(home, HISTORY):
         with suppress(*SKIPPED_ERRORS):
-            dbs[cell] = stack.enter_context(closing(store.open_reader(cell.path)))
+            dbs[cell] = stack.enter_context(closing(store.open_reader(cell.path, busy_ms=home.busy_ms)))
     return dbs
 
 
@@ -92,7 +92,7 @@ def _work_out(home: Home, dbs: Readers, chosen: dict[str, str]) -> tuple[dict[st
 
 def _has_news(home: Home, cell: Cell, seconds: float, chosen: str | None) -> bool:
     """Return whether a refresh brought a new folder, path or commit. Most do not, and need not open other cells."""
-    with closing(store.open_reader(cell.path)) as db:
+    with closing(store.open_reader(cell.path, busy_ms=home.busy_ms)) as db:
         return (
             _survey(home, cell, {cell: db}, time.monotonic() + seconds * SHARE_FOR_GIT)
             or bool(db.execute(_WAITING).get)
