@@ -17,20 +17,24 @@ if TYPE_CHECKING:
 
 
 def files_behind(home: Home, cell: Cell, db: apsw.Connection) -> int:
-    """Paths that were missing are listed too, and so are folders."""
+    """Count the paths that have changed. Folders count too, and so do paths that were missing."""
     known = db.execute("SELECT path, size, mtime_ns FROM _sync_files").fetchall()
-    return sum(_state(path) != (size, mtime_ns) for path, size, mtime_ns in known) if known else 1
+    if not known:
+        return 1
+    return len([path for path, size, mtime_ns in known if _state(path) != (size, mtime_ns)])
 
 
 def is_due(home: Home, cell: Cell, db: apsw.Connection) -> bool:
-    """Claude Code rewrites its state file all the time, so the service leaves changed files until an hour is over."""
+    """Whether the service should refresh. Changed files wait an hour, as Claude Code rewrites one all the time."""
     rested = not 0 <= time.time() - store.refreshed_at(db) < 3600
     return feeds.is_due(home, cell, db) or (rested and files_behind(home, cell, db) > 0)
 
 
 def _state(path: object) -> tuple[int | None, int | None]:
+    if not isinstance(path, bytes):
+        return None, None
     try:
-        state = os.stat(path) if isinstance(path, bytes) else None
+        state = os.stat(path)
     except OSError:
-        state = None
-    return (state.st_size, state.st_mtime_ns) if state else (None, None)
+        return None, None
+    return state.st_size, state.st_mtime_ns

@@ -12,20 +12,20 @@ from flex.catalogue.readers.tool import Tool
 from flex.cell import projects
 from flex.cell.exclusions import excluded_projects
 from flex.cell.refresh import Refreshed, Run
-from flex.web.provenance import note_provenance
-from flex.web.writer import short
+from flex.web.writer import note_provenance, one_line
 
 
 def read(run: Run) -> Refreshed:
     added = _read_installed(run)
     if run.seconds is not None:
         return Refreshed(added, complete=True)
-    from flex.web.feeds.fetch import Fetch
+    # A query does not pay for the HTTP library.
+    from flex.web.feeds.fetch import Fetcher
     from flex.web.sources.github_topics import SOURCE
 
-    fetch = Fetch(run, "github", lambda: SOURCE, writer)
-    fetch.all()
-    return Refreshed(added + fetch.added, fetch.complete)
+    fetcher = Fetcher(run, "github", lambda: SOURCE, writer)
+    fetcher.fetch_feeds()
+    return Refreshed(added + fetcher.added, fetcher.complete)
 
 
 def _read_installed(run: Run) -> int:
@@ -41,8 +41,9 @@ def _read_installed(run: Run) -> int:
         added = sum(writer.write(db, "", row) for row in rows.values())
         stored = "SELECT n, id, path FROM _raw_chunks JOIN _raw_tools USING (n) WHERE scope != 'public'"
         # A file that cannot be read just now has not been emptied.
-        unread = [writer.exact(path) or "" for path in files.errors]
-        gone = [n for n, name, path in db.execute(stored) if name not in rows and not projects.is_within(path, unread)]
+        unread = [writer.redacted_path(path) or "" for path in files.errors]
+        unseen = [(n, path) for n, name, path in db.execute(stored) if name not in rows]
+        gone = [n for n, path in unseen if not projects.is_within(path, unread)]
         writer.remove(db, gone)
         db.execute("DELETE FROM _sync_files")
         db.executemany(
@@ -62,9 +63,10 @@ def _rows(tools: list[Tool], files: Files) -> dict[str, writer.Row]:
         setting = tool.setting
         project = setting.project and hashlib.sha256(os.fsencode(setting.project)).hexdigest()[:8]
         steps = (setting.host, project, setting.plugin, tool.kind, tool.name)
-        name = short("/".join(filter(None, steps))) or tool.kind
+        name = one_line("/".join(filter(None, steps))) or tool.kind
         taken[name] += 1
-        name += f"~{taken[name]}" * (taken[name] > 1)
+        if taken[name] > 1:
+            name += f"~{taken[name]}"
         # A config's time says nothing of one entry in it.
         state = files.seen.get(tool.path or "") if tool.kind == "skill" else None
         rows[name] = writer.Row(name, tool, state and int(state.st_mtime))

@@ -18,10 +18,17 @@ def set_up(home: Home, request: modules.Request) -> Cell:
     if "github_topics" in request.options:
         options["feeds"] = feed_names(SOURCE, "github_topics", request.options["github_topics"])
         settings.client(home, "github", SOURCE).close()
-    moved = {name: home.env.get(name, "").strip() for host in HOSTS.values() for name in host.variables()}
-    options["variables"] = {
-        name: value if name.endswith("_PROFILE") else home.expand(value) for name, value in moved.items() if value
-    }
+    options["variables"] = _host_variables(home)
     cell = modules.open_cell(home, name, request.module, "tools")
     cell.description = cell.description or DESCRIPTION
     return modules.configure(home, cell, request, roots=[], options=options)
+
+
+def _host_variables(home: Home) -> dict[str, str]:
+    """Return those variables that are set and move a host's folder. All but a profile's name are paths."""
+    variables = {}
+    for host in HOSTS.values():
+        for name in host.variables():
+            if value := home.env.get(name, "").strip():
+                variables[name] = value if name.endswith("_PROFILE") else home.expand(value)
+    return variables

@@ -9,7 +9,7 @@ from flex.catalogue.readers.tool import Setting, Tool
 from flex.cell import chunks
 from flex.web.sources.protocol import Item
 from flex.web.sources.values import moment
-from flex.web.writer import as_json, extra_of, short
+from flex.web.writer import as_json, extra_of, one_line
 
 
 class Row(NamedTuple):
@@ -45,16 +45,22 @@ def write(db: apsw.Connection, feed: str, row: Row) -> bool:
         n = chunks.add(db, row.id, text, row.timestamp, cleaned=True)
         db.execute("UPDATE _edges_feed SET n = ? WHERE n = ?", (n, old))
     columns = (
-        *(
-            tool.kind,
-            short(tool.name) or "",
-            setting.host,
-            setting.scope,
-            exact(setting.project),
-            short(setting.plugin),
-        ),
-        *(setting.enabled, exact(tool.path), short(tool.description), short(tool.command), short(tool.url)),
-        *(short(tool.version), short(tool.call_pattern), tool.stars, as_json(tool.extra), digest),
+        tool.kind,
+        one_line(tool.name) or "",
+        setting.host,
+        setting.scope,
+        redacted_path(setting.project),
+        one_line(setting.plugin),
+        setting.enabled,
+        redacted_path(tool.path),
+        one_line(tool.description),
+        one_line(tool.command),
+        one_line(tool.url),
+        one_line(tool.version),
+        one_line(tool.call_pattern),
+        tool.stars,
+        as_json(tool.extra),
+        digest,
     )
     db.execute(f"INSERT OR REPLACE INTO _raw_tools VALUES (?{', ?' * len(columns)})", (n, *columns))
     _found_by(db, n, feed)
@@ -71,5 +77,5 @@ def remove(db: apsw.Connection, numbers: list[int]) -> None:
     db.executemany("DELETE FROM _raw_tools WHERE n = ?", [(n,) for n in numbers])
 
 
-def exact(path: str | None) -> str | None:
+def redacted_path(path: str | None) -> str | None:
     return path and chunks.clean(path)

@@ -10,13 +10,12 @@ from typing import Any, Self, TypeVar
 import httpx2
 
 from flex import __version__
-from flex.net.addresses import checked, joined, origin_of, shown
 from flex.net.listening import is_loopback
 from flex.net.pacing import Pacer
 from flex.net.replies import HttpError, NotJson, Response, Retry, asked_wait
 
 T = TypeVar("T")
-PASSING = frozenset({408, 429, 500, 502, 503, 504})
+TEMPORARY = frozenset({408, 429, 500, 502, 503, 504})
 """Statuses that say nothing about the request itself."""
 MAX_REDIRECTS = 10
 MAX_ERROR_BYTES = 65_536
@@ -24,7 +23,7 @@ SLOWEST_REPLY = 4
 """A reply that trickles in may take this many timeouts in all. Downloads have no such bound."""
 
 
-class _Again(Exception):
+class _TryAgain(Exception):
     def __init__(self, error: HttpError) -> None:
         self.error = error
 
@@ -58,7 +57,7 @@ class Client:
     ) -> None:
         self._trust: ssl.SSLContext | bool = trust or True
         self.base_url = base_url.rstrip("/")
-        self._origin = origin_of(checked(base_url)) if base_url else None
+        self._origin = _origin_of(_checked(base_url)) if base_url else None
         self.headers = {"User-Agent": f"flexcell/{__version__}", **(headers or {})}
         self.credentials = dict(credentials or {})
         self.attempts, self.backoff = attempts, backoff
@@ -81,7 +80,7 @@ class Client:
         return self.request("GET", url, **options)
 
     def request(self, method: str, url: str = "", **options: Any) -> Response:
-        """`url` is whole, or a path under the base. The options are those of `fetch`."""
+        """Make a request. `url` is whole, or a path under the base. The options are those of `fetch`."""
         return self.fetch(url, lambda response: response, method=method, **options)
 
     def fetch(
@@ -97,7 +96,7 @@ class Client:
         ok: Collection[int] = (),
         retry: Collection[int] = (),
     ) -> T:
-        """What `parse` makes of the reply; it may raise `Retry`. Statuses in `ok` reach it too, beside 2xx."""
+        """Return what `parse` makes of the reply; it may raise `Retry`. Statuses in `ok` reach it too, beside 2xx."""
         address = self._address(url, params)
 
         def once() -> T:
@@ -108,12 +107,12 @@ class Client:
             try:
                 return parse(response)
             except Retry as wrong:
-                message = f"{shown(address)} {wrong}"
-                raise _Again(HttpError(message, hint="try again later", status=response.status)) from None
+                message = f"{_shown(address)} {wrong}"
+                raise _TryAgain(HttpError(message, hint="try again later", status=response.status)) from None
             except NotJson as error:
-                raise _Again(error) from None
+                raise _TryAgain(error) from None
 
-        return self._persist(address, once)
+        return self._with_retries(address, once)
 
     def download(self, url: str, path: str, *, max_bytes: int, progress: Callable[[int], None] = lambda _: None) -> int:
         """Stream to `path`, carrying on from the bytes it already has, and give its size.
@@ -125,7 +124,9 @@ class Client:
         def once() -> int:
             with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 have = file.tell()
-                wanted = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+                wanted = {"Accept-Encoding": "identity"}
+                if have:
+                    wanted["Range"] = f"bytes={have}-"
                 with self._open("GET", address, wanted) as reply:
                     span = reply.headers.get("content-range", "")
                     if have and reply.status_code == 416 and span == f"bytes */{have}" and have <= max_bytes:
@@ -136,8 +137,8 @@ class Client:
                     if not resumed:
                         have = file.truncate(0)
                         if reply.status_code != 200:
-                            raise _Again(HttpError(f"{shown(address)} sent the wrong part", hint="try again"))
-                    _refuse_large(address, have + _declared(reply), max_bytes)
+                            raise _TryAgain(HttpError(f"{_shown(address)} sent the wrong part", hint="try again"))
+                    _refuse_large(address, have + _declared_length(reply), max_bytes)
                     # Raw, because some servers label a .gz file as compressed in transit.
                     for piece in reply.iter_raw():
                         have += len(piece)
@@ -146,38 +147,42 @@ class Client:
                         progress(have)
                     total = span.rpartition("/")[2]
                     if resumed and total.isdecimal() and have < int(total):
-                        raise _Again(HttpError(f"{shown(address)} sent only a part", hint="try again"))
+                        raise _TryAgain(HttpError(f"{_shown(address)} sent only a part", hint="try again"))
             return have
 
-        return self._persist(address, once)
+        return self._with_retries(address, once)
 
     def lines(self, url: str) -> Iterator[str]:
-        """An event stream, until it ends, breaks or falls silent. One that is refused has no lines."""
+        """Yield an event stream's lines until it ends, breaks or falls silent. One that is refused has none."""
         with suppress(httpx2.RequestError), self._open("GET", self._address(url, None), {}) as reply:
             yield from reply.iter_lines() if reply.is_success else ()
 
     def _address(self, url: str, params: Mapping[str, Any] | None) -> httpx2.URL:
-        whole = url.lower().startswith(("http://", "https://")) or not self.base_url
-        address = checked(url if whole else f"{self.base_url}/{url.lstrip('/')}" if url else self.base_url)
+        if url.lower().startswith(("http://", "https://")) or not self.base_url:
+            address = _checked(url)
+        elif url:
+            address = _checked(f"{self.base_url}/{url.lstrip('/')}")
+        else:
+            address = _checked(self.base_url)
         return address.copy_merge_params(params) if params else address
 
-    def _persist(self, address: httpx2.URL, once: Callable[[], T]) -> T:
+    def _with_retries(self, address: httpx2.URL, once: Callable[[], T]) -> T:
         attempt = 0
         while True:
             self._pacer.wait(address.host)
             try:
                 return once()
-            except _Again as again:
+            except _TryAgain as again:
                 error = again.error
             except (httpx2.LocalProtocolError, UnicodeEncodeError):
                 # The library's message would quote the header, which may be a token.
                 raise HttpError(
-                    f"a header for {shown(address)} holds characters that HTTP does not allow", hint="check the token"
+                    f"a header for {_shown(address)} holds characters that HTTP does not allow", hint="check the token"
                 ) from None
             except httpx2.RequestError as cause:
                 why = "it timed out" if isinstance(cause, httpx2.TimeoutException) else str(cause) or "it broke off"
                 error = HttpError(
-                    f"no whole reply from {shown(address)}: {why}", hint="check the address, the network and any proxy"
+                    f"no whole reply from {_shown(address)}: {why}", hint="check the address, the network and any proxy"
                 )
             attempt += 1
             error.retry_at = self._pacer.retry_at
@@ -190,7 +195,7 @@ class Client:
         self, method: str, address: httpx2.URL, headers: Mapping[str, str], **body: Any
     ) -> Iterator[httpx2.Response]:
         for _ in range(MAX_REDIRECTS):
-            ours = self.credentials if origin_of(address) == self._origin else {}
+            ours = self.credentials if _origin_of(address) == self._origin else {}
             with self._client(address).stream(
                 method, address, headers={**self.headers, **headers, **ours}, timeout=self.timeout, **body
             ) as reply:
@@ -198,16 +203,16 @@ class Client:
                 if reply.next_request is None:
                     yield reply
                     return
-                target = checked(str(reply.next_request.url))
+                target = _checked(str(reply.next_request.url))
             # A body is the user's data, and is meant for the host that they named.
-            leaves = method not in ("GET", "HEAD") and origin_of(target) != origin_of(address)
+            leaves = method not in ("GET", "HEAD") and _origin_of(target) != _origin_of(address)
             if leaves or (address.scheme, target.scheme) == ("https", "http"):
                 raise HttpError(
-                    f"{shown(address)} redirects to {shown(target)}, which was not followed",
+                    f"{_shown(address)} redirects to {_shown(target)}, which was not followed",
                     hint="give that address, if you trust it",
                 )
             address = target
-        raise HttpError(f"{shown(address)} redirects without end", hint="check the address")
+        raise HttpError(f"{_shown(address)} redirects without end", hint="check the address")
 
     def _client(self, address: httpx2.URL) -> httpx2.Client:
         local = is_loopback(address.host)
@@ -238,31 +243,62 @@ class Client:
                 raise httpx2.ReadTimeout("")
         following = reply.links.get("next", {}).get("url")
         url = reply.url.copy_with(userinfo=b"")
-        return Response(reply.status_code, reply.headers, bytes(body), str(url), following and joined(url, following))
+        return Response(reply.status_code, reply.headers, bytes(body), str(url), following and _joined(url, following))
 
     def _refusal(self, reply: httpx2.Response, retry: Collection[int]) -> Exception:
         status, reason = reply.status_code, self._read(reply, only_start=True).reason
-        for secret in self.credentials.values():
-            reason = reason.replace(secret.rpartition(" ")[2] or secret, "[token]") if secret else reason
+        for secret in filter(None, self.credentials.values()):
+            reason = reason.replace(secret.rpartition(" ")[2] or secret, "[token]")
         # GitHub says 403 where others say 429.
         limited = status == 429 or (status == 403 and (self._pacer.limited or "rate limit" in reason.lower()))
         if limited and status == 403 and not self._pacer.limited:
             # Its secondary limit may name no time, and then means a minute.
             self._pacer.answered(60)
-        passing = limited or status in PASSING or status in retry
+        is_temporary = limited or status in TEMPORARY or status in retry
+        message = f"{_shown(reply.url)} answered {status}"
+        if limited:
+            message += " (rate limit)"
+        if reason:
+            message += f": {reason}"
         error = HttpError(
-            f"{shown(reply.url)} answered {status}{' (rate limit)' if limited else ''}{reason and ': '}{reason}",
-            hint=self._pacer.hint if passing else "check the address and any token",
+            message,
+            hint=self._pacer.hint if is_temporary else "check the address and any token",
             status=429 if limited else status,
         )
-        return _Again(error) if passing else error
+        return _TryAgain(error) if is_temporary else error
 
 
-def _declared(reply: httpx2.Response) -> int:
+def _declared_length(reply: httpx2.Response) -> int:
     length: str = reply.headers.get("content-length", "")
     return int(length) if length.isdecimal() else 0
 
 
 def _refuse_large(address: httpx2.URL, size: int, limit: int) -> None:
     if size > limit:
-        raise HttpError(f"{shown(address)} sends more than the {limit:,} bytes allowed", hint="check the address")
+        raise HttpError(f"{_shown(address)} sends more than the {limit:,} bytes allowed", hint="check the address")
+
+
+def _checked(url: str) -> httpx2.URL:
+    try:
+        address = httpx2.URL(url)
+        if address.scheme in ("http", "https") and address.host and (address.port or 0) < 65_536:
+            return address
+    except (httpx2.InvalidURL, ValueError):
+        pass
+    raise HttpError(f"{url.rpartition('@')[2]!r} is not a web address", hint="give one that starts with https://")
+
+
+def _joined(base: httpx2.URL, link: str) -> str:
+    try:
+        return str(base.join(link))
+    except (httpx2.InvalidURL, ValueError):
+        raise HttpError(f"{_shown(base)} links to a next page that is no address", hint="try again later") from None
+
+
+def _origin_of(address: httpx2.URL) -> tuple[str, str, int | None]:
+    return address.scheme, address.host, address.port
+
+
+def _shown(address: httpx2.URL) -> str:
+    """Spell an address for a message, without its password or its query, which may be signed."""
+    return str(address.copy_with(userinfo=b"", query=None, fragment=None))

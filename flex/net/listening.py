@@ -12,7 +12,7 @@ BACKLOG = 2048
 
 
 def is_loopback(host: str) -> bool:
-    """By its spelling alone: what a name resolves to may change before it is used."""
+    """Whether a host is this machine, by its spelling alone: what a name resolves to may change before it is used."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -58,15 +58,18 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def url_of(host: str, port: int, *, tls: bool) -> str:
-    return f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+    scheme = "https" if tls else "http"
+    if ":" in host:
+        host = f"[{host}]"
+    return f"{scheme}://{host}:{port}"
 
 
 def bearer_token(authorization: str) -> str:
-    """Empty for any other kind of header."""
+    """Return the token of a Bearer header, or an empty string for any other kind."""
     scheme, _, token = authorization.partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
 def token_digest(token: str) -> str:
-    """What a server keeps. A token that flex makes is 256 random bits, so a slow hash would add nothing."""
+    """Return the hash that a server keeps. flex's tokens are 256 random bits, so a slow hash would add nothing."""
     return hashlib.sha256(token.encode()).hexdigest()

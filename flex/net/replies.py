@@ -59,20 +59,28 @@ class Response:
     def reason(self) -> str:
         """The service's own short account of a failure, fit for a terminal."""
         try:
-            body = self.json()
-            said = (body.get("message") or body.get("error") or body.get("detail")) if isinstance(body, dict) else ""
-            said = said.get("message") if isinstance(said, dict) else said
+            said = _message_in(self.json())
         except NotJson:
             said = "" if self.text.lstrip().startswith("<") else self.text
-        return "".join(filter(str.isprintable, " ".join(str(said or "")[:1000].split())))[:300]
+        one_line = " ".join(said[:1000].split())
+        return "".join(filter(str.isprintable, one_line))[:300]
 
 
 class NotJson(HttpError):
     """Gateways answer 200 with a page of their own when the service behind them is down."""
 
 
+def _message_in(body: Any) -> str:
+    if not isinstance(body, dict):
+        return ""
+    said = body.get("message") or body.get("error") or body.get("detail")
+    if isinstance(said, dict):
+        said = said.get("message")
+    return str(said or "")
+
+
 def asked_wait(headers: Mapping[str, str]) -> float | None:
-    """Seconds until the service will take another request, if it says."""
+    """Return the seconds until the service will take another request, if it says."""
     # The server's clock is the one that its moments are on.
     now = times.http_date(headers.get("date", "")) or time.time()
     after = headers.get("retry-after", "")

@@ -45,12 +45,15 @@ class Reply:
 
     @property
     def message(self) -> dict[str, Any]:
-        """For the next request. It is rebuilt, since servers refuse a history that holds their own malformed calls."""
+        """This reply as part of the next request. It is rebuilt, since servers refuse their own malformed calls."""
         calls = [
             {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": json.dumps(c.arguments or {})}}
             for c in self.calls
         ]
-        return {"role": "assistant", "content": self.text, **({"tool_calls": calls} if calls else {})}
+        message: dict[str, Any] = {"role": "assistant", "content": self.text}
+        if calls:
+            message["tool_calls"] = calls
+        return message
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,9 +100,9 @@ class Connection:
         match response.json():
             case {"choices": [{"message": dict(message)}, *_]}:
                 calls = message.get("tool_calls")
-                return Reply(
-                    _text(message.get("content")), [*map(self._call, calls if isinstance(calls, list) else ())]
-                )
+                if not isinstance(calls, list):
+                    calls = []
+                return Reply(_text(message.get("content")), [self._call(sent) for sent in calls])
         raise Retry("did not answer with a chat completion")
 
     def _call(self, sent: Any) -> ToolCall:
@@ -121,12 +124,13 @@ class Connection:
 
 def _text(content: object) -> str:
     if isinstance(content, list):
-        return "".join(part["text"] for part in content if isinstance(part, dict) and isinstance(part.get("text"), str))
+        texts = [part.get("text") for part in content if isinstance(part, dict)]
+        return "".join(text for text in texts if isinstance(text, str))
     return content if isinstance(content, str) else ""
 
 
 def configured(home: Home) -> Endpoint | None:
-    """From `[endpoint]` in config.toml; FLEX_ENDPOINT_BASE_URL and FLEX_ENDPOINT_MODEL come first.
+    """Read the endpoint from `[endpoint]` in config.toml. FLEX_ENDPOINT_BASE_URL and FLEX_ENDPOINT_MODEL come first.
 
     OPENAI_* variables are other programs': having them set is no consent to send code or notes anywhere.
     """

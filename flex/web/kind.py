@@ -56,7 +56,7 @@ class WebKind(Kind):
         return describe(db, select, "item", f"such an item lacks that date, and has `{MISDATED}` in `extra`")
 
     def read(self, run: Run) -> Refreshed:
-        from flex.web.reading import read
+        from flex.web.feeds.fetch import read
 
         return read(run)
 

@@ -52,7 +52,7 @@ def client(home: Home, name: str, source: Source) -> Client:
 
 
 def _take_turn(home: Home, name: str, pace: float) -> None:
-    """A service counts the requests of all commands together. The lock's file bears the time of the last one."""
+    """Wait out the pace since any command's last request, whose time the lock's file bears."""
     if not pace:
         return
     stamp = f"{quote(name, safe='')}.pace"
@@ -60,7 +60,8 @@ def _take_turn(home: Home, name: str, pace: float) -> None:
     is_first = not os.path.exists(path)
     with Lock(home, stamp):
         if not is_first:
-            time.sleep(min(pace, max(0, os.path.getmtime(path) + pace - time.time())))
+            wait = os.path.getmtime(path) + pace - time.time()
+            time.sleep(min(pace, max(0, wait)))
         os.utime(path)
 
 

@@ -27,7 +27,7 @@ USUAL_SINCE = {"reddit": "30d"}
 
 
 def set_up(home: Home, request: modules.Request) -> Cell:
-    """Given again, a flag replaces what the cell follows. What it has stored stays. `--since` reads it afresh."""
+    """Make or change a web cell. A flag replaces what it follows, what it has stays, and `--since` rereads it."""
     module = request.module
     source = table.find(module)
     flag, example = FLAGS.get(module, ("feeds", "A,B"))
@@ -38,7 +38,7 @@ def set_up(home: Home, request: modules.Request) -> Cell:
         options["feeds"] = feed_names(source, flag, request.options[flag])
     if not options.get("feeds"):
         if module in FLAGS:
-            spelt = f"--{flag.replace('_', '-')}"
+            spelt = _spelt(flag)
             raise UsageError(
                 f"the module {module} needs {spelt}", hint=f"flex init --module {module} {spelt} {example}"
             )
@@ -62,18 +62,22 @@ def known_options(home: Home, name: str, module: str) -> dict[str, Any]:
 
 def feed_names(source: Source, flag: str, given: list[str]) -> list[str]:
     names: dict[str, str] = {}
+    typed = given
     # A comma can be part of an arXiv query, or of a phrase in quotes.
-    typed = (
-        given if flag == "arxiv_query" else [part for each in given for part in re.findall(r'(?:"[^"]*"|[^,])+', each)]
-    )
+    if flag != "arxiv_query":
+        typed = [part for each in given for part in re.findall(r'(?:"[^"]*"|[^,])+', each)]
     for each in filter(str.strip, typed):
         try:
             each.encode()
             name = source.feed_name(each)
         except ValueError as error:
-            raise UsageError(f"--{flag.replace('_', '-')} cannot take {each.strip()!r}", hint=str(error)) from None
+            raise UsageError(f"{_spelt(flag)} cannot take {each.strip()!r}", hint=str(error)) from None
         names.setdefault(name.lower(), name)
     return list(names.values())
+
+
+def _spelt(flag: str) -> str:
+    return "--" + flag.replace("_", "-")
 
 
 def _since(text: str) -> int | None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import apsw
 
 from flex.base.times import IMPOSSIBLE
-from flex.cell import chunks
+from flex.cell import chunks, store
 from flex.cell.misdated import MISDATED
 from flex.text.redact import redact_value
 from flex.web.sources.protocol import Item
@@ -26,7 +26,7 @@ class Row(NamedTuple):
 
 
 def prepare(item: Item) -> Row:
-    title = short(item.title)
+    title = one_line(item.title)
     content = "\n\n".join(filter(None, (title, chunks.clean(item.text or "").replace("\r\n", "\n").strip())))
     found = [url.rstrip(".,;:!?*_'") for url in _URL.findall(content)]
     edges = {
@@ -35,26 +35,35 @@ def prepare(item: Item) -> Row:
         "tag": _distinct(item.tags),
         "mention": [other for other in _distinct(item.mentions) if other != item.id],
     }
-    identity = _key(item.id)
+    identity = _redacted_id(item.id)
     created, updated = moment(item.created), moment(item.updated)
     columns = (
-        *(short(item.type) or "post", short(item.channel)),
-        *(_key(item.thread or item.id), _key(item.parent) if item.parent else None),
-        *(title, next(iter(edges["author"]), None), short(item.url), short(item.state)),
-        *(number(item.score), number(item.comments), updated or None, as_json(extra_of(item))),
+        one_line(item.type) or "post",
+        one_line(item.channel),
+        _redacted_id(item.thread or item.id),
+        _redacted_id(item.parent) if item.parent else None,
+        title,
+        next(iter(edges["author"]), None),
+        one_line(item.url),
+        one_line(item.state),
+        number(item.score),
+        number(item.comments),
+        updated or None,
+        as_json(extra_of(item)),
     )
     listed = [(relation, *each) for relation, targets in edges.items() for each in enumerate(targets)]
     return Row(identity, content, created or None, columns, listed)
 
 
 def extra_of(item: Item) -> dict[str, Any]:
-    """Return its `extra`, which also names those of its dates that cannot be."""
+    """Return an item's `extra`, which also names those of its dates that cannot be."""
     dates = {"created": item.created, "updated": item.updated}
     impossible = [name for name, value in dates.items() if moment(value) == IMPOSSIBLE]
     return {**item.extra, MISDATED: impossible or None}
 
 
 def write(db: apsw.Connection, feed: str, row: Row) -> bool:
+    """Store a row, and return whether its item is new. An unchanged text keeps its chunk, and so its vector."""
     digest = hashlib.blake2b(repr(row).encode(), digest_size=12).digest()
     stored = "SELECT n, digest, content = ? FROM _raw_chunks JOIN _raw_items USING (n) WHERE id = ?"
     n, before, same_text = db.execute(stored, (row.content, row.id)).get or (None, None, False)
@@ -79,9 +88,17 @@ def remove(db: apsw.Connection, numbers: list[int]) -> None:
         db.executemany(f"DELETE FROM {table} WHERE n = ?", [(n,) for n in numbers])
 
 
-def short(value: object) -> str | None:
-    """A redacted value on one line."""
-    return None if value is None else " ".join(chunks.clean(str(value)).split()) or None
+def note_provenance(db: apsw.Connection, *, public: bool) -> None:
+    """Record, with the text, whether the cell may still be published freely. Once private, a cell stays so."""
+    if store.get_meta(db, store.PROVENANCE_KEY) != "private":
+        store.set_meta(db, store.PROVENANCE_KEY, "public" if public else "private")
+
+
+def one_line(value: object) -> str | None:
+    """Return a value redacted and on one line, or None if that leaves nothing."""
+    if value is None:
+        return None
+    return " ".join(chunks.clean(str(value)).split()) or None
 
 
 def as_json(values: Any) -> str:
@@ -90,11 +107,14 @@ def as_json(values: Any) -> str:
 
 
 def _distinct(values: Any) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(short, [values] if isinstance(values, str) else values or ()))))
+    if isinstance(values, str):
+        values = [values]
+    lines = [one_line(value) for value in values or ()]
+    return list(dict.fromkeys(filter(None, lines)))
 
 
-def _key(value: object) -> str:
-    """Redaction alone could give two items one id."""
+def _redacted_id(value: object) -> str:
+    """Redact an id. One that changes gets a hash, since redaction alone could give two items one id."""
     text = str(value)
     cleaned = chunks.clean(text)
     return text if cleaned == text else f"{cleaned}~{hashlib.sha256(ascii(text).encode()).hexdigest()[:12]}"

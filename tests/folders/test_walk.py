@@ -137,11 +137,12 @@ def test_text_is_the_same_however_it_was_saved(encoding, end):
 @pytest.mark.parametrize("encoding", ["cp1252", "cp1250", "utf-16-le", "utf-16-be", "utf-32"])
 def test_another_encoding_is_named_and_never_guessed(encoding):
     with pytest.raises(NotUtf8, match="save it as UTF-8"):
-        text_of("# Menu\nCafé “prices”\n".encode(encoding), "a.md")
+        text_of("# Menu\nCafé prices\n".encode(encoding), "a.md")
 
 
 def test_a_stray_nul_spoils_nothing_else_and_a_binary_is_no_text():
     assert text_of(b"\x7fELF\2\1\1\0\0\0" + bytes(range(256)), "a.out") is None
+    assert text_of(b"G@\0\x10\0\0\xb0\r\0\1\xc1\0\0", "video.ts") is None
     assert text_of(b"", "a.md") == ""
     padded = b"An export left this\0 behind in a line."
     assert text_of(padded, "a.md") == "An export left this\ufffd behind in a line."

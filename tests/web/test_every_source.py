@@ -41,7 +41,7 @@ def once(service, reply, when):
 
 
 def test_it_pages_past_the_caps_keeps_rows_with_null_fields_and_follows_edits(service, monkeypatch):
-    monkeypatch.setattr("flex.web.feeds.reread.SMALL", 100)
+    monkeypatch.setattr("flex.web.feeds.reread.MOST_ITEMS", 100)
     assert build(service, "met") is None
     assert any(map(service.is_later_page, service.requests))
     bare = sum(post["text"] is None for post in service.posts)
@@ -73,7 +73,7 @@ def test_a_whole_reading_finds_old_edits_and_deletions_but_believes_no_silence(s
     assert "empty page" in sync("met")
     assert rows("met") == rows("clean")
 
-    monkeypatch.setattr("flex.web.feeds.reread.SMALL", 1)
+    monkeypatch.setattr("flex.web.feeds.reread.MOST_ITEMS", 1)
     service.posts = kept[:3] + kept[4:]
     assert build(service, "met", since="all") is None
     assert len(rows("met")["items"]) == 27

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _SINCE = "(:days = 0 OR m.timestamp >= unixepoch() - :days * 86400)"
 _ARGUMENT = "CASE WHEN json_valid(tool_input) THEN json_extract(tool_input, '$.{}') END".format
-SIGNS = {
+EVIDENCE = {
     # Cursor and OpenClaw reach a server's tools through one tool of their own.
     "call": (
         f"""CASE tool_name WHEN 'CallMcpTool' THEN {_ARGUMENT("server")} || '__'
@@ -47,14 +47,14 @@ SIGNS = {
 
 
 def usage(scope: Scope, days: int) -> Answer:
-    """`uses` is NULL where history cannot tell: for hooks, and for hosts whose history is in no cell."""
+    """Count each tool's uses. They are NULL where history cannot tell: for hooks, and hosts that are in no cell."""
     if not any(cell.in_history for cell in registry.list_cells(scope.home)):
         raise FlexError(
             "uses are counted in your agents' history, and no cell holds any yet",
             hint="build one with `flex init --module claude-code`, or another host's name",
         )
     tools = run_sql(scope, "SELECT * FROM tools WHERE scope != 'public' ORDER BY id")
-    history = engine.within(scope.home, lambda past: _signs(past, days), HISTORY, scope.caller)
+    history = engine.within(scope.home, lambda past: _uses_in_history(past, days), HISTORY, scope.caller)
     for notice in history.notices:
         scope.notice(notice)
     by_host = defaultdict(list)
@@ -64,13 +64,13 @@ def usage(scope: Scope, days: int) -> Answer:
     uses: dict[str, list[Row]] = {
         tool["id"]: [] for tool in tools if tool["host"] in hosts and tool["kind"] in ("skill", "mcp_server")
     }
-    for sign in history.rows:
-        if isinstance(sign.get("name"), str) and (used := _used(by_host[sign["host"]], sign)):
-            uses[used["id"]].append(sign)
+    for use in history.rows:
+        if isinstance(use.get("name"), str) and (used := _tool_used(by_host[use["host"]], use)):
+            uses[used["id"]].append(use)
     for plugin in [tool for tool in tools if tool["kind"] == "plugin"]:
         parts = [each["id"] for each in by_host[plugin["host"]] if each["plugin"] == plugin["name"]]
         if counted := [uses[part] for part in parts if part in uses]:
-            uses[plugin["id"]] = [sign for signs in counted for sign in signs]
+            uses[plugin["id"]] = [use for found in counted for use in found]
     rows = [_row(tool, uses.get(tool["id"])) for tool in tools]
     return Answer(sorted(rows, key=lambda row: 1 if row["uses"] is None else -row["uses"]))
 
@@ -80,46 +80,57 @@ def unused(scope: Scope, days: int) -> Answer:
     return Answer([{key: row[key] for key in ("id", "kind", "name", "host", "project", "plugin")} for row in idle])
 
 
-def _signs(past: Scope, days: int) -> Answer:
+def _uses_in_history(past: Scope, days: int) -> Answer:
     rows = run_sql(past, "SELECT DISTINCT host FROM sessions")
-    for sign, (name, source) in SIGNS.items():
+    for way, (name, source) in EVIDENCE.items():
         tables, _, test = source.partition("WHERE")
-        counted = f"""SELECT '{sign}' AS sign, {name} AS name, m.host, m.cwd, m.session_id, count(*) AS uses,
+        counted = f"""SELECT '{way}' AS way, {name} AS name, m.host, m.cwd, m.session_id, count(*) AS uses,
             sum(m.success IS 0) AS failures, max(m.created_at) AS last
             FROM {tables} WHERE ({test}) AND {_SINCE} GROUP BY 2, 3, 4, 5"""
         rows += run_sql(past, counted, {"days": days})
     return Answer(rows)
 
 
-def _used(tools: list[Row], sign: Row) -> Row | None:
-    """A project's tool hides the user's of that name, and `github_*` must not take the calls of `github_work_*`."""
-    matching = [
-        tool
-        for tool in tools
-        if _shows(sign, tool) and (not tool["project"] or projects.is_within(sign["cwd"], [tool["project"]]))
-    ]
-    return max(matching, key=lambda tool: (len(tool["call_pattern"] or ""), len(tool["project"] or "")), default=None)
+def _tool_used(tools: list[Row], use: Row) -> Row | None:
+    """Return the tool that this is a use of."""
+    matching = [tool for tool in tools if _is_use_of(use, tool) and _is_available(tool, use["cwd"])]
+    return max(matching, key=_specificity, default=None)
 
 
-def _shows(sign: Row, tool: Row) -> bool:
-    name = sign["name"]
-    if sign["sign"] == "call":
-        name = name.rpartition(":")[2].removeprefix("user-" if tool["host"] == "cursor" else "")
+def _is_available(tool: Row, folder: str | None) -> bool:
+    return not tool["project"] or projects.is_within(folder, [tool["project"]])
+
+
+def _specificity(tool: Row) -> tuple[int, int]:
+    """Rank `github_work_*` above `github_*`, and a project's tool above the user's of that name."""
+    return len(tool["call_pattern"] or ""), len(tool["project"] or "")
+
+
+def _is_use_of(use: Row, tool: Row) -> bool:
+    name = use["name"]
+    if use["way"] == "call":
+        name = name.rpartition(":")[2]
+        if tool["host"] == "cursor":
+            name = name.removeprefix("user-")
         return bool(tool["call_pattern"]) and fnmatchcase(name, tool["call_pattern"])
     if tool["kind"] != "skill":
         return False
     folder = os.path.basename(os.path.dirname(tool["path"]))
-    if sign["sign"] == "read":
-        return bool(name == tool["path"] or (name.startswith("~/") and tool["path"].endswith(name[1:])))
+    if use["way"] == "read":
+        if name.startswith("~/"):
+            return bool(tool["path"].endswith(name.removeprefix("~")))
+        return bool(name == tool["path"])
     plugin, _, skill = name.rpartition(":")
     return skill in (tool["name"], folder) and plugin in ("", tool["plugin"])
 
 
-def _row(tool: Row, signs: list[Row] | None) -> Row:
-    known = signs is not None
-    return {key: tool[key] for key in ("id", "kind", "name", "host", "project", "plugin", "enabled")} | {
-        "uses": sum(sign["uses"] for sign in signs or ()) if known else None,
-        "failures": sum(sign["failures"] for sign in signs or ()) if known else None,
-        "sessions": len({sign["session_id"] for sign in signs or ()}) if known else None,
-        "last_used": max((sign["last"] for sign in signs or () if sign["last"]), default=None),
+def _row(tool: Row, uses: list[Row] | None) -> Row:
+    row = {key: tool[key] for key in ("id", "kind", "name", "host", "project", "plugin", "enabled")}
+    if uses is None:
+        return row | dict.fromkeys(("uses", "failures", "sessions", "last_used"))
+    return row | {
+        "uses": sum(use["uses"] for use in uses),
+        "failures": sum(use["failures"] for use in uses),
+        "sessions": len({use["session_id"] for use in uses}),
+        "last_used": max((use["last"] for use in uses if use["last"]), default=None),
     }

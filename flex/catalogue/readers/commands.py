@@ -23,7 +23,7 @@ _SUBCOMMAND = re.compile(r"[a-z]{2,10}")
 
 
 def outline(words: Sequence[object]) -> str | None:
-    """The program, the package or script that it launches, a subcommand or two, and the names of flags."""
+    """Keep the program, the package or script that it launches, a subcommand or two, and the names of flags."""
     shown: list[str] = []
     wants, subcommands, is_value = "program", 0, False
     for word in map(str, words):
@@ -32,9 +32,13 @@ def outline(words: Sequence[object]) -> str | None:
         if word in OPERATORS:
             kept, wants = word, "program"
         elif word.startswith("-"):
-            kept = (flag + f"={HIDDEN}" * (flag != word)) if _FLAG.fullmatch(flag) else HIDDEN
+            has_value = flag != word
+            if _FLAG.fullmatch(flag):
+                kept = f"{flag}={HIDDEN}" if has_value else flag
             shown.append(kept)
-            is_value, subcommands = flag == word and not (wants == "target" and word in SWITCHES), 0
+            is_switch = wants == "target" and word in SWITCHES
+            is_value = not has_value and not is_switch
+            subcommands = 0
             continue
         elif variable := _VARIABLE.match(word):
             kept = f"{variable[0]}={HIDDEN}"
@@ -68,7 +72,7 @@ def split(line: str) -> list[str]:
 
 
 def origin(url: object) -> str | None:
-    """Hosted servers put the key in the path as often as in the query."""
+    """Return an address's scheme, host and port. Hosted servers put the key in the path as often as in the query."""
     try:
         parts = urlsplit(url) if isinstance(url, str) else None
         if not parts or not parts.hostname or not re.fullmatch(r"[\w.:-]+", parts.hostname):
@@ -76,6 +80,7 @@ def origin(url: object) -> str | None:
         # A password with a sign that ends the host in it would be taken for the host and port.
         if "@" in parts.path + parts.query + parts.fragment:
             return None
-        return f"{parts.scheme}://{parts.hostname}{f':{parts.port}' if parts.port else ''}"
+        port = f":{parts.port}" if parts.port else ""
+        return f"{parts.scheme}://{parts.hostname}{port}"
     except ValueError:
         return None

@@ -22,7 +22,7 @@ def servers(entries: dict[str, Any], path: str, setting: Setting) -> Iterator[To
         # Zed once nested the command.
         entry = table(entry) | table(entry, "command")
         command = entry.get("path") or entry.get("command") or entry.get("cmd")
-        words = command if isinstance(command, list) else _words(command) if isinstance(command, str) else []
+        words = _words(command) if isinstance(command, str) else listed(command)
         url = first_text(entry, "url", "httpUrl", "serverUrl", "uri")
         on = setting.enabled and entry.get("enabled") is not False and entry.get("disabled") is not True
         yield Tool(
@@ -42,7 +42,7 @@ def servers(entries: dict[str, Any], path: str, setting: Setting) -> Iterator[To
 
 
 def hooks(events: dict[str, Any], path: str, setting: Setting) -> Iterator[Tool]:
-    """Most hosts group an event's handlers under a matcher; Cursor and Copilot list them directly."""
+    """Yield a config's hooks. Most hosts group handlers under a matcher; Cursor and Copilot list them directly."""
     for event, groups in events.items():
         for group in map(table, listed(groups)):
             for handler in map(table, listed(group.get("hooks")) if "hooks" in group else [group]):
@@ -61,7 +61,7 @@ def hooks(events: dict[str, Any], path: str, setting: Setting) -> Iterator[Tool]
 
 
 def skills(files: Files, folder: str, setting: Setting) -> Iterator[Tool]:
-    """Some hosts sort skills into one more level of folders."""
+    """Yield the skills in a folder. Some hosts sort them into one more level of folders."""
     for each in files.find(folder, "*"):
         for path in files.find(each, "SKILL.md") or files.find(each, "*/SKILL.md"):
             if not (text := files.text(path)):
@@ -75,12 +75,14 @@ def skills(files: Files, folder: str, setting: Setting) -> Iterator[Tool]:
 
 
 def _words(command: str) -> list[str]:
-    """Some hosts take a whole line here. A program's path may hold spaces too, but then ends in its name."""
-    return [command] if re.fullmatch(r"(?:/|[A-Za-z]:\\)[\w ./\\()]*[/\\][\w.-]+", command) else commands.split(command)
+    """Split a command, which may be a whole line. A program's path may hold spaces too, but then ends in its name."""
+    if re.fullmatch(r"(?:/|[A-Za-z]:\\)[\w ./\\()]*[/\\][\w.-]+", command):
+        return [command]
+    return commands.split(command)
 
 
 def _call_pattern(server: str, setting: Setting) -> str | None:
-    """Hosts differ in which signs of a name they turn into underscores."""
+    """Return a GLOB for a server's calls. Hosts differ in which signs of a name they turn into underscores."""
     host = HOSTS.get(setting.host or "")
     if not (host and host.calls):
         return None

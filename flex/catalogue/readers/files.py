@@ -33,7 +33,7 @@ class Files:
         return self.seen[path]
 
     def find(self, folder: str, pattern: str) -> list[str]:
-        """The paths below `folder` that match, step by step. Hidden names match only when spelt out."""
+        """Return the paths below `folder` that match, step by step. Hidden names match only when spelt out."""
         found = [folder]
         for step in pattern.split("/"):
             if "*" in step:
@@ -63,7 +63,7 @@ class Files:
             return ""
 
     def config(self, path: str) -> dict[str, Any]:
-        """Read more kindly than its host might: this is a list of what the user set up."""
+        """Parse a config, more kindly than its host might: this is a list of what the user set up."""
         if path not in self._configs:
             syntax = {".toml": "toml", ".yaml": "yaml"}.get(os.path.splitext(path)[1], "json5")
             try:
@@ -110,4 +110,8 @@ def table(value: Any, *path: str) -> dict[str, Any]:
 
 
 def first_text(values: dict[str, Any], *keys: str) -> str | None:
-    return next((values[key] for key in keys if isinstance(values.get(key), str) and values[key]), None)
+    for key in keys:
+        value = values.get(key)
+        if isinstance(value, str) and value:
+            return value
+    return None

@@ -17,7 +17,7 @@ class Site(NamedTuple):
     files: Files
     folder: str
     config: str
-    """The main one."""
+    """The host's main config file."""
     setting: Setting
 
     def find(self, *patterns: str) -> list[str]:
@@ -46,7 +46,7 @@ def _claude_code(site: Site) -> Iterator[Tool]:
     for project, state in site.section("projects").items():
         setting = Setting(site.setting.host, "project", project)
         yield from entries.servers(table(state, "mcpServers"), site.config, setting)
-    yield from plugins.dropped_in(site.files, site.find("skills/*"), site.setting, lambda _: True)
+    yield from plugins.in_folders(site.files, site.find("skills/*"), site.setting, lambda _: True)
     yield from _claude_installs(site)
 
 
@@ -67,7 +67,7 @@ def _claude_installs(site: Site) -> Iterator[Tool]:
 
 
 def _in_marketplace(files: Files, settings: str, key: str) -> str | None:
-    """A plugin of a marketplace that is a folder runs from there, with no record of an install."""
+    """Find a plugin of a marketplace that is a folder. It runs from there, with no record of an install."""
     name, _, market = key.partition("@")
     folder = first_text(table(files.config(settings), "extraKnownMarketplaces", market, "source"), "path")
     offered = folder and files.config(os.path.join(folder, ".claude-plugin", "marketplace.json")).get("plugins")
@@ -87,19 +87,20 @@ def _codex(site: Site) -> Iterator[Tool]:
 def _cursor(site: Site) -> Iterator[Tool]:
     cached = filter(None, (plugins.newest(site.files, each) for each in site.find("plugins/cache/*/*")))
     roots = [*site.find("plugins/local/*"), *cached]
-    return plugins.dropped_in(site.files, roots, site.setting, lambda _: True, {"mcpServers": "mcp.json"})
+    return plugins.in_folders(site.files, roots, site.setting, lambda _: True, {"mcpServers": "mcp.json"})
 
 
 def _gemini(site: Site) -> Iterator[Tool]:
     def is_on(name: str) -> bool:
         # Each rule is a glob of folders, and the last that matches wins. `disable` writes one for the whole home.
         switches = site.files.config(os.path.join(site.folder, "extensions", "extension-enablement.json"))
-        rules = [str(rule).replace("\\", "/") for rule in listed(table(switches, name).get("overrides"))]
+        overrides = listed(table(switches, name).get("overrides"))
+        rules = [str(rule).replace("\\", "/") for rule in overrides]
         inside = os.path.dirname(site.folder).replace("\\", "/").strip("/") + "/"
         matching = [rule for rule in rules if fnmatchcase(inside, rule.lstrip("!/"))]
         return not (matching and matching[-1].startswith("!"))
 
-    return plugins.dropped_in(site.files, site.find("extensions/*"), site.setting, is_on)
+    return plugins.in_folders(site.files, site.find("extensions/*"), site.setting, is_on)
 
 
 def _opencode(site: Site) -> Iterator[Tool]:
@@ -113,23 +114,26 @@ def _opencode(site: Site) -> Iterator[Tool]:
 
 def _copilot(site: Site) -> Iterator[Tool]:
     def is_on(name: str) -> bool:
-        known = map(table, listed(site.files.config(os.path.join(site.folder, "config.json")).get("installedPlugins")))
-        return not any(each.get("name") == name and each.get("enabled") is False for each in known)
+        config = site.files.config(os.path.join(site.folder, "config.json"))
+        for plugin in map(table, listed(config.get("installedPlugins"))):
+            if plugin.get("name") == name and plugin.get("enabled") is False:
+                return False
+        return True
 
     roots = site.find("installed-plugins/*/*", "state/installed-plugins/*", "state/installed-plugins/*/*")
-    return plugins.dropped_in(site.files, roots, site.setting, is_on, {"hooks": "hooks.json"})
+    return plugins.in_folders(site.files, roots, site.setting, is_on, {"hooks": "hooks.json"})
 
 
 def _openclaw(site: Site) -> Iterator[Tool]:
     def is_on(name: str) -> bool:
         return site.section("plugins", "entries", name).get("enabled") is not False
 
-    return plugins.dropped_in(site.files, site.find("extensions/*"), site.setting, is_on)
+    return plugins.in_folders(site.files, site.find("extensions/*"), site.setting, is_on)
 
 
 def _hermes(site: Site) -> Iterator[Tool]:
     enabled = listed(site.section("plugins").get("enabled"))
-    return plugins.dropped_in(site.files, site.find("plugins/*"), site.setting, lambda name: name in enabled)
+    return plugins.in_folders(site.files, site.find("plugins/*"), site.setting, lambda name: name in enabled)
 
 
 LAYOUTS = {

@@ -15,14 +15,14 @@ MANIFESTS = (
 )
 
 
-def dropped_in(
+def in_folders(
     files: Files,
     roots: Iterable[str],
     setting: Setting,
     is_on: Callable[[str], bool],
     places: Mapping[str, str] | None = None,
 ) -> Iterator[Tool]:
-    """Each of the folders that has a manifest is a plugin."""
+    """Yield a plugin, and its parts, for each of the folders that has a manifest."""
     for root in roots:
         if manifest := _manifest(files, root, setting.host):
             name = first_text(files.config(manifest), "name", "id") or os.path.basename(root)
@@ -40,7 +40,7 @@ def newest(files: Files, folder: str) -> str | None:
 
 
 def _manifest(files: Files, root: str, host: str | None) -> str | None:
-    """A plugin may bring a manifest for each of several hosts."""
+    """Find a plugin's manifest. It may bring one for each of several hosts, and this host's comes first."""
     names = sorted(MANIFESTS, key=lambda name: not name.lstrip(".").startswith(f"{host}-"))
     return next((path for name in names if files.look(path := os.path.join(root, name))), None)
 
@@ -55,8 +55,11 @@ def read(
     version: str | None = None,
     places: Mapping[str, str] | None = None,
 ) -> Iterator[Tool]:
-    """A plugin and its parts. `places` says where its host looks for a part, besides where Claude Code does."""
-    name, _, market = key.rpartition("@") if "@" in key[1:] else (key, "", "")
+    """Yield a plugin and its parts. `places` says where its host looks for a part, besides where Claude Code does."""
+    name, market = key, ""
+    # A leading `@` belongs to the name, as in npm.
+    if "@" in key[1:]:
+        name, _, market = key.rpartition("@")
     manifest = _manifest(files, root, setting.host) if root else None
     about = files.config(manifest) if manifest else {}
     version = first_text(about, "version") or version
@@ -75,13 +78,15 @@ def read(
         yield from entries_in(table(about, part), manifest or root, setting)
         found: dict[str, list[Tool]] = {}
         for path in _places(root, about.get(part), (places or {}).get(part, usual), usual):
-            tools = list(entries_in(table(files.config(path), part) or files.config(path), path, setting))
+            config = files.config(path)
+            tools = list(entries_in(table(config, part) or config, path, setting))
             # One file is often shipped twice, under the names that two hosts want.
             found.setdefault(repr([(tool.name, tool.command, tool.url) for tool in tools]), tools)
         yield from (tool for tools in found.values() for tool in tools)
 
 
 def _places(root: str, named: Any, *usual: str) -> list[str]:
-    """`named` is what the manifest says: one path, several, or none."""
-    paths = [each for each in (*(listed(named) or [named]), *usual) if isinstance(each, str) and each]
+    """Return where a part may lie. `named` is what the manifest says: one path, several, or none."""
+    candidates = [*(listed(named) or [named]), *usual]
+    paths = [each for each in candidates if isinstance(each, str) and each]
     return list(dict.fromkeys(os.path.normpath(os.path.join(root, each)) for each in paths))

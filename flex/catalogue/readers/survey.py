@@ -47,12 +47,14 @@ def _user(home: Home, files: Files, host: Host) -> Iterator[Tool]:
 
 
 def _is_deep(folder: str, tool: Tool) -> bool:
-    return os.path.dirname(os.path.dirname(tool.path or "")) != os.path.join(folder, "skills")
+    skill_folder = os.path.dirname(tool.path or "")
+    return os.path.dirname(skill_folder) != os.path.join(folder, "skills")
 
 
 def _projects(home: Home, files: Files) -> list[str]:
     configs = [files.config(_main_config(home, host)) for host in HOSTS.values() if _layout(host).lists_projects]
-    named = {os.path.normpath(path) for config in configs for path in table(config, "projects") if os.path.isabs(path)}
+    paths = [path for config in configs for path in table(config, "projects")]
+    named = {os.path.normpath(path) for path in paths if os.path.isabs(path)}
     return sorted(named - {home.user})
 
 
@@ -71,10 +73,15 @@ def _in_project(home: Home, files: Files, hosts: list[Host], project: str) -> li
 
 
 def _declared(home: Home, files: Files, host: Host, base: str, setting: Setting) -> Iterator[Tool]:
+    """Yield the tools in the places that the host's declaration names."""
     scope = host.scopes[setting.scope]
     for servers in scope.servers:
-        paths = [*servers.file.matches(home, base)] if servers.merged else [servers.file.resolve(home, base)]
-        for path in dict.fromkeys([*paths, *(servers.profiles.matches(home, base) if servers.profiles else ())]):
+        paths = [servers.file.resolve(home, base)]
+        if servers.merged:
+            paths = list(servers.file.matches(home, base))
+        if servers.profiles:
+            paths += servers.profiles.matches(home, base)
+        for path in dict.fromkeys(paths):
             config = files.config(path)
             newer = table(config, *servers.newer_at) if servers.newer_at else {}
             yield from entries.servers(newer or table(config, *servers.at), path, setting)

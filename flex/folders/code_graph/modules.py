@@ -35,8 +35,8 @@ def _join(*parts: str) -> str:
     return "" if path == "." else path
 
 
-def _above(path: str) -> list[str]:
-    """The folders that hold it, nearest first."""
+def _folders_above(path: str) -> list[str]:
+    """Return the folders that hold a path, nearest first."""
     parts = path.split("/")
     return ["/".join(parts[:depth]) for depth in reversed(range(len(parts)))]
 
@@ -50,7 +50,7 @@ class Modules:
         }
         self._folders: dict[str, list[str]] = {}
         for path in filter(self.family.get, self.family):
-            for folder in _above(path):
+            for folder in _folders_above(path):
                 self._folders.setdefault(folder, [])
             self._folders[posixpath.dirname(path)].append(path)
 
@@ -61,21 +61,26 @@ class Modules:
         return [path for path in spelt if self.family.get(path) == module.family][:1]
 
     def inner(self, module: Module, name: str) -> Module | None:
+        """Return the submodule of this name, in the languages that have them."""
         if module.family == "rs" and name == "super":
             return Module("rs", posixpath.dirname(module.stem))
-        return self._existing(module.family, _join(module.stem, name)) if module.family in ("py", "rs") else None
+        if module.family in ("py", "rs"):
+            return self._existing(module.family, _join(module.stem, name))
+        return None
 
     def find(self, source: str, spec: str) -> Module | None:
-        """What `spec` means in the file `source`. None for what lies outside the folder."""
-        finders = {"py": self._python, "js": self._script, "go": self._go, "rs": self._rust}
+        """Return the module that `spec` means in the file `source`, or None if it lies outside the folder."""
+        finders = {"py": self._python, "js": self._javascript, "go": self._go, "rs": self._rust}
         return finders[self.family[source] or ""](source, spec)
 
     def _existing(self, family: str, *stems: str) -> Module | None:
-        """In Python, a folder without `__init__.py` is a package too."""
-        found = (Module(family, stem) for stem in stems)
-        return next(
-            (each for each in found if self.files(each) or (family == "py" and each.stem in self._folders)), None
-        )
+        """Return the first of these modules that exists."""
+        for stem in stems:
+            module = Module(family, stem)
+            # In Python, a folder without `__init__.py` is a package too.
+            if self.files(module) or (family == "py" and stem in self._folders):
+                return module
+        return None
 
     def _python(self, source: str, spec: str) -> Module | None:
         dots = len(spec) - len(spec.lstrip("."))
@@ -84,16 +89,17 @@ class Modules:
             return self._existing("py", _join(source, *[".."] * dots, *parts))
         if parts[0] == self._root_name and "__init__.py" in self.family:
             return self._existing("py", _join("", *parts[1:]))
-        tops = [folder for folder in _above(source) if _join(folder, "__init__.py") not in self.family]
+        tops = [folder for folder in _folders_above(source) if _join(folder, "__init__.py") not in self.family]
         if parts[0] in sys.stdlib_module_names:
             # Only a real module hides the standard library's, not a folder of that name.
             found = self._existing("py", *(_join(top, *parts) for top in tops))
             return found if found and self.files(found) else None
-        stems = [
-            _join(top, *parts) for top in (*tops, "src", "lib", *self._package_homes.get(parts[0], ()), *_above(source))
-        ]
-        real = next((stem for stem in stems if self.files(Module("py", stem))), None)
-        return self._existing("py", *([real] if real else stems))
+        homes = (*tops, "src", "lib", *self._package_homes.get(parts[0], ()), *_folders_above(source))
+        stems = [_join(home, *parts) for home in homes]
+        with_a_file = next((stem for stem in stems if self.files(Module("py", stem))), None)
+        if with_a_file:
+            return Module("py", with_a_file)
+        return self._existing("py", *stems)
 
     @cached_property
     def _package_homes(self) -> dict[str, list[str]]:
@@ -104,58 +110,79 @@ class Modules:
                 homes.setdefault(name, []).append(home)
         return homes
 
-    def _script(self, source: str, spec: str) -> Module | None:
+    def _javascript(self, source: str, spec: str) -> Module | None:
         # TypeScript imports a file by the name that it will have once compiled.
-        specs = (spec, re.sub(r"\.[cm]?jsx?$", "", spec))
+        bare = re.sub(r"\.[cm]?jsx?$", "", spec)
+        specs = (spec, bare)
         if spec.startswith("."):
             return self._existing("js", *(_join(source, "..", each) for each in specs))
         configured = (
             _join(folder, place)
-            for folder in _above(source)
+            for folder in _folders_above(source)
             for options in self._compiler_options.get(folder, ())
             for each in specs
             for place in tsconfig.places(options, each)
         )
         if found := self._existing("js", *configured):
             return found
-        for name, folder in self._declared("package.json", r'"name"\s*:\s*"([^"]+)"'):
+        for name, folder in self._own_packages("package.json", r'"name"\s*:\s*"([^"]+)"'):
             if f"{spec}/".startswith(f"{name}/"):
-                return self._existing("js", *(_join(folder, top, specs[1][len(name) + 1 :]) for top in ("src", "")))
-        # The usual aliases for the source folder, and paths from it. A single word is a package.
-        rest = re.sub(r"^[@~#]/?", "", specs[1])
-        tops = (_join(folder, top) for folder in _above(source) for top in ("", "src"))
-        return self._existing("js", *(_join(top, rest) for top in tops)) if "/" in spec else None
+                inside = bare[len(name) + 1 :]
+                return self._existing("js", _join(folder, "src", inside), _join(folder, inside))
+        # A single word is a package.
+        if "/" not in spec:
+            return None
+        # These are the usual aliases for the source folder.
+        rest = re.sub(r"^[@~#]/?", "", bare)
+        tops = (_join(folder, top) for folder in _folders_above(source) for top in ("", "src"))
+        return self._existing("js", *(_join(top, rest) for top in tops))
 
     @cached_property
     def _compiler_options(self) -> dict[str, list[dict[str, Any]]]:
         return tsconfig.compiler_options(self._db)
 
     def _go(self, source: str, spec: str) -> Module | None:
-        declared = self._declared("go.mod", r'(?m)^module\s+"?([^\s"]+)')
+        declared = self._own_packages("go.mod", r'(?m)^module\s+"?([^\s"]+)')
         for name, folder in declared:
             if f"{spec}/".startswith(f"{name}/"):
                 return self._existing("go", _join(folder, spec[len(name) + 1 :]))
-        parts = [] if declared else spec.split("/")
-        return self._existing("go", *("/".join(parts[start:]) for start in range(1, len(parts))))
+        if declared:
+            return None
+        # With no go.mod, any ending of the import's path may be a folder here.
+        parts = spec.split("/")
+        endings = ["/".join(parts[start:]) for start in range(1, len(parts))]
+        return self._existing("go", *endings)
 
     def _rust(self, source: str, spec: str) -> Module | None:
         first, *rest = spec.removeprefix("::").split("::")
         own = Module("rs", re.sub(r"(?:^|/)(?:mod|lib|main)\.rs$|\.rs$", "", source))
-        crates = {name.replace("-", "_"): at for name, at in self._declared("Cargo.toml", r'(?m)^name\s*=\s*"(.+?)"')}
+        crates = {
+            name.replace("-", "_"): at for name, at in self._own_packages("Cargo.toml", r'(?m)^name\s*=\s*"(.+?)"')
+        }
         found: Module | None = own
         if first == "crate":
-            roots = (at for at in _above(source) if {_join(at, "lib.rs"), _join(at, "main.rs")} & self.family.keys())
-            found = Module("rs", next(roots, posixpath.dirname(source)))
+            found = Module("rs", self._crate_root(source))
         elif first != "self":
-            found = self.inner(own, first) or (Module("rs", _join(crates[first], "src")) if first in crates else None)
+            found = self.inner(own, first)
+            if not found and first in crates:
+                found = Module("rs", _join(crates[first], "src"))
         for name in rest:
             found = found and self.inner(found, name)
         return found
 
-    def _declared(self, manifest: str, pattern: str) -> list[tuple[str, str]]:
-        """The names that the folder's own packages go by, longest first, and where each lies."""
-        found = ((re.search(pattern, text), folder) for name, folder, text in self._manifests if name == manifest)
-        return sorted(((name[1], folder) for name, folder in found if name), key=lambda each: -len(each[0]))
+    def _crate_root(self, source: str) -> str:
+        for folder in _folders_above(source):
+            if _join(folder, "lib.rs") in self.family or _join(folder, "main.rs") in self.family:
+                return folder
+        return posixpath.dirname(source)
+
+    def _own_packages(self, manifest: str, pattern: str) -> list[tuple[str, str]]:
+        """Return the name and folder of each package that has such a manifest, longest name first."""
+        packages = []
+        for file_name, folder, text in self._manifests:
+            if file_name == manifest and (name := re.search(pattern, text)):
+                packages.append((name[1], folder))
+        return sorted(packages, key=lambda package: -len(package[0]))
 
     @cached_property
     def _manifests(self) -> list[tuple[str, str, str]]:

@@ -33,7 +33,7 @@ class Symbol(NamedTuple):
 
     @property
     def key(self) -> tuple[str, str]:
-        """Equal for overloads, and for a property's getter and setter."""
+        """Identify a definition. Overloads share one key, as do a property's getter and setter."""
         return self.file, self.qualified or self.id
 
     @property
@@ -49,17 +49,18 @@ class Symbols:
         # A pulled cell has no folder, and is most often named after the one that it had.
         self._root_name = os.path.basename(self._root) or member.cell.options.get("published_as", "")
         self.modules = Modules(self.db, self._root_name)
-        self.at, self.named, self.imports, self.text = (
-            cache(self._at), cache(self._named), cache(self._imports), cache(self._text)
-        )  # fmt: skip
+        self.at = cache(self._at)
+        self.named = cache(self._named)
+        self.imports = cache(self._imports)
+        self.text = cache(self._text)
 
     def where(self, condition: str, *values: str | int) -> list[Symbol]:
         return [Symbol(*row) for row in self.db.execute(_SELECT.format(condition), values)]
 
-    def meant(self, given: str) -> list[Symbol]:
-        """By a chunk's id, `name`, `Class.name`, or either of those after `path#` or `module.`."""
+    def find(self, given: str) -> list[Symbol]:
+        """Find definitions by a chunk's id, `name`, `Class.name`, or either of those after `path#` or `module.`."""
         if exact := self.where("id = ?", given):
-            return self.alike(exact[0])
+            return self.overloads(exact[0])
         # A private JavaScript member starts with `#` too.
         path, mark, name = given.partition("#")
         if not mark or not path or path.endswith("."):
@@ -67,26 +68,32 @@ class Symbols:
         name = name.replace("::", ".").removesuffix("()")
         files = self.files(path) if path else self.modules.family
         named = [each for each in self.named(name.rpartition(".")[2]) if each.file in files]
-        return [each for each in named if f".{each.qualified}".endswith(f".{name}")] or [
-            each for each in named if f".{self._module_name(each.file)}.{each.qualified}".endswith(f".{name}")
+        ending = f".{name}"
+        in_their_files = [each for each in named if f".{each.qualified}".endswith(ending)]
+        return in_their_files or [
+            each for each in named if f".{self._module_name(each.file)}.{each.qualified}".endswith(ending)
         ]
 
     def files(self, given: str) -> list[str]:
-        """By a path, relative or absolute, by the end of one, or by a Python module's name."""
+        """Find files by a path, relative or absolute, by the end of one, or by a Python module's name."""
         if os.path.isabs(given) and self._root:
             real = given if self._is_remote else os.path.realpath(given)
             given = os.path.relpath(real, self._root).replace(os.sep, "/")
-        if (given := given.removeprefix("./")) in self.modules.family:
+        given = given.removeprefix("./")
+        if given in self.modules.family:
             return [given]
-        endings = (f"/{given}", *(f"/{given.replace('.', '/')}{ending}" for ending in (".py", "/__init__.py")))
+        as_module = given.replace(".", "/")
+        endings = (f"/{given}", f"/{as_module}.py", f"/{as_module}/__init__.py")
         return [file for file in self.modules.family if f"/{self._root_name}/{file}".endswith(endings)]
 
-    def alike(self, symbol: Symbol) -> list[Symbol]:
+    def overloads(self, symbol: Symbol) -> list[Symbol]:
         return [each for each in self.named(symbol.name) if each.key == symbol.key] or [symbol]
 
     def _module_name(self, file: str) -> str:
         path = f"{self._root_name}/{file}"
-        stem = posixpath.dirname(path) if self.modules.family[file] == "go" else posixpath.splitext(path)[0]
+        stem, _ = posixpath.splitext(path)
+        if self.modules.family[file] == "go":
+            stem = posixpath.dirname(path)
         return re.sub(r"/(?:__init__|index|mod)$", "", stem).replace("/", ".")
 
     def _at(self, n: int) -> Symbol:
@@ -106,5 +113,5 @@ class Symbols:
 
 
 def distinct(symbols: list[Symbol]) -> list[Symbol]:
-    """Of overloads, the last is the one with the body."""
+    """Keep one of each set of overloads: the last, which has the body."""
     return list({each.key: each for each in symbols}.values())

@@ -17,7 +17,7 @@ _TEXTS = """SELECT source_id, folder, content FROM _raw_files CROSS JOIN _raw_pi
 
 
 def compiler_options(db: apsw.Connection) -> dict[str, list[dict[str, Any]]]:
-    """By folder, which may have several, such as `tsconfig.base.json`."""
+    """Return the `compilerOptions` of each folder, which may have several files, such as `tsconfig.base.json`."""
     texts: dict[tuple[str, str], list[str]] = {}
     for path, folder, content in db.execute(_TEXTS):
         texts.setdefault((path, folder), []).append(content)
@@ -35,15 +35,19 @@ def compiler_options(db: apsw.Connection) -> dict[str, list[dict[str, Any]]]:
 
 
 def places(options: dict[str, Any], spec: str) -> Iterator[str]:
-    """Relative to the file's folder, in the order that the compiler tries them."""
+    """Yield where an import may lead, relative to the config's folder, in the order that the compiler tries."""
     base, paths = options.get("baseUrl"), options.get("paths")
     patterns = paths if isinstance(paths, dict) else {}
     for pattern in sorted(patterns, key=lambda each: ("*" in each, -each.find("*"))):
         before, star, after = pattern.partition("*")
-        fits = spec.startswith(before) and spec[len(before) :].endswith(after) if star else spec == pattern
+        rest = spec.removeprefix(before)
+        fits = spec == pattern
+        if star:
+            fits = spec.startswith(before) and rest.endswith(after)
         if fits and isinstance(patterns[pattern], list):
-            starred = spec[len(before) :].removesuffix(after)
-            yield from (posixpath.join(str(base or ""), str(each).replace("*", starred)) for each in patterns[pattern])
+            starred = rest.removesuffix(after)
+            for target in patterns[pattern]:
+                yield posixpath.join(str(base or ""), str(target).replace("*", starred))
             break
     if isinstance(base, str):
         yield posixpath.join(base, spec)

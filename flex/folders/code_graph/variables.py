@@ -18,17 +18,19 @@ LONGEST_HEADER = 2000
 
 
 def variables(text: str, function: str, family: str) -> set[str]:
-    """`text` is the function's own, from the comment above it."""
+    """Return a function's parameters and local variables. `text` is its own, from the comment above it."""
     found = set(_PARAMETER.findall(_parameters(text, function)))
     for binding in re.finditer(_BINDINGS[family], text, re.MULTILINE):
         last = binding.lastindex or 0
+        bound = set(_NAME.findall(binding[last]))
         # In Go's `url := url.Parse(s)`, the call is of what the name meant before.
-        found |= set(_NAME.findall(binding[last])) - set(_NAME.findall(text[binding.end(last) : binding.end()]))
+        used = set(_NAME.findall(text[binding.end(last) : binding.end()]))
+        found |= bound - used
     return found - set(_NAME.findall(" ".join(_NOT_LOCAL.findall(text))))
 
 
 def _parameters(text: str, function: str) -> str:
-    """Their list, from its opening bracket, without what is nested in types and defaults."""
+    """Return the parameter list, from its opening bracket, without what is nested in types and defaults."""
     header = re.search(rf"(?m)^(?!\s*(?:[/*@]|#\W)).*?(?<![\w$]){re.escape(function)}(?![\w$])[^(\n]*\(", text)
     rest = text[header.end() : header.end() + LONGEST_HEADER] if header else ""
     while (plainer := _INNER.sub("", rest)) != rest:

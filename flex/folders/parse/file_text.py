@@ -18,12 +18,16 @@ _OPEN_FLAGS = sum(getattr(os, name, 0) for name in ("O_RDONLY", "O_NOFOLLOW", "O
 
 
 def read_bytes(root: str, path: str) -> bytes:
-    """Raises OSError if the file has become a link or a pipe since it was listed."""
-    with open(os.path.join(root, path), "rb", opener=lambda name, _: os.open(name, _OPEN_FLAGS)) as file:
+    """Read a listed file. Raises OSError if it has become a link or a pipe since it was listed."""
+    with open(os.path.join(root, path), "rb", opener=_without_following) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode) or status.st_size > LARGEST_FILE:
             raise OSError(0, "changed while it was being read")
         return file.read()
+
+
+def _without_following(path: str, _: int) -> int:
+    return os.open(path, _OPEN_FLAGS)
 
 
 def text_of(data: bytes, path: str) -> str | None:
@@ -34,15 +38,15 @@ def text_of(data: bytes, path: str) -> str | None:
     try:
         text = decode(data)
     except NotUtf8:
-        if _is_binary(data[:HEAD_BYTES]) and not _is_named_as_text(path):
+        if _is_binary(data[:HEAD_BYTES], path):
             return None
         raise
     head = text[:HEAD_BYTES].encode()
-    if _is_binary(head):
-        if not _is_named_as_text(path):
-            return None
-        if not _has_only_stray_nuls(head):
-            raise NotUtf8("is not text, or is UTF-16 without a byte-order mark; save it as UTF-8")
+    if _is_binary(head, path):
+        return None
+    # A few NULs are strays, and those at the end are a crash's padding.
+    if head.rstrip(b"\0").count(0) > len(head) / 20:
+        raise NotUtf8("is not text, or is UTF-16 without a byte-order mark; save it as UTF-8")
     return with_plain_line_ends(text).replace("\0", "\ufffd")
 
 
@@ -57,18 +61,13 @@ def _is_named_as_text(path: str) -> bool:
     return bool(language_of(path)) or path.lower().endswith((".txt", ".log", ".csv", ".rst"))
 
 
-def _is_binary(head: bytes) -> bool:
-    """Judge like git, by a NUL near the start; but a crash can pad a text file with them."""
+def _is_binary(head: bytes, path: str) -> bool:
+    """Judge like git, by a NUL near the start, unless the file is named as text and has no other control bytes."""
     unpadded = head.rstrip(b"\0")
     if head and not unpadded:
         return True
-    return b"\0" in unpadded or _count_controls(unpadded) > 2 + len(unpadded) // 20
-
-
-def _has_only_stray_nuls(head: bytes) -> bool:
-    nuls = head.count(0)
-    return nuls == _count_controls(head) and nuls < len(head) / 20
-
-
-def _count_controls(data: bytes) -> int:
-    return len(data) - len(data.translate(None, _CONTROLS))
+    nuls = unpadded.count(0)
+    controls = len(unpadded) - len(unpadded.translate(None, _CONTROLS))
+    if nuls:
+        return controls > nuls or not _is_named_as_text(path)
+    return controls > 2 + len(unpadded) // 20

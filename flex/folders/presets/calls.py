@@ -29,7 +29,15 @@ class Edge(NamedTuple):
     candidates: int
 
 
-class Graph:
+class _ResolvedCall(NamedTuple):
+    caller: Symbol
+    line: int
+    receiver: str
+    resolution: resolver.Resolution
+    candidate_keys: set[tuple[str, str]]
+
+
+class CallGraph:
     def __init__(self, scope: Scope) -> None:
         self.symbols = Symbols(scope)
         self.resolver = Resolver(self.symbols)
@@ -50,33 +58,33 @@ class Graph:
                     if base and base.key in overridden:
                         yield Edge(caller, line, target, AMBIGUOUS, 2)
 
-    def _calls_of(self, name: str) -> list[tuple[Symbol, int, str, resolver.Resolution, set[tuple[str, str]]]]:
+    def _calls_of(self, name: str) -> list[_ResolvedCall]:
         found = []
         for n, receiver, line in self.symbols.db.execute(
             "SELECT n, receiver, line FROM _raw_calls WHERE name = ?", (name,)
         ):
             caller = self.symbols.at(n)
-            meant = self.resolver.resolve(caller, name, receiver)
-            found.append((caller, line, receiver, meant, {each.key for each in meant.candidates}))
+            resolution = self.resolver.resolve(caller, name, receiver)
+            keys = {each.key for each in resolution.candidates}
+            found.append(_ResolvedCall(caller, line, receiver, resolution, keys))
         return found
 
     @cached_property
     def _aliases(self) -> dict[tuple[str, str], list[str]]:
-        """The other names that definitions are imported under."""
+        """Map each definition to the other names that it is imported under."""
         found: dict[tuple[str, str], list[str]] = {}
         renamed = """SELECT DISTINCT source_id, alias FROM _raw_imports JOIN _raw_files USING (f)
             WHERE alias != coalesce(name, '') AND (name IS NOT NULL OR language = 'js')"""
         for file, alias in self.symbols.db.execute(renamed):
-            state, candidates = self.resolver.resolve(
-                Symbol(0, "", file, "", None, "module", None, None, None), alias, ""
-            )
+            top_level = Symbol(0, "", file, "", None, "module", None, None, None)
+            state, candidates = self.resolver.resolve(top_level, alias, "")
             if state == RESOLVED:
                 found.setdefault(candidates[0].key, []).append(alias)
         return found
 
 
 def callers(scope: Scope, symbol: object, limit: int) -> Answer:
-    graph = Graph(scope)
+    graph = CallGraph(scope)
     edges = _edges_to_named(scope, graph, str(symbol))
     rows = [
         {
@@ -89,20 +97,20 @@ def callers(scope: Scope, symbol: object, limit: int) -> Answer:
             "caller_file": edge.caller.file,
             "line": edge.line,
         }
-        for edge in _once(edges)
+        for edge in _surest_edges(edges)
     ]
     return limited(rows, limit)
 
 
 def callees(scope: Scope, symbol: object, limit: int) -> Answer:
-    graph = Graph(scope)
+    graph = CallGraph(scope)
     made = "SELECT name, receiver, line FROM _raw_calls WHERE n = ? ORDER BY line, name"
     rows: dict[tuple[object, ...], dict[str, Any]] = {}
-    for caller in graph.symbols.meant(str(symbol)) or _unknown(scope, str(symbol)):
+    for caller in graph.symbols.find(str(symbol)) or _notice_unknown(scope, str(symbol)):
         for name, receiver, line in graph.symbols.db.execute(made, (caller.n,)):
             state, candidates = graph.resolver.resolve(caller, name, receiver)
-            meant: list[Symbol | None] = [*candidates] or [None]
-            for callee in meant:
+            possible: list[Symbol | None] = [*candidates] or [None]
+            for callee in possible:
                 row = {
                     "callee": callee.name if callee else name,
                     "callee_id": callee and callee.id,
@@ -117,10 +125,10 @@ def callees(scope: Scope, symbol: object, limit: int) -> Answer:
 
 
 def impact(scope: Scope, symbol: object, limit: int) -> Answer:
-    """Each by its surest chain of calls, which is only as sure as its weakest."""
-    graph = Graph(scope)
+    """List a definition's callers and theirs, each by its surest chain. A chain is as sure as its weakest call."""
+    graph = CallGraph(scope)
     waiting: list[tuple[int, int, str, int]] = []
-    seen = {each.key for each in graph.symbols.meant(str(symbol))}
+    seen = {each.key for each in graph.symbols.find(str(symbol))}
 
     def add(edges: Iterator[Edge] | list[Edge], doubt: int, depth: int) -> None:
         for edge in edges:
@@ -133,12 +141,14 @@ def impact(scope: Scope, symbol: object, limit: int) -> Answer:
     # Each further caller has to be resolved, so those past the limit are not all counted.
     while waiting and len(rows) <= 2 * limit:
         doubt, depth, _, n = heapq.heappop(waiting)
-        if (each := graph.symbols.at(n)).key not in seen:
-            seen.add(each.key)
-            named = {"affected": each.name, "affected_id": each.id, "affected_file": each.file}
-            rows.append({**named, "depth": depth, "resolution_state": SUREST_FIRST[doubt]})
-            if each.qualified:
-                add(graph.edges_to(each), doubt, depth + 1)
+        caller = graph.symbols.at(n)
+        if caller.key in seen:
+            continue
+        seen.add(caller.key)
+        named = {"affected": caller.name, "affected_id": caller.id, "affected_file": caller.file}
+        rows.append({**named, "depth": depth, "resolution_state": SUREST_FIRST[doubt]})
+        if caller.qualified:
+            add(graph.edges_to(caller), doubt, depth + 1)
     if not waiting:
         return limited(rows, limit)
     cuts = Cuts()
@@ -152,27 +162,27 @@ def limited(rows: list[dict[str, Any]], limit: int) -> Answer:
     return Answer(cuts.to_limit(rows, limit), cuts=cuts)
 
 
-def _edges_to_named(scope: Scope, graph: Graph, given: str) -> list[Edge]:
-    """What the folder does not define, such as `os.remove`, can still be called in it."""
-    if targets := distinct(graph.symbols.meant(given)):
+def _edges_to_named(scope: Scope, graph: CallGraph, given: str) -> list[Edge]:
+    """Return the calls of a name, even of one that the folder does not define, such as `os.remove`."""
+    if targets := distinct(graph.symbols.find(given)):
         return [edge for target in targets for edge in graph.edges_to(target)]
     wanted, _, name = given.replace("::", ".").rpartition(".")
     edges = [
-        Edge(caller, line, callee, meant.state, len(meant.candidates))
-        for caller, line, receiver, meant, _ in graph.calls_of(name)
+        Edge(caller, line, callee, resolution.state, len(resolution.candidates))
+        for caller, line, receiver, resolution, _ in graph.calls_of(name)
         if not wanted or f".{receiver}".endswith(f".{wanted}")
-        for callee in (meant.candidates or (None,))
+        for callee in (resolution.candidates or (None,))
     ]
-    return edges or _unknown(scope, given)
+    return edges or _notice_unknown(scope, given)
 
 
-def _once(edges: list[Edge]) -> list[Edge]:
+def _surest_edges(edges: list[Edge]) -> list[Edge]:
     surest: dict[tuple[Symbol, Symbol | None], Edge] = {}
     for edge in sorted(edges, key=lambda edge: (SUREST_FIRST.index(edge.state), edge.caller.file, edge.line)):
         surest.setdefault((edge.caller, edge.callee), edge)
     return list(surest.values())
 
 
-def _unknown(scope: Scope, given: str) -> list[Any]:
+def _notice_unknown(scope: Scope, given: str) -> list[Any]:
     scope.notice(f"nothing here is named {given!r}; try: SELECT * FROM _symbols WHERE name LIKE '%part%'")
     return []

@@ -21,7 +21,7 @@ MEMBERS_NAMED = 12
 
 
 def communities(scope: Scope, limit: int, whole: int) -> Answer:
-    graph, groups, titles = _analysed(scope)
+    graph, groups, titles = _file_graph(scope)
     cuts = Cuts()
     rows = [
         {
@@ -37,10 +37,10 @@ def communities(scope: Scope, limit: int, whole: int) -> Answer:
 
 
 def bridges(scope: Scope, limit: int) -> Answer:
-    graph, groups, titles = _analysed(scope)
+    graph, groups, titles = _file_graph(scope)
     community = {file: number for number, group in enumerate(groups, 1) for file in group}
     between = graph_algorithms.betweenness(graph)
-    crossing = [file for file in graph if any(community[other] != community[file] for other in graph[file])]
+    crossing = [file for file in graph if {community[other] for other in graph[file]} - {community[file]}]
     rows = [
         # getflex calls the file `session` here too.
         {"session": file, "title": titles[file], "community_id": community[file], "centrality": round(between[file], 6)}
@@ -49,19 +49,22 @@ def bridges(scope: Scope, limit: int) -> Answer:
     return limited(rows, limit)
 
 
-def _analysed(scope: Scope) -> tuple[Any, list[list[str]], dict[str, str]]:
-    """The graph, its communities (largest first, and in each the best linked first), and the files' titles."""
+def _file_graph(scope: Scope) -> tuple[Any, list[list[str]], dict[str, str]]:
+    """Return the graph, its communities (largest first, and in each the best linked first) and the files' titles."""
     symbols = Symbols(scope)
     pairs = [
         *symbols.db.execute("SELECT DISTINCT from_path, to_path FROM _edges_wikilink"),
         *{(file, files[0]) for file, _, files in every_import(symbols) if files},
     ]
-    weights = Counter((min(pair), max(pair)) for pair in pairs if pair[0] != pair[1])
+    weights = Counter(tuple(sorted((one, other))) for one, other in pairs if one != other)
     jittered = graph_algorithms.jitter()
     graph = networkx.Graph()
     graph.add_weighted_edges_from((*pair, jittered(weights[pair])) for pair in sorted(weights))
     files = list(graph)
     found = graph_algorithms.communities(networkx.convert_node_labels_to_integers(graph))
-    groups = [sorted((files[n] for n in group), key=lambda file: (-graph.degree(file), file)) for group in found]
+    groups = []
+    for numbers in found:
+        members = [files[n] for n in numbers]
+        groups.append(sorted(members, key=lambda file: (-graph.degree(file), file)))
     titles = dict(symbols.db.execute("SELECT source_id, title FROM _raw_files"))
     return graph, sorted(groups, key=lambda group: (-len(group), group)), titles

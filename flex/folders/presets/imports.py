@@ -1,4 +1,4 @@
-"""`@imports`."""
+"""`@imports`: what a file imports, and what imports it."""
 
 from __future__ import annotations
 
@@ -18,41 +18,51 @@ if TYPE_CHECKING:
 
 
 def every_import(symbols: Symbols) -> Iterator[tuple[str, Import, list[str]]]:
-    """The importing file, the statement, and the files that it leads to: first the one with the definition."""
+    """Yield each importing file, its statement, and the files that this leads to: first the one with the definition."""
     resolver, modules = Resolver(symbols), symbols.modules
     for file in sorted(filter(modules.family.get, modules.family)):
         for statement in symbols.imports(file):
-            if statement.module:
-                meant, named = resolver.imported(file, statement), resolver.module_of(file, statement.module)
-                files = (
-                    [meant.file]
-                    if isinstance(meant, Symbol)
-                    else modules.files(meant)
-                    if isinstance(meant, Module)
-                    else []
-                )
-                yield file, statement, [*files, *(modules.files(named) if named else ())]
+            if not statement.module:
+                continue
+            files = []
+            target = resolver.imported(file, statement)
+            if isinstance(target, Symbol):
+                files.append(target.file)
+            elif isinstance(target, Module):
+                files += modules.files(target)
+            if module := resolver.module_of(file, statement.module):
+                files += modules.files(module)
+            yield file, statement, files
 
 
 def imports(scope: Scope, path: str, limit: int) -> Answer:
-    """`path` may also be a module's name, even of one that is not in the folder, or an imported name."""
+    """List a file's imports, both ways. `path` may also name any module, or something that is imported."""
     symbols = Symbols(scope)
     wanted = set(symbols.files(path))
     rows = []
     for file, statement, files in every_import(symbols):
-        is_named = path == statement.name or f"{statement.module}.".startswith((f"{path}.", f"{path}/", f"{path}::"))
         reached = [each for each in files if each in wanted]
-        if file in wanted or reached or (is_named and not wanted):
-            rows.append(
-                {
-                    "direction": "imports" if file in wanted else "imported_by",
-                    "source_id": file,
-                    "module": statement.module,
-                    "name": statement.name,
-                    "imported_file": next(iter(files if file in wanted else reached or files), None),
-                    "line": statement.line,
-                }
-            )
+        if file in wanted:
+            rows.append(_row("imports", file, statement, files))
+        elif reached or (not wanted and _names(statement, path)):
+            rows.append(_row("imported_by", file, statement, reached or files))
     if not rows and not wanted:
         scope.notice(f"no file is named {path!r}, and no import names it")
     return limited(sorted(rows, key=lambda row: row["direction"] != "imports"), limit)
+
+
+def _names(statement: Import, name: str) -> bool:
+    """Whether a statement imports this name, this module or a part of it."""
+    prefixes = (f"{name}.", f"{name}/", f"{name}::")
+    return name == statement.name or f"{statement.module}.".startswith(prefixes)
+
+
+def _row(direction: str, file: str, statement: Import, targets: list[str]) -> dict[str, object]:
+    return {
+        "direction": direction,
+        "source_id": file,
+        "module": statement.module,
+        "name": statement.name,
+        "imported_file": targets[0] if targets else None,
+        "line": statement.line,
+    }

@@ -1,4 +1,4 @@
-"""`@subtree`."""
+"""`@subtree`: the chunks inside a chunk, a symbol or a file."""
 
 from __future__ import annotations
 
@@ -24,10 +24,13 @@ ORDER BY source_id, position"""
 
 def subtree(scope: Scope, root: object, limit: int) -> Answer:
     symbols, given = Symbols(scope), str(root)
-    tops = [] if given in symbols.modules.family else symbols.where("id = ?", given) or symbols.meant(given)
+    tops = []
+    if given not in symbols.modules.family:
+        tops = symbols.where("id = ?", given) or symbols.find(given)
     files = [] if tops else symbols.files(given)
     if not (tops or files):
         scope.notice(f"no chunk, symbol or file is named {given!r}; a chunk's id changes with its text")
     columns = [name for (name,) in symbols.db.execute("SELECT name FROM pragma_table_info('chunks')")]
-    found = symbols.db.execute(_BELOW, (json.dumps([each.n for each in tops]), json.dumps(files)))
+    numbers = [top.n for top in tops]
+    found = symbols.db.execute(_BELOW, (json.dumps(numbers), json.dumps(files)))
     return limited([dict(zip(columns, row, strict=True)) for row in found], limit)

@@ -159,9 +159,9 @@ class Writer:
         moved: dict[str, list[int]] = {}
         for old, n in held.items():
             moved.setdefault(old[-HASH_DIGITS:], []).append(n)
-        numbers = []
+        numbers: list[int] = []
         for chunk_id, piece in zip(ids, document.pieces, strict=True):
-            n = in_place.get(chunk_id)
+            n = in_place.get(chunk_id, 0)
             if not n and (spare := moved.get(chunk_id[-HASH_DIGITS:])):
                 n = spare.pop()
             if n:

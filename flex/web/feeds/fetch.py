@@ -10,58 +10,72 @@ import apsw
 
 from flex.base.errors import FlexError
 from flex.cell import chunks, store
-from flex.cell.refresh import Run
+from flex.cell.refresh import Refreshed, Run
 from flex.net import Client, HttpError
 from flex.web import settings
+from flex.web import writer as item_writer
 from flex.web.feeds import reread, schedule
-from flex.web.provenance import note_provenance
+from flex.web.sources import table
 from flex.web.sources.protocol import Feed, Item, Source
-from flex.web.sources.table import OURS
+from flex.web.writer import note_provenance
 
 FIRST_RETRY_SECONDS = 300
 UNFINISHED = "its fetch has not finished"
 Row = TypeVar("Row")
 
 
+def read(run: Run) -> Refreshed:
+    """Bring a web cell up to date."""
+    if run.seconds is not None:
+        # Only a query is in a hurry, and it comes here only to migrate the cell.
+        return Refreshed(0, complete=True)
+    fetcher = Fetcher(run, run.cell.module, lambda: table.find(run.cell.module), item_writer)
+    fetcher.fetch_feeds()
+    return Refreshed(fetcher.added, fetcher.complete)
+
+
 class Writer(Protocol[Row]):
+    """Stores items in one kind of cell."""
+
     def prepare(self, item: Item) -> Row:
-        """The slow part, done before the transaction."""
+        """Do the slow part, before the transaction."""
 
     def write(self, db: apsw.Connection, feed: str, row: Row) -> bool:
-        """True if the item is new."""
+        """Store a row, and return whether its item is new."""
 
     def remove(self, db: apsw.Connection, numbers: list[int]) -> None: ...
 
 
-def note_problems(db: apsw.Connection) -> None:
-    """For commands, queries and `flex health` to show."""
+def _summarise_errors(db: apsw.Connection) -> None:
+    """Put the feeds' errors where commands, queries and `flex health` show them."""
     failed = db.execute("SELECT feed, error FROM _sync_feeds WHERE error IS NOT NULL").fetchall()
-    more = f"; the view `feeds` lists {len(failed) - 2} more" * (len(failed) > 2)
-    problem = "; ".join(f"{feed!s}: {error!s}" for feed, error in failed[:2]) + more
-    store.set_meta(db, store.PROBLEM_KEY, problem or None)
+    parts = [f"{feed!s}: {error!s}" for feed, error in failed[:2]]
+    if len(failed) > 2:
+        parts.append(f"the view `feeds` lists {len(failed) - 2} more")
+    store.set_meta(db, store.PROBLEM_KEY, "; ".join(parts) or None)
 
 
-class Fetch(Generic[Row]):
-    """`service` names the table of config.toml that says where the source is."""
+class Fetcher(Generic[Row]):
+    """One round of fetching. `service` names the table of config.toml that says where the source is."""
 
     def __init__(self, run: Run, service: str, load: Callable[[], Source], writer: Writer[Row]) -> None:
         self._run, self._db, self._writer = run, run.db, writer
         self._service, self._load = service, load
         # Another package's source may give only its latest items.
-        self._lists_all = service in OURS
+        self._lists_all = service in table.BUILT_IN
         self._every = FIRST_RETRY_SECONDS
         self.added = 0
         self.complete = True
 
-    def all(self) -> None:
-        """Every feed if the user asked, else those that are due."""
+    def fetch_feeds(self) -> None:
+        """Fetch every feed if the user asked, else those that are due."""
         run = self._run
         followed = run.cell.options.get("feeds", [])
         with run.write_lock(), self._db:
             self._db.execute(
                 "DELETE FROM _sync_feeds WHERE feed NOT IN (SELECT value FROM json_each(?))", (json.dumps(followed),)
             )
-            note_problems(self._db)
+            _summarise_errors(self._db)
         waiting = list(followed) if run.retry_failed else schedule.due_feeds(run.home, run.cell, self._db)
         if not waiting:
             return
@@ -72,15 +86,15 @@ class Fetch(Generic[Row]):
             source = self._load()
             self._every = settings.interval(run.home, run.cell.module, source)
             with settings.client(run.home, self._service, source) as http:
-                while waiting and self._one(http, source, waiting[0]):
+                while waiting and self._fetch_feed(http, source, waiting[0]):
                     waiting.pop(0)
         except store.DamagedError:
             raise
         except FlexError as error:
-            self._failed(waiting, error)
+            self._record_failure(waiting, error)
 
-    def _one(self, http: Client, source: Source, name: str) -> bool:
-        """False if it made way for another command. What would stop every feed alike is raised."""
+    def _fetch_feed(self, http: Client, source: Source, name: str) -> bool:
+        """Fetch one feed. Return False if it made way for another command; raise what would stop every feed alike."""
         feed, capped = self._begin(name), None
         is_whole = self._lists_all and not feed.cursor
         seen: dict[str, str] = {}
@@ -107,10 +121,11 @@ class Fetch(Generic[Row]):
         except FlexError as error:
             if isinstance(error, HttpError) and error.status == 429:
                 raise
-            self._failed([name], error)
+            self._record_failure([name], error)
         except Exception as error:  # noqa: BLE001
             # A source may be someone else's code, and reads what a stranger sent. The other feeds go on.
-            self._failed([name], FlexError(f"the source {self._service} failed: {type(error).__name__}: {error}"))
+            message = f"the source {self._service} failed: {type(error).__name__}: {error}"
+            self._record_failure([name], FlexError(message))
         else:
             with self._run.commit():
                 done = "complete_at = ?, every = ?, retry_at = NULL, failures = 0, error = ?"
@@ -120,12 +135,14 @@ class Fetch(Generic[Row]):
         return True
 
     def _begin(self, name: str) -> Feed:
+        """Mark a feed as being fetched, and say where to start."""
         since = self._run.cell.options.get("since")
         with self._run.write_lock(), self._db:
             self._db.execute("INSERT OR IGNORE INTO _sync_feeds (feed, since) VALUES (?, ?)", (name, since))
             cursor, before = self._db.execute("SELECT cursor, since FROM _sync_feeds WHERE feed = ?", (name,)).get
             # A cursor says nothing of the time before the `since` that it was made with.
-            cursor = None if (since or 0) < (before or 0) else cursor
+            if (since or 0) < (before or 0):
+                cursor = None
             again = self._lists_all and reread.is_due(self._db, self._service, name, asked=self._run.retry_failed)
             if again or not cursor:
                 self._update(name, "afresh_at = ?, capped = NULL", int(time.time()))
@@ -136,9 +153,10 @@ class Fetch(Generic[Row]):
             )
         return Feed(name, json.loads(cursor) if cursor and not again else None, since)
 
-    def _failed(self, names: Sequence[str], error: FlexError) -> None:
+    def _record_failure(self, names: Sequence[str], error: FlexError) -> None:
         self.complete = False
-        said = chunks.clean(" ".join(f"{error.message}{error.hint and f' ({error.hint})'}".split()))[:600]
+        message = f"{error.message} ({error.hint})" if error.hint else error.message
+        said = chunks.clean(" ".join(message.split()))[:600]
         asked = int(error.retry_at or 0) + 1 if isinstance(error, HttpError) else 0
         with self._run.write_lock(), self._db:
             for name in names:
@@ -149,4 +167,4 @@ class Fetch(Generic[Row]):
 
     def _update(self, name: str, assignments: str, *values: str | int | None) -> None:
         self._db.execute(f"UPDATE _sync_feeds SET {assignments} WHERE feed = ?", (*values, name))
-        note_problems(self._db)
+        _summarise_errors(self._db)

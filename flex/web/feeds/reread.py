@@ -1,4 +1,4 @@
-"""Reading a feed whole again. No service tells what was deleted, and Reddit and Hacker News not what was edited."""
+"""Reads a feed whole again. No service tells what was deleted, and Reddit and Hacker News not what was edited."""
 
 import time
 from collections.abc import Mapping
@@ -9,22 +9,24 @@ from flex.base.errors import FlexError
 from flex.web.sources.protocol import Feed
 from flex.web.sources.values import DAY
 
-SMALL = 2000
-"""Items: about twenty requests, which fit GitHub's hourly limit without a token."""
+MOST_ITEMS = 2000
+"""A larger feed is read again only on request. This is about twenty requests, within GitHub's limit with no token."""
 EVERY_SECONDS = 7 * DAY
 HIDE_EDITS = ("reddit", "hn")
 
 
 def is_due(db: apsw.Connection, module: str, feed: str, *, asked: bool) -> bool:
-    """Never after a fetch that was cut short, which must go on from where it was."""
-    rested = time.time() - (0 if asked and module in HIDE_EDITS else EVERY_SECONDS)
+    """Whether to read a feed from its start. A fetch that was cut short always goes on from where it was."""
+    read_before = time.time()
+    if not (asked and module in HIDE_EDITS):
+        read_before -= EVERY_SECONDS
     due = """SELECT 1 FROM _sync_feeds WHERE feed = ?1 AND retry_at IS NULL AND afresh_at <= ?2
         AND (SELECT count(*) FROM _edges_feed WHERE feed = ?1) <= ?3"""
-    return bool(db.execute(due, (feed, rested, SMALL)).get)
+    return bool(db.execute(due, (feed, read_before, MOST_ITEMS)).get)
 
 
 def request(db: apsw.Connection) -> None:
-    """Whatever their size. One that is not whole yet goes on instead, or it might never be finished."""
+    """Have every feed read again, whatever its size. One that is not whole yet goes on, or it might never finish."""
     db.execute("UPDATE _sync_feeds SET cursor = NULL, complete_at = NULL WHERE complete_at IS NOT NULL")
 
 
@@ -35,7 +37,8 @@ def release_unseen(db: apsw.Connection, feed: Feed, seen: Mapping[str, str]) -> 
     """
     held = """SELECT n, id, type FROM _edges_feed JOIN _raw_chunks USING (n) JOIN chunks USING (id)
         WHERE feed = ?1 AND (?2 IS NULL OR chunks.timestamp >= ?2)"""
-    rows, types = list(db.execute(held, (feed.name, feed.since))), set(seen.values())
+    rows = list(db.execute(held, (feed.name, feed.since)))
+    types = set(seen.values())
     if rows and not seen:
         raise FlexError("the service sent an empty page, where it had results before", hint="try again later")
     gone = [n for n, item, kind in rows if kind in types and item not in seen]

@@ -1,5 +1,6 @@
 """The titles and abstracts of the arXiv papers that match a query."""
 
+import math
 import re
 import time
 from collections.abc import Iterator
@@ -10,15 +11,14 @@ from xml.etree import ElementTree
 
 from flex.base import times
 from flex.net import Client, HttpError, Response, Retry
-from flex.web.sources.asking import ask
-from flex.web.sources.paging import created, newest_first
+from flex.web.sources.paging import ask, created, newest_first
 from flex.web.sources.protocol import Feed, Item, Page, Source
 from flex.web.sources.values import DAY, moment, number
 
 PAGE = 100
 DEEPEST = 300
 """Pages further into one query often fail, so from here on the dates are narrowed instead."""
-LATE = 14 * DAY
+MODERATION_SECONDS = 14 * DAY
 """A paper is dated when it is submitted, and listed only once the moderators have passed it."""
 FIRST_DAY = 504_921_600
 """1986, the date of the oldest paper there."""
@@ -41,20 +41,20 @@ class _Results:
 
 
 def pages(http: Client, feed: Feed) -> Iterator[Page]:
-    """New papers by the date of submission, then the older ones that were revised since `revised`."""
+    """Yield new papers by the date of submission, then the older ones that were revised since `revised`."""
     cursor = dict(feed.cursor or {})
     revised = cursor.get("revised")
-    walks = newest_first(replace(feed, cursor=cursor.get("new")), partial(_submitted, http, feed.name), overlap=LATE)
-    for page in walks:
+    new = replace(feed, cursor=cursor.get("new"))
+    for page in newest_first(new, partial(_submitted, http, feed.name), overlap=MODERATION_SECONDS):
         cursor = {"new": page.cursor, "revised": cursor.get("revised") or page.cursor.get("top")}
         yield replace(page, cursor=cursor)
     if revised and (done := cursor["new"].get("done")):
-        query, newest = _within(feed.name, feed.since, done - LATE), max(revised, done)
+        query, newest = _within(feed.name, feed.since, done - MODERATION_SECONDS), max(revised, done)
         for papers, _ in _search(http, query, "lastUpdatedDate"):
             yield Page(papers)
             updates = [int(paper.updated) for paper in papers if paper.updated]
             newest = max([newest, *updates])
-            if min(updates, default=revised) < revised - LATE:
+            if min(updates, default=revised) < revised - MODERATION_SECONDS:
                 break
         yield Page([], cursor | {"revised": newest})
 
@@ -77,12 +77,14 @@ def _within(query: str, floor: int | None, ceiling: int | None) -> str:
     if floor is None and ceiling is None:
         return query
     first = floor or FIRST_DAY
-    last = max(first, -(-(ceiling or int(time.time()) + DAY) // 60) * 60)
-    return f"({query}) AND submittedDate:[{times.in_utc(first, '%Y%m%d%H%M')} TO {times.in_utc(last, '%Y%m%d%H%M')}]"
+    latest = ceiling or int(time.time()) + DAY
+    last = max(first, math.ceil(latest / 60) * 60)
+    minute = "%Y%m%d%H%M"
+    return f"({query}) AND submittedDate:[{times.in_utc(first, minute)} TO {times.in_utc(last, minute)}]"
 
 
 def _search(http: Client, query: str, order: str, *, promised: bool = False) -> Iterator[tuple[list[Item], int | None]]:
-    """Each page, and how many entries were read if more follow. A page may be short, so that is what it goes by."""
+    """Yield each page, and how many entries were read if more follow. A page may be short, so the count decides."""
     start, parse = 0, partial(_results, order=order)
     while True:
         params = {"search_query": query, "start": start, "max_results": PAGE}
@@ -112,7 +114,10 @@ def _results(response: Response, order: str) -> _Results:
     entries = feed.findall("entry", _SPACES)
     errors = [entry for entry in entries if "/api/errors" in (_text(entry, "id") or "")]
     if errors or response.status == 400:
-        said = "".join(filter(str.isprintable, _text(errors[0], "summary") or ""))[:300] if errors else response.reason
+        said = response.reason
+        if errors:
+            summary = _text(errors[0], "summary") or ""
+            said = "".join(filter(str.isprintable, summary))[:300]
         raise HttpError(f"arXiv refused the query: {said}", hint='a query looks like all:"vector search"', status=400)
     if not feed.tag.endswith("}feed"):
         raise Retry("did not answer with a feed")
@@ -120,9 +125,12 @@ def _results(response: Response, order: str) -> _Results:
     if total and not entries:
         raise Retry("sent an empty page before the end of its results")
     papers = [paper for entry in entries if (paper := _paper(entry))]
-    times = created(papers) if order == "submittedDate" else [int(paper.updated) for paper in papers if paper.updated]
+    dates = created(papers)
+    if order != "submittedDate":
+        dates = [int(paper.updated) for paper in papers if paper.updated]
     # It has ignored `sortBy` for days on end, and the cursor would then pass over papers. A few strays are let be.
-    if sum(one < following for one, following in pairwise(times)) > 2 + len(times) // 4:
+    out_of_order = [one for one, following in pairwise(dates) if one < following]
+    if len(out_of_order) > 2 + len(dates) // 4:
         raise Retry("did not sort its results by date")
     return _Results(papers, len(entries), total)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from flex.base import times
 from flex.net import Client, HttpError, Response, Retry
-from flex.web.sources.asking import ask
+from flex.web.sources.paging import ask
 from flex.web.sources.protocol import Feed, Item, Page, Source
 from flex.web.sources.values import at, listed, moment, number, rows_with, text
 
@@ -52,26 +52,32 @@ def pages(http: Client, feed: Feed) -> Iterator[Page]:
 
 
 def _is_private(http: Client, repo: str) -> bool:
-    """What was read with a login counts as private unless GitHub says otherwise."""
-    about = http.fetch(f"/repos/{repo}", lambda reply: reply.json() if reply.status == 200 else None, ok=(401, 404))
+    """Whether a repository is private. What was read with a login is, unless GitHub says otherwise."""
+
+    def parse(reply: Response) -> Any:
+        return reply.json() if reply.status == 200 else None
+
+    about = http.fetch(f"/repos/{repo}", parse, ok=(401, 404))
     if isinstance(about, dict) and isinstance(about.get("private"), bool):
         return bool(about["private"]) or about.get("visibility") not in (None, "public")
     return bool(http.credentials)
 
 
 def is_enterprise(http: Client) -> bool:
-    """On a company's own GitHub, "public" means open to its staff."""
+    """Whether this is a company's own GitHub, where "public" means open to its staff."""
     return bool(_ENTERPRISE.search(http.base_url))
 
 
 def _walk(http: Client, path: str, place: Row, since: int | None) -> Iterator[tuple[list[Row], Row]]:
-    """Each page, and the place to go on from: the last update seen, and the ETag of a list that had one page.
+    """Yield each page, and the place to go on from: the last update seen, and the ETag of a list of one page.
 
     GitHub's next page is an offset: an edit or a deletion meanwhile slides a row back over its edge, and deep ones are
     refused. So each page is asked for by date, and the link is followed only where the date cannot move on.
     """
     began = reached = place.get("updated")
-    start = (since if reached is None else max(reached - OVERLAP_SECONDS, since or 0)) or 0
+    start = since or 0
+    if reached is not None:
+        start = max(reached - OVERLAP_SECONDS, start)
     headers = {"If-None-Match": place["etag"]} if place.get("etag") else {}
     page = first = ask(http, path, _listing, promised=False, params=_query(path, start), headers=headers, ok=(304,))
     followed: set[str] = set()
@@ -98,8 +104,11 @@ def _walk(http: Client, path: str, place: Row, since: int | None) -> Iterator[tu
 
 def _query(path: str, start: int) -> Row:
     query: Row = {"sort": "updated", "direction": "asc", "per_page": PAGE}
-    query |= {"state": "all"} if path.endswith("/issues") else {}
-    return query | ({"since": times.in_utc(start)} if start else {})
+    if path.endswith("/issues"):
+        query["state"] = "all"
+    if start:
+        query["since"] = times.in_utc(start)
+    return query
 
 
 def _listing(response: Response) -> _Listing:
@@ -111,7 +120,7 @@ def _listing(response: Response) -> _Listing:
     return _Listing(rows_with("id", body), response)
 
 
-def _shared(repo: str, row: Row) -> Row:
+def _common_fields(repo: str, row: Row) -> Row:
     body = text(row.get("body"))
     return {
         "channel": repo,
@@ -143,13 +152,15 @@ def _issue(repo: str, row: Row) -> Item:
             "milestone": at(row, "milestone", "title"),
             "assignees": [name for each in listed(row.get("assignees")) if (name := at(each, "login"))] or None,
         },
-        **_shared(repo, row),
+        **_common_fields(repo, row),
     )
 
 
 def _comment(repo: str, row: Row) -> Item:
     thread = _thread(repo, row.get("issue_url"))
-    return Item(id=f"{repo}/comment/{row['id']}", type="comment", thread=thread, parent=thread, **_shared(repo, row))
+    return Item(
+        id=f"{repo}/comment/{row['id']}", type="comment", thread=thread, parent=thread, **_common_fields(repo, row)
+    )
 
 
 def _review_comment(repo: str, row: Row) -> Item:
@@ -160,7 +171,7 @@ def _review_comment(repo: str, row: Row) -> Item:
         thread=thread,
         parent=f"{repo}/review/{answered}" if answered else thread,
         extra={name: row.get(name) for name in ("path", "line", "diff_hunk")},
-        **_shared(repo, row),
+        **_common_fields(repo, row),
     )
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from flex.net import Client, Response, Retry
 from flex.web.sources import github
-from flex.web.sources.asking import ask
+from flex.web.sources.paging import ask
 from flex.web.sources.protocol import Feed, Item, Page
 from flex.web.sources.values import DAY, at, listed, moment, number, rows_with, text
 
-CAP = 1000
+MOST_RESULTS = 1000
 """Results of one search, however it is paged."""
 FEWEST_STARS = 10
 """A popular topic has tens of thousands of repositories below this, and a search gives 1,000 a minute."""
@@ -29,19 +29,20 @@ class _Found:
 
 
 def pages(http: Client, feed: Feed) -> Iterator[Page]:
-    """Past the cap, it searches again among those with no more stars than the last one had."""
+    """Yield a topic's repositories. Past the cap, search again among those with no more stars than the last."""
     ceiling: int | None = at(feed.cursor, "stars")
     promised = False
     while ceiling is None or ceiling >= FEWEST_STARS:
         stars = f">={FEWEST_STARS}" if ceiling is None else f"{FEWEST_STARS}..{ceiling}"
         params = {"q": f"topic:{feed.name} is:public stars:{stars}", "sort": "stars", "order": "desc", "per_page": 100}
-        found, read, fewest = ask(http, "/search/repositories", _found, promised=promised, params=params), 0, 0
+        found = ask(http, "/search/repositories", _found, promised=promised, params=params)
+        read = fewest = 0
         while found:
             read += len(found)
             fewest = min(number(row.get("stargazers_count")) or 0 for row in found.rows)
             items = [_item(feed.name, row) for row in found.rows if not row.get("private")]
             yield Page(items, {"stars": fewest}, github.is_enterprise(http))
-            if not found.next or read >= CAP:
+            if not found.next or read >= MOST_RESULTS:
                 break
             found = ask(http, found.next, _found, promised=True)
         if read >= found.total:
@@ -67,7 +68,7 @@ def _item(topic: str, row: dict[str, Any]) -> Item:
     topics = [each for each in listed(row.get("topics")) if text(each)] or [topic]
     return Item(
         id=f"github:{str(row['full_name']).lower()}",
-        type=next((kind for word, kind in KINDS.items() if any(word in each for each in topics)), "repository"),
+        type=_kind_of(topics),
         title=text(row["full_name"]),
         text=text(row.get("description")),
         authors=[text(at(row, "owner", "login"))],
@@ -81,6 +82,13 @@ def _item(topic: str, row: dict[str, Any]) -> Item:
             "archived": row.get("archived"),
         },
     )
+
+
+def _kind_of(topics: list[str]) -> str:
+    for word, kind in KINDS.items():
+        if any(word in topic for topic in topics):
+            return kind
+    return "repository"
 
 
 def _topic(typed: str) -> str:

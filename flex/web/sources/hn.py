@@ -7,14 +7,13 @@ from typing import Any
 
 from flex.base import times
 from flex.net import Client, Response, Retry
-from flex.web.sources.asking import ask
-from flex.web.sources.paging import created, newest_first
+from flex.web.sources.paging import ask, created, newest_first
 from flex.web.sources.protocol import Feed, Item, Page, Source
-from flex.web.sources.values import DAY, at, listed, moment, number, plain, rows_with, text
+from flex.web.sources.values import DAY, at, html_to_text, listed, moment, number, rows_with, text
 
-CAP = 1000
+MOST_HITS = 1000
 """Hits of one query, however it is paged."""
-OPEN = 14 * DAY
+THREAD_OPEN_SECONDS = 14 * DAY
 """How long a thread takes comments. There is no way to ask what changed."""
 
 
@@ -28,17 +27,21 @@ class _Hits:
 
 
 def pages(http: Client, feed: Feed) -> Iterator[Page]:
-    return newest_first(feed, partial(_walk, http, feed.name), overlap=OPEN)
+    return newest_first(feed, partial(_walk, http, feed.name), overlap=THREAD_OPEN_SECONDS)
 
 
 def _walk(http: Client, query: str, floor: int | None, ceiling: int | None) -> Iterator[Page]:
-    """Always page 0, under a ceiling that is lowered to the oldest hit."""
+    """Yield the pages between two moments by asking for page 0, under a ceiling that sinks to the oldest hit."""
     promised = False
     while True:
-        bounds = [f"created_at_i>{floor - 1}"] if floor else []
-        bounds += [f"created_at_i<={ceiling}"] if ceiling else []
-        params = {"query": query, "tags": "(story,comment)", "hitsPerPage": CAP, "page": 0}
-        params |= {"numericFilters": ",".join(bounds)} if bounds else {}
+        bounds = []
+        if floor:
+            bounds.append(f"created_at_i>{floor - 1}")
+        if ceiling:
+            bounds.append(f"created_at_i<={ceiling}")
+        params = {"query": query, "tags": "(story,comment)", "hitsPerPage": MOST_HITS, "page": 0}
+        if bounds:
+            params["numericFilters"] = ",".join(bounds)
         hits = ask(http, "/search_by_date", _hits, promised=promised, params=params)
         if not hits:
             return
@@ -50,9 +53,12 @@ def _walk(http: Client, query: str, floor: int | None, ceiling: int | None) -> I
             yield Page(hits.items, capped="the service would not page by date, so older hits are missing")
             return
         promised = oldest != ceiling
-        lost = f"more was posted at {times.in_utc(oldest)} than one query gives"
-        yield Page(hits.items, capped=None if promised else lost)
-        ceiling = oldest if promised else oldest - 1
+        if promised:
+            yield Page(hits.items)
+            ceiling = oldest
+        else:
+            yield Page(hits.items, capped=f"more was posted at {times.in_utc(oldest)} than one query gives")
+            ceiling = oldest - 1
 
 
 def _hits(response: Response) -> _Hits:
@@ -60,7 +66,8 @@ def _hits(response: Response) -> _Hits:
     rows, total = at(body, "hits"), number(at(body, "nbHits"))
     if not isinstance(rows, list) or (not rows and (total or at(body, "message"))):
         raise Retry(f"sent an empty page before the end of its results ({response.reason or 'no reason given'})")
-    return _Hits([_item(row) for row in rows_with("objectID", rows)], len(rows) >= CAP or len(rows) < (total or 0))
+    more = len(rows) >= MOST_HITS or len(rows) < (total or 0)
+    return _Hits([_item(row) for row in rows_with("objectID", rows)], more)
 
 
 def _item(row: dict[str, Any]) -> Item:
@@ -74,10 +81,11 @@ def _item(row: dict[str, Any]) -> Item:
         "score": number(row.get("points")),
     }
     if "comment" in tags or row.get("comment_text") is not None:
-        thread, parent = (str(row[key]) if row.get(key) else None for key in ("story_id", "parent_id"))
+        thread = str(row["story_id"]) if row.get("story_id") else None
+        parent = str(row["parent_id"]) if row.get("parent_id") else None
         return Item(
             type="comment",
-            text=plain(row.get("comment_text")),
+            text=html_to_text(row.get("comment_text")),
             thread=thread,
             parent=parent or thread,
             extra={"thread_title": text(row.get("story_title"))},
@@ -86,7 +94,7 @@ def _item(row: dict[str, Any]) -> Item:
     return Item(
         type="story",
         title=text(row.get("title")),
-        text=plain(row.get("story_text")),
+        text=html_to_text(row.get("story_text")),
         links=[text(row.get("url"))],
         tags=[tag for tag in tags if tag in ("ask_hn", "show_hn")],
         comments=number(row.get("num_comments")),

@@ -1,11 +1,32 @@
-"""The cursor of a service that is read newest first."""
+"""Paging that the built-in sources share: doubting an empty page, and the cursor of a list read newest first."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
+from typing import Any, TypeVar
 
+from flex.net import Client, Response, Retry
 from flex.web.sources.protocol import Feed, Item, Page
 
+Rows = TypeVar("Rows", bound=Sized)
 Walk = Callable[[int | None, int | None], Iterator[Page]]
 """The pages of what was created between two moments, both included, newest first. None is no bound."""
+
+
+def ask(http: Client, url: str, parse: Callable[[Response], Rows], *, promised: bool, **options: Any) -> Rows:
+    """Fetch a page. Each of these services sometimes sends an empty one that is not the end.
+
+    A page that was `promised` to hold something must. Any other is believed empty when it is so twice.
+    """
+    was_empty = False
+
+    def checked(response: Response) -> Rows:
+        nonlocal was_empty
+        rows = parse(response)
+        if not len(rows) and response.status == 200 and (promised or not was_empty):
+            was_empty = True
+            raise Retry("sent an empty page before the end of its results")
+        return rows
+
+    return http.fetch(url, checked, **options)
 
 
 def newest_first(feed: Feed, walk: Walk, *, overlap: int) -> Iterator[Page]:

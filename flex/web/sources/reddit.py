@@ -6,7 +6,7 @@ from typing import Any
 
 from flex.base import times
 from flex.net import Client, HttpError, Response, Retry
-from flex.web.sources.asking import ask
+from flex.web.sources.paging import ask
 from flex.web.sources.protocol import Feed, Item, Page, Source
 from flex.web.sources.values import DAY, at, moment, number, rows_with, text
 
@@ -41,12 +41,19 @@ class _Search:
         self._limit = PAGE
 
     def walk(self, start: int, newest: int) -> Iterator[tuple[list[Row], str | None]]:
-        """There is no page token, and `after` may or may not be inclusive: each request steps back a second."""
-        after, crowded = start - 1, None
-        while rows := self._ask(promised=after < newest > 0, sort="asc", **({"after": after} if after > 0 else {})):
+        """Yield pages from `start`. There is no page token, and `after` may be exclusive: each steps back a second."""
+        after = start - 1
+        crowded = None
+        while True:
+            bounds = {"after": after} if after > 0 else {}
+            rows = self._ask(promised=newest > max(after, 0), sort="asc", **bounds)
+            if not rows:
+                return
             seconds = {second for row in rows if (second := _created(row))} or {after}
-            newest, full, capped = max(seconds), len(rows) >= self._limit, None
-            if full and seconds == {newest} != {crowded}:
+            newest = max(seconds)
+            full = len(rows) >= self._limit
+            capped = None
+            if full and len(seconds) == 1 and newest != crowded:
                 crowded = newest
                 rows, capped = self._whole_second(newest, rows)
             yield rows, capped
@@ -58,14 +65,14 @@ class _Search:
                 return
 
     def _whole_second(self, second: int, first: list[Row]) -> tuple[list[Row], str | None]:
-        """One second fills a page. Read it from its other end too: if the two meet, nothing lies between."""
+        """Read a second that fills a page from its other end too. If the two meet, nothing lies between."""
         bounds = {"after": second - 1, "before": second + 1}
         last = [row for row in self._ask(promised=False, sort="desc", **bounds) if _created(row) == second]
         rows = {row["id"]: row for row in (*first, *last)}
-        whole = len(first) < len(rows) < len(first) + len(last)
-        return list(
-            rows.values()
-        ), None if whole else f"some of what was posted at {times.in_utc(second)} may be missing"
+        capped = None
+        if not len(first) < len(rows) < len(first) + len(last):
+            capped = f"some of what was posted at {times.in_utc(second)} may be missing"
+        return list(rows.values()), capped
 
     def _ask(self, *, promised: bool, **params: Any) -> list[Row]:
         while True:
@@ -90,16 +97,17 @@ def _created(row: Row) -> int:
     return moment(row.get("created_utc")) or 0
 
 
-def _shared(subreddit: str, row: Row, body: str | None, path: str) -> Row:
+def _common_fields(subreddit: str, row: Row, body: str | None, path: str) -> Row:
     gone = body in ("[deleted]", "[removed]")
+    # `edited` is false, or a moment; in old rows it can be true.
+    edited = number(row.get("edited")) or 0
     return {
         "channel": subreddit,
         "text": None if gone else body,
         "authors": [text(row.get("author")) if row.get("author") != "[deleted]" else None],
         "url": "https://www.reddit.com" + (text(row.get("permalink")) or f"/r/{subreddit}/comments/{path}/"),
         "created": moment(row.get("created_utc")),
-        # `edited` is false, or a moment; in old rows it can be true.
-        "updated": edited if (edited := number(row.get("edited")) or 0) > 1 else None,
+        "updated": edited if edited > 1 else None,
         "score": number(row.get("score")),
         "state": "deleted" if gone or at(row, "_meta", "was_deleted_later") else None,
     }
@@ -113,18 +121,19 @@ def _post(subreddit: str, row: Row) -> Item:
         links=[None if link and f"/comments/{row['id']}" in link else link],
         tags=[text(row.get("link_flair_text"))],
         comments=number(row.get("num_comments")),
-        **_shared(subreddit, row, text(row.get("selftext")), row["id"]),
+        **_common_fields(subreddit, row, text(row.get("selftext")), row["id"]),
     )
 
 
 def _comment(subreddit: str, row: Row) -> Item:
     thread = text(row.get("link_id"))
+    post = (thread or "").removeprefix("t3_")
     return Item(
         id=f"t1_{row['id']}",
         type="comment",
         thread=thread,
         parent=text(row.get("parent_id")) or thread,
-        **_shared(subreddit, row, text(row.get("body")), f"{(thread or '').removeprefix('t3_')}/_/{row['id']}"),
+        **_common_fields(subreddit, row, text(row.get("body")), f"{post}/_/{row['id']}"),
     )
 
 

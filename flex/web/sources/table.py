@@ -11,24 +11,25 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
 GROUP = "flex.sources"
-OURS = ("github", "reddit", "hn", "arxiv")
+BUILT_IN = ("github", "reddit", "hn", "arxiv")
 
 
 def third_parties() -> dict[str, EntryPoint]:
-    """Nothing is imported until a cell is built from it."""
+    """Return the sources that installed packages register. None is imported until a cell is built from it."""
     from importlib.metadata import entry_points
 
     return {point.name.lower(): point for point in entry_points(group=GROUP)}
 
 
 def is_known(name: str) -> bool:
-    return name in OURS or name in third_parties()
+    return name in BUILT_IN or name in third_parties()
 
 
 def find(name: str) -> Source:
     from importlib.metadata import EntryPoint
 
-    point = EntryPoint(name, f"{__package__}.{name}:SOURCE", GROUP) if name in OURS else third_parties().get(name)
+    built_in = EntryPoint(name, f"{__package__}.{name}:SOURCE", GROUP)
+    point = built_in if name in BUILT_IN else third_parties().get(name)
     if point is None:
         raise FlexError(f"no installed package provides the source {name}", hint="install it beside flex again")
     try:

@@ -18,13 +18,16 @@ def text(value: Any) -> str | None:
 
 
 def number(value: Any) -> int | None:
+    """Return a whole number that SQLite can store, or None."""
     try:
-        return int(float(value)) if math.isfinite(float(value)) and abs(float(value)) < 2**62 else None
+        real = float(value)
     except (TypeError, ValueError, OverflowError):
         return None
+    return int(real) if math.isfinite(real) and abs(real) < 2**62 else None
 
 
 def at(value: Any, *path: str) -> Any:
+    """Follow keys into nested objects, or return None where one is missing."""
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None
     return value
@@ -35,19 +38,25 @@ def listed(value: Any) -> list[Any]:
 
 
 def rows_with(key: str, value: Any) -> list[dict[str, Any]]:
-    """A row without its id cannot be stored, or ever found again."""
+    """Return the rows that have this key. One without its id cannot be stored, or ever found again."""
     return [row for row in listed(value) if at(row, key) is not None]
 
 
 def moment(value: Any) -> int | None:
-    """An impossible date is 0, which no cursor takes and which the writer reports."""
+    """Return epoch seconds. An impossible date is 0, which no cursor takes and which the writer reports."""
     seconds = stated(value)
     return None if seconds is None else int(seconds)
 
 
-def plain(markup: Any) -> str | None:
-    """Hacker News's HTML as text. It shortens the visible part of a long link, so the address replaces that."""
+def html_to_text(markup: Any) -> str | None:
+    """Return Hacker News's HTML as text."""
     if not isinstance(markup, str):
         return None
-    linked = _HREF.sub(lambda a: a[1] if a[2].startswith("http") else f"{a[2]} ({a[1]})", markup)
+    linked = _HREF.sub(_link_as_text, markup)
     return html.unescape(_TAG.sub("", _BREAK.sub("\n\n", linked))).strip() or None
+
+
+def _link_as_text(link: re.Match[str]) -> str:
+    address, label = link.groups()
+    # The visible part of a long address is shortened.
+    return address if label.startswith("http") else f"{label} ({address})"
