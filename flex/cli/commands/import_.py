@@ -7,7 +7,6 @@ from flex.base.home import Home
 from flex.cli import building, passphrase
 from flex.cli.options import Json
 from flex.cli.output import emit, note, say
-from flex.history.upkeep.transfer.run import import_file
 
 
 def command(
@@ -23,6 +22,9 @@ def command(
 
     Nothing is stored twice.
     """
+
+    # Completion loads this module, and must not wait for this.
+    from flex.history.upkeep.transfer.run import import_file
 
     home = Home()
     target, merged = import_file(

@@ -10,7 +10,6 @@ import typer
 from flex.base.home import Home
 from flex.cli.options import Json
 from flex.cli.output import emit, note, printable
-from flex.locate import finder, project
 from flex.locate.citations import Citation
 
 INCOMPLETE = 6
@@ -41,6 +40,9 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find where something is in a repository."""
+
+    # Completion loads this module, and must not wait for this.
+    from flex.locate import finder, project
 
     home = Home()
     host = home.env.get("FLEX_HOST")

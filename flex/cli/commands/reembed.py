@@ -10,7 +10,6 @@ from flex.cell.cell import Cell
 from flex.cli.building import progress_bar
 from flex.cli.options import CellName, DryRun, Json
 from flex.cli.output import emit, note, say
-from flex.vectors import reembed
 from flex.vectors.space import default_model
 
 ModelName = Annotated[
@@ -47,6 +46,9 @@ def command(cell: CellName = None, model: ModelName = None, dry_run: DryRun = Fa
 
 
 def _reembed(home: Home, cell: Cell, model: str | None, *, dry_run: bool) -> dict[str, Any]:
+
+    # Completion loads this module, and must not wait for this.
+    from flex.vectors import reembed
 
     planned = reembed.plan(home, cell, model)
     if not dry_run:

@@ -10,7 +10,6 @@ from flex.cell import registry
 from flex.cell.caches import drop_caches
 from flex.cli.options import CellName, Json
 from flex.cli.output import emit, say
-from flex.vectors.warm import matrix_status
 
 
 def command(
@@ -20,6 +19,9 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Show or change what is kept ready for search by meaning."""
+
+    # Completion loads this module, and must not wait for this.
+    from flex.vectors.warm import matrix_status
 
     if load and drop:
         raise UsageError("--load and --drop undo each other", hint="to build a matrix anew, run --drop, then --load")

@@ -7,6 +7,7 @@ import sys
 import time
 
 from flex.base.home import Home
+from flex.net import listening
 from flex.serve.service.background import RELAY
 from flex.serve.service.children import Backoff, Child
 from flex.serve.service.log import start_log
@@ -41,7 +42,8 @@ def main(descriptor: str, parent: str) -> int:
     # The socket closes before the lock is free, so whoever waits for the lock can have the port.
     with RELAY.lock(home, wait=LOCK_SECONDS), socket.socket(fileno=int(descriptor)) as listener:
         try:
-            state.announce(home, settings, listener.getsockname()[1])
+            url = listening.url_of(settings.host, listener.getsockname()[1], tls=bool(settings.certificate))
+            RELAY.save(home, state.Running(os.getpid(), url + state.PATH, int(time.time())))
             while _is_wanted(home) and parent in ("", str(os.getppid())):
                 server.start()
                 time.sleep(LOOK_SECONDS)

@@ -1,7 +1,5 @@
 """What the relay was last started with, and whether it runs."""
 
-import os
-import time
 from typing import Any
 
 import msgspec
@@ -10,7 +8,6 @@ from flex.base import times
 from flex.base.home import Home
 from flex.cell import kinds, registry
 from flex.cell.cell import Cell
-from flex.net import listening
 from flex.serve.service.background import RELAY
 
 PATH = "/mcp"
@@ -60,11 +57,6 @@ def replaced(home: Home, served: Settings) -> list[str]:
     """Return the served names that another cell has taken since. The user never agreed to share that one."""
     cells = [cell for cell in registry.list_cells(home) if cell.name in served.cells]
     return [cell.name for cell in cells if served.cells[cell.name] != identity(cell)]
-
-
-def announce(home: Home, served: Settings, port: int) -> None:
-    url = listening.url_of(served.host, port, tls=bool(served.certificate)) + PATH
-    RELAY.save(home, Running(os.getpid(), url, int(time.time())))
 
 
 def facts(home: Home) -> dict[str, Any]:
