@@ -32,11 +32,13 @@ def project_of(home: Home, scope: Scope) -> str | None:
 
 
 def summary(result: Result, bundle: str, scope: Scope, *, dry_run: bool) -> dict[str, object]:
-    """The result, for --json."""
-    changes = [
-        {"path": str(change.path), "action": change.action} | ({"diff": _diff(change)} if dry_run else {})
-        for change in result.changes
-    ]
+    """Return the result as --json shows it."""
+    changes = []
+    for change in result.changes:
+        row = {"path": str(change.path), "action": change.action}
+        if dry_run:
+            row["diff"] = _diff(change)
+        changes.append(row)
     return {
         "bundle": bundle,
         "scope": scope.value,
@@ -76,7 +78,7 @@ def titles(hosts: Iterable[str]) -> str:
 
 
 def _diff(change: Change) -> str:
-    """Agents run dry runs too, and the lines around ours may hold the user's tokens."""
+    """Return the diff, redacted: agents run dry runs too, and the lines around ours may hold the user's tokens."""
     from flex.text.redact import redact
 
     return "".join(map(redact, change.diff.splitlines(keepends=True)))

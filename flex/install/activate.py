@@ -24,7 +24,8 @@ def main(*, dry_run: bool) -> int:
     if subprocess.run([command, "--version"], stdout=subprocess.DEVNULL, check=False).returncode:
         return 1
     names = [name for name in NAMES if _may_link(home, layout, name)]
-    links = " and ".join(home.shorten(layout.link(name)) for name in names) or home.shorten(layout.root)
+    places = [layout.link(name) for name in names] or [layout.root]
+    links = " and ".join(map(home.shorten, places))
     if dry_run:
         _note(f"Would install flex {version('flexcell')} as {links}.")
         print(command)
@@ -77,6 +78,7 @@ def _has_getflex(home: Home) -> bool:
 
 
 def _point(link: Path, target: Path) -> None:
+    """Make `link` lead to `target`, in one atomic step."""
     fresh = link.with_name(f".{link.name}.{Path(sys.prefix).name}")
     fresh.symlink_to(target)
     try:
@@ -86,6 +88,7 @@ def _point(link: Path, target: Path) -> None:
 
 
 def _prune(layout: Layout, keep: str) -> None:
+    """Delete the earlier environments that no process still runs from."""
     running = _command_lines()
     for environment in layout.environments():
         is_idle = running is not None and os.fsencode(f"/{environment.name}/") not in running
@@ -94,7 +97,7 @@ def _prune(layout: Layout, keep: str) -> None:
 
 
 def _command_lines() -> bytes | None:
-    """Those of every process, or None where they cannot be had."""
+    """Return the command lines of every process, or None where they cannot be had."""
     if not os.path.exists("/proc/self/cmdline"):
         try:
             return subprocess.run(["ps", "-axww", "-o", "command="], capture_output=True, check=True).stdout

@@ -1,76 +1,124 @@
-"""Installs that were made or undone without this ledger, as uninstall and upgrade need to know them."""
+"""Enters into the ledger what was installed without it, by another machine or a teammate, so that it can be undone."""
 
 import os
 from collections import Counter
+from contextlib import suppress
 
+from flex.base.errors import FlexError
 from flex.hosts import HOSTS
 from flex.install import status
 from flex.install.bundles import flex_bundle
 from flex.install.bundles.manifest import Bundle, Hook
-from flex.install.dotfiles.existing_entries import Traces
-from flex.install.host_install import as_installed, installs_of, record_for, traces_of
+from flex.install.dotfiles.existing_entries import ExistingEntries
+from flex.install.host_install import edits_for, find_existing, home_at_install, new_record, recorded_installs
+from flex.install.planning.edits import Edit, Key
 from flex.install.planning.plan import Plan
+from flex.install.storage import disk
 from flex.install.storage.ledger import Install
 
 
-def adopt(plan: Plan, bundle: Bundle | str, project: str | None, going: set[str]) -> set[str]:
+def from_other_machines(plan: Plan, bundle: Bundle | str, project: str | None, going: set[str]) -> set[str]:
     """Claim what other machines gave the `going` hosts, and spare what the rest need.
 
-    Returns the hosts that certainly have the bundle.
+    Return the hosts that certainly have the bundle.
     """
     if isinstance(bundle, str):
-        # Its name is enough to find its hook entries, which are alike whatever the hooks do.
-        if not installs_of(plan, bundle, project):
+        if not recorded_installs(plan, bundle, project):
             return set()
-        bundle = (
-            flex_bundle.load()
-            if bundle == flex_bundle.NAME
-            else Bundle(bundle, hooks={"any": Hook(on="stop", command=["true"])})
-        )
-    every = _in_every_host(plan, bundle, project)
-    certain = _certain(plan, every)
-    for traces in certain:
-        if traces.has_other_ledger or (traces.install.host not in going and not plan.is_recorded(traces.install)):
-            _spare(plan, traces)
+        bundle = _stand_in_for(bundle)
+    every = _find_in_every_host(plan, bundle, project)
+    certain = _certainly_installed(plan, every)
+    for existing in certain:
+        stays_unrecorded = existing.install.host not in going and not plan.is_recorded(existing.install)
+        if existing.has_other_ledger or stays_unrecorded:
+            _spare(plan, existing)
     if bundle.name != flex_bundle.NAME:
         # flex's own hook entries are the ones that bundles share.
-        for traces in _in_every_host(plan, flex_bundle.load(), project):
-            if not plan.is_recorded(traces.install) and any(not trace.is_hook for trace in traces.unrecorded()):
-                _spare(plan, traces)
-    for traces in every:
-        if traces.install.host in going:
-            traces.adopt()
-    return {traces.install.host for traces in certain}
+        for existing in _find_in_every_host(plan, flex_bundle.load(), project):
+            if not plan.is_recorded(existing.install) and any(not item.is_hook for item in existing.unrecorded()):
+                _spare(plan, existing)
+    for existing in every:
+        if existing.install.host in going:
+            existing.adopt()
+    return {existing.install.host for existing in certain}
+
+
+def from_teammates(plan: Plan, bundle: Bundle, project: str, going: set[str]) -> set[str]:
+    """Claim what a teammate committed, also for the hosts that stay, so that the files they share stay too.
+
+    Return the hosts that certainly have the bundle.
+    """
+    records = {record.host: record for record in recorded_installs(plan, bundle.name, project)}
+    certain = set(records)
+    edits: dict[str, list[Edit]] = {}
+    for host in HOSTS.values():
+        if "project" not in host.scopes:
+            continue
+        record = records.setdefault(host.name, new_record(plan.home, bundle, host, project))
+        # A bundle that could not be installed here has nothing to adopt; the ledger still has its say.
+        with suppress(FlexError):
+            edits[host.name] = edits_for(plan.home, bundle, record).edits
+            if bundle.name == flex_bundle.NAME and host.name not in certain and _has_memory_tool(edits[host.name]):
+                record.memory_tool = True
+                edits[host.name] = edits_for(plan.home, bundle, record).edits
+    for name, wanted in edits.items():
+        shared = {edit.path for other, theirs in edits.items() if other != name for edit in theirs}
+        # Only a file that no other host reads shows that the bundle was installed for this one.
+        with suppress(FlexError):
+            if plan.present(records[name], [edit for edit in wanted if edit.path not in shared]):
+                certain.add(name)
+                plan.adopt(records[name], wanted)
+        if name in going:
+            plan.adopt(records[name], wanted)
+    return certain
 
 
 def is_taken_out(plan: Plan, bundle: Bundle, record: Install) -> bool:
-    """Whether the host has lost all that was its alone: by the user's hand, or an uninstall on another machine."""
+    """Return whether the host has lost all that was its alone: by hand, or by an uninstall on another machine."""
     owner = plan.owner_of(record)
-    traces = traces_of(plan, as_installed(plan.home, record), bundle, record)
-    if any(trace.is_hook for trace in traces.found):
+    existing = find_existing(plan, home_at_install(plan.home, record), bundle, record)
+    if any(item.is_hook for item in existing.found):
         return False
     return status.has_lost_all(plan.home, plan.ledger, owner)
 
 
-def _in_every_host(plan: Plan, bundle: Bundle, project: str | None) -> list[Traces]:
-    records = installs_of(plan, bundle.name, project)
+def _stand_in_for(name: str) -> Bundle:
+    """Return a bundle of that name. It is enough to find hook entries, which are alike whatever the hooks do."""
+    if name == flex_bundle.NAME:
+        return flex_bundle.load()
+    return Bundle(name, hooks={"any": Hook(on="stop", command=["true"])})
+
+
+def _has_memory_tool(edits: list[Edit]) -> bool:
+    """Return whether the teammate opted in to the memory tool, which the server's entry shows."""
+    paths = [edit.path for edit in edits if isinstance(edit, Key)]
+    readable = [path for path in paths if os.path.isfile(path) and os.access(path, os.R_OK)]
+    return any(flex_bundle.MEMORY_TOOL.encode() in (disk.read(path) or b"") for path in readable)
+
+
+def _find_in_every_host(plan: Plan, bundle: Bundle, project: str | None) -> list[ExistingEntries]:
+    scope = "project" if project else "user"
+    records = recorded_installs(plan, bundle.name, project)
     for host in HOSTS.values():
-        if ("project" if project else "user") in host.scopes:
-            record = record_for(plan.home, bundle, host, project)
+        if scope in host.scopes:
+            record = new_record(plan.home, bundle, host, project)
             if not any(map(record.same_place, records)):
                 records.append(record)
-    return [traces_of(plan, as_installed(plan.home, record), bundle, record) for record in records]
+    return [find_existing(plan, home_at_install(plan.home, record), bundle, record) for record in records]
 
 
-def _certain(plan: Plan, every: list[Traces]) -> list[Traces]:
-    """Only a file that no other host reads shows that the bundle was installed for this one."""
-    readers = Counter(path for traces in every for path in {os.path.realpath(edit.path) for edit in traces.possible})
-    return [
-        traces
-        for traces in every
-        if plan.is_recorded(traces.install) or any(readers[trace.draft.path] == 1 for trace in traces.unrecorded())
-    ]
+def _certainly_installed(plan: Plan, every: list[ExistingEntries]) -> list[ExistingEntries]:
+    """Only the ledger, or a file that no other host reads, shows that the bundle was installed for a host."""
+    readers: Counter[str] = Counter()
+    for existing in every:
+        readers.update({os.path.realpath(edit.path) for edit in existing.possible})
+    certain = []
+    for existing in every:
+        has_own_file = any(readers[item.draft.path] == 1 for item in existing.unrecorded())
+        if has_own_file or plan.is_recorded(existing.install):
+            certain.append(existing)
+    return certain
 
 
-def _spare(plan: Plan, traces: Traces) -> None:
-    plan.spared |= {(trace.draft.path, trace.claim.identity) for trace in traces.found}
+def _spare(plan: Plan, existing: ExistingEntries) -> None:
+    plan.spared |= {(item.draft.path, item.claim.identity) for item in existing.found}

@@ -44,13 +44,13 @@ def hand_over(arguments: list[str], run_ours: Callable[[list[str]], int]) -> int
 
 
 def on_path() -> list[str]:
-    """Every program named `flex`. Relative entries are left out: they would run a stranger's file from a clone."""
+    """Return every program named `flex`. Relative entries are left out: they would run a stranger's file."""
     commands = [os.path.join(folder, "flex") for folder in os.get_exec_path() if os.path.isabs(folder)]
     return [command for command in commands if os.path.isfile(command) and os.access(command, os.X_OK)]
 
 
 def is_getflex(command: str) -> bool:
-    """Or any other Python package's command of this name."""
+    """Return whether the command is getflex's, or any other Python package's of this name."""
     script = _script(command)
     return not is_ours(command) and (b"from flex." in script or b"-m flex" in script or b"/.flex/" in script)
 
@@ -60,6 +60,7 @@ def is_ours(command: str) -> bool:
 
 
 def _script(command: str) -> bytes:
+    """Return the start of the command if it is a script, or else nothing."""
     try:
         with open(command, "rb") as file:
             start = file.read(4096)

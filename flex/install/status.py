@@ -16,7 +16,7 @@ from flex.install.dotfiles import hook_calls, portable_paths
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import Unfit
 from flex.install.planning import server_entries
-from flex.install.planning.file_drafts import ConfigDraft, Draft, describe, open_draft
+from flex.install.planning.file_drafts import ConfigDraft, Draft, State, describe, open_draft
 from flex.install.program.layout import Layout
 from flex.install.storage import disk, ledger
 from flex.install.storage.backups import Backups
@@ -27,6 +27,8 @@ from flex.install.trust import accept_hooks, codex_reviews
 
 @dataclass(frozen=True)
 class Finding:
+    """One line of `flex health` or `flex doctor`, with the command to run `next`."""
+
     host: str
     """Empty when it is about no one host."""
     reason: str
@@ -37,6 +39,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Drift:
+    """One way in which a host's files differ from what the ledger says."""
+
     install: Install
     reason: str
     next: str
@@ -45,7 +49,10 @@ class Drift:
 
 
 def check(home: Home) -> list[Finding]:
-    """For `flex health`. Only flex's own servers at user scope count as problems: projects change with each branch."""
+    """Return the installer's findings for `flex health`.
+
+    Only flex's own servers at user scope count as problems: projects change with each branch.
+    """
     try:
         findings = [
             Finding(drift.install.host, drift.reason, drift.next, drift.vital and is_own_at_user_scope(drift.install))
@@ -60,21 +67,18 @@ def check(home: Home) -> list[Finding]:
 
 
 def unreviewed(home: Home, recorded: Ledger) -> list[Finding]:
-    findings = (
-        Finding(
-            one.host,
-            codex_reviews.reminder(one, f" in {one.root}" * (one.scope == "project")),
-            HOSTS[one.host].programs[0],
-            problem=False,
-        )
-        for one in recorded.installs.values()
-        if is_in_use(one) and codex_reviews.waiting(home, one)
-    )
+    """Return a finding for each place where Codex skips flex's hooks until the user reviews them."""
+    findings = []
+    for install in recorded.installs.values():
+        if is_in_use(install) and codex_reviews.waiting(home, install):
+            where = f" in {install.root}" if install.scope == "project" else ""
+            reminder = codex_reviews.reminder(install, where)
+            findings.append(Finding(install.host, reminder, HOSTS[install.host].programs[0], problem=False))
     return list(dict.fromkeys(findings))
 
 
 def held_back(home: Home, recorded: Ledger) -> list[Finding]:
-    """The bundles whose hooks do not run until the user accepts them again."""
+    """Return a finding for each bundle whose hooks do not run until the user accepts them again."""
     return [
         Finding(install.host, reason, command_for(install), problem=False)
         for install in recorded.installs.values()
@@ -83,24 +87,37 @@ def held_back(home: Home, recorded: Ledger) -> list[Finding]:
 
 
 def installed_hosts(home: Home) -> list[str]:
-    """The hosts that have flex's own bundle, at either scope."""
+    """Return the hosts that have flex's own bundle, at either scope."""
     found = {
         one.host for one in ledger.load(home).installs.values() if one.bundle == flex_bundle.NAME and is_in_use(one)
     }
     return [name for name in HOSTS if name in found]
 
 
-def unrecorded(home: Home) -> Iterator[tuple[str, str]]:
-    """Each host and config with an entry that a flex wrote, though not the one with this ledger."""
+def left_in_projects(home: Home) -> list[str]:
+    """Return a notice for each project that still has flex's entries."""
+    installs = [one for one in ledger.load(home).installs.values() if one.bundle == flex_bundle.NAME]
+    roots = [one.root for one in installs if one.scope == "project" and is_in_use(one)]
+    return [
+        f"the project {root} still has flex's entries; `flex uninstall --scope project` there removes them"
+        for root in dict.fromkeys(roots)
+    ]
+
+
+def left_by_another_flex(home: Home) -> list[str]:
+    """Return a notice for each config with an entry that a flex wrote, though not the one with this ledger."""
     recorded = {os.path.realpath(record.named) for record in ledger.load(home).files.values()}
+    name, notices = flex_bundle.NAME, []
     for host in HOSTS.values():
-        for servers, path, at in server_files(
-            host.scopes["user"], str(host.folder(home)), home, flex_bundle.NAME, flex_bundle.NAME
-        ):
+        for servers, path, at in server_files(host.scopes["user"], str(host.folder(home)), home, name, name):
             with suppress(Unfit):
                 launch = server_entries.launch_of(Document(servers.syntax, disk.read(path)).get(at))
                 if launch and "FLEX_HOST" in launch.env and os.path.realpath(path) not in recorded:
-                    yield host.name, path
+                    notices.append(
+                        f"{path} has a flex entry that is not in {ledger.path(home)}; to remove it, set the FLEX_HOME "
+                        f"that it was installed with, or first run `flex install {host.name} --force`"
+                    )
+    return notices
 
 
 def is_own_at_user_scope(install: Install) -> bool:
@@ -108,12 +125,12 @@ def is_own_at_user_scope(install: Install) -> bool:
 
 
 def is_in_use(install: Install) -> bool:
-    """False once its project has been deleted or moved."""
+    """Return False once the install's project has been deleted or moved."""
     return install.scope == "user" or os.path.isdir(install.root)
 
 
 def holdings(recorded: Ledger, owner: str) -> Iterator[tuple[str, Record, list[Claim]]]:
-    """The files that the host reads now, each with the owner's claims in it."""
+    """Yield the owner's files that the host still reads, each with the owner's claims in it."""
     for path, record in recorded.files.items():
         claims = [claim for claim in record.claims if owner in claim.owners]
         if claims and os.path.realpath(record.named) == path:
@@ -121,7 +138,7 @@ def holdings(recorded: Ledger, owner: str) -> Iterator[tuple[str, Record, list[C
 
 
 def has_lost_all(home: Home, recorded: Ledger, owner: str) -> bool:
-    """Whether every one of the things that this owner alone had is gone."""
+    """Return whether every one of the things that this owner alone had is gone."""
     states = []
     for path, record, claims in holdings(recorded, owner):
         try:
@@ -133,47 +150,56 @@ def has_lost_all(home: Home, recorded: Ledger, owner: str) -> bool:
 
 
 def drifts(home: Home, recorded: Ledger) -> Iterator[Drift]:
+    """Yield each way in which the hosts' files differ from the ledger."""
     drafts: dict[str, Draft] = {}
     for owner, install in recorded.installs.items():
         if not install.host or not is_in_use(install):
             continue
-        fix = f"flex doctor {install.host} --fix"
         for path, record, claims in holdings(recorded, owner):
-            named = home.shorten(record.named)
             try:
                 if path not in drafts:
                     drafts[path] = open_draft(path, record, Backups(home))
                 states = [(claim, drafts[path].state(claim)) for claim in claims]
             except Unfit as error:
                 vital = any(claim.kind == "key" for claim in claims)
-                yield Drift(install, f"{named} {error}", f"flex doctor {install.host}", vital)
+                yield Drift(install, f"{home.shorten(record.named)} {error}", f"flex doctor {install.host}", vital)
                 continue
-            faults = []
-            for claim, state in states:
-                what, vital = f"{named}: {describe(claim)}", claim.kind == "key"
-                if calls := _hook_calls(home, install, drafts[path], claim):
-                    faults += [_hook_fault(home, install, calls)]
-                elif state == "missing":
-                    yield Drift(install, f"{named} is gone" if claim.kind == "file" else f"{what} is gone", fix, vital)
-                elif state == "foreign":
-                    yield Drift(install, f"{what} is now another server", f"{command_for(install)} --force", True)
-                elif vital and (fault := _server_fault(home, install, drafts[path], claim)):
-                    yield Drift(install, f"{what} {fault}", fix, True)
-                elif state == "broken" and not _is_respelled(home, install, drafts[path], claim):
-                    yield Drift(install, f"{what} is not as flex wrote it", fix, False)
-            for fault in dict.fromkeys(filter(None, faults)):
-                yield Drift(install, f"{named}: a hook entry {fault}", fix, False)
+            yield from _drifts_in_file(home, install, drafts[path], states)
 
 
-def command_for(install: Install, verb: str = "install") -> str:
-    """The command line that repeats an install, or undoes it."""
-    words = ["flex", verb, install.host]
-    words += ["--bundle", install.source or install.bundle] if install.bundle != flex_bundle.NAME else []
-    if verb == "install":
-        # A run that names the host starts from the defaults.
-        words += [f"--no-{part}" for part in install.without]
-        words += ["--command", install.command] if install.command else []
-        words += ["--memory-tool"] * install.memory_tool + ["--memory-slot"] * install.memory_slot
+def _drifts_in_file(home: Home, install: Install, draft: Draft, states: list[tuple[Claim, State]]) -> Iterator[Drift]:
+    named, fix = home.shorten(draft.record.named), f"flex doctor {install.host} --fix"
+    hook_faults = []
+    for claim, state in states:
+        what, is_server = f"{named}: {describe(claim)}", claim.kind == "key"
+        if calls := _hook_calls(home, install, draft, claim):
+            hook_faults.append(_hook_fault(home, install, calls))
+        elif state == "missing":
+            gone = named if claim.kind == "file" else what
+            yield Drift(install, f"{gone} is gone", fix, vital=is_server)
+        elif state == "foreign":
+            yield Drift(install, f"{what} is now another server", f"{command_for(install)} --force", vital=True)
+        elif is_server and (fault := _server_fault(home, install, draft, claim)):
+            yield Drift(install, f"{what} {fault}", fix, vital=True)
+        elif state == "broken" and not _is_respelled(home, install, draft, claim):
+            yield Drift(install, f"{what} is not as flex wrote it", fix, vital=False)
+    for fault in dict.fromkeys(filter(None, hook_faults)):
+        yield Drift(install, f"{named}: a hook entry {fault}", fix, vital=False)
+
+
+def command_for(install: Install) -> str:
+    """Return the command line that repeats an install."""
+    words = ["flex", "install", install.host]
+    if install.bundle != flex_bundle.NAME:
+        words += ["--bundle", install.source or install.bundle]
+    # A run that names the host starts from the defaults.
+    words += [f"--no-{part}" for part in install.without]
+    if install.command:
+        words += ["--command", install.command]
+    if install.memory_tool:
+        words.append("--memory-tool")
+    if install.memory_slot:
+        words.append("--memory-slot")
     if install.scope == "project":
         return f"cd {shlex.quote(install.root)} && {shlex.join([*words, '--scope', 'project'])}"
     return shlex.join(words)
@@ -188,11 +214,11 @@ def from_another_home(home: Home, program: str, data: str = "") -> str:
 
 def _launch(home: Home, install: Install, draft: Draft, claim: Claim) -> server_entries.Launch | None:
     launch = server_entries.launch_of(draft.text.get(claim.at)) if isinstance(draft, ConfigDraft) else None
-    return launch and server_entries.expanded(launch, HOSTS[install.host], home)
+    return launch and portable_paths.expand_launch(launch, HOSTS[install.host], home)
 
 
 def _server_fault(home: Home, install: Install, draft: Draft, claim: Claim) -> str:
-    """A bare name is left to `flex doctor`, which knows the PATH that each host gives."""
+    """Return why the entry's command cannot work, or "". Bare names are left to `flex doctor`, which knows PATH."""
     launch = _launch(home, install, draft, claim)
     if launch is None or launch.is_remote or "{" in launch.target or not os.path.dirname(launch.target):
         return ""
@@ -202,7 +228,7 @@ def _server_fault(home: Home, install: Install, draft: Draft, claim: Claim) -> s
 
 
 def _is_respelled(home: Home, install: Install, draft: Draft, claim: Claim) -> bool:
-    """Whether the entry differs only by a portable spelling of flex's command."""
+    """Return whether the entry differs only by a portable spelling of flex's command."""
     launch = _launch(home, install, draft, claim)
     if not (isinstance(draft, ConfigDraft) and launch and install.bundle == flex_bundle.NAME):
         return False
@@ -229,7 +255,7 @@ def _hook_calls(home: Home, install: Install, draft: Draft, claim: Claim) -> lis
 
 
 def _hook_fault(home: Home, install: Install, calls: list[hook_calls.Call]) -> str:
-    """An entry exits 0 when its program is gone, so nothing else would tell."""
+    """Return why the calls cannot work, or "". An entry exits 0 when its program is gone, so nothing else tells."""
     if install.scope == "project":
         return ""
     working = [call for call in calls if portable_paths.locate(call.program, home.env.get("PATH", ""))]

@@ -197,7 +197,7 @@ def test_whole_files_can_be_owned_and_released_by_name(home):
 def test_a_group_is_appended_to_a_list_and_exactly_that_is_removed(home):
     file = home.write("hooks.json", '{"hooks": {"Stop": [\n  {"hooks": [{"command": "flexbox"}]}\n]}}')
     group, owner = {"hooks": [{"command": "flex"}]}, Install("hooks")
-    transact(Home(), lambda plan: plan.want(owner, [Item(str(file), "json", ("hooks", "Stop"), group)]))
+    transact(Home(), lambda plan: plan.require(owner, [Item(str(file), "json", ("hooks", "Stop"), group)]))
     assert parse(file)["hooks"]["Stop"][1] == group
     file.write_text(file.read_text().replace("\n]", ',\n  {"later": 1}\n]'))
     transact(Home(), lambda plan: plan.release(owner))

@@ -67,12 +67,14 @@ def command(
         "instructions": no_instructions,
         "approve": no_approve,
     }
-    repeated = (upgrade or not hosts) and chosen.name == flex_bundle.NAME and bool(status.installed_hosts(home))
+    is_flex = chosen.name == flex_bundle.NAME
+    repeated = is_flex and (upgrade or not hosts) and bool(status.installed_hosts(home))
+    project = installing.project_of(home, scope)
     result = installer.install(
         home,
         chosen,
         hosts or [],
-        project=installing.project_of(home, scope),
+        project=project,
         without=[part for part, is_out in left_out.items() if is_out],
         command=program,
         memory_slot=memory_slot,
@@ -81,43 +83,26 @@ def command(
         upgrade=upgrade,
         dry_run=dry_run,
     )
-    if not result.hosts and not result.changes and not result.skipped and not result.notices:
+    if not (result.hosts or result.changes or result.skipped or result.notices):
         result.notices.append(
             "found no agent to connect. Run `flex install` again once you have one, or name it: "
             f"`flex install HOST`, with one of {', '.join(HOSTS)}"
         )
-    if (
-        hosts in (None, [], ["all"])
-        and not (repeated or upgrade)
-        and scope is Scope.user
-        and chosen.name == flex_bundle.NAME
-    ):
-        result.notices += [
-            f"left {host.title} alone, since other people may chat with it; `flex install {name}` connects it"
-            for name, host in HOSTS.items()
-            if host.named_only and name not in result.hosts and host.detected(home)
-        ]
-    if chosen.name != flex_bundle.NAME and not dry_run:
-        # No refusal, since the server may be built after the bundle is installed.
-        drifts = status.drifts(home, ledger.load(home))
-        result.notices += [drift.reason for drift in drifts if drift.vital and drift.install.bundle == chosen.name][:1]
-    if chosen.name == flex_bundle.NAME and not dry_run:
-        result.notices += [
-            f"{finding.reason}; review it, then run: {finding.next}"
-            for finding in status.held_back(home, ledger.load(home))
-        ]
+    names_no_host = hosts in (None, [], ["all"])
+    if is_flex and scope is Scope.user and names_no_host and not (repeated or upgrade):
+        result.notices += _hosts_left_alone(home, result)
+    if not dry_run:
+        result.notices += _held_back_hooks(home) if is_flex else _broken_server(home, chosen.name)
     if not as_json:
         _show(home, result, chosen.name, dry_run=dry_run)
     report = installing.summary(result, chosen.name, scope, dry_run=dry_run)
-    closing = (
-        [f"Start a new session of {installing.titles(result.hosts)} to load it."]
-        if result.changes and result.hosts
-        else []
-    )
-    if chosen.name == flex_bundle.NAME and result.hosts and not dry_run:
+    closing = []
+    if result.changes and result.hosts:
+        closing = [f"Start a new session of {installing.titles(result.hosts)} to load it."]
+    if is_flex and result.hosts and not dry_run:
         from flex.cli import bootstrap, notes
 
-        notes.after_install(home, installing.project_of(home, scope))
+        notes.after_install(home, project)
         report |= bootstrap.after_install(
             home,
             result.hosts,
@@ -135,6 +120,24 @@ def command(
         emit(report)
     elif closing and not dry_run:
         say("\n".join(["", *closing]))
+
+
+def _hosts_left_alone(home: Home, result: Result) -> list[str]:
+    left = [host for host in HOSTS.values() if host.named_only and host.name not in result.hosts]
+    return [installer.left_alone_notice(host) for host in left if host.detected(home)]
+
+
+def _held_back_hooks(home: Home) -> list[str]:
+    findings = status.held_back(home, ledger.load(home))
+    return [f"{finding.reason}; review it, then run: {finding.next}" for finding in findings]
+
+
+def _broken_server(home: Home, bundle: str) -> list[str]:
+    """Return a notice if the bundle's server cannot start. It is no refusal, since the server may be built later."""
+    for drift in status.drifts(home, ledger.load(home)):
+        if drift.vital and drift.install.bundle == bundle:
+            return [drift.reason]
+    return []
 
 
 def _show(home: Home, result: Result, name: str, *, dry_run: bool) -> None:

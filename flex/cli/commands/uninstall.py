@@ -11,7 +11,7 @@ from flex.cli import completing, installing
 from flex.cli.installing import Scope, ScopeOption
 from flex.cli.options import DryRun, Json, Yes
 from flex.cli.output import confirm, emit, say
-from flex.install import installer, remaining, status
+from flex.install import installer, status
 from flex.install import purge as data
 from flex.install.bundles import flex_bundle
 from flex.install.installer import Result
@@ -51,7 +51,7 @@ def command(
             raise UsageError("--purge removes all of flex", hint="run it without --bundle and --scope")
         _purge(home, hosts or [], dry_run=dry_run, yes=yes, as_json=as_json)
         return
-    chosen = flex_bundle.load() if bundle is None else remaining.bundle_named(home, bundle)
+    chosen = flex_bundle.load() if bundle is None else installer.bundle_to_uninstall(home, bundle)
     name = chosen if isinstance(chosen, str) else chosen.name
     result = installer.uninstall(home, chosen, hosts or [], project=installing.project_of(home, scope), dry_run=dry_run)
     if name == flex_bundle.NAME and not dry_run and os.path.isdir(home.data):
@@ -60,7 +60,7 @@ def command(
         notes.after_uninstall(home, installing.project_of(home, scope))
         bootstrap.after_uninstall(home, last=not status.installed_hosts(home))
     if name == flex_bundle.NAME and not dry_run and scope is Scope.user:
-        result.notices += remaining.in_projects(home) + remaining.unrecorded(home)
+        result.notices += status.left_in_projects(home) + status.left_by_another_flex(home)
     if as_json:
         emit(installing.summary(result, name, scope, dry_run=dry_run))
         return
@@ -72,10 +72,10 @@ def command(
 def _purge(home: Home, names: list[str], *, dry_run: bool, yes: bool, as_json: bool) -> None:
     from flex.vectors.model_files import downloads
 
-    remaining.refuse_partial_purge(home, names)
-    data.check_projects(home)
+    data.check_safe(home, names)
     result = installer.uninstall_everything(home, dry_run=True)
-    in_projects, removed = remaining.in_projects(home), data.data_paths(home) + layout.program_paths(home)
+    in_projects = status.left_in_projects(home)
+    removed = data.data_paths(home) + layout.program_paths(home)
     if not dry_run:
         from flex.cli import bootstrap
 

@@ -62,7 +62,7 @@ def _wait_for(lock: str, deadline: float) -> None:
 
 
 def _flock(folder: str) -> int | None:
-    """A descriptor that holds the system's lock on the folder, if that can be had."""
+    """Return a descriptor that holds the system's lock on the folder, if that can be had."""
     if sys.platform == "win32":
         return None
     import fcntl

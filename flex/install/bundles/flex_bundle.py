@@ -22,12 +22,13 @@ def load() -> Bundle:
 
 
 def shipped(folder: str) -> Path:
-    """A wheel holds such a folder inside the package; a checkout has it beside."""
+    """Return one of flex's own folders. A wheel holds it inside the package; a checkout has it beside."""
     package = Path(__file__).resolve().parents[2]
     return package / folder if (package / folder).is_dir() else package.parent / folder
 
 
 def tailor(bundle: Bundle, host: Host, scope: str, home: Home, *, memory_tool: bool = False) -> Bundle:
+    """Return flex's bundle for one host: its server is told the host's name, and where the data and the model are."""
     env = {} if _shares_its_file(host, scope) else {"FLEX_HOST": host.name}
     if scope == "user":
         env |= data_variable(home)
@@ -35,12 +36,13 @@ def tailor(bundle: Bundle, host: Host, scope: str, home: Home, *, memory_tool: b
     else:
         notes = (shipped("templates") / "notes.md").read_text(encoding="utf-8")
         bundle = replace(bundle, instructions=f"{bundle.instructions}\n{notes}")
-    env |= {MEMORY_TOOL: "1"} if memory_tool else {}
+    if memory_tool:
+        env[MEMORY_TOOL] = "1"
     return replace(bundle, servers={NAME: replace(bundle.servers[NAME], env=env)})
 
 
 def notes_folder(project: str, home: Home) -> list[File]:
-    """git keeps no empty folder. Undoing this takes the one file away, and never a note."""
+    """Return the file that makes a project's notes folder, since git keeps no empty one. Undoing it takes no note."""
     if project == home.user or not os.path.lexists(os.path.join(project, ".git")):
         return []
     return [File(os.path.join(project, ".flex", "notes", ".gitkeep"), b"Notes kept with `flex remember` go here.\n")]
@@ -51,10 +53,11 @@ def data_variable(home: Home) -> dict[str, str]:
 
 
 def is_command(command: str) -> bool:
-    """Whether the name is one of flex's. The lexer and getflex are called `flex` too, so this is only a first test."""
+    """Return whether the name is one of flex's. It is only a first test: the lexer and getflex are `flex` too."""
     return os.path.basename(command).removesuffix(".exe") in ("flex", "flexcell")
 
 
 def _shares_its_file(host: Host, scope: str) -> bool:
+    """Return whether another host reads the same servers, so that the entry cannot name this one."""
     others = [other.scopes[scope] for other in HOSTS.values() if other is not host and scope in other.scopes]
     return any(servers in other.servers for servers in host.scopes[scope].servers for other in others)

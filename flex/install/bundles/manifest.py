@@ -86,10 +86,8 @@ class Bundle:
             raise FlexError(f"{root / MANIFEST} {error}", hint=_HINT) from error
         except (ValueError, msgspec.ValidationError) as error:
             raise FlexError(f"{root / MANIFEST}: {error}", hint=_HINT) from error
-        for what, known in (("server", Server.__dataclass_fields__), ("hook", Hook.__dataclass_fields__)):
-            for name, table in stored.get(f"{what}s", {}).items():
-                for key in table.keys() - known.keys():
-                    raise FlexError(f"{root / MANIFEST}: the {what} '{name}' has the unknown key '{key}'", hint=_HINT)
+        _refuse_unknown_keys(root / MANIFEST, "server", stored.get("servers", {}), Server.__dataclass_fields__)
+        _refuse_unknown_keys(root / MANIFEST, "hook", stored.get("hooks", {}), Hook.__dataclass_fields__)
         if declared.skills is None:
             skills = sorted(path.parent for path in root.glob("skills/*/SKILL.md"))
         else:
@@ -140,6 +138,12 @@ class _Manifest(msgspec.Struct, forbid_unknown_fields=True):
     instructions: str = ""
 
 
+def _refuse_unknown_keys(path: Path, what: str, tables: dict[str, Any], known: Mapping[str, object]) -> None:
+    for name, table in tables.items():
+        for key in table.keys() - known.keys():
+            raise FlexError(f"{path}: the {what} '{name}' has the unknown key '{key}'", hint=_HINT)
+
+
 def events_of(hook: Hook) -> list[str]:
     return [hook.on] if isinstance(hook.on, str) else list(dict.fromkeys(hook.on))
 
@@ -147,8 +151,9 @@ def events_of(hook: Hook) -> list[str]:
 def hook_faults(hook: Hook, name: str) -> Iterator[str]:
     if not _NAME.fullmatch(name):
         yield f"the name {name!r} may hold only letters, digits, - and _"
-    for event in [event for event in events_of(hook) if event not in EVENTS] if events_of(hook) else [""]:
-        yield f"the hook '{name}' is on '{event}', but the events are {', '.join(EVENTS)}"
+    for event in events_of(hook) or [""]:
+        if event not in EVENTS:
+            yield f"the hook '{name}' is on '{event}', but the events are {', '.join(EVENTS)}"
     if isinstance(hook.command, str) or not (hook.command and hook.command[0]):
         yield f"the hook '{name}' needs a command, as a list of words"
     if hook.match and not set(events_of(hook)) & set(TOOL_EVENTS):
@@ -158,11 +163,15 @@ def hook_faults(hook: Hook, name: str) -> Iterator[str]:
 
 
 def stored_hook(hook: Hook, folder: str) -> dict[str, Any]:
-    """With the files that it names in `folder` made absolute: it runs in projects, which could supply their own."""
+    """Return the hook as it is stored, with the files that it names in `folder` made absolute.
+
+    It runs in projects, which could supply files of the same names.
+    """
     program, *words = (str(word).replace("{bundle_dir}", folder) for word in hook.command)
-    on_path = None if os.path.dirname(program) or program.endswith(".py") else shutil.which(program)
-    if on_path or os.path.dirname(program) or program.endswith(".py"):
-        program = os.path.abspath(on_path or os.path.join(folder, program))
+    if os.path.dirname(program) or program.endswith(".py"):
+        program = os.path.abspath(os.path.join(folder, program))
+    elif on_path := shutil.which(program):
+        program = os.path.abspath(on_path)
     else:
         program = _pinned(program, folder)
     words = [program, *(_pinned(word, folder) for word in words)]
@@ -172,7 +181,7 @@ def stored_hook(hook: Hook, folder: str) -> dict[str, Any]:
 
 
 def skill_files(bundle: Bundle) -> list[tuple[str, Path]]:
-    """Each file of each skill, with its path below a host's skills folder."""
+    """Return each file of each skill, with its path below a host's skills folder."""
     found, size = [], 0
     for skill in map(Path, bundle.skills):
         for folder, folders, names in os.walk(skill):
@@ -190,7 +199,7 @@ def skill_files(bundle: Bundle) -> list[tuple[str, Path]]:
 
 
 def script_at(command: Sequence[str]) -> int:
-    """Which word names the script that an interpreter is to run, whether it exists or not. 0 for none."""
+    """Return the index of the script that an interpreter is to run, whether it exists or not, or 0 for none."""
     if not _INTERPRETER.fullmatch(os.path.basename(command[0])):
         return 0
     for at, word in enumerate(command[1:], 1):
@@ -200,12 +209,13 @@ def script_at(command: Sequence[str]) -> int:
 
 
 def _pinned(word: str, folder: str) -> str:
+    """Return the word as a whole path if it names a file in `folder`."""
     path = os.path.join(folder, word)
     return os.path.normpath(path) if folder and os.path.isfile(path) else word
 
 
 def _inside(path: Path, root: Path) -> Path:
-    """A stranger's bundle must not copy the user's private files into a project."""
+    """Return `path`, unless it leads out of `root`: a stranger's bundle must not copy the user's private files."""
     if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root)):
         raise FlexError(f"{path} leads outside the bundle", hint=_HINT)
     return path

@@ -28,7 +28,7 @@ from flex.install.planning.file_drafts import (
     describe,
 )
 from flex.install.planning.plan import Plan
-from flex.install.storage import ledger
+from flex.install.storage import disk, ledger
 from flex.install.storage.ledger import Claim, Install
 
 # The manual has users set FLEX_HOST in their own entry for these hosts, which give no name. There the entry is
@@ -37,7 +37,9 @@ _NAMED_BY_HAND = ("hermes",)
 
 
 @dataclass
-class Trace:
+class ExistingEntry:
+    """One thing in a host's file that flex may have written."""
+
     edit: Edit
     draft: Draft
     claim: Claim
@@ -54,13 +56,13 @@ class Trace:
         return held is None or held.borrowed
 
 
-class Traces:
+class ExistingEntries:
     def __init__(self, plan: Plan, home: Home, install: Install, possible: list[Edit]) -> None:
         """`possible` is all that the bundle can put into this host, whatever the user chose."""
         self._plan, self._home = plan, home
         self._host = HOSTS[install.host]
         self.install, self.possible = install, possible
-        self.found: list[Trace] = []
+        self.found: list[ExistingEntry] = []
         self.has_other_ledger = False
         """A flex with another data folder on this machine keeps the record of them."""
         self.has_memory_tool = False
@@ -68,42 +70,43 @@ class Traces:
             if draft := plan.peek(install, edit):
                 with suppress(Unfit):
                     self._look(edit, draft)
-        lists_plugin = any(isinstance(trace.edit, Item) and trace.is_unrecorded for trace in self.found)
+        lists_plugin = any(isinstance(item.edit, Item) and item.is_unrecorded for item in self.found)
         if install.host in _NAMED_BY_HAND and not lists_plugin:
-            for trace in self.found:
-                trace.is_signed &= not isinstance(trace.edit, Key)
+            for item in self.found:
+                item.is_signed &= not isinstance(item.edit, Key)
 
-    def unrecorded(self) -> list[Trace]:
+    def unrecorded(self) -> list[ExistingEntry]:
         """Return the signed things that the ledger does not have."""
-        return [trace for trace in self.found if trace.is_signed and trace.is_unrecorded]
+        return [item for item in self.found if item.is_signed and item.is_unrecorded]
 
     def has_memory_slot(self) -> bool:
-        return any(isinstance(trace.edit, Setting) and trace.edit.replaces for trace in self.found)
+        return any(isinstance(item.edit, Setting) and item.edit.replaces for item in self.found)
 
     def adopt(self, wanted: list[Edit] | None = None) -> None:
-        """Enter them in the ledger. An install gives what it has `wanted`: another machine may need the rest."""
+        """Enter what was found in the ledger. An install takes only the `wanted`: another machine may need the rest."""
         if self.has_other_ledger:
             return
         places = {_place(edit) for edit in wanted or ()}
-        owner, is_evident = self._plan.owner_of(self.install), self._is_evident()
-        for trace in self.found:
-            is_ours = any(owner in claim.owners for claim in trace.draft.record.claims if claim.at == trace.claim.at)
-            is_wanted = _place(trace.edit) in places
+        owner, flex_was_here = self._plan.owner_of(self.install), self._flex_was_here()
+        for item in self.found:
+            in_its_place = [claim for claim in item.draft.record.claims if claim.at == item.claim.at]
+            is_ours = any(owner in claim.owners for claim in in_its_place)
+            is_wanted = _place(item.edit) in places
             if is_ours:
-                is_taken = trace.is_signed or trace.is_hook or is_evident
+                is_taken = item.is_signed or item.is_hook or flex_was_here
             elif wanted is not None:
-                is_taken = is_wanted and (trace.is_signed or trace.is_hook or is_evident)
+                is_taken = is_wanted and (item.is_signed or item.is_hook or flex_was_here)
             else:
-                is_taken = is_evident or (trace.is_signed and trace.is_unrecorded)
-            if is_taken and _is_writable(trace.draft.path):
-                self._plan.inherit(self.install, trace.draft, trace.claim)
+                is_taken = flex_was_here or (item.is_signed and item.is_unrecorded)
+            if is_taken and _is_writable(item.draft.path):
+                self._plan.inherit(self.install, item.draft, item.claim)
             elif is_taken and wanted is None and not is_ours:
-                self._plan.notices.append(f"{trace.edit.path} is read-only, so {describe(trace.claim)} stays")
+                self._plan.notices.append(f"{item.edit.path} is read-only, so {describe(item.claim)} stays")
 
-    def _is_evident(self) -> bool:
-        """Whether flex came here before this ledger knew. If not, the ledger is right about what the user wrote."""
+    def _flex_was_here(self) -> bool:
+        """Return whether flex came before this ledger knew. If not, the ledger is right about what is the user's."""
         if self._plan.is_recorded(self.install):
-            return any(trace.draft.held(trace.claim) for trace in self.unrecorded())
+            return any(item.draft.held(item.claim) for item in self.unrecorded())
         return bool(self.unrecorded())
 
     def _look(self, edit: Edit, draft: Draft) -> None:
@@ -118,7 +121,7 @@ class Traces:
         elif isinstance(edit, Setting) and len(edit.at) == 1 and os.path.islink(edit.path):
             return  # A linked file cannot go, and the user's own hooks need the `version` in it.
         elif draft.state(claim := claim_for(edit)) == "intact":
-            self.found.append(Trace(edit, draft, claim, is_signed=False))
+            self.found.append(ExistingEntry(edit, draft, claim, is_signed=False))
 
     def _file(self, edit: File, draft: Draft) -> None:
         content, is_own = draft.before or b"", self.install.bundle == flex_bundle.NAME
@@ -126,7 +129,7 @@ class Traces:
         if mark == released_digests.fingerprint(edit.content) or (is_own and mark in released_digests.FILES):
             # Anyone may copy another bundle's skill by hand, but a plugin's code is flex's.
             is_signed = is_own or bool(released_digests.settings_in(content))
-            self.found.append(Trace(edit, draft, Claim("file", (), content_digest(content)), is_signed))
+            self.found.append(ExistingEntry(edit, draft, Claim("file", (), content_digest(content)), is_signed))
 
     def _block(self, edit: Block, draft: MarkdownDraft) -> None:
         lines = draft.text.get(edit.name)
@@ -143,7 +146,7 @@ class Traces:
                 return
             written = [digest(line.split()) for line in lines]
             claim.parts |= {line: "" for line in written if released_digests.short(line) in released_digests.LINES}
-        self.found.append(Trace(edit, draft, claim, is_signed=True))
+        self.found.append(ExistingEntry(edit, draft, claim, is_signed=True))
 
     def _hook(self, edit: Item, draft: ConfigDraft) -> None:
         ours = next(hook_calls.calls([edit.value], self._home), None)
@@ -152,14 +155,15 @@ class Traces:
         draft.text.check(edit.at, is_list=True)
         apart = ("--bundle", self.install.bundle)
         for call in hook_calls.calls(draft.text.get(edit.at), self._home):
-            is_for_us = (call.host, call.event) == (ours.host, ours.event) and call.options in (ours.options, apart)
-            if is_for_us and call.is_alone and call.is_flex(ours.program):
+            if (call.host, call.event) != (ours.host, ours.event) or call.options not in (ours.options, apart):
+                continue
+            if call.is_alone and call.is_flex(ours.program):
                 claim = claim_for(replace(edit, value=hook_calls.with_lines(edit.value, call.lines)))
                 if draft.held(claim) is None:
                     self._note_data_folder(call.data)
                 # The entry that bundles share says nothing of any one of them but flex.
                 is_signed = self.install.bundle == flex_bundle.NAME or bool(call.options)
-                self.found.append(Trace(edit, draft, claim, is_signed))
+                self.found.append(ExistingEntry(edit, draft, claim, is_signed))
 
     def _server(self, edit: Key, draft: ConfigDraft) -> None:
         claim, entry = claim_for(edit), draft.text.get(edit.at)
@@ -175,7 +179,7 @@ class Traces:
         )
         if not is_flex:
             if is_same:
-                self.found.append(Trace(edit, draft, claim, is_signed=False))
+                self.found.append(ExistingEntry(edit, draft, claim, is_signed=False))
             return
         held = draft.held(claim)
         if held is None:
@@ -193,11 +197,12 @@ class Traces:
                     claim.parts[at] = part
             elif held is None and (name in server_entries.LAUNCH or name == flex_bundle.MEMORY_TOOL):
                 claim.parts[at] = part
-        self.found.append(Trace(edit, draft, claim, is_signed=True))
+        self.found.append(ExistingEntry(edit, draft, claim, is_signed=True))
 
     def _note_data_folder(self, named: str) -> None:
         folder = data_folder(self._home, named)
-        if self.install.scope == "project" or os.path.realpath(folder) == os.path.realpath(self._home.data):
+        is_this_one = os.path.realpath(folder) == os.path.realpath(self._home.data)
+        if is_this_one or self.install.scope == "project":
             return
         if not portable_paths.is_in_another_home(folder, self._home.data, self._home):
             self.has_other_ledger |= os.path.exists(os.path.join(folder, ledger.FOLDER, "ledger.json"))
@@ -209,4 +214,4 @@ def _place(edit: Edit) -> tuple[str, tuple[str, ...]]:
 
 def _is_writable(path: str) -> bool:
     """A read-only file belongs to a config manager, and the user put flex's lines there by hand."""
-    return all(os.stat(place).st_mode & 0o200 and os.access(place, os.W_OK) for place in (path, os.path.dirname(path)))
+    return disk.is_writable(path) and disk.is_writable(os.path.dirname(path))

@@ -29,6 +29,8 @@ _LOOKED_UP = re.compile(r"\$\((?:command -v|which) (\w+)\)")
 
 @dataclass(frozen=True)
 class Call:
+    """One call of `flex hook run`, as it stands in a host's hook entry."""
+
     lines: dict[str, Any]
     """The keys of the handler that hold its shell lines."""
     spelled: str
@@ -43,7 +45,7 @@ class Call:
     """False if the line does something of the user's too, which makes it theirs."""
 
     def is_flex(self, chosen: str) -> bool:
-        """`chosen` is the command that flex writes, which `--command` may have given any name."""
+        """Return whether the program is flex. `chosen` is the command that flex writes, which may have any name."""
         return self.program == chosen or flex_bundle.is_command(self.spelled.strip("'\"").replace("\\", "/"))
 
 

@@ -20,13 +20,14 @@ from flex.install.planning.plan import Plan
 from flex.install.storage.ledger import Install
 
 
-class Respeller:
+class SpellingKeeper:
     def __init__(self, plan: Plan, home: Home, install: Install) -> None:
         self._plan, self._home, self._install = plan, home, install
         self._host = HOSTS[install.host]
         self.notices: list[str] = []
 
-    def edits(self, edits: list[Edit]) -> list[Edit]:
+    def fit(self, edits: list[Edit]) -> list[Edit]:
+        """Return the edits, with each path spelt as the file has it where that works here too."""
         fitted: list[Edit] = []
         for edit in edits:
             draft = self._plan.peek(self._install, edit)
@@ -41,6 +42,7 @@ class Respeller:
         return fitted
 
     def _hook(self, edit: Item, draft: ConfigDraft) -> list[Item]:
+        """Return the hook entry to write, or none if a hook of the user's calls flex already."""
         ours = next(hook_calls.calls([edit.value], self._home), None)
         if ours is None:
             return [edit]
@@ -65,6 +67,7 @@ class Respeller:
         return [edit]
 
     def _serves(self, call: Call, ours: Call) -> bool:
+        """Return whether the call that is there does on this machine what ours would."""
         if data_folder(self._home, call.data) != data_folder(self._home, ours.data):
             return False
         if call.program == ours.program:
@@ -78,11 +81,14 @@ class Respeller:
         return portable_paths.starts(call.program, ours.program, path, any_flex=not self._install.command)
 
     def _for_any_home(self, edit: Item, ours: Call) -> Item:
+        """Return our hook entry with `$HOME` in place of this machine's home folder."""
         lines = dict(ours.lines)
         key = "bash" if "bash" in lines else "command"
+        line = lines[key]
         for path in (ours.program, ours.data):
             if rest := portable_paths.below_home(path, self._home):
-                lines[key] = lines[key].replace(shlex.quote(path) + " ", f'"$HOME{rest}" ', 1)
+                line = line.replace(shlex.quote(path) + " ", f'"$HOME{rest}" ', 1)
+        lines[key] = line
         if not portable_paths.below_home(ours.program, self._home):
             self._warn(edit.path, ours.program)
         return _with_lines(edit, lines)
@@ -99,7 +105,8 @@ class Respeller:
         program, held = ours["command"][0], draft.held(claim_for(edit))
         if theirs == program:
             return edit
-        meant, path = self._home.expand(theirs) if theirs.startswith("~/") else theirs, self._home.env.get("PATH", "")
+        meant = self._home.expand(theirs) if theirs.startswith("~/") else theirs
+        path = self._home.env.get("PATH", "")
         if portable_paths.is_portable(theirs) and portable_paths.starts(
             meant, program, path, any_flex=not self._install.command
         ):

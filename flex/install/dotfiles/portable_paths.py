@@ -8,6 +8,7 @@ from contextlib import suppress
 from flex.base.home import Home
 from flex.hosts import Host
 from flex.install import lexer
+from flex.install.planning.server_entries import Launch
 
 SHELL_WORD = r"""(?:'[^']*'|"[^"]*"|\\.|[^\s'"\\;&|<>()])+"""
 
@@ -44,13 +45,23 @@ def in_entry(text: str, host: Host, home: Home) -> str:
     return re.sub(variable, lambda used: home.env.get(used[1], used.group()), text)
 
 
+def expand_launch(launch: Launch, host: Host, home: Home) -> Launch:
+    """Return the launch as the host would make it. In an absolute path, flex has escaped any `$`."""
+
+    def value(text: str) -> str:
+        return text if os.path.isabs(text) else in_entry(text, host, home)
+
+    env = {name: value(text) for name, text in launch.env.items()}
+    return Launch(value(launch.target), launch.args, env, launch.enabled)
+
+
 def is_portable(word: str) -> bool:
-    """Whether the word can mean another file on another machine."""
+    """Return whether the word can mean another file on another machine."""
     return not os.path.isabs(word.lstrip("'\""))
 
 
 def search_path(host: Host, home: Home) -> str:
-    """Where the host looks for a bare command. Editors ask a login shell; a desktop application does not."""
+    """Return where the host looks for a bare command. Editors ask a login shell; a desktop application does not."""
     if host.environment == "bare" and "project" not in host.scopes:
         return os.defpath
     return home.env.get("PATH", "")
@@ -60,11 +71,12 @@ def locate(command: str, path: str) -> str | None:
     """Return the program that `command` starts whatever the current folder."""
     if os.path.dirname(command) and not os.path.isabs(command):
         return None
-    return shutil.which(command, path=os.pathsep.join(filter(os.path.isabs, path.split(os.pathsep))))
+    folders = [folder for folder in path.split(os.pathsep) if os.path.isabs(folder)]
+    return shutil.which(command, path=os.pathsep.join(folders))
 
 
 def starts(command: str, program: str, path: str, *, any_flex: bool) -> bool:
-    """Whether `command` starts `program`, or with `any_flex` some copy of flex."""
+    """Return whether `command` starts `program`, or with `any_flex` some copy of flex."""
     found = locate(command, path)
     if found is None:
         return False
@@ -83,7 +95,7 @@ def below_home(path: str, home: Home) -> str:
 
 
 def is_in_another_home(path: str, ours: str, home: Home) -> bool:
-    """Whether `path` is where `ours` would be, were the home folder somewhere else."""
+    """Return whether `path` is where `ours` would be, were the home folder somewhere else."""
     rest = below_home(ours, home)
     if not (rest and os.path.isabs(path) and path.endswith(rest)):
         return False

@@ -71,7 +71,8 @@ class Listing:
             )
             kept = "".join(end + indent + comment for comment in comments)
         elif comments:
-            kept = " " * (not starts_line(text, start)) + "".join(comment + end + indent for comment in comments)
+            gap = "" if starts_line(text, start) else " "
+            kept = gap + "".join(comment + end + indent for comment in comments)
         elif starts_line(text, start) and text[stop:].lstrip(" \t")[:1] in ("}", "]") and index:
             if not text[self.members[index - 1].end : start].strip(", \t\r\n"):
                 start = len(text[:start].rstrip())

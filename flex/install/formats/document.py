@@ -26,13 +26,13 @@ def syntax_named(name: str) -> Syntax:
 
 
 def digest(value: Any) -> str:
-    """Stands for a value in the ledger, which must not hold users' secrets. Unlike `==`, it tells 1 from true."""
+    """Return what stands for a value in the ledger, which must hold no secret. Unlike `==`, it tells 1 from true."""
     raw = value if isinstance(value, bytes) else json.dumps(value, sort_keys=True, default=repr).encode()
     return hashlib.sha256(raw).hexdigest()
 
 
 class Document:
-    """Missing, empty and null all count as absent."""
+    """A config that can be read and edited by key. Missing, empty and null all count as absent."""
 
     def __init__(self, syntax: str, raw: bytes | None) -> None:
         self._syntax = syntax_named(syntax)
@@ -59,7 +59,7 @@ class Document:
         return self.data
 
     def is_blank(self) -> bool:
-        """Holds neither values nor comments."""
+        """Return whether the text holds neither values nor comments."""
         return "".join(self.text.split()) in ("", "{}")
 
     def get(self, at: KeyPath) -> Any:
@@ -69,7 +69,7 @@ class Document:
         return value
 
     def has(self, at: KeyPath) -> bool:
-        """Whether the key is written, be it as null."""
+        """Return whether the key is written, be it as null."""
         parent = self.get(at[:-1])
         return isinstance(parent, dict) and at[-1] in parent
 
@@ -104,6 +104,7 @@ class Document:
         self._take(self._syntax.drop(self.text, at, items, index), at, wanted)
 
     def _take(self, attempts: Iterator[str], at: KeyPath, wanted: dict[str, Any]) -> None:
+        """Take the first of the `attempts` that parses to `wanted`."""
         meant = _trimmed(wanted, at[:-1])
         for text in attempts:
             try:
@@ -143,7 +144,7 @@ def _with(data: dict[str, Any], at: KeyPath, value: Any) -> dict[str, Any]:
 
 
 def _trimmed(data: Any, at: KeyPath) -> Any:
-    """Without empty maps along `at`: a TOML table that only its entries imply goes with the last of them."""
+    """Return `data` without empty maps along `at`: a TOML table that only its entries imply goes with the last."""
     if not at or not isinstance(data, dict) or at[0] not in data:
         return data
     inner = _trimmed(data[at[0]], at[1:])

@@ -26,11 +26,11 @@ class Syntax(ABC):
 
     @abstractmethod
     def load(self, text: str) -> Any:
-        """The value of the text: None if it holds none."""
+        """Return the value of the text, or None if it holds none."""
 
     @abstractmethod
     def repeats(self, text: str, at: KeyPath) -> KeyPath:
-        """The first key on the way to `at` that is given twice, or ()."""
+        """Return the first key on the way to `at` that is given twice, or ()."""
 
     @abstractmethod
     def put(self, text: str, at: KeyPath, value: Any) -> Iterator[str]:
@@ -48,7 +48,7 @@ class Syntax(ABC):
 
 
 def newline(text: str) -> str:
-    """The line end that the text uses."""
+    """Return the line end that the text uses."""
     found = _LINE_END.search(text)
     return found.group() if found else "\n"
 
@@ -59,7 +59,7 @@ def line_start(text: str, position: int) -> int:
 
 
 def line_end(text: str, position: int) -> int:
-    """Where the line's text ends, before its line end."""
+    """Return where the line's text ends, before its line end."""
     found = _LINE_END.search(text, position)
     return found.start() if found else len(text)
 

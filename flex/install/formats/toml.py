@@ -113,7 +113,8 @@ def _additions(text: str, statements: list[_Statement], at: KeyPath, value: Any)
         yield insert_lines(text, next_line(text, last.end), lines)
     if isinstance(value, dict):
         lines = [f"[{_key(at)}]", *(_pair((key,), one) for key, one in value.items())]
-        yield insert_lines(text, len(text), [""] * bool(text.strip()) + lines)
+        gap = [""] if text.strip() else []
+        yield insert_lines(text, len(text), gap + lines)
     for statement in reversed(statements):
         if statement.value is None and at[: len(statement.path)] == statement.path:
             yield insert_lines(text, next_line(text, statement.end), [_pair(at[len(statement.path) :], value)])
@@ -139,7 +140,7 @@ def _statements(text: str) -> Iterator[_Statement]:
 
 
 def _inline_parent(text: str, statements: list[_Statement], at: KeyPath) -> tuple[Listing, KeyPath] | None:
-    """The innermost inline table on the way to `at`, and the rest of the way."""
+    """Return the innermost inline table on the way to `at`, and the rest of the way."""
     found = None
     members = [Member(one.path, one.start, one.value, one.end) for one in statements if one.value is not None]
     while True:
@@ -166,7 +167,10 @@ def _member(text: str, start: int) -> Member:
         return Member(key, start, value, _past(_SCALAR, text, value))
     depth = 0
     for token in _TOKEN.finditer(text, value):
-        depth += (token.group() in "[{") - (token.group() in "]}")
+        if token.group() in "[{":
+            depth += 1
+        if token.group() in "]}":
+            depth -= 1
         if not depth:
             break
     return Member(key, start, value, token.end())

@@ -21,35 +21,42 @@ _HARMLESS = ("true", "false", "null", "-", "//")
 
 
 def words_of(value: Any) -> Iterator[str]:
-    """Each value inside `value`, in the ways that a config spells it."""
+    """Yield each value inside `value`, in the ways that a config spells it."""
     if isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
             yield from words_of(inner)
-    else:
-        yield from (str(value), json.dumps(value, ensure_ascii=False)[1:-1] if isinstance(value, str) else "")
+        return
+    yield str(value)
+    yield json.dumps(value, ensure_ascii=False)[1:-1] if isinstance(value, str) else ""
 
 
 def unified(
     name: str, before: bytes | None, after: bytes | None, *, shown: Collection[str] | None = None, context: int = 1
 ) -> str:
-    """With `shown`, every other value is masked: in a config, any of the user's may be a secret."""
+    """Return a unified diff. With `shown`, every other value is masked: any of the user's may be a secret."""
     if b"\0" in (before or b"") + (after or b""):
         return f"Binary file {name} differs\n"
-    old, new = ([line.decode(errors="replace") for line in (raw or b"").splitlines()] for raw in (before, after))
+    old, new = _lines(before), _lines(after)
     # difflib is quadratic at worst, and a host's state file can have a million lines.
-    same = _shared(old, new)
-    head, tail = max(same - context, 0), max(_shared(old[same:][::-1], new[same:][::-1]) - context, 0)
+    same_at_start = _shared(old, new)
+    same_at_end = _shared(old[same_at_start:][::-1], new[same_at_start:][::-1])
+    head, tail = max(same_at_start - context, 0), max(same_at_end - context, 0)
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     names = (os.devnull if before is None else name, os.devnull if after is None else name)
-    lines = difflib.unified_diff(
-        old[head : len(old) - tail], new[head : len(new) - tail], *names, n=context, lineterm=""
-    )
+    lines = difflib.unified_diff(old, new, *names, n=context, lineterm="")
     text = []
     for index, line in enumerate(lines):
         if line.startswith("@@"):
             text.append(_RANGE.sub(lambda number: str(int(number.group()) + head), line))
+        elif shown is None or index < len(names):
+            text.append(_cut(line))
         else:
-            text.append(_cut(line if shown is None or index < len(names) else line[0] + _masked(line[1:], shown)))
+            text.append(_cut(line[0] + _masked(line[1:], shown)))
     return "".join(line + "\n" for line in text)
+
+
+def _lines(content: bytes | None) -> list[str]:
+    return [line.decode(errors="replace") for line in (content or b"").splitlines()]
 
 
 def _masked(line: str, shown: Collection[str]) -> str:
@@ -63,12 +70,15 @@ def _masked(line: str, shown: Collection[str]) -> str:
 
 
 def _shared(old: list[str], new: list[str]) -> int:
-    return next(
-        (index for index, (one, other) in enumerate(zip(old, new, strict=False)) if one != other),
-        min(len(old), len(new)),
-    )
+    """Return how many lines both start with."""
+    for index, (one, other) in enumerate(zip(old, new, strict=False)):
+        if one != other:
+            return index
+    return min(len(old), len(new))
 
 
 def _cut(line: str) -> str:
+    if len(line) <= _LONGEST_LINE:
+        return line
     half = _LONGEST_LINE // 2
-    return line if len(line) <= _LONGEST_LINE else f"{line[:half]} [...] {line[-half:]}"
+    return f"{line[:half]} [...] {line[-half:]}"

@@ -19,7 +19,7 @@ State = Literal["intact", "edited", "broken", "missing", "foreign"]
 """`edited` by the user but sound; `broken` but still ours; `foreign`: something else now has its name."""
 
 
-class Taken(Unfit):
+class NameTaken(Unfit):
     """The user has a server of their own under the name that we need."""
 
 
@@ -47,16 +47,18 @@ class Draft(ABC):
 
     @abstractmethod
     def finish(self) -> bytes | None:
-        """The file's next content, or None for no file. Call it once: it brings the record up to date."""
+        """Return the file's next content, or None for no file. Call it once: it brings the record up to date."""
 
     def inherit(self, claim: Claim) -> None:
         """Take over what a flex elsewhere wrote. What held it goes too, once it is empty."""
         self.record.created = True
 
     def held(self, wanted: Claim) -> Claim | None:
+        """Return our claim on the same thing as `wanted`, if the record has one."""
         return next((claim for claim in self.record.claims if claim.identity == wanted.identity), None)
 
     def release(self, claim: Claim) -> None:
+        """Give up the claim, and take its thing out unless the user had it first."""
         self.record.claims.remove(claim)
         if not claim.borrowed:
             self.take_out(claim)
@@ -102,6 +104,8 @@ class _TextDraft(Draft):
 
 
 class ConfigDraft(_TextDraft):
+    """A JSON, TOML or YAML config."""
+
     text: Document
 
     def state(self, claim: Claim) -> State:
@@ -156,7 +160,7 @@ class ConfigDraft(_TextDraft):
             self.text.put(edit.at, edit.value)
             self.notices.append(f"{edit.path}: replaced your own '{edit.at[-1]}' server; uninstalling brings it back")
         else:
-            raise Taken(f"already has a '{edit.at[-1]}' server that flex did not write")
+            raise NameTaken(f"already has a '{edit.at[-1]}' server that flex did not write")
         return wanted
 
     def take_out(self, claim: Claim) -> None:
@@ -171,7 +175,8 @@ class ConfigDraft(_TextDraft):
             self._drop_hooks(claim)
         elif claim.kind == "item":
             if state == "intact":
-                self.text.drop(claim.at, max(at for at, one in enumerate(value) if digest(one) == claim.digest))
+                copies = [index for index, one in enumerate(value) if digest(one) == claim.digest]
+                self.text.drop(claim.at, copies[-1])
         elif claim.kind == "setting":
             self._unset(claim, state)
         else:
@@ -187,8 +192,9 @@ class ConfigDraft(_TextDraft):
 
     def inherit(self, claim: Claim) -> None:
         super().inherit(claim)
-        depths = range(1, len(claim.at) + (claim.kind == "item"))
-        self.record.made = list(dict.fromkeys([*self.record.made, *(Made(claim.at[:depth]) for depth in depths)]))
+        container = claim.at if claim.kind == "item" else claim.at[:-1]
+        parents = [Made(container[:depth]) for depth in range(1, len(container) + 1)]
+        self.record.made = list(dict.fromkeys(self.record.made + parents))
 
     def _drop_hooks(self, claim: Claim) -> None:
         """Every copy goes: merging two machines' dotfiles can leave an entry there twice."""
@@ -205,15 +211,19 @@ class ConfigDraft(_TextDraft):
         self.ours.update(words_of([one for one in candidates if digest(one) == claim.digest]))
 
     def _unset(self, claim: Claim, state: State) -> None:
-        # The `version` of a file that we made is needed by whatever the user has added to that file.
-        if state != "intact" or (len(claim.at) == 1 and self.record.created and len(self.text.data) > 1):
+        if state != "intact":
             return
-        if (theirs := self._replaced(claim)) is not None or Made(claim.at, was_null=True) in self.record.made:
+        # The `version` of a file that we made is needed by whatever the user has added to that file.
+        if len(claim.at) == 1 and self.record.created and len(self.text.data) > 1:
+            return
+        theirs = self._replaced(claim)
+        if theirs is not None or Made(claim.at, was_null=True) in self.record.made:
             self.text.put(claim.at, theirs)
         else:
             self.text.remove(claim.at)
 
     def _replaced(self, claim: Claim) -> Any:
+        """Return the user's value that the claim took the place of, or None."""
         if not claim.replaced:
             return None
         earlier = self.backups.get(claim.replaced)
@@ -222,10 +232,13 @@ class ConfigDraft(_TextDraft):
         return Document(self.record.syntax, earlier).get(claim.at)
 
     def _note_made(self, at: KeyPath, *, is_list: bool) -> None:
-        for way in (at[:depth] for depth in range(1, len(at) + 1)):
-            was_null = self.text.has(way)
-            if self.text.get(way) is None and (way != at or is_list or was_null):
-                self.record.made = [*(made for made in self.record.made if made.at != way), Made(way, was_null)]
+        """Record the maps and lists on the way to `at` that are about to be made for us."""
+        for depth in range(1, len(at) + 1):
+            path = at[:depth]
+            was_null = self.text.has(path)
+            if self.text.get(path) is None and (path != at or is_list or was_null):
+                others = [made for made in self.record.made if made.at != path]
+                self.record.made = [*others, Made(path, was_null)]
 
     def _prune(self) -> None:
         """Leave no empty shell that we made."""
@@ -241,6 +254,8 @@ class ConfigDraft(_TextDraft):
 
 
 class MarkdownDraft(_TextDraft):
+    """An instructions file, in which our part is a block between markers."""
+
     text: Markdown
 
     def state(self, claim: Claim) -> State:
@@ -277,6 +292,8 @@ class MarkdownDraft(_TextDraft):
 
 
 class WholeDraft(Draft):
+    """A file that is wholly ours, such as a skill's."""
+
     def __post_init__(self) -> None:
         super().__post_init__()
         self._content = self.before
@@ -319,10 +336,13 @@ class WholeDraft(Draft):
 def open_draft(path: str, record: Record, backups: Backups) -> Draft:
     if record.syntax == WHOLE:
         return WholeDraft(path, record, backups)
-    return (MarkdownDraft if record.syntax == MARKDOWN else ConfigDraft)(path, record, backups)
+    if record.syntax == MARKDOWN:
+        return MarkdownDraft(path, record, backups)
+    return ConfigDraft(path, record, backups)
 
 
 def claim_for(edit: Edit) -> Claim:
+    """Return the claim that the ledger would hold once the edit is made."""
     match edit:
         case Key():
             parts, marks = server_entries.parts(edit.value), server_entries.marks(edit.value)
@@ -349,7 +369,7 @@ def describe(claim: Claim) -> str:
 
 
 def block_digest(lines: Iterable[str]) -> str:
-    """Of the words alone: formatters wrap lines anew."""
+    """Return the digest of a block's words alone, since formatters wrap lines anew."""
     return digest(" ".join(lines).split())
 
 

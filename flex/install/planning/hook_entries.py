@@ -7,7 +7,7 @@ from flex.install.formats.document import digest
 
 
 def handlers(entries: Any) -> Iterator[tuple[int, int, dict[str, Any]]]:
-    """Each handler, with the position of its entry and its position in that. Some hosts have no groups."""
+    """Yield each handler, with the position of its entry and its position in that. Some hosts have no groups."""
     for at, entry in enumerate(entries if isinstance(entries, list) else ()):
         group = entry.get("hooks", [entry]) if isinstance(entry, dict) else None
         for inner, handler in enumerate(group if isinstance(group, list) else ()):
@@ -16,16 +16,21 @@ def handlers(entries: Any) -> Iterator[tuple[int, int, dict[str, Any]]]:
 
 
 def marks(entries: Any) -> list[str]:
+    """Return the digest of each handler's command."""
     return [_mark(handler) for _, _, handler in handlers(entries)]
 
 
 def without(entries: list[Any], ours: list[str]) -> list[Any]:
-    """Our handlers go, and the groups that held nothing else."""
+    """Return the entries without the handlers that have our marks, and without the groups that held nothing else."""
+
+    def is_ours(handler: Any) -> bool:
+        return isinstance(handler, dict) and _mark(handler) in ours
+
     left = []
     for entry in entries:
         if not set(marks([entry])) & set(ours):
             left.append(entry)
-        elif theirs := [one for one in entry.get("hooks", ()) if not (isinstance(one, dict) and _mark(one) in ours)]:
+        elif theirs := [handler for handler in entry.get("hooks", ()) if not is_ours(handler)]:
             left.append(entry | {"hooks": theirs})
     return left
 

@@ -2,7 +2,6 @@
 
 import copy
 import os
-import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,10 +13,13 @@ from flex.install.formats.document import Document
 from flex.install.formats.syntax import Unfit
 from flex.install.planning.diff import unified
 from flex.install.planning.edits import MARKDOWN, WHOLE, Block, Edit, File, Item, Key
-from flex.install.planning.file_drafts import ConfigDraft, Draft, Taken, WholeDraft, claim_for, describe, open_draft
+from flex.install.planning.file_drafts import ConfigDraft, Draft, NameTaken, WholeDraft, claim_for, describe, open_draft
 from flex.install.storage import disk, ledger
 from flex.install.storage.backups import Backups
 from flex.install.storage.ledger import Claim, Install, Record
+
+_Thing = tuple[str, object]
+"""A file's real path, and the identity of a claim in it."""
 
 
 @dataclass
@@ -36,6 +38,12 @@ class Step:
 
 
 class Plan:
+    """The next ledger, and the `steps` that bring the files in line with it.
+
+    Callers `require` and `release` installs, and the transaction then calls `finish`. An "owner" is the key of an
+    install in the ledger. Several may own one claim, which goes with the last of them.
+    """
+
     def __init__(self, home: Home) -> None:
         self.home = home
         self.ledger = ledger.load(home)
@@ -46,34 +54,37 @@ class Plan:
         self.old_folders: list[str] = []
         """Folders of ours that go if they are empty."""
         self.released: list[Install] = []
-        self.spared: set[tuple[str, object]] = set()
+        self.spared: set[_Thing] = set()
         """By path and identity: what stays when its last owner goes, for an install that the ledger does not have."""
         self._earlier = copy.deepcopy(self.ledger)
         self._drafts: dict[str, Draft] = {}
-        self._settled: dict[tuple[str, object], str] = {}
+        self._first_owners: dict[_Thing, str] = {}
         self._in_project: set[str] = set()
         self._taken_back: set[str] = set()
-        self._unlike: dict[tuple[str, str], dict[tuple[str, object], str]] = {}
+        self._mismatches: dict[tuple[str, str], dict[_Thing, str]] = {}
         """By host and project: what stands in the place of an edit, but is not ours to remove."""
 
-    def want(self, install: Install, edits: Sequence[Edit], *, force: bool = False) -> None:
+    def require(self, install: Install, edits: Sequence[Edit], *, force: bool = False) -> None:
         """Make `edits` all that this install has."""
         owner = self.owner_of(install)
         self.ledger.installs[owner] = install
-        self._release(owner, but={(os.path.realpath(edit.path), claim_for(edit).identity) for edit in edits})
+        staying: set[_Thing] = {(os.path.realpath(edit.path), claim_for(edit).identity) for edit in edits}
+        self._release(owner, but=staying)
         if install.scope == "project":
             self.adopt(install, edits)
-        for edit in edits if force else self._outside_foreign_skills(install, edits):
+        if not force:
+            edits = self._outside_foreign_skills(install, edits)
+        for edit in edits:
             if not self._is_allowed(install, os.path.realpath(edit.path)):
                 raise FlexError(
                     f"{edit.path} is linked to a place outside the project's files; nothing was changed",
                     hint="remove that link, or install at user scope",
                 )
-            with self._about(edit.path, install, edit):
+            with self._explaining(edit.path, install, edit):
                 draft = self._draft_for(edit, install)
                 self._claim(draft, edit, owner, force)
                 if isinstance(edit, Item) and (claim := draft.held(claim_for(edit))):
-                    self._take_over(draft, claim, self._twins(draft, claim))
+                    self._absorb(draft, claim, self._other_spellings(draft, claim))
 
     def inherit(self, install: Install, draft: Draft, found: Claim) -> None:
         """Make something that a flex elsewhere wrote this install's own."""
@@ -94,8 +105,10 @@ class Plan:
         else:
             record.claims.append(held := found)
         held.owners = list(dict.fromkeys([*held.owners, owner]))
-        self._take_over(draft, held, [twin for twin in self._twins(draft, held) if draft.state(twin) == "missing"])
-        for notes in self._unlike.values():
+        self._absorb(
+            draft, held, [twin for twin in self._other_spellings(draft, held) if draft.state(twin) == "missing"]
+        )
+        for notes in self._mismatches.values():
             notes.pop((draft.path, found.identity), None)
 
     def adopt(self, install: Install, edits: Sequence[Edit]) -> None:
@@ -117,13 +130,13 @@ class Plan:
             self.ledger.installs.setdefault(owner, install)
 
     def present(self, install: Install, edits: Sequence[Edit]) -> list[tuple[Edit, Draft]]:
-        """The edits that are there already. A block counts by its markers, whatever it holds."""
+        """Return the edits that are there already. A block counts by its markers, whatever it holds."""
         found = []
         for edit in edits:
             path = os.path.realpath(edit.path)
             if not self._is_allowed(install, path) or not os.path.isfile(path):
                 continue
-            with self._about(edit.path, install, edit):
+            with self._explaining(edit.path, install, edit):
                 try:
                     draft = self._draft_for(edit, install)
                     state = draft.state(claim_for(edit))
@@ -138,18 +151,19 @@ class Plan:
                 note = (
                     f"{edit.path}: left {describe(claim)}, which is not as this version of {install.bundle} writes it"
                 )
-                self._unlike.setdefault((install.host, install.root), {})[path, claim.identity] = note
+                self._mismatches.setdefault((install.host, install.root), {})[path, claim.identity] = note
         return found
 
     def release(self, install: Install) -> None:
+        """Take out all that this install alone has, and its record."""
         owner = self.owner_of(install)
         if owner in self.ledger.installs:
             self._release(owner, but=set())
             self.released.append(self.ledger.installs.pop(owner))
-            self.notices += self._unlike.get((install.host, install.root), {}).values()
+            self.notices += self._mismatches.get((install.host, install.root), {}).values()
 
     def is_recorded(self, install: Install) -> bool:
-        """Whether the ledger had this install before the plan."""
+        """Return whether the ledger had this install before the plan."""
         return any(map(install.same_place, self._earlier.installs.values()))
 
     def peek(self, install: Install, edit: Edit) -> Draft | None:
@@ -163,12 +177,12 @@ class Plan:
             return None
 
     def opened(self, named: str) -> Document | None:
-        """A config as this plan has it so far, if it has read it."""
+        """Return a config as this plan has it so far, if it has read it."""
         draft = self._drafts.get(os.path.realpath(named))
         return draft.text if isinstance(draft, ConfigDraft) else None
 
     def open(self, named: str, syntax: str) -> Document:
-        """A config, for a change that leaves nothing of ours in it."""
+        """Return a config, for a change that leaves nothing of ours in it."""
         path = os.path.realpath(named)
         draft = self._draft(path, self.ledger.files.setdefault(path, Record(named, syntax)))
         assert isinstance(draft, ConfigDraft)
@@ -181,9 +195,8 @@ class Plan:
             self.notices += draft.notices
             if after == draft.before:
                 continue
-            known = (
-                {claim.identity for claim in self._earlier.files[path].claims} if path in self._earlier.files else ()
-            )
+            earlier = self._earlier.files.get(path)
+            known = {claim.identity for claim in earlier.claims} if earlier else set()
             added = [claim for claim in draft.record.claims if claim.identity not in known]
             shown = draft.ours if isinstance(draft, ConfigDraft) else None
             self.steps.append(Step(path, draft.record, draft.before, after, self._mode(draft), added, shown))
@@ -193,11 +206,20 @@ class Plan:
                     f"{draft.record.named} is your link to a file of flex's that goes; you may delete it"
                 )
             self.new_folders += [folder for folder in disk.missing_folders(path) if folder not in self.new_folders]
-        files = self.ledger.files = {path: record for path, record in self.ledger.files.items() if record.claims}
-        folders = list(dict.fromkeys(self.ledger.folders + self.new_folders))
-        in_use = [one for one in folders if any(disk.is_within(path, os.path.realpath(one)) for path in files)]
-        self.ledger.folders, self.old_folders = in_use, [one for one in folders if one not in in_use]
+        self.ledger.files = {path: record for path, record in self.ledger.files.items() if record.claims}
+        self._sort_out_folders()
         self.notices = list(dict.fromkeys(self.notices))
+
+    def _sort_out_folders(self) -> None:
+        """Keep in the ledger the folders that still hold a file of ours. The rest are `old_folders`."""
+        folders = list(dict.fromkeys(self.ledger.folders + self.new_folders))
+        self.ledger.folders, self.old_folders = [], []
+        for folder in folders:
+            real = os.path.realpath(folder)
+            if any(disk.is_within(path, real) for path in self.ledger.files):
+                self.ledger.folders.append(folder)
+            else:
+                self.old_folders.append(folder)
 
     def changes_anything(self) -> bool:
         return bool(self.steps or self.old_folders) or self.ledger != self._earlier
@@ -217,12 +239,14 @@ class Plan:
 
     def _is_foreign(self, install: Install, edit: File) -> bool:
         path = os.path.realpath(edit.path)
-        if (path in self.ledger.files and self.ledger.files[path].claims) or not os.path.isfile(path):
+        record = self.ledger.files.get(path)
+        if (record and record.claims) or not os.path.isfile(path):
             return False
-        with self._about(edit.path, install, edit):
+        with self._explaining(edit.path, install, edit):
             return WholeDraft(path, Record(edit.path, WHOLE), self.backups).state(claim_for(edit)) != "intact"
 
     def _claim(self, draft: Draft, edit: Edit, owner: str, force: bool) -> None:
+        """Make the edit in the draft if it is needed, and enter `owner`'s claim on it."""
         wanted = claim_for(edit)
         held = draft.held(wanted)
         bundle = self.ledger.installs[owner].bundle
@@ -231,7 +255,7 @@ class Plan:
                 f"{edit.path}: {describe(held)} belongs to the bundle '{min(others)}'; nothing was changed",
                 hint="uninstall that bundle first, or give this one's server or skill another name",
             )
-        first = self._settled.setdefault((draft.path, wanted.identity), owner)
+        first = self._first_owners.setdefault((draft.path, wanted.identity), owner)
         if held and first != owner:
             # Several hosts read this file. Letting each rewrite it would change it on every run.
             now: Claim | None = held
@@ -257,7 +281,7 @@ class Plan:
             now.replaced = now.replaced or held.replaced
             draft.record.claims[draft.record.claims.index(held)] = now
 
-    def _twins(self, draft: Draft, claim: Claim) -> list[Claim]:
+    def _other_spellings(self, draft: Draft, claim: Claim) -> list[Claim]:
         """Return the other spellings of a hook entry that bundles share."""
 
         def is_shared(one: Claim) -> bool:
@@ -269,7 +293,8 @@ class Plan:
             return []
         return [one for one in draft.record.claims if one is not claim and one.at == claim.at and is_shared(one)]
 
-    def _take_over(self, draft: Draft, claim: Claim, twins: list[Claim]) -> None:
+    def _absorb(self, draft: Draft, claim: Claim, twins: list[Claim]) -> None:
+        """Give `claim` the owners of its other spellings, which go."""
         for twin in twins:
             claim.owners = list(dict.fromkeys(claim.owners + twin.owners))
             if twin.marks == claim.marks:
@@ -277,7 +302,8 @@ class Plan:
             else:
                 draft.release(twin)
 
-    def _release(self, owner: str, but: set[tuple[str, object]]) -> None:
+    def _release(self, owner: str, but: set[_Thing]) -> None:
+        """Take `owner` off each of its claims except those in `but`, and take out what has no owner left."""
         install = self.ledger.installs[owner]
         self.ledger.folders = [
             folder
@@ -298,10 +324,11 @@ class Plan:
                     record.claims.remove(claim)
                     self.notices.append(f"left {record.named}, which now leads outside the project")
                     continue
-                with self._about(record.named, install, None):
+                with self._explaining(record.named, install, None):
                     self._draft(path, record).release(claim)
 
     def owner_of(self, install: Install) -> str:
+        """Return the install's key in the ledger, or a free one if it is new."""
         installs = self.ledger.installs
         known = (owner for owner, other in installs.items() if install.same_place(other))
         fresh = (f"{install.bundle}/{install.host}/{number}" for number in count(1))
@@ -335,7 +362,9 @@ class Plan:
         if install.scope != "project":
             return True
         root = os.path.realpath(install.root)
-        return disk.is_within(path, root) and ".git" not in os.path.relpath(path, root).lower().split(os.sep)
+        if not disk.is_within(path, root):
+            return False
+        return ".git" not in os.path.relpath(path, root).lower().split(os.sep)
 
     def _inherit_folders(self, path: str, root: str) -> None:
         while (path := os.path.dirname(path)) != os.path.realpath(root):
@@ -343,7 +372,7 @@ class Plan:
                 self.ledger.folders.append(path)
 
     def _inherit_named_folders(self, named: str, install: Install) -> None:
-        """They go once they are empty. Outside the host's folder, only those with the bundle's name are ours."""
+        """Claim the folders above a file. Outside the host's folder, only those with the bundle's name are ours."""
         user = self.home.user
         while (named := os.path.dirname(named)) not in (install.root, user) and not os.path.islink(named):
             if not disk.is_within(named, install.root) and os.sep + install.bundle not in named.removeprefix(user):
@@ -352,21 +381,24 @@ class Plan:
                 self.ledger.folders.append(folder)
 
     def _mode(self, draft: Draft) -> int:
+        """Return the mode that the file is to have."""
         executable = isinstance(draft, WholeDraft) and draft.executable
         if (mode := disk.mode_of(draft.path)) is not None:
-            return mode | (mode & 0o444) >> 2 if executable else mode
+            run_where_readable = (mode & 0o444) >> 2
+            return mode | run_where_readable if executable else mode
         if executable:
             return 0o755
         # Hosts go on to put tokens in their user configs.
         return 0o644 if draft.path in self._in_project or draft.record.syntax in (MARKDOWN, WHOLE) else 0o600
 
     @contextmanager
-    def _about(self, named: str, install: Install, edit: Edit | None) -> Iterator[None]:
+    def _explaining(self, named: str, install: Install, edit: Edit | None) -> Iterator[None]:
+        """Turn a file's refusal into an error that names the file and the next step."""
         try:
             yield
         except Unfit as error:
             hint = "correct that file, then run the command again"
-            if isinstance(error, Taken):
+            if isinstance(error, NameTaken):
                 hint = "rename that entry, or add --force to replace it until you uninstall"
             elif edit is not None and edit.syntax in (MARKDOWN, WHOLE):
                 hint += "; --no-skills and --no-instructions leave such files out"
@@ -376,7 +408,7 @@ class Plan:
 
 
 def _check_writable(step: Step) -> None:
-    """By the mode bits too: root may write anything, but a read-only file belongs to a config manager."""
+    """Raise unless the step's file and its folder can be written."""
     named, missing = step.record.named, disk.missing_folders(step.path)
     folder = os.path.dirname(missing[0] if missing else step.path)
     if missing and len(missing) > len(disk.missing_folders(named)):
@@ -384,8 +416,9 @@ def _check_writable(step: Step) -> None:
             f"{named} is reached through a link to a folder that does not exist; nothing was changed",
             hint=f"create {missing[0]}, or remove the link",
         )
-    for place in [step.path] * (step.before is not None) + [folder]:
-        if not (os.stat(place).st_mode & stat.S_IWUSR and os.access(place, os.W_OK)):
+    places = [folder] if step.before is None else [step.path, folder]
+    for place in places:
+        if not disk.is_writable(place):
             subject = named if place == step.path else f"{named} is in {folder}, which"
             hint = "make it writable, or make this change by hand or in the tool that manages it:\n"
             if step.added and step.record.syntax in (MARKDOWN, WHOLE):

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from flex.base.home import Home
-from flex.hosts import HOSTS, Host
-from flex.install.dotfiles import portable_paths
+from flex.hosts import HOSTS
 from flex.install.formats.document import digest
 from flex.install.formats.syntax import KeyPath
 
 
 def _fields(*slots: str) -> list[str]:
+    """Return the names under which the hosts' entries hold these slots."""
     declared = [servers for host in HOSTS.values() for scope in host.scopes.values() for servers in scope.servers]
     shapes = [shape for servers in declared for shape in (servers.stdio, servers.http or {})]
     return sorted({field for shape in shapes for field, slot in shape.items() if slot in slots})
@@ -38,6 +37,7 @@ class Launch:
 
 
 def launch_of(entry: Any) -> Launch | None:
+    """Return what a server's entry starts, or None if it is not such an entry."""
     if not isinstance(entry, dict):
         return None
     target = next((entry[field] for field in _TARGET if field in entry), None)
@@ -48,19 +48,10 @@ def launch_of(entry: Any) -> Launch | None:
     if not (isinstance(target, str) and isinstance(args, list) and isinstance(env, dict)):
         return None
     # Hermes reads YAML 1.1, where `no` and `off` are false too.
-    enabled = str(entry.get("enabled")).lower() not in ("false", "no", "off") and entry.get("disabled") is not True
+    is_off = str(entry.get("enabled")).lower() in ("false", "no", "off")
+    enabled = not is_off and entry.get("disabled") is not True
     env = {name: _unescaped(value, in_env=True) for name, value in env.items()}
     return Launch(_unescaped(target), list(map(_unescaped, args)), env, enabled)
-
-
-def expanded(launch: Launch, host: Host, home: Home) -> Launch:
-    """Return the launch as the host would make it. In an absolute path, flex has escaped any `$`."""
-
-    def value(text: str) -> str:
-        return text if os.path.isabs(text) else portable_paths.in_entry(text, host, home)
-
-    env = {name: value(text) for name, text in launch.env.items()}
-    return Launch(value(launch.target), launch.args, env, launch.enabled)
 
 
 def _unescaped(value: object, *, in_env: bool = False) -> str:
@@ -71,7 +62,10 @@ def _unescaped(value: object, *, in_env: bool = False) -> str:
 
 
 def marks(entry: Any) -> list[str]:
-    """Hosts and users add to our entry and move its command. It is another server only when all of these differ."""
+    """Return the digests by which an entry is recognised.
+
+    Hosts and users add to our entry and move its command. It is another server only when all of these differ.
+    """
     launch = launch_of(entry)
     if launch is None:
         return []
@@ -79,27 +73,36 @@ def marks(entry: Any) -> list[str]:
         return [digest(launch.target)]
     found = [digest([os.path.basename(launch.target), launch.args])]
     # `npx` and the like start any server, so a bare name alone says nothing.
-    found += [digest(launch.target)] if os.path.isabs(launch.target) else []
-    return found + ([digest([launch.args, launch.env])] if launch.args else [])
+    if os.path.isabs(launch.target):
+        found.append(digest(launch.target))
+    if launch.args:
+        found.append(digest([launch.args, launch.env]))
+    return found
 
 
 def parts(entry: dict[str, Any]) -> dict[str, str]:
+    """Return the digest of each field of the entry, by its path as JSON."""
     return {json.dumps(at): digest(value) for at, value in _leaves(entry)}
 
 
 def is_broken(entry: dict[str, Any], written: dict[str, str]) -> bool:
-    """Whether a field that we wrote is gone, or the entry starts something else."""
+    """Return whether a field that we wrote is gone, or the entry starts something else."""
     now = parts(entry)
-    return any(at not in now or (now[at] != was and json.loads(at)[0] in LAUNCH) for at, was in written.items())
+    for at, was in written.items():
+        if at not in now:
+            return True
+        if now[at] != was and json.loads(at)[0] in LAUNCH:
+            return True
+    return False
 
 
 def loses_launch(entry: dict[str, Any], written: dict[str, str], merged: dict[str, Any]) -> bool:
-    """Whether `merged` replaces a command or arguments that someone else put into the entry."""
+    """Return whether `merged` replaces a command or arguments that someone else put into the entry."""
     return any(name in LAUNCH and entry[name] != merged.get(name) for name in additions(entry, written))
 
 
 def additions(entry: dict[str, Any], written: dict[str, str]) -> list[str]:
-    """The names of the fields that are not as we wrote them."""
+    """Return the names of the fields that are not as we wrote them."""
     return [".".join(at) for at, value in _leaves(entry) if written.get(json.dumps(at)) != digest(value)]
 
 
@@ -107,7 +110,8 @@ def merge(entry: dict[str, Any], written: dict[str, str], wanted: dict[str, Any]
     """Bring our fields up to date, and keep what the user added or chose."""
     merged: dict[str, Any] = {}
     for name in {**entry, **wanted}:
-        theirs, ours, was = entry.get(name), wanted.get(name), written.get(json.dumps((*at, name)))
+        theirs, ours = entry.get(name), wanted.get(name)
+        was = written.get(json.dumps((*at, name)))
         if isinstance(theirs, dict) and theirs and isinstance(ours, dict | None):
             if inner := merge(theirs, written, ours or {}, (*at, name)):
                 merged[name] = inner

@@ -34,12 +34,14 @@ class Layout:
         return sorted(self.root.glob("env.??????"))
 
     def owns(self, link: Path) -> bool:
+        """Return whether the link is one that install.sh made."""
         # By the tail alone: a home can be moved, or reached by more than one path.
-        return link.is_symlink() and link.readlink().parts[-5:] == self.target(link.name).parts[-5:]
+        tail = self.target(link.name).parts[-5:]
+        return link.is_symlink() and link.readlink().parts[-5:] == tail
 
 
 def stable_command(home: Home) -> str:
-    """The absolute path for hosts' configs. It survives upgrades, and is never the lexer or getflex."""
+    """Return flex's absolute path for hosts' configs. It survives upgrades, and is never the lexer or getflex."""
     layout, running = Layout(home), Path(sys.prefix)
     link = layout.link("flexcell")
     if layout.owns(link) and link.exists():
@@ -62,16 +64,16 @@ def stable_command(home: Home) -> str:
 
 
 def program_paths(home: Home) -> list[str]:
-    """What `remove_program` would remove."""
+    """Return what `remove_program` would remove."""
     links, inside = _made(Layout(home))
     return [str(path) for path in links + inside]
 
 
 def _made(layout: Layout) -> tuple[list[Path], list[Path]]:
-    """The commands' links, and what lies in the program's folder."""
+    """Return the commands' links, and what lies in the program's folder."""
     links = [link for link in map(layout.link, NAMES) if layout.owns(link)]
-    inside = [path for path in (layout.current, *layout.environments(), layout.root / "lock") if os.path.lexists(path)]
-    return links, inside
+    inside = [layout.current, *layout.environments(), layout.root / "lock"]
+    return links, [path for path in inside if os.path.lexists(path)]
 
 
 def remove_program(home: Home) -> list[str]:

@@ -8,7 +8,7 @@ from flex.install.storage import disk
 
 
 class Backups:
-    """Named by their digest. What is added stays in memory until `save`, so that planning writes nothing."""
+    """Backups are named by their digest. What is added stays in memory until `save`, so planning writes nothing."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -22,14 +22,17 @@ class Backups:
         return name
 
     def keep(self, path: str, content: bytes) -> str:
-        """A copy for the user, which flex never clears away. Returns where it will be."""
-        name = f"{digest(content)[:8]}-{os.path.basename(path).lstrip('.')}"
+        """Keep a copy for the user, which flex never clears away. Return where it will be."""
+        visible_name = os.path.basename(path).lstrip(".")
+        name = f"{digest(content)[:8]}-{visible_name}"
         self._kept[name] = content
         return self._home.path("backups", "kept", name)
 
     def get(self, name: str) -> bytes | None:
-        """None if the backup is gone or damaged."""
-        content = self._pending[name] if name in self._pending else disk.read(os.path.join(self._folder, name))
+        """Return the backup, or None if it is gone or damaged."""
+        content = self._pending.get(name)
+        if content is None:
+            content = disk.read(os.path.join(self._folder, name))
         return content if content is not None and digest(content) == name else None
 
     def save(self) -> None:

@@ -18,7 +18,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def read(path: str) -> bytes | None:
-    """None if there is no such file."""
+    """Return the file's bytes, or None if there is no such file."""
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise Unfit("is not an ordinary file")
@@ -33,6 +33,11 @@ def read(path: str) -> bytes | None:
         raise Unfit(f"cannot be read ({error.strerror})") from error
 
 
+def is_writable(path: str) -> bool:
+    """Go by the mode bits too: root may write anything, but a read-only file belongs to a config manager."""
+    return bool(os.stat(path).st_mode & stat.S_IWUSR) and os.access(path, os.W_OK)
+
+
 def mode_of(path: str) -> int | None:
     try:
         return stat.S_IMODE(os.stat(path).st_mode)
@@ -41,13 +46,16 @@ def mode_of(path: str) -> int | None:
 
 
 def missing_folders(path: str) -> list[str]:
-    """The folders above `path` that do not exist, outermost first."""
+    """Return the folders above `path` that do not exist, outermost first."""
     parent = os.path.dirname(path)
     return [] if os.path.lexists(parent) or parent == path else [*missing_folders(parent), parent]
 
 
 def staged_name(path: str) -> str:
-    """Beside the file, since a rename cannot cross file systems; without its suffix, so that no host loads it."""
+    """Return where the file's next version is staged.
+
+    It lies beside the file, since a rename cannot cross file systems, and has another suffix, so that no host loads it.
+    """
     folder, name = os.path.split(path)
     return os.path.join(folder, f".{name[:100]}.flex-new")
 
@@ -138,7 +146,7 @@ def _may_rename(staged: str, path: str) -> bool:
 
 
 def _overwrite(path: str, content: bytes) -> None:
-    """For a file that a rename would cut off from its other names, or take from its owner.
+    """Write in place a file that a rename would cut off from its other names, or take from its owner.
 
     Blank lines are valid at the end of every config, so the file grows by them first, where a full disk does no
     harm, and then changes in one write.

@@ -101,6 +101,7 @@ class Ledger(Struct):
     folders: list[str] = []
 
     def backups(self) -> set[str]:
+        """Return the names of the backups that are still needed."""
         records = self.files.values()
         versions = {backup for record in records for backup in record.versions.values()}
         accepted = {hook.get("accepted", "") for install in self.installs.values() for hook in install.hooks.values()}
@@ -114,7 +115,7 @@ def path(home: Home) -> str:
 def load(home: Home) -> Ledger:
     ledger = read(path(home), Ledger) or Ledger()
     user = _home_of(ledger, home)
-    _respell(ledger, lambda name: user + name[1:] if name.startswith("~") else name)
+    _map_paths(ledger, lambda name: user + name[1:] if name.startswith("~") else name)
     # Since the install, a file may have moved into a dotfiles checkout, or a link may lead elsewhere.
     files: dict[str, Record] = {}
     for name, record in ledger.files.items():
@@ -135,7 +136,7 @@ def load(home: Home) -> Ledger:
 
 
 def encode(ledger: Ledger, home: Home) -> bytes:
-    """Paths are kept relative to the home, so that a home that is moved or copied undoes its own files."""
+    """Return the file's bytes. Paths are relative to the home, so that a moved or copied home undoes its own files."""
 
     def shorten(name: str) -> str:
         for user in (home.user, os.path.realpath(home.user)):
@@ -144,8 +145,10 @@ def encode(ledger: Ledger, home: Home) -> bytes:
         return name
 
     stored = copy.deepcopy(ledger)
-    stored.home = os.path.relpath(home.user, home.data) if is_within(home.data, home.user) else home.user
-    _respell(stored, shorten)
+    stored.home = home.user
+    if is_within(home.data, home.user):
+        stored.home = os.path.relpath(home.user, home.data)
+    _map_paths(stored, shorten)
     return dump(stored)
 
 
@@ -175,14 +178,16 @@ def _home_of(ledger: Ledger, home: Home) -> str:
     # A data folder that has moved to another home, or within one, serves the home that it is in now.
     history = moves.history(home)
     for move in history:
-        if os.path.normpath(os.path.join(move.old.data, ledger.home)) in (move.old.user, move.old.real_user):
+        former_user = os.path.normpath(os.path.join(move.old.data, ledger.home))
+        if former_user in (move.old.user, move.old.real_user):
             user = history[-1].new.user
-    if any(os.path.lexists(user + name[1:]) for name in ledger.files if name.startswith("~")):
+    written = [user + name[1:] for name in ledger.files if name.startswith("~")]
+    if any(map(os.path.lexists, written)):
         return user
     return home.user
 
 
-def _respell(ledger: Ledger, spell: Callable[[str], str]) -> None:
+def _map_paths(ledger: Ledger, spell: Callable[[str], str]) -> None:
     ledger.files = {spell(name): record for name, record in ledger.files.items()}
     ledger.folders = [spell(name) for name in ledger.folders]
     for record in ledger.files.values():

@@ -22,7 +22,7 @@ SESSION_END_SECONDS = 3
 
 
 @dataclass(frozen=True)
-class Caller:
+class HookCommand:
     """How a host is to call flex."""
 
     program: str
@@ -33,46 +33,56 @@ class Caller:
     """Also become the host's memory provider."""
 
 
-def entries(host: Host, way: HookFile, caller: Caller, home: Home, root: str, *, portable: bool) -> Iterator[Edit]:
+def entries(
+    host: Host, way: HookFile, command: HookCommand, home: Home, root: str, *, portable: bool
+) -> Iterator[Edit]:
+    """Yield an entry in the host's hook file for each event. A `portable` one must work on teammates' systems."""
     assert host.dialect
     path = way.file.resolve(home, root)
     if way.version:
         yield Setting(path, way.syntax, ("version",), way.version)
-    for event in caller.events:
-        words = [caller.program, "hook", "run", host.name, event, *caller.options]
-        lines = {"bash": _for_sh(words, caller.env), "powershell": _for_powershell(words, caller.env)}
+    for event in command.events:
+        words = [command.program, "hook", "run", host.name, event, *command.options]
+        lines = {"bash": _for_sh(words, command.env), "powershell": _for_powershell(words, command.env)}
         # Only a command can stand in a pipeline, and it must hand its input on.
-        lines["pipeline"] = f"& {{ {_for_powershell(words, caller.env, feed='$input | ')} }}"
+        lines["pipeline"] = f"& {{ {_for_powershell(words, command.env, feed='$input | ')} }}"
         if not portable:
             # Gemini expands variables before the shell sees the quotes, so close and reopen them after each `$`.
             lines["bash"] = lines["bash"].replace("$", "$''")
         seconds = SESSION_END_SECONDS if event == "session_end" else SECONDS
+        shell = way.windows_shell if home.platform == "win32" and not portable else "bash"
         slots = {
-            "<command>": lines[way.windows_shell if home.platform == "win32" and not portable else "bash"],
+            "<command>": lines[shell],
             "<bash>": lines["bash"],
             "<powershell>": lines["powershell"],
             "<seconds>": seconds,
             "<milliseconds>": seconds * 1000,
         }
         matcher = {"matcher": host.dialect.triggers[event]} if event in host.dialect.triggers else {}
-        yield Item(path, way.syntax, ("hooks", host.dialect.names[event]), matcher | _filled(way.entry, slots))
+        entry = matcher | _filled(way.entry, slots)
+        yield Item(path, way.syntax, ("hooks", host.dialect.names[event]), entry)
 
 
-def plugin(host: Host, way: Plugin, caller: Caller, home: Home, root: str, bundle: str) -> Iterator[Edit]:
+def plugin(host: Host, way: Plugin, command: HookCommand, home: Home, root: str, bundle: str) -> Iterator[Edit]:
+    """Yield the files of flex's plugin for the host, and the settings that switch it on."""
     name = flex_bundle.NAME if bundle == flex_bundle.NAME else f"{flex_bundle.NAME}-{bundle.lower()}"
     settings = {
         "id": name,
-        "command": [caller.program, "hook", "run", host.name],
+        "command": [command.program, "hook", "run", host.name],
         "options": ["--bundle", bundle],
-        "env": dict(caller.env),
-        "events": list(caller.events),
+        "env": dict(command.env),
+        "events": list(command.events),
     }
-    for target, sources in {**way.files, **(way.slot_files if caller.slot else {})}.items():
+    files = dict(way.files)
+    if command.slot:
+        files.update(way.slot_files)
+    for target, sources in files.items():
         text = "\n".join(
             (flex_bundle.shipped("integrations") / source).read_text(encoding="utf-8") for source in sources
         )
         text = text.replace('"<id>"', json.dumps(name)).replace('"<settings>"', json.dumps(settings))
-        yield File(os.path.join(root, *target.format(id=name).split("/")), text.encode())
+        parts = target.format(id=name).split("/")
+        yield File(os.path.join(root, *parts), text.encode())
     config = host.scopes["user"].servers[0]
     path = config.file.resolve(home, root)
     for at in way.switches:
@@ -81,7 +91,7 @@ def plugin(host: Host, way: Plugin, caller: Caller, home: Home, root: str, bundl
         yield Item(path, config.syntax, way.listed_in, name)
     if way.allowed_by and _is_set(path, config.syntax, way.allowed_by):
         yield Item(path, config.syntax, way.allowed_by, name)
-    if way.slot and caller.slot:
+    if way.slot and command.slot:
         yield Setting(path, config.syntax, way.slot, name, replaces=True)
 
 
@@ -93,7 +103,7 @@ def _is_set(path: str, syntax: str, at: KeyPath) -> bool:
 
 
 def _for_sh(words: list[str], env: Mapping[str, str]) -> str:
-    """Python exits 2 when its script is gone, and to a host 2 means: block the prompt."""
+    """Return a line that never fails: Python exits 2 when its script is gone, and to a host 2 means "block"."""
     variables = [f"{name}={shlex.quote(value)}" for name, value in env.items()]
     return " ".join([*variables, shlex.join(words), "2>/dev/null || true"])
 
@@ -103,7 +113,8 @@ def _for_powershell(words: list[str], env: Mapping[str, str], feed: str = "") ->
         return "'" + "".join(letter * (2 if letter in "'‘’‚‛" else 1) for letter in text) + "'"
 
     variables = "".join(f"$env:{name} = {quoted(value)}; " for name, value in env.items())
-    return f"{variables}try {{ {feed}& {quoted(words[0])} {' '.join(words[1:])} }} catch {{}}; exit 0"
+    program, arguments = quoted(words[0]), " ".join(words[1:])
+    return f"{variables}try {{ {feed}& {program} {arguments} }} catch {{}}; exit 0"
 
 
 def _filled(shape: Any, slots: Mapping[str, object]) -> Any:

@@ -1,4 +1,4 @@
-"""What a bundle comes to in one host: the edits, and the parts that the host cannot take."""
+"""Translates a bundle for one host: the edits to make, and the parts that the host cannot take."""
 
 import json
 import os
@@ -32,7 +32,7 @@ class Skipped:
     reason: str
 
 
-class Wants:
+class HostEdits:
     def __init__(
         self,
         bundle: Bundle,
@@ -41,9 +41,9 @@ class Wants:
         root: str,
         home: Home,
         without: Collection[str],
-        caller: hook_edits.Caller | None,
+        command: hook_edits.HookCommand | None,
     ) -> None:
-        """`root` is the host's folder, or the project. `caller` is None when there are no hooks to install."""
+        """`root` is the host's folder, or the project. `command` is None when there are no hooks to install."""
         self.is_hooked = False
         self.edits: list[Edit] = []
         self.skipped: list[Skipped] = []
@@ -51,12 +51,13 @@ class Wants:
         self._bundle, self._host, self._root, self._home = bundle, host, root, home
         self._in_project = scope == "project"
         self._scope = host.scopes[scope]
-        for name, server in bundle.servers.items() if "mcp" not in without else ():
-            self._server(name, replace(server, approve=()) if "approve" in without else server)
+        if "mcp" not in without:
+            for name, server in bundle.servers.items():
+                self._server(name, replace(server, approve=()) if "approve" in without else server)
         if self.edits and self._scope.note:
             self.notices.append(f"{host.title} {self._scope.note}")
-        if caller:
-            self._hooks(caller)
+        if command:
+            self._hooks(command)
         if bundle.skills and "skills" not in without:
             self._skills()
         if bundle.instructions.strip() and "instructions" not in without:
@@ -75,16 +76,17 @@ class Wants:
             shape = servers.http if server.url else servers.stdio
             try:
                 if shape is None:
-                    raise server_shapes.Unspellable("its config file takes no HTTP servers")
+                    raise server_shapes.Unsupported("its config file takes no HTTP servers")
                 entry = server_shapes.fill(
                     shape, name, server, self._host, folder=self._folder(server), literal=literal
                 )
-            except server_shapes.Unspellable as reason:
+            except server_shapes.Unsupported as reason:
                 self._skip(f"server {name}", str(reason))
                 continue
             # That would approve every tool, so it is only for flex's server, whose one tool is read-only.
             is_read_only = self._bundle.name == flex_bundle.NAME and flex_bundle.MEMORY_TOOL not in server.env
-            if is_trusted := bool(servers.trust and server.approve and is_read_only):
+            is_trusted = bool(servers.trust and server.approve and is_read_only)
+            if is_trusted:
                 entry |= servers.trust
             self._check_portable(json.dumps(entry, ensure_ascii=False), f"the server '{name}'")
             self.edits.append(Key(path, servers.syntax, at, entry, servers.locked))
@@ -96,26 +98,29 @@ class Wants:
         elif written and server.approve and not approved:
             self._skip("approval", "the host's own settings decide whether it asks before a call")
 
-    def _hooks(self, caller: hook_edits.Caller) -> None:
+    def _hooks(self, command: hook_edits.HookCommand) -> None:
         host, way = self._host, self._scope.hooks
         if way is None or host.dialect is None:
             self._skip("hooks", "they work only at user scope" if host.dialect else "flex knows of none there")
             return
         for name, hook in self._bundle.hooks.items():
-            for event in (event for event in events_of(hook) if event not in host.dialect.names):
-                self._skip(f"hook {name}", f"it has no {event} event")
-        caller = replace(caller, events=[event for event in caller.events if event in host.dialect.names])
-        if not caller.events:
+            for event in events_of(hook):
+                if event not in host.dialect.names:
+                    self._skip(f"hook {name}", f"it has no {event} event")
+        command = replace(command, events=[event for event in command.events if event in host.dialect.names])
+        if not command.events:
             return
         self.is_hooked = True
-        self._check_portable(json.dumps(caller.program, ensure_ascii=False), "the hooks' command")
+        self._check_portable(json.dumps(command.program, ensure_ascii=False), "the hooks' command")
         if isinstance(way, Plugin):
-            self.edits += hook_edits.plugin(host, way, caller, self._home, self._root, self._bundle.name)
-            self.notices += [f"{host.title} {way.note}"] if way.note else []
+            self.edits += hook_edits.plugin(host, way, command, self._home, self._root, self._bundle.name)
+            if way.note:
+                self.notices.append(f"{host.title} {way.note}")
         else:
-            self.edits += hook_edits.entries(host, way, caller, self._home, self._root, portable=self._in_project)
+            self.edits += hook_edits.entries(host, way, command, self._home, self._root, portable=self._in_project)
 
     def _folder(self, server: Server) -> str:
+        """Return what `{bundle_dir}` stands for in the server's entry."""
         folder = self._bundle.folder
         if "{bundle_dir}" not in repr(server):
             return ""
@@ -134,8 +139,12 @@ class Wants:
         return "." if real == root else "./" + os.path.relpath(real, root).replace(os.sep, "/")
 
     def _check_portable(self, text: str, what: str) -> None:
-        user = json.dumps(self._home.user.rstrip(os.sep) + os.sep, ensure_ascii=False)[1:-1]
-        if self._in_project and len(self._home.user) > 1 and re.search(r"(?<![\w./-])" + re.escape(user), text):
+        """Refuse to put a path in the user's home into a project's file. `text` is JSON."""
+        if not self._in_project or len(self._home.user) <= 1:
+            return
+        prefix = self._home.user.rstrip(os.sep) + os.sep
+        in_json = json.dumps(prefix, ensure_ascii=False)[1:-1]
+        if re.search(r"(?<![\w./-])" + re.escape(in_json), text):
             raise FlexError(
                 f"{what} names a path in your home, which would not work for teammates; nothing was changed",
                 hint="use a command on PATH or a path relative to the project, or install at user scope",
@@ -163,7 +172,8 @@ class Wants:
             self._skip("instructions", "there is no file for them at this scope")
             return
         # Codex passes over an override that is empty, and would stop doing so if our block were in it.
-        path = next((one for one in paths if os.path.isfile(one) and os.path.getsize(one)), paths[-1])
+        with_text = [one for one in paths if os.path.isfile(one) and os.path.getsize(one)]
+        path = with_text[0] if with_text else paths[-1]
         hidden = next(way.hides.matches(self._home, self._root), None) if way.hides else None
         if hidden and not os.path.exists(path):
             if not self._in_project:
@@ -180,25 +190,29 @@ class Wants:
             self._rule(way.instead, text)
 
     def _rule(self, rule: declared.Rule, text: str) -> None:
-        path = os.path.join(rule.folder.resolve(self._home, self._root), self._bundle.name + rule.suffix)
-        self.edits.append(File(path, (rule.header.format(bundle=self._bundle.name) + text).encode()))
+        folder, name = rule.folder.resolve(self._home, self._root), self._bundle.name
+        content = rule.header.format(bundle=name) + text
+        self.edits.append(File(os.path.join(folder, name + rule.suffix), content.encode()))
 
 
 def server_files(
     scope: declared.Scope, root: str, home: Home, bundle: str, name: str
 ) -> Iterator[tuple[declared.Servers, str, KeyPath]]:
-    """Each file that should hold the server `name`, and the key in it."""
+    """Yield each file that should hold the server `name`, and the key in it."""
     for servers in scope.editions(home, root):
         paths = [path.replace("{bundle}", bundle) for path in servers.file.matches(home, root)]
         yield servers, *_site(servers, paths if servers.merged else paths[:1], name)
-        for path in servers.profiles.matches(home, root) if servers.profiles else ():
-            yield servers, path, (*servers.at, name)
+        if servers.profiles:
+            for path in servers.profiles.matches(home, root):
+                yield servers, path, (*servers.at, name)
 
 
 def _site(servers: declared.Servers, paths: list[str], name: str) -> tuple[str, KeyPath]:
-    """Where the name is already, so that a clash is seen and our entry stays put; else the first place."""
+    """Return where the name is already, so that a clash is seen and our entry stays put; or else the first place."""
     at = servers.at
-    for path in paths if servers.newer_at or len(paths) > 1 else ():
+    if not servers.newer_at and len(paths) == 1:
+        return paths[0], (*at, name)
+    for path in paths:
         try:
             document = Document(servers.syntax, disk.read(path))
         except Unfit:
@@ -206,16 +220,16 @@ def _site(servers: declared.Servers, paths: list[str], name: str) -> tuple[str, 
         newer = document.get(servers.newer_at) if servers.newer_at else None
         # In the older spelling, that key could be one server.
         is_newer = isinstance(newer, dict) and all(isinstance(one, dict) for one in newer.values())
-        for way in (servers.at, *[servers.newer_at] * is_newer):
-            if document.get((*way, name)) is not None:
-                return path, (*way, name)
+        for parent in [servers.at, servers.newer_at] if is_newer else [servers.at]:
+            if document.get((*parent, name)) is not None:
+                return path, (*parent, name)
         if is_newer and path == paths[0]:
             at = servers.newer_at
     return paths[0], (*at, name)
 
 
 def _brings_in(file: str, target: str) -> bool:
-    """Whether the file is the target under another name, or the user has it import the target."""
+    """Return whether the file is the target under another name, or the user has it import the target."""
     if os.path.realpath(file) == os.path.realpath(target):
         return True
     try:

@@ -12,14 +12,17 @@ _WITH_DEFAULT = re.compile(r"\$\{[A-Za-z_][A-Za-z0-9_]*:?-")
 _BEARER = re.compile("Bearer " + _VARIABLE.pattern)
 
 
-class Unspellable(Exception):
+class Unsupported(Exception):
     """The host has no way to say this."""
 
 
 def fill(
     shape: Mapping[str, object], name: str, server: Server, host: Host, *, folder: str, literal: bool
 ) -> dict[str, Any]:
-    """`folder` stands in for `{bundle_dir}`. A `literal` server holds this machine's paths, and no variables."""
+    """Return the server's entry: the host's `shape`, with each `<slot>` in it filled.
+
+    `folder` stands in for `{bundle_dir}`. A `literal` server holds this machine's paths, and no variables.
+    """
     variable = host.variable
 
     def spell(text: str, *, in_env: bool = False) -> str:
@@ -27,9 +30,9 @@ def fill(
         if literal:
             return text.replace("$", dollar)
         if not variable.startswith("${NAME") and _WITH_DEFAULT.search(text):
-            raise Unspellable("it cannot expand a variable with a default")
+            raise Unsupported("it cannot expand a variable with a default")
         if not variable and (used := _VARIABLE.search(text)):
-            raise Unspellable(f"it cannot expand {used.group()}")
+            raise Unsupported(f"it cannot expand {used.group()}")
         text = _VARIABLE.sub(lambda used: variable.replace("NAME", used[1]), text)
         return text.replace("{bundle_dir}", folder.replace("$", dollar))
 
@@ -56,13 +59,17 @@ def fill(
         "<url>": spell(server.url),
         "<headers>": {key: spell(value) for key, value in headers.items()},
         "<always_load>": server.always_load,
-        "<not_deferred>": ["deferred"] * server.always_load,
+        "<not_deferred>": ["deferred"] if server.always_load else [],
         "<approved>": list(server.approve),
         "<approval_modes>": {tool: {"approval_mode": "approve"} for tool in server.approve},
     }
-    filled = {key: slots.get(slot, slot) if isinstance(slot, str) else slot for key, slot in shape.items()}
-    # Some hosts require `args`, even when it is empty.
-    return {key: value for key, value in filled.items() if value or shape[key] == "<args>"}
+    entry: dict[str, Any] = {}
+    for key, slot in shape.items():
+        filled = slots.get(slot, slot) if isinstance(slot, str) else slot
+        # Some hosts require `args`, even when it is empty.
+        if filled or slot == "<args>":
+            entry[key] = filled
+    return entry
 
 
 def takes_approvals(shape: Mapping[str, object]) -> bool:

@@ -77,11 +77,14 @@ def held_back(home: Home, install: Install) -> str:
 
 
 def _record(base: str, clone: str, project: str, commands: list[list[str]]) -> dict[str, Any]:
-    """A repository that is only a bundle is watched whole. In a project, every commit would then ask again."""
+    """Return the record of the files to watch.
+
+    A repository that is only a bundle is watched whole. In a project, every commit would then ask again.
+    """
     if not project:
         with suppress(accepted_files.TooManyFiles):
-            return _Watched(base, clone, project, takes_top=True).record(commands)
-    return _Watched(base, clone, project, takes_top=False).record(commands)
+            return _WatchedFiles(base, clone, project, takes_top=True).record(commands)
+    return _WatchedFiles(base, clone, project, takes_top=False).record(commands)
 
 
 def _objection(home: Home, install: Install) -> str:
@@ -95,7 +98,7 @@ def _objection(home: Home, install: Install) -> str:
     return accepted_files.objection(home, record_name, folder, project)
 
 
-class _Watched:
+class _WatchedFiles:
     """The files that a bundle's hooks may run: its own, and those of the clone that they name, directly or not."""
 
     def __init__(self, base: str, clone: str, project: str, *, takes_top: bool) -> None:
@@ -119,9 +122,9 @@ class _Watched:
 
     def _add_command(self, command: list[str]) -> None:
         for word in command:
-            path = os.path.join(os.path.realpath(os.path.dirname(word)), os.path.basename(word))
             if os.path.isabs(word) and not os.path.isdir(word):
-                self._add(path, is_run=word == command[0])
+                folder, name = os.path.split(word)
+                self._add(os.path.join(os.path.realpath(folder), name), is_run=word == command[0])
             self._add_spaced(word, self._starts)
         self._add_mentioned(" ".join(command), self._base, is_command=True)
         while self._unread:
@@ -138,7 +141,7 @@ class _Watched:
         for word in set(_PATH.findall(text)):
             for recipe in _RECIPES.get(os.path.basename(word), ()) if is_command else ():
                 self._add(os.path.join(self._starts[-1], recipe), is_run=True)
-            for path in _readings(word, folders):
+            for path in _possible_paths(word, folders):
                 self._add_if_run(path, is_command or "/" in word)
                 # By custom, every file in such a folder is run.
                 if path.endswith(".d") and os.path.isdir(path):
@@ -146,13 +149,14 @@ class _Watched:
         for word in set(_QUOTED.findall(text)):
             self._add_spaced(word, folders)
         for word in set(_SOURCED.findall(text)):
-            for path in filter(os.path.isfile, _readings(word, folders)):
+            for path in filter(os.path.isfile, _possible_paths(word, folders)):
                 self._add(path, is_run=True)
         for word in set(_SCRIPT_FOLDER.findall(text)):
-            for path in filter(os.path.isdir, _readings(word, folders)):
+            for path in filter(os.path.isdir, _possible_paths(word, folders)):
                 self._add_folder(path)
         # Python looks for modules beside a script, or with -m and -c in the current folder.
-        for path in _imported(text, beside, folders if is_command or "python" in text.partition("\n")[2] else [beside]):
+        starts_python = is_command or "python" in text.partition("\n")[2]
+        for path in _imported(text, beside, folders if starts_python else [beside]):
             if os.path.isdir(path):
                 self._add_folder(path)
             elif os.path.isfile(path) or (path.endswith(".py") and not self._is_walked(path)):
@@ -162,11 +166,12 @@ class _Watched:
     def _add_spaced(self, word: str, folders: list[str]) -> None:
         """Most words with a space are prose, so only a file that exists counts."""
         if " " in word:
-            for path in filter(os.path.isfile, _readings(word, folders)):
+            for path in filter(os.path.isfile, _possible_paths(word, folders)):
                 self._add_if_run(path, "/" in word)
 
     def _is_walked(self, path: str) -> bool:
-        return any(disk.is_within(path, os.path.normpath(os.path.join(self._base, name))) for name in self._folders)
+        folders = (os.path.normpath(os.path.join(self._base, name)) for name in self._folders)
+        return any(disk.is_within(path, folder) for folder in folders)
 
     def _add_if_run(self, path: str, is_named_as_file: bool) -> None:
         if os.path.isdir(path):
@@ -206,8 +211,8 @@ class _Watched:
                 self._add(os.path.normpath(os.path.join(self._base, one)))
 
 
-def _readings(word: str, folders: list[str]) -> list[str]:
-    """What stood before a slash may have been a variable, or a call of `dirname`."""
+def _possible_paths(word: str, folders: list[str]) -> list[str]:
+    """Return the paths that a word could mean. What stood before a slash may have been a variable or a `dirname`."""
     paths = {word, word.lstrip("/"), word.partition("/")[2]} - {""}
     return [os.path.normpath(os.path.join(folder, path)) for path in paths for folder in folders]
 
@@ -215,7 +220,10 @@ def _readings(word: str, folders: list[str]) -> list[str]:
 def _imported(text: str, beside: str, folders: list[str]) -> Iterator[str]:
     """Yield the files and folders that Python's and JavaScript's imports in `text` could mean."""
     for names in _MODULE.findall(text):
-        for module in filter(None, (name.strip().lstrip(".").partition(".")[0] for name in names.split(","))):
+        for name in names.split(","):
+            module = name.strip().lstrip(".").partition(".")[0]
+            if not module:
+                continue
             for folder in folders:
                 yield os.path.join(folder, module + ".py")
                 yield os.path.join(folder, module, "__init__.py")

@@ -1,4 +1,4 @@
-"""Whether the files of a bundle's hooks in a clone are still those that the user accepted by installing it.
+"""Checks that the files of a bundle's hooks in a clone are still those that the user accepted by installing it.
 
 This runs before each such hook. While nothing has changed it costs one `stat` for each file.
 

@@ -22,10 +22,11 @@ from flex.install.storage.ledger import Install
 
 _STATE = ("hooks", "state")
 _Position = tuple[str, int, int]
+"""The event, the place of the hook's group in its list, and the hook's place in that group."""
 
 
 def waiting(home: Home, install: Install, planned: Plan | None = None) -> int:
-    """How many of the entries that call flex have no review yet."""
+    """Return how many of the entries that call flex have no review yet."""
     if (files := _files(home, install)) is None:
         return 0
     hooks_file, config = files
@@ -67,28 +68,33 @@ def carry_over(plan: Plan, installs: Iterable[Install]) -> None:
 
 
 def _move(plan: Plan, config: str, hooks_file: str, moves: dict[_Position, _Position]) -> bool:
+    """Move the reviews in `config` to their hooks' new positions. Return whether there were any."""
     reviews = _reviews(Document("toml", disk.read(config)), hooks_file)
     moving = [old for old in sorted(moves) if old in reviews]
     if not moving:
         return False
-    if not (os.stat(config).st_mode & 0o200 and os.access(config, os.W_OK)):
+    if not disk.is_writable(config):
         raise Unfit("is read-only")
     document = plan.open(config, "toml")
     # Hooks only ever move up, so in this order no review is overwritten before it has moved.
     for old in moving:
         key, review = reviews[old]
-        document.put((*_STATE, ":".join([key.rsplit(":", 3)[0], *map(str, moves[old])])), review)
+        file = key.rsplit(":", 3)[0]
+        event, group, inner = moves[old]
+        document.put((*_STATE, f"{file}:{event}:{group}:{inner}"), review)
         document.remove((*_STATE, key))
     return True
 
 
 def _moves(before: Document, after: Document) -> dict[_Position, _Position]:
+    """Return the new position of each hook that has moved, by its old one."""
     now: dict[str, list[_Position]] = {}
     for position, matcher, handler in _handlers(after):
         now.setdefault(digest([position[0], matcher, handler]), []).append(position)
     moves = {}
     for position, matcher, handler in _handlers(before):
-        if (places := now.get(digest([position[0], matcher, handler]))) and (new := places.pop(0)) != position:
+        places = now.get(digest([position[0], matcher, handler]))
+        if places and (new := places.pop(0)) != position:
             moves[position] = new
     return moves
 
@@ -99,33 +105,47 @@ def _how(install: Install) -> str:
 
 
 def _files(home: Home, install: Install) -> tuple[str, str] | None:
-    """The hook file, and the config that holds the reviews. None for a host that asks for none."""
+    """Return the hook file and the config that holds the reviews, or None for a host that asks for none."""
     host = HOSTS.get(install.host)
     way = host.scopes[install.scope].hooks if host else None
     if not (host and isinstance(way, HookFile) and way.review):
         return None
     folder = install.root if install.scope == "user" else str(host.folder(home))
-    return way.file.resolve(home, install.root), host.scopes["user"].servers[0].file.resolve(home, folder)
+    config = host.scopes["user"].servers[0].file
+    return way.file.resolve(home, install.root), config.resolve(home, folder)
 
 
 def _handlers(hooks: Document) -> Iterator[tuple[_Position, Any, dict[str, Any]]]:
+    """Yield each hook's position, matcher and definition."""
     events = hooks.get(("hooks",))
-    for event, groups in events.items() if isinstance(events, dict) else ():
+    if not isinstance(events, dict):
+        return
+    for event, groups in events.items():
+        snake_case = re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()
         for group, inner, handler in hook_entries.handlers(groups):
-            yield (re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower(), group, inner), groups[group].get("matcher"), handler
+            yield (snake_case, group, inner), groups[group].get("matcher"), handler
 
 
 def _reviews(config: Document, hooks_file: str) -> dict[_Position, tuple[str, dict[str, Any]]]:
-    state, found = config.get(_STATE), {}
-    for key, review in state.items() if isinstance(state, dict) else ():
+    """Return the key and the value of each review of a hook in that file."""
+    state = config.get(_STATE)
+    if not isinstance(state, dict):
+        return {}
+    found = {}
+    for key, review in state.items():
         parts = re.fullmatch(r"([^\0]+):(\w+):(\d+):(\d+)", key)
-        if parts and isinstance(review, dict) and os.path.realpath(parts[1]) == os.path.realpath(hooks_file):
-            found[parts[2], int(parts[3]), int(parts[4])] = key, review
+        if not (parts and isinstance(review, dict)):
+            continue
+        file, event, group, inner = parts.groups()
+        if os.path.realpath(file) == os.path.realpath(hooks_file):
+            found[event, int(group), int(inner)] = key, review
     return found
 
 
 def _hash(event: str, handler: dict[str, Any], matcher: Any) -> str:
+    """Return the hash that Codex stores when the user trusts this hook."""
     definition = {"event_name": event, "hooks": [{"async": False, "timeout": 600, **handler}]}
-    definition |= {"matcher": matcher} if matcher else {}
+    if matcher:
+        definition["matcher"] = matcher
     text = json.dumps(definition, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return "sha256:" + hashlib.sha256(text.encode(errors="replace")).hexdigest()

@@ -157,7 +157,7 @@ def _prove(
         return
     # What a variable stands for may be a secret, so the entry is shown as it is spelt.
     shown = _program_of(launch.target)
-    launch = server_entries.expanded(launch, host, home)
+    launch = portable_paths.expand_launch(launch, host, home)
     env = _environment(host, home, site)
     if not os.path.dirname(launch.target):
         env["PATH"] = portable_paths.search_path(host, home)
