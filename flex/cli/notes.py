@@ -1,6 +1,11 @@
-"""What the commands for notes share: where they look, and how notes are shown."""
+"""What the commands for notes share: their flags, where they look, and how notes are shown."""
 
 from __future__ import annotations
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
 
 from flex.base.home import Home, current_folder
 from flex.base.times import local_day
@@ -14,6 +19,23 @@ if TYPE_CHECKING:
 
 MOST_WARNINGS = 10
 UNCOMMITTED = "not committed yet; commit .flex/notes to keep it and to share it"
+
+
+class Kind(StrEnum):
+    fact = "fact"
+    preference = "preference"
+    procedure = "procedure"
+    observation = "observation"
+
+
+class Scope(StrEnum):
+    session = "session"
+    project = "project"
+    user = "user"
+
+
+Tags = Annotated[list[str] | None, typer.Option("--tags", metavar="A,B", help="Only notes with any of these tags.")]
+AllTags = Annotated[list[str] | None, typer.Option("--tags-all", metavar="A,B", help="Only notes with all of these.")]
 
 
 def listed(values: list[str] | None) -> list[str]:
@@ -46,25 +68,15 @@ def from_here(home: Home | None = None) -> VisibleNotes:
 
 
 def after_install(home: Home, project: str | None) -> None:
-    """Installing into a project is the user's word that its notes may be injected."""
-    from flex.notes import trust
-    from flex.notes.places import Places
+    from flex.notes.upkeep import installing
 
-    # An agent's sandbox can read the key, but could not make it.
-    trust.key(home, make=True)
-    if root := Places(home, project).root:
-        trust.enable(home, root)
+    installing.after_install(home, project)
 
 
 def after_uninstall(home: Home, project: str | None) -> None:
-    from flex.install.bundles import flex_bundle
-    from flex.install.storage import ledger
-    from flex.notes import trust
-    from flex.notes.places import Places
+    from flex.notes.upkeep import installing
 
-    left = any((one.bundle, one.root) == (flex_bundle.NAME, project) for one in ledger.load(home).installs.values())
-    if not left and (root := Places(home, project).root):
-        trust.enable(home, root, on=False)
+    installing.after_uninstall(home, project)
 
 
 def warn(visible: VisibleNotes, notices: list[str]) -> None:

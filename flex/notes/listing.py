@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from flex.notes import stored, trust
-from flex.notes.compare import marks
+from flex.notes.compare.conflicts import conflicts_of
+from flex.notes.compare.staleness import why_stale
 from flex.notes.stored import Stored
 from flex.notes.visible import VisibleNotes, quoted
 
@@ -58,5 +59,5 @@ def page(visible: VisibleNotes, where: str, limit: int, offset: int) -> tuple[li
     near = [note for note in found if note.status == "current"] if len(found) <= COMPARED else []
     rows = []
     for note in found:
-        rows.append(stored.row(note, marks.conflicts(visible, note, near), marks.stale(visible, note)))
+        rows.append(stored.row(note, conflicts_of(visible, note, near), why_stale(visible, note)))
     return rows, total

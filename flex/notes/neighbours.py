@@ -7,10 +7,11 @@ from collections import Counter
 from typing import Any
 
 from flex.notes import stored
-from flex.notes.compare import marks, similarity
+from flex.notes.compare import similarity
+from flex.notes.compare.conflicts import conflicts_of
 from flex.notes.search import NoteMatch
 from flex.notes.stored import Stored
-from flex.notes.visible import VisibleNotes, quoted
+from flex.notes.visible import VisibleNotes
 from flex.search.scorer.terms import QueryTerms
 
 SHOWN = 3
@@ -23,8 +24,8 @@ HINT = "All are kept. If this note corrects or restates another, replace or forg
 def describe(visible: VisibleNotes, note: Stored, near: list[NoteMatch]) -> dict[str, Any]:
     """Return `conflicts_with`, `related`, `hint` and `suggested_tags`, each only if it says something."""
     near = [match for match in near if match.note.id not in (note.id, *note.replaces)]
-    rivals = marks.conflicts(visible, note, [match.note for match in near], cosines=cosines_of(near))
-    conflicts = stored.select(visible, f"id IN ({', '.join(map(quoted, rivals))}) AND {visible.current()}")
+    rivals = conflicts_of(visible, note, [match.note for match in near], cosines=cosines_of(near))
+    conflicts = stored.select(visible, f"{stored.with_ids(rivals)} AND {visible.current()}")
     conflicts.sort(key=lambda other: -similarity.share(note.text, other.text))
     related = [match for match in near if match.note.id not in rivals and _is_related(note, match)][:SHOWN]
     reply: dict[str, Any] = {}
@@ -65,4 +66,5 @@ def _suggested_tags(note: Stored, conflicts: list[Stored], related: list[Stored]
     counted = Counter(tag for other in (*conflicts, *related) for tag in other.tags)
     theirs = {term.root for other in conflicts for term in QueryTerms(other.text).terms}
     subject = [term.text.lower() for term in QueryTerms(note.text).terms if term.root in theirs and term.weight == 1]
-    return [tag for tag in dict.fromkeys([*dict(counted.most_common()), *subject]) if tag not in note.tags][:SHOWN]
+    candidates = [tag for tag, _ in counted.most_common()] + subject
+    return [tag for tag in dict.fromkeys(candidates) if tag not in note.tags][:SHOWN]

@@ -8,7 +8,8 @@ import apsw
 
 from flex.base.errors import FlexError
 from flex.notes import trust
-from flex.notes.compare import marks
+from flex.notes.compare.conflicts import conflicts_of
+from flex.notes.compare.staleness import why_stale
 from flex.notes.search import NoteMatch, search, share_of_text
 from flex.notes.visible import VisibleNotes
 from flex.search.scorer.request import Recalled, Request
@@ -129,8 +130,8 @@ def _items(visible: VisibleNotes, matches: list[NoteMatch], near: list[Stored], 
 
 def _doubts(visible: VisibleNotes, note: Stored, near: list[Stored]) -> str:
     """Return the warnings that stand before a note's text, or ""."""
-    doubts = [f"may conflict with note {id}" for id in sorted(marks.conflicts(visible, note, near))[:2]]
-    doubts += [f"may be stale: {reason}" for reason in marks.stale(visible, note)[:2]]
+    doubts = [f"may conflict with note {id}" for id in sorted(conflicts_of(visible, note, near))[:2]]
+    doubts += [f"may be stale: {reason}" for reason in why_stale(visible, note)[:2]]
     if note.problem:
         doubts.append(f"its file {note.problem}")
     return f"[{'; '.join(doubts)}] " if doubts else ""

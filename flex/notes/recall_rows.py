@@ -14,7 +14,9 @@ import apsw
 from flex.base.times import period
 from flex.notes import ranking, stored
 from flex.notes import vectors as note_vectors
-from flex.notes.compare import marks, similarity
+from flex.notes.compare import similarity
+from flex.notes.compare.conflicts import conflicts_of
+from flex.notes.compare.staleness import why_stale
 from flex.notes.files.note import KINDS
 from flex.notes.search import SHORTLIST, NoteMatch, search
 from flex.notes.visible import VisibleNotes
@@ -80,8 +82,8 @@ def recall(
     rows = []
     for match, parts in shown:
         note = match.note
-        conflicts = marks.conflicts(visible, note, near, question.as_of, cosines.get(note.id))
-        row = stored.row(note, conflicts, marks.stale(visible, note))
+        conflicts = conflicts_of(visible, note, near, question.as_of, cosines.get(note.id))
+        row = stored.row(note, conflicts, why_stale(visible, note))
         rows.append({"id": note.id, "text": note.text, "score": round(match.score, 4)} | row)
         if question.explain:
             explained = parts | {"rank": sum(parts.values())}
@@ -159,7 +161,7 @@ def _rank_parts(visible: VisibleNotes, match: NoteMatch, question: Question) -> 
     parts = {"similarity": match.score}
     if question.blended:
         recalls = visible.index.db.execute("SELECT recalls FROM _enrich_use WHERE id = ?", (match.note.id,)).get
-        doubted = bool(match.note.problem or marks.stale(visible, match.note))
+        doubted = bool(match.note.problem or why_stale(visible, match.note))
         parts = ranking.blend(match, question.query, recalls or 0, doubted=doubted)
     if question.recency:
         fresh = ranking.freshness(match.note, question.as_of or time.time())

@@ -10,20 +10,21 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from flex.base.errors import FlexError, UsageError
-from flex.cell import chunks, projects
+from flex.cell import projects
 from flex.hosts import identity
 from flex.notes import neighbours, stored, trust, vectors
-from flex.notes.compare import marks, repeats
+from flex.notes.compare import repeats, staleness
+from flex.notes.compare.conflicts import guess_conflicts
+from flex.notes.compare.pairs import oldest_first
 from flex.notes.files import markdown, writer
+from flex.notes.files.cleaning import TAG_LEFT_OUT, tags_without_secrets, without_markers, without_secrets
 from flex.notes.files.note import KINDS, SCOPES, Note
-from flex.notes.index.reading import without_secrets
 from flex.notes.search import NoteMatch, search
 from flex.notes.stored import Stored
 from flex.notes.visible import VisibleNotes
 from flex.search.scorer.terms import QueryTerms
 from flex.text import fence
 from flex.text.recalled import without_recalled
-from flex.text.redact.rule import PRIVATE, REDACTED
 
 LONGEST = 100_000
 VECTOR_SECONDS = 2.0
@@ -48,38 +49,29 @@ class Draft:
 
 
 def remember(visible: VisibleNotes, draft: Draft, *, download: bool = True) -> dict[str, Any]:
-    """`action` is `added`, `replaced`, `updated`, `skipped` or `conflict`; the last is added too."""
+    """Keep the note. The reply's `action` is `added`, `replaced`, `updated`, `skipped`, or `conflict` (added too)."""
     notices: list[str] = []
-    note = _checked(draft, visible, notices)
+    note = _new_note(draft, visible, notices)
     with writer.one_writer(visible):
         older = [stored.find(visible, id) for id in draft.replaces]
         scope = _scope(visible, draft, older)
         _inherit(note, older)
-        note.paths = list(dict.fromkeys(_path(visible, path, scope) for path in draft.paths)) or note.paths
-        note.digests = [marks.digest(marks.whole_path(visible, path)) for path in note.paths]
-        missing = [path for path, digest in zip(note.paths, note.digests, strict=True) if digest == marks.ABSENT]
-        notices += [f"{path} does not exist" for path in missing]
-        had = len(notices)
-        note_vectors = vectors.load(visible, notices, download=download) if visible.folders else None
-        lacks_model = len(notices) > had
-        near = search(
-            visible,
-            QueryTerms(note.text),
-            visible.current(),
-            note_vectors,
-            time.monotonic() + VECTOR_SECONDS,
-            as_note=True,
-        )
-        held = _held_whole(visible, note, scope, draft)
+        _set_paths(visible, note, draft.paths, scope, notices)
+        model_problems: list[str] = []
+        note_vectors = vectors.load(visible, model_problems, download=download) if visible.folders else None
+        notices += model_problems
+        deadline = time.monotonic() + VECTOR_SECONDS
+        near = search(visible, QueryTerms(note.text), visible.current(), note_vectors, deadline, as_note=True)
+        held = _contained_notes(visible, note, scope, draft)
         if repeated := _repeated(note, held):
-            done = _skip(visible, repeated, note, draft, notices)
+            done = _keep_old(visible, repeated, note, draft, notices)
         else:
             superseded = _superseded(note, held, older)
             note.kind = draft.kind or _kind_of([*superseded, *older])
-            done = _store(visible, note, scope, older, superseded, near)
+            done = _write_new(visible, note, scope, older, superseded, near)
         visible.catch_up()
     if kept := stored.lookup(visible, done["id"]):
-        if kept.n and visible.index.on_disk and not lacks_model:
+        if kept.n and visible.index.on_disk and not model_problems:
             # So that SQL finds it by meaning at once.
             note_vectors = note_vectors or vectors.load(visible, notices, download=download)
             if note_vectors:
@@ -91,7 +83,10 @@ def remember(visible: VisibleNotes, draft: Draft, *, download: bool = True) -> d
         notices.append("no host names a session here, so the note is seen from this terminal only")
     if fence.reads_like_instruction(note.text, "note"):
         done["warning"] = fence.FLAG
-    return done | {"scope": scope} | ({"notices": notices} if notices else {})
+    done["scope"] = scope
+    if notices:
+        done["notices"] = notices
+    return done
 
 
 def cleaned_text(given: str, notices: list[str]) -> str:
@@ -108,7 +103,7 @@ def cleaned_text(given: str, notices: list[str]) -> str:
         raise UsageError("the note is empty; nothing was kept", hint='flex remember "one fact"')
     text = without_secrets(whole)
     if text != whole:
-        if not text.replace(PRIVATE, "").replace(REDACTED, "").strip(" \t\r\n.,;:"):
+        if not without_markers(text).strip(" \t\r\n.,;:"):
             raise FlexError(
                 "nothing is left once secrets and <private> text are removed; nothing was kept",
                 hint='flex remember "one fact"',
@@ -123,24 +118,29 @@ def check_domain(visible: VisibleNotes, domain: str) -> None:
 
 
 def seconds_of(span: str) -> float:
-    """A bare number is in seconds."""
-    parts = _SPAN.findall(span.lower())
-    total = sum(float(number) * _SECONDS[unit[:1] or "s"] for number, unit in parts)
-    if _SPAN.sub("", span.lower()).strip() or not 0 < total < CENTURY or re.search(r"\dms", span.lower()):
+    """Parse a length of time, such as `1h 30m`. A bare number is in seconds."""
+    lowered = span.lower()
+    total = 0.0
+    for number, unit in _SPAN.findall(lowered):
+        total += float(number) * _SECONDS[unit[:1] or "s"]
+    # The pattern would take "ms" for minutes.
+    is_unclear = _SPAN.sub("", lowered).strip() or re.search(r"\dms", lowered)
+    if is_unclear or not 0 < total < CENTURY:
         raise UsageError(f"{span!r} is not a length of time", hint="write 90s, 30m, 12h, 7d or 2w")
-    return float(total)
+    return total
 
 
-def _checked(draft: Draft, visible: VisibleNotes, notices: list[str]) -> Note:
+def _new_note(draft: Draft, visible: VisibleNotes, notices: list[str]) -> Note:
     for what, value, allowed in (("kind", draft.kind, KINDS), ("scope", draft.scope, SCOPES)):
         if value is not None and value not in allowed:
             raise UsageError(f"{value!r} is not a {what}", hint=f"use one of: {', '.join(allowed)}")
     note = writer.new_note(cleaned_text(draft.text, notices))
     note.kind, note.agent = draft.kind or USUAL_KIND, visible.agent
     # A secret is known by its case, which tags lose.
-    note.tags = markdown.clean_tags([tag for tag in draft.tags if chunks.clean(tag) == tag])
-    if any(chunks.clean(tag) != tag for tag in draft.tags):
-        notices.append("a tag that held a secret or <private> text was left out")
+    tags = tags_without_secrets(list(draft.tags))
+    if len(tags) < len(draft.tags):
+        notices.append(TAG_LEFT_OUT)
+    note.tags = markdown.clean_tags(tags)
     note.expires = None if draft.ttl is None else writer.now() + seconds_of(draft.ttl)
     vars(note).update(draft.fields)
     check_domain(visible, note.domain)
@@ -148,14 +148,16 @@ def _checked(draft: Draft, visible: VisibleNotes, notices: list[str]) -> Note:
 
 
 def _scope(visible: VisibleNotes, draft: Draft, older: list[Stored]) -> str:
-    scope = draft.scope or (older[0].scope if older else "project" if visible.places.project else "user")
+    """Return the new note's scope, and refuse replacements that would change who sees a fact or for how long."""
+    scope = draft.scope or (older[0].scope if older else visible.default_scope)
     for each in older:
         if each.scope != scope:
             raise FlexError(
                 f"{each.id} is a {each.scope} note, which a {scope} note cannot replace; nothing was changed",
                 hint="leave --scope out, or forget the old note and remember the new one",
             )
-        if (each.f, each.session) != (older[0].f, visible.session if scope == "session" else older[0].session):
+        session = visible.session if scope == "session" else older[0].session
+        if each.f != older[0].f or each.session != session:
             raise FlexError(
                 f"{each.id} belongs to another session or folder; nothing was changed",
                 hint="forget the old note and remember the new one",
@@ -187,9 +189,20 @@ def _kind_of(notes: Sequence[Note]) -> str:
     return next((note.kind for note in notes if note.kind != USUAL_KIND), USUAL_KIND)
 
 
-def _path(visible: VisibleNotes, given: str, scope: str) -> str:
+def _set_paths(visible: VisibleNotes, note: Note, given: Sequence[str], scope: str, notices: list[str]) -> None:
+    """Record the files that the note is about, and what each holds now."""
+    if given:
+        note.paths = list(dict.fromkeys(_stored_path(visible, path, scope) for path in given))
+    note.digests = [staleness.digest(staleness.whole_path(visible, path)) for path in note.paths]
+    for path, digest in zip(note.paths, note.digests, strict=True):
+        if digest == staleness.ABSENT:
+            notices.append(f"{path} does not exist")
+
+
+def _stored_path(visible: VisibleNotes, given: str, scope: str) -> str:
+    """Return the path as a note keeps it: a project's from the top of the repository, any other from `~`."""
     tree = visible.places.tree
-    whole = visible.home.expand(given) if given[:1] == "~" else os.path.join(visible.caller.cwd or "", given)
+    whole = visible.home.expand(given) if given.startswith("~") else os.path.join(visible.caller.cwd or "", given)
     if tree and not os.path.lexists(whole) and os.path.lexists(os.path.join(tree, given)):
         whole = os.path.join(tree, given)
     folder, name = os.path.split(os.path.normpath(whole))
@@ -201,21 +214,21 @@ def _path(visible: VisibleNotes, given: str, scope: str) -> str:
     return os.path.relpath(whole, tree).replace(os.sep, "/")
 
 
-def _held_whole(visible: VisibleNotes, note: Note, scope: str, draft: Draft) -> list[Stored]:
+def _contained_notes(visible: VisibleNotes, note: Note, scope: str, draft: Draft) -> list[Stored]:
     """Return the notes in force that the text holds whole, and that have the same readers and no other kind."""
-    folders = ", ".join(str(f) for f, (_, its) in visible.folders.items() if its == scope)
+    in_force = f"{visible.in_scopes(scope)} AND problem IS NULL AND {visible.current()}"
     texts = visible.index.db.execute(
         f"""SELECT n, content FROM _raw_chunks
-        WHERE n IN (SELECT n FROM _raw_notes WHERE f IN ({folders}) AND problem IS NULL AND {visible.current()})"""
+        WHERE n IN (SELECT n FROM _raw_notes WHERE {in_force})"""
     ).fetchall()
-    held = stored.by_number(visible, [int(str(n)) for n, text in texts if repeats.contains(note.text, str(text))])
-    return [
-        old
-        for old in sorted(held, key=lambda old: (old.created or 0, old.id))
-        if old.domain == note.domain
-        and (scope != "session" or old.session == visible.session)
-        and (draft.kind in (None, old.kind) or old.kind == USUAL_KIND or not repeats.is_repeat(old.text, note.text))
-    ]
+    numbers = [int(str(n)) for n, text in texts if repeats.contains(note.text, str(text))]
+    found = []
+    for old in oldest_first(stored.by_number(visible, numbers)):
+        has_same_readers = old.domain == note.domain and (scope != "session" or old.session == visible.session)
+        is_other_kind = draft.kind not in (None, old.kind) and old.kind != USUAL_KIND
+        if has_same_readers and not (is_other_kind and repeats.is_repeat(old.text, note.text)):
+            found.append(old)
+    return found
 
 
 def _repeated(note: Note, held: list[Stored]) -> Stored | None:
@@ -226,6 +239,7 @@ def _repeated(note: Note, held: list[Stored]) -> Stored | None:
 
 
 def _superseded(note: Note, held: list[Stored], older: list[Stored]) -> list[Stored]:
+    """Return those of the contained notes that the new one takes the place of."""
     # A message from history may quote a note without anybody meaning it to stand for that note.
     if note.source == "history":
         return []
@@ -233,7 +247,7 @@ def _superseded(note: Note, held: list[Stored], older: list[Stored]) -> list[Sto
     return [old for old in outlived if old.f == (older or outlived)[0].f]
 
 
-def _skip(visible: VisibleNotes, old: Stored, new: Note, draft: Draft, notices: list[str]) -> dict[str, Any]:
+def _keep_old(visible: VisibleNotes, old: Stored, new: Note, draft: Draft, notices: list[str]) -> dict[str, Any]:
     """Give the old note whatever the repeat has beyond its text."""
     wanted: dict[str, object] = {
         "tags": united("tags", [old, new]),
@@ -244,8 +258,7 @@ def _skip(visible: VisibleNotes, old: Stored, new: Note, draft: Draft, notices: 
         "expires": old.expires and new.expires and max(old.expires, new.expires),
     }
     if new.paths:
-        digests = marks.digests_of(old) | marks.digests_of(new)
-        wanted |= {"paths": list(digests), "digests": list(digests.values())}
+        wanted |= staleness.united_digests([old, new])
     changes = {name: value for name, value in wanted.items() if value != getattr(old, name)}
     done: dict[str, Any] = {"id": old.id, "action": "skipped", "text": old.text, "file": old.file}
     if changes:
@@ -261,14 +274,14 @@ def _skip(visible: VisibleNotes, old: Stored, new: Note, draft: Draft, notices: 
     return done
 
 
-def _store(
+def _write_new(
     visible: VisibleNotes, note: Note, scope: str, older: list[Stored], superseded: list[Stored], near: list[NoteMatch]
 ) -> dict[str, Any]:
     _take_over(note, [old for old in superseded if old.id not in note.replaces])
     # A committed file must not name the user's private notes; recall finds those conflicts by itself.
     others = [match.note for match in near if scope != "project" or match.note.scope == scope]
     others = [other for other in others if other.id not in note.replaces]
-    note.conflicts = [other.id for other in marks.neighbours(note, others, neighbours.cosines_of(near))]
+    note.conflicts = [other.id for other in guess_conflicts(note, others, neighbours.cosines_of(near))]
     if not note.replaces:
         return {"id": note.id, "action": "added", "text": note.text, "file": writer.create(visible, note, scope)}
     path = writer.create_beside(visible, note, (older or superseded)[0])
@@ -281,8 +294,7 @@ def _take_over(note: Note, superseded: list[Stored]) -> None:
     note.replaces += [old.id for old in superseded]
     for name in ("tags", "shared_with"):
         setattr(note, name, united(name, [*superseded, note]))
-    digests = {path: digest for each in (*superseded, note) for path, digest in marks.digests_of(each).items()}
-    note.paths, note.digests = list(digests), list(digests.values())
+    vars(note).update(staleness.united_digests([*superseded, note]))
     note.other = next((writer.read_whole(old).other for old in superseded), [])
     for old in superseded:
         note.tier = note.tier or old.tier

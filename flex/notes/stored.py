@@ -11,6 +11,7 @@ from flex.base.errors import FlexError
 from flex.notes.files.note import Note
 from flex.notes.visible import quoted
 from flex.text import fence
+from flex.text.tokens import estimate_tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
     from flex.notes.visible import VisibleNotes
 
-BYTES_PER_TOKEN = 3.5
 SHORTEST_ID = 4
 
 
@@ -114,14 +114,10 @@ def tagged(any_of: Iterable[str], all_of: Iterable[str]) -> str:
     return "".join(f" AND {linking('tag', group)}" for group in groups if group)
 
 
-def tokens(text: str) -> int:
-    return max(1, round(len(text.encode()) / BYTES_PER_TOKEN))
-
-
 def row(note: Stored, conflicts: Iterable[str] = (), stale: Iterable[str] = ()) -> dict[str, Any]:
     """Return the note as commands show it. The keys after `recorded_at` are there only when they say something."""
     until = min(filter(None, (note.replaced, note.archived)), default=None)
-    marks = {
+    optional = {
         "status": note.status != "current" and note.status,
         "valid_from": (note.valid_from or until) and times.utc(note.valid_from or note.created),
         "valid_until": times.utc(until),
@@ -140,12 +136,12 @@ def row(note: Stored, conflicts: Iterable[str] = (), stale: Iterable[str] = ()) 
     return {
         "id": note.id,
         "text": note.text,
-        "est_tokens": tokens(note.text),
+        "est_tokens": estimate_tokens(note.text),
         "kind": note.kind,
         "scope": note.scope,
         "tier": note.level,
         "tags": note.tags,
         "paths": note.paths,
         "recorded_at": times.utc(note.created),
-        **{name: value for name, value in marks.items() if value},
+        **{name: value for name, value in optional.items() if value},
     }

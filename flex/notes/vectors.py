@@ -180,7 +180,7 @@ class NoteVectors:
         from flex.vectors.encoder import thread_count
 
         db = self._visible.index.db
-        texts = db.execute(f"SELECT n, content FROM _raw_chunks WHERE n {AMONG}", (str(numbers),)).fetchall()
+        texts = list(db.execute(f"SELECT n, content FROM _raw_chunks WHERE n {AMONG}", (str(numbers),)))
         # Another worktree of the project has mostly the same notes, so the cell may know their vectors.
         known_in = db if self._uses_cells_model else None
         batch = embed_chunks(texts, self.encoder, thread_count(self._visible.home), known_in=known_in)

@@ -9,8 +9,7 @@ import typer
 
 from flex.base import phrases
 from flex.cli import notes
-from flex.cli.note_options import AllTags, Kind, Scope, Tags
-from flex.cli.notes import tags_in
+from flex.cli.notes import AllTags, Kind, Scope, Tags, tags_in
 from flex.cli.options import DryRun, Json, NoEmbed, Yes
 from flex.cli.output import confirm, emit, note, respond, say
 from flex.text.excerpts import clipped

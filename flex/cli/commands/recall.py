@@ -8,8 +8,7 @@ import typer
 
 from flex.base.errors import UsageError
 from flex.cli import notes
-from flex.cli.note_options import AllTags, Tags
-from flex.cli.notes import tags_in
+from flex.cli.notes import AllTags, Tags, tags_in
 from flex.cli.options import Json
 from flex.query.cuts import Cuts
 

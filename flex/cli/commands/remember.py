@@ -8,8 +8,7 @@ import typer
 from flex.base.encoding import NotUtf8, decode
 from flex.base.errors import FlexError
 from flex.cli import notes
-from flex.cli.note_options import Kind, Scope
-from flex.cli.notes import listed
+from flex.cli.notes import Kind, Scope, listed
 from flex.cli.options import Json
 from flex.cli.output import emit, note, say
 

@@ -1,13 +1,16 @@
-"""Which notes are so alike that they may contradict each other. It is a guess, so it only ever marks them.
+"""Measures how alike two notes are, and finds the words that say what one is about.
 
-It knows no language: texts are compared by runs of three letters, which also match the forms of one word.
+The measure knows no language: texts are compared by runs of three letters, which also match the forms of one word.
 """
 
 from __future__ import annotations
 
 from functools import lru_cache
 
+from flex.search.scorer.terms import QueryTerms, Term
+
 READ_CHARACTERS = 2000
+TOPIC_CHARACTERS = 1000
 NEAR = 0.6
 """The share of their letters from which two notes are neighbours."""
 NEAR_BY_MEANING = 0.7
@@ -51,3 +54,13 @@ def may_conflict(first: str, second: str, cosine: float | None = None) -> bool:
     from flex.notes.compare.repeats import is_repeat
 
     return not is_repeat(first, second)
+
+
+def topic_words(text: str) -> list[Term]:
+    """Return the words that say what a text is about."""
+    terms = QueryTerms(text[:TOPIC_CHARACTERS]).terms
+    return [term for term in terms if term.is_specific and not term.text.isdigit()]
+
+
+def topic_roots(text: str) -> set[str]:
+    return {term.root for term in topic_words(text)}

@@ -9,7 +9,7 @@ import time
 from flex.cell import chunks
 from flex.cell.refresh import Refreshed
 from flex.notes.files import markdown
-from flex.notes.files.cleaning import cleaned, without_secrets  # noqa: F401
+from flex.notes.files.cleaning import cleaned
 from flex.notes.files.folder import State, id_of
 from flex.notes.files.note import Note
 from flex.notes.index import changes

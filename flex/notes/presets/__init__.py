@@ -28,23 +28,26 @@ def recall(scope: Scope, query: str | None, limit: int, tags: str | None, as_of:
         return notes(scope, tags, None, None, None, limit, 0)
     moment = recall_rows.moment_of(as_of, "as_of") if as_of else None
     question = recall_rows.Question(query, limit, clean_tags((tags or "").split(",")), as_of=moment)
-    visible = _sight(scope)
+    visible = _visible_notes(scope)
     notices: list[str] = []
     cuts = Cuts()
     rows = recall_rows.recall(visible, question, notices, seconds=SECONDS, cuts=cuts)
     recall_rows.count_use(visible, [row["id"] for row in rows])
-    return _answer(scope, rows, notices if rows else [*notices, "no note here bears on that"], cuts)
+    if not rows:
+        notices.append("no note here bears on that")
+    return _answer(scope, rows, notices, cuts)
 
 
 def notes(
     within: Scope, tags: str | None, id: str | None, scope: str | None, kind: str | None, limit: int, offset: int
 ) -> Answer:
-    visible = _sight(within)
+    visible = _visible_notes(within)
     scopes, kinds = [scope] if scope else [], [kind] if kind else []
     where = listing.condition(
         visible, scopes=scopes, kinds=kinds, tags=clean_tags((tags or "").split(",")), past=bool(id)
     )
-    where += f" AND id = {quoted(stored.find(visible, id).id)}" if id else ""
+    if id:
+        where += f" AND id = {quoted(stored.find(visible, id).id)}"
     rows, total = listing.page(visible, where, limit, int(offset))
     end = int(offset) + len(rows)
     cuts = Cuts()
@@ -52,7 +55,7 @@ def notes(
     return _answer(within, rows, [], cuts)
 
 
-def _sight(scope: Scope) -> VisibleNotes:
+def _visible_notes(scope: Scope) -> VisibleNotes:
     member = scope.members[0]
     if not isinstance(member, NotesMember):
         raise FlexError(f"{scope.name} is a copy of somebody's notes", hint="search it with plain words or SQL")
@@ -62,11 +65,9 @@ def _sight(scope: Scope) -> VisibleNotes:
 def _answer(scope: Scope, rows: Rows, notices: list[str], cuts: Cuts) -> Answer:
     for notice in notices:
         scope.notice(notice)
-    return Answer(
-        [
-            {name: value for name, value in row.items() if value != [] and name not in LEFT_OUT}
-            | {"date": local_day(row.get("updated_at") or row["recorded_at"])}
-            for row in rows
-        ],
-        cuts=cuts,
-    )
+    short_rows = []
+    for row in rows:
+        short = {name: value for name, value in row.items() if value != [] and name not in LEFT_OUT}
+        short["date"] = local_day(row.get("updated_at") or row["recorded_at"])
+        short_rows.append(short)
+    return Answer(short_rows, cuts=cuts)

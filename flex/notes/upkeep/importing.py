@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from flex.base.errors import FlexError
 from flex.cell import projects
 from flex.notes import listing
-from flex.notes.compare import marks, repeats
+from flex.notes.compare import repeats, staleness
 from flex.notes.files import folder, markdown, writer
 from flex.notes.files.cleaning import tags_without_secrets, without_markers, without_secrets
 from flex.notes.files.forgotten import Forgotten
@@ -142,12 +142,11 @@ def _clean(note: Note) -> list[str]:
 
 def _add_labels(visible: VisibleNotes, twin: Note, repeat: Note, *, dry_run: bool) -> None:
     """Give the note that says the same the tags and paths of its repeat."""
-    digests = marks.digests_of(repeat) | marks.digests_of(twin)
     changes: dict[str, object] = {}
     if set(repeat.tags) - set(twin.tags):
         changes["tags"] = united("tags", [twin, repeat])
     if set(repeat.paths) - set(twin.paths):
-        changes |= {"paths": list(digests), "digests": list(digests.values())}
+        changes |= staleness.united_digests([repeat, twin])
     vars(twin).update(changes)
     if changes and isinstance(twin, Stored) and not (dry_run or twin.problem):
         writer.edit(visible, twin, **changes)

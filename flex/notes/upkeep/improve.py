@@ -11,7 +11,10 @@ from typing import Any
 from flex.base import times
 from flex.cell import store
 from flex.notes import listing, stored, trust
-from flex.notes.compare import marks, pairs, repeats, similarity
+from flex.notes.compare import pairs, repeats, staleness
+from flex.notes.compare.conflicts import are_distinct
+from flex.notes.compare.similarity import topic_roots
+from flex.notes.compare.staleness import why_stale
 from flex.notes.files import committed, writer
 from flex.notes.remember import NEVER, Draft, remember, united
 from flex.notes.stored import Stored
@@ -66,7 +69,7 @@ def plan(visible: VisibleNotes, notices: list[str], *, propose: bool = True) -> 
     for step in steps:
         step.committed = any(note.id in tracked for note in step.notes)
     by_id = {note.id: note for note in current}
-    for ids in conflicting(visible, current, alike):
+    for ids in pairs.conflicting(visible, current, alike):
         if merged_away.isdisjoint(ids):
             both = [by_id[id] for id in ids]
             why = "they are alike; if one is wrong, forget it"
@@ -76,16 +79,6 @@ def plan(visible: VisibleNotes, notices: list[str], *, propose: bool = True) -> 
     if propose:
         steps += _proposals(visible, notices)
     return steps
-
-
-def conflicting(
-    visible: VisibleNotes, current: list[Stored], alike: list[tuple[Stored, Stored]]
-) -> list[tuple[str, ...]]:
-    found = [(old.id, new.id) for old, new in alike if similarity.may_conflict(old.text, new.text)]
-    found += [
-        (note.id, id) for note in current if note.replaces or note.conflicts for id in marks.conflicts(visible, note)
-    ]
-    return sorted({tuple(sorted(pair)) for pair in found})
 
 
 def apply(visible: VisibleNotes, steps: list[Step]) -> list[Step]:
@@ -173,7 +166,7 @@ def _merges_of_repeats(notes: list[Stored]) -> list[Step]:
     steps = []
     for oldest, *rest in groups.values():
         same = [note for note in rest if repeats.is_repeat(oldest.text, note.text)]
-        same = [note for note in same if not (marks.are_distinct(oldest, note) or writer.holds_more(note))]
+        same = [note for note in same if not (are_distinct(oldest, note) or writer.holds_more(note))]
         if same:
             steps.append(Step("merge", "they repeat each other", oldest.text, [oldest, *same]))
     return steps
@@ -201,8 +194,7 @@ def _merge(visible: VisibleNotes, step: Step) -> list[Stored]:
     for name in ("tier", "origin"):
         wanted[name] = next(filter(None, (getattr(note, name) for note in step.notes)), "")
     wanted["other"] = united("other", [writer.read_whole(note) for note in step.notes])
-    digests = {path: digest for note in step.notes for path, digest in marks.digests_of(note).items()}
-    wanted |= {"paths": list(digests), "digests": list(digests.values())}
+    wanted |= staleness.united_digests(step.notes)
     if not step.is_of_repeats:
         wanted["replaces"] = [*kept.replaces, *(note.id for note in rest)]
     elif any(trust.is_sealed(visible.home, visible.places.root, note) for note in rest):
@@ -220,7 +212,7 @@ def _archivings(visible: VisibleNotes, notes: list[Stored]) -> list[Step]:
         if note.problem:
             continue
         age_days = (time.time() - (note.updated or note.created or 0)) / DAY
-        gone = [reason for reason in marks.stale(visible, note) if reason.endswith(marks.GONE)]
+        gone = [reason for reason in why_stale(visible, note) if reason.endswith(staleness.GONE)]
         if note.paths and len(gone) == len(note.paths):
             steps.append(Step("archive", "every file that it is about is gone", note.text, [note]))
         elif note.kind == "observation" and age_days > OBSERVATION_DAYS and note.id not in used:
@@ -229,12 +221,11 @@ def _archivings(visible: VisibleNotes, notes: list[Stored]) -> list[Step]:
 
 
 def _proposals(visible: VisibleNotes, notices: list[str]) -> list[Step]:
-    from flex.notes.compare.topics import roots_of
     from flex.notes.upkeep import proposals
 
     known = listing.notes(visible, past=True)
     taken = {*_proposed(visible), *(note.origin for note in known)}
-    roots = [roots_of(note.text) for note in known]
+    roots = [topic_roots(note.text) for note in known]
     new = [each for each in proposals.repeated(visible, notices) if taken.isdisjoint(each.texts)]
     steps = []
     for each in [each for each in new if not proposals.is_covered(each, roots)][:MOST_PROPOSALS]:

@@ -10,7 +10,7 @@ from flex.base.errors import FlexError, UsageError
 from flex.cell import projects, registry
 from flex.cell.cell import HISTORY
 from flex.notes import stored
-from flex.notes.compare import marks
+from flex.notes.compare import staleness
 from flex.notes.files import writer
 from flex.notes.files.note import Note
 from flex.notes.remember import LONGEST, Draft, check_domain, remember
@@ -123,7 +123,7 @@ def _make_paths_relative(visible: VisibleNotes, note: Note) -> list[str]:
     tree = visible.places.tree or ""
     kept = {}
     left_out = []
-    for path, digest in marks.digests_of(note).items():
+    for path, digest in staleness.digests_of(note).items():
         whole = visible.home.expand(path)
         if projects.is_within(whole, [tree]):
             kept[os.path.relpath(whole, tree).replace(os.sep, "/")] = digest

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from flex.base.errors import FlexError
 from flex.cell import projects, registry
 from flex.cell.cell import HISTORY
-from flex.notes.compare.topics import roots_of
+from flex.notes.compare.similarity import topic_roots
 from flex.notes.visible import VisibleNotes
 from flex.query import engine
 from flex.text import fence
@@ -43,7 +43,7 @@ def repeated(visible: VisibleNotes, notices: list[str]) -> list[Proposal]:
     groups: list[Proposal] = []
     for turn in turns:
         id, text = _gist(turn)
-        keys = roots_of(text)
+        keys = topic_roots(text)
         if len(keys) < FEWEST_WORDS or fence.reads_like_instruction(text):
             continue
         group = next((each for each in groups if _share(keys, each.keys) >= SHARED), None)

@@ -22,16 +22,16 @@ from flex.vectors.model_files import fetch
 def reindex(
     visible: VisibleNotes, model: str | None, *, embed: bool, progress: Callable[[int], None]
 ) -> dict[str, Any]:
-    def unread(db: apsw.Connection) -> None:
+    def mark_unread(db: apsw.Connection) -> None:
         among = f"f IN ({', '.join(map(str, visible.folders))})"
         db.execute(
             f"UPDATE _raw_notes SET state = '' WHERE {among}; UPDATE _raw_folders SET signature = NULL WHERE {among}"
         )
 
     if model is not None:
-        _pin(visible, model)
+        _pin_model(visible, model)
     notices: list[str] = []
-    if not visible.index.try_write(unread) and visible.folders:
+    if not visible.index.try_write(mark_unread) and visible.folders:
         notices.append("the index cannot be written from here, so the notes were only checked")
     visible.catch_up()
     numbers = stored.numbers(visible, visible.current())
@@ -41,7 +41,8 @@ def reindex(
             visible.index.cell.embed = True
             registry.update_cell(visible.home, visible.index.cell)
         try:
-            fetch(visible.home, chosen := vectors.chosen_model(visible))
+            chosen = vectors.chosen_model(visible)
+            fetch(visible.home, chosen)
             vectors.NoteVectors(visible, chosen).fill(numbers, progress)
             used = chosen.name
         except models.ModelError as error:
@@ -49,7 +50,7 @@ def reindex(
     return {"notes": len(numbers), "model": used, "warnings": visible.warnings(), "notices": notices}
 
 
-def _pin(visible: VisibleNotes, model: str) -> None:
+def _pin_model(visible: VisibleNotes, model: str) -> None:
     import tomlkit
     from tomlkit.exceptions import TOMLKitError
 

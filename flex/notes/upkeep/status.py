@@ -1,4 +1,4 @@
-"""`flex notes status`."""
+"""`flex notes status`: counts, the model, what is stale, and which scopes can be seen."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from typing import Any
 
 from flex.hosts import identity
 from flex.notes import listing, trust, vectors
-from flex.notes.compare import marks, pairs
+from flex.notes.compare import pairs
+from flex.notes.compare.staleness import why_stale
 from flex.notes.files import committed
 from flex.notes.files.pinned_model import pinned_model
 from flex.notes.stored import Stored
-from flex.notes.upkeep import improve
 from flex.notes.visible import VisibleNotes
 from flex.vectors.model_files import locate
 from flex.vectors.models import ModelError
@@ -22,7 +22,7 @@ def status(visible: VisibleNotes) -> dict[str, Any]:
     current = [note for note in every if note.status == "current"]
     tracked = committed.tracked(visible, every)
     states = Counter(note.status for note in every)
-    stale = {note.id: found for note in current if (found := marks.stale(visible, note))}
+    stale = {note.id: found for note in current if (found := why_stale(visible, note))}
     return {
         "notes": len(current),
         **{state: states[state] for state in ("replaced", "archived", "expired")},
@@ -31,7 +31,7 @@ def status(visible: VisibleNotes) -> dict[str, Any]:
         "tags": dict(Counter(tag for note in current for tag in note.tags).most_common()),
         "model": _model(visible, current),
         "stale": [{"id": id, "reason": "; ".join(why)} for id, why in stale.items()],
-        "conflicts": improve.conflicting(visible, current, pairs.candidates(current)),
+        "conflicts": pairs.conflicting(visible, current, pairs.candidates(current)),
         "warnings": visible.warnings(),
         "scopes": [_scope(visible, scope, current) for scope in ("session", "project", "user")],
         "enabled": trust.is_enabled(visible.home, visible.places.root),
@@ -59,18 +59,23 @@ def _model(visible: VisibleNotes, current: list[Stored]) -> dict[str, Any]:
 
 
 def _scope(visible: VisibleNotes, scope: str, current: list[Stored]) -> dict[str, Any]:
+    is_visible = scope not in visible.hidden and (scope != "project" or visible.places.project is not None)
+    count = len([note for note in current if note.scope == scope])
+    return {"scope": scope, "visible": is_visible, "notes": count, "reason": _reason(visible, scope)}
+
+
+def _reason(visible: VisibleNotes, scope: str) -> str:
+    """Say why the scope can or cannot be seen from here."""
     places, home = visible.places, visible.home
     if scope in visible.hidden:
-        is_visible, why = False, f"config.toml keeps them from {visible.caller.host}"
-    elif scope == "session":
-        in_terminal = visible.session.startswith(identity.TERMINAL)
-        is_visible, why = True, "no host names a session, so this terminal is one" if in_terminal else visible.session
-        why = why if in_terminal else f"the environment names the session {why}"
-    elif scope == "user":
-        is_visible, why = True, f"your own, in {home.shorten(places.user)}, are seen everywhere"
-    elif places.project is None:
-        is_visible, why = False, places.why_none
-    else:
-        hook = "all" if trust.is_enabled(home, places.root) else "only those written here, until `flex notes enable`"
-        is_visible, why = True, f"this repository keeps them in {home.shorten(places.project)}; the hook gives {hook}"
-    return {"scope": scope, "visible": is_visible, "notes": sum(note.scope == scope for note in current), "reason": why}
+        return f"config.toml keeps them from {visible.caller.host}"
+    if scope == "session" and visible.session.startswith(identity.TERMINAL):
+        return "no host names a session, so this terminal is one"
+    if scope == "session":
+        return f"the environment names the session {visible.session}"
+    if scope == "user":
+        return f"your own, in {home.shorten(places.user)}, are seen everywhere"
+    if places.project is None:
+        return places.why_none
+    given = "all" if trust.is_enabled(home, places.root) else "only those written here, until `flex notes enable`"
+    return f"this repository keeps them in {home.shorten(places.project)}; the hook gives {given}"

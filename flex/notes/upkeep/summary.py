@@ -8,7 +8,7 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import chunks
 from flex.net.utility_model import configured
-from flex.notes.compare.topics import roots_of
+from flex.notes.compare.similarity import topic_roots
 from flex.text.excerpts import clipped, sentences
 
 CHARACTERS = 400
@@ -42,7 +42,7 @@ class Summariser:
 
 def extract(texts: list[str], count: int) -> str:
     """Choose `count` sentences, each with the most of what the texts share and the earlier ones left out."""
-    pool = {sentence: roots_of(sentence) for text in texts[:200] for sentence in sentences(text)[:8]}
+    pool = {sentence: topic_roots(sentence) for text in texts[:200] for sentence in sentences(text)[:8]}
     worth = Counter(key for keys in pool.values() for key in keys)
     chosen: list[str] = []
     while pool and len(chosen) < count:

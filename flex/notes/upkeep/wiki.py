@@ -12,11 +12,11 @@ from urllib.parse import quote
 from flex.base.errors import FlexError
 from flex.cell import projects
 from flex.notes import listing
-from flex.notes.compare import marks, pairs
-from flex.notes.compare.topics import roots_of, telling_words
+from flex.notes.compare import pairs
+from flex.notes.compare.similarity import topic_roots, topic_words
+from flex.notes.compare.staleness import why_stale
 from flex.notes.files import writer
 from flex.notes.stored import Stored
-from flex.notes.upkeep import improve
 from flex.notes.upkeep.summary import Summariser, extract
 from flex.notes.visible import VisibleNotes
 from flex.text import fence
@@ -70,12 +70,12 @@ def _pages(
     """Return each page's lines by its file name."""
     topics = _topics(notes)
     names = _file_names(topics)
-    in_conflict = {id for pair in improve.conflicting(visible, notes, pairs.candidates(notes)) for id in pair}
+    in_conflict = {id for pair in pairs.conflicting(visible, notes, pairs.candidates(notes)) for id in pair}
     index = ["# Notes", ""]
     words = {}
     for topic, held in topics.items():
         index.append(f"- {_link(topic, names[topic])} ({len(held)})")
-        words[topic] = roots_of(topic).union(*(roots_of(note.text) for note in held))
+        words[topic] = topic_roots(topic).union(*(topic_roots(note.text) for note in held))
     pages = {"index.md": index}
     for topic, held in topics.items():
         lines = [f"# {topic}", ""]
@@ -97,13 +97,13 @@ def _topics(notes: list[Stored]) -> dict[str, list[Stored]]:
     tag_by_root = {}
     for note in notes:
         for tag in note.tags:
-            roots = roots_of(tag)
+            roots = topic_roots(tag)
             if len(roots) == 1:
                 tag_by_root[roots.pop()] = tag
-    counts = Counter(root for note in notes if not note.tags for root in roots_of(note.text))
+    counts = Counter(root for note in notes if not note.tags for root in topic_roots(note.text))
 
     def topic_of(untagged: Stored) -> str:
-        words = telling_words(untagged.text)
+        words = topic_words(untagged.text)
         best = max(words, key=lambda word: (word.root in tag_by_root, counts[word.root]), default=None)
         if best and (best.root in tag_by_root or counts[best.root] > 1):
             return tag_by_root.setdefault(best.root, best.text.lower())
@@ -131,9 +131,9 @@ def _related(topic: str, topics: dict[str, list[Stored]], words: dict[str, set[s
     for note in topics[topic]:
         for tag in note.tags:
             ties[tag] += 2
-    own = roots_of(topic)
+    own = topic_roots(topic)
     for other in topics:
-        theirs = roots_of(other)
+        theirs = topic_roots(other)
         if theirs and theirs <= words[topic]:
             ties[other] += 1
         if own and own <= words[other]:
@@ -147,7 +147,7 @@ def _link(text: str, target: str) -> str:
 
 
 def _entry(visible: VisibleNotes, note: Stored, folder: str, *, conflict: bool) -> str:
-    doubts = marks.stale(visible, note)
+    doubts = why_stale(visible, note)
     if conflict:
         doubts.append("may conflict with another note")
     if fence.reads_like_instruction(note.text, "note"):
