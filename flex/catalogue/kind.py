@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 class ToolsKind(Kind):
     name = "tools"
+    may_be_public = True
     published_sync_tables = WebKind.published_sync_tables
     chunk = "tool"
     scheduled = True

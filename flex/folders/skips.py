@@ -6,6 +6,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from flex.cell import store
+from flex.folders.walk.changes import UNREADABLE
 
 if TYPE_CHECKING:
     from flex.cell.cell import Cell
@@ -19,12 +20,15 @@ def skipped(cell: Cell) -> list[dict[str, str]]:
 
 
 def describe(entries: list[dict[str, str]]) -> list[str]:
+    """Return a line for each reason. What could not be read is reported as the cell's problem instead."""
     by_reason: dict[str, list[str]] = {}
     for entry in entries:
-        by_reason.setdefault(entry["reason"], []).append(entry["path"])
-    return [
-        f"  Skipped ({reason}): {', '.join(paths[:NAMED])}"
-        + (f" and {len(paths) - NAMED:,} more; the view `skipped` lists all." if paths[NAMED:] else "")
-        for reason, paths in sorted(by_reason.items())
-        if not reason.startswith("unreadable")
-    ]
+        if not entry["reason"].startswith(UNREADABLE):
+            by_reason.setdefault(entry["reason"], []).append(entry["path"])
+    lines = []
+    for reason, paths in sorted(by_reason.items()):
+        line = f"  Skipped ({reason}): {', '.join(paths[:NAMED])}"
+        if len(paths) > NAMED:
+            line += f" and {len(paths) - NAMED:,} more; the view `skipped` lists all."
+        lines.append(line)
+    return lines

@@ -41,7 +41,7 @@ def shown(location: str) -> str:
 def read_manifest(location: str) -> manifest.Manifest:
     where = f"{shown(location)}/{manifest.FILE}"
     if _is_web(location):
-        from flex.net import Client
+        from flex.net.client import Client
 
         with Client(attempts=2, max_bytes=manifest.LARGEST_BYTES) as http:
             reply = http.get(f"{location}/{manifest.FILE}", headers={"Cache-Control": "no-cache"})
@@ -56,7 +56,7 @@ def read_manifest(location: str) -> manifest.Manifest:
 def fetch(location: str, url: str, target: str, size: int, progress: Callable[[int], None]) -> None:
     """Append the rest of a file to `target`, and stop once the source proves longer than `size`."""
     if _is_web(location) or _is_web(url):
-        from flex.net import Client
+        from flex.net.client import Client
 
         try:
             address = urljoin(f"{location}/", url)

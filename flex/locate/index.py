@@ -159,11 +159,13 @@ class Index:
 
     def not_utf8(self) -> list[str]:
         """Return the files of code or prose that cannot be searched until they are saved as UTF-8."""
-        if self._listing:
-            for (stored,) in self.db.execute("SELECT path FROM files WHERE digest IS NULL"):
-                path = os.fsdecode(stored)
-                if language_of(path) and path in self._listing.files:
-                    self._read(path)
+        if not self._listing:
+            return sorted(self.repository.not_utf8)
+        for (stored,) in self.db.execute("SELECT path FROM files WHERE digest IS NULL"):
+            path = os.fsdecode(stored)
+            if language_of(path) and path in self._listing.files:
+                # The index does not keep why a file has no text, and reading it again tells.
+                self._read(path)
         return sorted(self.repository.not_utf8)
 
     def too_large(self) -> list[str]:

@@ -1,14 +1,4 @@
-"""The one HTTP layer: pacing, retries that honour the service's headers, timeouts, size limits and proxies.
+"""Talking to other machines: the HTTP client, what a server needs in order to listen, and the utility model.
 
-    with Client("https://api.example.com", credentials={"Authorization": f"Bearer {token}"}, pace=1) as http:
-        rows = http.get("/rows", params={"since": 5}).json()
-        http.request("POST", "/rows", json=rows, ok=(409,))
-        http.download("/big.gz", "big.gz.part", max_bytes=10**9)
-
-Every failure is an `HttpError`, which is a `FlexError`. Importing this package loads the HTTP library: do it late.
+Only `client` loads the HTTP library, so import that late where start-up counts.
 """
-
-from flex.net.client import Client
-from flex.net.replies import HttpError, Response, Retry
-
-__all__ = ["Client", "HttpError", "Response", "Retry"]

@@ -1,4 +1,12 @@
-"""Requests to one service, one at a time."""
+"""The one HTTP client: pacing, retries that honour the service's headers, timeouts, size limits and proxies.
+
+    with Client("https://api.example.com", credentials={"Authorization": f"Bearer {token}"}, pace=1) as http:
+        rows = http.get("/rows", params={"since": 5}).json()
+        http.request("POST", "/rows", json=rows, ok=(409,))
+        http.download("/big.gz", "big.gz.part", max_bytes=10**9)
+
+Every failure is an `HttpError`, which is a `FlexError`.
+"""
 
 import os
 import ssl

@@ -20,7 +20,8 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 
 if TYPE_CHECKING:
-    from flex.net import Client, Response
+    from flex.net.client import Client
+    from flex.net.replies import Response
 
 SETTINGS = ("base_url", "model", "api_key_env", "timeout")
 KEY_VARIABLE = "FLEX_ENDPOINT_API_KEY"
@@ -65,7 +66,7 @@ class Endpoint:
 
     @contextmanager
     def connect(self, note: Callable[[str], None] = lambda _: None) -> Iterator[Connection]:
-        from flex.net import Client
+        from flex.net.client import Client
 
         with Client(
             self.base_url.rstrip("/").removesuffix("/chat/completions"),
@@ -95,7 +96,7 @@ class Connection:
         return self._http.fetch("/chat/completions", self._reply, method="POST", content=content, headers=headers)
 
     def _reply(self, response: Response) -> Reply:
-        from flex.net import Retry
+        from flex.net.replies import Retry
 
         match response.json():
             case {"choices": [{"message": dict(message)}, *_]}:

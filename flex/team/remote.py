@@ -53,7 +53,7 @@ class Remote:
     """Every call may safely be made twice."""
 
     def __init__(self, url: str, token: str = "", *, ca_file: str | None = None, tries: int = TRIES) -> None:
-        from flex.net import Client
+        from flex.net.client import Client
 
         self.url = url
         try:
@@ -86,7 +86,7 @@ class Remote:
         return self._call("GET", "/v1/member", Welcome)
 
     def push(self, pushed: Push) -> Receipt:
-        from flex.net import HttpError
+        from flex.net.replies import HttpError
 
         try:
             receipt = self._call("POST", "/v1/push", Receipt, content=msgspec.json.encode(pushed))

@@ -12,7 +12,8 @@ from flex.base.encoding import NotUtf8, decode
 from flex.base.errors import FlexError, nearest
 from flex.base.home import Home
 from flex.base.locks import Lock
-from flex.net import Client, HttpError
+from flex.net.client import Client
+from flex.net.replies import HttpError
 from flex.web.feeds.schedule import YEAR
 from flex.web.sources.protocol import Source
 from flex.web.sources.table import is_known

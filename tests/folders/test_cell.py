@@ -123,7 +123,7 @@ def test_a_branch_switch_ends_with_the_rows_of_a_clean_build(home, monkeypatch):
         git(root, "checkout", branch)
         with monkeypatch.context() as patch:
             # As a large folder is built: by other processes.
-            patch.setattr(reading, "APART_BYTES", 0)
+            patch.setattr(reading, "WORKERS_FROM_BYTES", 0)
             clean = build(root, f"clean{len(registry.list_cells(Home()))}")
         for sql in (
             *(f"SELECT * FROM {table}" for table in TABLES.split()),

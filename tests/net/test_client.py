@@ -7,7 +7,8 @@ from email.utils import formatdate
 
 import pytest
 
-from flex.net import Client, HttpError, Retry
+from flex.net.client import Client
+from flex.net.replies import HttpError, Retry
 from tests.loopback import Loopback, Reply
 
 

@@ -16,7 +16,7 @@ from flex.hosts import HOSTS
 from flex.hosts.dialect import EVENTS
 from flex.install.bundles.manifest import _Manifest
 from flex.kinds import KINDS
-from flex.net import Client
+from flex.net.client import Client
 from flex.query.api import Connection
 from flex.search.functions import FUNCTIONS
 from flex.serve.service.relay import state as relay

@@ -6,9 +6,9 @@ import os
 
 from flex.base.errors import FlexError
 from flex.cell import store
+from flex.folders import file_uuids
 from flex.folders.walk.listing import walk
 from flex.folders.walk.names import folder_reason
-from flex.folders.write import file_uuids
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -11,7 +11,8 @@ import apsw
 from flex.base.errors import FlexError
 from flex.cell import chunks, store
 from flex.cell.refresh import Refreshed, Run
-from flex.net import Client, HttpError
+from flex.net.client import Client
+from flex.net.replies import HttpError
 from flex.web import settings
 from flex.web import writer as item_writer
 from flex.web.feeds import reread, schedule

@@ -10,7 +10,8 @@ from itertools import pairwise
 from xml.etree import ElementTree
 
 from flex.base import times
-from flex.net import Client, HttpError, Response, Retry
+from flex.net.client import Client
+from flex.net.replies import HttpError, Response, Retry
 from flex.web.sources.paging import ask, created, newest_first
 from flex.web.sources.protocol import Feed, Item, Page, Source
 from flex.web.sources.values import DAY, moment, number

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from flex.base import times
-from flex.net import Client, HttpError, Response, Retry
+from flex.net.client import Client
+from flex.net.replies import HttpError, Response, Retry
 from flex.web.sources.paging import ask
 from flex.web.sources.protocol import Feed, Item, Page, Source
 from flex.web.sources.values import at, listed, moment, number, rows_with, text

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from flex.net import Client, Response, Retry
+from flex.net.client import Client
+from flex.net.replies import Response, Retry
 from flex.web.sources import github
 from flex.web.sources.paging import ask
 from flex.web.sources.protocol import Feed, Item, Page

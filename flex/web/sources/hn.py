@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 from flex.base import times
-from flex.net import Client, Response, Retry
+from flex.net.client import Client
+from flex.net.replies import Response, Retry
 from flex.web.sources.paging import ask, created, newest_first
 from flex.web.sources.protocol import Feed, Item, Page, Source
 from flex.web.sources.values import DAY, at, html_to_text, listed, moment, number, rows_with, text

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence, Sized
 from typing import Any, TypeVar
 
-from flex.net import Client, Response, Retry
+from flex.net.client import Client
+from flex.net.replies import Response, Retry
 from flex.web.sources.protocol import Feed, Item, Page
 
 Rows = TypeVar("Rows", bound=Sized)

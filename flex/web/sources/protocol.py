@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from flex.net import Client
+    from flex.net.client import Client
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
