@@ -10,7 +10,7 @@ from flex.search.scorer.request import Recalled
 from flex.search.scorer.scores import AMONG, READ_CHARACTERS, Match, is_relevant, score_terms
 from flex.search.scorer.terms import NO_SUBJECT
 from flex.text import fence
-from flex.text.item import Item, key_of
+from flex.text.fence import Item, key_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

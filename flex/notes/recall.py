@@ -15,7 +15,7 @@ from flex.notes.visible import VisibleNotes
 from flex.search.scorer.request import Recalled, Request
 from flex.search.scorer.terms import QueryTerms
 from flex.text import fence
-from flex.text.item import Item, key_of
+from flex.text.fence import Item, key_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

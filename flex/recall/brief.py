@@ -10,7 +10,7 @@ import apsw
 from flex.history.project import Project, ProjectCell, rows_of
 from flex.search.scorer.excerpt import opening
 from flex.search.scorer.scores import AMONG
-from flex.text.item import Item, key_of
+from flex.text.fence import Item, key_of
 
 SESSIONS = 4
 SESSIONS_AFTER_COMPACTION = 2

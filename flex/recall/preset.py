@@ -16,7 +16,7 @@ from flex.text import fence
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.query.scope import Scope
-    from flex.text.item import Item
+    from flex.text.fence import Item
 
 
 def recall(scope: Scope, query: str | None, whole: int) -> Answer:

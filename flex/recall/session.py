@@ -13,14 +13,14 @@ from flex.base.json_lines import Log
 from flex.hooks.translate import load_host
 from flex.recall import switches
 from flex.text import fence
-from flex.text.item import checksum
+from flex.text.fence import checksum
 from flex.text.tokens import estimate_tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.base.home import Home
     from flex.hooks.event import Event
-    from flex.text.item import Item
+    from flex.text.fence import Item
 
 FOLDER = "sessions"
 KEPT_SECONDS = 90 * 86_400

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from flex.base.json_lines import Log
-from flex.text.item import checksum
+from flex.text.fence import checksum
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

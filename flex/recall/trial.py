@@ -6,7 +6,7 @@ from flex.hooks.dispatch import InProcessHandler
 from flex.hooks.event import Event
 from flex.recall.session import Session
 from flex.text import fence
-from flex.text.item import Item
+from flex.text.fence import Item
 
 EVENTS = {"brief": ["session_start"], "recall": ["prompt"], recall.NAME: ["session_start", "prompt"]}
 """The events at which each name is tried. At its other events, memory would store the sample as history."""

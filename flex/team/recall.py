@@ -10,7 +10,7 @@ from flex.search.scorer.excerpt import excerpt
 from flex.search.scorer.request import Recalled
 from flex.search.scorer.scores import AMONG, READ_CHARACTERS, Candidates, Match, is_relevant, numbers_in, score_terms
 from flex.text import fence
-from flex.text.item import Item, key_of
+from flex.text.fence import Item, key_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

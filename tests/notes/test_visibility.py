@@ -106,3 +106,20 @@ def test_a_clones_notes_are_injected_only_once_the_user_says_so(repo):
     assert "blue pipeline" in ask("how do deploys work?", cwd=clone.path)
     clone("notes", "disable")
     assert ask("how do deploys work?", cwd=clone.path) == ""
+
+
+def test_the_preset_shares_one_budget_says_what_it_left_out_and_gives_a_clones_notes(repo, home):
+    origin = repo("origin")
+    for part in ("rows", "totals", "headers", "footers", "images"):
+        origin.remember(f"The invoice export must stream its {part}, or it will time out. " + f"See {part}. " * 70)
+    origin.commit()
+    clone = repo("clone", clone_of=origin)
+    build(Claude("invoices", cwd=str(clone.path)).turn("The invoice export hangs", ANSWER), home=home)
+
+    rows = clone("search", f"@recall {QUESTION}")
+
+    assert [row["type"] for row in rows][:3] == ["note", "note", "assistant"]
+    assert sum(len(row["text"]) for row in rows) <= 2000 and "whole=1" in clone.stderr
+    assert rows[0]["more"] == f"@notes id={rows[0]['id']}"
+    assert [row["type"] for row in clone("search", f"@recall {QUESTION} whole=1")].count("note") == 5
+    assert " note " not in ask(QUESTION, cwd=clone.path)

@@ -20,7 +20,7 @@ from flex.base.home import Home
 from flex.history import setup as history_setup
 from flex.history.readers import SOURCES
 from flex.text import fence
-from flex.text.item import Item
+from flex.text.fence import Item
 from flex.text.recalled import without_recalled
 from tests.cell.repositories import repository
 from tests.history.readers.transcripts import CWD, Claude, Codex

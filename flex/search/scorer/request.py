@@ -18,7 +18,7 @@ from flex.cell.cell import Cell
 from flex.cell.registry_file import own_cells
 from flex.query.caller import Access, Caller
 from flex.search.scorer.terms import QueryTerms
-from flex.text.item import Item
+from flex.text.fence import Item
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
