@@ -37,7 +37,7 @@ def recall(scope: Scope, query: str | None, whole: int) -> Answer:
         )
         recalled = core.recall(request)
         items = recalled.items
-        cuts.add("turns", len(items), len(items) + recalled.left_out, {WHOLE: 1})
+        cuts.add("rows", len(items), len(items) + recalled.left_out, {WHOLE: 1})
     else:
         with Project(settings, _project_folder(scope), open_cells=cells) as project:
             items = brief(project)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from flex.cell import kinds
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +24,9 @@ def current_version() -> int:
 
 def create(db: apsw.Connection, kind: str) -> None:
     """Make the tables of a new cell of that kind, at the current version."""
+    # The prompt hook loads this module for the version alone.
+    from flex.cell import kinds
+
     shared = [os.path.join(os.path.dirname(__file__), name) for name in ("core.sql", "vectors.sql")]
     for script in (*shared, *kinds.find(kind).schema_scripts()):
         with open(script, encoding="utf-8") as file:
