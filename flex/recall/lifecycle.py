@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import time
 
+from flex.base import fast_json, service_socket
+from flex.base.home import Home
 from flex.history.project import Project
 from flex.recall.brief import brief, last_messages, last_summaries
-from flex.recall.prompt import warm_service
 from flex.recall.session import Session, drop_old
 from flex.search.scorer.request import Settings
 
 MORE = "Recent work in this project. For more, give the flex tool: @story ID (a session) or @full ID"
+WARM_SECONDS = 0.01
 PROMPT_SECONDS = 1.0
 """The first prompt after a compaction keeps this much time for itself when it reads the transcript."""
 LONG_AGO = 1
@@ -21,7 +23,7 @@ def on_start(session: Session) -> str:
     if not session.event.cwd:
         return ""
     if "recall" in session.hooks_on:
-        warm_service(session.home)
+        _warm_service(session.home)
     if "capture" in session.hooks_on:
         from flex.recall.capture import catch_up
 
@@ -65,6 +67,12 @@ def after_compaction(session: Session) -> str:
                 return ""
             session.set_compacted_at(summaries)
         return _inject_brief(session, project, compacted=True)
+
+
+def _warm_service(home: Home) -> None:
+    """Have the service start to load the model. Nobody waits for that."""
+    line = fast_json.spell({"warm": True, "program": service_socket.program_identity()})
+    service_socket.exchange(home, line, WARM_SECONDS, lambda _: False)
 
 
 def _project_of(session: Session) -> Project:

@@ -13,13 +13,11 @@ from flex.text import fence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from flex.base.home import Home
     from flex.recall.session import Session
 
 MORE = "For one in full, give the flex tool: @full ID"
 ACCEPT_SECONDS = 0.25
 ANSWER_SECONDS = 0.5
-WARM_SECONDS = 0.04
 
 
 def on_prompt(session: Session) -> str:
@@ -53,11 +51,6 @@ def on_prompt(session: Session) -> str:
     return session.inject("recall", recalled.items, recalled.why, MORE, settings.characters)
 
 
-def warm_service(home: Home) -> None:
-    """Have the service start to load the model. Nobody waits for that."""
-    _send(home, {"warm": True}, time.monotonic() + WARM_SECONDS)
-
-
 def _recall(request: Request, deadline: float) -> Recalled:
     if not request.query.has_subject:
         return Recalled([], NO_SUBJECT)
@@ -73,22 +66,19 @@ def _recall(request: Request, deadline: float) -> Recalled:
 
 
 def _ask_service(request: Request, deadline: float) -> Recalled | None:
-    reply = fast_json.parse_object(_send(request.home, {"recall": request.to_json()}, deadline))
-    if not reply or "items" not in reply:
+    """Return the service's answer, or None. At least half of the time is left for doing without it."""
+    if not os.path.exists(request.home.path("run")):
         return None
-    return Recalled.from_json(reply)
-
-
-def _send(home: Home, message: dict[str, object], deadline: float) -> bytes:
-    """Return the service's reply, or nothing. At least half of the time is left for doing without it."""
-    if not os.path.exists(home.path("run")):
-        return b""
     from flex.base import service_socket
 
     quarter = max(0.001, (deadline - time.monotonic()) / 4)
-    line = fast_json.spell({**message, "program": service_socket.program_identity()})
-    answer_seconds = min(ANSWER_SECONDS, quarter)
-    return service_socket.exchange(home, line, min(ACCEPT_SECONDS, quarter), lambda waited: waited < answer_seconds)
+    accept_seconds, answer_seconds = min(ACCEPT_SECONDS, quarter), min(ANSWER_SECONDS, quarter)
+    line = fast_json.spell({"recall": request.to_json(), "program": service_socket.program_identity()})
+    received = service_socket.exchange(request.home, line, accept_seconds, lambda waited: waited < answer_seconds)
+    reply = fast_json.parse_object(received)
+    if not reply or "items" not in reply:
+        return None
+    return Recalled.from_json(reply)
 
 
 def _has_no_transcript(session: Session) -> bool:
