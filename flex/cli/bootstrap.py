@@ -28,7 +28,10 @@ VECTOR_SECONDS = 5.0
 def after_install(
     home: Home, hosts: list[str], *, index: bool, embed: bool, service: bool, repeated: bool, quiet: bool
 ) -> dict[str, object]:
-    """`repeated`: a plain second run, which turns on nothing that the user had turned off."""
+    """Build the hosts' history cells and start the service. Return what was done, as --json shows it.
+
+    `repeated` marks a plain second run, which turns on nothing that the user had turned off.
+    """
     known = {cell.name: cell for cell in registry.list_cells(home)}
     earlier = known if repeated else {}
     if repeated and ((set_up := state.set_up(home)) is None or set_up.stopped):
@@ -81,7 +84,7 @@ def after_install(
 def _set_up_cells(
     home: Home, hosts: list[str], earlier: dict[str, Cell], *, embed: bool
 ) -> tuple[list[Cell], list[dict[str, Any]]]:
-    """The cells of these hosts, and the failures."""
+    """Register the cells of these hosts. Return them, and the failures."""
     cells, failures = [], []
     for host in [host for host in hosts if host in SOURCES]:
         source = SOURCES[host]
@@ -89,10 +92,9 @@ def _set_up_cells(
         if not was and opt_outs.holds(home, host):
             note(f"{HOSTS[host].title} has no cell, as you chose; `flex init --module {host}` builds it.")
             continue
+        may_embed, watch = (was.embed, was.watch) if was else (True, True)
         try:
-            cells.append(
-                history_setup.set_up(home, source, embed=embed and (not was or was.embed), watch=not was or was.watch)
-            )
+            cells.append(history_setup.set_up(home, source, embed=embed and may_embed, watch=watch))
         except FlexError as error:
             failures.append(_failure(source.cell, error))
     return cells, failures
@@ -121,15 +123,12 @@ def describe_start(home: Home, started: control.Started) -> str:
         return f"The background service was handed to {started.manager} but is not running; see `flex service logs`."
     if started.manager == "detached":
         return "The background service runs as a detached process; after a reboot, `flex service start` brings it back."
-    return (
-        f"The background service runs under {started.manager}"
-        + "".join(f" ({home.shorten(path)})" for path in started.files)
-        + "."
-    )
+    files = "".join(f" ({home.shorten(path)})" for path in started.files)
+    return f"The background service runs under {started.manager}{files}."
 
 
 def describe_access(home: Home, hosts: list[str]) -> list[str]:
-    """Which agents can now read which history."""
+    """Return the sentences that say which agents can now read which history."""
     cells = registry.list_cells(home)
     if not cells:
         return [f"There is no history to read yet. `flex init --module {next(iter(SOURCES))}` builds a cell."]

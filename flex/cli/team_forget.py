@@ -21,9 +21,9 @@ class TeamPart:
         """As with this machine's own, a note that is named by its id goes without a question."""
         if not self._joined:
             return
-        from flex.team import forgetting, pool
+        from flex.team import forgetting, team_cell
 
-        self._cell = pool.find_cell(home)
+        self._cell = team_cell.find_cell(home)
         named = bool(self._cell and name == self._cell.name)
         if named or name is None:
             self._pulled = forgetting.plan(home, selection, named=named)

@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from flex.base.home import Home
-from flex.install import lexer
+from flex.install.program import lexer
 from flex.install.program.layout import NAMES, Layout, stable_command
 
 

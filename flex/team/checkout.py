@@ -21,7 +21,7 @@ REFLOG_BYTES = 8 << 20
 
 
 def blobs_of(path: str) -> set[str]:
-    """The names that git may have for a file's contents: by either hash, and with either line end."""
+    """Return the names that git may have for a file's contents: by either hash, and with either line end."""
     try:
         with open(os.open(path, os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0)), "rb") as file:
             content = file.read()
@@ -35,7 +35,7 @@ def blobs_of(path: str) -> set[str]:
 
 
 def tree_of(home: Home, folder: str) -> str | None:
-    """The working tree in which git may change this folder. The user's own notes may lie among their dotfiles."""
+    """Return the working tree in which git may change this folder. The user's notes may lie among their dotfiles."""
     above = os.path.realpath(folder)
     while not (git := projects.git_folders(above)):
         if above == os.path.dirname(above):
@@ -58,7 +58,7 @@ class Checkout:
         self._git.__exit__()
 
     def was_deleted(self, name: str, latest: set[str], seen: int) -> bool:
-        """Of a file that is missing, and whose last known contents were `latest`, at the time `seen`."""
+        """Return whether the user deleted a missing file, whose contents were `latest` at the time `seen`."""
         if not self._has_commits():
             return True
         path = self._path(name)
@@ -74,7 +74,7 @@ class Checkout:
         return path not in self._on_trunk or any(self._reflog.get(change.commit) for change in deletions)
 
     def is_outdated(self, name: str, blobs: set[str], latest: set[str], *, deleted: bool, since: int | None) -> bool:
-        """Whether git has put a version there that is older than `latest`, or than the note's deletion.
+        """Return whether git has put a version there that is older than `latest`, or than the note's deletion.
 
         If git never had `latest`, the user has thrown it away or gone on from it. A commit after the time `since` then
         counts as newer; without a time, the last commit to the file does.
@@ -82,7 +82,9 @@ class Checkout:
         if not (shown := self._shown(name, blobs)):
             return False
         changes = self._anywhere[shown.path]
-        rivals = (latest - blobs) | ({""} if deleted else set())
+        rivals = latest - blobs
+        if deleted:
+            rivals.add("")  # A deletion has no blob.
         if self._has_newer(shown, rivals):
             return True
         if any(change.blob[:DIGITS] in latest for change in changes):
@@ -90,14 +92,14 @@ class Checkout:
         return changes[0].blob != shown.blob if since is None else shown.time <= since
 
     def was_deleted_on_trunk(self, name: str, blobs: set[str]) -> bool:
-        """Whether an older branch shows a note that the main one has got rid of."""
+        """Return whether an older branch shows a note that the main one has got rid of."""
         shown = self._shown(name, blobs)
         if not (shown and self._trunk) or shown.path in self._on_trunk:
             return False
         return any(not change.blob and change.time >= shown.time for change in self._trunk_changes.get(shown.path, ()))
 
     def was_cloned_after(self, seen: int) -> bool:
-        """A new clone in the old one's place may lack commits that the old one had, as a shallow one does."""
+        """Return whether this clone is newer than `seen`. It may then lack commits that the old one had."""
         first = projects.start_of(os.path.join(self._own, "logs", "HEAD"), 4096)
         cloned = re.match(r"[^\t\n]* ([0-9]+) [+-][0-9]{4}\tclone:", first)
         return bool(seen and cloned and int(cloned[1]) > seen)
@@ -108,9 +110,12 @@ class Checkout:
         return bool(self._references or self._reflog)
 
     def _shown(self, name: str, blobs: set[str]) -> FileChange | None:
-        """The change that the file's contents come from. None if the user wrote them."""
+        """Return the change that the file's contents come from, or None if the user wrote them."""
         path = self._path(name)
-        if not self._has_commits() or (blob := self._committed.get(path, ""))[:DIGITS] not in blobs:
+        if not self._has_commits():
+            return None
+        blob = self._committed.get(path, "")
+        if blob[:DIGITS] not in blobs:
             return None
         return next((change for change in self._on_head(path) if change.blob == blob), None)
 

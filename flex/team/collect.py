@@ -9,7 +9,7 @@ from flex.base.locks import Lock
 from flex.cell import registry
 from flex.cell.refresh import refresh
 from flex.cell.rescan.version import RULES_VERSION
-from flex.team import outbox, pool, shared_history, shared_notes
+from flex.team import outbox, shared_history, shared_notes, team_cell
 from flex.team.node import Node, Server
 from flex.team.offer import WITHDRAWN, Offer
 
@@ -18,6 +18,7 @@ STEP = 200
 
 
 def collect(node: Node, servers: list[Server], *, catch_up: bool = True) -> None:
+    """Fill each server's outbox. With `catch_up`, the history cells are refreshed first."""
     if catch_up and any(share.kind == "history" for server in servers for share in node.shares(server)):
         for cell in registry.list_cells(node.home):
             if cell.in_history:
@@ -40,13 +41,14 @@ def _collect(node: Node, server: Server, stack: ExitStack) -> None:
         offers |= shared_notes.offers(node, of_notes, before)
     in_force = {share.share for share in shares}
     offers = {source: WITHDRAWN for source, (share, _) in before.items() if share not in in_force} | offers
+    never_sent = (WITHDRAWN.share, WITHDRAWN.fingerprint)
     changed = [
         (source, offer)
         for source, offer in offers.items()
-        if before.get(source, (WITHDRAWN.share, WITHDRAWN.fingerprint)) != (offer.share, _fingerprint(offer))
+        if before.get(source, never_sent) != (offer.share, _fingerprint(offer))
     ]
     if changed:
-        stamps = stack.enter_context(pool.Stamps(node.home, server.key))
+        stamps = stack.enter_context(team_cell.Stamps(node.home, server.key))
         for start in range(0, len(changed), STEP):
             with node.writing():
                 for source, offer in changed[start : start + STEP]:
@@ -54,11 +56,12 @@ def _collect(node: Node, server: Server, stack: ExitStack) -> None:
 
 
 def _fingerprint(offer: Offer) -> str:
-    """With the rules' version, so that what new rules find is taken out of the records that were already sent."""
+    """Add the redaction rules' version, so that what new rules find is taken out of records that were sent."""
     return offer.fingerprint if offer is WITHDRAWN else f"{offer.fingerprint} rules {RULES_VERSION}"
 
 
-def _take(node: Node, server: Server, source: str, offer: Offer, stamps: pool.Stamps) -> None:
+def _take(node: Node, server: Server, source: str, offer: Offer, stamps: team_cell.Stamps) -> None:
+    """Queue the writes that bring the server's records of one note or session in line with its offer."""
     db, entries = node.db, offer.entries()
     sent = "SELECT id FROM outbox WHERE server = ? AND source = ? AND digest IS NOT NULL"
     for (id,) in db.execute(sent, (server.key, source)).fetchall():

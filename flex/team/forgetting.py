@@ -7,10 +7,10 @@ from flex.base.home import Home, current_folder
 from flex.cell import scrubbing, store
 from flex.history.upkeep.forget.selection import SHORTEST_PREFIX, Selection, folded
 from flex.notes.places import Places
-from flex.team import note_versions, outbox, pool
+from flex.team import note_versions, outbox, team_cell
 from flex.team.collect import collect
 from flex.team.node import Node
-from flex.team.reading import exchanging
+from flex.team.sync import exchanging
 
 _RECORDS = """SELECT id, content, timestamp, kind, project, session_id, author, server
     FROM _raw_records JOIN _raw_chunks USING (n)"""
@@ -30,9 +30,12 @@ class Pulled:
 
 
 def plan(home: Home, selection: Selection, *, named: bool) -> Pulled:
-    """Unless the team cell is `named`, conditions choose only messages, and only those with no original here."""
+    """Return the pulled records that the selection means.
+
+    Unless the team cell is `named`, conditions choose only messages, and only those with no original here.
+    """
     found = Pulled()
-    if not (cell := pool.find_cell(home)):
+    if not (cell := team_cell.find_cell(home)):
         return found
     sweeping = not (named or selection.ids)
     with Node(home) as node, closing(store.open_reader(cell.path)) as db:
@@ -50,9 +53,10 @@ def plan(home: Home, selection: Selection, *, named: bool) -> Pulled:
 
 
 def forget(home: Home, ids: list[str], named: tuple[str, ...]) -> int:
-    """Also takes back what was shared of notes and messages that have just gone. Gives the deletions that wait.
+    """Forget the pulled records `ids`, and return how many deletions wait for a server.
 
-    `named` are the ids that the user gave.
+    It also takes back what was shared of notes and messages that have just gone. `named` are the ids that the user
+    gave.
     """
     with Node(home) as node:
         if not (servers := node.servers()):
@@ -61,29 +65,35 @@ def forget(home: Home, ids: list[str], named: tuple[str, ...]) -> int:
         note_versions.note_forgotten(node, named, list(filter(None, [places.user, places.project])))
         collect(node, servers, catch_up=False)
         with exchanging(node) as exchange:
-            cell = pool.Pool(exchange.run.db, node.machine)
+            pulled = team_cell.PulledRecords(exchange.run.db, node.machine)
             with node.writing():
                 for id in ids:
-                    copies = cell.copies(id)
+                    copies = pulled.copies(id)
                     for server in servers:
                         if (record := copies.get(server.key)) and record.author == server.author:
                             outbox.put(node, server, id, None, source=None)
                         elif record:
                             node.db.execute("INSERT OR IGNORE INTO hidden VALUES (?)", (id,))
             waiting = {id for server in servers for id in outbox.deletions(node, server)}
-            if gone := [id for id in {*ids, *waiting} if cell.copies(id)]:
+            if gone := [id for id in {*ids, *waiting} if pulled.copies(id)]:
                 scrubbing.owe_scrub(exchange.run.cell)
                 with exchange.run.commit():
-                    cell.drop(gone)
+                    pulled.drop(gone)
     return len(waiting)
 
 
 def _meets(selection: Selection, text: str, timestamp: int | None, project: str | None, session: str) -> bool:
-    names = [name for name in selection.sessions if len(name) >= SHORTEST_PREFIX]
-    return (
-        (not selection.sessions or session in selection.sessions or session.startswith(tuple(names)))
-        and selection.project in (None, project)
-        and (selection.since is None or (timestamp is not None and timestamp >= selection.since))
-        and (selection.before is None or (timestamp is not None and timestamp < selection.before))
-        and (selection.text is None or " ".join(folded(selection.text).split()) in " ".join(folded(text).split()))
-    )
+    prefixes = tuple(name for name in selection.sessions if len(name) >= SHORTEST_PREFIX)
+    if selection.sessions and not (session in selection.sessions or session.startswith(prefixes)):
+        return False
+    if selection.project not in (None, project):
+        return False
+    if selection.since is not None and (timestamp is None or timestamp < selection.since):
+        return False
+    if selection.before is not None and (timestamp is None or timestamp >= selection.before):
+        return False
+    return selection.text is None or _comparable(selection.text) in _comparable(text)
+
+
+def _comparable(text: str) -> str:
+    return " ".join(folded(text).split())

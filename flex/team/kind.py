@@ -36,7 +36,7 @@ class TeamKind(Kind):
         return {"_sync_records": "body", "_raw_records": "type project repository host domain tags"}
 
     def read(self, run: Run) -> Refreshed:
-        from flex.team.reading import read
+        from flex.team.sync import read
 
         return read(run)
 
@@ -48,7 +48,7 @@ class TeamKind(Kind):
         return list(missing_shares(home))
 
     def is_due(self, home: Home, cell: Cell, db: apsw.Connection) -> bool:
-        from flex.team.changes import is_due
+        from flex.team.schedule import is_due
 
         return is_due(home, cell, db)
 

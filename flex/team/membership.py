@@ -11,16 +11,16 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import store
 from flex.history.upkeep.forget import removal
-from flex.team import outbox, pool
+from flex.team import outbox, team_cell
 from flex.team.collect import collect
 from flex.team.node import COLUMNS, Node, Server, Share
-from flex.team.reading import drop_left, exchanging
 from flex.team.remote import Remote
 from flex.team.shared_notes import TIERS
+from flex.team.sync import drop_former_servers, exchanging
 
 
 def join(home: Home, url: str, token: str, *, ca_file: str | None, pulls: bool) -> Server:
-    """Joining again changes the address or the token, and keeps the shares and the outbox."""
+    """Join the server. Joining again changes the address or the token, and keeps the shares and the outbox."""
     if not (token.isascii() and token.isprintable()) or " " in token:
         raise FlexError("that is not a token; nothing was changed", hint="copy it again, whole and alone")
     with Remote(url, token, ca_file=ca_file) as remote:
@@ -47,12 +47,15 @@ def join(home: Home, url: str, token: str, *, ca_file: str | None, pulls: bool) 
             upsert = f"INSERT INTO servers ({COLUMNS}) VALUES ({places}) ON CONFLICT (key) DO UPDATE"
             node.db.execute(f"{upsert} SET ({COLUMNS}) = ({places})", row)
         with exchanging(node) as exchange:
-            exchange.with_each([])
+            exchange.with_servers([])
     return server
 
 
 def leave(node: Node, server: Server, *, withdraw: bool, force: bool) -> int:
-    """Gives the number of writes that were never sent. Deletions go first, since none can follow, unless `force`."""
+    """Leave the server, and return how many writes were never sent.
+
+    Deletions go first, since none can follow. With `force`, a failure to send them is passed over.
+    """
     if withdraw:
         node.db.execute("DELETE FROM shares WHERE server = ?", (server.key,))
     try:
@@ -67,18 +70,18 @@ def leave(node: Node, server: Server, *, withdraw: bool, force: bool) -> int:
                 hint=f"{error.hint}; or leave all the same, with --force",
             ) from error
     with exchanging(node) as exchange:
-        unsent = outbox.unsettled(node, server)["pending"]
+        unsent = outbox.count_by_state(node, server)["pending"]
         node.db.execute("DELETE FROM servers WHERE key = ?", (server.key,))
         if node.servers():
-            drop_left(node, exchange.run)
-            exchange.with_each([])
+            drop_former_servers(node, exchange.run)
+            exchange.with_servers([])
     if not node.servers():
         removal.remove(node.home, exchange.run.cell)
     return unsent
 
 
 def share(node: Node, servers: list[Server], wanted: list[Share], *, stop: bool) -> None:
-    """Stopping also deletes from the server what the share had put there."""
+    """Start the shares or, with `stop`, end them and delete from the servers what they had put there."""
     with node.writing():
         for each in wanted:
             rows = [(server.key, each.kind, each.what, os.fsencode(each.folder)) for server in servers]
@@ -97,19 +100,22 @@ def share(node: Node, servers: list[Server], wanted: list[Share], *, stop: bool)
 
 
 def describe(home: Home, share: Share) -> str:
-    whose = "of yours and of" if share.what in TIERS else "of"
-    return " ".join(filter(None, [share.what, share.kind, share.folder and f"{whose} {home.shorten(share.folder)}"]))
+    """Return the share in words, such as "project notes of ~/shop"."""
+    words = [share.what, share.kind] if share.what else [share.kind]
+    if share.folder:
+        words += ["of yours and of" if share.what in TIERS else "of", home.shorten(share.folder)]
+    return " ".join(words)
 
 
 def status(node: Node) -> dict[str, Any]:
-    """From this machine's files alone."""
+    """Return what `flex team status` shows, from this machine's files alone."""
     records = conflicts = 0
-    if cell := pool.find_cell(node.home):
+    if cell := team_cell.find_cell(node.home):
         with closing(store.open_reader(cell.path)) as db:
             records, conflicts = db.execute(
                 "SELECT (SELECT count(*) FROM _raw_records), (SELECT count(DISTINCT id) FROM conflicts)"
             ).get
-    servers = [standing(node, server) for server in node.servers()]
+    servers = [server_status(node, server) for server in node.servers()]
     return {
         "machine": node.machine,
         "cell": cell and cell.name,
@@ -120,8 +126,8 @@ def status(node: Node) -> dict[str, Any]:
     }
 
 
-def standing(node: Node, server: Server) -> dict[str, Any]:
-    states = outbox.unsettled(node, server)
+def server_status(node: Node, server: Server) -> dict[str, Any]:
+    states = outbox.count_by_state(node, server)
     return {
         "server": server.name,
         "url": server.url,

@@ -28,6 +28,8 @@ BUSY_MS = 120_000
 
 @dataclass
 class Server:
+    """A server that this machine has joined: a row of `servers`."""
+
     key: str
     name: str
     url: str
@@ -48,6 +50,8 @@ class Server:
 
 @dataclass(frozen=True)
 class Share:
+    """Something that the user chose to send to a server: `notes` of a scope or tier, or a folder's `history`."""
+
     share: int
     kind: str
     what: str
@@ -62,6 +66,8 @@ def exists(home: Home) -> bool:
 
 
 class Node:
+    """The file node.db, open for the length of a `with` block."""
+
     def __init__(self, home: Home) -> None:
         self.home = home
         self._path = home.path(FOLDER, "node.db")
@@ -99,7 +105,7 @@ class Node:
         return [Server(*row) for row in self.db.execute(f"SELECT {COLUMNS} FROM servers ORDER BY name")]
 
     def chosen(self, name: str | None) -> list[Server]:
-        """What `--server` means: one by name, those at an address, or all."""
+        """Return the servers that `--server` means: one by name, those at an address, or all."""
         if not (servers := self.servers()):
             raise not_joined()
         wanted = name and name.rstrip("/")
@@ -154,7 +160,8 @@ class Node:
 
 
 def _new_name() -> str:
-    host = re.sub("[^A-Za-z0-9]+", "-", socket.gethostname().partition(".")[0])[:40].strip("-")
+    short_name = socket.gethostname().partition(".")[0]
+    host = re.sub("[^A-Za-z0-9]+", "-", short_name)[:40].strip("-")
     return f"{host or 'machine'}-{os.urandom(3).hex()}"
 
 
@@ -163,7 +170,7 @@ def not_joined() -> FlexError:
 
 
 def joined(home: Home) -> Node:
-    """For a command that must not make a data folder only to say that there is no team."""
+    """Return the node, or raise. A command must not make a data folder only to say that there is no team."""
     if not exists(home):
         raise not_joined()
     return Node(home)

@@ -32,17 +32,21 @@ class Version:
 
 @dataclass
 class Findings:
-    """About one folder. A note that is in neither stays as the team has it."""
+    """Which of a folder's notes are the latest, and which are gone. One in neither stays as the team has it."""
 
     latest: list[Stored] = field(default_factory=list)
     gone: set[str] = field(default_factory=set)
 
 
 def examine(node: Node, folder: str, files: dict[str, State], notes: list[Stored], shared: set[str]) -> Findings:
-    """`files` is the folder as it was before `notes` were read, and `shared` the sources that the team has from it."""
+    """Compare a folder's notes with their last known versions, and save the new ones.
+
+    `files` is the folder as it was before `notes` were read, and `shared` the sources that the team has from it.
+    """
     known = _load(node)
     present = {PREFIX + note.id: note for note in notes}
-    expected = shared | {source for source, version in known.items() if version.folder == folder and not version.gone}
+    seen_here = {source for source, version in known.items() if version.folder == folder and not version.gone}
+    expected = shared | seen_here
     tree = tree_of(node.home, folder)
     checkout = Checkout(tree, folder) if tree else None
     found, changed = Findings(), {}
@@ -130,10 +134,11 @@ def _was_deleted(checkout: Checkout | None, last: Version) -> bool:
 
 def _load(node: Node) -> dict[str, Version]:
     rows = node.db.execute("SELECT source, folder, name, state, blobs, replaces, seen, gone FROM note_versions")
-    return {
-        source: Version(os.fsdecode(folder), os.fsdecode(name), state, set(blobs.split()), json.loads(replaces), *rest)
-        for source, folder, name, state, blobs, replaces, *rest in rows
-    }
+    versions = {}
+    for source, folder, name, state, blobs, replaces, seen, gone in rows:
+        place = (os.fsdecode(folder), os.fsdecode(name))
+        versions[source] = Version(*place, state, set(blobs.split()), json.loads(replaces), seen, gone)
+    return versions
 
 
 def _save(node: Node, versions: dict[str, Version]) -> None:

@@ -1,5 +1,6 @@
 """What a note or a session offers to a server. Every entry that leaves the machine is made here."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ WITHDRAWN = Offer(0, "", dict)
 def entry(
     kind: Literal["note", "history"], text: str, timestamp: float | None, tags: Iterable[str] = (), **labels: str | None
 ) -> Entry | None:
-    """Redacted again, since the rules may have grown since it was stored. None if nothing is left."""
+    """Return the entry for a text, or None if nothing is left of it. It is redacted again, since rules grow."""
     text = clean(text)
     if not text.strip():
         return None
@@ -44,11 +45,12 @@ def entry(
 
 
 def record_id(id: str) -> str:
-    """A note's id is its file's name, which may be anything."""
+    """Return the id in a form that a server takes. A note's id is its file's name, which may be anything."""
     id = clean(id)
     if re.search(ID, id):
         return id
-    import hashlib
-
     spelled = quote(id)
-    return spelled if 0 < len(spelled) <= 200 else f"{spelled[:160]}-{hashlib.sha256(id.encode()).hexdigest()[:32]}"
+    if 0 < len(spelled) <= 200:
+        return spelled
+    digest = hashlib.sha256(id.encode()).hexdigest()
+    return f"{spelled[:160]}-{digest[:32]}"

@@ -8,8 +8,8 @@ from contextlib import closing
 import msgspec
 
 from flex.team.node import Node, Server
-from flex.team.pool import redacted
 from flex.team.protocol import MOST_BODY_BYTES, MOST_WRITES, Ack, Entry, Write
+from flex.team.team_cell import redacted
 
 PENDING = "state != 'stored' AND state = 'pending'"
 """Said twice, since SQLite uses a partial index only for its very words."""
@@ -38,14 +38,14 @@ def put(
     after: int = 0,
     as_admin: bool = False,
 ) -> None:
-    """In the caller's transaction. No entry means a deletion."""
+    """Queue a write, in the caller's transaction. No entry means a deletion."""
     body = entry and msgspec.json.encode(entry)
     row = (server.key, id, source, _next_counter(node), written or now(), after, as_admin, bool(entry), digest(entry))
     node.db.execute("INSERT OR REPLACE INTO outbox VALUES (?, ?, ?, ?, ?, ?, ?, 'pending', ?, ?, ?)", (*row, body))
 
 
 def batch(node: Node, server: Server, which: str, most: int = MOST_WRITES) -> list[Write]:
-    """The oldest writes of that sort, as many as one request holds."""
+    """Return the oldest writes that meet the condition `which`, as many as one request holds."""
     select = f"""SELECT id, counter, written, after, as_admin, entry FROM outbox
         WHERE server = ? AND {which} ORDER BY counter LIMIT ?"""
     writes, size, moment = [], 0, now()
@@ -56,12 +56,13 @@ def batch(node: Node, server: Server, which: str, most: int = MOST_WRITES) -> li
                 break
             # It may have waited here since before an upgrade.
             entry = redacted(msgspec.json.decode(body, type=Entry)) if body else None
-            writes.append(Write(id, counter, max(0, moment - written), after, entry, as_admin=bool(as_admin)))
+            age = max(0, moment - written)
+            writes.append(Write(id, counter, age, after, entry, as_admin=bool(as_admin)))
     return writes
 
 
 def acknowledge(node: Node, server: Server, writes: list[Write], acks: list[Ack], mark: str) -> None:
-    """A write that was replaced while this one travelled has another counter, and goes on waiting."""
+    """Record the server's answers. A write that was replaced meanwhile has another counter, and goes on waiting."""
     where = "WHERE server = ? AND id = ? AND counter = ?"
     with node.writing():
         for write, ack in zip(writes, acks, strict=True):
@@ -82,15 +83,15 @@ def mark(node: Node, server: Server) -> str:
 
 
 def send_again(node: Node, server: Server) -> None:
-    """For a server that has lost acknowledged writes. It passes over those that it still has."""
+    """Queue all writes again, for a server that has lost some. It passes over those that it still has."""
     with node.writing():
         update = "UPDATE outbox SET state = 'pending' WHERE server = ? AND state IN ('stored', 'lost')"
         node.db.execute(update, (server.key,))
         node.db.execute("UPDATE servers SET mark = '' WHERE key = ?", (server.key,))
 
 
-def bury(node: Node, server: Server, ids: list[str]) -> None:
-    """Another machine has deleted these records, so their text goes, and is never sent again."""
+def drop_deleted(node: Node, server: Server, ids: list[str]) -> None:
+    """Erase the text of records that another machine has deleted, so that it is never sent again."""
     with node.writing():
         node.db.executemany(
             """UPDATE outbox SET state = 'deleted', entry = NULL, needs_vector = 0
@@ -100,13 +101,13 @@ def bury(node: Node, server: Server, ids: list[str]) -> None:
 
 
 def deletions(node: Node, server: Server) -> dict[str, bool]:
-    """Those that wait, and whether each is an administrator's."""
+    """Return the ids of the deletions that wait, and whether each is an administrator's."""
     select = f"SELECT id, as_admin FROM outbox WHERE server = ? AND {DELETIONS}"
     return {id: bool(as_admin) for id, as_admin in node.db.execute(select, (server.key,))}
 
 
-def unsettled(node: Node, server: Server) -> Counter[str]:
-    """How many writes are in each state but `stored`. Losing one's copy of another's note is no refusal."""
+def count_by_state(node: Node, server: Server) -> Counter[str]:
+    """Return how many writes are in each state but `stored`. Losing one's copy of another's note is no refusal."""
     select = """SELECT state, count(*) FROM outbox WHERE server = ? AND state != 'stored'
         AND NOT (state = 'forbidden' AND digest IS NULL AND source IS NOT NULL) GROUP BY 1"""
     return Counter(dict(node.db.execute(select, (server.key,))))

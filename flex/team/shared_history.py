@@ -47,7 +47,7 @@ class Session(NamedTuple):
 
 
 def offers(home: Home, shares: list[Share], stack: ExitStack) -> dict[str, Offer]:
-    """A session that no cell has is left out, not withdrawn: the team's copy may be the last."""
+    """Return what each session offers. One that no cell has is left out, not withdrawn: the team's may be the last."""
     copies: dict[str, list[Session]] = defaultdict(list)
     for cell in registry.list_cells(home):
         if cell.in_history:
@@ -67,7 +67,7 @@ def offers(home: Home, shares: list[Share], stack: ExitStack) -> dict[str, Offer
             if chosen := [each for each in allowed if each.answer(folder) == YES]:
                 facts = [(each.messages, each.end, each.project, each.remote) for each in chosen]
                 fingerprint = repr((facts, shared.folders, excluded.folders))
-                found[source] = Offer(share, fingerprint, partial(_said, chosen, shared, excluded))
+                found[source] = Offer(share, fingerprint, partial(_entries, chosen, shared, excluded))
                 break
         else:
             # A doubt sends nothing, and deletes nothing that was sent. Nor does the exclusion of another clone.
@@ -77,13 +77,14 @@ def offers(home: Home, shares: list[Share], stack: ExitStack) -> dict[str, Offer
 
 
 def has_sessions(home: Home, folder: str) -> bool:
-    """A project's history outlives its folder."""
+    """Return whether any session was held in the folder. A project's history outlives its folder."""
     with ExitStack() as stack:
-        return any(each is not WITHDRAWN for each in offers(home, [Share(1, "history", "", folder)], stack).values())
+        offered = offers(home, [Share(1, "history", "", folder)], stack)
+        return any(each is not WITHDRAWN for each in offered.values())
 
 
 def held_back(home: Home, folder: str) -> list[str]:
-    """A sentence for each folder whose sessions a user might expect this share to send, and it does not."""
+    """Return a sentence for each folder whose sessions a user might expect this share to send, and it does not."""
     shared, excluded = Projects(home, [folder], clones=False), excluded_projects(home)
     reasons = set()
     for cell in registry.list_cells(home):
@@ -92,7 +93,8 @@ def held_back(home: Home, folder: str) -> list[str]:
         with closing(store.open_reader(cell.path)) as db:
             kept_out = {each.s: each.verdict for each in in_projects.sessions_in(db, excluded)}
             for each in in_projects.sessions_in(db, shared):
-                place, verdict = home.shorten(each.root or each.cwd), kept_out.get(each.s, each.verdict)
+                place = home.shorten(each.root or each.cwd)
+                verdict = kept_out.get(each.s, each.verdict)
                 why = f"{place} {verdict.reason} {home.shorten(verdict.folder)}"
                 if each.messages and each.s in kept_out:
                     reasons.add(f"{why}, which is excluded")
@@ -101,7 +103,7 @@ def held_back(home: Home, folder: str) -> list[str]:
     return sorted(reasons)
 
 
-def _has_wandered(session: Session, cwd: str, shared: Projects, excluded: Projects) -> bool:
+def _is_outside_share(session: Session, cwd: str, shared: Projects, excluded: Projects) -> bool:
     if excluded.judge_beyond(session.cwd, cwd).answer != NO:
         return True
     # A worktree of a shared repository may lie anywhere, and be gone.
@@ -109,12 +111,12 @@ def _has_wandered(session: Session, cwd: str, shared: Projects, excluded: Projec
     return not (shared.holds(cwd) or projects.is_within(cwd, [own_tree] if own_tree else []))
 
 
-def _said(sessions: list[Session], shared: Projects, excluded: Projects) -> dict[str, Entry]:
+def _entries(sessions: list[Session], shared: Projects, excluded: Projects) -> dict[str, Entry]:
     entries = {}
     for session in sessions:
         labels = {"project": session.project, "repository": normal_remote(session.remote), "host": session.host}
         for id, text, kind, timestamp, cwd in session.db.execute(_SAID, (session.s,)):
-            if cwd and _has_wandered(session, cwd, shared, excluded):
+            if cwd and _is_outside_share(session, cwd, shared, excluded):
                 continue
             if entry := offer.entry("history", text, timestamp, (), type=kind, session_id=session.session_id, **labels):
                 entries[offer.record_id(id)] = entry

@@ -27,7 +27,7 @@ TIERS = ("personal", "domain", "team")
 
 
 def share_of(home: Home, what: str, cwd: str) -> Share:
-    """A tier is taken from the user's own notes and from this project's, not from every repository ever opened."""
+    """Return the share that `--notes` means. A tier is taken from the user's own notes and this project's alone."""
     if what not in SCOPES + TIERS:
         raise UsageError(f"{what!r} is no scope or tier that can be shared", hint=f"give {', '.join(SCOPES + TIERS)}")
     places = Places(home, cwd)
@@ -42,7 +42,7 @@ def share_of(home: Home, what: str, cwd: str) -> Share:
 
 
 def offers(node: Node, shares: list[Share], before: dict[str, tuple[int, str]]) -> dict[str, Offer]:
-    """A note that is not among them stays as the team has it."""
+    """Return what each shared note offers. A note that is not among them stays as the team has it."""
     found: dict[str, Offer] = {}
     withdrawn = note_versions.forgotten(node)
     ahead = _clock_ahead_of_disk(node.home)
@@ -78,7 +78,7 @@ def offers(node: Node, shares: list[Share], before: dict[str, tuple[int, str]]) 
 
 
 def _folder(home: Home, share: Share, scope: str) -> str | None:
-    """None if it is out of reach. A folder that was moved, or whose disk is not there, has not deleted its notes."""
+    """Return the share's notes folder, or None if it is out of reach: one that was moved has not deleted its notes."""
     places = Places(home, share.folder or None)
     if scope == "user":
         return places.user if os.path.isdir(places.user) else None
@@ -89,7 +89,7 @@ def _folder(home: Home, share: Share, scope: str) -> str | None:
 
 
 def _notes(home: Home, share: Share, folder: str) -> list[Stored] | None:
-    """Not through the filters of VisibleNotes: who runs the command must not change what is shared."""
+    """Return all of the folder's notes, unfiltered: who runs the command must not change what is shared."""
     with VisibleNotes(home, Caller(None, share.folder or None, NOBODY)) as visible:
         for f, (path, _) in visible.folders.items():
             if path == folder:
@@ -110,6 +110,6 @@ def _entries(note: Stored, about: dict[str, str | None]) -> dict[str, Entry]:
 
 
 def _clock_ahead_of_disk(home: Home) -> int:
-    """In milliseconds. A network disk stamps files by a clock of its own."""
+    """Return by how many milliseconds this clock is ahead. A network disk stamps files by a clock of its own."""
     os.utime(folder := home.path(FOLDER))
     return outbox.now() - os.stat(folder).st_mtime_ns // 1_000_000

@@ -14,6 +14,8 @@ from flex.vectors import model_files, models
 from flex.vectors.space import read_space
 
 if TYPE_CHECKING:
+    import apsw
+
     from flex.vectors.encoder import Encoder
 
 
@@ -29,24 +31,32 @@ def of_query(home: Home, text: str) -> bytes | None:
 
 
 def attach(home: Home, writes: list[Write]) -> None:
-    """A record's vector is its first passage's, which a history cell has often made already."""
-    import numpy as np
-
+    """Give each write a vector. It is that of its first passage, which a history cell has often made already."""
     waiting = {write.id: write for write in writes if write.entry}
     for cell in registry.list_cells(home):
         if cell.in_history:
             with suppress(FlexError), closing(store.open_reader(cell.path)) as db:
-                space = read_space(db)
-                for id, write in list(waiting.items()) if space and space.model == MODEL else ():
-                    select = "SELECT embedding FROM _raw_chunks WHERE id = ? AND content = ?"
-                    if stored := db.execute(select, (id, write.entry and write.entry.text)).get:
-                        waiting.pop(id).vector = np.frombuffer(stored, "<f4").astype("<f2").tobytes()
+                _copy_stored(db, waiting)
     if texts := [write.entry.text for write in waiting.values() if write.entry]:
         from flex.vectors.encoder import thread_count
 
         openings = [text[slice(*passages(text)[0])] for text in texts]
-        for write, vector in zip(waiting.values(), _encoder(home).documents(openings, thread_count(home)), strict=True):
+        made = _encoder(home).documents(openings, thread_count(home))
+        for write, vector in zip(waiting.values(), made, strict=True):
             write.vector = vector.astype("<f2").tobytes()
+
+
+def _copy_stored(db: apsw.Connection, waiting: dict[str, Write]) -> None:
+    """Give the writes the vectors that this cell has for them, and take those out of `waiting`."""
+    import numpy as np
+
+    space = read_space(db)
+    if not space or space.model != MODEL:
+        return
+    select = "SELECT embedding FROM _raw_chunks WHERE id = ? AND content = ?"
+    for id, write in list(waiting.items()):
+        if stored := db.execute(select, (id, write.entry and write.entry.text)).get:
+            waiting.pop(id).vector = np.frombuffer(stored, "<f4").astype("<f2").tobytes()
 
 
 def _encoder(home: Home) -> Encoder:

@@ -24,7 +24,8 @@ import numpy as np
 from flex.base.home import Home
 from flex.team.protocol import MODEL, MOST_WRITES, Entry, Push, Search, Write
 from flex.team.remote import Remote
-from flex.team.server import store, tokens
+from flex.team.server import tokens
+from flex.team.server.database import prepared
 from flex.vectors import encoder, model_files, models
 from tests.bench.measure import flex_cost, scratch_home
 from tests.support import REPO, SHARED, download_env
@@ -117,7 +118,7 @@ def server(corpus, count, kind):
         settings = ("shared_buffers=1GB", "maintenance_work_mem=1GB", "max_wal_size=4GB")
         cluster = stack.enter_context(postgres.Cluster(*settings)) if kind == "postgresql" else None
         database = cluster and cluster.new_database()
-        opened = stack.enter_context(closing(store.prepared(Home(), database)))
+        opened = stack.enter_context(closing(prepared(Home(), database)))
         replica = Replica(database, program=(sys.executable, "-c", UNTIDY)).start()
         stack.callback(replica.kill)
         made = [tokens.create(opened, f"person{n}", "acme", admin=False) for n in range(CLIENTS)]
@@ -200,7 +201,7 @@ def build_graph(cluster, database):
 def node(corpus, count, _):
     """One machine shares a history of that many messages, and another pulls it."""
     texts, _ = corpus.records(count + 100)
-    with scratch_home() as home, closing(store.prepared(Home(), None)) as opened, ExitStack() as stack:
+    with scratch_home() as home, closing(prepared(Home(), None)) as opened, ExitStack() as stack:
         replica = Replica(None).start()
         stack.callback(replica.kill)
         (project := home / "work").mkdir()

@@ -9,7 +9,8 @@ from flex.base.home import Home
 from flex.cell import kinds, schema
 from flex.hub import copying
 from flex.query import caller, engine
-from flex.team.server import store, tokens
+from flex.team.server import tokens
+from flex.team.server.database import prepared
 from tests.cell.repositories import repository
 from tests.history.histories import Transcript
 from tests.hub.hubs import Person, archive_of, static_server, unpacked
@@ -123,7 +124,7 @@ def test_only_the_current_notes_in_sight_go_out_and_they_are_never_recalled_as_t
 
 
 def test_team_memory_keeps_its_authors_and_loses_its_servers_and_old_versions(ann, bob, share, tmp_path):
-    with closing(store.prepared(Home(), None)) as database:
+    with closing(prepared(Home(), None)) as database:
         anns, cys = (tokens.create(database, name, "acme", admin=False) for name in ("ann", "cy"))
     server = Replica(None).start()
     try:

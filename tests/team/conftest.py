@@ -5,7 +5,8 @@ from contextlib import ExitStack, closing
 import pytest
 
 from flex.base.home import Home
-from flex.team.server import store, tokens
+from flex.team.server import tokens
+from flex.team.server.database import prepared
 from tests.support import OUTER_ENV
 from tests.team import postgres
 from tests.team.network import Link
@@ -40,7 +41,7 @@ class Deployment:
         return self.replica(*flags).start()
 
     def open(self):
-        return closing(store.prepared(Home(), self.database))
+        return closing(prepared(Home(), self.database))
 
     def token(self, name, workspace="acme", admin=False):
         with self.open() as opened:

@@ -3,9 +3,9 @@
 from flex.base.home import Home
 from flex.cell import registry, store
 from flex.cell.rescan.version import VERSION_KEY
-from flex.team import collect, offer, pool
+from flex.team import collect, offer, team_cell
 from flex.team.node import Node
-from flex.team.reading import exchanging
+from flex.team.sync import exchanging
 from tests.history.histories import files_holding
 
 SECRET = "Zq7xwombat4417"
@@ -26,11 +26,11 @@ def test_a_record_is_sent_again_without_the_secret(deploy, machine, monkeypatch)
             node.db.execute("DELETE FROM collected")
         collect.collect(node, node.servers())
         with exchanging(node) as exchange:
-            exchange.with_each(node.servers(), exchange.push, exchange.pull)
+            exchange.with_servers(node.servers(), exchange.push, exchange.pull)
     for cell in registry.list_cells(home):
         with store.writing(home, cell) as db:
             store.set_meta(db, VERSION_KEY, None)
-    assert pool.find_cell(home) and files_holding(alice.home / ".flex/cells", SECRET)
+    assert team_cell.find_cell(home) and files_holding(alice.home / ".flex/cells", SECRET)
 
     alice("sync", "--no-embed")
 

@@ -14,7 +14,7 @@ from flex import recall
 from flex.base.home import Home
 from flex.cell import registry, store
 from flex.hooks.event import Event
-from flex.team.changes import is_due
+from flex.team.schedule import is_due
 from flex.vectors import model_files, models
 from tests.history.readers.transcripts import Claude
 from tests.support import BIN

@@ -7,7 +7,7 @@ import numpy as np
 
 from flex.base.home import Home
 from flex.team.protocol import WIDTH
-from flex.team.server.store import prepared
+from flex.team.server.database import prepared
 
 
 def test_the_server_ranks_vectors_as_it_does_with_them(home, monkeypatch):

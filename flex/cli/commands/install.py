@@ -51,8 +51,6 @@ def command(
     no_index: Annotated[bool, typer.Option("--no-index", help="Build no history cell.")] = False,
     no_embed: NoEmbed = False,
     no_service: Annotated[bool, typer.Option("--no-service", help="Start no background service.")] = False,
-    # It asks nothing, but scripts pass this to any installer.
-    yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
     # install.sh adds this when it has replaced an earlier version.
     upgrade: Annotated[bool, typer.Option("--upgrade", hidden=True)] = False,
     as_json: Json = False,

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from flex.base.home import Home
 from flex.hosts import Host
-from flex.install import lexer
 from flex.install.planning.server_entries import Launch
+from flex.install.program import lexer
 
 SHELL_WORD = r"""(?:'[^']*'|"[^"]*"|\\.|[^\s'"\\;&|<>()])+"""
 

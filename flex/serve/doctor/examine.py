@@ -11,7 +11,7 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import registry
 from flex.hosts import HOSTS, Host
-from flex.install import installer, lexer, status
+from flex.install import installer, status
 from flex.install.apply import transaction
 from flex.install.bundles import flex_bundle
 from flex.install.dotfiles import portable_paths
@@ -20,6 +20,7 @@ from flex.install.formats.syntax import KeyPath, Unfit
 from flex.install.installer import Result
 from flex.install.planning import server_entries
 from flex.install.planning.server_entries import Launch
+from flex.install.program import lexer
 from flex.install.program.layout import stable_command
 from flex.install.project import project_root
 from flex.install.status import Finding

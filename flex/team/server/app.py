@@ -15,9 +15,10 @@ from starlette.routing import Route
 from flex.net import listening
 from flex.team.protocol import MOST_BODY_BYTES, Member, Push, Search, Welcome
 from flex.team.server import records, search, tokens
+from flex.team.server.database import how_to_add_extra
 from flex.team.server.events import MOST_STREAMS, Events
-from flex.team.server.limits import Allowance
-from flex.team.server.store import Store, UnavailableError, deployment, how_to_add_extra
+from flex.team.server.rate_limit import RateLimit
+from flex.team.server.store import Store, UnavailableError, deployment
 
 if TYPE_CHECKING:
     from flex.team.server.metrics import Metrics
@@ -38,8 +39,8 @@ class RefusedError(Exception):
 class Server:
     def __init__(self, store: Store, per_minute: int) -> None:
         self._store = store
-        self._requests = Allowance(per_minute)
-        self._failures = Allowance(FAILURES_PER_MINUTE)
+        self._requests = RateLimit(per_minute)
+        self._failures = RateLimit(FAILURES_PER_MINUTE)
         self.events = Events(store)
         self.metrics = _load_metrics()
         if self.metrics:
@@ -53,7 +54,8 @@ class Server:
             ("GET", "/v1/events"): self._listen,
         }
         routes = [self._route("GET", path, handler) for path, handler in public.items()]
-        routes += [self._route(method, path, self._for_members(each)) for (method, path), each in private.items()]
+        for (method, path), handler in private.items():
+            routes.append(self._route(method, path, self._for_members(handler)))
         self.app = Starlette(routes=routes)
 
     def _route(self, method: str, path: str, handler: Handler) -> Route:
@@ -86,12 +88,14 @@ class Server:
 
     async def _admit(self, request: Request) -> Member:
         token = _token(request)
-        _refuse_beyond(self._requests, digest := listening.token_digest(token), "requests")
+        digest = listening.token_digest(token)
+        _refuse_beyond(self._requests, digest, "requests")
         # Behind a proxy everyone has one address, so failures from it must not keep a good token from being looked up.
         if member := await run_in_threadpool(tokens.member_of, self._store, token):
             self._requests.spend(digest)
             return member
-        _refuse_beyond(self._failures, address := request.client.host if request.client else "", "failed attempts")
+        address = request.client.host if request.client else ""
+        _refuse_beyond(self._failures, address, "failed attempts")
         self._failures.spend(address)
         hint = "ask the server's operator for a token, and join with it"
         raise RefusedError(401, "the token is missing, unknown or revoked", hint, {"WWW-Authenticate": "Bearer"})
@@ -146,7 +150,7 @@ def _load_metrics() -> "Metrics | None":
     return Metrics()
 
 
-def _refuse_beyond(allowance: Allowance, caller: str, what: str) -> None:
+def _refuse_beyond(allowance: RateLimit, caller: str, what: str) -> None:
     if wait := allowance.wait(caller):
         message = f"more than {allowance.per_minute} {what} a minute"
         raise RefusedError(429, message, f"try again in {wait} s", {"Retry-After": str(wait)})

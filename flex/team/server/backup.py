@@ -49,7 +49,7 @@ Line = Start | Tokens | Commits | Records | End
 
 
 def back_up(home: Home, store: Store, path: str) -> int:
-    """Of one moment, while the server runs. It counts as made only once it has been read back."""
+    """Write a backup of one moment, while the server runs. Read it back, and return its number of records."""
     if os.path.lexists(path):
         raise FlexError(f"{path} exists; it was left untouched", hint="name a new file")
     if not os.path.isdir(folder := os.path.dirname(path)):
@@ -67,7 +67,8 @@ def back_up(home: Home, store: Store, path: str) -> int:
 def _lines(tx: Transaction) -> Iterator[Line]:
     yield Start(FORMAT, deployment(tx))
     tokens = tx.rows("SELECT id, hash, name, workspace, admin, created, revoked FROM tokens")
-    yield from (Tokens(tokens[start : start + STEP]) for start in range(0, len(tokens), STEP))
+    for start in range(0, len(tokens), STEP):
+        yield Tokens(tokens[start : start + STEP])
     count = 0
     for workspace in workspaces(tx):
         tx.enter(workspace)
@@ -85,7 +86,7 @@ def _lines(tx: Transaction) -> Iterator[Line]:
 
 
 def read(path: str) -> Iterator[Line]:
-    """Raises, at the latest after the last line, unless the file is whole."""
+    """Yield the backup's lines. Raise, at the latest after the last one, unless the file is whole."""
     decoder = msgspec.json.Decoder(Line)
     count, line = 0, None
     try:
@@ -96,7 +97,8 @@ def read(path: str) -> Iterator[Line]:
                     raise ValueError("it does not start like one")
                 if isinstance(line, Start) and line.format > FORMAT:
                     raise NewerFormatError(path, line.format)
-                count += len(line.rows) if isinstance(line, Records) else 0
+                if isinstance(line, Records):
+                    count += len(line.rows)
                 yield line
         if line != End(count):
             raise ValueError("its end is missing")

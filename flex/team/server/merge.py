@@ -12,7 +12,7 @@ MOST_VERSIONS = 32
 
 
 def merge(record: Record | None, write: Write, member: Member, machine: str, now: int) -> tuple[Record | None, Ack]:
-    """The record as it is afterwards (the same object if nothing changes), and what to tell the writer."""
+    """Return the record as it is afterwards (the same object if nothing changes), and what to tell the writer."""
     if record and record.author != member.name and not (member.admin and write.as_admin):
         # Two people may well share one note, from their clones of a repository.
         return record, Ack("stored" if write.entry == record.head.entry else "forbidden")
@@ -29,7 +29,8 @@ def merge(record: Record | None, write: Write, member: Member, machine: str, now
 
     seen = min(write.after, max((each.stamp for each in versions), default=0))
     stamp = max(now - write.age, seen + 1, own.stamp + 1 if own else 0)
-    new = Version(member.name, machine, write.counter, stamp, None if buried else write.entry, write.entry is None)
+    entry = None if buried else write.entry
+    new = Version(member.name, machine, write.counter, stamp, entry, deleted=write.entry is None)
     if new.deleted:
         others = [replace(each, entry=None) for each in others]
     ranked = sorted([new, *others], key=_rank, reverse=True)[:MOST_VERSIONS]

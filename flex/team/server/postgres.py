@@ -258,7 +258,7 @@ class _Transaction(Transaction):
         found = self._db.execute(select, (self.workspace, list(numbers)), binary=True)
         return {n: vector.to_numpy().astype("<f2").tobytes() for n, vector in found}
 
-    def holding(self, phrases: Sequence[str], limit: int) -> list[int]:
+    def with_phrases(self, phrases: Sequence[str], limit: int) -> list[int]:
         wanted = " && ".join(["phraseto_tsquery('english', ?)"] * len(phrases))
         if not self.rows(f"SELECT set_config('flex.words', ({wanted})::text, true)", *phrases)[0][0]:
             return []

@@ -14,7 +14,7 @@ from flex.base.errors import FlexError
 from flex.team.protocol import MOST_BODY_BYTES, Member, Push, Receipt, Record
 from flex.team.server import search
 from flex.team.server.merge import merge
-from flex.team.server.store import Store, Transaction, marks
+from flex.team.server.store import Store, Transaction, placeholders
 
 PAGE = 1000
 STEP = 250
@@ -48,7 +48,8 @@ def push(store: Store, member: Member, pushed: Push) -> Receipt:
             if record:
                 records[write.id] = record
         numbers = {id: n for id, (n, _) in held.items()}
-        if changed := [record for id, record in records.items() if id not in held or record is not held[id][1]]:
+        changed = [record for id, record in records.items() if id not in held or record is not held[id][1]]
+        if changed:
             numbers |= _save(tx, list(enumerate(changed, seq + 1)), held)
             seq, nonce = seq + len(changed), secrets.token_hex(8)
             tx.insert("commits", [(tx.workspace, seq, nonce)])
@@ -65,7 +66,7 @@ def push(store: Store, member: Member, pushed: Push) -> Receipt:
 
 
 def pull(store: Store, member: Member, cursor: str) -> bytes:
-    """A `Page`, as JSON."""
+    """Return the next `Page` after the cursor, as JSON."""
     place = _CURSOR.fullmatch(cursor or "0/")
     if not place:
         raise RewoundError
@@ -74,23 +75,30 @@ def pull(store: Store, member: Member, cursor: str) -> bytes:
     with store.transaction(member.workspace) as tx:
         check(tx, place[2])
         last, mark = head(tx)
-        while len(bodies) < PAGE and size < MOST_BODY_BYTES and after < last and (rows := changes(tx, after)):
+        while len(bodies) < PAGE and size < MOST_BODY_BYTES and after < last:
+            rows = changes(tx, after)
+            if not rows:
+                break
             for _, seq, body in rows:
                 if size < MOST_BODY_BYTES:
                     bodies.append(msgspec.Raw(body))
                     after, size = seq, size + len(body)
-    return msgspec.json.encode({"records": bodies, "cursor": f"{after}/{mark}", "more": bool(bodies) and after < last})
+    more = bool(bodies) and after < last
+    return msgspec.json.encode({"records": bodies, "cursor": f"{after}/{mark}", "more": more})
 
 
 def changes(tx: Transaction, after: int) -> list[tuple[int, int, str]]:
-    """Number, place in the order, and body of the next few records."""
+    """Return the number, the place in the order and the body of the next few records."""
     return tx.rows(_CHANGES, tx.workspace, after, STEP)
 
 
 def head(tx: Transaction) -> tuple[int, str]:
-    """The number of the workspace's last change, and the mark of its commit."""
+    """Return the number of the workspace's last change, and the mark of its commit."""
     rows = tx.rows("SELECT seq, nonce FROM commits WHERE workspace = ? ORDER BY seq DESC LIMIT 1", tx.workspace)
-    return (rows[0][0], "{}-{}".format(*rows[0])) if rows else (0, "")
+    if not rows:
+        return 0, ""
+    seq, nonce = rows[0]
+    return seq, f"{seq}-{nonce}"
 
 
 def add(tx: Transaction, numbered: Sequence[tuple[int, Record]]) -> dict[str, int]:
@@ -101,7 +109,7 @@ def add(tx: Transaction, numbered: Sequence[tuple[int, Record]]) -> dict[str, in
     return numbers
 
 
-def bury(tx: Transaction, tombstones: list[Record]) -> int:
+def add_tombstones(tx: Transaction, tombstones: list[Record]) -> int:
     """Store tombstones from another database as a new commit. Returns how many records lost their text."""
     if not tombstones:
         return 0
@@ -123,21 +131,26 @@ def _save(tx: Transaction, numbered: list[tuple[int, Record]], held: dict[str, t
         if before:
             replaced.append(n)
     if replaced:
-        tx.rows(f"DELETE FROM records WHERE n IN {marks(replaced)}", *replaced)
+        tx.rows(f"DELETE FROM records WHERE n IN {placeholders(replaced)}", *replaced)
     return add(tx, fresh)
 
 
 def _find(tx: Transaction, ids: list[str]) -> dict[str, tuple[int, Record]]:
     if not ids:
         return {}
-    rows = tx.rows(f"SELECT id, n, body FROM records WHERE workspace = ? AND id IN {marks(ids)}", tx.workspace, *ids)
+    rows = tx.rows(
+        f"SELECT id, n, body FROM records WHERE workspace = ? AND id IN {placeholders(ids)}", tx.workspace, *ids
+    )
     return {id: (n, decode(body)) for id, n, body in rows}
 
 
 def check(tx: Transaction, mark: str) -> None:
     """Raise `RewoundError` unless the workspace has the commit that `mark` names."""
     select = "SELECT 1 FROM commits WHERE workspace = ? AND seq = ? AND nonce = ?"
-    if mark and not ((found := _MARK.fullmatch(mark)) and tx.rows(select, tx.workspace, int(found[1]), found[2])):
+    if not mark:
+        return
+    found = _MARK.fullmatch(mark)
+    if not found or not tx.rows(select, tx.workspace, int(found[1]), found[2]):
         raise RewoundError
 
 

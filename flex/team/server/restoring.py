@@ -13,7 +13,8 @@ from flex.base import atomic
 from flex.base.errors import FlexError
 from flex.base.home import MARKER, Home
 from flex.team.server import backup, records
-from flex.team.server.store import FOLDER, Store, Transaction, deployment, existing, workspaces
+from flex.team.server.database import FOLDER, existing
+from flex.team.server.store import Store, Transaction, deployment, workspaces
 
 TOKENS = "SELECT id, hash, name, workspace, admin, created, revoked FROM tokens"
 
@@ -37,7 +38,7 @@ class _Latest:
 
 
 def restore(home: Home, store: Store, path: str, previous: str | None, *, revoke_tokens: bool) -> Restored:
-    """All of it or nothing, and only into a database that no one has used."""
+    """Restore all of the backup or nothing, and only into a database that no one has used."""
     done = Restored()
     with ExitStack() as stack, store.transaction(write=True) as tx:
         if workspaces(tx):
@@ -49,7 +50,7 @@ def restore(home: Home, store: Store, path: str, previous: str | None, *, revoke
         last: Store | None
         if previous:
             last = stack.enter_context(closing(existing(home, previous)))
-            if not _carries_on(last, latest):
+            if not _is_same_or_later(last, latest):
                 raise FlexError(
                     f"{last.description} is another team's, or is older than the backup; nothing was changed",
                     hint="give --previous the database that the server used last, or leave it out",
@@ -84,20 +85,26 @@ def _fill(tx: Transaction, path: str) -> int:
 
 
 def _latest(tx: Transaction) -> _Latest:
-    latest = _Latest(deployment(tx), {row[0]: bool(row[-1]) for row in tx.rows(TOKENS)}, {})
+    latest = _Latest(deployment(tx), _revoked_by_id(tx), {})
     for workspace in workspaces(tx):
         tx.enter(workspace)
         latest.marks[workspace] = records.head(tx)[1]
     return latest
 
 
-def _carries_on(last: Store, latest: _Latest) -> bool:
+def _revoked_by_id(tx: Transaction) -> dict[str, bool]:
+    return {id: bool(revoked) for id, revoked in tx.rows("SELECT id, revoked FROM tokens")}
+
+
+def _is_same_or_later(last: Store, latest: _Latest) -> bool:
+    """Return whether `last` is the backup's own deployment, and has all that the backup has."""
     with last.transaction() as tx:
-        tokens = {row[0]: bool(row[-1]) for row in tx.rows(TOKENS)}
+        tokens = _revoked_by_id(tx)
         if deployment(tx) != latest.deployment:
             return False
-        if any(id not in tokens or (revoked and not tokens[id]) for id, revoked in latest.tokens.items()):
-            return False
+        for id, revoked in latest.tokens.items():
+            if id not in tokens or (revoked and not tokens[id]):
+                return False
         try:
             for workspace, mark in latest.marks.items():
                 tx.enter(workspace)
@@ -108,12 +115,12 @@ def _carries_on(last: Store, latest: _Latest) -> bool:
 
 
 def _usual_database(home: Home, store: Store, latest: _Latest, stack: ExitStack) -> Store | None:
-    """The one that a command here uses by default, unless an earlier restore may have taken over from it."""
+    """Return the database that commands here use by default, unless an earlier restore may have replaced it."""
     with suppress(FlexError):
         usual = stack.enter_context(closing(existing(home, None)))
         if usual.description == store.description or _may_have_been_replaced(home, usual, latest.deployment):
             return None
-        if _carries_on(usual, latest):
+        if _is_same_or_later(usual, latest):
             return usual
     return None
 
@@ -129,7 +136,7 @@ def _take_over(tx: Transaction, last: Store) -> int:
             after = records.head(tx)[0]
             while rows := records.changes(theirs, after):
                 changed = [records.decode(body) for _, _, body in rows]
-                deleted += records.bury(tx, [record for record in changed if record.head.deleted])
+                deleted += records.add_tombstones(tx, [record for record in changed if record.head.deleted])
                 after = rows[-1][1]
     known = {row[0] for row in tx.rows(TOKENS)}
     for row in tokens:
@@ -145,7 +152,7 @@ def _restore_record(home: Home, deployment: str) -> str:
 
 
 def _may_have_been_replaced(home: Home, usual: Store, deployment: str) -> bool:
-    """True also where no record of a restore could have been kept."""
+    """Return whether a restore here went to another database, or no record of one could have been kept."""
     try:
         with open(_restore_record(home, deployment), "rb") as file:
             return file.read() != os.fsencode(usual.description)

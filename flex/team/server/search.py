@@ -9,7 +9,7 @@ import numpy as np
 
 from flex.search.scorer.terms import QueryTerms
 from flex.team.protocol import Entry, Member, Search
-from flex.team.server.store import Store, Transaction, marks
+from flex.team.server.store import Store, Transaction, placeholders
 from flex.text import fulltext
 from flex.text.rarity import smooth_idf
 from flex.text.words import split_words
@@ -25,7 +25,7 @@ _NO_WORD = re.compile(r"[\W_]+")
 
 
 def search(store: Store, member: Member, asked: Search) -> bytes:
-    """A list of `Hit`, as JSON."""
+    """Return a list of `Hit`, as JSON."""
     depth = max(CANDIDATES, asked.limit)
     scores: dict[int, float] = {}
     with store.transaction(member.workspace) as tx:
@@ -34,19 +34,20 @@ def search(store: Store, member: Member, asked: Search) -> bytes:
         for rank, n in [*by_words, *enumerate(by_meaning)]:
             scores[n] = scores.get(n, 0) + FUSION / 2 / (FUSION + rank)
         best = sorted(scores, key=lambda n: (-scores[n], -n))[: asked.limit]
-        select = f"SELECT n, workspace, body FROM records WHERE n IN {marks(best)}"
+        select = f"SELECT n, workspace, body FROM records WHERE n IN {placeholders(best)}"
         rows = tx.rows(select, *best) if best else []
     bodies = {n: body for n, workspace, body in rows if workspace == member.workspace}
-    return msgspec.json.encode([{"record": msgspec.Raw(bodies[n]), "score": scores[n]} for n in best if n in bodies])
+    hits = [{"record": msgspec.Raw(bodies[n]), "score": scores[n]} for n in best if n in bodies]
+    return msgspec.json.encode(hits)
 
 
 def words_of(entry: Entry) -> str:
-    """Without punctuation, so that both databases cut it into the same words."""
+    """Return the entry's text without punctuation, so that both databases cut it into the same words."""
     return _NO_WORD.sub(" ", fulltext.indexed(" ".join([entry.text, *entry.tags])))
 
 
 def unit(vector: bytes | None) -> bytes | None:
-    """At length 1, or a long one would be nearest to everything. None for one that points nowhere."""
+    """Return the vector at length 1, or None if it points nowhere. A long one would be nearest to everything."""
     if vector is None:
         return None
     numbers = np.frombuffer(vector, "<f2").astype(np.float32)
@@ -56,13 +57,16 @@ def unit(vector: bytes | None) -> bytes | None:
 
 
 def _by_words(tx: Transaction, text: str, depth: int) -> list[tuple[int, int]]:
-    """Rank and number. Records that hold the same words share a rank, which leaves their order to the vectors."""
+    """Return each match's rank and number. Records with the same words share a rank, and vectors order them."""
     terms = sorted(QueryTerms(text).terms, key=lambda term: -term.weight)[:MOST_PHRASES]
     weights = {phrase: term.weight for term in terms if (phrase := " ".join(split_words(term.phrase)))}
-    found = {phrase: tx.holding([phrase], POSTINGS) for phrase in weights}
+    found = {phrase: tx.with_phrases([phrase], POSTINGS) for phrase in weights}
     known = [phrase for phrase in weights if found[phrase]]
     rare = [phrase for phrase in known if len(found[phrase]) < POSTINGS]
-    scores: dict[int, float] = dict.fromkeys(tx.holding(known, depth) if rare != known else (), 1e6)
+    scores: dict[int, float] = {}
+    if rare != known:
+        # Common words count only here: a record that holds every word comes first.
+        scores = dict.fromkeys(tx.with_phrases(known, depth), 1e6)
     for phrase in rare:
         for n in found[phrase]:
             scores[n] = scores.get(n, 0) + weights[phrase] * smooth_idf(len(found[phrase]), POSTINGS)

@@ -13,10 +13,10 @@ import apsw
 
 from flex.base.errors import FlexError
 from flex.cell.store import make_private, shrink_log
-from flex.team.server.store import Store, Transaction, UnavailableError, marks, migrations
+from flex.team.server.store import Store, Transaction, UnavailableError, migrations, placeholders
 
 if TYPE_CHECKING:
-    from flex.team.server.matrix import Matrix
+    from flex.team.server.sqlite_vectors import Matrix
 
 APPLICATION_ID = int.from_bytes(b"flxT")
 BUSY_MS = 30_000
@@ -144,10 +144,10 @@ class _Transaction(Transaction):
         self.insert("vectors (n, workspace, embedding)", rows, "ON CONFLICT DO NOTHING")
 
     def vectors(self, numbers: Sequence[int]) -> dict[int, bytes]:
-        select = f"SELECT n, embedding FROM vectors WHERE +workspace = ? AND n IN {marks(numbers)}"
+        select = f"SELECT n, embedding FROM vectors WHERE +workspace = ? AND n IN {placeholders(numbers)}"
         return dict(self.rows(select, self.workspace, *numbers))
 
-    def holding(self, phrases: Sequence[str], limit: int) -> list[int]:
+    def with_phrases(self, phrases: Sequence[str], limit: int) -> list[int]:
         found = self.rows(
             """SELECT n FROM words CROSS JOIN records ON n = words.rowid
             WHERE words MATCH ? AND +workspace = ? ORDER BY words.rowid DESC LIMIT ?""",
@@ -158,6 +158,6 @@ class _Transaction(Transaction):
         return [n for (n,) in found]
 
     def nearest(self, vector: bytes, limit: int) -> list[int]:
-        from flex.team.server.matrix import Matrix
+        from flex.team.server.sqlite_vectors import Matrix
 
         return self._matrices.setdefault(self.workspace, Matrix()).nearest(self, vector, limit)

@@ -25,7 +25,7 @@ def create(store: Store, name: str, workspace: str, *, admin: bool) -> str:
 
 
 def revoke(store: Store, name: str, workspace: str | None) -> tuple[str, int]:
-    """All of a person's tokens in one workspace. Gives that workspace and how many were still good."""
+    """Revoke all of a person's tokens in one workspace. Return that workspace, and how many were still good."""
     _check_names(name, workspace)
     with store.transaction(write=True) as tx:
         known = [each for (each,) in tx.rows("SELECT DISTINCT workspace FROM tokens WHERE name = ? ORDER BY 1", name)]
@@ -58,7 +58,7 @@ def _check_names(*names: str | None) -> None:
 
 
 def _identity_of(token: str) -> str | None:
-    """The part that finds a token's row. It is no secret, so the time of that look-up gives nothing away."""
+    """Return the part that finds a token's row. It is no secret, so the look-up's time gives nothing away."""
     found = _TOKEN.fullmatch(token)
     return found[1] if found else None
 

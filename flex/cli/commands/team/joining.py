@@ -10,9 +10,14 @@ import typer
 from flex.base import phrases, times
 from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
+from flex.cell import registry
 from flex.cli.commands.team.options import CaFile, ServerName
 from flex.cli.options import Json, Yes
 from flex.cli.output import confirm, emit, note, respond, say
+from flex.team import membership, shared_history, shared_notes
+from flex.team.collect import collect
+from flex.team.node import Node, Share, exists, joined
+from flex.team.remote import normal_url
 
 VARIABLE = "FLEX_TEAM_TOKEN"
 NO_TEAM: dict[str, Any] = {"machine": None, "cell": None, "records": 0, "conflicts": 0, "pending": 0, "servers": []}
@@ -25,16 +30,13 @@ def join(
     as_json: Json = False,
 ) -> None:
     """Join a server, with the token in FLEX_TEAM_TOKEN or from a prompt. Nothing is shared yet."""
-    from flex.team import membership
-    from flex.team.node import Node
-    from flex.team.remote import normal_url
 
     home = Home()
     url = normal_url(url)
     server = membership.join(home, url, _token(home), ca_file=ca_file and home.expand(ca_file), pulls=not no_pull)
     with Node(home) as node:
         if as_json:
-            emit({**membership.standing(node, server), "machine": node.machine})
+            emit({**membership.server_status(node, server), "machine": node.machine})
             return
         say(f"Joined {server.name} at {url} as {server.author}, from {node.machine}.")
     fetch = "`flex team search` asks the server" if no_pull else "`flex team pull` fetches what others share"
@@ -42,7 +44,7 @@ def join(
 
 
 def _token(home: Home) -> str:
-    """Never an argument, which other users and the shell's history could see."""
+    """Return the token. It is never an argument, which other users and the shell's history could see."""
     token = home.env.get(VARIABLE, "").strip()
     if not token and sys.stdin.isatty() and sys.stderr.isatty():
         try:
@@ -72,8 +74,6 @@ def share(
 ) -> None:
     """Choose what the joined servers get, now and from now on."""
     from flex.cli.notes import listed
-    from flex.team import membership, shared_notes
-    from flex.team.node import Share, joined
 
     if not (listed(notes) or history):
         raise UsageError("say what to share", hint="give --notes user, or --history DIR")
@@ -83,7 +83,7 @@ def share(
     with joined(home) as node:
         servers = node.chosen(server)
         membership.share(node, servers, wanted, stop=stop)
-        rows = [membership.standing(node, each) for each in servers]
+        rows = [membership.server_status(node, each) for each in servers]
     respond(
         {"pending": sum(row["pending"] for row in rows), "servers": rows},
         "\n".join(line for row in rows for line in _describe(home, row)),
@@ -92,8 +92,6 @@ def share(
 
 
 def _folder(home: Home, named: str, *, must_exist: bool) -> str:
-    from flex.cell import registry
-    from flex.team import shared_history
 
     if not named.strip():
         raise UsageError("--history is empty", hint="give a project's folder")
@@ -105,22 +103,21 @@ def _folder(home: Home, named: str, *, must_exist: bool) -> str:
         )
     if must_exist and not any(cell.in_history for cell in registry.list_cells(home)):
         note("note: this machine has no history cell yet; `flex install` or `flex init` builds one.")
-    for why in shared_history.held_back(home, folder) if must_exist else ():
-        note(f"Not shared: {why}.")
+    if must_exist:
+        for why in shared_history.held_back(home, folder):
+            note(f"Not shared: {why}.")
     return folder
 
 
 def status(as_json: Json = False) -> None:
     """Show the servers, what they get and what waits. It needs no network."""
-    from flex.team import membership, node
-    from flex.team.collect import collect
 
     home = Home()
     found = NO_TEAM
-    if node.exists(home):
-        with node.Node(home) as here:
-            collect(here, here.servers())
-            found = membership.status(here)
+    if exists(home):
+        with Node(home) as node:
+            collect(node, node.servers())
+            found = membership.status(node)
     if as_json:
         emit(found)
     elif not found["servers"]:
@@ -135,21 +132,23 @@ def status(as_json: Json = False) -> None:
 
 
 def _describe(home: Home, row: dict[str, Any]) -> list[str]:
-    from flex.team.membership import describe
-    from flex.team.node import Share
 
-    shares = [describe(home, Share(0, each["kind"], each["notes"], each["folder"])) for each in row["shares"]]
+    shares = [Share(0, each["kind"], each["notes"], each["folder"]) for each in row["shares"]]
+    gets = ", ".join(membership.describe(home, share) for share in shares)
+    role = " (administrator)" if row["admin"] else ""
     pulled = f"pulled {times.age(row['pulled_at'])}" if row["pull"] else "not pulled"
     lines = [
-        f"{row['server']}: {row['url']} as {row['author']}{' (administrator)' * row['admin']}",
-        f"  gets: {', '.join(shares) or 'nothing'}",
+        f"{row['server']}: {row['url']} as {row['author']}{role}",
+        f"  gets: {gets or 'nothing'}",
         f"  pushed {times.age(row['pushed_at'])}, {pulled}",
     ]
     if row["pending"]:
         lines.append(f"  to send: {phrases.count(row['pending'], 'write')}; `flex team push` does it now")
     if row["refused"]:
         lines.append(f"  refused: {phrases.count(row['refused'], 'write')} to others' records")
-    return lines + [f"  last failure: {row['problem']}"] * bool(row["problem"])
+    if row["problem"]:
+        lines.append(f"  last failure: {row['problem']}")
+    return lines
 
 
 def leave(
@@ -160,8 +159,6 @@ def leave(
     as_json: Json = False,
 ) -> None:
     """Leave a server: its token and all that was pulled from it go from this machine."""
-    from flex.team import membership
-    from flex.team.node import joined
 
     with joined(Home()) as node:
         servers = node.chosen(server)

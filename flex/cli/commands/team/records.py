@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -14,10 +14,12 @@ from flex.base.home import Home
 from flex.cli.commands.team.options import ServerName
 from flex.cli.options import Json, NoEmbed, Yes
 from flex.cli.output import confirm, emit, note, respond, say
-
-if TYPE_CHECKING:
-    from flex.team.exchange import Exchange
-    from flex.team.node import Server
+from flex.team import edit_pulled, server_search, team_cell
+from flex.team.collect import collect
+from flex.team.exchange import Exchange
+from flex.team.follow import times_to_pull
+from flex.team.node import Server, joined
+from flex.team.sync import exchanging
 
 Rows = list[dict[str, Any]]
 Id = Annotated[str, typer.Argument(metavar="ID", help="As a search shows it.")]
@@ -31,7 +33,9 @@ def push(server: ServerName = None, no_embed: NoEmbed = False, as_json: Json = F
     """Send what waits in the outbox. What fails stays there."""
 
     def send(exchange: Exchange, servers: list[Server]) -> Rows:
-        return exchange.with_each(servers, exchange.push, *(() if no_embed else (exchange.push_vectors,)))
+        if no_embed:
+            return exchange.with_servers(servers, exchange.push)
+        return exchange.with_servers(servers, exchange.push, exchange.push_vectors)
 
     if _report(_exchange(Home(), server, send), PUSHED, as_json):
         raise typer.Exit(1)
@@ -45,8 +49,6 @@ def pull(
     as_json: Json = False,
 ) -> None:
     """Bring what others share into the cell `team`."""
-    from flex.team.following import moments
-    from flex.team.node import joined
 
     home = Home()
     with joined(home) as node:
@@ -54,8 +56,8 @@ def pull(
     if not pulled:
         note("note: joined with --no-pull, so nothing is copied here; `flex team search` asks the server.")
     last = None
-    for _ in moments(pulled if follow else [], every):
-        rows = _exchange(home, server, lambda exchange, servers: exchange.with_each(servers, exchange.pull))
+    for _ in times_to_pull(pulled if follow else [], every):
+        rows = _exchange(home, server, lambda exchange, servers: exchange.with_servers(servers, exchange.pull))
         errors = [row.get("error") for row in rows]
         if errors != last or any(row.get(key) for row in rows for key in PULLED):
             _report(rows, PULLED, as_json)
@@ -64,15 +66,11 @@ def pull(
         if not no_embed:
             _embed(home)
         if not (follow or every):
-            raise typer.Exit(int(any(errors)))
+            raise typer.Exit(1 if any(errors) else 0)
 
 
 def _exchange(home: Home, name: str | None, work: Callable[[Exchange, list[Server]], Rows]) -> Rows:
     from flex.cli.building import recovery
-    from flex.team import pool
-    from flex.team.collect import collect
-    from flex.team.node import joined
-    from flex.team.reading import exchanging
 
     with joined(home) as node:
         servers = node.chosen(name)
@@ -83,16 +81,15 @@ def _exchange(home: Home, name: str | None, work: Callable[[Exchange, list[Serve
             with exchanging(node) as exchange:
                 return work(exchange, servers)
 
-        return recovery(home).despite_damage(pool.open_cell(home), attempt)[0]
+        return recovery(home).despite_damage(team_cell.open_cell(home), attempt)[0]
 
 
 def _embed(home: Home) -> None:
-    from flex.team import pool
     from flex.vectors.backlog import drain
     from flex.vectors.models import ModelError
 
     try:
-        waiting = drain(home, pool.open_cell(home), seconds=VECTOR_SECONDS, download=False, wait=False)
+        waiting = drain(home, team_cell.open_cell(home), seconds=VECTOR_SECONDS, download=False, wait=False)
     except ModelError:
         # Keywords find the records meanwhile, and `flex health` says what the model lacks.
         return
@@ -101,11 +98,12 @@ def _embed(home: Home) -> None:
 
 
 def _report(rows: Rows, keys: tuple[str, ...], as_json: bool) -> bool:
-    """True if a server failed."""
+    """Print what each server did, and return whether one failed."""
     failed = [row for row in rows if "error" in row]
     if as_json:
         first = {key: failed[0][key] for key in ("error", "hint")} if failed else {}
-        emit({**{key: sum(row.get(key, 0) for row in rows) for key in keys}, **first, "servers": rows})
+        totals = {key: sum(row.get(key, 0) for row in rows) for key in keys}
+        emit({**totals, **first, "servers": rows})
     else:
         for row in rows:
             counts = ", ".join(f"{row[key]:,} {key}" for key in keys if row.get(key))
@@ -129,15 +127,13 @@ def search(
     """Have the servers search by words and meaning. The text is sent to them, redacted."""
     from flex.cli.tables import show_answer
     from flex.query.answer import Answer
-    from flex.team import asking
-    from flex.team.node import joined
 
     text = " ".join(terms)
     if not text.strip():
         raise UsageError("there is nothing to search for", hint="give some words")
     with joined(Home()) as node:
         servers = node.chosen(server)
-        rows, failures = asking.search(node, servers, text, limit)
+        rows, failures = server_search.search(node, servers, text, limit)
     if len(failures) == len(servers):
         raise failures[0]
     if as_json or not sys.stdout.isatty():
@@ -151,7 +147,7 @@ def search(
         note(f"note: the servers were asked for the best {limit}; for more: {wider}")
     for failure in failures:
         note(f"flex: {failure}")
-    raise typer.Exit(int(bool(failures)))
+    raise typer.Exit(1 if failures else 0)
 
 
 def edit(
@@ -161,22 +157,18 @@ def edit(
     as_json: Json = False,
 ) -> None:
     """Change a record from another of your machines or, as an administrator, anyone's."""
-    from flex.team import amend
-    from flex.team.node import joined
 
     with joined(Home()) as node:
-        _queued(id, amend.edit(node, node.chosen(server), _checked(id), text), as_json)
+        _queued(id, edit_pulled.edit(node, node.chosen(server), _checked(id), text), as_json)
 
 
 def delete(id: Id, server: ServerName = None, yes: Yes = False, as_json: Json = False) -> None:
     """Delete a record for everyone: your own or, as an administrator, anyone's."""
-    from flex.team import amend
-    from flex.team.node import joined
 
     with joined(Home()) as node:
         servers = node.chosen(server)
         confirm(f"Delete {_checked(id)} for everyone, for good?", yes=yes)
-        _queued(id, amend.delete(node, servers, id), as_json)
+        _queued(id, edit_pulled.delete(node, servers, id), as_json)
 
 
 def _checked(id: str) -> str:

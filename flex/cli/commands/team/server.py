@@ -41,7 +41,7 @@ def serve(
 ) -> None:
     """Run a server, in the foreground."""
     from flex.team.server import listen
-    from flex.team.server.store import prepared
+    from flex.team.server.database import prepared
 
     home = Home()
     certificate, key = (path and home.expand(path) for path in (tls_cert, tls_key))
@@ -69,7 +69,7 @@ def create(
 ) -> None:
     """Make a token for a person. It is shown only now."""
     from flex.team.server import tokens
-    from flex.team.server.store import prepared
+    from flex.team.server.database import prepared
 
     with closing(prepared(Home(), database)) as store:
         made = tokens.create(store, name, workspace, admin=admin)
@@ -90,7 +90,7 @@ def revoke(
 ) -> None:
     """Shut a person out, at once. Their records stay."""
     from flex.team.server import tokens
-    from flex.team.server.store import existing
+    from flex.team.server.database import existing
 
     with closing(existing(Home(), database)) as store:
         workspace, count = tokens.revoke(store, name, workspace)
@@ -107,7 +107,7 @@ def list_(database: Database = None, as_json: Json = False) -> None:
     from flex.cli.tables import show_answer
     from flex.query.answer import Answer
     from flex.team.server import tokens
-    from flex.team.server.store import existing
+    from flex.team.server.database import existing
 
     with closing(existing(Home(), database)) as store:
         rows = tokens.listing(store)
@@ -120,7 +120,7 @@ def list_(database: Database = None, as_json: Json = False) -> None:
 def backup(file: File, database: Database = None, as_json: Json = False) -> None:
     """Write all workspaces and tokens to a new file."""
     from flex.team.server.backup import back_up
-    from flex.team.server.store import existing
+    from flex.team.server.database import existing
 
     home = Home()
     with closing(existing(home, database)) as store:
@@ -151,7 +151,7 @@ def restore(
     Tokens work only if the previous database can still say which were revoked.
     """
     from flex.team.server import restoring, tokens
-    from flex.team.server.store import prepared
+    from flex.team.server.database import prepared
 
     home = Home()
     if not os.path.exists(path := home.expand(file)):
@@ -188,8 +188,8 @@ def readiness(
     as_json: Json = False,
 ) -> None:
     """Inspect the live deployment: database, migrations, isolation, TLS and backup."""
+    from flex.team.server.database import connect
     from flex.team.server.readiness import inspect
-    from flex.team.server.store import connect
 
     home = Home()
     with closing(connect(home, database)) as store:
@@ -199,6 +199,7 @@ def readiness(
         emit({"ready": ready, "checks": [asdict(check) for check in checks]})
     else:
         for check in checks:
-            say(f"{check.status:8}{check.name:11}{check.evidence}{'; ' * bool(check.next)}{check.next}")
+            remedy = f"; {check.next}" if check.next else ""
+            say(f"{check.status:8}{check.name:11}{check.evidence}{remedy}")
     if not ready:
         raise typer.Exit(1)

@@ -6,7 +6,7 @@ import time
 MOST_CALLERS = 50_000
 
 
-class Allowance:
+class RateLimit:
     """A minute's worth of requests may come at once, and is then earned back evenly."""
 
     def __init__(self, per_minute: int) -> None:
@@ -14,7 +14,7 @@ class Allowance:
         self._left: dict[str, tuple[float, float]] = {}
 
     def wait(self, caller: str) -> int:
-        """The seconds until the caller may ask again."""
+        """Return the seconds until the caller may ask again."""
         return max(0, math.ceil((1 - self._balance(caller)) * 60 / self.per_minute))
 
     def spend(self, caller: str) -> None:

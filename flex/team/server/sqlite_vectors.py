@@ -29,7 +29,10 @@ class Matrix:
         scores = np.concatenate([_dots(block, query) for block in blocks])
         found: list[int] = []
         # The copy still has the vectors of deleted records, so go on until enough are alive.
-        while len(found) < limit and (count := min(2 * limit, int(np.isfinite(scores).sum()))):
+        while len(found) < limit:
+            count = min(2 * limit, int(np.isfinite(scores).sum()))
+            if not count:
+                break
             best = np.argpartition(-scores, count - 1)[:count]
             ranked = [numbers[at] for at in best[np.argsort(-scores[best], kind="stable")]]
             alive = tx.vectors(ranked)

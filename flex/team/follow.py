@@ -14,7 +14,8 @@ FALLBACK_SECONDS = 60
 LONGEST_PAUSE = 30
 
 
-def moments(listened_to: list[Server], every: float | None) -> Iterator[None]:
+def times_to_pull(listened_to: list[Server], every: float | None) -> Iterator[None]:
+    """Yield whenever it is time to pull."""
     changed = threading.Event()
     for server in listened_to:
         threading.Thread(target=_listen, args=(server, changed), daemon=True).start()

@@ -1,4 +1,4 @@
-"""Changing, deleting and forgetting records that were pulled. The server has the last word on who may."""
+"""Changes and deletes records that were pulled. The server has the last word on who may."""
 
 from msgspec.structs import replace
 
@@ -6,17 +6,17 @@ from flex.base.errors import FlexError, UsageError
 from flex.cell import scrubbing
 from flex.team import offer, outbox
 from flex.team.node import Node, Server
-from flex.team.pool import Pool
 from flex.team.protocol import Record
-from flex.team.reading import exchanging
+from flex.team.sync import exchanging
+from flex.team.team_cell import PulledRecords
 
 
 def edit(node: Node, servers: list[Server], id: str, text: str) -> list[Server]:
-    """It shows in the cell once it has been pushed and pulled. Gives the servers that will get it."""
+    """Queue a record's new text, and return the servers that will get it. The cell shows it after a push and a pull."""
     if not (new := offer.entry("note", text, None)):
         raise UsageError("the new text is empty", hint="`flex team delete ID` deletes a record")
     with exchanging(node) as exchange, node.writing():
-        copies = _permitted(servers, id, Pool(exchange.run.db, node.machine).copies(id))
+        copies = _permitted(servers, id, PulledRecords(exchange.run.db, node.machine).copies(id))
         for server, record in copies:
             if node.db.execute("SELECT source FROM outbox WHERE server = ? AND id = ?", (server.key, id)).get:
                 raise FlexError(f"{id} is shared from this machine; nothing was changed", hint="change the original")
@@ -26,10 +26,13 @@ def edit(node: Node, servers: list[Server], id: str, text: str) -> list[Server]:
 
 
 def delete(node: Node, servers: list[Server], id: str) -> list[Server]:
-    """For everyone. The record need not have been pulled, since a pool may be too large for that."""
+    """Queue a record's deletion for everyone, and return the servers that will get it.
+
+    The record need not have been pulled, since a workspace may be too large for that.
+    """
     with exchanging(node) as exchange:
-        pool = Pool(exchange.run.db, node.machine)
-        copies = pool.copies(id)
+        pulled = PulledRecords(exchange.run.db, node.machine)
+        copies = pulled.copies(id)
         if copies or all(server.pulls for server in servers) or id != offer.record_id(id):
             servers = [server for server, _ in _permitted(servers, id, copies)]
         with node.writing():
@@ -38,17 +41,21 @@ def delete(node: Node, servers: list[Server], id: str) -> list[Server]:
         scrubbing.owe_scrub(exchange.run.cell)
         with exchange.run.commit():
             for server in servers:
-                pool.drop([id], server.key)
+                pulled.drop([id], server.key)
     return servers
 
 
 def _permitted(servers: list[Server], id: str, copies: dict[str, Record]) -> list[tuple[Server, Record]]:
+    """Return the copies of the record that this user may change, each with its server. Raise if there are none."""
     held = [(server, copies[server.key]) for server in servers if server.key in copies]
-    if not (live := [(server, record) for server, record in held if record.head.entry]):
+    live = [(server, record) for server, record in held if record.head.entry]
+    if not live:
         raise FlexError(f"no pulled record has the id {id!r}", hint="`flex search --cell team WORDS` shows ids")
-    if not (allowed := [(server, record) for server, record in live if server.admin or server.author == record.author]):
+    allowed = [(server, record) for server, record in live if server.admin or server.author == record.author]
+    if not allowed:
+        author = live[0][1].author
         raise FlexError(
-            f"{id} is {live[0][1].author}'s, and only its author or an administrator may change or delete it",
+            f"{id} is {author}'s, and only its author or an administrator may change or delete it",
             hint=f"`flex forget {id}` removes it from this machine alone",
         )
     return allowed

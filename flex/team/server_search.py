@@ -1,4 +1,4 @@
-"""Search that the servers answer, for a pool too large to pull."""
+"""Search that the servers answer, for a workspace too large to pull."""
 
 from typing import Any
 
@@ -6,12 +6,12 @@ from flex.base.errors import FlexError
 from flex.cell.chunks import clean
 from flex.team import vectors
 from flex.team.node import Node, Server
-from flex.team.pool import cleaned
 from flex.team.protocol import Search
+from flex.team.team_cell import redacted_record
 
 
 def search(node: Node, servers: list[Server], text: str, limit: int) -> tuple[list[dict[str, Any]], list[FlexError]]:
-    """The best rows of all servers, and the failures of those that did not answer."""
+    """Return the best rows of all servers, and the failures of those that did not answer."""
     text = clean(text)[:4000]
     asked = Search(text, vectors.of_query(node.home, text), limit)
     hidden = {id for (id,) in node.db.execute("SELECT id FROM hidden")}
@@ -19,7 +19,7 @@ def search(node: Node, servers: list[Server], text: str, limit: int) -> tuple[li
     for server in servers:
         try:
             with server.remote() as remote:
-                found += [(hit.score, server, cleaned(hit.record)) for hit in remote.search(asked)]
+                found += [(hit.score, server, redacted_record(hit.record)) for hit in remote.search(asked)]
         except FlexError as error:
             failures.append(error)
     rows: dict[str, dict[str, Any]] = {}

@@ -31,7 +31,10 @@ def open_cell(home: Home) -> Cell:
     if cell := find_cell(home):
         return cell
     taken = {cell.name for cell in registry.list_cells(home)}
-    name = next(name for name in (KIND, *(f"{KIND}_{n}" for n in range(2, len(taken) + 2))) if name not in taken)
+    name, number = KIND, 1
+    while name in taken:
+        number += 1
+        name = f"{KIND}_{number}"
     cell = modules.open_cell(home, name, KIND, KIND)
     return modules.configure(home, cell, modules.Request(KIND, description=DESCRIPTION), roots=[], options={})
 
@@ -58,8 +61,8 @@ class Stamps:
         return int(self._db.execute(select, (id, self._server)).get or 0) if self._db else 0
 
 
-def cleaned(record: Record) -> Record:
-    """The sender redacted it, but only if it was flex."""
+def redacted_record(record: Record) -> Record:
+    """Return the record with each version redacted. The sender did so too, but only if it was flex."""
     return replace(record, versions=tuple(replace(each, entry=redacted(each.entry)) for each in record.versions))
 
 
@@ -68,7 +71,9 @@ def redacted(entry: Entry | None) -> Entry | None:
     return entry and offer.entry(entry.kind, entry.text, entry.timestamp, entry.tags, **labels)
 
 
-class Pool:
+class PulledRecords:
+    """Each server's copy of each record, and the newest of them as a chunk. It counts the chunks that change."""
+
     def __init__(self, db: apsw.Connection, machine: str) -> None:
         self.db = db
         self._machine = machine
@@ -82,7 +87,7 @@ class Pool:
 
     def store(self, server: str, record: Record) -> None:
         copies = self.copies(record.id)
-        if (held := copies.get(server)) and (held == record or _is_undead(held, record)):
+        if (held := copies.get(server)) and (held == record or _revives_deleted(held, record)):
             return
         row = (record.id, server, record.head.stamp, record.head.deleted, len(record.versions))
         body = msgspec.json.encode(record).decode()
@@ -90,7 +95,7 @@ class Pool:
         self._show(record.id, {**copies, server: record})
 
     def drop(self, ids: Iterable[str], server: str | None = None) -> None:
-        """One server's copies, or all."""
+        """Delete one server's copies of the records, or all."""
         for id in ids:
             self.db.execute("DELETE FROM _sync_records WHERE id = ?1 AND server = coalesce(?2, server)", (id, server))
             self._show(id, self.copies(id))
@@ -101,29 +106,50 @@ class Pool:
         self.db.execute("DELETE FROM _sync_servers WHERE server = ?", (server,))
 
     def _show(self, id: str, copies: dict[str, Record]) -> None:
+        """Make the record's chunk that of its newest live copy, or remove it if there is none."""
         n, shown = self.db.execute("SELECT n, content FROM _raw_chunks WHERE id = ?", (id,)).get or (None, None)
-        live = [(server, record, entry) for server, record in copies.items() if (entry := record.head.entry)]
-        best = max(live, key=lambda each: (each[1].head.stamp, each[2].text, each[0]), default=None)
-        if n is not None and not (best and best[2].text == shown):
-            chunks.remove(self.db, [n])
-            self.db.execute("DELETE FROM _raw_records WHERE n = ?", (n,))
-        if best is None:
-            self.removed += n is not None
+        newest = _newest_live(copies)
+        if newest is None:
+            if n is not None:
+                self._remove_chunk(n)
+                self.removed += 1
             return
-        server, record, entry = best
+        server, record, entry = newest
         if entry.text == shown:
             self.db.execute("UPDATE _raw_chunks SET timestamp = ? WHERE n = ?", (entry.timestamp, n))
         else:
-            self.added, self.changed = self.added + (n is None), self.changed + (n is not None)
+            if n is None:
+                self.added += 1
+            else:
+                self._remove_chunk(n)
+                self.changed += 1
             n = chunks.add(self.db, id, entry.text, entry.timestamp, cleaned=True)
         who = (server, record.author, record.head.editor, record.head.machine, record.head.stamp)
-        what = (entry.kind, *(getattr(entry, name) for name in LABELS), msgspec.json.encode(entry.tags).decode())
-        row = (n, *who, *what, all(each.machine == self._machine for each in record.versions))
+        labels = [getattr(entry, name) for name in LABELS]
+        tags = msgspec.json.encode(entry.tags).decode()
+        is_from_here = all(version.machine == self._machine for version in record.versions)
+        row = (n, *who, entry.kind, *labels, tags, is_from_here)
         self.db.execute(f"INSERT OR REPLACE INTO _raw_records VALUES ({', '.join('?' * len(row))})", row)
 
+    def _remove_chunk(self, n: int) -> None:
+        chunks.remove(self.db, [n])
+        self.db.execute("DELETE FROM _raw_records WHERE n = ?", (n,))
 
-def _is_undead(held: Record, offered: Record) -> bool:
+
+def _newest_live(copies: dict[str, Record]) -> tuple[str, Record, Entry] | None:
+    """Return the server, record and entry of the latest copy that is not deleted."""
+    live = [(server, record, record.head.entry) for server, record in copies.items() if record.head.entry]
+
+    def order(copy: tuple[str, Record, Entry]) -> tuple[int, str, str]:
+        server, record, entry = copy
+        return record.head.stamp, entry.text, server
+
+    return max(live, key=order, default=None)
+
+
+def _revives_deleted(held: Record, offered: Record) -> bool:
     """A server that was restored may offer what was deleted since. Only the deleting machine can take that back."""
     counters = {(each.editor, each.machine): each.counter for each in offered.versions}
-    buried = [each for each in held.versions if each.deleted]
-    return not offered.head.deleted and any(counters.get((t.editor, t.machine), 0) <= t.counter for t in buried)
+    tombstones = [each for each in held.versions if each.deleted]
+    still_stands = any(counters.get((each.editor, each.machine), 0) <= each.counter for each in tombstones)
+    return still_stands and not offered.head.deleted
