@@ -6,6 +6,7 @@ from typing import Any
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import registry, store
+from flex.notes.kind import indexes_notes
 from flex.recall.session import injection_log
 from flex.search.scorer.excerpt import opening
 
@@ -25,7 +26,7 @@ def add_texts(home: Home, items: list[dict[str, Any]]) -> None:
     for item in items:
         item["text"] = None
     for cell in registry.list_cells(home):
-        if not (cell.in_history or cell.indexes_notes):
+        if not (cell.in_history or indexes_notes(cell)):
             continue
         with suppress(FlexError, *store.STORAGE_ERRORS), closing(store.open_reader(cell.path)) as db:
             for item in items:
