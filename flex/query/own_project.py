@@ -1,4 +1,4 @@
-"""Which sessions and team records belong to the project that an agent works in."""
+"""The project that an agent works in, and which sessions belong to it."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ class OwnProject:
     def __init__(self, home: Home, folders: list[str], *, hurry: bool = False) -> None:
         self._home = home
         self._hurry = hurry
-        self._places = [Place(home, folder) for folder in folders]
+        self.places = [Place(home, folder) for folder in folders]
         self._chosen: dict[str, str] = {}
         self._projects: dict[str, Projects] = {}
 
@@ -80,9 +80,9 @@ class OwnProject:
             self._chosen = projects.chosen_folders(self._home)
             self._projects.clear()
         found: list[int] = []
-        where, values = ("", ()) if name is None else (_NAMED, (self._places[0].root, name))
+        where, values = ("", ()) if name is None else (_NAMED, (self.places[0].root, name))
         for root, in_repository, remote, commit, listed in db.execute(_PLACES.format(where), values):
-            if any(self._holds(place, root, in_repository, remote, commit) for place in self._places):
+            if any(self._holds(place, root, in_repository, remote, commit) for place in self.places):
                 found += map(int, listed.split(","))
         return sorted(found)
 
@@ -104,18 +104,3 @@ class OwnProject:
                 self._home, [root], trust_path=False, chosen=self._chosen, hurry=self._hurry
             )
         return self._projects[root]
-
-    def records(self) -> str:
-        """The condition on a team cell's `_raw_records`. A name counts only where neither side has a remote."""
-        tests = ["project IS NULL AND repository IS NULL AND kind = 'note'"]
-        for place in self._places:
-            if origin := place.origin:
-                tests.append(f"repository = {_literal(origin)}")
-            else:
-                tests.append(f"repository IS NULL AND project = {_literal(os.path.basename(place.root))}")
-        return f"({' OR '.join(tests)})"
-
-
-def _literal(text: str) -> str:
-    """A view takes no bound values, and no quote or NUL can break out of hex."""
-    return f"CAST(x'{text.encode(errors='replace').hex()}' AS TEXT)"

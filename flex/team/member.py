@@ -5,6 +5,7 @@ from __future__ import annotations
 from flex.hosts import identity
 from flex.notes.visible import bound_domains, quoted
 from flex.query.member import Member, make_views_again
+from flex.team.project_filter import in_project
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class TeamMember(Member):
         if own is None and domains is None:
             return
 
-        here = own.records() if own else "true"
+        here = in_project(own) if own else "true"
         allowed = "true" if domains is None else f"(domain IS NULL OR domain IN ({', '.join(map(quoted, domains))}))"
         self.readable = "SELECT n FROM temp._raw_records"
         self.db.execute(f"CREATE TEMP VIEW _raw_records AS SELECT * FROM main._raw_records WHERE {here} AND {allowed}")

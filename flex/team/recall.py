@@ -9,6 +9,7 @@ from flex.query.own_project import OwnProject
 from flex.search.scorer.excerpt import excerpt
 from flex.search.scorer.request import Recalled
 from flex.search.scorer.scores import AMONG, READ_CHARACTERS, Candidates, Match, is_relevant, numbers_in, score_terms
+from flex.team.project_filter import in_project
 from flex.text import fence
 from flex.text.fence import Item, key_of
 
@@ -78,7 +79,7 @@ def allow_records(
     conditions = ["NOT original_here"]
     values: list[str | float] = []
     if folders is not None:
-        conditions.append(OwnProject(home, folders).records())
+        conditions.append(in_project(OwnProject(home, folders)))
     if domains is not None:
         conditions.append(f"(domain IS NULL OR domain IN ({', '.join('?' * len(domains))}))")
         values += domains
