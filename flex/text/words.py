@@ -11,8 +11,6 @@ if TYPE_CHECKING:
 TOKENIZER = ("porter", "unicode61", "remove_diacritics", "2")
 """FTS5's tokenizer, as the schemas name it."""
 
-_ENDINGS = ("ations", "ation", "ings", "ing", "ies", "ied", "ers", "er", "ed", "es", "ly", "s", "e", "y")
-
 _tokenizer: apsw.FTS5Tokenizer | None = None
 
 
@@ -37,7 +35,9 @@ def stem(word: str) -> str:
 
 
 def root_of_stem(stemmed: str) -> str:
-    """Drop a last letter that some forms of the word lack: `retry` has the stem `retri`, and `making` has `make`."""
+    """Return what the words with this stem begin with. `retri` gives `retr`, `make` gives `mak`, `kei` gives `key`."""
+    if stemmed.endswith(("ai", "ei", "oi", "ui")):
+        return stemmed[:-1] + "y"
     if len(stemmed) > 3 and stemmed[-1] in "ie":
         return stemmed[:-1]
     return stemmed
@@ -45,18 +45,19 @@ def root_of_stem(stemmed: str) -> str:
 
 def root_of(word: str) -> str:
     """Return what all forms of a lower-case word begin with: `retries` gives `retr`."""
-    for ending in _ENDINGS:
-        shortest = 4 if ending[0] in "aely" else 3
-        if word.endswith(ending) and len(word) - len(ending) >= shortest and word[-2:] != "ss":
-            root = word[: -len(ending)]
-            if ending in ("ing", "ed") and len(root) > 3 and root[-1] == root[-2] != "s":
-                return root[:-1]
-            return root
-    return word
+    root = root_of_stem(stem(word))
+    if len(root) > 5 and root.endswith("er") and word.endswith(("er", "ers")):
+        # The stemmer parts `parser` from `parse`, which in talk of code mean the same.
+        root = root[:-2]
+    # A few stems have letters of their own: `possibility` gives `possibl`.
+    while not word.startswith(root):
+        root = root[:-1]
+    return root or word
 
 
 def find_forms(root: str, text: str, lowered: str) -> Iterator[int]:
     """Yield each place where a word with this root starts. `lowered` is `text.lower()`."""
+    # A long root is seldom the start of an unrelated word, so any short ending will do.
     spare = 4 if len(root) > 4 else 0
     at = -1
     while (at := lowered.find(root, at + 1)) >= 0:
@@ -65,5 +66,5 @@ def find_forms(root: str, text: str, lowered: str) -> Iterator[int]:
         end = tail = at + len(root)
         while lowered[end : end + 1].isalpha() and not is_hump(text, end):
             end += 1
-        if end - tail <= spare or lowered[tail:end].removeprefix(root[-1]) in _ENDINGS:
+        if end - tail <= spare or root_of(lowered[at:end]) == root:
             yield at
