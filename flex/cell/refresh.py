@@ -14,7 +14,7 @@ from flex.base.home import Home
 from flex.base.locks import Lock
 from flex.cell import kinds, leftovers, store
 from flex.cell.cell import Cell
-from flex.cell.rescan.version import is_due
+from flex.cell.redaction_version import is_due
 
 LOG_BYTES = 32 << 20
 CACHE_KIB = 16_000

@@ -11,7 +11,7 @@ from flex.base.errors import FlexError, NewerFormatError
 from flex.base.home import APPLICATION_ID, Home
 from flex.base.locks import Lock
 from flex.cell import schema
-from flex.cell.rescan.version import mark_current
+from flex.cell.redaction_version import mark_current
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ import apsw
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import store
-from flex.cell.rescan.version import RULES_VERSION
+from flex.cell.redaction_version import RULES_VERSION
 from flex.cell.transactions import writing
 from flex.folders.parse.languages import language_of
 from flex.folders.walk.listing import Listing

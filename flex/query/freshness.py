@@ -6,7 +6,7 @@ import time
 
 from flex.base.errors import FlexError
 from flex.cell import changes, store
-from flex.cell.rescan.version import is_due
+from flex.cell.redaction_version import is_due
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

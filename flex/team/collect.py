@@ -7,8 +7,8 @@ from contextlib import ExitStack
 
 from flex.base.locks import Lock
 from flex.cell import registry
+from flex.cell.redaction_version import RULES_VERSION
 from flex.cell.refresh import refresh
-from flex.cell.rescan.version import RULES_VERSION
 from flex.team import outbox, shared_history, shared_notes, team_cell
 from flex.team.node import Node, Server
 from flex.team.offer import WITHDRAWN, Offer

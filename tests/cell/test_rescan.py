@@ -12,9 +12,9 @@ import pytest
 
 from flex.base.home import Home
 from flex.base.locks import is_held
-from flex.cell import archive, registry, schema, store, vector_tables
+from flex.cell import archive, redaction_version, registry, schema, store, vector_tables
 from flex.cell.refresh import refresh
-from flex.cell.rescan import background, columns, version
+from flex.cell.rescan import background, columns
 from flex.history.store import captured, prepare, writer
 from flex.history.upkeep.transfer.export import export
 from flex.kinds import KINDS
@@ -44,7 +44,7 @@ def test_the_rules_do_not_change_without_their_version():
             elif isinstance(node, ast.operator | ast.cmpop | ast.boolop | ast.unaryop):
                 digest.update(type(node).__name__.encode())
 
-    assert RULES.get(version.RULES_VERSION) == digest.hexdigest()[:16], (
+    assert RULES.get(redaction_version.RULES_VERSION) == digest.hexdigest()[:16], (
         "raise RULES_VERSION, so that existing cells are scanned again, and add the new digest to RULES"
     )
 
@@ -71,7 +71,7 @@ def earlier_rules(monkeypatch):
         forget_results()
         for cell in registry.list_cells(Home()):
             with store.writing(Home(), cell) as db:
-                store.set_meta(db, version.VERSION_KEY, None)
+                store.set_meta(db, redaction_version.VERSION_KEY, None)
 
     return within
 
@@ -127,7 +127,7 @@ def test_what_an_older_server_stores_after_the_scan_is_scanned_too(home, earlier
         session.ask(TOLD)
         refresh(Home(), cell)
     with store.writing(Home(), cell) as db:
-        version.mark_current(db)
+        redaction_version.mark_current(db)
     session.ask("After it")
     refresh(Home(), cell, seconds=5)
 

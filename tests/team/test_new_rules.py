@@ -2,7 +2,7 @@
 
 from flex.base.home import Home
 from flex.cell import registry, store
-from flex.cell.rescan.version import VERSION_KEY
+from flex.cell.redaction_version import VERSION_KEY
 from flex.team import collect, offer, team_cell
 from flex.team.node import Node
 from flex.team.sync import exchanging

@@ -11,7 +11,7 @@ from flex.base.home import Home
 from flex.base.locks import Lock, is_held
 from flex.cell import registry, store
 from flex.cell.cell import Cell
-from flex.cell.rescan.version import is_due
+from flex.cell.redaction_version import is_due
 
 LOCK = "rescan"
 AT_ONCE_BYTES = 1 << 20

@@ -13,10 +13,10 @@ from flex.base.home import Home
 from flex.base.locks import Lock
 from flex.cell import kinds, scrubbing, store
 from flex.cell.cell import Cell
+from flex.cell.redaction_version import RULES_VERSION, THROUGH_KEY, has_older_rules, is_due, mark_current, unseen_after
 from flex.cell.refresh import refresh_lock
 from flex.cell.rescan.columns import rescan_columns
 from flex.cell.rescan.scan import PROGRESS_KEY, Scan
-from flex.cell.rescan.version import RULES_VERSION, THROUGH_KEY, has_older_rules, is_due, mark_current, unseen_after
 
 
 def rescan(home: Home, cell: Cell) -> None:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import apsw
 
 from flex.cell import store, vector_tables
-from flex.cell.rescan.version import RULES_VERSION
+from flex.cell.redaction_version import RULES_VERSION
 from flex.cell.vector_tables import erase_vectors
 from flex.text import fulltext
 from flex.text.redact.rule import PRIVATE, REDACTED

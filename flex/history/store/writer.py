@@ -11,7 +11,7 @@ import apsw
 
 from flex.base.home import Home
 from flex.cell.belonging import Projects
-from flex.cell.rescan.version import mark_stored
+from flex.cell.redaction_version import mark_stored
 from flex.history.store import captured_keys, stand_ins, tombstones
 from flex.history.store.file_events import merge_reported
 from flex.history.store.keys import look_up
