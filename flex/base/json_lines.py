@@ -12,33 +12,6 @@ if TYPE_CHECKING:
 
     from flex.base.home import Home
 
-FOLDER = "memory"
-
-
-def append(home: Home, *name: str, entry: dict[str, Any]) -> int:
-    """Returns the size of the file."""
-    path, flags = home.path(FOLDER, *name), os.O_WRONLY | os.O_CREAT | os.O_APPEND
-    try:
-        descriptor = os.open(path, flags, 0o600)
-    except FileNotFoundError:
-        home.make(FOLDER, *name[:-1])
-        descriptor = os.open(path, flags, 0o600)
-    try:
-        # The line break comes first, so that a line which a full disk cut short spoils no other.
-        os.write(descriptor, b"\n" + fast_json.spell(entry).encode())
-        return os.fstat(descriptor).st_size
-    finally:
-        os.close(descriptor)
-
-
-def read(home: Home, *name: str) -> list[dict[str, Any]]:
-    try:
-        with open(home.path(FOLDER, *name), "rb") as file:
-            lines = file.read().split(b"\n")
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    return [entry for line in lines if line and (entry := fast_json.parse_object(line))]
-
 
 class Log:
     """One such file, named by its path inside the data folder.
