@@ -9,8 +9,6 @@ if TYPE_CHECKING:
 
 HISTORY = "history"
 """The kind of cell that holds sessions, and the name under which all of those answer together."""
-NOTES = "notes"
-"""The kind and the name of the cell that indexes note files."""
 
 
 class Cell:
@@ -47,10 +45,6 @@ class Cell:
     @property
     def in_history(self) -> bool:
         return self.kind == HISTORY and not self.origin
-
-    @property
-    def indexes_notes(self) -> bool:
-        return self.kind == NOTES and not self.origin
 
     def to_json(self) -> str:
         """Return the settings as JSON.
