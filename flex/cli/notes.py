@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from flex.notes.visible import VisibleNotes
+    from flex.notes.visibility.visible import VisibleNotes
 
 MOST_WARNINGS = 10
 UNCOMMITTED = "not committed yet; commit .flex/notes to keep it and to share it"
@@ -61,22 +61,10 @@ def tags_to_keep(values: list[str] | None) -> list[str]:
 
 
 def from_here(home: Home | None = None) -> VisibleNotes:
-    from flex.notes.visible import VisibleNotes
+    from flex.notes.visibility.visible import VisibleNotes
     from flex.query.caller import Caller
 
     return VisibleNotes(home or Home(), Caller(None, current_folder()))
-
-
-def after_install(home: Home, project: str | None) -> None:
-    from flex.notes.upkeep import installing
-
-    installing.after_install(home, project)
-
-
-def after_uninstall(home: Home, project: str | None) -> None:
-    from flex.notes.upkeep import installing
-
-    installing.after_uninstall(home, project)
 
 
 def warn(visible: VisibleNotes, notices: list[str]) -> None:

@@ -110,7 +110,7 @@ class NotesKind(Kind):
     ) -> Member:
         if cell.origin:
             return super().open_member(scope, cell, db, access, own)
-        from flex.notes.member import open_member
+        from flex.notes.visibility.member import open_member
 
         return open_member(scope)
 

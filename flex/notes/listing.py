@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from flex.notes import stored, trust
+from flex.notes import stored
 from flex.notes.compare.conflicts import conflicts_of
 from flex.notes.compare.staleness import why_stale
 from flex.notes.stored import Stored
-from flex.notes.visible import VisibleNotes, quoted
+from flex.notes.visibility import trust
+from flex.notes.visibility.visible import VisibleNotes, quoted
 
 NEWEST_FIRST = "ORDER BY created DESC, id"
 COMPARED = 200

@@ -7,11 +7,11 @@ import time
 import apsw
 
 from flex.base.errors import FlexError
-from flex.notes import trust
 from flex.notes.compare.conflicts import conflicts_of
 from flex.notes.compare.staleness import why_stale
 from flex.notes.search import NoteMatch, search, share_of_text
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility import trust
+from flex.notes.visibility.visible import VisibleNotes
 from flex.search.scorer.request import Recalled, Request
 from flex.search.scorer.terms import QueryTerms
 from flex.text import fence

@@ -19,7 +19,7 @@ from flex.notes.compare.conflicts import conflicts_of
 from flex.notes.compare.staleness import why_stale
 from flex.notes.files.note import KINDS
 from flex.notes.search import SHORTLIST, NoteMatch, search
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility.visible import VisibleNotes
 from flex.query.cuts import Cuts
 from flex.search.scorer.terms import QueryTerms
 from flex.text.tokens import BYTES_PER_TOKEN, estimate_tokens

@@ -12,7 +12,7 @@ from typing import Any
 from flex.base.errors import FlexError, UsageError
 from flex.cell import projects
 from flex.hosts import identity
-from flex.notes import neighbours, stored, trust, vectors
+from flex.notes import related_notes, stored, vectors
 from flex.notes.compare import repeats, staleness
 from flex.notes.compare.conflicts import guess_conflicts
 from flex.notes.compare.pairs import oldest_first
@@ -21,7 +21,8 @@ from flex.notes.files.cleaning import TAG_LEFT_OUT, tags_without_secrets, withou
 from flex.notes.files.note import KINDS, SCOPES, Note
 from flex.notes.search import NoteMatch, search
 from flex.notes.stored import Stored
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility import trust
+from flex.notes.visibility.visible import VisibleNotes
 from flex.search.scorer.terms import QueryTerms
 from flex.text import fence
 from flex.text.recalled import without_recalled
@@ -76,7 +77,7 @@ def remember(visible: VisibleNotes, draft: Draft, *, download: bool = True) -> d
             note_vectors = note_vectors or vectors.load(visible, notices, download=download)
             if note_vectors:
                 note_vectors.fill([kept.n])
-        done |= neighbours.describe(visible, kept, near)
+        done |= related_notes.describe(visible, kept, near)
     if done["action"] == "added" and "conflicts_with" in done:
         done["action"] = "conflict"
     if scope == "session" and visible.session.startswith(identity.TERMINAL):
@@ -281,7 +282,7 @@ def _write_new(
     # A committed file must not name the user's private notes; recall finds those conflicts by itself.
     others = [match.note for match in near if scope != "project" or match.note.scope == scope]
     others = [other for other in others if other.id not in note.replaces]
-    note.conflicts = [other.id for other in guess_conflicts(note, others, neighbours.cosines_of(near))]
+    note.conflicts = [other.id for other in guess_conflicts(note, others, related_notes.cosines_of(near))]
     if not note.replaces:
         return {"id": note.id, "action": "added", "text": note.text, "file": writer.create(visible, note, scope)}
     path = writer.create_beside(visible, note, (older or superseded)[0])

@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.notes.stored import Stored
     from flex.notes.vectors import NoteVectors
-    from flex.notes.visible import VisibleNotes
+    from flex.notes.visibility.visible import VisibleNotes
 
 SHORTLIST = 40
 """This many notes are read for their words, and as many for their vectors."""

@@ -9,7 +9,7 @@ import time
 from flex.base import times
 from flex.base.errors import FlexError
 from flex.notes.files.note import Note
-from flex.notes.visible import quoted
+from flex.notes.visibility.visible import quoted
 from flex.text import fence
 from flex.text.tokens import estimate_tokens
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-    from flex.notes.visible import VisibleNotes
+    from flex.notes.visibility.visible import VisibleNotes
 
 SHORTEST_ID = 4
 

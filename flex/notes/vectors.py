@@ -6,8 +6,8 @@ import os
 import time
 from itertools import chain, islice
 
-from flex.notes import trust
 from flex.notes.files.pinned_model import pinned_model
+from flex.notes.visibility import trust
 from flex.search.scorer.scores import AMONG
 from flex.vectors import model_files, models
 from flex.vectors.space import model_for, read_space
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from flex.cell.vector_tables import Passage
     from flex.notes.stored import Stored
-    from flex.notes.visible import VisibleNotes
+    from flex.notes.visibility.visible import VisibleNotes
     from flex.vectors.backlog import Batch
     from flex.vectors.encoder import Encoder
 

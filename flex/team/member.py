@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from flex.hosts import identity
-from flex.notes.visible import bound_domains, quoted
+from flex.notes.visibility.visible import bound_domains, quoted
 from flex.query.member import Member, make_views_again
 from flex.team.project_filter import in_project
 

@@ -118,7 +118,7 @@ def _bound_domains(request: Request, db: apsw.Connection) -> list[str] | None:
     """Return the domains that config.toml keeps the caller to. It is slow to read, so only if a record has one."""
     if not db.execute("SELECT 1 FROM _raw_records WHERE domain > '' LIMIT 1").get:
         return None
-    from flex.notes.visible import bound_domains
+    from flex.notes.visibility.visible import bound_domains
 
     agent = (request.caller.identity or {}).get("agent")
     return bound_domains(request.home, {name.lower() for name in (request.caller.host, agent) if name})

@@ -10,7 +10,7 @@ from flex.base.times import utc
 from flex.cell import store
 from flex.notes.recall_rows import NOISE, Question, Row
 from flex.notes.search import score_by_words
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility.visible import VisibleNotes
 from flex.search.scorer.request import Settings
 from flex.search.scorer.scores import Match
 from flex.team import recall

@@ -13,7 +13,7 @@ from flex.notes import stored
 from flex.notes.files.folder import scan
 from flex.notes.places import Places
 from flex.notes.stored import Stored
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility.visible import VisibleNotes
 from flex.query.caller import Caller
 from flex.team import note_versions, offer, outbox
 from flex.team.node import FOLDER, Node, Share

@@ -98,9 +98,10 @@ def command(
     if result.changes and result.hosts:
         closing = [f"Start a new session of {installing.titles(result.hosts)} to load it."]
     if is_flex and result.hosts and not dry_run:
-        from flex.cli import bootstrap, notes
+        from flex.cli import bootstrap
+        from flex.notes.upkeep import project_notes
 
-        notes.after_install(home, project)
+        project_notes.after_install(home, project)
         report |= bootstrap.after_install(
             home,
             result.hosts,

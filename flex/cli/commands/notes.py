@@ -17,7 +17,7 @@ from flex.text.excerpts import clipped
 if TYPE_CHECKING:
     from flex.notes.stored import Stored
     from flex.notes.upkeep.improve import Step
-    from flex.notes.visible import VisibleNotes
+    from flex.notes.visibility.visible import VisibleNotes
 
 SHOWN_TAGS = 30
 command = typer.Typer(no_args_is_help=True, help="List, tidy, promote and import notes.")
@@ -258,8 +258,8 @@ def disable(as_json: Json = False) -> None:
 
 
 def _switch(*, on: bool, as_json: bool) -> None:
-    from flex.notes import trust
     from flex.notes.files import writer
+    from flex.notes.visibility import trust
 
     with notes.from_here() as visible:
         writer.project_folder(visible)

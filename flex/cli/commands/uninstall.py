@@ -55,9 +55,10 @@ def command(
     name = chosen if isinstance(chosen, str) else chosen.name
     result = installer.uninstall(home, chosen, hosts or [], project=installing.project_of(home, scope), dry_run=dry_run)
     if name == flex_bundle.NAME and not dry_run and os.path.isdir(home.data):
-        from flex.cli import bootstrap, notes
+        from flex.cli import bootstrap
+        from flex.notes.upkeep import project_notes
 
-        notes.after_uninstall(home, installing.project_of(home, scope))
+        project_notes.after_uninstall(home, installing.project_of(home, scope))
         bootstrap.after_uninstall(home, last=not status.installed_hosts(home))
     if name == flex_bundle.NAME and not dry_run and scope is Scope.user:
         result.notices += status.left_in_projects(home) + status.left_by_another_flex(home)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from flex.notes.files.note import Note
     from flex.notes.stored import Stored
-    from flex.notes.visible import VisibleNotes
+    from flex.notes.visibility.visible import VisibleNotes
 
 MOST_GUESSED = 5
 

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from flex.notes.compare import similarity
 from flex.notes.compare.conflicts import are_distinct, conflicts_of
 from flex.notes.stored import Stored
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility.visible import VisibleNotes
 
 RAREST = 12
 PARTNERS = 12

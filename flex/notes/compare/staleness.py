@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from flex.notes.files.note import Note
     from flex.notes.stored import Stored
-    from flex.notes.visible import VisibleNotes
+    from flex.notes.visibility.visible import VisibleNotes
 
 ABSENT, PRESENT = "none", "there"
 """In the place of a digest: the path did not exist, or is a folder or a pattern."""

@@ -7,7 +7,7 @@ import os
 from flex.cell import projects
 from flex.cell.git import GitError, Repository
 from flex.notes.stored import Stored
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility.visible import VisibleNotes
 
 SECONDS = 20
 

@@ -11,11 +11,11 @@ import os
 from hashlib import blake2b
 
 from flex.base.errors import FlexError
-from flex.notes import trust
 from flex.notes.compare import repeats
 from flex.notes.files.note import Note
 from flex.notes.stored import Stored
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility import trust
+from flex.notes.visibility.visible import VisibleNotes
 
 BESIDE_NOTES = ".forgotten"
 IN_DATA = (trust.FOLDER, "notes-forgotten")

@@ -16,13 +16,14 @@ from flex.base.errors import FlexError
 from flex.base.locks import Lock
 from flex.cell import chunks, store
 from flex.cell.scrubbing import drop_copies
-from flex.notes import stored, trust
+from flex.notes import stored
 from flex.notes.files import forgotten, markdown
 from flex.notes.files.cleaning import cleaned
 from flex.notes.files.note import Note
 from flex.notes.places import SESSIONS
 from flex.notes.stored import Stored
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility import trust
+from flex.notes.visibility.visible import VisibleNotes
 
 LOCK_SECONDS = 30
 

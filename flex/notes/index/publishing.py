@@ -8,7 +8,7 @@ from flex.cell import store
 from flex.cell.cell import Cell
 from flex.cell.exclusions import excluded_projects
 from flex.cell.publishing import Portion, columns
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility.visible import VisibleNotes
 from flex.query.caller import Caller
 
 

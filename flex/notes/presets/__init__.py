@@ -6,8 +6,8 @@ from flex.base.errors import FlexError
 from flex.base.times import local_day
 from flex.notes import listing, recall_rows, stored
 from flex.notes.files.markdown import clean_tags
-from flex.notes.member import NotesMember
-from flex.notes.visible import VisibleNotes, quoted
+from flex.notes.visibility.member import NotesMember
+from flex.notes.visibility.visible import VisibleNotes, quoted
 from flex.query.answer import Answer
 from flex.query.cuts import Cuts
 

@@ -10,7 +10,7 @@ from flex.notes.files import writer
 from flex.notes.kind import indexes_notes
 from flex.notes.stored import Stored
 from flex.notes.upkeep import wiki
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility.visible import VisibleNotes
 
 
 def find_named(visible: VisibleNotes, ids: list[str], *, only_notes: bool) -> list[Stored] | None:

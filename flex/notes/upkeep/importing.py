@@ -18,7 +18,7 @@ from flex.notes.files.note import Note
 from flex.notes.remember import USUAL_KIND, united
 from flex.notes.stored import Stored
 from flex.notes.upkeep import memplex
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility.visible import VisibleNotes
 from flex.text import fence
 
 MEMEX = os.path.join(".memex", "notes")

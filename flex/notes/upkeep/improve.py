@@ -10,7 +10,7 @@ from typing import Any
 
 from flex.base import times
 from flex.cell import store
-from flex.notes import listing, stored, trust
+from flex.notes import listing, stored
 from flex.notes.compare import pairs, repeats, staleness
 from flex.notes.compare.conflicts import are_distinct
 from flex.notes.compare.similarity import topic_roots
@@ -18,7 +18,8 @@ from flex.notes.compare.staleness import why_stale
 from flex.notes.files import committed, writer
 from flex.notes.remember import NEVER, Draft, remember, united
 from flex.notes.stored import Stored
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility import trust
+from flex.notes.visibility.visible import VisibleNotes
 
 DAY = 86_400
 SESSION_DAYS = 30

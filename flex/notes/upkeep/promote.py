@@ -15,7 +15,7 @@ from flex.notes.files import writer
 from flex.notes.files.note import Note
 from flex.notes.remember import LONGEST, Draft, check_domain, remember
 from flex.notes.stored import Stored
-from flex.notes.visible import VisibleNotes, quoted
+from flex.notes.visibility.visible import VisibleNotes, quoted
 from flex.query import engine
 
 _TURN = "SELECT id, type, content, host, session_id, timestamp FROM messages WHERE id = :id"

@@ -8,7 +8,7 @@ from flex.base.errors import FlexError
 from flex.cell import projects, registry
 from flex.cell.cell import HISTORY
 from flex.notes.compare.similarity import topic_roots
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility.visible import VisibleNotes
 from flex.query import engine
 from flex.text import fence
 from flex.text.excerpts import sentences

@@ -14,7 +14,7 @@ from flex.base.errors import FlexError, UsageError
 from flex.cell import registry
 from flex.notes import stored, vectors
 from flex.notes.files import pinned_model, writer
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility.visible import VisibleNotes
 from flex.vectors import models
 from flex.vectors.model_files import fetch
 

@@ -6,13 +6,14 @@ from collections import Counter
 from typing import Any
 
 from flex.hosts import identity
-from flex.notes import listing, trust, vectors
+from flex.notes import listing, vectors
 from flex.notes.compare import pairs
 from flex.notes.compare.staleness import why_stale
 from flex.notes.files import committed
 from flex.notes.files.pinned_model import pinned_model
 from flex.notes.stored import Stored
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility import trust
+from flex.notes.visibility.visible import VisibleNotes
 from flex.vectors.model_files import locate
 from flex.vectors.models import ModelError
 

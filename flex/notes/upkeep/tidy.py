@@ -10,7 +10,7 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import store
 from flex.notes.index.database import find_cell
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility.visible import VisibleNotes
 from flex.query.caller import Caller
 
 IDLE_SECONDS = 300

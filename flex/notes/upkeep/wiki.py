@@ -18,7 +18,7 @@ from flex.notes.compare.staleness import why_stale
 from flex.notes.files import writer
 from flex.notes.stored import Stored
 from flex.notes.upkeep.summary import Summariser, extract
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility.visible import VisibleNotes
 from flex.text import fence
 
 MARK = "<!-- Made by `flex notes wiki`. Edit the notes, not this page. -->"

@@ -45,7 +45,7 @@ def call(home: Home, caller: Caller, arguments: dict[str, Any]) -> dict[str, Any
     from flex.notes import stored
     from flex.notes.remember import Draft, remember
     from flex.notes.upkeep import forgetting
-    from flex.notes.visible import VisibleNotes
+    from flex.notes.visibility.visible import VisibleNotes
 
     given = {name: _checked(name, value) for name, value in arguments.items() if value not in (None, "")}
     action = given.pop("action", "remember")

@@ -11,7 +11,7 @@ from flex.notes.compare import similarity
 from flex.notes.compare.conflicts import conflicts_of
 from flex.notes.search import NoteMatch
 from flex.notes.stored import Stored
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility.visible import VisibleNotes
 from flex.search.scorer.terms import QueryTerms
 
 SHOWN = 3

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from flex.notes.visible import VisibleNotes
+from flex.notes.visibility.visible import VisibleNotes
 from flex.query.freshness import CATCH_UP_SECONDS
 from flex.query.member import Member
 

@@ -3,8 +3,8 @@
 from flex.base.home import Home
 from flex.install.bundles import flex_bundle
 from flex.install.storage import ledger
-from flex.notes import trust
 from flex.notes.places import Places
+from flex.notes.visibility import trust
 
 
 def after_install(home: Home, project: str | None) -> None:
