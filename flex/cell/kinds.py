@@ -79,14 +79,14 @@ class StoredKind(Protocol):
 
     # `flex init`.
 
-    unasked: bool = False
+    automatic: bool = False
     """flex makes its cells without `flex init`, under their modules' names."""
     ambient: bool = False
     """It has one cell, which shows each caller what can be seen from where they work."""
 
     def modules(self) -> tuple[str, ...]:
         """Return the names that `flex init --module` takes for this kind."""
-        return () if self.unasked else (self.name,)
+        return () if self.automatic else (self.name,)
 
     def installed_modules(self) -> tuple[str, ...]:
         """Return further names, which other packages bring. These may be slow to find."""

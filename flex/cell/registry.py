@@ -94,7 +94,7 @@ def create_cell(home: Home, name: str, module: str, kind: str = HISTORY) -> Cell
     check_name(name)
     import uuid
 
-    if kinds.find(kind).unasked and name == module.replace("-", "_"):
+    if kinds.find(kind).automatic and name == module.replace("-", "_"):
         _move_pulled_aside(home, name)
     with Lock(home, "registry"):
         cells = _load(home)

@@ -35,7 +35,7 @@ class HistoryKind(Kind):
     chunk = "message"
     source = "session"
     indexes = ("chunks_fts", "content_fts")
-    unasked = True
+    automatic = True
     deriving_lock = "enrich"
     json_columns = ("_sync_files.unknown",)
     counts = "SELECT count(*), total(message_count), max(end_time) FROM _raw_sessions WHERE message_count"

@@ -118,7 +118,7 @@ def may_lose_its_name(cell: Cell) -> bool:
     """Tell whether flex may build a cell of that name unasked, which moves the pulled one aside."""
     for kind in kinds.table().values():
         modules = kind.modules() or (kind.name,)
-        if kind.unasked and cell.name in [module.replace("-", "_") for module in modules]:
+        if kind.automatic and cell.name in [module.replace("-", "_") for module in modules]:
             return True
     return False
 

@@ -34,7 +34,7 @@ def indexes_notes(cell: Cell) -> bool:
     return cell.kind == NOTES and not cell.origin
 
 
-def unborn_cell() -> Cell:
+def placeholder_cell() -> Cell:
     """Return the cell that is queried until there is a note."""
     return Cell(path=":memory:", uuid=NOTES, name=NOTES, module=NOTES, kind=NOTES, description=DESCRIPTION)
 
@@ -44,7 +44,7 @@ class NotesKind(Kind):
     why_private = "it holds your notes"
     chunk = "note"
     source = "file"
-    unasked = True
+    automatic = True
     ambient = True
     json_columns = ("_raw_notes.fields",)
     vectors_command = "flex notes reindex"
@@ -114,10 +114,10 @@ class NotesKind(Kind):
 
         return open_member(scope)
 
-    def unborn_cell(self) -> Cell:
-        return unborn_cell()
+    def placeholder_cell(self) -> Cell:
+        return placeholder_cell()
 
-    def claims(self, home: Home, preset: str, cwd: str | None) -> bool:
+    def answers_by_default(self, home: Home, preset: str, cwd: str | None) -> bool:
         from flex.cell import registry
         from flex.notes.places import Places
 

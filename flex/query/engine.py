@@ -58,7 +58,7 @@ def _ask_here(
         if found and not found.needs_cell and not caller.is_remote:
             return call.run_without_cell(home, text, _by_name(params), caller, cancelled)
         if cell in (None, "", HISTORY):
-            cell = _claimant(home, preset, caller) or cell
+            cell = _ambient_cell_for(home, preset, caller) or cell
     attached: dict[str, str] = {}
     if syntax.first_word(text).lower() == "attach" and syntax.is_sql(text):
         from flex.query import attach
@@ -112,9 +112,9 @@ def choose_cells(home: Home, name: str | None, access: Access) -> tuple[str, lis
     """Return the name that is queried, and the cells behind it."""
     every = registry.list_cells(home)
     kind = kinds.table().get(name or "")
-    unborn = kind.unborn_cell() if kind else None
-    if unborn and all(cell.name != name for cell in every):
-        every.append(unborn)
+    placeholder = kind.placeholder_cell() if kind else None
+    if placeholder and all(cell.name != name for cell in every):
+        every.append(placeholder)
     cells = [cell for cell in every if access.allows(cell)]
     if access.is_remote:
         # Even the name of another cell is not its business.
@@ -140,10 +140,10 @@ def choose_cells(home: Home, name: str | None, access: Access) -> tuple[str, lis
     raise registry.no_such_cell(name, names)
 
 
-def _claimant(home: Home, preset: str, caller: Caller) -> str | None:
+def _ambient_cell_for(home: Home, preset: str, caller: Caller) -> str | None:
     """Return the ambient cell that answers a preset of its own in place of the default one."""
     for name, kind in kinds.table().items():
-        if kind.ambient and preset in kind.coded_presets() and kind.claims(home, preset, caller.cwd):
+        if kind.ambient and preset in kind.coded_presets() and kind.answers_by_default(home, preset, caller.cwd):
             return name
     return None
 

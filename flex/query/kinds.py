@@ -82,11 +82,11 @@ class Kind(stored.StoredKind, Protocol):
         """Do what needs all the cells of a query, once they are open."""
         return
 
-    def unborn_cell(self) -> Cell | None:
+    def placeholder_cell(self) -> Cell | None:
         """Return what is queried under an ambient kind's name until its cell is made."""
         return None
 
-    def claims(self, home: Home, preset: str, cwd: str | None) -> bool:
+    def answers_by_default(self, home: Home, preset: str, cwd: str | None) -> bool:
         """Tell whether an ambient kind answers that coded preset of its own when the call names no cell."""
         return False
 

@@ -11,7 +11,7 @@ from flex.cell import registry, schema, store
 from flex.cell.cell import Cell
 from flex.notes.files import folder
 from flex.notes.index import changes
-from flex.notes.kind import DESCRIPTION, NOTES, indexes_notes, unborn_cell
+from flex.notes.kind import DESCRIPTION, NOTES, indexes_notes, placeholder_cell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,14 +45,14 @@ class Index:
         cell = find_cell(home)
         if cell is None and folders:
             cell = _create_cell(home)
-        self.cell = cell or unborn_cell()
+        self.cell = cell or placeholder_cell()
         self.db = self._open()
         try:
             self.catch_up(folders)
         except (store.DamagedError, *store.STORAGE_ERRORS):
             self.db.close(force=True)
             if not self._repair():
-                self.cell = unborn_cell()
+                self.cell = placeholder_cell()
             self.db = self._open()
             self.catch_up(folders)
 

@@ -11,7 +11,7 @@ from flex.cell import store
 from flex.hosts import identity
 from flex.notes.index.changes import Folders
 from flex.notes.index.database import Index, find_cell
-from flex.notes.kind import NOTES, unborn_cell
+from flex.notes.kind import NOTES, placeholder_cell
 from flex.notes.places import Places
 from flex.query.caller import Access, Caller
 
@@ -126,7 +126,7 @@ def quoted(text: str | None) -> str:
 
 
 def _hidden_scopes(home: Home, access: Access, places: Places, cwd: str | None) -> set[str]:
-    if access.cells is not None and not access.allows(find_cell(home) or unborn_cell()):
+    if access.cells is not None and not access.allows(find_cell(home) or placeholder_cell()):
         return {"session", "project", "user"}
     if access.projects is None:
         return {"session"} if access.is_remote else set()
