@@ -2,16 +2,19 @@
 
 import os
 import sys
-from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from flex.base import phrases, times
+from flex.base.encoding import NotUtf8, decode
 from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
+from flex.cell import projects
 from flex.cli.options import Json
 from flex.cli.output import emit, note, respond, say
+from flex.hooks import registry
+from flex.query.cuts import Cuts
 from flex.recall import log as injections
 from flex.recall import switches
 
@@ -45,10 +48,10 @@ def capture(
 
     if user == assistant == "-":
         raise UsageError("only one of --user and --assistant can be read from standard input", hint="quote the other")
-    user, assistant = (sys.stdin.buffer.read().decode(errors="replace") if t == "-" else t for t in (user, assistant))
+    user, assistant = _text_given(user), _text_given(assistant)
     if not (user.strip() or assistant.strip()):
         raise UsageError("there is no turn to capture", hint="give --user TEXT, --assistant TEXT or both")
-    result = scripted.capture(Home(), _host_named(host), session, os.getcwd(), user, assistant, note)
+    result = scripted.capture(Home(), scripted.host_named(host), session, os.getcwd(), user, assistant, note)
     outcomes = {
         "stored": f"Stored in {result['cell']}.",
         "waiting": f"Kept; {result['cell']} is busy, and its next refresh stores it.",
@@ -65,13 +68,13 @@ def log(
     as_json: Json = False,
 ) -> None:
     """Show what was injected, why, and its cost in tokens."""
-    from flex.query.cuts import Cuts
 
     home = Home()
     only = _session_named(home, session)
     entries = [entry for entry in injections.entries(home) if entry["session"] == only or not only]
     cuts = Cuts()
-    shown = cuts.to_limit([entry for entry in reversed(entries) if entry["items"] or everything], limit, "events")[::-1]
+    newest_first = [entry for entry in reversed(entries) if entry["items"] or everything]
+    shown = cuts.to_limit(newest_first, limit, "events")[::-1]
     if cuts:
         note(f"note: {cuts.notice(f'add --limit {len(entries)}')}")
     injections.add_texts(home, [item for entry in shown for item in entry["items"]])
@@ -106,8 +109,6 @@ def off(name: Name = ALL, session: SessionOption = None, project: ProjectOption 
 
 
 def _switch(name: str, session: str | None, project: str | None, *, enabled: bool, as_json: bool) -> None:
-    from flex.hooks import registry
-
     home = Home()
     session, project = _session_named(home, session), _project_named(home, project, must_exist=not enabled)
     if name in (ALL, *switches.HOOKS):
@@ -133,18 +134,21 @@ def _switch(name: str, session: str | None, project: str | None, *, enabled: boo
 
 
 def _where(home: Home, session: str, project: str) -> str:
-    return f" for session {session}" * bool(session) + f" in {home.shorten(project)}" * bool(project)
+    where = ""
+    if session:
+        where += f" for session {session}"
+    if project:
+        where += f" in {home.shorten(project)}"
+    return where
 
 
-def _host_named(name: str) -> str:
-    from flex import hosts
-
-    with suppress(FlexError):
-        return hosts.find(name).name
-    slug = name.lower().replace("_", "-")
-    if not (slug.isascii() and slug.replace("-", "_").isidentifier()) or len(slug) > 40:
-        raise UsageError(f"{name!r} cannot name a host", hint="use letters, digits and -, starting with a letter")
-    return slug
+def _text_given(value: str) -> str:
+    if value != "-":
+        return value
+    try:
+        return decode(sys.stdin.buffer.read(), errors="replace")
+    except NotUtf8 as error:
+        raise FlexError(f"the text on stdin {error}", hint="then run this again; nothing was captured") from error
 
 
 def _session_named(home: Home, name: str | None) -> str:
@@ -152,15 +156,13 @@ def _session_named(home: Home, name: str | None) -> str:
         raise UsageError("--session is empty; nothing was changed", hint="`flex hook log --all` shows sessions' ids")
     if name != "last":
         return name or ""
-    known = [entry["session"] for entry in injections.entries(home) if entry["session"]]
-    if not known:
+    latest = injections.latest_session(home)
+    if latest is None:
         raise FlexError("no session has used the hooks yet", hint="give the session's id")
-    return str(known[-1])
+    return latest
 
 
 def _project_named(home: Home, folder: str | None, *, must_exist: bool) -> str:
-    from flex.cell import projects
-
     if folder is None:
         return ""
     if must_exist and not os.path.isdir(home.expand(folder)):

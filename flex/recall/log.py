@@ -34,3 +34,8 @@ def add_texts(home: Home, items: list[dict[str, Any]]) -> None:
                 select = _TITLE if item["type"] == "session" else _MESSAGE
                 if module == cell.module and (text := db.execute(select, (item["id"],)).get):
                     item["text"] = opening(text, SHOWN_CHARACTERS)
+
+
+def latest_session(home: Home) -> str | None:
+    sessions = [entry["session"] for entry in entries(home) if entry["session"]]
+    return str(sessions[-1]) if sessions else None

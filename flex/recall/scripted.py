@@ -1,8 +1,10 @@
 """A turn that a script or an agent without hooks hands in, by `flex hook capture`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
-from flex.base.errors import FlexError
+from flex import hosts
+from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
 from flex.cell import registry
 from flex.cell.cell import Cell
@@ -14,6 +16,7 @@ from flex.recall import switches
 from flex.recall.capture import cell_for_new_turns, cells_of, is_excluded
 
 STORE_SECONDS = 3.0
+LONGEST_HOST = 40
 
 
 def capture(
@@ -55,3 +58,14 @@ def _cell_for(home: Home, host: str, tell: Callable[[str], None]) -> Cell | None
         cell.embed = False
         registry.update_cell(home, cell)
     return cell
+
+
+def host_named(name: str) -> str:
+    """Return the name of a known host, or else the given one as a script's turns are filed under it."""
+    with suppress(FlexError):
+        return hosts.find(name).name
+    slug = name.lower().replace("_", "-")
+    is_a_name = slug.isascii() and slug.replace("-", "_").isidentifier()
+    if not is_a_name or len(slug) > LONGEST_HOST:
+        raise UsageError(f"{name!r} cannot name a host", hint="use letters, digits and -, starting with a letter")
+    return slug

@@ -65,7 +65,7 @@ class _Site:
 
 
 def examine(home: Home, hosts: Sequence[Host], cwd: str, *, fix: bool) -> Report:
-    """Without `hosts`, every host that has an entry, or should have one."""
+    """Examine these hosts, or without any, every host that has an entry, or should have one."""
     report = Report()
     if transaction.recover(home):
         report.findings.append(
@@ -87,8 +87,16 @@ def examine(home: Home, hosts: Sequence[Host], cwd: str, *, fix: bool) -> Report
     report.findings += [one for one in hooks.findings(home, recorded) if one.host in ("", *names)]
     if not report.proofs and not report.findings and not status.installed_hosts(home):
         report.findings.append(Finding("", "flex is not installed in any host", "flex install"))
-    report.findings = list({(one.host, one.reason): one for one in reversed(report.findings)}.values())[::-1]
+    report.findings = _without_repeats(report.findings)
     return report
+
+
+def _without_repeats(findings: list[Finding]) -> list[Finding]:
+    first: dict[tuple[str, str], Finding] = {}
+    for finding in findings:
+        earlier = first.pop((finding.host, finding.reason), finding)
+        first[finding.host, finding.reason] = earlier
+    return list(first.values())
 
 
 def _repair(home: Home, names: list[str], report: Report) -> None:
@@ -111,19 +119,9 @@ def _examine_host(
         for owner, one in recorded.installs.items()
         if (one.bundle, one.host) == (flex_bundle.NAME, host.name) and status.is_in_use(one)
     }
-    sites = [
-        _Site(record.named, record.syntax, claim.at, install.root * (install.scope == "project"))
-        for owner, install in installs.items()
-        for _, record, claims in status.holdings(recorded, owner)
-        for claim in claims
-        if claim.kind == "key"
-    ]
-    ours = set(sites)
-    # Hosts share project files, so an entry there says nothing of a host that this machine does not have.
-    roots = {"user": str(host.folder(home))} | ({"project": project} if is_named or host.detected(home) else {})
-    for scope in [scope for scope in host.scopes if roots.get(scope)]:
-        files = server_files(host.scopes[scope], roots[scope], home, flex_bundle.NAME, flex_bundle.NAME)
-        sites += [_Site(path, servers.syntax, at, project * (scope == "project")) for servers, path, at in files]
+    written = _written_sites(recorded, installs)
+    ours = set(written)
+    sites = written + _usual_sites(host, home, project, is_named=is_named)
     found: dict[str, dict[str, Any]] = {}
     for site in dict.fromkeys(sites):
         try:
@@ -147,12 +145,39 @@ def _examine_host(
         yield Finding(host.name, "flex was installed without its MCP server", f"flex install {host.name}", False)
 
 
+def _written_sites(recorded: ledger.Ledger, installs: dict[str, Install]) -> list[_Site]:
+    """Return where the ledger says that these installs wrote an entry."""
+    sites = []
+    for owner, install in installs.items():
+        project = install.root if install.scope == "project" else ""
+        for _, record, claims in status.holdings(recorded, owner):
+            sites += [_Site(record.named, record.syntax, claim.at, project) for claim in claims if claim.kind == "key"]
+    return sites
+
+
+def _usual_sites(host: Host, home: Home, project: str, *, is_named: bool) -> list[_Site]:
+    """Return where the host would look for an entry, whoever wrote it."""
+    roots = {"user": str(host.folder(home))}
+    # Hosts share project files, so an entry there says nothing of a host that this machine does not have.
+    if project and (is_named or host.detected(home)):
+        roots["project"] = project
+    sites = []
+    for scope in host.scopes:
+        if scope not in roots:
+            continue
+        files = server_files(host.scopes[scope], roots[scope], home, flex_bundle.NAME, flex_bundle.NAME)
+        for servers, path, at in files:
+            sites.append(_Site(path, servers.syntax, at, project if scope == "project" else ""))
+    return sites
+
+
 def _prove(
     host: Host, home: Home, site: _Site, launch: Launch | None, chosen: str, proofs: list[Proof]
 ) -> Iterator[Finding]:
-    """`chosen` is what the user gave as --command."""
+    """Start the entry if it is flex as flex installs it, and query it. `chosen` is what the user gave as --command."""
     named = home.shorten(site.path)
-    reinstall = f"flex install {host.name}{' --scope project' * bool(site.project)} --force"
+    scope = " --scope project" if site.project else ""
+    reinstall = f"flex install {host.name}{scope} --force"
     if launch is None or launch.is_remote:
         yield Finding(host.name, f"{named}: the server named flex is not flex, so it was not started", reinstall)
         return
@@ -169,9 +194,8 @@ def _prove(
         yield Finding(host.name, reason, "put flexcell's folder (~/.local/bin) on PATH" if bare else reinstall)
         return
     # A cloned repository could make even the real flex run its code, through the arguments or the environment.
-    is_plain = launch.args == ["serve"] and not (
-        site.project and launch.env.keys() - {"FLEX_HOST", flex_bundle.MEMORY_TOOL}
-    )
+    strange_variables = launch.env.keys() - {"FLEX_HOST", flex_bundle.MEMORY_TOOL}
+    is_plain = launch.args == ["serve"] and not (site.project and strange_variables)
     if not (is_plain and _is_flex(command, home, site.project)):
         how = "which is not flex as flex installs it" if is_plain else "but not as flex installs it"
         reason = f"{named}: the entry starts {shown}, {how}, so it was not started"
@@ -180,7 +204,9 @@ def _prove(
     if not launch.enabled:
         yield Finding(host.name, f"{named}: the entry is switched off", reinstall)
         return
-    if former := status.from_another_home(home, command * (command != chosen), launch.env.get("FLEX_HOME", "")):
+    # A command that the user chose may lie anywhere.
+    our_command = "" if command == chosen else command
+    if former := status.from_another_home(home, our_command, launch.env.get("FLEX_HOME", "")):
         reason = f"{named}: the entry {'.'.join(site.at)} names {former}, which is in another home folder"
         yield Finding(host.name, reason, f"flex install {host.name}")
         return
@@ -194,9 +220,10 @@ def _prove(
     try:
         access = Access(theirs, host.name)
         cells = [cell.name for cell in registry.list_cells(theirs) if access.allows(cell)]
-        answered, text = probe(
-            [command, "serve"], env, home.user, {"query": QUERY} | ({"cell": cells[0]} if cells else {})
-        )
+        arguments = {"query": QUERY}
+        if cells:
+            arguments["cell"] = cells[0]
+        answered, text = probe([command, "serve"], env, home.user, arguments)
     except Failed as failure:
         yield Finding(host.name, f"{named}: the server {failure}", "run install.sh again")
         return
@@ -227,7 +254,7 @@ def _resolve(target: str, env: dict[str, str], folder: str) -> str | None:
 
 
 def _program_of(target: str) -> str:
-    """Some people put a whole shell line there, with its secrets. A path may hold spaces too."""
+    """Return only the program of an entry's command, where some people put a whole shell line with its secrets."""
     if os.path.isabs(target) and (os.path.lexists(target) or flex_bundle.is_command(target)):
         return target
     return next((word for word in target.split() if "=" not in word), "a command")
@@ -237,9 +264,9 @@ def _is_flex(command: str, home: Home, project: str) -> bool:
     with suppress(FlexError, OSError):
         if os.path.samefile(command, stable_command(home)):
             return True
-    if not flex_bundle.is_command(command) or (
-        project and disk.is_within(os.path.realpath(command), os.path.realpath(project))
-    ):
+    if not flex_bundle.is_command(command):
+        return False
+    if project and disk.is_within(os.path.realpath(command), os.path.realpath(project)):
         return False
     # Another copy of flex. The lexer and getflex have the same name, but not this entry point.
     return lexer.is_ours(command)

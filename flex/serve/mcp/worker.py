@@ -42,3 +42,7 @@ async def _serve(incoming: BinaryIO, outgoing: BinaryIO) -> None:
     )
     async with stdio_server(stdin, stdout) as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())
+
+
+if __name__ == "__main__":
+    main()

@@ -57,25 +57,34 @@ def _serve(home: Home, link: socket.socket, program: str) -> None:
         try:
             link.settimeout(LOOK_SECONDS)
             request = json.loads(reader.readline(REQUEST_BYTES))
-            if request["program"] == program and "warm" in request:
+            if request["program"] != program:
+                # Another build of flex is asking, and answers by itself.
+                return
+            if "warm" in request:
                 _warm_up(home)
-            elif request["program"] == program:
-                # A hook's request names no zone: it writes its dates itself.
-                with ZONE.set_to(request["zone"]) if "zone" in request else contextlib.nullcontext(True) as usable:
-                    if not usable:
-                        # The client answers by itself.
-                        return
-                    link.sendall(service_socket.ACCEPTED)
-                    link.setblocking(False)
-                    reply = _answer(home, request, link)
-                link.settimeout(LOOK_SECONDS)
-                link.sendall(json.dumps(reply).encode())
+                return
+            with _in_callers_zone(request) as usable:
+                if not usable:
+                    # The client answers by itself.
+                    return
+                link.sendall(service_socket.ACCEPTED)
+                link.setblocking(False)
+                reply = _answer(home, request, link)
+            link.settimeout(LOOK_SECONDS)
+            link.sendall(json.dumps(reply).encode())
         except OSError:
             # The client has left. A hook that gave up on a cold start will ask again with the next prompt.
             _warm_up(home)
         except Exception as error:  # noqa: BLE001
             # Closing without a reply makes the client answer by itself. The message could quote the query.
             log.error("could not answer a query: %s", type(error).__name__)
+
+
+def _in_callers_zone(request: dict[str, Any]) -> contextlib.AbstractContextManager[bool]:
+    if "zone" not in request:
+        # A hook's request names no zone: it writes its dates itself.
+        return contextlib.nullcontext(True)
+    return ZONE.set_to(request["zone"])
 
 
 def _warm_up(home: Home) -> None:
