@@ -18,6 +18,7 @@ _NAMES_BY_ACTION = {
     "web": "webfetch fetchwebpage websearch googlewebsearch webextract",
     "agent": "agent subagent runsubagent task spawnagent invokeagent delegatetask sessionsspawn",
     "plan": "todo todowrite writetodos updateplan",
+    "skill": "skill activateskill skillview loadskill",
 }
 _ACTION_BY_NAME = {name: action for action, names in _NAMES_BY_ACTION.items() for name in names.split()}
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from flex.base.errors import FlexError
 from flex.cell import projects, registry
 from flex.cell.cell import HISTORY
+from flex.hosts.tools import sql_has_action
 from flex.query import engine
 from flex.query.answer import Answer
 from flex.query.run import run_sql
@@ -30,8 +31,7 @@ EVIDENCE = {
     ),
     "skill": (
         f"coalesce({_ARGUMENT('skill')}, {_ARGUMENT('name')})",
-        """messages m WHERE type = 'tool_call'
-        AND lower(tool_name) IN ('skill', 'activate_skill', 'skill_view', 'load_skill')""",
+        f"messages m WHERE type = 'tool_call' AND {sql_has_action('tool_name', 'skill')}",
     ),
     "typed": (
         "substr(content, 2, instr(replace(content, char(10), ' ') || ' ', ' ') - 2)",

@@ -96,15 +96,19 @@ def commits(scope: Scope, path: str, text: str, numbers: list[int]) -> dict[int,
             content = repository.committed(name)
         # If the commit had another encoding, its lines with other bytes count as changed.
         now, then = matching.Text(text), matching.Text(_decoded(content, "replace"))
-        if now.keys == then.keys:
-            same = {at: at for at in range(len(now.keys))}
-        else:
-            same = now.find(then.keys, least=1)
+        same = _same_lines(now, then)
         wanted = set(numbers)
         former = {now.numbers[at]: then.numbers[old] for at, old in same.items() if now.numbers[at] in wanted}
         blamed = repository.blame(name, min(former.values()), max(former.values())) if former else {}
         return {number: blamed[old] for number, old in former.items() if old in blamed}
     return {}
+
+
+def _same_lines(now: matching.Text, then: matching.Text) -> dict[int, int]:
+    """Map each line of the file to its place in an earlier version that has it."""
+    if now.keys == then.keys:
+        return {at: at for at in range(len(now.keys))}
+    return now.find(then.keys, least=1)
 
 
 def _name(path: str, tree: str) -> str:
