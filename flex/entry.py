@@ -27,6 +27,8 @@ def _run(arguments: list[str]) -> int:
 
         return front.main()
     if arguments[:1] == ["search"]:
+        # Imports make many objects and no garbage, so the usual threshold would only slow a short query down.
+        gc.set_threshold(100_000)
         from flex.cli import search
 
         return search.main(arguments)
