@@ -14,7 +14,7 @@ from flex.base.home import Home
 from flex.base.locks import is_held
 from flex.cell import archive, redaction_version, registry, schema, store, vector_tables
 from flex.cell.refresh import refresh
-from flex.cell.rescan import background, columns
+from flex.cell.rescan import background
 from flex.history.store import captured, prepare, writer
 from flex.history.upkeep.transfer.export import export
 from flex.kinds import KINDS
@@ -280,7 +280,7 @@ def test_the_index_of_notes_loses_it(home, earlier_rules):
 def test_every_kind_of_cell_has_the_columns_that_are_scanned(kind):
     with closing(apsw.Connection(":memory:")) as db:
         schema.create(db, kind)
-        for table, names in columns.COLUMNS[kind].items():
+        for table, names in KINDS[kind].text_columns().items():
             assert set(names.split()) <= {row[1] for row in db.execute(f"PRAGMA table_info({table})")}
 
 
