@@ -21,11 +21,11 @@ from flex.cell import workspace
 RESUMABLE_SECONDS = 7 * 86_400
 """How long a cut download or `flex reembed` may be taken up again."""
 UNLOCKED_SECONDS = 60
-"""Notes and captured turns are written under no lock, in far less time than this."""
+"""Some drafts are written under no lock, in far less time than this."""
 
 _CELL_DRAFT = re.compile(r"([0-9a-f-]{36})\.db\.(migrating|scrubbed|repairing|salvage)")
 _TURN_DRAFT = re.compile(r"[0-9a-f-]{36}\.db\.draft-\d+")
-_NOTE_DRAFT = re.compile(r"\.[0-9a-f]{32}\.tmp")
+_HIDDEN_DRAFT = re.compile(r"\.[0-9a-f]{32}\.tmp")
 _OUTSIDE = "draft-"
 
 
@@ -49,10 +49,10 @@ def sweep(home: Home, *, everything: bool = False) -> None:
             _sweep_outside(home, name)
 
 
-def sweep_notes(folders: Iterable[str]) -> None:
-    """Remove the drafts in those folders of notes. There may be many notes, so few commands do it."""
+def sweep_folders(folders: Iterable[str]) -> None:
+    """Remove the hidden drafts in folders of the user's files. There may be many files, so few commands do it."""
     for folder in folders:
-        for name in filter(_NOTE_DRAFT.fullmatch, _names(folder)):
+        for name in filter(_HIDDEN_DRAFT.fullmatch, _names(folder)):
             if _is_older(path := os.path.join(folder, name), UNLOCKED_SECONDS):
                 _remove(path)
 

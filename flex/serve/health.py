@@ -61,7 +61,7 @@ class Health:
 def check(home: Home, before_cell: Callable[[Cell], None] = lambda cell: None) -> Health:
     modes.restore(home)
     leftovers.sweep(home)
-    leftovers.sweep_notes(Places(home, current_folder()).folders())
+    leftovers.sweep_folders(Places(home, current_folder()).folders())
     health = Health(service=state.facts(home))
     config_is_sound = _check_config(home, health)
     _check_hosts(home, health)

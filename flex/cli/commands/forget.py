@@ -56,7 +56,7 @@ def command(
     if not dry_run:
         # Also when nothing matches: a killed import may have left text that no cell holds.
         leftovers.sweep(home, everything=True)
-        leftovers.sweep_notes(Places(home, current_folder()).folders())
+        leftovers.sweep_folders(Places(home, current_folder()).folders())
     team = TeamPart(home, cell, selection)
     by_id_alone = selection == Selection(ids=selection.ids)
     may_be_notes = by_id_alone and cell in (None, "notes") and not team.is_all

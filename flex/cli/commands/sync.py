@@ -30,7 +30,7 @@ def command(
 
     home = Home()
     modes.restore(home)
-    leftovers.sweep_notes(Places(home, current_folder()).folders())
+    leftovers.sweep_folders(Places(home, current_folder()).folders())
     cells = registry.select_cells(home, cell)
     if not cells:
         raise registry.no_such_cell(cell, [])
