@@ -6,10 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flex.base.home import Home
 from flex.cell import schema
+from flex.cell.refresh import refresh_lock
 from flex.folders.parse.file_text import text_of
 from flex.notes.files import markdown
 from flex.notes.files.note import Note
+from flex.notes.index import database
 from tests.notes.places import Place
 from tests.support import BIN
 
@@ -181,6 +184,15 @@ def test_an_older_index_is_migrated_and_its_backup_keeps_no_forgotten_note(shop,
 
     shop("forget", kept["id"])
     assert not [path for path in (home / ".flex").rglob("*") if path.is_file() and b"Node 20" in path.read_bytes()]
+
+
+def test_a_new_file_is_found_while_another_process_holds_the_cell(shop, monkeypatch):
+    shop.remember("Builds need Node 20")
+    (shop.path / ".flex/notes/cache.md").write_text("Sessions are cached in Redis")
+    monkeypatch.setattr(database, "WAIT_SECONDS", 0.05)
+
+    with refresh_lock(Home(), database.find_cell(Home())):
+        assert shop.recalled("redis") == ["Sessions are cached in Redis"]
 
 
 @pytest.mark.parametrize("used_before", [True, False])

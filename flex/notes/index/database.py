@@ -117,17 +117,20 @@ class Index:
         """Return whether all was read in time, or None if the cell's file cannot be written now."""
         from flex.cell.refresh import refresh
 
-        seconds = None if self._deadline is None else max(0.0, self._deadline - time.monotonic())
-        try:
-            done = refresh(self.home, self.cell, seconds=seconds, only=folders)
-        except store.DamagedError:
-            raise
-        except (FlexError, OSError):
-            return None
-        if not (done.complete or done.added):
-            # Another process is refreshing it.
-            return None
-        return done.complete
+        while True:
+            # A refresh without a limit would wait for ever behind another process.
+            seconds = WAIT_SECONDS if self._deadline is None else max(0.0, self._deadline - time.monotonic())
+            try:
+                done = refresh(self.home, self.cell, seconds=seconds, only=folders)
+            except store.DamagedError:
+                raise
+            except (FlexError, OSError):
+                return None
+            if not (done.complete or done.added):
+                # Another process holds the cell.
+                return None
+            if done.complete or self._deadline is not None:
+                return done.complete
 
     def _repair(self) -> bool:
         """Tell whether the cell was damaged and has been made anew."""
