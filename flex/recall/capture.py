@@ -39,7 +39,7 @@ def capture_turn(home: Home, event: Event, deadline: float) -> None:
     if own and os.path.exists(own.path):
         from flex.history.store import captured
 
-        captured.set_down(own, event.session, event.cwd, _bounded(event.prompt), _bounded(event.reply))
+        captured.queue_turn(own, event.session, event.cwd, _bounded(event.prompt), _bounded(event.reply))
     for cell in cells:
         until = min(deadline - 0.5, time.monotonic() + CAPTURE_SECONDS)
         _refresh(home, cell, until, _files_to_read(cell, event))

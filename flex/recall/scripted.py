@@ -30,7 +30,7 @@ def capture(
     if cell is None:
         return {"status": "off", "cell": None, "session": None}
     try:
-        rows = captured.set_down(cell, session, cwd, user, assistant)
+        rows = captured.queue_turn(cell, session, cwd, user, assistant)
     except OSError as error:
         raise FlexError(
             f"cannot write to flex's data folder {home.data}: {error.strerror}; the turn was not captured",

@@ -30,7 +30,7 @@ def test_turns_captured_meanwhile_are_kept_but_for_the_forgotten_text(home, talk
 
     def capture_first(*arguments):
         monkeypatch.setattr(scrubbing, "drop_copies", drop_copies)
-        captured.set_down(cell, "one", "/work/shop", f"Who named it {SECRET}?", "Nobody knows.")
+        captured.queue_turn(cell, "one", "/work/shop", f"Who named it {SECRET}?", "Nobody knows.")
         captured.hold_prompt(cell, "two", "/work/shop", "Why the timeout?")
         drop_copies(*arguments)
 
@@ -43,7 +43,7 @@ def test_turns_captured_meanwhile_are_kept_but_for_the_forgotten_text(home, talk
 
 
 def test_removing_a_cell_takes_its_waiting_turns_along(home, flex, talk):
-    captured.set_down(build(), "one", "/work/shop", SECRET, "Noted.")
+    captured.queue_turn(build(), "one", "/work/shop", SECRET, "Noted.")
     flex("remove", "claude_code", "--yes")
     assert files_holding(home / ".flex", SECRET) == []
 

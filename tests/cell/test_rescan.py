@@ -212,7 +212,7 @@ def test_a_captured_turn_is_still_known_when_its_transcript_comes(home, earlier_
     session = Transcript(home, "late")
     with earlier_rules():
         cell = build()
-        captured.set_down(cell, session.id, "/work/shop", TOLD, "")
+        captured.queue_turn(cell, session.id, "/work/shop", TOLD, "")
         refresh(Home(), cell)
         if forgotten:
             run("forget", "--text", SECRET, "--yes")

@@ -43,7 +43,7 @@ def hold_prompt(cell: Cell, session: str, cwd: str, prompt: str) -> None:
     _write(_held_prompt_path(cell, session), _rows(session, cwd, prompt, ""))
 
 
-def set_down(cell: Cell, session: str, cwd: str, prompt: str, reply: str) -> list[Row]:
+def queue_turn(cell: Cell, session: str, cwd: str, prompt: str, reply: str) -> list[Row]:
     """Queue a turn for the next refresh, and return its redacted messages."""
     session = session or f"{UNNAMED}{times.local(form='%Y%m%d')}-{digest(cell.module, cwd)[:4].hex()}"
     held = _read(_held_prompt_path(cell, session))
@@ -177,6 +177,6 @@ def _read(path: str) -> list[Row]:
     except (FileNotFoundError, msgspec.DecodeError):
         return []
     for row in rows:
-        # It may have been set down before an upgrade.
+        # It may have been queued before an upgrade.
         row.content = redact(row.content)
     return rows
