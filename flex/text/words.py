@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import apsw
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+
+    import apsw
 
 TOKENIZER = ("porter", "unicode61", "remove_diacritics", "2")
 """FTS5's tokenizer, as the schemas name it."""
@@ -26,6 +26,9 @@ def is_hump(text: str, at: int) -> bool:
 
 def stem(word: str) -> str:
     """Return a word as the full-text index has it: `Retries` gives `retri`."""
+    # Some hooks only split words, and never load SQLite.
+    import apsw
+
     global _tokenizer
     if _tokenizer is None:
         _tokenizer = apsw.Connection(":memory:").fts5_tokenizer(TOKENIZER[0], list(TOKENIZER[1:]))
