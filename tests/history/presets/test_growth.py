@@ -120,9 +120,9 @@ def measure(home, monkeypatch, shape, size):
 
 @pytest.mark.parametrize("shape", [many_turns, one_turn, two_hosts, sub_agents])
 def test_no_preset_grows_faster_than_the_session(home, monkeypatch, shape):
-    # Search and recall look closely at a fixed number of messages. Both sizes must be past that number.
+    # Search and recall look closely at a fixed number of messages. Both sizes must be well past that number.
     monkeypatch.setattr("flex.search.hybrid.ranking.ROWS", 20)
-    monkeypatch.setattr("flex.history.recall.LOOKED_AT", 20)
+    monkeypatch.setattr("flex.history.recall.SHORTLIST", 5)
     small = measure(home, monkeypatch, shape, SMALL)
     large = measure(home, monkeypatch, shape, SMALL * FACTOR)
 
