@@ -1,4 +1,4 @@
-"""The one table of the kinds of cell, and what else the engine is handed from above. See `flex.query.kinds`."""
+"""The one table of the kinds of cell, and what else the engine is handed from above. See `flex.query.kind`."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from flex.catalogue.kind import ToolsKind
 from flex.folders.kind import FolderKind
 from flex.history.kind import HistoryKind
 from flex.notes.kind import NotesKind
-from flex.query.kinds import Coded, Kind
+from flex.query.kind import Kind
+from flex.query.kinds import Coded, orient_preset
 from flex.team.kind import TeamKind
 from flex.web.kind import WebKind
 
@@ -38,12 +39,13 @@ def table_functions() -> dict[str, Function]:
 def added_presets(kind: str | None) -> dict[str, Coded]:
     """Return the presets that a kind gets from outside its own folder."""
     presets = {
+        "orient": orient_preset(_orient),
         "locate": Coded(
             _locate,
             "Where a symbol, or what a question describes, is in this project's files.",
             "query (required), limit (default: 5)",
             needs_cell=False,
-        )
+        ),
     }
     if kind == HistoryKind.name:
         presets["recall"] = Coded(
@@ -62,6 +64,12 @@ def added_presets(kind: str | None) -> dict[str, Coded]:
             embeds=True,
         )
     return presets
+
+
+def _orient() -> Answerer:
+    from flex.query.overview import orient
+
+    return orient
 
 
 def _locate() -> Answerer:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from flex.query.kinds import Coded, Kind
+from flex.query.kind import Kind
+from flex.query.kinds import Coded
 from flex.web.kind import WebKind
 
 TYPE_CHECKING = False

@@ -7,6 +7,7 @@ from flex.base.errors import UsageError, nearest
 from flex.base.home import Home
 from flex.cell import kinds, registry, store
 from flex.cell.cell import Cell
+from flex.cell.kind import StoredKind
 from flex.cell.migrate import migrate
 
 
@@ -47,7 +48,7 @@ def create(home: Home, request: Request) -> Cell:
     return _kind_of(request.module).set_up(home, request)
 
 
-def _kind_of(module: str) -> kinds.StoredKind:
+def _kind_of(module: str) -> StoredKind:
     """Return the kind that has this module. Another package cannot take over the name of one of flex's own."""
     for kind in kinds.table().values():
         if module in kind.modules():

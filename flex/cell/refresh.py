@@ -74,23 +74,6 @@ class Run(NamedTuple):
             store.shrink_log(self.db, wait_ms=1000)
 
 
-def refresh_lock(home: Home, cell: Cell, wait: float | None = None) -> Lock:
-    """Return the lock that admits one refresher at a time. Take it before the write lock, never after."""
-    name = f"{cell.uuid}.refresh"
-    kind = kinds.table().get(cell.kind)
-    if wait is None and kind and kind.scheduled:
-        return _AnnouncedLock(home, name)
-    return Lock(home, name, wait=wait)
-
-
-class _AnnouncedLock(Lock):
-    """A refresh lock that lets its holder see that someone waits; see `Run.is_awaited`."""
-
-    def acquire(self) -> bool:
-        with Lock(self._home, self._name.replace(".refresh", ".awaited")):
-            return super().acquire()
-
-
 def refresh(
     home: Home,
     cell: Cell,
@@ -106,7 +89,7 @@ def refresh(
     """
     deadline = None if seconds is None else time.monotonic() + seconds
     leftovers.sweep(home)
-    lock = refresh_lock(home, cell, wait=None if seconds is None else seconds / 2)
+    lock = store.refresh_lock(home, cell, wait=None if seconds is None else seconds / 2)
     if not lock.acquire():
         return Refreshed(0, complete=False)
     try:

@@ -14,7 +14,7 @@ from flex.cell import kinds, registry, store
 from flex.cell.caches import drop_caches
 from flex.cell.cell import Cell
 from flex.cell.integrity import integrity_problem, refuse_newer
-from flex.cell.refresh import Progress, refresh_lock
+from flex.cell.refresh import Progress
 
 DRAFT = ".repairing"
 
@@ -36,7 +36,7 @@ class Repaired:
 
 def repair(home: Home, cell: Cell, progress: Progress | None = None) -> Repaired:
     """Check the cell in depth, and rebuild it if it is damaged or missing. Vectors are left to be made again."""
-    with refresh_lock(home, cell), store.write_lock(home, cell), ExitStack() as cleanup:
+    with store.refresh_lock(home, cell), store.write_lock(home, cell), ExitStack() as cleanup:
         if cell.uuid not in {known.uuid for known in registry.list_cells(home)}:
             raise FlexError(f"the cell {cell.name} has been removed", hint="`flex init` builds it again")
         done = Repaired(cell, integrity_problem(cell, deep=True))

@@ -10,7 +10,7 @@ import apsw
 from flex.base.errors import FlexError, NewerFormatError
 from flex.base.home import APPLICATION_ID, Home
 from flex.base.locks import Lock
-from flex.cell import schema
+from flex.cell import kinds, schema
 from flex.cell.redaction_version import mark_current
 
 TYPE_CHECKING = False
@@ -117,6 +117,23 @@ def remove_file(path: str) -> None:
 
 def size_on_disk(path: str) -> int:
     return _size(path) + _size(path + "-wal")
+
+
+def refresh_lock(home: Home, cell: Cell, wait: float | None = None) -> Lock:
+    """Return the lock that admits one refresher at a time. Take it before the write lock, never after."""
+    name = f"{cell.uuid}.refresh"
+    kind = kinds.table().get(cell.kind)
+    if wait is None and kind and kind.scheduled:
+        return _AnnouncedLock(home, name)
+    return Lock(home, name, wait=wait)
+
+
+class _AnnouncedLock(Lock):
+    """A refresh lock that lets its holder see that someone waits; see `Run.is_awaited`."""
+
+    def acquire(self) -> bool:
+        with Lock(self._home, self._name.replace(".refresh", ".awaited")):
+            return super().acquire()
 
 
 def write_lock(home: Home, cell: Cell, wait: float | None = None) -> Lock:

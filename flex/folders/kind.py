@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from flex.query.kinds import Coded, Kind
+from flex.query.kind import Kind
+from flex.query.kinds import Coded
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -12,8 +12,9 @@ from flex.base import phrases
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import store
-from flex.cell.belonging import DOUBT, Projects
+from flex.cell.belonging import Projects
 from flex.cell.belonging.evidence import CLONE
+from flex.cell.belonging.verdict import DOUBT
 from flex.cell.cell import HISTORY, Cell
 from flex.cell.exclusions import excluded_projects
 from flex.cell.report import Finding, Report

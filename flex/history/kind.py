@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from flex.cell.cell import HISTORY
-from flex.query.kinds import Coded, Kind, orient_preset
+from flex.query.kind import Kind
+from flex.query.kinds import Coded, orient_preset
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from flex.cell import kinds, registry, store
 from flex.cell.caches import drop_caches
 from flex.cell.cell import Cell
 from flex.cell.integrity import integrity_problem
-from flex.cell.refresh import Progress, refresh_lock
+from flex.cell.refresh import Progress
 from flex.cell.rescan.run import rescan_copy
 from flex.cell.workspace import workspace
 from flex.hub import catalogue, hubs, incoming
@@ -152,7 +152,7 @@ def _to_replace(home: Home, offer: Offer) -> Cell | None:
 
 def _put_in_place(home: Home, cell: Cell, draft: str, *, in_use: bool) -> None:
     # Vectors that are being made belong to the old text.
-    with refresh_lock(home, cell), Lock(home, f"{cell.uuid}.embed"), store.write_lock(home, cell):
+    with store.refresh_lock(home, cell), Lock(home, f"{cell.uuid}.embed"), store.write_lock(home, cell):
         known = next((each for each in registry.list_cells(home) if each.uuid == cell.uuid), None)
         # It may have made way for a local cell during the download.
         cell.name = known.name if known else cell.name

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from flex.cell.cell import HISTORY, Cell
-from flex.query.kinds import Coded, Kind
+from flex.notes import NOTES, indexes_notes, placeholder_cell
+from flex.query.kind import Kind
+from flex.query.kinds import Coded
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,20 +25,6 @@ if TYPE_CHECKING:
     from flex.query.member import Member
     from flex.query.own_project import OwnProject
     from flex.query.scope import Scope
-
-NOTES = "notes"
-"""The name of the kind, and of its one cell."""
-DESCRIPTION = "Notes that a person or an agent chose to keep; you see this project's, this session's and the user's"
-
-
-def indexes_notes(cell: Cell) -> bool:
-    """Tell whether the cell is the index of this machine's notes, and not a copy from a hub."""
-    return cell.kind == NOTES and not cell.origin
-
-
-def placeholder_cell() -> Cell:
-    """Return the cell that is queried until there is a note."""
-    return Cell(path=":memory:", uuid=NOTES, name=NOTES, module=NOTES, kind=NOTES, description=DESCRIPTION)
 
 
 class NotesKind(Kind):

@@ -41,10 +41,12 @@ def ask(
         except memory_limit.SHORTAGES:
             if not attempt.had_company:
                 raise memory_limit.OutOfMemoryError from None
+    from functools import partial
+
     from flex.query import own_process
 
-    arguments = {"home": home, "text": text, "cell": cell, "params": _bindings(params), "caller": caller}
-    return own_process.ask(arguments, lambda: _ask_here(home, text, cell, params, caller, cancelled), cancelled)
+    apart = partial(ask, home, text, cell=cell, params=_bindings(params), caller=caller)
+    return own_process.ask(apart, lambda: _ask_here(home, text, cell, params, caller, cancelled), cancelled)
 
 
 def _ask_here(

@@ -55,12 +55,11 @@ def catch_up(home: Home, cells: list[Cell], readers: Readers | None = None, *, c
 
 def _behind_notice(home: Home, cell: Cell, files: int, *, counts: bool) -> str:
     from flex.base import phrases
-    from flex.cell.refresh import refresh_lock
 
     notice = f"{cell.name} is behind"
     if counts or not cell.in_history:
         notice += f" by {phrases.count(files, 'file')}"
-    lock = refresh_lock(home, cell, wait=0)
+    lock = store.refresh_lock(home, cell, wait=0)
     if not lock.acquire():
         return f"{notice}, and is being read now"
     lock.release()

@@ -27,8 +27,8 @@ _turns = threading.BoundedSemaphore(AT_ONCE)
 _trying_here = threading.Lock()
 
 
-def ask(arguments: dict[str, Any], here: Callable[[], Answer], cancelled: Callable[[], bool] | None) -> Answer:
-    """Answer a query apart. `arguments` are those of `engine.ask`, and `here` runs the same query in this process."""
+def ask(apart: Callable[[], Answer], here: Callable[[], Answer], cancelled: Callable[[], bool] | None) -> Answer:
+    """Answer a query. `apart` is pickled and called in the child, and `here` runs the same query in this process."""
 
     def stop_if_cancelled() -> None:
         if cancelled is not None and cancelled():
@@ -46,7 +46,7 @@ def ask(arguments: dict[str, Any], here: Callable[[], Answer], cancelled: Callab
             finally:
                 _trying_here.release()
     try:
-        reply = _exchange(pickle.dumps(arguments), stop_if_cancelled)
+        reply = _exchange(pickle.dumps(apart), stop_if_cancelled)
     except (OSError, EOFError, pickle.UnpicklingError) as error:
         raise FlexError(
             "the query ran short of memory beside others, and failed in a process of its own",
@@ -83,12 +83,10 @@ def main() -> None:
     # Only the reply may reach the parent, whatever a library prints.
     with open(os.dup(1), "wb") as replies:
         os.dup2(2, 1)
-        arguments = pickle.load(sys.stdin.buffer)
+        query = pickle.load(sys.stdin.buffer)
         threading.Thread(target=_end_with_parent, daemon=True).start()
-        from flex.query import engine
-
         try:
-            pickle.dump(engine.ask(**arguments), replies)
+            pickle.dump(query(), replies)
         except FlexError as error:
             pickle.dump((error.message, error.hint), replies)
 

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from flex.base.errors import FlexError
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from flex.base.home import Home
+    pass
 
 READ_VERBS = ("select", "with", "values", "explain", "pragma")
 OTHER_VERBS = (
@@ -68,24 +66,3 @@ def is_preset_call(text: str) -> bool:
 def preset_name(call: str) -> str:
     """Return the first word of a call, without its `@`."""
     return call.split(maxsplit=1)[0][1:]
-
-
-def may_need_vectors(text: str, home: Home) -> bool:
-    """Guess whether a query needs the model, from its text or its preset's. A wrong guess costs only time."""
-    text = text.strip()
-    if not is_preset_call(text):
-        return not is_sql(text) or _calls_the_model(text)
-    from flex.query import kinds, presets
-
-    try:
-        found = (presets.load(preset_name(text), kind, home) for kind in kinds.table())
-        preset = next(filter(None, found), None)
-    except FlexError:
-        return False
-    if preset is None:
-        return False
-    return preset.coded.embeds if preset.coded else _calls_the_model(preset.text)
-
-
-def _calls_the_model(sql: str) -> bool:
-    return any(call in sql.lower().replace(" (", "(") for call in ("search(", "vec_ops("))

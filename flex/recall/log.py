@@ -6,7 +6,7 @@ from typing import Any
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import registry, store
-from flex.notes.kind import indexes_notes
+from flex.notes import indexes_notes
 from flex.recall.session import injection_log
 from flex.search.scorer.excerpt import opening
 

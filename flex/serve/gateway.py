@@ -5,6 +5,7 @@ A query that needs the model goes to the background service if there is one, so 
 
 from __future__ import annotations
 
+from flex.base.errors import FlexError
 from flex.query import syntax
 
 TYPE_CHECKING = False
@@ -25,7 +26,7 @@ def ask(
     caller: Caller | None = None,
     cancelled: Callable[[], bool] | None = None,
 ) -> Answer:
-    if text.lstrip().lower().startswith("@recall") or syntax.may_need_vectors(text, home):
+    if text.lstrip().lower().startswith("@recall") or may_need_vectors(text, home):
         # A keyword query must not pay for these at its start.
         from flex.hosts import identity
         from flex.serve.service import client
@@ -40,3 +41,24 @@ def ask(
     from flex.query import engine
 
     return engine.ask(home, text, cell=cell, params=params, caller=caller, cancelled=cancelled).for_json()
+
+
+def may_need_vectors(text: str, home: Home) -> bool:
+    """Guess whether a query needs the model, from its text or its preset's. A wrong guess costs only time."""
+    text = text.strip()
+    if not syntax.is_preset_call(text):
+        return not syntax.is_sql(text) or _calls_the_model(text)
+    from flex.query import kinds, presets
+
+    try:
+        found = (presets.load(syntax.preset_name(text), kind, home) for kind in kinds.table())
+        preset = next(filter(None, found), None)
+    except FlexError:
+        return False
+    if preset is None:
+        return False
+    return preset.coded.embeds if preset.coded else _calls_the_model(preset.text)
+
+
+def _calls_the_model(sql: str) -> bool:
+    return any(call in sql.lower().replace(" (", "(") for call in ("search(", "vec_ops("))

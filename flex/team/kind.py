@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from flex.query.kinds import Kind
+from flex.query.kind import Kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -11,7 +11,8 @@ import apsw
 
 from flex.base.home import Home
 from flex.cell import projects, registry, store
-from flex.cell.belonging import NO, YES, Projects
+from flex.cell.belonging import Projects
+from flex.cell.belonging.verdict import NO, YES
 from flex.cell.exclusions import excluded_projects
 from flex.cell.urls import normal_remote
 from flex.history.store import in_projects

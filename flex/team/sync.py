@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 
 from flex.cell import scrubbing, store
 from flex.cell.migrate import migrate
-from flex.cell.refresh import Refreshed, Run, refresh_lock
+from flex.cell.refresh import Refreshed, Run
 from flex.team import team_cell
 from flex.team.collect import collect
 from flex.team.exchange import Exchange
@@ -32,7 +32,7 @@ def exchanging(node: Node) -> Iterator[Exchange]:
     home, cell = node.home, team_cell.open_cell(node.home)
     migrate(home, cell)
     try:
-        with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
+        with store.refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
             run = Run(home, cell, db, None, None, None, True, None)
             drop_former_servers(node, run)
             yield Exchange(node, run)

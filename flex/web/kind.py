@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from flex.query.kinds import Kind
+from flex.query.kind import Kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

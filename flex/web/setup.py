@@ -10,7 +10,6 @@ from flex.base.errors import UsageError
 from flex.base.home import Home
 from flex.cell import modules, registry, store
 from flex.cell.cell import Cell
-from flex.cell.refresh import refresh_lock
 from flex.web import settings
 from flex.web.feeds import reread
 from flex.web.sources import table
@@ -50,7 +49,12 @@ def set_up(home: Home, request: modules.Request) -> Cell:
     cell.description = cell.description or source.description
     cell = modules.configure(home, cell, request, roots=[], options=options)
     if "since" in request.options:
-        with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db, store.write_lock(home, cell), db:
+        with (
+            store.refresh_lock(home, cell),
+            closing(store.open_writer(cell.path)) as db,
+            store.write_lock(home, cell),
+            db,
+        ):
             reread.request(db)
     return cell
 

@@ -13,7 +13,7 @@ from contextlib import chdir
 
 from flex.base.home import Home
 from flex.history.readers import SOURCES
-from flex.query.syntax import may_need_vectors
+from flex.serve.gateway import may_need_vectors
 from tests.bench.history import service
 from tests.bench.measure import flex_cost, history, in_starts, scratch_home, show
 from tests.history.readers.transcripts import Codex

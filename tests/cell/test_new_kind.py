@@ -16,7 +16,7 @@ from flex.kinds import KINDS
 from tests.serve.services import stored, until
 
 KIND = """
-from flex.query.kinds import Kind
+from flex.query.kind import Kind
 
 class JokesKind(Kind):
     name = "jokes"

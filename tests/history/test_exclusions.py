@@ -10,7 +10,8 @@ import zstandard
 
 from flex.base.home import Home
 from flex.cell import registry
-from flex.cell.belonging import DOUBT, NO, YES, Projects
+from flex.cell.belonging import Projects
+from flex.cell.belonging.verdict import DOUBT, NO, YES
 from flex.cell.refresh import refresh
 from flex.history import setup as history_setup
 from flex.recall import switches

@@ -4,8 +4,9 @@ import pytest
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.query import engine, syntax
+from flex.query import engine
 from flex.query.caller import Caller
+from flex.serve.gateway import may_need_vectors
 from tests.loopback import Loopback
 from tests.serve.mcp_client import Server, handshake, write_session
 
@@ -39,7 +40,7 @@ def test_calls_side_by_side_agree_and_are_kept_from_the_service(shop):
         answers = list(pool.map(lambda _: symbols(shop.path, query=query), range(6)))
 
     assert answers == [symbols(shop.path, query=query)] * 6
-    assert not syntax.may_need_vectors(query, Home())
+    assert not may_need_vectors(query, Home())
 
 
 def test_a_home_folder_or_one_above_it_is_no_project(home, tmp_path):

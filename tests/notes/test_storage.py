@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from flex.base.home import Home
 from flex.cell import schema
-from flex.cell.refresh import refresh_lock
+from flex.cell.store import refresh_lock
 from flex.folders.parse.file_text import text_of
 from flex.notes.files import markdown
 from flex.notes.files.note import Note

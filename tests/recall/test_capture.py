@@ -7,7 +7,8 @@ import pytest
 
 from flex.base.home import Home
 from flex.cell import registry
-from flex.cell.refresh import refresh, refresh_lock
+from flex.cell.refresh import refresh
+from flex.cell.store import refresh_lock
 from flex.history import setup as history_setup
 from flex.history.readers import SOURCES
 from flex.recall import log

@@ -5,6 +5,7 @@ It says yes, no or doubt. Whatever keeps data out asks `may_hold`. Whatever show
 
 from __future__ import annotations
 
+from flex.cell.belonging.verdict import NO, OUTSIDE, YES, Verdict
 from flex.cell.projects import is_within
 
 TYPE_CHECKING = False
@@ -13,21 +14,6 @@ if TYPE_CHECKING:
 
     from flex.base.home import Home
     from flex.cell.belonging.evidence import Weigher
-
-NO, DOUBT, YES = 0, 1, 2
-INSIDE = "is in"
-
-
-class Verdict:
-    def __init__(self, answer: int, reason: str = "", folder: str = "") -> None:
-        self.answer = answer
-        self.reason = reason
-        """The words between the path and `folder` in a sentence, such as "is in a clone of"."""
-        self.folder = folder
-        """The named folder, as it was written."""
-
-
-OUTSIDE = Verdict(NO)
 
 
 class Projects:

@@ -6,9 +6,10 @@ import os
 import time
 
 from flex.cell import projects
-from flex.cell.belonging import DOUBT, INSIDE, NO, OUTSIDE, YES, Verdict, remembered, repositories, signs, spelling
+from flex.cell.belonging import remembered, repositories, signs, spelling
 from flex.cell.belonging.named import NamedFolder, Repository
 from flex.cell.belonging.place import Checkout, Place
+from flex.cell.belonging.verdict import DOUBT, INSIDE, NO, OUTSIDE, YES, Verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from flex.cell.belonging import DOUBT, Verdict, repositories, spelling
+from flex.cell.belonging import repositories, spelling
 from flex.cell.belonging.named import marks_of
+from flex.cell.belonging.verdict import DOUBT, Verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

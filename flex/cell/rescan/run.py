@@ -14,7 +14,6 @@ from flex.base.locks import Lock
 from flex.cell import kinds, scrubbing, store
 from flex.cell.cell import Cell
 from flex.cell.redaction_version import RULES_VERSION, THROUGH_KEY, has_older_rules, is_due, mark_current, unseen_after
-from flex.cell.refresh import refresh_lock
 from flex.cell.rescan.columns import rescan_columns
 from flex.cell.rescan.scan import PROGRESS_KEY, Scan
 
@@ -79,7 +78,7 @@ def _rescan_rows(scan: Scan, kind: str, module: str) -> None:
 
 
 def _scrub(home: Home, cell: Cell, through: int | None, *, is_whole: bool) -> None:
-    with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
+    with store.refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
         # Free pages may hold text that no row does. But a scrub deletes backups, which is too much to pay on a guess.
         if is_whole and not scrubbing.backups(home, cell):
             scrubbing.owe_scrub(cell)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 import apsw
 
-from flex.cell.belonging import DOUBT, YES, Projects, Verdict
+from flex.cell.belonging import Projects
 from flex.cell.belonging.calls import Call
+from flex.cell.belonging.verdict import DOUBT, YES, Verdict
 
 _SESSIONS = """SELECT s, session_id, message_count, primary_cwd, project_root, git_remote, root_commit,
     (SELECT git_branch FROM _raw_messages m WHERE m.s = r.s ORDER BY position LIMIT 1) FROM _raw_sessions r"""

@@ -11,7 +11,6 @@ import msgspec
 from flex.base.home import Home
 from flex.cell import store
 from flex.cell.cell import Cell
-from flex.cell.refresh import refresh_lock
 from flex.cell.rescan.columns import redact_json
 from flex.cell.rescan.scan import Scan, replace_content
 from flex.history.edits.calls import call_urls
@@ -43,7 +42,7 @@ def texts_of(db: apsw.Connection, n: int) -> Texts | None:
 
 def before_rescan(home: Home, cell: Cell) -> None:
     """Apply the tombstones, since a title's is a digest of the words that a rescan is about to change."""
-    with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
+    with store.refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
         apply_tombstones(home, cell, db)
 
 

@@ -9,9 +9,9 @@ import apsw
 from flex.base.errors import FlexError
 from flex.cell import registry, schema, store
 from flex.cell.cell import Cell
+from flex.notes import DESCRIPTION, NOTES, indexes_notes, placeholder_cell
 from flex.notes.files import folder
 from flex.notes.index import changes
-from flex.notes.kind import DESCRIPTION, NOTES, indexes_notes, placeholder_cell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

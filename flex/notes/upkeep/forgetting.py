@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from flex.base.errors import FlexError
 from flex.cell import registry
-from flex.notes import listing, stored
+from flex.notes import indexes_notes, listing, stored
 from flex.notes.compare import repeats
 from flex.notes.files import writer
-from flex.notes.kind import indexes_notes
 from flex.notes.stored import Stored
 from flex.notes.upkeep import wiki
 from flex.notes.visibility.visible import VisibleNotes

@@ -9,9 +9,9 @@ from flex.base.config import Config
 from flex.base.errors import FlexError
 from flex.cell import store
 from flex.hosts import identity
+from flex.notes import NOTES, placeholder_cell
 from flex.notes.index.changes import Folders
 from flex.notes.index.database import Index, find_cell
-from flex.notes.kind import NOTES, placeholder_cell
 from flex.notes.places import Places
 from flex.query.caller import Access, Caller
 

@@ -121,9 +121,11 @@ def load(name: str, kind: str, home: Home) -> Preset | None:
     if path := _files(kind).get(name):
         return Preset(name, _read(path))
     if path := _users_files(home).get(name):
-        from flex.query.presets.users_file import read_own
+        from flex.query.presets import users_file
 
-        return read_own(name, path)
+        preset = Preset(name, users_file.read(path), path)
+        users_file.check(preset)
+        return preset
     return None
 
 

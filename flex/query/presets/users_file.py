@@ -1,12 +1,17 @@
 """Reads and checks a preset that the user wrote."""
 
+from __future__ import annotations
+
 import os
 import re
 
 from flex.base.encoding import NotUtf8, decode
 from flex.base.errors import FlexError
 from flex.query import guard, syntax
-from flex.query.presets import Preset
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from flex.query.presets import Preset
 
 _TAG = re.compile(r"(?im)^[ \t]*--[ \t]*@(\w+)[ \t]*:")
 _FORMAT = (
@@ -14,12 +19,14 @@ _FORMAT = (
 )
 
 
-def read_own(name: str, path: str) -> Preset:
-    text = _TAG.sub(lambda tag: f"-- @{tag[1].lower()}:", _text(path))
-    preset = Preset(name, text, path)
+def read(path: str) -> str:
+    """Return the file's text, with its tags spelt as in a built-in preset."""
+    return _TAG.sub(lambda tag: f"-- @{tag[1].lower()}:", _text(path))
+
+
+def check(preset: Preset) -> None:
     if problem := _problem(preset):
-        raise FlexError(f"the preset {path} {problem}", hint=_FORMAT)
-    return preset
+        raise FlexError(f"the preset {preset.users_file} {problem}", hint=_FORMAT)
 
 
 def _text(path: str) -> str:

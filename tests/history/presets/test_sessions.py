@@ -6,7 +6,7 @@ import pytest
 from flex import FlexError
 from flex.base.home import Home
 from flex.history.readers import SOURCES
-from flex.query.syntax import may_need_vectors
+from flex.serve.gateway import may_need_vectors
 from tests.history.readers.transcripts import CWD, Claude
 
 

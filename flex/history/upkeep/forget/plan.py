@@ -12,7 +12,6 @@ import apsw
 from flex.base.home import Home
 from flex.cell import registry, scrubbing, store
 from flex.cell.cell import Cell
-from flex.cell.refresh import refresh_lock
 from flex.cell.workspace import workspace
 from flex.history.derive.identity.update import identify
 from flex.history.store import captured_keys, stand_ins, tombstones
@@ -95,7 +94,7 @@ def forget(home: Home, planned: Plan) -> None:
         # This waits for any export or import, and clears the copy that a killed one left.
         stack.enter_context(workspace(home))
         for cell in cells:
-            stack.enter_context(refresh_lock(home, cell))
+            stack.enter_context(store.refresh_lock(home, cell))
         for loss in planned.losses:
             scrubbing.owe_scrub(loss.cell)
         for module, digests in planned.digests.items():

@@ -15,7 +15,6 @@ from flex.base.home import Home
 from flex.cell import registry, scrubbing, store
 from flex.cell.cell import Cell
 from flex.cell.integrity import refuse_newer
-from flex.cell.refresh import refresh_lock
 from flex.cell.workspace import workspace
 from flex.history import opt_outs
 from flex.history.derive.identity.update import identify
@@ -37,7 +36,7 @@ def count_sessions(home: Home, cell: Cell) -> tuple[int, int] | None:
 
 
 def remove(home: Home, cell: Cell) -> None:
-    with workspace(home), refresh_lock(home, cell), store.write_lock(home, cell):
+    with workspace(home), store.refresh_lock(home, cell), store.write_lock(home, cell):
         refuse_newer(cell.path)
         scrubbing.drop_copies(home, cell)
         if os.path.isdir(home.path("cells")):

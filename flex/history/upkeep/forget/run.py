@@ -7,7 +7,7 @@ from flex.base.home import Home
 from flex.cell import registry, scrubbing, store
 from flex.cell.cell import Cell
 from flex.cell.recovery import Recovery
-from flex.cell.refresh import refresh, refresh_lock
+from flex.cell.refresh import refresh
 from flex.history.store.changes import waiting_turns
 from flex.history.upkeep.forget.plan import Loss, Plan, forget, plan, with_siblings
 from flex.history.upkeep.forget.rescue import rescue_from_backups
@@ -84,7 +84,7 @@ def _erase_captured_meanwhile(recovery: Recovery, name: str | None, selection: S
 
 def _take_in_backups(home: Home, cell: Cell) -> None:
     try:
-        with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
+        with store.refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
             rescue_from_backups(home, cell, db)
     except store.STORAGE_ERRORS as error:
         raise store.explain(error, cell.path) from error

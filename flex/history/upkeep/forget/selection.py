@@ -14,8 +14,9 @@ import apsw
 from flex.base.errors import FlexError, nearest
 from flex.base.home import Home
 from flex.cell import kinds, projects, registry, store
-from flex.cell.belonging import DOUBT, INSIDE, YES, Projects, spelling
+from flex.cell.belonging import Projects, spelling
 from flex.cell.belonging.evidence import CLONE
+from flex.cell.belonging.verdict import DOUBT, INSIDE, YES
 from flex.history.store import in_projects
 from flex.history.store.erase import AMONG
 from flex.history.upkeep.transfer.cell_rows import decoded

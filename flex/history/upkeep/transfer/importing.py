@@ -12,7 +12,6 @@ from flex.cell import registry, store
 from flex.cell.cell import Cell
 from flex.cell.exclusions import excluded_projects
 from flex.cell.migrate import migrate
-from flex.cell.refresh import refresh_lock
 from flex.history import setup as history_setup
 from flex.history.derive.identity.update import identify
 from flex.history.readers import SOURCES
@@ -67,7 +66,7 @@ def merge_into(home: Home, cell: Cell, incoming: Incoming) -> Merged:
     excluded = excluded_projects(home)
     try:
         migrate(home, cell)
-        with refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
+        with store.refresh_lock(home, cell), closing(store.open_writer(cell.path)) as db:
             apply_tombstones(home, cell, db)
             merger = Merger(home, cell, db, excluded)
             arrivals = incoming.arrivals()
