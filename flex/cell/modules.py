@@ -1,14 +1,18 @@
 """The modules that `flex init` can build a cell from."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from flex.base.errors import UsageError, nearest
 from flex.base.home import Home
 from flex.cell import kinds, registry, store
 from flex.cell.cell import Cell
-from flex.cell.kind import StoredKind
 from flex.cell.migrate import migrate
+
+if TYPE_CHECKING:
+    from flex.cell.kind import StoredKind
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from flex.base.home import Home
-from flex.cell import refresh, registry
+from flex.cell import registry, store
 from tests.history.readers.transcripts import Claude, Codex
 from tests.serve.services import processes, stored, until
 from tests.support import BIN, REPO
@@ -45,7 +45,7 @@ def service_allowed(home, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="finds processes in /proc")
 def test_the_service_finishes_a_large_history_when_the_install_is_cut_off(home, flex, history, service_allowed):
     # The install gets no further than this lock, so it is sure to be cut off before the second cell.
-    with refresh.refresh_lock(Home(), registry.create_cell(Home(), "codex", "codex")):
+    with store.refresh_lock(Home(), registry.create_cell(Home(), "codex", "codex")):
         command = flex_with(ANY_HISTORY_IS_LARGE, "install", "--no-embed")
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, process_group=0) as install:
             offer = next(line for line in install.stderr if b"Ctrl-C" in line)

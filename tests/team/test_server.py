@@ -2,7 +2,6 @@
 
 import base64
 import socket
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -193,18 +192,3 @@ def test_a_pull_of_the_last_change_does_not_walk_the_earlier_ones(deploy):
             tx._db.set_progress_handler(lambda: bool(steps.append(1)), 1)
             assert len(records.changes(tx, 499)) == 1
     assert len(steps) < 500
-
-
-def test_without_the_team_extra_the_server_works_and_says_what_metrics_need(deploy, capfd):
-    script = "import sys, flex.entry; sys.modules['prometheus_client'] = None; flex.entry.main()"
-    deployment = deploy()
-    token = deployment.token("alice")
-    deployment.replica(program=(sys.executable, "-c", script)).start()
-    alice = deployment.caller(token)
-
-    assert alice.push(write("plan", "the zanzibar launch")) == ["stored"]
-    assert alice.search("zanzibar") == ["plan"]
-    refusal = alice.http.get("/metrics")
-    assert refusal.status_code == 501
-    assert "`team` extra" in refusal.json()["error"]
-    assert "pip install '.[team]'" in capfd.readouterr().err

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import msgspec
 from starlette.applications import Starlette
@@ -15,15 +15,11 @@ from starlette.routing import Route
 from flex.net import listening
 from flex.team.protocol import MOST_BODY_BYTES, Member, Push, Search, Welcome
 from flex.team.server import records, search, tokens
-from flex.team.server.database import how_to_add_extra
 from flex.team.server.events import MOST_STREAMS, Events
+from flex.team.server.metrics import Metrics
 from flex.team.server.rate_limit import RateLimit
 from flex.team.server.store import Store, UnavailableError, deployment
 
-if TYPE_CHECKING:
-    from flex.team.server.metrics import Metrics
-
-NO_METRICS = "/metrics needs flex's `team` extra, which this server lacks"
 FAILURES_PER_MINUTE = 120
 
 Body = TypeVar("Body")
@@ -42,9 +38,8 @@ class Server:
         self._requests = RateLimit(per_minute)
         self._failures = RateLimit(FAILURES_PER_MINUTE)
         self.events = Events(store)
-        self.metrics = _load_metrics()
-        if self.metrics:
-            self.metrics.listeners.set_function(self.events.open_streams)
+        self.metrics = Metrics()
+        self.metrics.listeners.set_function(self.events.open_streams)
         public = {"/healthz": self._health, "/readyz": self._ready, "/metrics": self._show_metrics}
         private = {
             ("GET", "/v1/member"): self._member,
@@ -74,8 +69,7 @@ class Server:
             except ClientDisconnect:
                 response = Response(status_code=400)
             response.headers["Cache-Control"] = "no-store"
-            if self.metrics:
-                self.metrics.count_request(path, response.status_code, time.monotonic() - began)
+            self.metrics.count_request(path, response.status_code, time.monotonic() - began)
             return response
 
         return Route(path, answer, methods=[method])
@@ -107,9 +101,6 @@ class Server:
         return JSONResponse({"status": "ok", "deployment": await run_in_threadpool(self._deployment)})
 
     async def _show_metrics(self, request: Request) -> Response:
-        if self.metrics is None:
-            # Anyone may ask, so the command, which names a path on this machine, is only in the server's log.
-            raise RefusedError(501, NO_METRICS, "install the extra there, as the server's log says, and restart it")
         return Response(self.metrics.text(), media_type=self.metrics.content_type)
 
     async def _member(self, request: Request, member: Member) -> Response:
@@ -117,9 +108,8 @@ class Server:
 
     async def _push(self, request: Request, member: Member) -> Response:
         receipt = await run_in_threadpool(records.push, self._store, member, await _body(request, Push))
-        if self.metrics:
-            for ack in receipt.acks:
-                self.metrics.count_write(ack.outcome)
+        for ack in receipt.acks:
+            self.metrics.count_write(ack.outcome)
         return _json(msgspec.json.encode(receipt))
 
     async def _pull(self, request: Request, member: Member) -> Response:
@@ -138,16 +128,6 @@ class Server:
     def _deployment(self) -> str:
         with self._store.transaction() as tx:
             return deployment(tx)
-
-
-def _load_metrics() -> "Metrics | None":
-    """Return None without the `team` extra. A server on SQLite needs it for nothing else."""
-    try:
-        from flex.team.server.metrics import Metrics
-    except ImportError:
-        log.warning(f"{NO_METRICS}; all else works. To add it: {how_to_add_extra()}")
-        return None
-    return Metrics()
 
 
 def _refuse_beyond(allowance: RateLimit, caller: str, what: str) -> None:

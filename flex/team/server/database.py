@@ -20,14 +20,14 @@ def connect(home: Home, database: str | None) -> Store:
         try:
             from flex.team.server.postgres import Postgres
         except ImportError as error:
-            raise FlexError(f"PostgreSQL needs flex's `team` extra ({error})", hint=how_to_add_extra()) from error
+            raise FlexError(f"PostgreSQL needs flex's `team` extra ({error})", hint=_how_to_add_extra()) from error
         return Postgres(database)
     if database and ("://" in database or "=" in database):
         raise UsageError("--database is neither a postgresql:// address nor a file", hint="give one of those")
     return Sqlite(home.expand(database) if database else home.path(FOLDER, "server.db"))
 
 
-def how_to_add_extra() -> str:
+def _how_to_add_extra() -> str:
     if os.path.exists(os.path.join(sys.prefix, "command", "flexcell")):
         return "install flex again as you did, with FLEX_EXTRAS=team: `FLEX_EXTRAS=team bash install.sh`"
     return f"in a clone of flex, run `{shlex.quote(sys.executable)} -m pip install '.[team]'`, or the like with uv"

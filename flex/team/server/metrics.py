@@ -1,4 +1,4 @@
-"""One replica's counters, for Prometheus. They name no person, workspace or record. This needs the `team` extra."""
+"""One replica's counters, for Prometheus. They name no person, workspace or record."""
 
 import time
 from collections.abc import Iterator
