@@ -90,7 +90,8 @@ class Pages:
     def _free_pages(self) -> set[int]:
         """Return the free pages, which hold old versions of rows. A list that does not add up is not believed."""
         header = self._page(1)
-        trunk, count = int.from_bytes(header[32:36]), int.from_bytes(header[36:40])
+        trunk = int.from_bytes(header[32:36])
+        count = int.from_bytes(header[36:40])
         free: set[int] = set()
         while trunk and trunk not in free:
             page = self._page(trunk)

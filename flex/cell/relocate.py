@@ -81,5 +81,6 @@ def _place_before_any_record(home: Home, cells: list[Cell]) -> Place | None:
         is_here = os.path.realpath(home.expand(folder)) in map(os.path.realpath, cell.roots)
         if not is_here and cell.roots[0].endswith(folder[1:]):
             user = cell.roots[0].removesuffix(folder[1:])
-            return Place(user, os.path.realpath(user), os.path.join(user, os.path.basename(home.data)))
+            data = os.path.join(user, os.path.basename(home.data))
+            return Place(user, os.path.realpath(user), data)
     return None

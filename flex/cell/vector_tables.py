@@ -79,7 +79,8 @@ def store(db: apsw.Connection, n: int, passages: Sequence[Passage]) -> None:
         return
     start, stop, digest, vector = passages[0]
     db.execute("UPDATE _raw_chunks SET embedding = ? WHERE n = ?", (vector, n))
-    rows = [(n, start, stop, digest, None), *((n, *passage) for passage in passages[1:])]
+    first_row = (n, start, stop, digest, None)
+    rows = [first_row, *((n, *passage) for passage in passages[1:])]
     db.executemany("INSERT INTO _enrich_passages (n, start, stop, digest, vector) VALUES (?, ?, ?, ?, ?)", rows)
 
 

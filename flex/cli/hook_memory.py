@@ -86,10 +86,12 @@ def log(
         cost = f"about {phrases.count(entry['est_tokens'], 'token')}" if entry["items"] else "nothing"
         say(f"{when}  {entry['hook']}  {entry['host']} {entry['session']}: {cost} ({entry['reason']})")
         for item in entry["items"]:
-            say(f"  {item['id']} ({item['reason']})\n    {item['text'] or '(no longer stored)'}")
+            text = item["text"] or "(no longer stored)"
+            say(f"  {item['id']} ({item['reason']})\n    {text}")
     given = [entry for entry in entries if entry["items"]]
     tokens = phrases.count(sum(entry["est_tokens"] for entry in given), "token")
-    note(f"{len(given):,} of {phrases.count(len(entries), 'logged event')} injected something: about {tokens} in all.")
+    events = phrases.count(len(entries), "logged event")
+    note(f"{len(given):,} of {events} injected something: about {tokens} in all.")
     note_switches(home)
 
 

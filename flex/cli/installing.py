@@ -68,7 +68,9 @@ def show_notices(home: Home, result: Result) -> None:
     grouped: dict[tuple[str, str], list[str]] = {}
     for skipped in result.skipped:
         grouped.setdefault((skipped.part, skipped.reason), []).append(skipped.host)
-    lines = [f"left out {part} for {titles(hosts)}: {reason}" for (part, reason), hosts in grouped.items()]
+    lines = []
+    for (part, reason), hosts in grouped.items():
+        lines.append(f"left out {part} for {titles(hosts)}: {reason}")
     for line in lines + result.notices:
         note("note: " + line.replace(home.user + os.sep, "~" + os.sep))
 

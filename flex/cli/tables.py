@@ -85,7 +85,8 @@ def _show_places(console: Console, rows: Rows) -> None:
     """Show a folder's hits, cited as `flex locate` cites them."""
     for number, row in enumerate(rows):
         lines = f":{row['start_line']}-{row['end_line']}" if row["start_line"] else ""
-        parts = ((f"{row['source_id']}{lines}", "bold cyan"), (row["section_title"], "cyan"), (row["id"], "dim"))
+        citation = f"{row['source_id']}{lines}"
+        parts = ((citation, "bold cyan"), (row["section_title"], "cyan"), (row["id"], "dim"))
         if number:
             console.line()
         console.print(_heading(*parts), soft_wrap=True)

@@ -29,7 +29,8 @@ class TeamPart:
             self._pulled = forgetting.plan(home, selection, named=named)
             self.ids = self._pulled.ids
             self.needs_consent = bool(self.ids) and not (selection.ids and self._pulled.only_notes)
-            all_pulled = bool(self.ids) and (not selection.ids or set(selection.ids) == set(self.ids))
+            names_only_pulled = not selection.ids or set(selection.ids) == set(self.ids)
+            all_pulled = bool(self.ids) and names_only_pulled
             self.is_all = named or (all_pulled and not is_held(home, selection))
 
     def describe(self, *, done: bool) -> str:

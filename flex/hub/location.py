@@ -68,7 +68,8 @@ def fetch(location: str, url: str, target: str, size: int, progress: Callable[[i
     path = _regular_file(location, url)
     if os.path.getsize(path) > size:
         raise FlexError(f"{path} is larger than the {size:,} bytes in its manifest", hint="tell the hub's publisher")
-    with open(path, "rb") as source, open(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as out:
+    flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+    with open(path, "rb") as source, open(os.open(target, flags, 0o600), "ab") as out:
         have = source.seek(out.tell())
         while block := source.read(min(BLOCK_BYTES, max(size - have, 0))):
             have += out.write(block)

@@ -56,7 +56,8 @@ def withheld(visible: VisibleNotes) -> int:
 def page(visible: VisibleNotes, where: str, limit: int, offset: int) -> tuple[list[dict[str, Any]], int]:
     """Return one page of rows, and how many there are in all."""
     total = visible.index.db.execute(f"SELECT count(*) FROM _raw_notes WHERE {where}").get
-    found = stored.select(visible, where, f"{NEWEST_FIRST} LIMIT {min(limit, total)} OFFSET {min(offset, total)}")
+    one_page = f"{NEWEST_FIRST} LIMIT {min(limit, total)} OFFSET {min(offset, total)}"
+    found = stored.select(visible, where, one_page)
     near = [note for note in found if note.status == "current"] if len(found) <= COMPARED else []
     rows = []
     for note in found:

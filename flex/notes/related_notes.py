@@ -52,7 +52,8 @@ def _is_related(note: Stored, match: NoteMatch) -> bool:
 def _entry(note: Stored, other: Stored) -> dict[str, Any]:
     entry = {"id": other.id, "text": other.text, "scope": other.scope}
     # A replacement takes the old note's scope and domain, and would carry this text to other readers.
-    if (other.f, other.session, other.domain) != (note.f, note.session, note.domain) or note.expires is not None:
+    same_readers = (other.f, other.session, other.domain) == (note.f, note.session, note.domain)
+    if not same_readers or note.expires is not None:
         return entry
     replaces = f"--replaces {shlex.quote(other.id)}"
     text = note.text.strip()
@@ -65,6 +66,7 @@ def _suggested_tags(note: Stored, conflicts: list[Stored], related: list[Stored]
     """Return the neighbours' tags, then the subject that the note shares with those that it may contradict."""
     counted = Counter(tag for other in (*conflicts, *related) for tag in other.tags)
     theirs = {term.root for other in conflicts for term in QueryTerms(other.text).terms}
-    subject = [term.text.lower() for term in QueryTerms(note.text).terms if term.root in theirs and term.weight == 1]
+    ours = QueryTerms(note.text).terms
+    subject = [term.text.lower() for term in ours if term.root in theirs and term.weight == 1]
     candidates = [tag for tag, _ in counted.most_common()] + subject
     return [tag for tag in dict.fromkeys(candidates) if tag not in note.tags][:SHOWN]

@@ -203,7 +203,8 @@ def _set_paths(visible: VisibleNotes, note: Note, given: Sequence[str], scope: s
 def _stored_path(visible: VisibleNotes, given: str, scope: str) -> str:
     """Return the path as a note keeps it: a project's from the top of the repository, any other from `~`."""
     tree = visible.places.tree
-    whole = visible.home.expand(given) if given.startswith("~") else os.path.join(visible.caller.cwd or "", given)
+    cwd = visible.caller.cwd or ""
+    whole = visible.home.expand(given) if given.startswith("~") else os.path.join(cwd, given)
     if tree and not os.path.lexists(whole) and os.path.lexists(os.path.join(tree, given)):
         whole = os.path.join(tree, given)
     folder, name = os.path.split(os.path.normpath(whole))

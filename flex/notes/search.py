@@ -87,7 +87,8 @@ def _score_terms(visible: VisibleNotes, query: QueryTerms, eligible: set[int]) -
         listed = visible.index.db.execute(_HOLDERS, (term.phrase, term.text.lower(), term.root)).get
         found = eligible.intersection(numbers_in(listed))
         holders.append(found)
-        weights.append(term.weight * smooth_idf(max(1, len(found)), len(eligible) + FEW_NOTES))
+        rarity = smooth_idf(max(1, len(found)), len(eligible) + FEW_NOTES)
+        weights.append(term.weight * rarity)
     return TermScores(terms, weights, holders)
 
 

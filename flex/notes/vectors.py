@@ -67,9 +67,10 @@ def _may_download(visible: VisibleNotes) -> bool:
         db.execute("INSERT OR REPLACE INTO _meta VALUES ('download_tried', ?)", (str(time.time()),))
 
     tried = visible.index.db.execute("SELECT value FROM _meta WHERE key = 'download_tried'").get
-    return (
-        not visible.home.offline and time.time() - float(tried or 0) > RETRY_SECONDS and visible.index.try_write(note)
-    )
+    if visible.home.offline:
+        return False
+    is_due = time.time() - float(tried or 0) > RETRY_SECONDS
+    return is_due and visible.index.try_write(note)
 
 
 class NoteVectors:
@@ -113,7 +114,8 @@ class NoteVectors:
                 owners, vectors = zip(*block, strict=True)
                 matrix = np.frombuffer(b"".join(vectors), "<f4").reshape(-1, width)
                 if len(matrix) > len(block):
-                    owners = tuple(n for n, packed in block for _ in range(len(packed) // (4 * width)))
+                    vector_bytes = 4 * width
+                    owners = tuple(n for n, packed in block for _ in range(len(packed) // vector_bytes))
                 matrix = unit(matrix[:, :scored]) if scored < width else matrix
                 for n, cosine in zip(owners, np.einsum("ij,j->i", matrix, query).tolist(), strict=True):
                     if n not in best or cosine > best[n]:
@@ -122,7 +124,8 @@ class NoteVectors:
         score(self._stored_vectors(numbers))
         if len(best) < len(numbers):
             rest = numbers if len(numbers) - len(best) <= BACKLOG else []
-            score(self._new_vectors([n for n in dict.fromkeys([*likely, *rest]) if n not in best], deadline))
+            unscored = [n for n in dict.fromkeys([*likely, *rest]) if n not in best]
+            score(self._new_vectors(unscored, deadline))
         self.missing = len(numbers) - len(best)
         return best
 
@@ -195,7 +198,8 @@ class NoteVectors:
             return
         insert = "INSERT OR IGNORE INTO _enrich_pinned SELECT n, ?, ? FROM _raw_chunks WHERE n = ?"
         revision = self.encoder.model.revision
-        db.executemany(insert, [(revision, _packed(passages), n) for n, (_, passages) in batch.items()])
+        rows = [(revision, _packed(passages), n) for n, (_, passages) in batch.items()]
+        db.executemany(insert, rows)
 
 
 def _packed(passages: list[Passage]) -> bytes:

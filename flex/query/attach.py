@@ -59,7 +59,9 @@ def _front(scopes: dict[str, Scope]) -> apsw.Connection:
 
     Main's tables are real ones too: SQLite would look in the attached schemas before it tried an eponymous one.
     """
-    tables = {schema: federation.tables(scope.members) | functions.tables(scope) for schema, scope in scopes.items()}
+    tables = {}
+    for schema, scope in scopes.items():
+        tables[schema] = federation.tables(scope.members) | functions.tables(scope)
     db = apsw.Connection(":memory:")
     module: Any = _Module(tables)
     db.create_module("cell", module, use_bestindex_object=True, read_only=True)

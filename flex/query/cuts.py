@@ -62,4 +62,6 @@ def _share(shown: int, total: int, or_more: bool) -> str:
     if not or_more:
         return f"{shown:,} of {total:,}"
     # "10 of at least 11" would read as if little were missing.
-    return f"only {shown:,}" if total == shown + 1 else f"{shown:,} of at least {total:,}"
+    if total == shown + 1:
+        return f"only {shown:,}"
+    return f"{shown:,} of at least {total:,}"

@@ -63,7 +63,8 @@ MERGEABLE = ("timestamp", "start_time", "position")
 def tables(members: list[Member]) -> dict[str, Any]:
     if views := members[0].views():
         return {name: _Table(name, members, *how) for name, how in views.items()}
-    return {name: _Table(name, members, key, "") for name, key in _keys(members[0].db).items()}
+    keys = _keys(members[0].db)
+    return {name: _Table(name, members, key, "") for name, key in keys.items()}
 
 
 def _keys(db: apsw.Connection) -> dict[str, tuple[str, ...]]:

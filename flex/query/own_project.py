@@ -45,7 +45,8 @@ class Place:
             return True
         if remote:
             return f"url = {remote}\n" in projects.start_of(os.path.join(folders[1], "config"), CONFIG_CHARACTERS)
-        return os.path.isfile(os.path.join(folders[1], "objects", str(commit)[:2], str(commit)[2:]))
+        loose_object = os.path.join(folders[1], "objects", str(commit)[:2], str(commit)[2:])
+        return os.path.isfile(loose_object)
 
     @property
     def origin(self) -> str | None:

@@ -133,5 +133,6 @@ class Scope:
                 ids = self.db.execute(wrapped).get
             # The front shows only what the caller may read, but a prefilter can also just name an id.
             numbers = "SELECT json_group_array(n) FROM json_each(?) j CROSS JOIN _raw_chunks c ON c.id = j.value"
-            found.append(member.db.execute(f"{numbers} WHERE {member.may_read('c.n')}", (ids,)).get)
+            readable = f"{numbers} WHERE {member.may_read('c.n')}"
+            found.append(member.db.execute(readable, (ids,)).get)
         return found

@@ -47,7 +47,8 @@ class VisibleIndex:
 
         def frequency(row: apsw.FTS5ExtensionApi, *_: apsw.SQLiteValue) -> float:
             found = row.inst_count
-            return found * (K1 + 1) / (found + K1 * (1 - B + B * row.column_size() / average))
+            length_penalty = 1 - B + B * row.column_size() / average
+            return found * (K1 + 1) / (found + K1 * length_penalty)
 
         db.register_fts5_function(f"frequency_in_{index}", frequency)
         self.frequency = f"frequency_in_{index}({index})"

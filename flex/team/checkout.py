@@ -41,8 +41,11 @@ def tree_of(home: Home, folder: str) -> str | None:
         if above == os.path.dirname(above):
             return None
         above = os.path.dirname(above)
-    is_usable = os.path.exists(os.path.join(git[0], "HEAD")) and shutil.which("git", path=home.env.get("PATH"))
-    return above if is_usable else None
+    if not os.path.exists(os.path.join(git[0], "HEAD")):
+        return None
+    if not shutil.which("git", path=home.env.get("PATH")):
+        return None
+    return above
 
 
 class Checkout:
@@ -96,7 +99,8 @@ class Checkout:
         shown = self._shown(name, blobs)
         if not (shown and self._trunk) or shown.path in self._on_trunk:
             return False
-        return any(not change.blob and change.time >= shown.time for change in self._trunk_changes.get(shown.path, ()))
+        changes = self._trunk_changes.get(shown.path, ())
+        return any(not change.blob and change.time >= shown.time for change in changes)
 
     def was_cloned_after(self, seen: int) -> bool:
         """Return whether this clone is newer than `seen`. It may then lack commits that the old one had."""
@@ -168,7 +172,9 @@ class Checkout:
     def _reflog(self) -> dict[str, bool]:
         """The commits that were checked out or stashed here, and for each whether it was made here."""
         found: dict[str, bool] = {}
-        for log in (os.path.join(self._own, "logs", "HEAD"), os.path.join(self._common, "logs", "refs", "stash")):
+        head_log = os.path.join(self._own, "logs", "HEAD")
+        stash_log = os.path.join(self._common, "logs", "refs", "stash")
+        for log in (head_log, stash_log):
             for line in projects.start_of(log, REFLOG_BYTES).split("\n"):
                 facts, _, message = line.partition("\t")
                 for commit in facts.split()[1:2]:

@@ -40,7 +40,8 @@ def put(
 ) -> None:
     """Queue a write, in the caller's transaction. No entry means a deletion."""
     body = entry and msgspec.json.encode(entry)
-    row = (server.key, id, source, _next_counter(node), written or now(), after, as_admin, bool(entry), digest(entry))
+    counter = _next_counter(node)
+    row = (server.key, id, source, counter, written or now(), after, as_admin, bool(entry), digest(entry))
     node.db.execute("INSERT OR REPLACE INTO outbox VALUES (?, ?, ?, ?, ?, ?, ?, 'pending', ?, ?, ?)", (*row, body))
 
 

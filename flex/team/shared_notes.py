@@ -68,7 +68,8 @@ def offers(node: Node, shares: list[Share], before: dict[str, tuple[int, str]]) 
             for note in findings.latest:
                 if note.text and note.status == "current" and share.what in (note.scope, note.level):
                     changed_ns = times.get(note.file, 0)
-                    fingerprint = f"{note.scope} {changed_ns} {zlib.crc32(note.text.encode())} {about}"
+                    checksum = zlib.crc32(note.text.encode())
+                    fingerprint = f"{note.scope} {changed_ns} {checksum} {about}"
                     written = changed_ns // 1_000_000 + ahead
                     entries = partial(_entries, note, about)
                     found.setdefault(PREFIX + note.id, Offer(share.share, fingerprint, entries, written))

@@ -71,12 +71,15 @@ class Paths:
                 continue
             dashed = re.sub(r"[\W_]", "-", root)
             # In JSON, in URLs, and in the names of folders of transcripts.
-            for spelt in (json.dumps(root)[1:-1], quote(root), quote(root, safe=""), dashed):
+            in_json = json.dumps(root)[1:-1]
+            for spelt in (in_json, quote(root), quote(root, safe=""), dashed):
                 patterns.setdefault(spelt, re.escape(spelt) + r"(?![^\W_])")
                 self._names.setdefault(spelt, name)
             if dashed.startswith("-"):
-                patterns.setdefault(dashed[1:], re.escape(dashed[1:]) + rf"(?<=projects/.{{{len(dashed) - 1}}})\b")
-                self._names.setdefault(dashed[1:], name)
+                undashed = dashed[1:]
+                below_projects = rf"(?<=projects/.{{{len(undashed)}}})\b"
+                patterns.setdefault(undashed, re.escape(undashed) + below_projects)
+                self._names.setdefault(undashed, name)
         return [patterns[spelt] for spelt in sorted(patterns, key=len, reverse=True)]
 
 
@@ -103,12 +106,15 @@ class PathsAndMentions(Paths):
         if not folder or SYSTEM.match(found[0]) or not self._is_private(top, folder.lstrip("/\\")):
             return found[0]
         separator = rest[: len(rest) - len(rest.lstrip("/\\"))]
-        return top + separator + self._number(top.replace(_WAS_HOME, HOME) + folder) + rest[len(folder) :]
+        numbered = self._number(top.replace(_WAS_HOME, HOME) + folder)
+        file_name = rest[len(folder) :]
+        return top + separator + numbered + file_name
 
     def _is_private(self, top: str, below: str) -> bool:
         if top in (_WAS_HOME, HOME):
             # Programs keep their settings in hidden folders. And in code, `~/` may only mean the project's top.
-            is_path = top == _WAS_HOME or self._is_folder(os.path.join(self._user, below.partition("/")[0]))
+            first_folder = below.partition("/")[0]
+            is_path = top == _WAS_HOME or self._is_folder(os.path.join(self._user, first_folder))
             return is_path and not below.startswith(".")
         if top.startswith("/"):
             # Most others are routes, such as /api/users.

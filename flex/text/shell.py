@@ -49,7 +49,9 @@ class Command:
         if word == "~" or word.startswith("~/"):
             home = _home_of(self.cwd)
             word = home + word[1:] if home else UNKNOWN
-        if word in ("", "-") or UNKNOWN in word or "\n" in word or word.startswith(("~", "/dev/", "/proc/", "/sys/")):
+        if word in ("", "-") or UNKNOWN in word or "\n" in word:
+            return None
+        if word.startswith(("~", "/dev/", "/proc/", "/sys/")):
             return None
         return absolute(word, self.cwd) if self.cwd or word.startswith("/") else None
 

@@ -115,7 +115,8 @@ def _in_folder(folder: str) -> Model:
             hint="a model folder needs tokenizer.json, and model.onnx or onnx/model.onnx",
         )
     # Large models keep their weights in a file beside the graph.
-    beside = [name for name in (weights + "_data", weights + ".data") if os.path.isfile(os.path.join(folder, name))]
+    data_files = (weights + "_data", weights + ".data")
+    beside = [name for name in data_files if os.path.isfile(os.path.join(folder, name))]
     files = {name: checksum(os.path.join(folder, name)) for name in (weights, "tokenizer.json", *beside)}
     settings = _published_settings(folder) | _own_settings(os.path.join(folder, SETTINGS_FILE))
     identity = (list(files.values()), sorted(settings.items()))

@@ -142,7 +142,8 @@ def _dots(coarse: NDArray[np.int8], query: NDArray[np.int8], out: Floats) -> Flo
 
 def _quantise(queries: Doubles | Floats) -> tuple[NDArray[np.int8], Floats]:
     steps = np.maximum(np.abs(queries).max(axis=1, initial=0) / 127, 1e-300)
-    return np.rint(queries / steps[:, None]).astype(np.int8), steps.astype(np.float32)
+    quantised = np.rint(queries / steps[:, None]).astype(np.int8)
+    return quantised, steps.astype(np.float32)
 
 
 def _largest(scores: Floats, count: int) -> Indexes:

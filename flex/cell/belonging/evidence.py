@@ -241,7 +241,12 @@ class Weigher:
         recorded, present = place.recorded, place.present
         if recorded.root and place.below(recorded.root) is None and not (present and present.root == recorded.root):
             return True
-        remotes = repository.remotes if repository else (present.remotes if present else [])
+        if repository:
+            remotes = repository.remotes
+        elif present:
+            remotes = present.remotes
+        else:
+            return False
         return bool(recorded.remotes and remotes and recorded.remotes[0] not in remotes)
 
     def _held_another(self, folder: NamedFolder, place: Place) -> bool:

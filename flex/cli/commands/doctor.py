@@ -50,7 +50,8 @@ def command(
             say(f"fixed    {home.shorten(change.path)}")
         for proof in report.proofs:
             did = "answered a query" if proof.queried else "answered"
-            say(f"ok       {proof.host}: {home.shorten(proof.command)}, from {home.shorten(proof.file)}, {did}")
+            command = home.shorten(proof.command)
+            say(f"ok       {proof.host}: {command}, from {home.shorten(proof.file)}, {did}")
         for label, findings in (("notice", notices), ("problem", problems)):
             for finding in findings:
                 about = f"{finding.host}: " if finding.host else ""

@@ -139,12 +139,15 @@ def _describe(home: Home, planned: Plan, *, done: bool) -> str:
         lines.append(f"{loss.cell.name}: {'forgot' if done else 'would forget'} {what}.")
         # Once it is forgotten it is not printed, where an agent's transcript would pick it up again.
         if not done:
-            lines += [f"  {row['id']}  {' '.join(str(row['opening']).split())}" for row in loss.sample]
+            for row in loss.sample:
+                opening = " ".join(str(row["opening"]).split())
+                lines.append(f"  {row['id']}  {opening}")
             if more := loss.messages - len(loss.sample):
                 lines.append(f"  and {more:,} more")
         for path in loss.backups:
             kind = "damaged file, with whatever a repair could not read from it" if ".damaged-" in path else "backup"
-            lines.append(f"  {'Removed' if done else 'Would remove'} the {kind}: {home.shorten(path)}")
+            verb = "Removed" if done else "Would remove"
+            lines.append(f"  {verb} the {kind}: {home.shorten(path)}")
     return "\n".join(lines)
 
 

@@ -25,8 +25,10 @@ def command(as_json: Json = False) -> None:
     if as_json:
         emit({"status": health.status, **asdict(health)})
     else:
-        checked = [phrases.count(len(health.cells), "cell") + " answering", phrases.count(len(health.hosts), "host")]
-        say(f"{health.status}: {', '.join(checked)}, service {'running' if health.service['running'] else 'off'}")
+        cells = phrases.count(len(health.cells), "cell")
+        hosts = phrases.count(len(health.hosts), "host")
+        service = "running" if health.service["running"] else "off"
+        say(f"{health.status}: {cells} answering, {hosts}, service {service}")
         for kind, findings in (("problem", health.problems), ("notice", health.notices)):
             for finding in findings:
                 say(f"\n{kind}: {finding['about']}: {finding['reason']}")

@@ -55,7 +55,8 @@ def add(
     if (at := script_at(words)) and not os.path.isfile(stored["command"][at]):
         raise FlexError(f"cannot find the script {words[at]}; nothing was changed", hint="give its path")
     earlier = Registry(home).handlers().get(name)
-    if earlier and not force and any(getattr(earlier, key) != value for key, value in stored.items()):
+    would_change = earlier and any(getattr(earlier, key) != value for key, value in stored.items())
+    if would_change and not force:
         raise FlexError(f"you already have a hook named '{name}'", hint="add --force to replace it")
     result = _store(home, name, stored)
     if not result.hosts:
@@ -68,7 +69,8 @@ def add(
         assert host.dialect
         result.notices += [f"{host.title} has no {one} event" for one in on if one not in host.dialect.names]
     places = f" in {installing.titles(result.hosts)}" if result.hosts else ""
-    _report(home, name, result, f"{name} runs on {', '.join(on)}{places}: {shlex.join(stored['command'])}", as_json)
+    summary = f"{name} runs on {', '.join(on)}{places}: {shlex.join(stored['command'])}"
+    _report(home, name, result, summary, as_json)
 
 
 @command.command()
@@ -92,8 +94,12 @@ def list_(as_json: Json = False) -> None:
         emit(rows)
         return
     for row in rows:
-        when = ", ".join(row["on"]) + (f" ({row['match']})" if row["match"] else "")
-        say(f"{row['name']}{'' if row['enabled'] else ' (off)'}: on {when}, in {', '.join(row['hosts']) or 'no host'}")
+        when = ", ".join(row["on"])
+        if row["match"]:
+            when += f" ({row['match']})"
+        off = "" if row["enabled"] else " (off)"
+        where = ", ".join(row["hosts"]) or "no host"
+        say(f"{row['name']}{off}: on {when}, in {where}")
         say(f"  {shlex.join(row['command'])}")
     for bundle in dict.fromkeys(wiring.bundle for wiring in known.wirings if wiring.held_back()):
         note(f"The hooks of the bundle '{bundle}' are held back; `flex doctor` says why, and how to accept them.")
@@ -139,7 +145,8 @@ def test(
     chosen = [find(one) for one in hosts] if hosts else [host for host in HOSTS.values() if host.dialect]
     for host in (host for host in chosen if not host.dialect):
         raise UsageError(f"flex knows no hooks of {host.title}", hint="`flex hosts` shows what each host supports")
-    events = on or [event for event in EVENTS if event in remembering or any(event in one.on for one in handlers)]
+    handled = [event for one in handlers for event in one.on]
+    events = on or [event for event in EVENTS if event in remembering or event in handled]
     outcomes = [
         _try(home, host, event, handlers, Sample(os.getcwd(), prompt, line, path, used), memory=bool(remembering))
         for event in events

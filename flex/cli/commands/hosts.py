@@ -65,7 +65,8 @@ def _show(rows: list[dict[str, Any]]) -> None:
     lines = [["host", "detected", "installed", "drifted", "facts from", "supports"]]
     for row in rows:
         flags = ["yes" if row[name] else "-" for name in ("detected", "installed", "drifted")]
-        lines.append([row["name"], *flags, "real host" if row["verified"] else "its docs", ", ".join(row["supports"])])
+        facts_from = "real host" if row["verified"] else "its docs"
+        lines.append([row["name"], *flags, facts_from, ", ".join(row["supports"])])
     if sys.stdout.isatty():
         from rich.console import Console
         from rich.table import Table
@@ -77,4 +78,5 @@ def _show(rows: list[dict[str, Any]]) -> None:
         return
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        say("  ".join(text.ljust(width) for text, width in zip(line, widths, strict=True)).rstrip())
+        padded = [text.ljust(width) for text, width in zip(line, widths, strict=True)]
+        say("  ".join(padded).rstrip())

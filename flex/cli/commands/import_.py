@@ -35,8 +35,11 @@ def command(
     if as_json:
         emit({"cell": target.name, "added": merged.added, "sessions": len(merged.sessions), **passed_over})
         return
-    added = f"{phrases.count(merged.added, 'message')} in {phrases.count(len(merged.sessions), 'session')}"
-    rest = ", ".join(f"{count:,} {why.replace('_', ' ')}" for why, count in passed_over.items() if count)
+    messages = phrases.count(merged.added, "message")
+    sessions = phrases.count(len(merged.sessions), "session")
+    added = f"{messages} in {sessions}"
+    reasons = [f"{count:,} {why.replace('_', ' ')}" for why, count in passed_over.items() if count]
+    rest = ", ".join(reasons)
     if rest:
         added += f"; passed over {rest}"
     say(f"{target.name}: added {added}.")

@@ -65,7 +65,10 @@ def command(
             }
         )
     elif cited:
-        told = "\n\n".join(map(_prose, cited)) if form is Format.prose else "\n".join(map(_line, cited))
+        describe, separator = _line, "\n"
+        if form is Format.prose:
+            describe, separator = _prose, "\n\n"
+        told = separator.join(map(describe, cited))
         sys.stdout.buffer.write(printable(told).encode(errors="surrogateescape") + b"\n")
     sys.stdout.flush()
     for warning in located.warnings:

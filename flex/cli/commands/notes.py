@@ -82,10 +82,12 @@ def status(as_json: Json = False) -> None:
 
 def _status_lines(found: dict[str, Any]) -> list[str]:
     model = found["model"]
-    counts = [f"{found[name]:,} {name}" for name in ("replaced", "archived", "expired", "uncommitted") if found[name]]
+    states = ("replaced", "archived", "expired", "uncommitted")
+    counts = [f"{found[name]:,} {name}" for name in states if found[name]]
     lines = [", ".join([phrases.count(found["notes"], "note"), *counts])]
     for each in found["scopes"]:
-        lines.append(f"  {each['scope']:<9}{each['notes'] if each['visible'] else 'hidden':<8}{each['reason']}")
+        held = each["notes"] if each["visible"] else "hidden"
+        lines.append(f"  {each['scope']:<9}{held:<8}{each['reason']}")
     vectors = model["problem"] or f"{model['without_vectors']:,} without vectors"
     pinned = " (pinned)" if model["pinned"] else ""
     lines.append(f"Model: {model['name'] or 'none'}{pinned}; {vectors}")
@@ -192,7 +194,8 @@ def share(
     with notes.from_here() as visible:
         done = share(visible, id, agent, notices, on=not undo)
         notes.warn(visible, notices)
-    respond(done, f"{done['id']} is shared with {', '.join(done['shared_with']) or 'no agent'}.", as_json=as_json)
+    agents = ", ".join(done["shared_with"]) or "no agent"
+    respond(done, f"{done['id']} is shared with {agents}.", as_json=as_json)
 
 
 @command.command()
@@ -208,7 +211,8 @@ def wiki(
         chosen = scope.value if scope else visible.default_scope
         done = write(visible, chosen, to and visible.home.expand(to))
         notes.warn(visible, done["notices"])
-    respond(done, f"Wrote {phrases.count(len(done['pages']), 'page')} to {done['folder']}.", as_json=as_json)
+    pages = phrases.count(len(done["pages"]), "page")
+    respond(done, f"Wrote {pages} to {done['folder']}.", as_json=as_json)
 
 
 @command.command("import")

@@ -66,7 +66,9 @@ def _reembed(home: Home, cell: Cell, model: str | None, *, dry_run: bool) -> dic
 
 
 def _describe(home: Home, result: dict[str, Any]) -> str:
-    work = f"{phrases.count(result['chunks'], 'chunk')} ({phrases.count(result['passages'], 'passage')})"
+    chunks = phrases.count(result["chunks"], "chunk")
+    passages = phrases.count(result["passages"], "passage")
+    work = f"{chunks} ({passages})"
     change = result["model"]
     if result["old_model"] not in (None, change):
         change += f" in place of {result['old_model']}"

@@ -76,7 +76,8 @@ def report(done: dict[str, Any], *, as_json: bool) -> None:
     if as_json:
         emit(done)
         return
-    lines = [f"{SAID.get(done['action'], done['action'].title())} {done['id']} ({done['scope']})."]
+    verb = SAID.get(done["action"], done["action"].title())
+    lines = [f"{verb} {done['id']} ({done['scope']})."]
     if done["action"] in ("skipped", "promoted"):
         lines.append(f"It says: {_in_one_line(done['text'], 400)}")
     if "changed" in done:

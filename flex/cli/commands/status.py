@@ -28,7 +28,8 @@ def command(as_json: Json = False) -> None:
     sys.stdout.flush()
     for cell in cells:
         sys.stdout.buffer.write(printable("\n".join(_lines(cell)) + "\n\n").encode())
-    say(f"Data in {home.shorten(home.data)}; service {'running' if SERVICE.is_running(home) else 'off'}.")
+    service = "running" if SERVICE.is_running(home) else "off"
+    say(f"Data in {home.shorten(home.data)}; service {service}.")
     relayed = relay.facts(home)
     if relayed["running"]:
         say(f"The relay serves {', '.join(relayed['cells'])} at {relayed['url']}; `flex relay stop` ends it.")
@@ -38,7 +39,8 @@ def _lines(cell: dict[str, Any]) -> list[str]:
     if "error" in cell:
         return [f"{cell['name']}: {cell['error']}", "  see `flex health`"]
     kind = kinds.find(cell["kind"])
-    chunks, sources = phrases.count(cell["chunks"], kind.chunk), phrases.count(cell["sources"], kind.source)
+    chunks = phrases.count(cell["chunks"], kind.chunk)
+    sources = phrases.count(cell["sources"], kind.source)
     activity = cell["activity"]
     return [
         f"{cell['name']}: {chunks} in {sources}, {phrases.size(cell['size_bytes'])}",
@@ -69,4 +71,6 @@ def _vectors(cell: dict[str, Any]) -> str:
 def _sparkline(counts: list[int]) -> str:
     """The lowest bar is kept for days with nothing."""
     most = max(*counts, 1)
-    return "".join(BARS[math.ceil(count * (len(BARS) - 1) / most)] for count in counts)
+    tallest = len(BARS) - 1
+    heights = [math.ceil(count * tallest / most) for count in counts]
+    return "".join(BARS[height] for height in heights)

@@ -115,6 +115,7 @@ def _show(home: Home, result: Result, name: str, *, dry_run: bool) -> None:
     if not result.hosts:
         say(f"{name} is not installed there; nothing to undo.")
     elif not dry_run:
-        say(f"Removed {name} from {installing.titles(result.hosts)}{':' if result.changes else '.'}")
+        ending = ":" if result.changes else "."
+        say(f"Removed {name} from {installing.titles(result.hosts)}{ending}")
     installing.show_changes(home, result, dry_run=dry_run)
     installing.show_notices(home, result)

@@ -59,7 +59,9 @@ def _folded(text: str) -> str:
 def _without_stop(text: str) -> str:
     bare = text.rstrip(_STOPS)
     # The dots of `git add .` and `go test ./...` end no sentence. French puts a space before its other marks.
-    if not bare or bare.endswith(("/", "\\", "$")) or (bare.endswith(" ") and text[len(bare)] == "."):
+    if not bare or bare.endswith(("/", "\\", "$")):
+        return text
+    if bare.endswith(" ") and text[len(bare)] == ".":
         return text
     return bare.rstrip()
 

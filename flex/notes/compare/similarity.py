@@ -42,7 +42,9 @@ def share(first: str, second: str) -> float:
     fewer, more = sorted((pieces(first), pieces(second)), key=len)
     if not fewer:
         return 0.0
-    return len(fewer & more) / (len(fewer) + LONGER_COUNTS * (len(more) - len(fewer)))
+    shared = len(fewer & more)
+    surplus = len(more) - len(fewer)
+    return shared / (len(fewer) + LONGER_COUNTS * surplus)
 
 
 def may_conflict(first: str, second: str, cosine: float | None = None) -> bool:

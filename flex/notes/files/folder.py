@@ -29,7 +29,8 @@ def scan(folder: str, depth: int = DEEPEST) -> dict[str, State]:
         below = os.path.join(folder, name)
         if os.path.isdir(below) and not os.path.islink(below):
             try:
-                found.update({f"{name}/{inner}": state for inner, state in scan(below, depth - 1).items()})
+                for inner, state in scan(below, depth - 1).items():
+                    found[f"{name}/{inner}"] = state
             except OSError:
                 found[name] = UNKNOWN
     return found
@@ -40,7 +41,8 @@ def _states(folder: str, names: list[str]) -> dict[str, State]:
         # For ten thousand files, an open folder and a loop that stays out of Python save much of the time.
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            return dict(zip(names, map(_STATE, map(partial(os.lstat, dir_fd=descriptor), names)), strict=True))
+            stats = map(partial(os.lstat, dir_fd=descriptor), names)
+            return dict(zip(names, map(_STATE, stats), strict=True))
         except OSError:
             pass
         finally:

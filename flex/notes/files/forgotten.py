@@ -62,7 +62,9 @@ def _local_names(secret: bytes | None, place: str, note: Note) -> list[str]:
         return []
     # Memplex has one store for all projects. Two projects' Memex folders may well have files of one name.
     place_of_id = EVERYWHERE if note.origin.startswith("memplex:") else place
-    return [_digest((place_of_id, note.id), secret), _digest((place, "text", repeats.key(note.text)), secret)]
+    by_id = _digest((place_of_id, note.id), secret)
+    by_text = _digest((place, "text", repeats.key(note.text)), secret)
+    return [by_id, by_text]
 
 
 def _digest(value: object, secret: bytes = b"") -> str:
@@ -73,4 +75,5 @@ def _touch(folder: str, name: str, *, private: bool) -> None:
     os.makedirs(folder, 0o700 if private else 0o777, exist_ok=True)
     with contextlib.suppress(FileExistsError):
         mode = 0o600 if private else 0o666
-        os.close(os.open(os.path.join(folder, name), os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
+        descriptor = os.open(os.path.join(folder, name), os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        os.close(descriptor)

@@ -49,7 +49,8 @@ def is_read(db: apsw.Connection, path: str, files: dict[str, folder.State]) -> b
 def differences(db: apsw.Connection, path: str, files: dict[str, folder.State]) -> list[str]:
     """Return the names of the files that are gone, then of those that are new or changed, newest first."""
     select = "SELECT name, state FROM _raw_notes JOIN _raw_folders USING (f) WHERE path = ?"
-    read = {os.fsdecode(name): state for name, state in db.execute(select, (os.fsencode(path),))}
+    rows = db.execute(select, (os.fsencode(path),))
+    read = {os.fsdecode(name): state for name, state in rows}
     changed = [name for name, state in files.items() if read.get(name) != str(state)]
     changed.sort(key=lambda name: -files[name][1])
     gone = read.keys() - files.keys()

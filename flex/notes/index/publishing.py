@@ -26,7 +26,10 @@ def portion(home: Home, cell: Cell, cleanup: ExitStack) -> Portion:
     for (table,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall():
         # A row goes with its note, chunk or folder. A table that names none of them may speak of any note, so it stays.
         keys = [key for key in ("r", "n", "f") if key in columns(db, str(table))]
-        where[str(table)] = f"{keys[0]} IN (SELECT {keys[0]} FROM _raw_notes WHERE {published})" if keys else "false"
+        if keys:
+            where[str(table)] = f"{keys[0]} IN (SELECT {keys[0]} FROM _raw_notes WHERE {published})"
+        else:
+            where[str(table)] = "false"
     # Those vectors are of a model that only one project here uses.
     where["_enrich_pinned"] = "false"
     return Portion(db, roots, where)

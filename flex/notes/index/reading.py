@@ -58,7 +58,8 @@ def read_folders(
             if start and deadline is not None and time.monotonic() > deadline:
                 complete = False
                 break
-            batch = {name: _load(path, name) if name in files else None for name in names[start : start + BATCH]}
+            batch_names = names[start : start + BATCH]
+            batch = {name: _load(path, name) if name in files else None for name in batch_names}
             is_last = start + BATCH >= len(names)
             with transaction():
                 _store(db, path, scope, files, batch, changes.signature(files) if is_last else None)

@@ -164,7 +164,8 @@ def _recognise(given: str) -> tuple[str, str]:
     """Return the tool that wrote it, and the path of its notes."""
     if os.path.isfile(given):
         return "memex" if given.endswith(folder.SUFFIXES) else "memplex", given
-    for tool, inner in (("memex", MEMEX), ("memplex", MEMPLEX), ("memplex", f".memplex/{MEMPLEX}"), ("memex", "notes")):
+    layouts = (("memex", MEMEX), ("memplex", MEMPLEX), ("memplex", f".memplex/{MEMPLEX}"), ("memex", "notes"))
+    for tool, inner in layouts:
         if os.path.exists(path := os.path.join(given, inner)):
             return tool, path
     if os.path.isdir(given) and (os.path.basename(given) == "notes" or folder.scan(given, 0)):

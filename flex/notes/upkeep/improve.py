@@ -121,7 +121,8 @@ def _expiries(visible: VisibleNotes) -> list[Step]:
     # Another session's notes are not shown, even here.
     since = now - SESSION_DAYS * DAY
     idle = f"session NOT IN (SELECT session FROM _raw_notes WHERE session NOT NULL AND created > {since})"
-    ended = stored.select(visible, f"{visible.in_scopes('session')} AND {idle} AND NOT coalesce({visible.where()}, 0)")
+    not_visible = f"NOT coalesce({visible.where()}, 0)"
+    ended = stored.select(visible, f"{visible.in_scopes('session')} AND {idle} AND {not_visible}")
     for note in ended:
         steps.append(Step("expire", f"its session has kept no note for {SESSION_DAYS} days", "", [note]))
     return steps

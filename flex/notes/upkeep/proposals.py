@@ -52,7 +52,8 @@ def repeated(visible: VisibleNotes, notices: list[str]) -> list[Proposal]:
             groups.append(group)
         group.texts[id] = text
         group.sessions.add(turn["session_id"])
-    return sorted((group for group in groups if len(group.sessions) > 1), key=lambda group: -len(group.sessions))
+    recurring = [group for group in groups if len(group.sessions) > 1]
+    return sorted(recurring, key=lambda group: -len(group.sessions))
 
 
 def is_covered(proposal: Proposal, notes: list[set[str]]) -> bool:
@@ -74,4 +75,5 @@ def _gist(turn: dict[str, str]) -> tuple[str, str]:
             for sentence in sentences(text):
                 if DECISION.search(sentence.lower()) and not sentence.endswith("?"):
                     return id, sentence[:400]
-    return turn["outcome_id"], " ".join(sentences(turn["outcome"] or "")[:2])[:400]
+    opening = sentences(turn["outcome"] or "")[:2]
+    return turn["outcome_id"], " ".join(opening)[:400]

@@ -56,7 +56,8 @@ def _pin_model(visible: VisibleNotes, model: str) -> None:
 
     if model not in models.PINNED:
         raise UsageError(f"a project can pin only a built-in model, not {model!r}", hint=", ".join(models.PINNED))
-    path = os.path.join(os.path.dirname(writer.project_folder(visible)), os.path.basename(pinned_model.FILE))
+    above_notes = os.path.dirname(writer.project_folder(visible))
+    path = os.path.join(above_notes, os.path.basename(pinned_model.FILE))
     try:
         text = ""
         if os.path.isfile(path) and not os.path.islink(path):

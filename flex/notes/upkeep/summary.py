@@ -46,7 +46,10 @@ def extract(texts: list[str], count: int) -> str:
     worth = Counter(key for keys in pool.values() for key in keys)
     chosen: list[str] = []
     while pool and len(chosen) < count:
-        best = max(pool, key=lambda sentence: sum(worth[key] for key in pool[sentence]) / (len(pool[sentence]) + 2))
+        scores = {}
+        for sentence, keys in pool.items():
+            scores[sentence] = sum(worth[key] for key in keys) / (len(keys) + 2)
+        best = max(scores, key=lambda sentence: scores[sentence])
         chosen.append(clipped(best, CHARACTERS))
         worth -= Counter({key: worth[key] for key in pool.pop(best)})
     return " ".join(sentence if sentence[-1] in ".!?…。" else f"{sentence}." for sentence in chosen)

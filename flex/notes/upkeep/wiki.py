@@ -53,7 +53,8 @@ def drop(visible: VisibleNotes, forgotten: list[Stored]) -> list[str]:
     notices = []
     for scope in sorted({note.scope for note in forgotten} - {"session"}):
         folder = usual_folder(visible, scope)
-        links = [f"/{quote(os.fsencode(os.path.basename(note.file)))})" for note in forgotten]
+        file_names = [os.path.basename(note.file) for note in forgotten]
+        links = [f"/{quote(os.fsencode(name))})" for name in file_names]
         pages = [projects.start_of(os.path.join(folder, name), 1 << 24) for name in _own_pages(folder)]
         if any(link in page for page in pages for link in links):
             try:
@@ -112,7 +113,8 @@ def _topics(notes: list[Stored]) -> dict[str, list[Stored]]:
     for note in notes:
         for topic in note.tags or [topic_of(note)]:
             topics[topic].append(note)
-    return dict(sorted(topics.items(), key=lambda item: (item[0] == OTHER, item[0])))
+    other_last = sorted(topics, key=lambda topic: (topic == OTHER, topic))
+    return {topic: topics[topic] for topic in other_last}
 
 
 def _file_names(topics: dict[str, list[Stored]]) -> dict[str, str]:
@@ -121,7 +123,8 @@ def _file_names(topics: dict[str, list[Stored]]) -> dict[str, str]:
     for topic in topics:
         slug = re.sub(r"[\W_]+", "-", topic)[:50].strip("-") or "topic"
         taken[slug] += 1
-        names[topic] = f"{slug}.md" if taken[slug] == 1 else f"{slug}_{taken[slug]}.md"
+        suffix = "" if taken[slug] == 1 else f"_{taken[slug]}"
+        names[topic] = f"{slug}{suffix}.md"
     return names
 
 
@@ -154,7 +157,8 @@ def _entry(visible: VisibleNotes, note: Stored, folder: str, *, conflict: bool) 
         doubts.append(fence.FLAG)
     path = os.path.relpath(note.file, folder).replace(os.sep, "/")
     first, _, rest = note.text.strip().partition("\n")
-    entry = f"- {first} ({_link(fence.date(int(note.created or 0)), path)})"
+    day = fence.date(int(note.created or 0))
+    entry = f"- {first} ({_link(day, path)})"
     for doubt in doubts:
         entry += f" **{doubt}**"
     if rest:
@@ -179,6 +183,7 @@ def _replace_pages(visible: VisibleNotes, folder: str, pages: dict[str, list[str
         visible.home.make("notes", ".wiki")
     mode = 0o600 if private else 0o666
     for name, lines in pages.items():
-        writer.replace_file(os.path.join(folder, name), "\n".join([MARK, "", *lines, ""]), mode)
+        text = "\n".join([MARK, "", *lines, ""])
+        writer.replace_file(os.path.join(folder, name), text, mode)
     for name in set(own) - pages.keys():
         writer.delete(os.path.join(folder, name))

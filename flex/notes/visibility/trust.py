@@ -66,7 +66,8 @@ def enable(home: Home, root: str, *, on: bool = True) -> None:
     if is_enabled(home, root) != on:
         # The file is only ever appended to, and a project's last entry counts.
         sign = b"+" if on else b"-"
-        _append(os.path.join(home.make(FOLDER), ENABLED), b"\0" + sign + os.fsencode(root))
+        path = os.path.join(home.make(FOLDER), ENABLED)
+        _append(path, b"\0" + sign + os.fsencode(root))
 
 
 def _append(path: str, data: bytes) -> None:

@@ -106,7 +106,8 @@ def _declarations(params: str) -> list[str]:
 
 
 def names(kind: str, home: Home) -> list[str]:
-    return list(dict.fromkeys([*kinds.coded_presets(kind), *_files(kind), *_users_files(home)]))
+    found = [*kinds.coded_presets(kind), *_files(kind), *_users_files(home)]
+    return list(dict.fromkeys(found))
 
 
 def load(name: str, kind: str, home: Home) -> Preset | None:

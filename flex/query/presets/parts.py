@@ -33,9 +33,10 @@ def answer(scope: Scope, preset: Preset, values: dict[str, Any]) -> Answer:
     cuts = Cuts()
     _define_functions(scope, preset, values, cuts)
     _gather(scope, preset.gathered, values)
-    statements = [
-        (heading.partition(" ")[0], "\n".join(lines)) for heading, lines in preset.parts if _applies(heading, values)
-    ]
+    statements = []
+    for heading, lines in preset.parts:
+        if _applies(heading, values):
+            statements.append((heading.partition(" ")[0], "\n".join(lines)))
     parts: Rows = [{"query": name, "results": _rows(scope, preset, sql, values)} for name, sql in statements]
     # Counting runs the statements again, and the lists inside their values must not be noted twice.
     _define_functions(scope, preset, values, Cuts())

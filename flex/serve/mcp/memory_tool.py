@@ -55,7 +55,8 @@ def call(home: Home, caller: Caller, arguments: dict[str, Any]) -> dict[str, Any
         raise FlexError("`id` is for forgetting", hint="to correct a note, give its id as `replaces`")
     with VisibleNotes(home, caller) as visible:
         if action == "remember":
-            given["replaces"] = [id.strip() for id in given.get("replaces", "").split(",") if id.strip()]
+            replaced = given.get("replaces", "").split(",")
+            given["replaces"] = [id.strip() for id in replaced if id.strip()]
             return _with_calls_of_this_tool(remember(visible, Draft(**given), download=False))
         note = stored.find(visible, given["id"])
         notices = forgetting.forget(visible, forgetting.with_earlier_wordings(visible, [note]))

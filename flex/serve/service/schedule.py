@@ -31,7 +31,8 @@ class Schedule:
             self._children.pop(uuid).stop()
         for uuid in self._cells:
             if uuid not in self._children:
-                self._children[uuid] = jobs.child(self._home, jobs.fetch, uuid, backoff=Backoff(first=30, longest=3600))
+                backoff = Backoff(first=30, longest=3600)
+                self._children[uuid] = jobs.child(self._home, jobs.fetch, uuid, backoff=backoff)
             self._children[uuid].backoff.reset()
         self._next_look = 0.0
 

@@ -80,7 +80,8 @@ def _lines(tx: Transaction) -> Iterator[Line]:
         after = 0
         while rows := records.changes(tx, after):
             vectors = tx.vectors([n for n, _, _ in rows])
-            yield Records(workspace, [(seq, records.decode(body), vectors.get(n)) for n, seq, body in rows])
+            batch = [(seq, records.decode(body), vectors.get(n)) for n, seq, body in rows]
+            yield Records(workspace, batch)
             after, count = rows[-1][1], count + len(rows)
     yield End(count)
 

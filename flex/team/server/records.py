@@ -105,7 +105,11 @@ def add(tx: Transaction, numbered: Sequence[tuple[int, Record]]) -> dict[str, in
     """Store records that the workspace does not have. Gives each one's `n`."""
     rows = [(tx.workspace, record.id, seq, _encode(record)) for seq, record in numbered]
     numbers = dict(tx.insert("records (workspace, id, seq, body)", rows, "RETURNING id, n"))
-    tx.add_words([(numbers[each.id], search.words_of(each.head.entry)) for _, each in numbered if each.head.entry])
+    words = []
+    for _, record in numbered:
+        if record.head.entry:
+            words.append((numbers[record.id], search.words_of(record.head.entry)))
+    tx.add_words(words)
     return numbers
 
 

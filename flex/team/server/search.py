@@ -69,7 +69,8 @@ def _by_words(tx: Transaction, text: str, depth: int) -> list[tuple[int, int]]:
         scores = dict.fromkeys(tx.with_phrases(known, depth), 1e6)
     for phrase in rare:
         for n in found[phrase]:
-            scores[n] = scores.get(n, 0) + weights[phrase] * smooth_idf(len(found[phrase]), POSTINGS)
+            rarity = smooth_idf(len(found[phrase]), POSTINGS)
+            scores[n] = scores.get(n, 0) + weights[phrase] * rarity
     if not scores and known:
         scores.update(Counter(n for phrase in known for n in found[phrase]))
     ranks: dict[float, int] = {}

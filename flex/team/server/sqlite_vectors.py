@@ -42,7 +42,8 @@ class Matrix:
 
     def _catch_up(self, tx: Transaction) -> None:
         while rows := tx.rows(_NEW, tx.workspace, self._added, BLOCK):
-            block = np.frombuffer(b"".join(row[2] for row in rows), "<f2").reshape(-1, WIDTH)
+            packed = b"".join(row[2] for row in rows)
+            block = np.frombuffer(packed, "<f2").reshape(-1, WIDTH)
             if self._blocks and len(self._blocks[-1]) < BLOCK:
                 block = np.concatenate([self._blocks.pop(), block])
             self._blocks.append(block)

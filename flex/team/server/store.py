@@ -97,7 +97,8 @@ def migrations(dialect: str) -> list[str]:
     """Return the scripts `DIALECT-1.sql` and onwards. A released one never changes."""
     scripts: list[str] = []
     while True:
-        path = os.path.join(os.path.dirname(__file__), f"{dialect}-{len(scripts) + 1}.sql")
+        file_name = f"{dialect}-{len(scripts) + 1}.sql"
+        path = os.path.join(os.path.dirname(__file__), file_name)
         if not os.path.exists(path):
             return scripts
         with open(path, encoding="utf-8") as file:

@@ -20,7 +20,8 @@ def create(store: Store, name: str, workspace: str, *, admin: bool) -> str:
     identity = secrets.token_hex(8)
     token = f"flext_{identity}{secrets.token_hex(32)}"
     with store.transaction(write=True) as tx:
-        tx.insert("tokens", [(identity, token_digest(token), name, workspace, int(admin), int(time.time()), None)])
+        row = (identity, token_digest(token), name, workspace, int(admin), int(time.time()), None)
+        tx.insert("tokens", [row])
     return token
 
 
@@ -36,7 +37,8 @@ def revoke(store: Store, name: str, workspace: str | None) -> tuple[str, int]:
         if len(chosen) > 1:
             raise UsageError(f"{name} is in several workspaces", hint=f"give --workspace: {', '.join(chosen)}")
         update = "UPDATE tokens SET revoked = ? WHERE name = ? AND workspace = ? AND revoked IS NULL RETURNING id"
-        return chosen[0], len(tx.rows(update, int(time.time()), name, chosen[0]))
+        revoked = tx.rows(update, int(time.time()), name, chosen[0])
+        return chosen[0], len(revoked)
 
 
 def listing(store: Store) -> list[dict[str, Any]]:
