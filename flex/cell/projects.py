@@ -71,7 +71,8 @@ def chosen_folders(home: Home) -> dict[str, str]:
             foreign = folder[1:2] == ":" and not os.path.isabs(folder)
             if not (foreign or folder.startswith("~") or os.path.isabs(folder)):
                 raise FlexError(f"{config.path}: projects.{name} lists {folder!r}", hint="give a folder's whole path")
-            for spelling in [folder] if foreign else spellings([folder], home):
+            spelt = [folder] if foreign else spellings([folder], home)
+            for spelling in spelt:
                 if chosen.setdefault(spelling, name) != name:
                     raise FlexError(f"{config.path}: two projects list {folder}", hint="keep it in one of them")
     return chosen

@@ -87,7 +87,8 @@ def _lines(about: Row, messages: list[Row]) -> Iterator[tuple[str | None, str, s
         if not (is_call and after_a_call):
             yield None, PLAIN, ""
         after_a_call = is_call
-        for style, line in _call(message) if is_call else _speech(message):
+        styled = _call(message) if is_call else _speech(message)
+        for style, line in styled:
             yield message["id"], style, line
 
 

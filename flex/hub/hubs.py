@@ -45,7 +45,8 @@ class _Stored(_Versioned):
 def load(home: Home) -> list[Hub]:
     try:
         raw = limits.read_whole(home.path(FILE))
-        if (version := msgspec.json.decode(raw, type=_Versioned).version) > VERSION:
+        version = msgspec.json.decode(raw, type=_Versioned).version
+        if version > VERSION:
             raise NewerFormatError(home.path(FILE), version)
         return msgspec.json.decode(raw, type=_Stored).hubs
     except FileNotFoundError:

@@ -95,7 +95,8 @@ def _check_tables(source: apsw.Connection, draft: apsw.Connection, kind: str) ->
     for table in ("_meta", *copying.shared_tables(draft, kind)):
         if _shape(source, table) != _shape(draft, table):
             raise ValueError(f"its table {table} is missing, or is not as flex makes it")
-        if (verdict := source.execute(f'PRAGMA quick_check("{table}")').fetchall()[0][0]) != "ok":
+        verdict = source.execute(f'PRAGMA quick_check("{table}")').fetchall()[0][0]
+        if verdict != "ok":
             raise ValueError(str(verdict).splitlines()[-1])
 
 

@@ -33,7 +33,10 @@ class Answer:
 
     def for_json(self) -> Answer:
         """Describe the values that JSON cannot hold, in place."""
-        for row in [row for part in self.rows for row in part["results"]] if self.in_parts else self.rows:
+        rows = self.rows
+        if self.in_parts:
+            rows = [row for part in self.rows for row in part["results"]]
+        for row in rows:
             for name, value in row.items():
                 if isinstance(value, bytes):
                     row[name] = f"<blob of {len(value)} bytes; select hex() to see it>"

@@ -46,7 +46,7 @@ class Caller:
 
     @property
     def is_remote(self) -> bool:
-        """Whether it is on another machine. It then reads its cells, and no file of this one."""
+        """Whether the caller is on another machine. It then reads its cells, and no file of this one."""
         return (self.host or "").startswith(REMOTE)
 
 

@@ -75,7 +75,7 @@ class Member:
 
     @functools.cached_property
     def numbers(self) -> list[int]:
-        """What `readable` gives, in order."""
+        """The numbers of the chunks that the caller may read, in order."""
         return sorted(json.loads(self.db.execute(f"SELECT json_group_array(n) FROM ({self.readable})").get))
 
     def count_pending(self, at_most: int = -1) -> int:

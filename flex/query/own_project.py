@@ -50,7 +50,7 @@ class Place:
 
     @property
     def origin(self) -> str | None:
-        """Its git remote, as team records name one. None if it has none, or a folder."""
+        """The place's git remote, as team records name one. None if it has none, or if that is a folder."""
         from flex.cell import git, urls
 
         return urls.normal_remote(git.remote(self.tree)) if self.tree else None
@@ -68,7 +68,7 @@ class OwnProject:
 
     @property
     def chosen_names(self) -> set[str]:
-        """Those from `[projects]` in config.toml."""
+        """The names of the projects that `[projects]` in config.toml lists."""
         return set(self._chosen.values())
 
     def sessions(self, db: apsw.Connection, name: str | None = None) -> list[int]:

@@ -121,7 +121,8 @@ class Exchange:
 
     def _store_page(self, server: Server, page: Page, pulled: PulledRecords) -> None:
         records, machine = list(map(redacted_record, page.records)), self.node.machine
-        if buried := [each.id for each in records if each.head.deleted and each.head.machine != machine]:
+        buried = [each.id for each in records if each.head.deleted and each.head.machine != machine]
+        if buried:
             outbox.drop_deleted(self.node, server, buried)
         with self.run.commit():
             hidden = {id for (id,) in self.node.db.execute("SELECT id FROM hidden")}

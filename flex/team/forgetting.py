@@ -70,7 +70,8 @@ def forget(home: Home, ids: list[str], named: tuple[str, ...]) -> int:
                 for id in ids:
                     copies = pulled.copies(id)
                     for server in servers:
-                        if (record := copies.get(server.key)) and record.author == server.author:
+                        record = copies.get(server.key)
+                        if record and record.author == server.author:
                             outbox.put(node, server, id, None, source=None)
                         elif record:
                             node.db.execute("INSERT OR IGNORE INTO hidden VALUES (?)", (id,))

@@ -35,10 +35,15 @@ def entry(
     text = clean(text)
     if not text.strip():
         return None
+    if len(text) > MOST_CHARACTERS:
+        text = text[: MOST_CHARACTERS - len(CUT)] + CUT
+    seconds = None
+    if timestamp is not None and 0 <= timestamp <= LATEST:
+        seconds = int(timestamp)
     return Entry(
         kind,
-        text if len(text) <= MOST_CHARACTERS else text[: MOST_CHARACTERS - len(CUT)] + CUT,
-        timestamp=int(timestamp) if timestamp is not None and 0 <= timestamp <= LATEST else None,
+        text,
+        timestamp=seconds,
         tags=tuple(clean(tag)[:300] for tag in tags)[:50],
         **{name: clean(value)[:300] for name, value in labels.items() if value},
     )

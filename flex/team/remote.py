@@ -28,19 +28,28 @@ class _Ready(msgspec.Struct):
     deployment: str
 
 
-def normal_url(text: str) -> str:
-    """Refuses an address that would put the token on a network in the clear."""
+def _is_address(text: str) -> bool:
+    """Tell whether the text is an http or https address with no user, query or fragment."""
     try:
-        parts = urlsplit(text.strip())
-        good = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        good = good and not (parts.query or parts.fragment) and parts.netloc.isprintable() and " " not in parts.netloc
+        parts = urlsplit(text)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            return False
     except ValueError:
-        good = False
-    if not good or "@" in parts.netloc:
+        return False
+    if parts.query or parts.fragment:
+        return False
+    return parts.netloc.isprintable() and " " not in parts.netloc and "@" not in parts.netloc
+
+
+def normal_url(text: str) -> str:
+    """Return the address in its usual form. Refuse one that would put the token on a network in the clear."""
+    text = text.strip()
+    if not _is_address(text):
         raise UsageError(
             "that is not a server's address",
             hint="write it as https://HOST[:PORT][/PATH]; the token comes from FLEX_TEAM_TOKEN or a prompt",
         )
+    parts = urlsplit(text)
     if parts.scheme == "http" and not is_loopback(parts.hostname or ""):
         raise FlexError(
             f"{parts.hostname} is another machine, and over http the token would travel in the clear",
@@ -50,7 +59,7 @@ def normal_url(text: str) -> str:
 
 
 class Remote:
-    """Every call may safely be made twice."""
+    """A connection to one team server. Every call may safely be made twice."""
 
     def __init__(self, url: str, token: str = "", *, ca_file: str | None = None, tries: int = TRIES) -> None:
         from flex.net.client import Client
@@ -58,8 +67,8 @@ class Remote:
         self.url = url
         try:
             # Loading the system's certificates is slow, and plain http has no use for them.
-            nobody = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http:") else None
-            trust = ssl.create_default_context(cafile=ca_file) if ca_file else nobody
+            trust_nobody = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http:") else None
+            trust = ssl.create_default_context(cafile=ca_file) if ca_file else trust_nobody
         except OSError as error:
             raise FlexError(f"cannot read certificates from {ca_file}: {error}", hint="give a PEM file") from error
         self._http = Client(
@@ -94,14 +103,15 @@ class Remote:
             if error.status != 413:
                 raise
             # A proxy may take less than the server does: nginx, by default, a quarter.
-            if not (half := len(pushed.writes) // 2):
+            half = len(pushed.writes) // 2
+            if not half:
                 error.hint = f"have the proxy in front of the server take requests of {MOST_BODY_BYTES:,} bytes"
                 raise
             first = self.push(Push(pushed.machine, pushed.writes[:half], pushed.mark))
             second = self.push(Push(pushed.machine, pushed.writes[half:], first.mark))
             return Receipt(first.acks + second.acks, second.mark)
         if len(receipt.acks) != len(pushed.writes):
-            raise self._stranger("it acknowledged other writes than were sent")
+            raise self._not_a_team_server("it acknowledged other writes than were sent")
         return receipt
 
     def pull(self, cursor: str) -> Page:
@@ -111,7 +121,7 @@ class Remote:
         return self._call("POST", "/v1/search", list[Hit], content=msgspec.json.encode(asked))
 
     def changes(self) -> Iterator[None]:
-        """Yields whenever there may be something to pull, until the connection ends."""
+        """Yield whenever there may be something to pull, until the connection ends."""
         return (None for line in self._http.lines("/v1/events") if line.startswith("data:"))
 
     def _call(self, method: str, path: str, shape: type[Shape], **parts: Any) -> Shape:
@@ -129,11 +139,11 @@ class Remote:
         if response.status == 409:
             raise RewoundError(f"{self.url} has lost what it once had", hint="run `flex team push`")
         if response.status == 404:
-            raise self._stranger(f"it has no {path}")
+            raise self._not_a_team_server(f"it has no {path}")
         try:
             return msgspec.json.decode(response.content, type=shape)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            raise self._stranger(str(error)) from error
+            raise self._not_a_team_server(str(error)) from error
 
-    def _stranger(self, why: str) -> FlexError:
+    def _not_a_team_server(self, why: str) -> FlexError:
         return FlexError(f"{self.url} does not answer like a flex team server ({why})", hint="check the address")

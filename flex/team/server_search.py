@@ -24,7 +24,8 @@ def search(node: Node, servers: list[Server], text: str, limit: int) -> tuple[li
             failures.append(error)
     rows: dict[str, dict[str, Any]] = {}
     for score, server, record in sorted(found, key=lambda each: -each[0]):
-        if (entry := record.head.entry) and record.id not in hidden and record.id not in rows:
+        entry = record.head.entry
+        if entry and record.id not in hidden and record.id not in rows:
             rows[record.id] = {
                 "id": record.id,
                 "score": round(score, 3),

@@ -119,6 +119,7 @@ def _entries(sessions: list[Session], shared: Projects, excluded: Projects) -> d
         for id, text, kind, timestamp, cwd in session.db.execute(_SAID, (session.s,)):
             if cwd and _is_outside_share(session, cwd, shared, excluded):
                 continue
-            if entry := offer.entry("history", text, timestamp, (), type=kind, session_id=session.session_id, **labels):
+            entry = offer.entry("history", text, timestamp, (), type=kind, session_id=session.session_id, **labels)
+            if entry:
                 entries[offer.record_id(id)] = entry
     return entries

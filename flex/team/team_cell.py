@@ -47,7 +47,8 @@ class Stamps:
         self._db: apsw.Connection | None = None
         # A damaged cell must not keep writes out of the outbox.
         with suppress(FlexError):
-            self._db = store.open_reader(cell.path) if (cell := find_cell(home)) else None
+            cell = find_cell(home)
+            self._db = store.open_reader(cell.path) if cell else None
 
     def __enter__(self) -> Stamps:
         return self
@@ -87,7 +88,8 @@ class PulledRecords:
 
     def store(self, server: str, record: Record) -> None:
         copies = self.copies(record.id)
-        if (held := copies.get(server)) and (held == record or _revives_deleted(held, record)):
+        held = copies.get(server)
+        if held and (held == record or _revives_deleted(held, record)):
             return
         row = (record.id, server, record.head.stamp, record.head.deleted, len(record.versions))
         body = msgspec.json.encode(record).decode()
@@ -148,7 +150,10 @@ def _newest_live(copies: dict[str, Record]) -> tuple[str, Record, Entry] | None:
 
 
 def _revives_deleted(held: Record, offered: Record) -> bool:
-    """A server that was restored may offer what was deleted since. Only the deleting machine can take that back."""
+    """Tell whether the offer would bring back a deleted record, as one from a restored server may.
+
+    Only the deleting machine can take a deletion back.
+    """
     counters = {(each.editor, each.machine): each.counter for each in offered.versions}
     tombstones = [each for each in held.versions if each.deleted]
     still_stands = any(counters.get((each.editor, each.machine), 0) <= each.counter for each in tombstones)

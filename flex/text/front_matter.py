@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 LARGEST = 100_000
 MOST_VALUES = 5000
 MOST_CHARACTERS = 1_000_000
-"""Of the flat values, each of which repeats the keys above it."""
+"""The limit on the total length of the flat values, each of which repeats the keys above it."""
 
 _CLOSERS = {"---": ("---", "..."), "+++": ("+++",)}
 _KEY = re.compile(r"""["']?\w[^:=\n]{0,80}[:=]""")
@@ -31,7 +31,7 @@ _UNQUOTED = re.compile(
 
 class FrontMatter(NamedTuple):
     lines: int
-    """How many it takes, with its fences. 0 if there is none."""
+    """How many lines the front matter takes, with its fences. 0 if there is none."""
     values: list[tuple[str, str, int]]
     """Key (dotted, if nested), value, and the value's place in its list."""
     problem: str | None = None
@@ -39,7 +39,7 @@ class FrontMatter(NamedTuple):
 
 class Header(NamedTuple):
     lines: list[str]
-    """Those between the fences."""
+    """The lines between the fences."""
     end: int
     """The number of the first line after the closing fence."""
     is_toml: bool
@@ -174,4 +174,6 @@ def _flat(key: str, value: Any, position: int) -> Iterator[tuple[str, str, int]]
             yield from _flat(key, inner, place)
     else:
         text = str(value).lower() if isinstance(value, bool) else str(value).strip()
-        yield key, "" if text in ("~", "null") else text.encode(errors="replace").decode(), position
+        if text in ("~", "null"):
+            text = ""
+        yield key, text.encode(errors="replace").decode(), position

@@ -45,7 +45,7 @@ class Command:
         return self.words[0].rpartition("/")[2] if self.words else ""
 
     def path(self, word: str) -> str | None:
-        """What a word names, if it can only be a file or a folder and its place is known."""
+        """Return the path that a word names, if it can only be a file or a folder and its place is known."""
         if word == "~" or word.startswith("~/"):
             home = _home_of(self.cwd)
             word = home + word[1:] if home else UNKNOWN
@@ -53,12 +53,16 @@ class Command:
             return None
         if word.startswith(("~", "/dev/", "/proc/", "/sys/")):
             return None
-        return absolute(word, self.cwd) if self.cwd or word.startswith("/") else None
+        if not self.cwd and not word.startswith("/"):
+            return None
+        return absolute(word, self.cwd)
 
 
 def command_line(arguments: object) -> str:
-    """The line in a shell tool's input."""
-    line = (arguments.get("command") or arguments.get("cmd")) if isinstance(arguments, dict) else None
+    """Return the line in a shell tool's input."""
+    if not isinstance(arguments, dict):
+        return ""
+    line = arguments.get("command") or arguments.get("cmd")
     if isinstance(line, list):
         import shlex
 
@@ -68,7 +72,7 @@ def command_line(arguments: object) -> str:
 
 
 def commands(line: str, cwd: str | None, *, nested: bool = False) -> Iterator[Command]:
-    """Not those in a loop or a condition or after `||`, which may never have run."""
+    """Yield the line's commands, but not those in a loop or a condition or after `||`, which may never have run."""
     if len(line) > LONGEST_LINE:
         return
     outer: list[str | None] = []
@@ -104,7 +108,7 @@ def commands(line: str, cwd: str | None, *, nested: bool = False) -> Iterator[Co
 
 
 def _split(line: str) -> list[tuple[Command, str]]:
-    """Each command with the operator after it, up to the first thing that is not understood."""
+    """Return each command with the operator after it, up to the first thing that is not understood."""
     done: list[tuple[Command, str]] = []
     command, redirect, at = Command(), "", 0
     awaited: list[tuple[Command, str]] = []
@@ -162,7 +166,7 @@ def _wraps_a_line(words: list[str]) -> bool:
 
 
 def _home_of(cwd: str | None) -> str | None:
-    """Transcripts do not record the home folder, but work usually lies within it."""
+    """Guess the home folder. Transcripts do not record it, but work usually lies within it."""
     here = os.path.expanduser("~")
     if cwd and (cwd + "/").startswith(here + "/"):
         return here

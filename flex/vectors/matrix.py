@@ -92,7 +92,7 @@ class Matrix:
 
     @cached_property
     def _extents(self) -> tuple[NDArray[np.int32], NDArray[np.int16]]:
-        """By chunk number: its first row, and how many it has."""
+        """Each chunk's first row and its count of rows, indexed by the chunk's number."""
         starts = np.flatnonzero(np.diff(self.chunk, prepend=-1))
         size = int(self.chunk.max(initial=0)) + 1
         first, count = np.zeros(size, np.int32), np.zeros(size, np.int16)
@@ -106,7 +106,8 @@ def open_matrix(home: Home, cell: Cell, db: apsw.Connection, space: Space) -> Ma
     folder = cache_folder(home, cell)
     last = _newest(db)
     state = (space.generation, *last)
-    if (kept := _mapped.get(folder)) and kept[0] == state:
+    kept = _mapped.get(folder)
+    if kept and kept[0] == state:
         return kept[1]
     files = _Files(folder, space)
     planes = files.read(db, last[0])
@@ -139,7 +140,8 @@ def rows_on_disk(home: Home, cell: Cell, db: apsw.Connection, space: Space) -> i
 def drop_if_damaged(home: Home, cell: Cell, db: apsw.Connection, space: Space) -> None:
     """Compare every row of the files with the cell, and remove them if one differs."""
     files = _Files(cache_folder(home, cell), space)
-    if (planes := files.read(db, _newest(db)[0])) is None:
+    planes = files.read(db, _newest(db)[0])
+    if planes is None:
         return
     start = 0
     for part in _read_cell(db, space, 0, _last_passage(planes)):

@@ -71,7 +71,10 @@ class Call:
         for searched in map(_folded, self._searched()):
             if any(folder[: len(searched)] == searched for folder in named):
                 return True
-        for pattern in (_folded(path) for path in self.named_paths() if "*" in path):
+        for path in self.named_paths():
+            if "*" not in path:
+                continue
+            pattern = _folded(path)
             # A lone `/*` or `*/` is a comment's mark in a script.
             if not pattern or "*" in pattern[0]:
                 continue

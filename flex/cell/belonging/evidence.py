@@ -46,8 +46,9 @@ class Weigher:
                 nested=bool(asked.remember_as) and closely,
             )
             # The folder may be gone by the time that a clone turns up.
-            for repository in folder.repositories if asked.remember_as and closely else ():
-                self._first_commits(repository)
+            if asked.remember_as and closely:
+                for repository in folder.repositories:
+                    self._first_commits(repository)
         self.keep()
 
     def keep(self) -> None:

@@ -42,7 +42,8 @@ def worktrees(root: str) -> list[str]:
     listed = os.path.join(_common_folder(root), "worktrees")
     found = []
     for name in _names_in(listed):
-        if pointer := projects.start_of(os.path.join(listed, name, "gitdir"), 4096).strip():
+        pointer = projects.start_of(os.path.join(listed, name, "gitdir"), 4096).strip()
+        if pointer:
             found.append(os.path.dirname(os.path.normpath(os.path.join(listed, name, pointer))))
     return found
 
@@ -65,9 +66,11 @@ def has_commit(root: str, commit: str) -> bool:
         wanted = bytes.fromhex(commit)
     except ValueError:
         return False
+    if not wanted:
+        return False
     own = os.path.join(_common_folder(root), "objects")
     borrowed = projects.start_of(f"{own}/info/alternates", 4096).splitlines()
-    for objects in [own, *(os.path.join(own, each) for each in borrowed)] if wanted else ():
+    for objects in [own, *(os.path.join(own, each) for each in borrowed)]:
         if os.path.isfile(f"{objects}/{commit[:2]}/{commit[2:]}"):
             return True
         indexes = [name for name in _names_in(f"{objects}/pack") if name.endswith(".idx")]

@@ -65,7 +65,8 @@ def add(
         f"'{term}' matches only a tool of that very name; if you meant the kind {kind}, add the hook again with --force"
         for term, kind in tools.misspelt(match).items()
     ]
-    for host in (HOSTS[one] for one in result.hosts):
+    for host_name in result.hosts:
+        host = HOSTS[host_name]
         assert host.dialect
         result.notices += [f"{host.title} has no {one} event" for one in on if one not in host.dialect.names]
     places = f" in {installing.titles(result.hosts)}" if result.hosts else ""
@@ -143,8 +144,9 @@ def test(
     for event in set(on or ()) - set(EVENTS):
         raise UsageError(f"there is no event named '{event}'", hint=f"the events are {', '.join(EVENTS)}")
     chosen = [find(one) for one in hosts] if hosts else [host for host in HOSTS.values() if host.dialect]
-    for host in (host for host in chosen if not host.dialect):
-        raise UsageError(f"flex knows no hooks of {host.title}", hint="`flex hosts` shows what each host supports")
+    for host in chosen:
+        if not host.dialect:
+            raise UsageError(f"flex knows no hooks of {host.title}", hint="`flex hosts` shows what each host supports")
     handled = [event for one in handlers for event in one.on]
     events = on or [event for event in EVENTS if event in remembering or event in handled]
     outcomes = [
@@ -156,12 +158,13 @@ def test(
     ]
     if as_json:
         emit([asdict(outcome) for outcome in outcomes])
-    for outcome in () if as_json else outcomes:
-        silence = "no reply" if outcome.hooks else "no hook matches the sample"
-        reply = json.dumps(outcome.reply, ensure_ascii=False) if outcome.reply else silence
-        say(f"{outcome.host:12} {outcome.event:13} {outcome.milliseconds:5} ms  {reply}")
-        for text in outcome.faults + outcome.notices:
-            say(f"{'':13}{text}")
+    else:
+        for outcome in outcomes:
+            silence = "no reply" if outcome.hooks else "no hook matches the sample"
+            reply = json.dumps(outcome.reply, ensure_ascii=False) if outcome.reply else silence
+            say(f"{outcome.host:12} {outcome.event:13} {outcome.milliseconds:5} ms  {reply}")
+            for text in outcome.faults + outcome.notices:
+                say(f"{'':13}{text}")
     if any(outcome.faults for outcome in outcomes):
         raise typer.Exit(1)
 

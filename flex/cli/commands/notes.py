@@ -237,8 +237,9 @@ def import_(
         done = [import_notes(visible, source, dry_run=dry_run) for source in sources]
         if not dry_run and any(each["imported"] and each["scope"] == "project" for each in done):
             notes.warn(visible, [notes.UNCOMMITTED, *_withheld(listing.withheld(visible))])
-    for warning in (warning for each in done for warning in each["warnings"]):
-        note(f"warning: {warning}")
+    for each in done:
+        for warning in each["warnings"]:
+            note(f"warning: {warning}")
     verb = "Would import" if dry_run else "Imported"
     lines = [
         f"{verb} {phrases.count(each['imported'], each['scope'] + ' note')} from {each['source']}"

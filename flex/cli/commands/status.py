@@ -69,7 +69,7 @@ def _vectors(cell: dict[str, Any]) -> str:
 
 
 def _sparkline(counts: list[int]) -> str:
-    """The lowest bar is kept for days with nothing."""
+    """Return a bar for each count. The lowest bar is kept for days with nothing."""
     most = max(*counts, 1)
     tallest = len(BARS) - 1
     heights = [math.ceil(count * tallest / most) for count in counts]

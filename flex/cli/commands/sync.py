@@ -73,7 +73,7 @@ def _repair_as_data(done: Repaired | None) -> dict[str, Any] | None:
 
 
 def _warn_of_missing_sources(home: Home, cells: list[Cell]) -> None:
-    """Without this, a cell that is cut off from its host would look as if nothing had happened there."""
+    """Warn of each cell that is cut off from its host, which would otherwise look as if nothing had happened there."""
     for cell in cells:
         if cell.origin or cell.kind not in KINDS:
             continue

@@ -95,8 +95,9 @@ def _describe(home: Home, file: Rows, origins: Rows, attempts: Rows) -> str:
         lines += ["", heading]
         for column, label in LABELS.items():
             lines += _field(label, origin[column])
-        for attempt in (attempt for attempt in attempts if attempt["before"] == origin["id"]):
-            lines += _field("tried", f"{attempt['tried']}\n-> {attempt['error'] or attempt['outcome']}")
+        for attempt in attempts:
+            if attempt["before"] == origin["id"]:
+                lines += _field("tried", f"{attempt['tried']}\n-> {attempt['error'] or attempt['outcome']}")
         lines += _field("more", f"flex show {origin['id']}")
     return "\n".join(lines)
 

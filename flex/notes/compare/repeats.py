@@ -72,7 +72,7 @@ def _starts_word(text: str, at: int) -> bool:
 
 
 def _ends_word(text: str, at: int) -> bool:
-    """A mark ends a word only before a space: "20" is not in "20.11", nor "C" in "C++"."""
+    """Tell whether a word ends here. A mark ends one only before a space: "20" is not in "20.11", nor "C" in "C++"."""
     after = text[at:].lstrip(_BEFORE_SPACE)
     return not after or after[0] in f" {_WIDE_PUNCTUATION}"
 

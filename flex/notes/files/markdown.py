@@ -141,7 +141,7 @@ def _field_name(line: str) -> str | None:
 
 
 def _read_unclosed_header(note: Note) -> None:
-    """Without a closing fence, the front matter goes as far as the lines are fields that flex knows."""
+    """Read front matter that has no closing fence, as far as its lines are fields that flex knows."""
     opener, *lines = note.text.split("\n")
     if opener != "---" or not lines or _field_name(lines[0]) is None:
         return
@@ -199,7 +199,7 @@ def _set(note: Note, name: str, value: Any) -> None:
 
 
 def _add_items(note: Note, name: str, value: Any) -> None:
-    """The value is a list, or a text with commas."""
+    """Add the items of a list, or of a text with commas, to one of the note's fields."""
     given = value if isinstance(value, list) else _as_text(value).split(",")
     items = [_as_text(item).strip() for item in given]
     items = [item for item in items if item]

@@ -42,7 +42,8 @@ def notes(
     within: Scope, tags: str | None, id: str | None, scope: str | None, kind: str | None, limit: int, offset: int
 ) -> Answer:
     visible = _visible_notes(within)
-    scopes, kinds = [scope] if scope else [], [kind] if kind else []
+    scopes = [scope] if scope else []
+    kinds = [kind] if kind else []
     where = listing.condition(
         visible, scopes=scopes, kinds=kinds, tags=clean_tags((tags or "").split(",")), past=bool(id)
     )

@@ -166,7 +166,8 @@ def _recognise(given: str) -> tuple[str, str]:
         return "memex" if given.endswith(folder.SUFFIXES) else "memplex", given
     layouts = (("memex", MEMEX), ("memplex", MEMPLEX), ("memplex", f".memplex/{MEMPLEX}"), ("memex", "notes"))
     for tool, inner in layouts:
-        if os.path.exists(path := os.path.join(given, inner)):
+        path = os.path.join(given, inner)
+        if os.path.exists(path):
             return tool, path
     if os.path.isdir(given) and (os.path.basename(given) == "notes" or folder.scan(given, 0)):
         return "memex", given

@@ -202,7 +202,8 @@ def _merge(visible: VisibleNotes, step: Step) -> list[Stored]:
     elif any(trust.is_sealed(visible.home, visible.places.root, note) for note in rest):
         # The hook gave this text before the merge, and must go on giving it.
         wanted["seal"] = trust.seal(trust.key(visible.home), visible.places.root, kept)
-    if changes := {name: value for name, value in wanted.items() if value != getattr(kept, name)}:
+    changes = {name: value for name, value in wanted.items() if value != getattr(kept, name)}
+    if changes:
         writer.edit(visible, kept, **changes)
     return rest if step.is_of_repeats else []
 

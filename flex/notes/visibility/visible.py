@@ -115,7 +115,8 @@ class VisibleNotes:
     def _numbered_folders(self) -> dict[int, tuple[str, str]]:
         numbered = {}
         for path, scope in self._folders().items():
-            if f := self.index.db.execute("SELECT f FROM _raw_folders WHERE path = ?", (os.fsencode(path),)).get:
+            f = self.index.db.execute("SELECT f FROM _raw_folders WHERE path = ?", (os.fsencode(path),)).get
+            if f:
                 numbered[f] = (path, scope)
         return numbered
 

@@ -57,7 +57,7 @@ def write_call(preset: Preset, values: Mapping[str, Any]) -> str | None:
 
 
 def _fits_a_notice(call: str) -> bool:
-    """A notice is one short line, and shows the call between backticks."""
+    """Tell whether the call fits in a notice, which is one short line and shows it between backticks."""
     is_one_line = call.isprintable() and call == " ".join(call.split())
     return is_one_line and "`" not in call and len(call.encode()) <= LONGEST_CALL
 

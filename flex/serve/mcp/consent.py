@@ -163,6 +163,6 @@ def _wants_all(call: ToolCall) -> bool:
 
 
 def _can_ask(call: ToolCall) -> bool:
-    """A client that names no mode has forms."""
+    """Tell whether the client can show a form. One that names no mode can."""
     modes = call.capabilities.get("elicitation")
     return isinstance(modes, dict) and ("form" in modes or "url" not in modes)

@@ -64,7 +64,7 @@ def call(home: Home, caller: Caller, arguments: dict[str, Any]) -> dict[str, Any
 
 
 def _with_calls_of_this_tool(done: dict[str, Any]) -> dict[str, Any]:
-    """Its caller has no shell to run `flex remember --replaces` in."""
+    """Suggest calls of this tool in place of `flex remember --replaces`, since the caller has no shell."""
     for other in (*done.get("conflicts_with", ()), *done.get("related", ())):
         if "call" in other:
             other["call"] = f"{NAME} with the same text and replaces={other['id']}"

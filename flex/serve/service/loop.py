@@ -224,7 +224,7 @@ class Service:
             SERVICE.save(self._home, self._state, durable=False)
 
     def _home_is_there(self) -> bool:
-        """A new folder in the home's place does not count, since another service may hold its lock."""
+        """Tell whether the data folder is still there. A new one does not count: another service may hold its lock."""
         return _identity(self._home.path("locks", SERVICE.name)) == self._lock_file
 
     def _program_now(self) -> tuple[str, str]:

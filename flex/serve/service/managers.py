@@ -152,7 +152,7 @@ def managers(home: Home) -> list[Manager]:
 
 
 def _suffix(home: Home) -> str:
-    """Each data folder has a service of its own."""
+    """Return the ending of the service's name, since each data folder has a service of its own."""
     if home.data == os.path.join(home.user, ".flex"):
         return ""
     return "-" + hashlib.sha256(os.fsencode(home.data)).hexdigest()[:8]

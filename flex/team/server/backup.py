@@ -52,7 +52,8 @@ def back_up(home: Home, store: Store, path: str) -> int:
     """Write a backup of one moment, while the server runs. Read it back, and return its number of records."""
     if os.path.lexists(path):
         raise FlexError(f"{path} exists; it was left untouched", hint="name a new file")
-    if not os.path.isdir(folder := os.path.dirname(path)):
+    folder = os.path.dirname(path)
+    if not os.path.isdir(folder):
         raise FlexError(f"there is no folder {folder}", hint="make it, or name a file in another")
     with draft_beside(home, path) as draft, replacing(path, draft) as file:
         with gzip.GzipFile("", "wb", 1, file) as packed, store.transaction() as tx:

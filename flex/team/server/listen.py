@@ -28,7 +28,7 @@ class Endpoint:
     behind_proxy: bool = False
 
     def bind(self) -> socket.socket:
-        """Refuses to put tokens and memory on a network in the clear."""
+        """Return the listening socket. Refuse to put tokens and memory on a network in the clear."""
         listening.check_certificate(self.certificate, self.key)
         if listening.is_exposed(self.host) and not (self.certificate or self.behind_proxy):
             raise FlexError(

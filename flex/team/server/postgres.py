@@ -122,11 +122,13 @@ class Postgres(Store):
 
     def isolation(self) -> tuple[bool, str]:
         with self.transaction() as tx:
-            if unguarded := [name for name in GUARDED if not tx.rows("SELECT row_security_active(?)", name)[0][0]]:
+            unguarded = [name for name in GUARDED if not tx.rows("SELECT row_security_active(?)", name)[0][0]]
+            if unguarded:
                 return False, f"row-level security does not bind the server's role on: {', '.join(unguarded)}"
             tx.enter("no such workspace")
             tx.rows("SELECT set_config('flex.words', '!flex', true)")
-            if leaking := [table for table in GUARDED if tx.rows(f"SELECT 1 FROM {table} LIMIT 1")]:
+            leaking = [table for table in GUARDED if tx.rows(f"SELECT 1 FROM {table} LIMIT 1")]
+            if leaking:
                 return False, f"a query without a filter reads other workspaces' rows in: {', '.join(leaking)}"
         return True, "row-level security is forced, and a query without a filter gets no other workspace's row"
 

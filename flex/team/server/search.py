@@ -30,7 +30,8 @@ def search(store: Store, member: Member, asked: Search) -> bytes:
     scores: dict[int, float] = {}
     with store.transaction(member.workspace) as tx:
         by_words = _by_words(tx, asked.text, depth)
-        by_meaning = tx.nearest(vector, depth) if (vector := unit(asked.vector)) else []
+        vector = unit(asked.vector)
+        by_meaning = tx.nearest(vector, depth) if vector else []
         for rank, n in [*by_words, *enumerate(by_meaning)]:
             scores[n] = scores.get(n, 0) + FUSION / 2 / (FUSION + rank)
         best = sorted(scores, key=lambda n: (-scores[n], -n))[: asked.limit]
