@@ -78,14 +78,14 @@ def _decompress(path: str, target: str, name: str, most_bytes: int | None) -> No
         f"{name} was changed or cut short, or is not a flex export; nothing was changed",
         hint="copy it again, or make another with `flex export`",
     )
-    if not _is_whole(path):
-        raise damaged
     store.make_private(target)
     try:
         with open(path, "rb") as file, open(target, "wb") as out:
             size = zstandard.frame_content_size(file.read(FRAME_HEADER_BYTES))
             if most_bytes is not None and size > most_bytes:
                 raise TooLargeError(size)
+            if not _is_whole(path):
+                raise damaged
             limits.check_expansion(size, os.path.getsize(path))
             if size > shutil.disk_usage(target).free:
                 raise FlexError(
