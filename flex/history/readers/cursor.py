@@ -59,17 +59,20 @@ class _Lines(Parser[Object, _State]):
         self._written = os.path.getmtime(path)
 
     def parse(self, entry: Object, place: Place) -> list[Record]:
-        out, state, role = self._out, self.state, text(entry, "role") or text(entry, "type")
+        out, state = self._out, self.state
+        role = text(entry, "role") or text(entry, "type")
         content = field(entry, "message", "content")
         typed_at = None
         if role == "user":
             state.turn, state.replies = state.turn + 1, 0
             typed_at = _time(words(content))
             state.timestamp = typed_at or state.timestamp
-        state.replies += role == "assistant"
+        elif role == "assistant":
+            state.replies += 1
         recorded_at = moment(entry, "timestamp")
         when = typed_at if recorded_at is None else recorded_at
-        out.begin(place.line, when, f"{out.session_id}:{state.turn}:{state.replies}", state.timestamp or self._written)
+        identity = f"{out.session_id}:{state.turn}:{state.replies}"
+        out.begin(place.line, when, identity, state.timestamp or self._written)
         if role not in ("user", "assistant"):
             if role != "turn_ended":
                 out.unknown(role)
@@ -82,7 +85,9 @@ class _Lines(Parser[Object, _State]):
         return out.take()
 
     def finish(self) -> list[Record]:
-        return [SessionFact(session_id=self._out.session_id, parent_session_id=self._parent)] if self._parent else []
+        if not self._parent:
+            return []
+        return [SessionFact(session_id=self._out.session_id, parent_session_id=self._parent)]
 
     def _reply(self, content: list[Object]) -> None:
         for block in content:
@@ -93,7 +98,8 @@ class _Lines(Parser[Object, _State]):
             elif kind == "thinking":
                 self._out.say("thinking", text(block, "thinking"))
             elif kind == "tool_use":
-                self._out.call(digest(str(block.get("input"))), text(block, "name"), block.get("input"))
+                arguments = block.get("input")
+                self._out.call(digest(str(arguments)), text(block, "name"), arguments)
             else:
                 self._out.unknown(kind)
 
@@ -107,7 +113,10 @@ def _typed(said: str) -> str:
             break
         start = end + len(f"</{opening[1]}>")
     _, opened, query = said[start:].partition(_QUERY)
-    return (query.rpartition(_QUERY_END)[0] or query if opened else said[start:]).strip()
+    if not opened:
+        return said[start:].strip()
+    inside = query.rpartition(_QUERY_END)[0]
+    return (inside or query).strip()
 
 
 def _time(said: str) -> float | None:
@@ -118,11 +127,14 @@ def _time(said: str) -> float | None:
         hour_of_day = int(hour) % 12
         if half == "P":
             hour_of_day += 12
-        clock = datetime(int(year), _MONTHS.index(month) + 1, int(day), hour_of_day, int(minute), tzinfo=UTC)
+        month_number = _MONTHS.index(month) + 1
+        clock = datetime(int(year), month_number, int(day), hour_of_day, int(minute), tzinfo=UTC)
     except ValueError:
         return IMPOSSIBLE
-    ahead = 3600 * int(hours or 0) + 60 * int(minutes or 0)
-    return seconds(clock.timestamp() - (-ahead if sign == "-" else ahead))
+    ahead_of_utc = 3600 * int(hours or 0) + 60 * int(minutes or 0)
+    if sign == "-":
+        ahead_of_utc = -ahead_of_utc
+    return seconds(clock.timestamp() - ahead_of_utc)
 
 
 def _workspace(path: str) -> str | None:
@@ -143,10 +155,14 @@ def _slug(path: str) -> str:
 
 
 def _on_disk(folder: str, rest: str) -> str | None:
+    """Return the folder under `folder` whose path from there has the slug `rest`."""
     if not rest:
         return folder if os.path.isdir(folder) else None
     for path in sorted(expand(folder, ["*"], ())):
         step = _slug(os.path.basename(path))
-        if step and f"{rest}-".startswith(f"{step}-") and (found := _on_disk(path, rest[len(step) + 1 :])):
+        if not step or not f"{rest}-".startswith(f"{step}-"):
+            continue
+        found = _on_disk(path, rest[len(step) + 1 :])
+        if found:
             return found
     return None

@@ -1,4 +1,4 @@
-"""Finds files by pattern and tells when they change. `glob` would cost every query the import of `re`.
+"""Find files by pattern, and tell when they change. `glob` would cost every query the import of `re`.
 
 A pattern is a list of steps. A step is `**` for any folders, or names joined by `|`, in which `*` is any text and a
 leading `!` rules a name out.
@@ -41,7 +41,9 @@ def state_of(path: str) -> os.stat_result | None:
         return state
     # A commit shows only when the log's index says so, which is after the log's last write and changes no file's time.
     changed = max(state.st_mtime_ns, log.st_mtime_ns) + _index_header(beside) % 999_983
-    return os.stat_result((*state[:6], state.st_size + log.st_size, *state[7:]), {"st_mtime_ns": changed})
+    fields = list(state)
+    fields[stat.ST_SIZE] += log.st_size
+    return os.stat_result(fields, {"st_mtime_ns": changed})
 
 
 def expand(folder: str, pattern: list[str], skip: tuple[str, ...]) -> Iterator[str]:
@@ -64,8 +66,11 @@ def fits(steps: list[str], pattern: list[str], skip: tuple[str, ...]) -> bool:
     if not steps or not pattern:
         return not steps and not pattern
     if pattern[0] == "**":
-        return _matcher(pattern[1])(steps[-1]) and not any(step in skip for step in steps[:-1])
-    return _matcher(pattern[0])(steps[0]) and fits(steps[1:], pattern[1:], skip)
+        *folders, name = steps
+        name_fits = _matcher(pattern[1])
+        return name_fits(name) and not any(folder in skip for folder in folders)
+    first_fits = _matcher(pattern[0])
+    return first_fits(steps[0]) and fits(steps[1:], pattern[1:], skip)
 
 
 def _matcher(step: str) -> Callable[[str], bool]:

@@ -36,13 +36,20 @@ _SHELL_LINE = re.compile(r"I ran the following shell command:\n```sh\n(.*?)\n```
 _EXIT = re.compile(r"^Exit Code: (\d{1,3})(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*\s*\Z", re.MULTILINE)
 _HEADER_FIELD = re.compile(r'"(sessionId|projectHash)":\s*"([^"\\]+)"')
 _WORKSPACE = re.compile(r'(?:Workspace Directories:\*\*\\n\s*- |working in the directory: )((?:[^"\\]|\\[^n])+)\\n')
-_ENTRIES = LineDecoder(
-    Object, lambda value: {"id", "type"} <= value.keys() or bool({"$set", "sessionId"} & value.keys())
-)
+
+
+def _is_entry(value: Object) -> bool:
+    is_message = "id" in value and "type" in value
+    return is_message or "$set" in value or "sessionId" in value
+
+
+_ENTRIES = LineDecoder(Object, _is_entry)
 
 
 def read(path: str, cursor: bytes | None) -> Iterator[Record]:
-    return _last_wins(_read_document(path) if path.endswith(".json") else read_jsonl(path, cursor, _Chat))
+    if path.endswith(".json"):
+        return _last_wins(_read_document(path))
+    return _last_wins(read_jsonl(path, cursor, _Chat))
 
 
 def originals_first(paths: Sequence[str]) -> list[str]:
@@ -92,7 +99,8 @@ class _Chat(Parser[Object, _State]):
                 self._message(message, place.line)
         elif "$rewindTo" not in entry:
             self._begin(entry, place.line)
-            out.unknown(text(entry, "type") or next((name for name in entry if name.startswith("$")), ""))
+            operators = (name for name in entry if name.startswith("$"))
+            out.unknown(text(entry, "type") or next(operators, ""))
         return out.take()
 
     def _begin(self, message: Object, line: int, variant: str = "") -> None:
@@ -108,8 +116,11 @@ class _Chat(Parser[Object, _State]):
             self._input(message)
         elif kind == "gemini":
             remember(self.state.replies, text(message, "id"), None, MAX_RECENT)
-            thoughts = (f"{text(one, 'subject')}\n{text(one, 'description')}" for one in objects(message, "thoughts"))
-            out.say("thinking", "\n\n".join(thought.strip() for thought in thoughts))
+            thoughts = []
+            for thought in objects(message, "thoughts"):
+                subject, description = text(thought, "subject"), text(thought, "description")
+                thoughts.append(f"{subject}\n{description}".strip())
+            out.say("thinking", "\n\n".join(thoughts))
             self._say("assistant", _reply(message))
             for call in objects(message, "toolCalls"):
                 out.call(text(call, "id"), text(call, "name"), call.get("args"))
@@ -167,7 +178,9 @@ class _Chat(Parser[Object, _State]):
         ours = [one for one in responses if text(one, "id") == call_id or len(responses) == 1]
         response = ours[0].get("response") if ours else None
         error = text(response, "error") or text(response, "error", "message")
-        pieces = [text(response, "output"), error, *(text(part, "text") for part in parts if len(responses) < 2)]
+        pieces = [text(response, "output"), error]
+        if len(responses) < 2:
+            pieces += [text(part, "text") for part in parts]
         output = "\n".join(without_trailing_blocks(piece, "hook_context") for piece in pieces if piece)
         output = unwrapped(output, "untrusted_context") or text(call, "resultDisplay")
         status = None
@@ -188,7 +201,8 @@ def _is_nudge(content: object) -> bool:
 
 
 def _reply(message: Object) -> str:
-    said = "".join(text(part, "text") for part in blocks(message.get("content")) if not part.get("thought")).strip()
+    parts = blocks(message.get("content"))
+    said = "".join(text(part, "text") for part in parts if not part.get("thought")).strip()
     return "" if said in _ACKNOWLEDGEMENTS else said
 
 
@@ -198,10 +212,14 @@ def _read_document(path: str) -> Iterator[Record]:
     entries, problem = _ENTRIES.entries(text_of(path).encode())
     if problem:
         yield Skipped(1, problem)
-    chat, position = _Chat(path, _State(), {}, text(entries[0], "sessionId") if entries else ""), 0
+    session_id = text(entries[0], "sessionId") if entries else ""
+    chat = _Chat(path, _State(), {}, session_id)
+    position = 0
     for entry in entries:
-        messages = [entry] if "id" in entry else objects(entry.pop("messages", None))
-        if "id" not in entry:
+        if "id" in entry:
+            messages = [entry]
+        else:
+            messages = objects(entry.pop("messages", None))
             yield from chat.parse(entry, Place(0, 0, 1))
         for message in messages:
             position += 1
@@ -216,7 +234,8 @@ def _last_wins(records: Iterator[Record]) -> Iterator[Record]:
         held.append(record)
         if isinstance(record, Checkpoint):
             messages = (one for one in held if isinstance(one, Message))
-            wanted = set({one.key if one.call else slot_of(one): one.key for one in messages}.values())
+            last_in_slot = {one.key if one.call else slot_of(one): one.key for one in messages}
+            wanted = set(last_in_slot.values())
             for one in held:
                 if not isinstance(one, Message):
                     yield one
@@ -232,10 +251,13 @@ def _project_root(project: str, project_hash: str | None, head: str) -> str | No
         return marked
     registry = os.path.join(os.path.dirname(os.path.dirname(project)), "projects.json")
     known = field(decoded(head_of(registry)), "projects")
-    known = known if isinstance(known, dict) else {}
+    if not isinstance(known, dict):
+        known = {}
     for folder in (*known, *folders_in(head)):
         hashed = hashlib.sha256(folder.encode(errors="replace")).hexdigest()
         if known.get(folder) == os.path.basename(project) or hashed == project_hash:
             return str(folder)
     told = _WORKSPACE.search(head)
-    return text(decoded(f'"{told[1]}"')) or None if told else None
+    if not told:
+        return None
+    return text(decoded(f'"{told[1]}"')) or None

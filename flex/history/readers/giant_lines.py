@@ -1,4 +1,4 @@
-"""Reads lines, and keeps the memory that one of tens of megabytes needs near its size on disk.
+"""Read lines, and keep the memory that one of tens of megabytes needs near its size on disk.
 
 Python stores every character of a string at the width of its widest, so one emoji in a 50 MB log makes it 200 MB.
 Only the giant strings of a line are touched, and only before it is decoded.
@@ -75,7 +75,11 @@ def check_values(text: bytes | bytearray) -> None:
 
 
 def _marks(text: bytes | bytearray, start: int, end: int) -> int:
-    return text.count(b",", start, end) + text.count(b"[", start, end) + text.count(b"{", start, end)
+    """Return how many marks that come before a JSON value lie between `start` and `end`."""
+    commas = text.count(b",", start, end)
+    brackets = text.count(b"[", start, end)
+    braces = text.count(b"{", start, end)
+    return commas + brackets + braces
 
 
 def slimmed(line: bytes) -> bytes:
@@ -99,17 +103,25 @@ def slimmed(line: bytes) -> bytes:
 
 
 def _edits(line: bytes, start: int, end: int) -> list[tuple[int, int, bytes]]:
+    """Return the spans to replace in one giant string, each with its replacement."""
     if picture := _BASE64.fullmatch(line, start, end):
         middle = (start + end) // 2
-        return [(*picture.span(1), OMITTED.encode())] if looks_encoded(line[middle : middle + WINDOW]) else []
+        if not looks_encoded(line[middle : middle + WINDOW]):
+            return []
+        return [(*picture.span(1), OMITTED.encode())]
     most = (end - start) // STRAY
     for pattern in (_WIDER_THAN_ONE_BYTE, _WIDER_THAN_TWO_BYTES):
         wide = (found.span() for found in pattern.finditer(line, start, end) if found.lastindex)
-        if len(spans := list(islice(wide, most))) < most:
+        spans = list(islice(wide, most))
+        if len(spans) < most:
             return [(first, last, _spelled(line[first:last])) for first, last in spans]
     return []
 
 
 def _spelled(raw: bytes) -> bytes:
     text = json.loads(b'"%s"' % raw) if raw.startswith(b"\\") else raw.decode(errors="replace")
-    return "".join(char if ord(char) < 256 else f"<U+{ord(char):04X}>" for char in text).encode()
+    spelled = ""
+    for char in text:
+        code = ord(char)
+        spelled += char if code < 256 else f"<U+{code:04X}>"
+    return spelled.encode()

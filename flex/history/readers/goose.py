@@ -86,10 +86,12 @@ class _Lines(Parser[Object, Pending]):
 
 def _fact(session_id: str, session: Object) -> SessionFact:
     title = text(session, "name") or text(session, "description")
+    if _UNNAMED.fullmatch(title):
+        title = ""
     parent = text(session, "parent_session_id") or None
     return SessionFact(
         session_id=session_id,
-        title=None if _UNNAMED.fullmatch(title) else title or None,
+        title=title or None,
         title_rank=2 if session.get("user_set_name") else 1,
         cwd=text(session, "working_dir") or None,
         parent_session_id=parent,
@@ -116,7 +118,8 @@ def _message(out: Conversation, message: Object, position: int, prompt: Kind) ->
     for kind, run in itertools.groupby(content, lambda block: text(block, "type")):
         if kind in ("thinking", "reasoning"):
             # Each streamed token may be a block of its own.
-            out.say("thinking", "".join(text(block, "thinking") or text(block, "text") for block in run))
+            tokens = (text(block, "thinking") or text(block, "text") for block in run)
+            out.say("thinking", "".join(tokens))
             continue
         for block in run:
             if kind == "text":
@@ -138,12 +141,18 @@ def _response(out: Conversation, call_id: str, result: object) -> None:
     output = words(_meant_for("assistant", objects(value) or objects(value, "content")))
     failed = field(value, "isError") is True
     status = integer(value, "structuredContent", "exit_code")
-    if status is None and failed and (said := _EXIT.search(output[-80:])):
-        status = int(said[1])
+    if status is None and failed:
+        said = _EXIT.search(output[-80:])
+        if said:
+            status = int(said[1])
     return out.answer(call_id, output, not failed, status, child=text(value, "_meta", "subagent_session_id"))
 
 
 def _meant_for(reader: str, content: list[Object]) -> list[Object]:
     """Return the blocks that are meant for `reader`. A tool may give its output twice, once for each audience."""
-    audiences = (field(block, "annotations", "audience") for block in content)
-    return [block for block, to in zip(content, audiences, strict=True) if not isinstance(to, list) or reader in to]
+    meant = []
+    for block in content:
+        audience = field(block, "annotations", "audience")
+        if not isinstance(audience, list) or reader in audience:
+            meant.append(block)
+    return meant

@@ -110,9 +110,13 @@ class _Rows(SessionParser):
     def _folder(self) -> str | None:
         """Return the session's folder, or else its parent's. A sub-agent's session has none of its own."""
         session, seen = self.session, {""}
-        while not text(session, "cwd") and (parent := text(session, "parent_session_id")) not in seen:
+        while not text(session, "cwd"):
+            parent = text(session, "parent_session_id")
+            if parent in seen:
+                break
             seen.add(parent)
-            session = next(iter(select(self.db, self.sessions, "WHERE id = ?", parent)), {})
+            found = select(self.db, self.sessions, "WHERE id = ?", parent)
+            session = found[0] if found else {}
         return text(session, "cwd") or None
 
     def _is_copy(self, row: Object, content_digest: str, when: float) -> bool:
@@ -156,14 +160,19 @@ class _Rows(SessionParser):
         if content.endswith(_STEER_END) and _STEER in content:
             content, _, steer = content.removesuffix(_STEER_END).rpartition(_STEER)
         content = content.partition(_HINTS)[0].rstrip("\n")
-        if (inside := unwrapped(content, "untrusted_tool_result")) is not content:
+        inside = unwrapped(content, "untrusted_tool_result")
+        if inside is not content:
             content = inside.partition("\n\n")[2]
         # Hermes may add advice after the JSON, which is on one line.
         value = decoded(content) or decoded(content.partition("\n")[0])
         failed = bool(field(value, "error")) or field(value, "success") is False
-        failed |= content.startswith(("Error executing tool", "[Tool execution cancelled", "[Tool execution skipped"))
+        if content.startswith(("Error executing tool", "[Tool execution cancelled", "[Tool execution skipped")):
+            failed = True
         output = content
-        if isinstance(body := field(value, "output"), str) or isinstance(body := field(value, "content"), str):
+        body = field(value, "output")
+        if not isinstance(body, str):
+            body = field(value, "content")
+        if isinstance(body, str):
             output = "\n".join(filter(None, [body, text(value, "error")]))
         elif isinstance(value, dict) and value.keys() <= {"error", "success"}:
             output = text(value, "error") or content
@@ -185,4 +194,6 @@ def _summary(content: str) -> str:
     if content.startswith("[PRIOR CONTEXT"):
         content = content.partition(_MERGED_SUMMARY)[2].lstrip()
     start = _SUMMARY.match(content)
-    return content[start.end() :].partition("--- END OF CONTEXT SUMMARY")[0].strip() if start else ""
+    if not start:
+        return ""
+    return content[start.end() :].partition("--- END OF CONTEXT SUMMARY")[0].strip()

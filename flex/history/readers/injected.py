@@ -1,4 +1,4 @@
-"""Takes off what a host or a hook put around a text. The same tag in the middle of it is the author's."""
+"""Take off what a host or a hook put around a text. The same tag in the middle of it is the author's."""
 
 from __future__ import annotations
 
@@ -23,8 +23,11 @@ def without_blocks(text: str, *tags: str) -> str:
 
 def without_trailing_blocks(text: str, *tags: str) -> str:
     end = len(text)
-    while (closing := _CLOSING.search(text, max(0, end - _LOOK_BACK), end)) and closing[1] in tags:
-        opening = text.rfind(f"<{closing[1]}>", 0, closing.start())
+    while closing := _CLOSING.search(text, max(0, end - _LOOK_BACK), end):
+        tag = closing[1]
+        if tag not in tags:
+            break
+        opening = text.rfind(f"<{tag}>", 0, closing.start())
         if opening < 0 or (opening and text[opening - 1] not in "\n>"):
             break
         end = opening
@@ -34,6 +37,10 @@ def without_trailing_blocks(text: str, *tags: str) -> str:
 def unwrapped(text: str, tag: str) -> str:
     """Return the inside of a text that is one element named `tag`; any other text as it is."""
     opening = _OPENING.match(text)
-    if not opening or opening[1] != tag or not text.rstrip().endswith(f"</{tag}>"):
+    if not opening or opening[1] != tag:
         return text
-    return text[opening.end() : text.rindex(f"</{tag}>")].removeprefix("\n").removesuffix("\n")
+    closing = f"</{tag}>"
+    if not text.rstrip().endswith(closing):
+        return text
+    inside = text[opening.end() : text.rindex(closing)]
+    return inside.removeprefix("\n").removesuffix("\n")

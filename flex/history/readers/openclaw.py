@@ -66,16 +66,18 @@ class _Rows(SessionParser):
     def fact(self) -> SessionFact:
         session = self.session
         parent = "SELECT session_id FROM session_windows WHERE session_key = ? AND created_at <= ? ORDER BY created_at"
-        parents = (
-            self.db.query(parent, session["spawned_by"], session["created_at"]) if session.get("spawned_by") else []
-        )
-        is_copy = session.get("reason") in ("fork", "rewind", "compaction")
+        parents = []
+        if session.get("spawned_by"):
+            parents = self.db.query(parent, session["spawned_by"], session["created_at"])
+        original = None
+        if session.get("reason") in ("fork", "rewind", "compaction"):
+            original = text(session, "previous_session_id") or None
         return SessionFact(
             session_id=self.out.session_id,
             title=text(session, "display_name") or None,
             cwd=self.out.cwd,
             parent_session_id=str(parents[-1][0]) if parents else None,
-            forked_from=text(session, "previous_session_id") or None if is_copy else None,
+            forked_from=original,
         )
 
     def parse(self, row: Object, position: int) -> bool:
@@ -165,8 +167,11 @@ class _Events:
 
     def _result(self, message: object) -> None:
         details, output = field(message, "details"), words(field(message, "content"))
-        if (start := _EXTERNAL.search(output, 0, 4096)) and output.endswith(end := _external_end(start[1])):
-            output = output[start.end() :].removesuffix(end)
+        start = _EXTERNAL.search(output, 0, 4096)
+        if start:
+            end = _external_end(start[1])
+            if output.endswith(end):
+                output = output[start.end() :].removesuffix(end)
         status = text(details, "status")
         failed = field(message, "isError") is True or status in ("error", "failed", "forbidden", "timeout")
         child = text(details, "childSessionKey")

@@ -73,7 +73,8 @@ class _Rows(SessionParser):
         same_time = f"""WITH older (time, n) AS MATERIALIZED ({older})
             SELECT time, session_id FROM {table} t JOIN older ON time = time_created AND t.rowid < n
             ORDER BY t.rowid DESC"""
-        return {time: str(name) for time, name in self.db.query(same_time, *arguments) if name != self.out.session_id}
+        rows = self.db.query(same_time, *arguments)
+        return {time: str(name) for time, name in rows if name != self.out.session_id}
 
 
 class _Version1(_Rows):
@@ -176,7 +177,9 @@ class _Messages:
             elif kind == "tool":
                 if text(part, "state", "status") in ("pending", "streaming") and not over:
                     return False
-                running |= not self._tool(part)
+                has_ended = self._tool(part)
+                if not has_ended:
+                    running = True
             elif kind not in _OTHER_PARTS:
                 self._out.unknown(kind)
         return overtaken or (over and not running)
@@ -189,9 +192,9 @@ class _Messages:
         if status not in ("completed", "error"):
             return False
         details = field(state, "metadata") or field(state, "structured")
-        inner = objects(details, "toolCalls")
-        if any(is_own_tool(text(call, "tool")) or is_own_command(text(call, "input", "command")) for call in inner):
-            return True
+        for inner in objects(details, "toolCalls"):
+            if is_own_tool(text(inner, "tool")) or is_own_command(text(inner, "input", "command")):
+                return True
         output = without_trailing_blocks(text(state, "output") or words(field(state, "content")), "system-reminder")
         # A command that was killed has no exit status, and a call that made no sense is sent to the tool `invalid`.
         killed = isinstance(details, dict) and details.get("exit", 0) is None
@@ -206,9 +209,11 @@ class _Messages:
 
 
 def _fact(out: Conversation, title: str, parent: str) -> SessionFact:
+    if _UNNAMED.fullmatch(title):
+        title = ""
     return SessionFact(
         session_id=out.session_id,
-        title=None if _UNNAMED.fullmatch(title) else title or None,
+        title=title or None,
         cwd=out.cwd,
         parent_session_id=parent or None,
     )
@@ -237,9 +242,9 @@ def _stored_messages(session_file: str) -> Iterator[Object]:
     storage = os.path.dirname(os.path.dirname(os.path.dirname(session_file)))
 
     def files(kind: str, owner: str) -> list[str]:
-        return sorted(
-            expand(os.path.join(storage, kind, os.path.basename(owner).removesuffix(".json")), ["*.json"], ())
-        )
+        owner_id = os.path.basename(owner).removesuffix(".json")
+        folder = os.path.join(storage, kind, owner_id)
+        return sorted(expand(folder, ["*.json"], ()))
 
     for message in files("message", session_file):
         yield {"info": _stored(message), "parts": [_stored(part) for part in files("part", message)]}

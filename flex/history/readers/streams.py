@@ -64,8 +64,10 @@ class Stream:
         if self.plain:
             self.file.seek(offset)
             return
-        while (ahead := offset - self.bytes.tell()) > 0 and self.bytes.read(min(ahead, BUFFER)):
-            pass
+        while (ahead := offset - self.bytes.tell()) > 0:
+            skipped = self.bytes.read(min(ahead, BUFFER))
+            if not skipped:
+                break
 
     def _decompress(self) -> Iterator[bytes]:
         import zstandard
@@ -76,7 +78,10 @@ class Stream:
                 while data:
                     frame = frame or zstandard.ZstdDecompressor().decompressobj()
                     yield frame.decompress(data)
-                    data, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
+                    if not frame.eof:
+                        break
+                    # What follows the end of a frame begins the next.
+                    data, frame = frame.unused_data, None
         except zstandard.ZstdError:
             self.damage = "the compressed data is damaged"
         else:

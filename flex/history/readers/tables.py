@@ -1,4 +1,4 @@
-"""Streams a host's tables through its parser, from wherever the last read of each session stopped."""
+"""Stream a host's tables through its parser, from wherever the last read of each session stopped."""
 
 from __future__ import annotations
 
@@ -25,18 +25,18 @@ ROW_BYTES = 200
 class Table(msgspec.Struct, frozen=True):
     name: str
     key: str
-    """Names a session, or a row within its session."""
+    """The column that names a session, or a row within its session."""
     required: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
-    """Read as NULL where the host's version lacks them."""
+    """Columns that are read as NULL where the host's version lacks them."""
     binary: tuple[str, ...] = ()
-    """Also optional."""
+    """Optional columns whose bytes are not decoded."""
     computed: Mapping[str, str] = {}
     """Further values, as SQL about the row `t`."""
 
 
 class SessionParser:
-    """Turns one session's rows into records."""
+    """A parser turns one session's rows into records."""
 
     sessions: ClassVar[Table]
     messages: ClassVar[Table]
@@ -54,12 +54,12 @@ class SessionParser:
         raise NotImplementedError
 
     def parse(self, row: Object, position: int) -> bool:
-        """Put the row's records in `out`. False if the host will still change it: it is then read again."""
+        """Put the row's records in `out`. Return False if the host will still change the row: it is then read again."""
         raise NotImplementedError
 
     @property
     def at_rest(self) -> bool:
-        """A new parser could take over from here."""
+        """Return whether a new parser could take over from here."""
         return not self.out.pending
 
 
@@ -67,12 +67,12 @@ class _Mark(msgspec.Struct, array_like=True, gc=False):
     """How far a session was read, in rows."""
 
     version: int | None = None
-    """Of the session when all its rows were final."""
+    """The session's version when all its rows were final."""
     context: int = 0
     """A parser needs the rows from here on to understand the next."""
     final: int = 0
     checksum: int = 0
-    """Of the final rows' keys."""
+    """The checksum of the final rows' keys."""
     seen: int = 0
 
 
@@ -108,9 +108,11 @@ def read_tables(path: str, cursor: bytes | None, *parsers: type[SessionParser]) 
 def select(db: LiveDatabase, table: Table, rest: str, *arguments: object) -> list[Object]:
     """Return a table's rows. Text is fetched as bytes, since a host may have stored some that is not UTF-8."""
     present = db.columns(table.name)
-    names = [table.key, *table.required, *(name for name in table.optional + table.binary if name in present)]
+    optional = [name for name in table.optional + table.binary if name in present]
+    names = [table.key, *table.required, *optional]
     values = [f"iif(typeof({name}) = 'text', CAST({name} AS BLOB), {name})" for name in names]
-    rows = db.query(f"SELECT {', '.join([*values, *table.computed.values()])} FROM {table.name} t {rest}", *arguments)
+    columns = ", ".join([*values, *table.computed.values()])
+    rows = db.query(f"SELECT {columns} FROM {table.name} t {rest}", *arguments)
     return [
         {
             name: value.decode(errors="replace") if type(value) is bytes and name not in table.binary else value
@@ -197,7 +199,8 @@ def _read_session(
         mark.seen = max(mark.seen, position)
         if is_final and position == mark.final + 1:
             mark.final, mark.checksum = position, checksums[position]
-            mark.context = position if parser.at_rest else mark.context
+            if parser.at_rest:
+                mark.context = position
         weight = sum(len(value) for value in row.values() if isinstance(value, str | bytes))
         yield finished(records), ROW_BYTES + weight
     mark.version = version if mark.final == len(heads) else None

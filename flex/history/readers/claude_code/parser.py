@@ -30,7 +30,7 @@ class State(msgspec.Struct, array_like=True):
     inline_agents: dict[str, str] = {}
     """The agent behind each recent record of a sub-agent that writes into its parent's file."""
     leaves: list[int] = []
-    """Checksums of the latest uuids."""
+    """The checksums of the latest uuids."""
 
 
 class TranscriptParser(Parser[Entry, State]):
@@ -87,7 +87,9 @@ class TranscriptParser(Parser[Entry, State]):
         original = entry.forked_from.session_id if entry.forked_from else state.session_id
         self.session_id = state.session_id = entry.session_id
         is_new = entry.forked_from or entry.session_id == session_of(self.path)
-        return [SessionFact(session_id=entry.session_id, forked_from=original)] if original and is_new else []
+        if original and is_new:
+            return [SessionFact(session_id=entry.session_id, forked_from=original)]
+        return []
 
     def _inline_agent(self, entry: Entry, uuid: str) -> str:
         agent_id = self.state.inline_agents.get(entry.parent_uuid or "") or uuid[:8]
@@ -156,8 +158,13 @@ class TranscriptParser(Parser[Entry, State]):
     def _results(self, entry: Entry, only: str | None = None) -> list[Record]:
         blocks = _result_blocks(entry)
         mirror = entry.tool_use_result if len(blocks) == 1 else None
-        wanted = [block for block in blocks if only in (None, block.tool_use_id)]
-        return [result for block in wanted if (result := self.state.calls.end(block, mirror, self.path))]
+        results: list[Record] = []
+        for block in blocks:
+            if only in (None, block.tool_use_id):
+                result = self.state.calls.end(block, mirror, self.path)
+                if result:
+                    results.append(result)
+        return results
 
     def _input(self, entry: Entry, content: Content, line: int) -> list[Record]:
         pieces = host_text.texts(content)
@@ -172,7 +179,9 @@ class TranscriptParser(Parser[Entry, State]):
             by_agent = by_agent or text.startswith("<teammate-message")
             return [self._message(entry, line, "agent_prompt" if by_agent else "user_prompt", text)]
         command = next(filter(None, map(host_text.command, pieces)), None)
-        return [self._message(entry, line, "command", command)] if command and not by_agent else []
+        if command and not by_agent:
+            return [self._message(entry, line, "command", command)]
+        return []
 
     def _attachment(self, entry: Entry, line: int) -> list[Record]:
         """Read a prompt that was queued.
@@ -191,8 +200,11 @@ class TranscriptParser(Parser[Entry, State]):
             return []
         if entry.subtype == "away_summary":
             return [self._message(entry, line, "summary", entry.content)]
-        command = host_text.command(entry.content) if entry.subtype == "local_command" else None
-        return [self._message(entry, line, "command", command)] if command else []
+        if entry.subtype == "local_command":
+            command = host_text.command(entry.content)
+            if command:
+                return [self._message(entry, line, "command", command)]
+        return []
 
     def _title(self, entry: Entry) -> list[Record]:
         title = entry.custom_title or entry.ai_title or entry.summary
@@ -205,6 +217,7 @@ class TranscriptParser(Parser[Entry, State]):
 
 
 def _result_blocks(entry: Entry) -> list[Block]:
-    content = entry.message.content if entry.message else None
-    blocks = content if isinstance(content, list) else []
+    if not entry.message or not isinstance(entry.message.content, list):
+        return []
+    blocks = entry.message.content
     return [block for block in blocks if isinstance(block, Block) and block.type == "tool_result"]

@@ -19,7 +19,9 @@ MAX_SPILL_BYTES = 32 << 20
 
 def spill_name(output: str) -> tuple[str, str] | None:
     """Return the session and file that `output` says it was moved to."""
-    found = _SPILL.search(output, 0, NOTICE_CHARS) if output.startswith(_NOTICES) else None
+    if not output.startswith(_NOTICES):
+        return None
+    found = _SPILL.search(output, 0, NOTICE_CHARS)
     return (found[1], found[2]) if found else None
 
 
@@ -79,6 +81,8 @@ def _read(path: str) -> str | None:
 def _blocks_text(text: str) -> str:
     """Return the text in a JSON file. An MCP result is spilled as its list of blocks."""
     blocks = embedded_json(text)
-    if isinstance(blocks, list) and blocks and all(string(block, "type") in ("text", "image") for block in blocks):
+    if not isinstance(blocks, list) or not blocks:
+        return text
+    if all(string(block, "type") in ("text", "image") for block in blocks):
         return "\n".join(string(block, "text") or "[image]" for block in blocks)
     return text

@@ -36,7 +36,7 @@ class OpenCall(msgspec.Struct, array_like=True, gc=False):
 
 class Calls(msgspec.Struct, array_like=True):
     open: dict[str, OpenCall] = {}
-    """By the host's id for the call."""
+    """The calls that await a result, by the host's id for each."""
     own_outputs: dict[str, None] = {}
     """Files and background tasks that hold flex's output, which the agent may go on to read."""
 
@@ -91,7 +91,8 @@ class Calls(msgspec.Struct, array_like=True):
         output = _output(block.content)
         spill = spill_name(output)
         if opened.own:
-            if name := spill[1].partition(".")[0] if spill else outcome.background_task_id:
+            name = spill[1].partition(".")[0] if spill else outcome.background_task_id
+            if name:
                 remember(self.own_outputs, name, None, MAX_OWN_OUTPUTS)
             # The writer would drop it too, but an empty result cannot leak.
             output, spill = "", None
@@ -99,7 +100,8 @@ class Calls(msgspec.Struct, array_like=True):
         failed = block.is_error or outcome.interrupted or outcome.success is False or refused
         result = Result(opened.call, output, not failed and not output.startswith("<tool_use_error>"))
         if opened.shell and failed:
-            result.exit_status = int(code[1]) if (code := _EXIT_CODE.match(output)) else None
+            code = _EXIT_CODE.match(output)
+            result.exit_status = int(code[1]) if code else None
         elif opened.shell and outcome.background_task_id:
             # It has only started. A later notification says how it ended.
             result.success = None
@@ -109,11 +111,12 @@ class Calls(msgspec.Struct, array_like=True):
             result.output = spilled_output(transcript, *spill) or output
         if opened.task:
             named = _AGENT_ID.findall(output)
-            result.child_session_id = (
-                outcome.agent_id
-                or opened.agent_id
-                or (named[-1] if named else agent_started_by(transcript, block.tool_use_id))
-            )
+            if outcome.agent_id or opened.agent_id:
+                result.child_session_id = outcome.agent_id or opened.agent_id
+            elif named:
+                result.child_session_id = named[-1]
+            else:
+                result.child_session_id = agent_started_by(transcript, block.tool_use_id)
         return result
 
 
@@ -132,7 +135,8 @@ def _output(content: str | list[Part | str] | Part | None) -> str:
     if content is None or isinstance(content, str):
         return without_reminders(content or "")
     parts = content if isinstance(content, list) else [content]
-    return "\n".join(text for part in parts if (text := without_reminders(_part_text(part))))
+    texts = [without_reminders(_part_text(part)) for part in parts]
+    return "\n".join(filter(None, texts))
 
 
 def _part_text(part: Part | str) -> str:
@@ -140,4 +144,5 @@ def _part_text(part: Part | str) -> str:
         return part
     if part.text is not None:
         return part.text
-    return " ".join(filter(None, (part.tool_name, part.title, part.url, part.error_code))) or f"[{part.type}]"
+    labels = (part.tool_name, part.title, part.url, part.error_code)
+    return " ".join(filter(None, labels)) or f"[{part.type}]"

@@ -31,5 +31,7 @@ def originals_first(paths: Sequence[str]) -> list[str]:
         thread = (lineage[0] if lineage else None) or id_in_name(path)
         files.setdefault(thread, []).append(path)
         sources[path] = {source for source in lineage if source and source != thread}
-    originals = {path: [file for id_ in sorted(ids) for file in files.get(id_, ())] for path, ids in sources.items()}
+    originals: dict[str, list[str]] = {}
+    for path, threads in sources.items():
+        originals[path] = [file for thread in sorted(threads) for file in files.get(thread, ())]
     return after_their_originals(paths, originals)

@@ -43,7 +43,10 @@ def read_output(output: Parts | Reply) -> Output:
         return inner
     pieces = [output] if isinstance(output, str) else [_part_text(part) for part in output or ()]
     first = pieces[0] if pieces else ""
-    if first.startswith(_HEADER_START) and (end := _HEADER_END.search(first, 0, HEADER_CHARS)):
+    end = None
+    if first.startswith(_HEADER_START):
+        end = _HEADER_END.search(first, 0, HEADER_CHARS)
+    if end:
         header = first[: end.start()]
         pieces[0] = first[end.end() :]
         codes, running = _EXIT.findall(header), _RUNNING.search(header)
@@ -53,8 +56,9 @@ def read_output(output: Parts | Reply) -> Output:
             int(codes[-1]) if codes else None,
             f"{running[1]}:{running[2]}" if running else None,
         )
-    if first.startswith('{"output"') and isinstance(wrapped := embedded_json(first), dict):
-        metadata = wrapped.get("metadata")
+    if first.startswith('{"output"'):
+        wrapped = embedded_json(first)
+        metadata = wrapped.get("metadata") if isinstance(wrapped, dict) else None
         if isinstance(metadata, dict):
             return Output(string(wrapped, "output") or "", exit_status=exit_status(metadata.get("exit_code")))
     aborted = first.startswith("Wall time") and "aborted by user" in first[:80]
@@ -80,11 +84,16 @@ def exit_status(value: object) -> int | None:
 def _part_text(part: Part | str) -> str:
     if isinstance(part, str):
         return part
-    return part.text if part.text is not None else "[image]" if "image" in (part.type or "") else ""
+    if part.text is not None:
+        return part.text
+    if part.type and "image" in part.type:
+        return "[image]"
+    return ""
 
 
 def item_output(item: Item) -> Output:
-    reply = item.result.ok or item.result if isinstance(item.result, Reply) else Reply()
+    reply = item.result if isinstance(item.result, Reply) else Reply()
+    reply = reply.ok or reply
     text = item.aggregated_output or "".join(filter(None, (item.stdout, item.stderr)))
     text = text or "\n".join(texts(reply.content)) or reply.error or string(item.error, "message") or ""
     if not text and reply.structured is not None:
@@ -107,6 +116,12 @@ def shell_line(command: object) -> str:
     if not isinstance(command, list):
         return command if isinstance(command, str) else ""
     words = [str(word) for word in command]
-    if len(words) >= 3 and words[-2].lower() in ("-c", "-lc", "-command", "/c") and _SHELL.fullmatch(words[0]):
+    if not words:
+        return ""
+    program = words[0]
+    has_script = len(words) >= 3 and words[-2].lower() in ("-c", "-lc", "-command", "/c")
+    if has_script and _SHELL.fullmatch(program):
         return words[-1]
-    return " ".join(words) if words[:1] in (["apply_patch"], ["applypatch"]) else shlex.join(words)
+    if program in ("apply_patch", "applypatch"):
+        return " ".join(words)
+    return shlex.join(words)

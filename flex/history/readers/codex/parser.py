@@ -37,7 +37,7 @@ class State(msgspec.Struct, array_like=True):
     position: Position = msgspec.field(default_factory=Position)
     ledger: Ledger = msgspec.field(default_factory=Ledger)
     replaying: bool = False
-    """Inside a fork's copy of its parent's records."""
+    """Whether the parser is inside a fork's copy of its parent's records."""
     inheriting: bool = False
     has_turn_ids: bool = False
     has_spoken: bool = False
@@ -45,7 +45,7 @@ class State(msgspec.Struct, array_like=True):
     announced: int | None = None
     """How many replies items have announced that are yet to come. None until one has."""
     replied: bool = False
-    """Since the last prompt."""
+    """Whether the model has replied since the last prompt."""
     last_reply: tuple[int, str] | None = None
     """The length and digest of a reply that a compaction may repeat as its summary."""
 
@@ -114,8 +114,11 @@ class RolloutParser(Parser[Entry, State]):
         A migration declares the whole of an older sub-agent's rollout inherited, so its first own turn ends the copy
         too. Ids of turns and threads begin with the time at which they were made.
         """
-        turn_id = item.turn_id if item.type == "task_started" else None
-        is_own_turn = turn_id and (not is_real_turn(turn_id) or turn_id[:13] >= self.state.position.thread_id[:13])
+        is_own_turn = False
+        if item.type == "task_started" and item.turn_id:
+            turn_began = item.turn_id[:13]
+            thread_began = self.state.position.thread_id[:13]
+            is_own_turn = not is_real_turn(item.turn_id) or turn_began >= thread_began
         boundary = self.meta.subagent_history_start_ordinal or 0
         self.state.inheriting = not is_own_turn and entry.ordinal is not None and entry.ordinal < boundary
         return self.state.inheriting
@@ -163,7 +166,8 @@ class RolloutParser(Parser[Entry, State]):
         self.rows.git_branch = meta.git.branch if meta.git else None
 
     def _move(self, entry: Entry, place: Place) -> None:
-        if (cwd := _cwd(entry)) and cwd != self.rows.cwd:
+        cwd = _cwd(entry)
+        if cwd and cwd != self.rows.cwd:
             self.rows.cwd = cwd
             self.kept["context"] = (place, entry)
 
@@ -173,7 +177,9 @@ class RolloutParser(Parser[Entry, State]):
         if kind in QUIET_EVENTS:
             return []
         if kind in ITEM_TOOLS:
-            return [] if item.source == "user_shell" else self.tools.completed(item, line, is_event=item is event)
+            if item.source == "user_shell":
+                return []
+            return self.tools.completed(item, line, is_event=item is event)
         if kind in ("user_message", "UserMessage"):
             if item.message is None and item.content is None:
                 return [Skipped(line, _UNREADABLE)]
@@ -255,7 +261,9 @@ class RolloutParser(Parser[Entry, State]):
             text = text.partition(_IDE_REQUEST)[2].strip() or text
         self.state.last_reply, self.state.replied = None, False
         # A prompt can be a picture alone.
-        return [self._text("agent_prompt" if is_sub_agent(self.meta) else "user_prompt", text or "[image]", line)]
+        text = text or "[image]"
+        kind: Kind = "agent_prompt" if is_sub_agent(self.meta) else "user_prompt"
+        return [self._text(kind, text, line)]
 
     def _task(self, item: Item, line: int) -> list[Record]:
         """Return the task that an agent was sent.
@@ -275,7 +283,8 @@ class RolloutParser(Parser[Entry, State]):
         state = self.state
         # The answer to a request for compaction is the one reply that the user is not shown.
         is_summary = state.announced == 0 and not item.phase
-        state.announced = state.announced and state.announced - 1
+        if state.announced:
+            state.announced -= 1
         state.replied = True
         messages = [self._text("assistant", text, line) for text in texts(item.content)]
         for message in messages:

@@ -1,4 +1,4 @@
-"""Reads the tool calls out of the JavaScript that Codex's `exec` tool runs, as far as they are spelled out."""
+"""Read the tool calls out of the JavaScript that Codex's `exec` tool runs, as far as they are spelled out."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Script(msgspec.Struct):
     tools: list[str]
     """The tool at each place that calls one."""
     arguments: object
-    """Those of the only call, if there is just one and they are literal. Otherwise None."""
+    """The arguments of the only call, if there is just one and they are literal. Otherwise None."""
     patches: list[str]
     own: bool
 
@@ -48,7 +48,8 @@ def read_script(source: str) -> Script:
         if _CONTROL.isdisjoint(tokens[:start]):
             try:
                 arguments, end = _literal(tokens, start, 0)
-                arguments = arguments if tokens[end] in ",)" else None
+                if tokens[end] not in ",)":
+                    arguments = None
             except (_NotLiteral, IndexError):
                 arguments = None
     strings = [token for token in tokens if token[0] in _QUOTES]
@@ -58,7 +59,9 @@ def read_script(source: str) -> Script:
         # The tool can be looked up at run time, by any part of its name.
         or ("ALL_TOOLS" in tokens and ("tools", "[") in pairwise(tokens))
     )
-    patches = [_unquote(token) for token in strings if PATCH in token[:64]] if arguments is None else []
+    patches = []
+    if arguments is None:
+        patches = [_unquote(token) for token in strings if PATCH in token[:64]]
     return Script([name for name, _ in sites], arguments, patches, own)
 
 
@@ -69,8 +72,10 @@ def _literal(tokens: list[str], at: int, depth: int) -> tuple[object, int]:
         raise _NotLiteral
     if token[0] in _QUOTES:
         return _unquote(token), at + 1
-    if tokens[at : at + 3] == ["String", ".", "raw"] and "${" not in tokens[at + 3]:
-        return tokens[at + 3][1:-1], at + 4
+    if tokens[at : at + 3] == ["String", ".", "raw"]:
+        template = tokens[at + 3]
+        if "${" not in template:
+            return template[1:-1], at + 4
     if token in ("{", "["):
         return _collection(tokens, at, depth)
     if token in ("true", "false", "null") or token.isdecimal():
@@ -93,19 +98,24 @@ def _collection(tokens: list[str], at: int, depth: int) -> tuple[object, int]:
         if closing == "}":
             names.append(tokens[at].strip(_QUOTES))
             # `{cmd}` is short for `{cmd: cmd}`.
-            at += 2 if tokens[at + 1] == ":" else 0
+            if tokens[at + 1] == ":":
+                at += 2
         value, at = _literal(tokens, at, depth + 1)
         values.append(value)
         if tokens[at] == ",":
             at += 1
         elif tokens[at] != closing:
             raise _NotLiteral
-    return dict(zip(names, values, strict=True)) if closing == "}" else values, at + 1
+    if closing == "}":
+        return dict(zip(names, values, strict=True)), at + 1
+    return values, at + 1
 
 
 def _unquote(token: str) -> str:
-    if token[0] == '"' and isinstance(text := embedded_json(token), str):
-        return text
+    if token[0] == '"':
+        decoded = embedded_json(token)
+        if isinstance(decoded, str):
+            return decoded
     text = _ESCAPE.sub(_unescape, token[1:-1])
     # JavaScript spells an emoji as two escapes.
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

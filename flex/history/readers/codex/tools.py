@@ -1,4 +1,4 @@
-"""Joins the two or three records that Codex writes for a tool call into one row.
+"""Join the two or three records that Codex writes for a tool call into one row.
 
 A direct call is a response item, perhaps an item or event with the same id, and an output. In code mode the response
 item is a script, and the calls that it makes are items with ids of their own, or leave no record at all. A script
@@ -89,7 +89,8 @@ class Tools:
             if script.arguments is not None:
                 call.awaits = [_signature(name, subject(arguments))]
                 # Codex may recognise a patch in a shell line, and apply it itself.
-                call.awaits += [_signature("apply_patch", "")] if call.family == "shell_patch" else []
+                if call.family == "shell_patch":
+                    call.awaits.append(_signature("apply_patch", ""))
             elif paginated and script.tools:
                 call.unrecorded = len(script.tools)
                 self.kept[f"script:{call_id}"] = (place, entry)
@@ -131,7 +132,10 @@ class Tools:
         number = arguments.get(f"{kind}_id")
         message.text = string(arguments, "chars") or ""
         call.own = is_own_command(message.text)
-        if isinstance(number, int | str) and (name := f"{kind}:{number}") in self.running:
+        if not isinstance(number, int | str):
+            return
+        name = f"{kind}:{number}"
+        if name in self.running:
             call.collects = name
             starter = self.calls.get(self.running[name])
             call.own = call.own or bool(starter and starter.own)
@@ -165,7 +169,10 @@ class Tools:
         call.success, call.exit_status = not output.failed and not output.exit_status, output.exit_status
         call.has_output = call.has_output or bool(output.text)
         text = output.text or self._first_output(item_id)
-        return [*records, Result(call.key, "" if call.own else text, call.success, call.exit_status, files or None)]
+        if call.own:
+            text = ""
+        result = Result(call.key, text, call.success, call.exit_status, files or None)
+        return [*records, result]
 
     def _awaiting(self, signature: str) -> Call | None:
         for call in reversed(self.calls.values()):
@@ -212,7 +219,11 @@ class Tools:
 
     def _first_output(self, call_id: str) -> str:
         held = self.kept.get(f"output:{call_id}")
-        return read_output((held[1].payload or held[1]).output).text if held else ""
+        if not held:
+            return ""
+        _, entry = held
+        item = entry.payload or entry
+        return read_output(item.output).text
 
     def _ended(self, name: str, last: Output) -> list[Record]:
         """End a running process or script. The call that started a process or script succeeds or fails with it."""
@@ -263,10 +274,14 @@ def _result(call: Call, output: Output) -> Result:
         success = success and PATCH_APPLIED in output.text
     elif success and status is None and (call.family.startswith("shell") or (output.running and not call.collects)):
         # Still running, or its script did not print the exit code.
-        success = True if call.family == "shell_patch" and PATCH_APPLIED in output.text else None
+        success = None
+        if call.family == "shell_patch" and PATCH_APPLIED in output.text:
+            success = True
     elif call.family == "patch" and not call.in_script and status is None:
         success = output.text.startswith(("Success", "Done"))
-    child = call.child or (string(embedded_json(output.text), "agent_id") if call.family == "spawn" else None)
+    child = call.child or None
+    if not child and call.family == "spawn":
+        child = string(embedded_json(output.text), "agent_id")
     return Result(call.key, "" if call.own else output.text, success, status, child_session_id=child)
 
 
@@ -290,7 +305,10 @@ def _name_and_arguments(item: Item) -> tuple[str, object]:
     if item.namespace and item.namespace.startswith("mcp__"):
         name = f"{item.namespace.removesuffix('__')}__{name}"
     if isinstance(item.arguments, str):
-        return name, decoded if isinstance(decoded := embedded_json(item.arguments), dict) else item.arguments
+        decoded = embedded_json(item.arguments)
+        if isinstance(decoded, dict):
+            return name, decoded
+        return name, item.arguments
     prompt = item.revised_prompt and {"prompt": item.revised_prompt}
     return name, item.arguments or item.input or item.action or prompt
 
@@ -300,13 +318,18 @@ def _item_name_and_arguments(item: Item) -> tuple[str, object]:
     if name == "exec_command":
         return name, {"cmd": shell_line(item.command)}
     if name == "apply_patch":
-        changes = msgspec.to_builtins(item.changes or {})
-        return name, {"changes": {path: {k: v for k, v in change.items() if v} for path, change in changes.items()}}
+        changes = {}
+        for path, change in msgspec.to_builtins(item.changes or {}).items():
+            changes[path] = {field: value for field, value in change.items() if value}
+        return name, {"changes": changes}
     invocation = item.invocation or item
     return f"mcp__{invocation.server}__{invocation.tool}", invocation.arguments
 
 
 def _tool_names(item: Item) -> str:
     """Return what a tool search found, without the schemas."""
-    groups = item.tools or ()
-    return "\n".join(" ".join(tool.name or "" for tool in (group, *(group.tools or ()))) for group in groups)
+    lines = []
+    for group in item.tools or ():
+        tools = [group, *(group.tools or ())]
+        lines.append(" ".join(tool.name or "" for tool in tools))
+    return "\n".join(lines)
