@@ -15,7 +15,8 @@ def holds(home: Home, host: str) -> bool:
 
 
 def add(home: Home, host: str) -> None:
-    os.close(os.open(os.path.join(home.make(FOLDER), host), os.O_CREAT | os.O_WRONLY, 0o600))
+    marker = os.path.join(home.make(FOLDER), host)
+    os.close(os.open(marker, os.O_CREAT | os.O_WRONLY, 0o600))
 
 
 def discard(home: Home, host: str) -> None:

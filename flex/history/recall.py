@@ -193,7 +193,8 @@ def _items(turns: list[Turn], weights: list[float], room: int) -> list[Item]:
         if turn.cosine is not None:
             why += f", meaning {turn.cosine:.2f}"
         item = Item(turn.id, turn.where.cell.module, turn.kind, turn.time, "", why, key_of(turn.text))
-        share = room * turn.score**2 / sum([other.score**2 for other in waiting[at:]])
+        weight_left = sum([other.score**2 for other in waiting[at:]])
+        share = room * turn.score**2 / weight_left
         item.text = excerpt(turn, weights, max(80, int(share) - fence.length(item)))
         room -= fence.length(item)
         items[turn] = item

@@ -59,4 +59,5 @@ class Forest:
         return self._sessions.get(name, s), name
 
     def _latest_first(self, node: tuple[int, str]) -> list[Delegation]:
-        return sorted(self._children.get(node, ()), key=lambda edge: (edge.started or 0, edge.child), reverse=True)
+        children = self._children.get(node, ())
+        return sorted(children, key=lambda edge: (edge.started or 0, edge.child), reverse=True)

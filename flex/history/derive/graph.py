@@ -61,7 +61,8 @@ def analyse(nodes: Sequence[Node]) -> list[Standing]:
     substance = [1 + len(node.terms) for node in nodes]
     usual = statistics.median_low(substance) if nodes else 0
     ranks = _page_rank(graph, substance)
-    linked = [node for node in graph if graph.degree(node) > 1 and substance[node] >= usual / 2]
+    substantial = [node for node in graph if substance[node] >= usual / 2]
+    linked = [node for node in substantial if graph.degree(node) > 1]
     hubs = set(heapq.nlargest(math.ceil(HUB_SHARE * len(nodes)), linked, key=ranks.__getitem__))
     bridges = _bridges(graph, community_of, math.ceil(BRIDGE_SHARE * len(nodes)))
     return [
@@ -112,7 +113,10 @@ def _link(vectors: list[Vector]) -> Any:
 def _page_rank(graph: Any, starts: list[int]) -> list[float]:
     """Return PageRank, with random jumps in proportion to `starts`. networkx's own needs SciPy."""
     strength = dict(graph.degree(weight="weight"))
-    shares = [[(other, edge["weight"] / strength[other]) for other, edge in graph[node].items()] for node in graph]
+    shares = []
+    for node in graph:
+        edges = graph[node].items()
+        shares.append([(other, edge["weight"] / strength[other]) for other, edge in edges])
     ranks = [float(start) for start in starts]
     for _ in range(RANK_ROUNDS):
         ranks = [
@@ -139,7 +143,8 @@ def _labels(group: list[int], nodes: Sequence[Node], vectors: list[Vector]) -> d
     weights: Counter[str] = Counter()
     known: dict[Hashable, set[str]] = defaultdict(set)
     for node in group:
-        weights.update({term: weight for term, weight in vectors[node].items() if not term.startswith(FILE)})
+        without_files = {term: weight for term, weight in vectors[node].items() if not term.startswith(FILE)}
+        weights.update(without_files)
         known[nodes[node].audience].update(nodes[node].terms)
     # Words that all of them hold come first, so that most communities have a single label.
     audiences = Counter(term for terms in known.values() for term in terms)

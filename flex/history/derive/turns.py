@@ -121,5 +121,6 @@ def _importance(turn: Turn) -> tuple[bool, int, int]:
 
 def _line(turn: Turn) -> str:
     said = " -> ".join(filter(None, (excerpt(turn.prompt, 90), excerpt(turn.outcome, 110))))
-    names = ", ".join(file_name(path)[:60] for path in list(turn.changed)[:3])
+    first_changed = list(turn.changed)[:3]
+    names = ", ".join(file_name(path)[:60] for path in first_changed)
     return f"{turn.category}: {said}" + (f" [{names}]" if names else "")

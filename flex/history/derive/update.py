@@ -178,7 +178,10 @@ def _enrich_graph(home: Home, cells: list[Cell], problems: list[str]) -> None:
             states[cell] = enrichments.state(db)
     sessions.sort(key=lambda each: (each.end_time, each.session_id))
     sessions = sessions[-GRAPH_SESSIONS:]
-    nodes = [Node(json.loads(each.terms), audience=(each.cell, each.project_root, each.cwd)) for each in sessions]
+    nodes = []
+    for session in sessions:
+        audience = (session.cell, session.project_root, session.cwd)
+        nodes.append(Node(json.loads(session.terms), audience=audience))
     standings = analyse(nodes)
     for cell, state in states.items():
         rows = [(each.s, *standing) for each, standing in zip(sessions, standings, strict=True) if each.cell is cell]

@@ -128,7 +128,9 @@ def _hunks(path: str | None, lines: list[str]) -> Iterator[Change]:
     for line in [*lines, "@@"]:
         if line.startswith("@@"):
             if old != new:
-                yield Change(path, "edit", "\n".join(old).strip("\n"), "\n".join(new).strip("\n"))
+                old_text = "\n".join(old).strip("\n")
+                new_text = "\n".join(new).strip("\n")
+                yield Change(path, "edit", old_text, new_text)
             old, new = [], []
         if line[:1] in ("-", " ", ""):
             old.append(line[1:])

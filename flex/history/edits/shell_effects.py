@@ -97,8 +97,9 @@ def _moves_and_copies(command: Command, program: str, arguments: list[str]) -> I
         return
     *sources, target = _operands(arguments) or [""]
     name = posixpath.basename(target)
+    must_be_folder = len(sources) > 1 or name in ("", ".", "..", "~")
     for source in sources:
-        into_folder = len(sources) > 1 or name in ("", ".", "..", "~") or (_has_suffix(source) and "." not in name)
+        into_folder = must_be_folder or (_has_suffix(source) and "." not in name)
         old = command.path(source)
         if into_folder:
             new = command.path(posixpath.join(target, posixpath.basename(source.rstrip("/"))))

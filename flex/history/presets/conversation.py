@@ -19,7 +19,9 @@ def conversation(scope: Scope, given: str, *, full: bool) -> Answer:
     try:
         session_id = resolve.session(scope, given)
     except Ambiguous as several:
-        fitting = "".join(f"\n  {row['session_id']}  {row['title'] or ''}" for row in several.rows[:CANDIDATES])
+        fitting = ""
+        for candidate in several.rows[:CANDIDATES]:
+            fitting += f"\n  {candidate['session_id']}  {candidate['title'] or ''}"
         if len(several.rows) > CANDIDATES:
             fitting += "\n  and others"
         raise FlexError(f"{given!r} fits several sessions", hint=f"give more of the id:{fitting}") from None

@@ -64,7 +64,8 @@ def _recorded_root(scope: Scope, path: str) -> str:
     """Find the root from the cells alone: a look at the disk would tell a remote caller what is there."""
     select = "SELECT DISTINCT project_root FROM _raw_sessions WHERE project_root NOT NULL"
     roots = [root for member in scope.members for (root,) in member.db.execute(select)]
-    return max((root for root in roots if projects.is_within(path, [root])), key=len, default=os.path.dirname(path))
+    enclosing = [root for root in roots if projects.is_within(path, [root])]
+    return max(enclosing, key=len, default=os.path.dirname(path))
 
 
 def is_callers(scope: Scope, root: str) -> bool:

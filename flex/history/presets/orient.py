@@ -82,7 +82,10 @@ def orient(scope: Scope, whole: int) -> Answer:
         del parts[name][most:]
     # Names and paths are the user's, and can be of any length.
     for name, fewest in SHORTENING:
-        while len(parts[name]) > fewest and len(json.dumps(_assembled(parts, loaded), ensure_ascii=False)) > LONGEST:
+        while len(parts[name]) > fewest:
+            as_json = json.dumps(_assembled(parts, loaded), ensure_ascii=False)
+            if len(as_json) <= LONGEST:
+                break
             parts[name].pop()
     cuts = Cuts()
     for name, total in totals.items():
@@ -94,7 +97,8 @@ def _assembled(parts: dict[str, Rows], loaded: list[presets.Preset]) -> Rows:
     own = [preset for preset in loaded if preset.users_file]
     main = [preset for name in MAIN_PRESETS for preset in loaded if preset.name == name]
     others = [preset for preset in loaded if not (preset.users_file or preset in main or preset.name == "orient")]
-    named = ", ".join(preset.usage.partition(" [")[0] for preset in others + own[len(parts["own"]) :])
+    own_left_out = own[len(parts["own"]) :]
+    named = ", ".join(preset.usage.partition(" [")[0] for preset in others + own_left_out)
     listed = [
         *map(overview.described, main),
         *parts["own"],

@@ -94,7 +94,8 @@ def _decisions(member: Member, turns: list[Turn], cuts: Cuts, whole: int) -> Row
     """Return the latest choices; then, if there is room, the reasons in prompts and final answers."""
     found: dict[str, tuple[bool, int, str]] = {}
     for turn in turns:
-        spoken = [(turn.n, turn.prompt, "user")] + [(n, text, "agent") for n, text in turn.replies]
+        spoken = [(turn.n, turn.prompt, "user")]
+        spoken += [(n, text, "agent") for n, text in turn.replies]
         for n, text, by in spoken:
             reasons_count = text is turn.prompt or text is turn.outcome
             if not _decides(text, reasons_count):
@@ -126,7 +127,8 @@ def _files(scope: Scope, session_id: str, cwd: str | None, cuts: Cuts, whole: in
     )
     shown = cuts.first(rows, FILES, "files", whole)
     if rest := rows[len(shown) :]:
-        return [*shown, {"path": f"{len(rest)} more files", "changes": sum(row["changes"] for row in rest)}]
+        other_changes = sum(row["changes"] for row in rest)
+        return [*shown, {"path": f"{len(rest)} more files", "changes": other_changes}]
     return rows
 
 

@@ -115,7 +115,9 @@ def _find_file(scope: Scope, given: str) -> tuple[str, list[Span]]:
             return known[0], spans
         return here, spans
     if not fitting:
-        others = f"; files of that name: {', '.join(row['path'] for row in named[:3])}" if named else ""
+        others = ""
+        if named:
+            others = "; files of that name: " + ", ".join(row["path"] for row in named[:3])
         scope.notice(f"agents have touched no file called {given!r}{others}")
         return path, []
     chosen = list(files.values())
@@ -128,7 +130,8 @@ def _find_file(scope: Scope, given: str) -> tuple[str, list[Span]]:
             name = ending.rpartition("/")[2]
             raise _ambiguous(scope, [row for row in fitting if row["path"] in paths], "files", every, name)
         scope.notice(f"{len(files)} files fit {given!r}; this is {chosen[0]['path']}, in the current project")
-    return chosen[0]["path"], file_names.spans(scope, [(chosen[0]["path"], codebases.FOR_EVER)])
+    chosen_path = chosen[0]["path"]
+    return chosen_path, file_names.spans(scope, [(chosen_path, codebases.FOR_EVER)])
 
 
 def _files_named(scope: Scope, name: str) -> list[dict[str, Any]]:

@@ -159,10 +159,9 @@ def _write(path: str, rows: list[Row]) -> None:
 
 def _write_through_draft(path: str, rows: list[Row]) -> None:
     draft = f"{path.rpartition('.')[0]}.draft-{os.getpid()}"
+    flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
     try:
-        with open(
-            os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0), 0o600), "wb"
-        ) as file:
+        with open(os.open(draft, flags, 0o600), "wb") as file:
             file.write(msgspec.msgpack.encode(rows))
         os.replace(draft, path)
     finally:

@@ -271,11 +271,14 @@ def _fit(text: str, limit: int = LONGEST_VALUE) -> str:
     if len(text) <= limit // 4:
         return text
     step = 1 << 20
-    size = sum(len(text[start : start + step].encode()) for start in range(0, len(text), step))
+    size = 0
+    for start in range(0, len(text), step):
+        size += len(text[start : start + step].encode())
     if size <= limit:
         return text
     kept = limit // 2 if text.isascii() else limit // 8
-    return f"{text[:kept]}\n[{len(text) - 2 * kept} characters left out]\n{text[-kept:]}"
+    left_out = len(text) - 2 * kept
+    return f"{text[:kept]}\n[{left_out} characters left out]\n{text[-kept:]}"
 
 
 @functools.lru_cache(maxsize=4096)

@@ -43,7 +43,8 @@ def portion(home: Home, cell: Cell, spare_path: str, cleanup: ExitStack) -> Port
 def drop_loose_words(home: Home, copy: apsw.Connection, roots: list[str]) -> None:
     """Take folders' names out of the session graph, where they are single words and no longer paths to strip."""
     copy.execute("UPDATE _enrich_sessions SET terms = '{}'")
-    above = set(_WORD.findall(" ".join([home.user, *map(os.path.dirname, roots)]).lower()))
+    folders_above = " ".join([home.user, *map(os.path.dirname, roots)])
+    above = set(_WORD.findall(folders_above.lower()))
     # Communities span all history cells, and take their words from any.
     shared = len(registry.select_cells(home, HISTORY)) > 1
     for (label,) in copy.execute("SELECT DISTINCT community_label FROM _enrich_graph").fetchall():

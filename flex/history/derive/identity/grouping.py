@@ -82,7 +82,8 @@ def name_folders(
     for group, leader in zip(groups, leaders, strict=True):
         name, codebase = names[leader.root], _codebase(group)
         for each in group:
-            is_twin = each.remote == leader.remote and each.root.replace("\\", "/").endswith(f"/{name}")
+            has_same_name = each.root.replace("\\", "/").endswith(f"/{name}")
+            is_twin = has_same_name and each.remote == leader.remote
             if each is leader or is_twin:
                 own = name
             elif alone[each.root] in in_use:
@@ -146,7 +147,8 @@ def _moved(by_root: dict[str, Folder], old: str, new: str) -> list[tuple[str, st
 
 def _merge_plain_copies(groups: list[list[Folder]], chosen: Mapping[str, str]) -> list[list[Folder]]:
     """Merge the plain folders that the user lists into the others, unless those are different repositories."""
-    plain = [group for group in groups if group[0].root in chosen and not any(each.is_repository for each in group)]
+    listed = [group for group in groups if group[0].root in chosen]
+    plain = [group for group in listed if not any(each.is_repository for each in group)]
     others = [group for group in groups if group not in plain]
     merged = [each for group in plain for each in group]
     if len(others) == 1 and others[0][0].root in chosen:

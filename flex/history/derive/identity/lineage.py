@@ -90,8 +90,10 @@ class Lineage:
                 self._file_named(old, when)
             elif old != new and self._vacated.get(old, (0, None))[1] != new:
                 # A clone that never saw the name given up still has the same file under it.
-                if old in self._vacated and places[old, new].isdisjoint(places[old, self._vacated[old][1]]):
-                    del self._vacated[old]
+                if old in self._vacated:
+                    _, earlier_name = self._vacated[old]
+                    if places[old, new].isdisjoint(places[old, earlier_name]):
+                        del self._vacated[old]
                 self._files.join([self._file_named(old, when), self._file_named(new, when)])
                 self._vacated[old] = when, new
 

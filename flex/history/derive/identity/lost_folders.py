@@ -41,7 +41,8 @@ def find_repositories(dbs: list[apsw.Connection], folders: dict[str, Folder]) ->
     commits: dict[str, list[tuple[str, str]]] = {}
     worktrees: list[tuple[Folder, Folder]] = []
     for root, command, output in (found for db in dbs for found in _git_commands(db)):
-        verb, *operands = [word for word in command.words[1:] if not word.startswith("-")] or [""]
+        without_options = [word for word in command.words[1:] if not word.startswith("-")]
+        verb, *operands = without_options or [""]
         made = [lost[path] for path in map(command.path, operands) if path in lost and path != root]
         if verb == "clone" and (url := next(filter(normal_remote, operands), None)):
             default = command.path(url.rstrip("/").rpartition("/")[2].removesuffix(".git"))
@@ -55,7 +56,8 @@ def find_repositories(dbs: list[apsw.Connection], folders: dict[str, Folder]) ->
             worktrees += [(folders[root], each) for each in made]
         elif root in lost and verb in _REMOTES and (found := _REMOTES[verb].search(output)):
             # A push may go to any remote, and a tool may push something else.
-            if normal_remote(found[1]) and (verb == "remote" or operands[:1] in ([], ["origin"])):
+            is_origin = verb == "remote" or not operands or operands[0] == "origin"
+            if normal_remote(found[1]) and is_origin:
                 lost[root].url = found[1]
         elif root in lost and verb == "commit":
             commits.setdefault(root, []).extend(_COMMIT.findall(output))
@@ -99,4 +101,5 @@ def _find_commits(commits: dict[str, list[tuple[str, str]]], folders: dict[str, 
 
 
 def _is_among(short_id: str, subject: str, subjects: dict[str, str]) -> bool:
-    return any(full_id.startswith(short_id) and text == subject.strip() for full_id, text in subjects.items())
+    subject = subject.strip()
+    return any(full_id.startswith(short_id) and text == subject for full_id, text in subjects.items())

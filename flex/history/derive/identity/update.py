@@ -117,7 +117,8 @@ def _rows(dbs: Readers, sql: str, *values: str) -> list[Any]:
 def _folders(dbs: Readers) -> dict[str, Folder]:
     """Return the project folders of all cells by their roots, oldest first."""
     folders: dict[str, Folder] = {}
-    for _, root, tree, root_commit, url in sorted(_rows(dbs, _FOLDERS), key=lambda row: row[:2]):
+    oldest_first = sorted(_rows(dbs, _FOLDERS), key=lambda row: row[:2])
+    for _, root, tree, root_commit, url in oldest_first:
         folder = folders.get(root) or folders.setdefault(root, Folder(root))
         if tree:
             folder.trees.add(tree)
@@ -212,7 +213,10 @@ def _store_names(
 ) -> None:
     """Write the cell's project names and file identities, and `marks` to its `_meta`, if any of them has changed."""
     stored = reader.execute("SELECT project_root, project, own_name, codebase FROM _enrich_projects")
-    renamed = [(*named[root], root) for root, *naming in stored if root in named and tuple(naming) != named[root]]
+    renamed = []
+    for root, *naming in stored:
+        if root in named and tuple(naming) != named[root]:
+            renamed.append((*named[root], root))
     waiting = [path for (path,) in reader.execute("SELECT path FROM _sync_paths")]
     stale = store.get_meta(reader, store.FILE_IDENTITY_KEY) != files.stamp
     marks_differ = any(store.get_meta(reader, key) != value for key, value in marks.items())

@@ -49,7 +49,8 @@ def same_command(line: str) -> str:
 
 def complaint(output: str, words: list[str] | None = None) -> str:
     """Return the line with most of `words`, or else the first that sounds like an error, or else the last."""
-    lines = [line for line in map(str.strip, _STATUS.sub("", output[:200_000]).split("\n")) if line]
+    without_status = _STATUS.sub("", output[:200_000])
+    lines = [line for line in map(str.strip, without_status.split("\n")) if line]
     if words and lines:
         return max(lines, key=lambda line: sum(word in line.lower() for word in words))
     return next((line for line in lines if _COMPLAINT.search(line)), lines[-1] if lines else "")

@@ -31,7 +31,9 @@ def key(line: str) -> str:
 
 def keys(text: str) -> list[str]:
     """Return the `key` of each line that is not blank."""
-    return [each for line in text.replace("'", '"').split("\n") if (each := "".join(line.split()))]
+    lines = text.replace("'", '"').split("\n")
+    squeezed = ["".join(line.split()) for line in lines]
+    return [line for line in squeezed if line]
 
 
 def weight(lines: list[str]) -> int:
@@ -149,8 +151,12 @@ class Text:
         used: dict[int, int] = {}
         whole_file = lines == self.keys
         for size, start, end, shift in sorted(runs, reverse=True):
-            around = [*range(start - NEARBY, start), *range(end, end + NEARBY)] if 0 < size < least else []
-            if size >= least or whole_file or any(abs(used[at] - shift) <= NEARBY for at in around if at in used):
+            is_match = size >= least or whole_file
+            if not is_match and size > 0:
+                # A short run counts if the lines around it matched at about the same place.
+                around = [*range(start - NEARBY, start), *range(end, end + NEARBY)]
+                is_match = any(abs(used[at] - shift) <= NEARBY for at in around if at in used)
+            if is_match:
                 for at in range(start, end):
                     if at not in used and at + shift not in found:
                         found[at + shift], used[at] = at, shift

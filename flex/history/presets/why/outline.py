@@ -63,12 +63,18 @@ class Outline:
         """Return the number of the last reply up to there, unless a prompt came after it."""
         rows = self._speech.get(agent, [])
         at = bisect_right(rows, position, key=_position)
-        return rows[at - 1][0] if at and rows[at - 1][-1] == "assistant" else None
+        if at == 0:
+            return None
+        before = rows[at - 1]
+        return before[0] if before[-1] == "assistant" else None
 
     def reply_after(self, agent: str | None, position: int) -> int | None:
         rows = self._speech.get(agent, [])
         at = bisect_right(rows, position, key=_position)
-        return rows[at][0] if at < len(rows) and rows[at][-1] == "assistant" else None
+        if at == len(rows):
+            return None
+        after = rows[at]
+        return after[0] if after[-1] == "assistant" else None
 
     def closing_reply(self, agent: str | None, position: int) -> int | None:
         """Return the number of the last reply between there and the next prompt."""
@@ -82,7 +88,9 @@ class Outline:
         """Return the nearest failures before that position and after it, each nearest first."""
         rows = self._failures.get(agent, [])
         start, end = bisect_left(rows, position, key=_position), bisect_right(rows, position, key=_position)
-        return rows[max(0, start - most) : start][::-1], rows[end : end + most]
+        before = rows[max(0, start - most) : start]
+        after = rows[end : end + most]
+        return before[::-1], after
 
     def successes(self, agent: str | None, first: int, last: int) -> list[Row]:
         return _between(self._successes.get(agent, []), first, last)
@@ -131,7 +139,8 @@ class Outline:
     def _by_agent(self, test: str) -> dict[str | None, list[Row]]:
         """Return the messages that meet `test`, in order and by agent. Each row ends with its type."""
         found: dict[str | None, list[Row]] = {}
-        for row in self._db.execute(f"SELECT {COLUMNS}, type {_IN_SESSION} {test} ORDER BY position", (self._s,)):
+        sql = f"SELECT {COLUMNS}, type {_IN_SESSION} {test} ORDER BY position"
+        for row in self._db.execute(sql, (self._s,)):
             found.setdefault(row[4], []).append(row)
         return found
 

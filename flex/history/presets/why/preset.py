@@ -215,9 +215,11 @@ def _origin_row(call: Call | None, room: int) -> dict[str, Any]:
 
 
 def _no_author_note(changes: list[Call]) -> str:
-    untold = next((call for call in reversed(changes) if call.operation != "move" and not changes_of(call)), None)
-    but = f", but a call whose changes are not recorded may have written them: {untold.id}" if untold else ""
-    return f"no agent's edit in the history holds these lines{but}"
+    note = "no agent's edit in the history holds these lines"
+    for call in reversed(changes):
+        if call.operation != "move" and not changes_of(call):
+            return f"{note}, but a call whose changes are not recorded may have written them: {call.id}"
+    return note
 
 
 def _note(call: Call, creation: Call | None, foreign: list[Call], path: str) -> str | None:

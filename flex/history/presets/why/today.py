@@ -41,7 +41,8 @@ def may_open(scope: Scope, path: str) -> bool:
         return False
     access = Access(scope.home, scope.caller.host)
     named = "SELECT own_name FROM _enrich_projects WHERE project_root = ?"
-    name = next(filter(None, (member.db.execute(named, (root,)).get for member in scope.members)), None)
+    own_names = (member.db.execute(named, (root,)).get for member in scope.members)
+    name = next(filter(None, own_names), None)
     if not access.allows_project(name, root, real):
         return False
     if any(member.db.execute(_OPENED.format(member.may_read_session), (path,)).get for member in scope.members):

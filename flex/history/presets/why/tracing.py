@@ -199,7 +199,8 @@ class Trace:
     def _was_there(self, at: int, change: Change, lines: list[str]) -> Callable[[str], bool]:
         def was_there(line: str) -> bool:
             undone = line.replace(lines[0], matching.key(change.old))
-            return any(undone in self._lines_in(earlier) for earlier in range(max(0, at - LOOK_BACK), at))
+            earliest = max(0, at - LOOK_BACK)
+            return any(undone in self._lines_in(earlier) for earlier in range(earliest, at))
 
         return was_there
 

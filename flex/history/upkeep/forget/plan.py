@@ -156,7 +156,8 @@ def _may_be_in_backups(loss: Loss, digests: set[bytes], chooser: Chooser, select
     """Return whether the cell's backups may hold what the cell does not: a damaged file keeps what salvage missed."""
     if digests:
         return bool(loss.backups)
-    files = [path + suffix for path in loss.backups for suffix in ("", "-wal") if os.path.exists(path + suffix)]
+    with_logs = [path + suffix for path in loss.backups for suffix in ("", "-wal")]
+    files = [path for path in with_logs if os.path.exists(path)]
     return selection.text is not None and any(_file_says(path, chooser) for path in files)
 
 

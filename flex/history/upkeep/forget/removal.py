@@ -29,10 +29,14 @@ def count_sessions(home: Home, cell: Cell) -> tuple[int, int] | None:
     refuse_newer(cell.path)
     if (sessions := _sessions(cell)) is None:
         return None
-    others = [other for other in registry.list_cells(home) if other.module == cell.module and other.uuid != cell.uuid]
+    same_host = [other for other in registry.list_cells(home) if other.module == cell.module]
+    others = [other for other in same_host if other.uuid != cell.uuid]
     copies = [_in_transcripts(cell), *(_sessions(other) or {} for other in others)]
-    only_here = [name for name, count in sessions.items() if all(copy.get(name, 0) < count for copy in copies)]
-    return len(sessions), len(only_here)
+    only_here = 0
+    for name, count in sessions.items():
+        if all(copy.get(name, 0) < count for copy in copies):
+            only_here += 1
+    return len(sessions), only_here
 
 
 def remove(home: Home, cell: Cell) -> None:

@@ -114,7 +114,10 @@ class Chooser:
         text = folded(text)
         if not all(word in text for word in self._words):
             return False
-        return len(self._words) == 1 or " ".join(self._words) in " ".join(text.split())
+        if len(self._words) == 1:
+            return True
+        phrase = " ".join(self._words)
+        return phrase in " ".join(text.split())
 
     def _empty_sessions(self, db: apsw.Connection) -> list[str]:
         """Return the sessions without messages of a project that goes whole. They still have a folder and a remote."""

@@ -94,5 +94,7 @@ def _describe_from_sessions(home: Home, cell: Cell, salvaged: list[apsw.Connecti
         )
     name = SOURCES[host].cell
     if name in {other.name for other in registry.list_cells(home)}:
-        return Cell(path=cell.path, uuid=cell.uuid, name=f"{name}_{cell.uuid[:8]}", module=host)
-    return Cell(path=cell.path, uuid=cell.uuid, name=name, module=host, roots=SOURCES[host].usual_roots(home))
+        unused_name = f"{name}_{cell.uuid[:8]}"
+        return Cell(path=cell.path, uuid=cell.uuid, name=unused_name, module=host)
+    usual_roots = SOURCES[host].usual_roots(home)
+    return Cell(path=cell.path, uuid=cell.uuid, name=name, module=host, roots=usual_roots)

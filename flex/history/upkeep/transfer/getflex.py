@@ -83,8 +83,12 @@ def sessions(db: apsw.Connection) -> dict[str, SessionNote]:
         FROM _raw_sources s ORDER BY start_time, end_time"""
     )
     fields = ("session_id", "primary_cwd", "git_root", "title", "parent_session_id", "forked_from")
-    notes = (msgspec.convert({**dict(zip(fields, row, strict=True)), "title_rank": 1}, SessionNote) for row in rows)
-    return {note.session_id: note for note in notes}
+    notes = {}
+    for row in rows:
+        values = dict(zip(fields, row, strict=True))
+        note = msgspec.convert({**values, "title_rank": 1}, SessionNote)
+        notes[note.session_id] = note
+    return notes
 
 
 def arrivals(db: apsw.Connection, host: str, note: SessionNote) -> Iterator[Arrival]:

@@ -180,7 +180,8 @@ class Merger:
                 self._db.executemany("INSERT OR IGNORE INTO _enrich_renames VALUES (?, ?, ?, ?)", renames)
         title = note.title and title_from(redact(note.title))
         # It may have been forgotten under earlier rules, which left it as it is in the note.
-        is_forgotten = any(tombstones.holds(self._db, tombstones.of_fact(each or "")) for each in (title, note.title))
+        spellings = (title or "", note.title or "")
+        is_forgotten = any(tombstones.holds(self._db, tombstones.of_fact(each)) for each in spellings)
         if note.title_rank == FORGOTTEN_TITLE and title and not is_forgotten:
             self._db.execute(update.format("title, title_rank", "?, ?"), (title, FORGOTTEN_TITLE, session_id))
 
