@@ -77,7 +77,7 @@ def recall(request: Request, room: int, given: set[str]) -> Recalled:
 
 
 class _Ranking:
-    """Reads and scores the turns that lead by words or by vectors."""
+    """A ranking reads and scores the turns that lead by words or by vectors."""
 
     def __init__(self, request: Request, cells: list[ProjectCell]) -> None:
         self._cells = cells

@@ -13,7 +13,7 @@ KEPT_FILES = 30
 PROMPT_CHARACTERS = 600
 OUTCOME_CHARACTERS = 300
 FILE = "/"
-"""Starts the term for a file, which no word does."""
+"""The term for a file starts with this, as no word does."""
 
 # Scripts that are written without spaces are taken two characters at a time.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"

@@ -10,7 +10,7 @@ from flex.query.run import run_sql
 from flex.query.scope import Scope
 
 OUTPUT_CHARACTERS = 100_000
-"""Of one tool call. `@full` has the rest."""
+"""The most that is shown of one tool call's output. `@full` has the rest."""
 CANDIDATES = 8
 
 

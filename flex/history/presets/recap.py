@@ -28,7 +28,7 @@ LATER_PROMPTS = 4
 DECISIONS = 6
 FILES = 12
 OPEN_ENDS = 4
-"""Of each kind."""
+"""This many open ends of each kind are shown."""
 LINE_CHARACTERS = 220
 _IS_PLAN = sql_has_action("tool_name", "plan")
 

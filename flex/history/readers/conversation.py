@@ -1,4 +1,4 @@
-"""Makes the records of one session, entry by entry, whatever the host keeps them in."""
+"""Make the records of one session, entry by entry, whatever the host keeps them in."""
 
 from __future__ import annotations
 

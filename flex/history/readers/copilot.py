@@ -93,10 +93,13 @@ class _Events(Parser[Object, _State]):
 
     def finish(self) -> list[Record]:
         title = text(self._workspace, "name") or text(self._workspace, "summary")
+        if not title:
+            return []
         rank = 2 if text(self._workspace, "user_named") == "true" else 1
-        return [SessionFact(session_id=self._out.session_id, title=title, title_rank=rank)] if title else []
+        return [SessionFact(session_id=self._out.session_id, title=title, title_rank=rank)]
 
     def _settle(self, data: object) -> bool:
+        """Take on the folder and branch that an event names, and return whether it names a folder."""
         context = field(data, "context") or data
         if cwd := text(context, "cwd"):
             self._out.cwd, self._out.git_branch = cwd, text(context, "branch") or None

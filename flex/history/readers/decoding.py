@@ -51,7 +51,9 @@ class LineDecoder(Generic[Entry]):
         values, problem = self._scan(text)
         del text
         entries = [entry for value in values if (entry := self._fit(value)) is not None]
-        return entries, problem if len(entries) == len(values) else "a record of an unexpected shape"
+        if len(entries) != len(values):
+            problem = "a record of an unexpected shape"
+        return entries, problem
 
     def _scan(self, text: str) -> tuple[list[dict[str, Any]], str | None]:
         """Pick the records out of a torn line. Racing writers join them, or put one after a fragment or NULs."""
@@ -67,7 +69,10 @@ class LineDecoder(Generic[Entry]):
             try:
                 value, at = _LENIENT.raw_decode(text, at)
             except (ValueError, RecursionError) as error:
-                problem = TOO_DEEP if isinstance(error, RecursionError) or problem == TOO_DEEP else "not valid JSON"
+                if isinstance(error, RecursionError):
+                    problem = TOO_DEEP
+                elif problem != TOO_DEEP:
+                    problem = "not valid JSON"
                 false_starts += 1
                 at += 1
             else:

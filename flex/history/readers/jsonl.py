@@ -1,4 +1,4 @@
-"""Streams a transcript of one JSON record a line through a host's parser, from wherever the last read stopped."""
+"""Stream a transcript of one JSON record a line through a host's parser, from wherever the last read stopped."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Place(msgspec.Struct, array_like=True, gc=False):
 
 
 class Parser(Generic[Entry, State]):
-    """Turns one host's entries into records. All that it remembers is in `state` and `kept`, so it can resume."""
+    """A parser turns one host's entries into records. It remembers only `state` and `kept`, so it can resume."""
 
     decoder: ClassVar[LineDecoder[Any]]
     state_type: ClassVar[type[Any]]
@@ -39,7 +39,7 @@ class Parser(Generic[Entry, State]):
     def __init__(self, path: str, state: State, kept: dict[str, tuple[Place, Entry]]) -> None:
         self.path = path
         self.state = state
-        """Stored in the cursor: ids, counts and digests, never the user's text."""
+        """The state is stored in the cursor: ids, counts and digests, never the user's text."""
         self.kept = kept
         """Earlier entries whose text is still needed. The cursor holds their places, and they are read again."""
 
@@ -113,7 +113,8 @@ def _resume(
     found_at = None
     for name, place in sorted(at.kept.items(), key=lambda item: item[1].offset):
         if place.offset != found_at:
-            stream.go_to(found_at := place.offset)
+            found_at = place.offset
+            stream.go_to(found_at)
             found = parser_type.decoder.entries(next_line(stream.bytes)[0])[0]
         if place.part >= len(found):
             return None
@@ -142,7 +143,11 @@ def _records(stream: Stream, parser: Parser[Any, Any], at: _Cursor) -> Iterator[
         # The host may be mid-write; consuming half a record would lose it for good.
         if not (finished or refused) and b"}" not in line[-64:]:
             break
-        found, problem = ([], refused) if refused else decode(line)
+        if refused:
+            found: list[Any] = []
+            problem: str | None = refused
+        else:
+            found, problem = decode(line)
         # A line can be tens of megabytes, and the writer needs room for its own copies of the text.
         del line
         if not (finished or refused) and (problem or not found):

@@ -13,10 +13,10 @@ Operation = Literal["read", "edit", "write", "delete", "move"]
 
 class FileEvent(msgspec.Struct, gc=False):
     path: str
-    """Absolute, in the spelling of the machine that wrote the transcript."""
+    """The absolute path, in the spelling of the machine that wrote the transcript."""
     operation: Operation
     inferred: bool = False
-    """Deduced from a shell command, not named by a file tool."""
+    """Whether the event was deduced from a shell command, not named by a file tool."""
 
 
 class Result(msgspec.Struct, gc=False):
@@ -28,7 +28,7 @@ class Result(msgspec.Struct, gc=False):
     success: bool | None
     exit_status: int | None = None
     files: Sequence[FileEvent] | None = None
-    """Replaces the call's own file events, where only the outcome says what was touched."""
+    """These replace the call's own file events, where only the outcome says what was touched."""
     child_session_id: str | None = None
 
 
@@ -36,7 +36,7 @@ class Message(msgspec.Struct, gc=False, kw_only=True):
     """One prompt, reply block or tool call: one row of `messages`."""
 
     key: str
-    """Says which messages are the same one. Equal in every copy: a fork's, a rewritten file's, a second read's."""
+    """Every copy of a message has the same key: a fork's, a rewritten file's, a second read's."""
     id: str
     """`SESSION_LINE`, with a suffix for sub-agents and for several messages on one line."""
     session_id: str
@@ -49,18 +49,18 @@ class Message(msgspec.Struct, gc=False, kw_only=True):
     cwd: str | None = None
     git_branch: str | None = None
     agent_id: str | None = None
-    """Set when a sub-agent that shares its parent's session id wrote this."""
+    """The sub-agent that wrote this, if it shares its parent's session id."""
     tool_name: str | None = None
     tool_input: object = None
     """Decoded JSON: usually a dict. The writer redacts each string in it, then stores it as JSON."""
     call: str | None = None
-    """Names a tool call uniquely among all of the host's history, so that its `Result` can find it."""
+    """A name for a tool call that is unique in all of the host's history, so that its `Result` can find it."""
     target_file: str | None = None
     files: Sequence[FileEvent] = ()
     agent_type: str | None = None
     child_session_id: str | None = None
     own: bool = False
-    """A call to flex itself. The call is stored and its result is not, or recalls would be recalled."""
+    """Whether this is a call to flex itself. The call is stored and its result is not, or recalls would be recalled."""
 
 
 class SessionFact(msgspec.Struct, gc=False, kw_only=True):
@@ -101,7 +101,7 @@ class Checkpoint(msgspec.Struct, gc=False):
     """Everything before this may be stored, and a read from `cursor` yields exactly what follows it."""
 
     cursor: bytes
-    """Opaque to the writer, which stores it as it is: it must hold none of the user's text."""
+    """The writer stores the cursor as it is, so it must hold none of the user's text."""
     offset: int
     """Roughly how many of the file's bytes are behind us, for progress."""
 

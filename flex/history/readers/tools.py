@@ -1,4 +1,4 @@
-"""Describes a tool call from its name and arguments, for every host but Claude Code and Codex."""
+"""Describe a tool call from its name and arguments, for every host but Claude Code and Codex."""
 
 from __future__ import annotations
 
@@ -47,8 +47,10 @@ def _behind_bridge(name: str, arguments: object) -> tuple[str, object]:
 
 def _files(name: str, arguments: object, cwd: str | None) -> list[FileEvent]:
     plain = plain_name(name)
-    if plain in ("applypatch", "patch") and PATCH in (patch := _first(arguments, ("patchText", "patch", "input"))):
-        return patch_files(patch, cwd)
+    if plain in ("applypatch", "patch"):
+        patch = _first(arguments, ("patchText", "patch", "input"))
+        if PATCH in patch:
+            return patch_files(patch, cwd)
     operation = operation_of(text(arguments, "command") if plain in _EDITORS else name)
     path = _first(arguments, _PATHS)
     return [FileEvent(absolute(path, cwd), operation)] if operation and path else []

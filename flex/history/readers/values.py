@@ -1,4 +1,4 @@
-"""Reads decoded JSON whose shape no one vouches for: a value of the wrong type counts as absent."""
+"""Read decoded JSON whose shape no one vouches for: a value of the wrong type counts as absent."""
 
 from __future__ import annotations
 
@@ -27,12 +27,16 @@ def integer(value: object, *path: str) -> int | None:
     found = field(value, *path)
     if isinstance(found, str) and _DIGITS.fullmatch(found):
         return int(found)
-    return int(found) if type(found) in (int, float) and abs(found) < _LARGEST else None
+    if type(found) in (int, float) and abs(found) < _LARGEST:
+        return int(found)
+    return None
 
 
 def objects(value: object, *path: str) -> list[Object]:
     found = field(value, *path)
-    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+    if not isinstance(found, list):
+        return []
+    return [item for item in found if isinstance(item, dict)]
 
 
 def moment(value: object, *path: str) -> float | None:
@@ -42,21 +46,23 @@ def moment(value: object, *path: str) -> float | None:
 def blocks(content: object) -> list[Object]:
     """Return a message's content as a list of blocks. It may be a string, one block, or a list of either."""
     items = content if isinstance(content, list) else [content]
-    return [
-        {"type": "text", "text": item} if isinstance(item, str) else item
-        for item in items
-        if isinstance(item, str | dict)
-    ]
+    found: list[Object] = []
+    for item in items:
+        if isinstance(item, str):
+            found.append({"type": "text", "text": item})
+        elif isinstance(item, dict):
+            found.append(item)
+    return found
 
 
 def words(content: object, between: str = "\n") -> str:
     """Return the text of content blocks, with a mark for each picture."""
-    pieces = (
-        "[image]"
-        if block.get("type") in ("image", "image_url")
-        else text(block, "text") or text(block, "resource", "text")
-        for block in blocks(content)
-    )
+    pieces = []
+    for block in blocks(content):
+        if block.get("type") in ("image", "image_url"):
+            pieces.append("[image]")
+        else:
+            pieces.append(text(block, "text") or text(block, "resource", "text"))
     return between.join(filter(None, pieces))
 
 

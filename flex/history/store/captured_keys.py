@@ -15,9 +15,9 @@ from flex.history.store.sessions import Sessions
 EVER_HELD = digest("captured", "")
 """A key with a NULL `n` in each cell that ever held a captured message. Other cells skip the search for one."""
 KEY_PREFIX = EVER_HELD[:4]
-"""Begins each captured message's own key."""
+"""Each captured message's own key begins with this."""
 UNNAMED = "captured-"
-"""Begins the id of a session that was given none."""
+"""The id of a session that was given none begins with this."""
 
 
 def file_by_text(db: apsw.Connection, rows: list[Row]) -> None:

@@ -49,7 +49,7 @@ from flex.text.shell import shell_line
 LOAD_CHARACTERS = 3_000_000
 LABEL_CHARACTERS = 240
 LONGEST_VALUE = 60_000_000
-"""In bytes: what a query can still read. Only the middle of a longer text is left out."""
+"""The most bytes that a query can still read. Only the middle of a longer text is left out."""
 UNKNOWN_TYPES_KEPT = 20
 
 
@@ -87,7 +87,7 @@ def prepare_for_host(host: str, jobs: Sequence[Job]) -> Iterator[Load]:
 
 
 class LoadBuilder:
-    """Joins each call with its result, so that most rows are written and indexed once."""
+    """The builder joins each call with its result, so that most rows are written and indexed once."""
 
     def __init__(self) -> None:
         self.load = Load()

@@ -23,7 +23,7 @@ from flex.history.store.rows import Load
 from flex.history.store.writer import Writer
 
 SECOND_PROCESS_BYTES = 8_000_000
-"""From here on a second process saves more than its start costs."""
+"""From this size on, a second process saves more than its start costs."""
 
 
 def read(run: Run) -> Refreshed:

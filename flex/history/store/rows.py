@@ -11,7 +11,7 @@ from flex.history.readers.records import SessionFact
 from flex.text import fulltext
 
 HUGE_CHARACTERS = 4_000_000
-"""From here on, a spare copy of a text counts against the memory target."""
+"""From this length on, a spare copy of a text counts against the memory target."""
 
 
 class FileRow(msgspec.Struct, array_like=True, gc=False):
@@ -74,7 +74,7 @@ class Row(msgspec.Struct, array_like=True, gc=False):
     urls: list[str] = []
     outcome: Outcome | None = None
     index: IndexText | None = None
-    """Worked out ahead where a second process can do it."""
+    """The text for the index, worked out ahead where a second process can do it."""
     unredacted: Unredacted | None = None
 
     @property

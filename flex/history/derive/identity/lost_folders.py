@@ -17,7 +17,7 @@ from flex.history.store import tombstones
 from flex.text.shell import Command, commands, shell_line
 
 COMMITS_TRIED = 5
-"""For each folder, its latest."""
+"""This many of each folder's latest commits are tried."""
 SECONDS_FOR_EACH = 5.0
 OUTPUT_CHARACTERS = 4_000
 

@@ -26,7 +26,7 @@ class Finding(NamedTuple):
     stamp: int
     since: int
     head: str | None = None
-    """None if git could not say. Only a refresh with no time limit asks again before HEAD moves."""
+    """This is None if git could not say. Only a refresh with no time limit asks again before HEAD moves."""
     root_commit: str | None = None
     renames: tuple[tuple[int, str, str], ...] = ()
 

@@ -20,7 +20,7 @@ from flex.history.derive.identity.lineage import Lineage, Move, Node, Rename, no
 
 WAIT_SECONDS = 0.5
 SHARE_FOR_GIT = 0.2
-"""Of the time that the refresh was given."""
+"""The share of the refresh's time that git may take."""
 SEEN_KEY = "identified"
 """A digest of the cell's folders and moves, as they were when all cells last learned of them."""
 SKIPPED_ERRORS = (FlexError, *store.STORAGE_ERRORS)
@@ -165,7 +165,7 @@ class _FileIdentities:
         self._committed = sorted(committed)
         inputs = (sorted(self.trees.items()), moves, self._committed)
         self.stamp = hashlib.blake2b(repr(inputs).encode()).hexdigest()
-        """Changes whenever any `file_uuid` may have."""
+        """The stamp changes whenever any `file_uuid` may have."""
         self._lineage: Lineage | None = None
 
     def any_renamed(self, paths: list[str]) -> bool:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from flex.query.member import Member
 
 TERSE = 30
-"""In bytes. A prompt such as "yes, go ahead" asks for what an earlier one describes."""
+"""The length of a terse prompt, in bytes. A prompt such as "yes, go ahead" asks for what an earlier one describes."""
 TEXT_CHARACTERS = 4_000
 PROMPTS_TRIED = 5
 

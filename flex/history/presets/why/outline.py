@@ -115,7 +115,7 @@ class Outline:
 
     @cached_property
     def _closing(self) -> dict[int, int]:
-        """For each reply, the last one of its turn."""
+        """Map each reply to the last one of its turn."""
         closing = {}
         for rows in self._speech.values():
             last = None

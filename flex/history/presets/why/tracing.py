@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from flex.history.presets.why.call import Call
 
 FROM_ELSEWHERE = 45
-"""As `matching.SURE_WEIGHT`, for a call that does not name this file. Files have many lines in common."""
+"""The `matching.SURE_WEIGHT` for a call that does not name this file. Files have many lines in common."""
 LOOK_BACK = 6
 """How many earlier calls are searched for a line as it was before an edit."""
 SURROUNDINGS_KEPT = 30

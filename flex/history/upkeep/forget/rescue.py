@@ -20,7 +20,7 @@ from flex.history.upkeep.transfer import cell_rows
 from flex.history.upkeep.transfer.merge import Merger
 
 RESCUED = "rescued:"
-"""Begins a key of `_meta` for each backup that has been read."""
+"""Each backup that has been read has a key in `_meta` that begins with this."""
 
 
 def rescue_from_backups(home: Home, cell: Cell, db: apsw.Connection) -> None:

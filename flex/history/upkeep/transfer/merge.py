@@ -61,11 +61,11 @@ class Merged:
     forgotten: int = 0
     excluded: int = 0
     sessions: set[str] = field(default_factory=set)
-    """Those that gained a message."""
+    """The sessions that gained a message."""
 
 
 class Merger:
-    """Merges into one cell. The caller holds the refresh lock, and has applied the module's tombstones."""
+    """A merger fills one cell. The caller holds the refresh lock, and has applied the module's tombstones."""
 
     def __init__(self, home: Home, cell: Cell, db: apsw.Connection, excluded: Projects) -> None:
         self.merged = Merged()
