@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import apsw
 
+from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import changes, kinds, misdated, store
 from flex.cell.cell import Cell
@@ -73,7 +74,7 @@ def report(home: Home, cell: Cell) -> Report:
                 newest_chunk=newest,
                 refreshed_at=store.refreshed_at(db) or None,
                 size_bytes=store.size_on_disk(cell.path),
-                files_behind=changes.files_behind(home, cell, db),
+                files_behind=_files_behind(home, cell, db),
                 activity=_activity(db, kind.dated_table),
                 reading=_reading(db, cell),
                 problem=store.get_meta(db, store.PROBLEM_KEY),
@@ -81,6 +82,17 @@ def report(home: Home, cell: Cell) -> Report:
             )
     except store.STORAGE_ERRORS as error:
         raise store.explain(error, cell.path) from error
+
+
+def _files_behind(home: Home, cell: Cell, db: apsw.Connection) -> int:
+    try:
+        return changes.files_behind(home, cell, db)
+    except OSError as error:
+        # `flex status` and `flex health` show a FlexError under its cell, and go on to the others.
+        raise FlexError(
+            f"its source cannot be read: {error.filename}: {error.strerror}",
+            hint="check that it is there, and that you may read it",
+        ) from error
 
 
 def _activity(db: apsw.Connection, table: str) -> list[int]:
