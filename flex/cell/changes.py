@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def follows_files(cell: Cell) -> bool:
+    """Tell whether a query refreshes the cell. None refreshes a hub's copy or a scheduled kind's cell."""
     return not (cell.origin or kinds.find(cell.kind).scheduled)
 
 
@@ -25,6 +26,7 @@ def files_behind(home: Home, cell: Cell, db: apsw.Connection) -> int:
 def changed_files(
     db: apsw.Connection, files: dict[str, os.stat_result], *, retry_failed: bool = False
 ) -> dict[str, os.stat_result]:
+    """Return those of `files` whose size and time are not in `_sync_files`, where a kind's `read` records them."""
     read = "SELECT path, size, mtime_ns FROM _sync_files" + (" WHERE error IS NULL" if retry_failed else "")
     known = set(db.execute(read))
     return {

@@ -116,7 +116,10 @@ class StoredKind(Protocol):
     """The least seconds between two runs of `upkeep`."""
 
     def files_behind(self, home: Home, cell: Cell, db: apsw.Connection) -> int:
-        """Count what a refresh would read without the network. Every query asks, and refreshes first unless it is 0."""
+        """Count what a refresh would read without the network. Every query asks, and refreshes first unless it is 0.
+
+        `flex.cell.changes.changed_files` finds the files that differ from what `read` wrote in `_sync_files`.
+        """
         return 0
 
     def watched(self, home: Home, cell: Cell) -> dict[str, bool]:

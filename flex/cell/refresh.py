@@ -37,7 +37,9 @@ class Run(NamedTuple):
     cell: Cell
     db: apsw.Connection
     seconds: float | None
+    """How long a query or a hook will wait. None: there is no hurry."""
     deadline: float | None
+    """When those seconds end, on the monotonic clock."""
     progress: Progress | None
     retry_failed: bool
     """The user asked for this refresh."""

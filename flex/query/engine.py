@@ -33,6 +33,7 @@ def ask(
     caller: Caller | None = None,
     cancelled: Callable[[], bool] | None = None,
 ) -> Answer:
+    """Answer words, a preset or SQL. A query that runs out of memory beside others is tried again alone."""
     text = _checked(text)
     caller = caller or Caller()
     with memory_limit.Attempt() as attempt:

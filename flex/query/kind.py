@@ -1,10 +1,11 @@
 """What a kind of cell is. To add one, make a folder with these files, and add a line to `KINDS` in flex/kinds.py:
 
+    __init__.py  One line that says what the folder is for.
     kind.py      A subclass of `Kind`. `flex.cell.kind.StoredKind` has the methods for set-up, refresh and watching.
-    schema.sql   Its tables, and the views `chunks` and `sources`.
+    schema.sql   Its tables, and the views `chunks` and `sources`. It builds on flex/cell/schema/core.sql.
     presets/     Optional `.sql` presets; see `flex.query.presets`.
 
-Search, `@orient`, vectors, `flex status` and the service then work for its cells.
+Search, `@orient`, vectors, `flex status` and the service then work for its cells. docs/contributing.md has an example.
 """
 
 from __future__ import annotations

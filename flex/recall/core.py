@@ -30,6 +30,7 @@ TEAM_SHARE = 0.5
 
 
 def recall(request: Request) -> Recalled:
+    """Return the notes, turns and team records that bear on the request, in that order."""
     budget = Budget(request)
     notes = budget.spend(_notes, NOTES_SHARE, given=set())
     team = budget.spend(_team, TEAM_SHARE, given=_keys(notes))

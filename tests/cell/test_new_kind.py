@@ -2,17 +2,19 @@
 
 import importlib
 import json
+import os
 import subprocess
 import sys
 
 import pytest
 
-from flex import connect
+from flex import FlexError, connect
 from flex.base.home import Home
 from flex.cell import modules
 from flex.cell.refresh import refresh
 from flex.cell.report import report
 from flex.kinds import KINDS
+from tests.docs import manual
 from tests.serve.services import stored, until
 
 KIND = """
@@ -57,6 +59,33 @@ def test_a_toy_kind_is_built_searched_and_reported(tmp_path, monkeypatch):
     assert jokes.query("@first") == [{"joke": "a chicken crosses"}]
     assert [row["id"] for row in jokes.query("knock")] == ["1"]
     assert "@first" in json.dumps(jokes.query("@orient"))
+
+
+def test_the_manuals_kind_follows_its_file(tmp_path, monkeypatch):
+    (tmp_path / "todo").mkdir()
+    for block in manual.blocks("docs/contributing.md"):
+        if block.file:
+            (tmp_path / block.file).write_text(block.code)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(KINDS, "todo", importlib.import_module("todo.kind").TodoKind())
+    tasks = tmp_path / "todo.txt"
+    tasks.write_text("buy milk\n")
+    modules.create(Home(), modules.Request("todo", path=str(tasks), embed=False))
+
+    assert connect("todo").query("SELECT content FROM chunks") == [{"content": "buy milk"}]
+    tasks.write_text("water the ferns\n")
+    assert connect("todo").query("SELECT content FROM chunks") == [{"content": "water the ferns"}]
+
+
+def test_a_source_that_cannot_be_looked_at_is_a_problem_of_that_cell_alone(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    kind = importlib.import_module("jokes.kind").JokesKind()
+    monkeypatch.setitem(KINDS, "jokes", kind)
+    cell = modules.create(Home(), modules.Request("jokes", path=str(tmp_path / "book.txt"), embed=False))
+    monkeypatch.setattr(kind, "files_behind", lambda home, cell, db: os.stat(tmp_path / "gone.txt"))
+
+    with pytest.raises(FlexError, match=r"its source cannot be read: .*gone\.txt"):
+        report(Home(), cell)
 
 
 def test_the_commands_and_the_service_need_no_line_for_it(tmp_path):

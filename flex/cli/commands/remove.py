@@ -27,7 +27,7 @@ def command(
     counted = removal.count_sessions(home, cell) if cell.in_history else None
     sessions, only_here = counted or (None, None)
     if not cell.in_history:
-        held = "It only mirrors its source."
+        held = "The cell only mirrors its source."
     elif sessions is None:
         held = "It is damaged, and may hold sessions that exist nowhere else; `flex sync` repairs it."
     elif only_here:

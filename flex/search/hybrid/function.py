@@ -25,6 +25,7 @@ STRESS = 0.5
 
 
 def search(scope: Scope, text: str, prefilter: str | None = None, project: str | None = None) -> Hits:
+    """Return the chunks that fit the text best, by its words and, where there are vectors, by its meaning."""
     eligible = scope.eligible(prefilter)
     if not text.strip():
         return Hits([])
