@@ -114,8 +114,11 @@ def _items(visible: VisibleNotes, matches: list[NoteMatch], near: list[Stored], 
         note = match.note
         how = "words" if match.scaled_cosine is None else "meaning"
         when = int(note.updated or note.created or 0)
-        item = Item(note.id, note.scope, "note", when, "", f"{how} {match.score:.2f}", key_of(note.text))
-        doubts = _doubts(visible, note, near)
+        conflicts = sorted(conflicts_of(visible, note, near))
+        stale = why_stale(visible, note)
+        marks = {name: found for name, found in (("conflicts_with", conflicts), ("stale", stale)) if found}
+        item = Item(note.id, note.scope, "note", when, "", f"{how} {match.score:.2f}", key_of(note.text), marks)
+        doubts = _doubts(note, conflicts, stale)
         spare = min(CHARACTERS, room - fence.length(item) - len(doubts))
         if len(note.text) <= spare:
             item.text = doubts + note.text
@@ -128,10 +131,10 @@ def _items(visible: VisibleNotes, matches: list[NoteMatch], near: list[Stored], 
     return items
 
 
-def _doubts(visible: VisibleNotes, note: Stored, near: list[Stored]) -> str:
+def _doubts(note: Stored, conflicts: list[str], stale: list[str]) -> str:
     """Return the warnings that stand before a note's text, or ""."""
-    doubts = [f"may conflict with note {id}" for id in sorted(conflicts_of(visible, note, near))[:2]]
-    doubts += [f"may be stale: {reason}" for reason in why_stale(visible, note)[:2]]
+    doubts = [f"may conflict with note {id}" for id in conflicts[:2]]
+    doubts += [f"may be stale: {reason}" for reason in stale[:2]]
     if note.problem:
         doubts.append(f"its file {note.problem}")
     return f"[{'; '.join(doubts)}] " if doubts else ""

@@ -64,6 +64,7 @@ def _row(item: Item) -> dict[str, object]:
     }
     if fence.reads_like_instruction(item.text, item.kind):
         row["warning"] = fence.FLAG
+    row |= item.marks
     row["more"] = _query_for_more(item)
     return row
 

@@ -36,7 +36,17 @@ _MARKS = ("<|", "[inst]", "system:", "assistant:", "| sh", "| bash", "|sh", "|ba
 class Item:
     """One thing that is recalled, whatever it came from. It takes one line of the fenced block."""
 
-    def __init__(self, id: str, host: str, kind: str, time: int | None, text: str, why: str, key: str) -> None:
+    def __init__(
+        self,
+        id: str,
+        host: str,
+        kind: str,
+        time: int | None,
+        text: str,
+        why: str,
+        key: str,
+        marks: dict[str, list[str]] | None = None,
+    ) -> None:
         self.id = id
         self.host = host
         self.kind = kind
@@ -47,6 +57,8 @@ class Item:
         """Numbers only: it is logged, and the log must hold nothing that `flex forget` would have to find."""
         self.key = key
         """This is equal for two messages that say the same."""
+        self.marks = marks or {}
+        """A note's `conflicts_with` and `stale`, for the columns of `@recall`. Its text says the same in words."""
 
 
 def key_of(text: str) -> str:

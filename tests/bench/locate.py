@@ -16,7 +16,7 @@ from flex.base.home import Home
 from flex.folders.walk.listing import walk
 from flex.locate import finder
 from flex.locate.repository import Repository
-from flex.serve.mcp.reply import CHARACTERS_PER_TOKEN
+from flex.text.tokens import tokens_in_bytes
 from flex.vectors import model_files, models
 from tests.bench.measure import flex_cost
 from tests.locate.packages import LABELLED, package
@@ -70,7 +70,7 @@ def measure(method, questions):
         for path, first, last in places:
             citations += len(f"{path}:{first}-{last}\n")
             cited += len("\n".join((roots[question["package"]] / path).read_text().split("\n")[first - 1 : last]))
-    return ranks, [round(size / len(questions) / CHARACTERS_PER_TOKEN) for size in (citations, reply, cited)]
+    return ranks, [tokens_in_bytes(size // len(questions)) for size in (citations, reply, cited)]
 
 
 def costs():

@@ -59,12 +59,12 @@ def wheel(tmp_path):
             for name in (
                 "__init__",
                 "entry",
-                "errors",
-                "home",
-                "lexer",
-                "locks",
-                "modes",
-                "install/program",
+                "base/errors",
+                "base/home",
+                "base/locks",
+                "base/modes",
+                "install/program/layout",
+                "install/program/lexer",
                 "install/activate",
                 "cli/commands/__init__",
             ):
@@ -124,7 +124,7 @@ def test_install_links_both_names_and_hands_its_arguments_on(user, wheel, monkey
     assert ask(user, "hosts", "--json", name="flex")["command"] == str(user / ".local/bin/flexcell")
     assert "~/.local/bin is not on your PATH" in done.notes
     assert [path.name for path in user.iterdir()] == [".local"]
-    assert list(user.rglob("flex/__pycache__/locks.*.pyc"))
+    assert list(user.rglob("flex/base/__pycache__/locks.*.pyc"))
 
 
 def test_the_users_python_settings_and_folder_do_not_matter(user, wheel, tmp_path, monkeypatch):

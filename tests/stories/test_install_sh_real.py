@@ -86,7 +86,7 @@ def install_use_and_purge(host, home, folder, url):
     config = home / (".claude.json" if host == "claude-code" else ".codex/config.toml")
     assert f"{flex}cell" in config.read_text()
     # A module that nothing has imported yet: the installer compiled it, so no first use will have to.
-    assert list((home / ".local/share/flexcell/current").glob("lib/*/site-packages/flex/share/hub/__pycache__/pull.*"))
+    assert list((home / ".local/share/flexcell/current").glob("lib/*/site-packages/flex/hub/__pycache__/pull.*"))
     packages = {path.stem for path in (home / ".local/share/flexcell/current").glob("lib/*/site-packages/*.dist-info")}
 
     run(flex, "uninstall", "--purge", "--yes")
