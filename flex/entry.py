@@ -7,6 +7,9 @@ import sys
 from flex.base import modes
 from flex.base.home import Home
 
+SHORT_RUN_THRESHOLD = 100_000
+"""Imports make many objects and no garbage, so the collector's usual threshold would only slow a short run down."""
+
 
 def main() -> None:
     modes.restore_if_open(Home())
@@ -18,6 +21,7 @@ def main() -> None:
 
 def _run(arguments: list[str]) -> int:
     if arguments[:2] == ["hook", "run"] and arguments[2:] not in (["--help"], ["-h"]):
+        gc.set_threshold(SHORT_RUN_THRESHOLD)
         from flex import recall
         from flex.hooks import run
 
@@ -27,8 +31,7 @@ def _run(arguments: list[str]) -> int:
 
         return front.main()
     if arguments[:1] == ["search"]:
-        # Imports make many objects and no garbage, so the usual threshold would only slow a short query down.
-        gc.set_threshold(100_000)
+        gc.set_threshold(SHORT_RUN_THRESHOLD)
         from flex.cli import search
 
         return search.main(arguments)
