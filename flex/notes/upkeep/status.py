@@ -71,7 +71,7 @@ def _reason(visible: VisibleNotes, scope: str) -> str:
     if scope in visible.hidden:
         return f"config.toml keeps them from {visible.caller.host}"
     if scope == "session" and visible.session.startswith(identity.TERMINAL):
-        return "no host names a session, so this terminal is one"
+        return "no agent session here, so session notes belong to this terminal"
     if scope == "session":
         return f"the environment names the session {visible.session}"
     if scope == "user":
