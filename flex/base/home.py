@@ -20,6 +20,31 @@ MARKER = ".flexcell"
 APPLICATION_ID = 0x666C6578
 """The bytes "flex", kept in the header of the registry and of every cell."""
 
+DATA_NAMES = (
+    "allowed.json*",
+    "backups",
+    "cache",
+    "cells",
+    "config.toml",
+    "declined",
+    "flex-transfer",
+    "forgotten",
+    "hooks.json*",
+    "hub-key.pem*",
+    "hubs.json*",
+    "installer",
+    "known-projects",
+    "locks",
+    "logs",
+    "memory",
+    "places*",
+    "registry.db*",
+    "run",
+    "team",
+    "team-server",
+)
+"""What is flex's own in the data folder, as glob patterns. A purge deletes these, and never notes or presets."""
+
 
 class Home:
     """A user's environment, as a value. Making one writes nothing."""

@@ -5,16 +5,10 @@ from __future__ import annotations
 import os
 import stat
 
-from flex.base.home import MARKER, Home
+from flex.base.home import DATA_NAMES, MARKER, Home
 
 OTHERS = 0o077
 USUAL_NAMES = (".flex", ".flexcell")
-OURS = (
-    *(MARKER, "backups", "cache", "cells", "config.toml", "declined", "flex-transfer", "forgotten", "hooks.json"),
-    *("hub-key.pem", "hubs.json", "installer", "locks", "logs", "memory", "notes", "places", "presets", "registry.db"),
-    *("run", "team", "team-server"),
-)
-"""A FLEX_HOME of another name may hold other things too, and those keep their modes."""
 
 
 def is_open(home: Home) -> bool:
@@ -46,10 +40,20 @@ def restore(home: Home) -> None:
         _close(home.data, os.stat(home.data))
         # Some disks keep no modes, and walking one at each start would change nothing.
         if not is_open(home):
-            for name in os.listdir(home.data) if os.path.basename(home.data) in USUAL_NAMES else OURS:
+            for name in _own_names(home):
                 _close_all(home.path(name))
     except OSError:
         return
+
+
+def _own_names(home: Home) -> list[str]:
+    """Return flex's entries in the data folder. A FLEX_HOME of another name may hold others, which keep their modes."""
+    if os.path.basename(home.data) in USUAL_NAMES:
+        return os.listdir(home.data)
+    import glob
+
+    patterns = (MARKER, "notes", "presets", *DATA_NAMES)
+    return [name for pattern in patterns for name in glob.glob(pattern, root_dir=home.data)]
 
 
 def _may_be_a_strangers(home: Home) -> bool:

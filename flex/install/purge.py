@@ -6,7 +6,7 @@ import shutil
 
 from flex.base import phrases
 from flex.base.errors import FlexError
-from flex.base.home import MARKER, Home
+from flex.base.home import DATA_NAMES, MARKER, Home
 from flex.hosts import HOSTS, find
 from flex.install.bundles import flex_bundle
 from flex.install.storage import ledger
@@ -25,20 +25,6 @@ _FOLDERS = {
     ledger.FOLDER: ("ledger.json", "journal.json"),
 }
 """Common names, with what is flex's inside such a folder when the user had it first."""
-_NAMES = (
-    "registry.db*",
-    "config.toml",
-    "hooks.json*",
-    "allowed.json*",
-    "hubs.json*",
-    "hub-key.pem*",
-    "places*",
-    "forgotten",
-    "known-projects",
-    "locks",
-    "flex-transfer",
-    *_FOLDERS,
-)
 
 
 def check_safe(home: Home, names: list[str]) -> None:
@@ -86,7 +72,7 @@ def data_paths(home: Home) -> list[str]:
         return []
     moved_in = os.stat(home.path(MARKER)).st_mtime_ns
     paths = []
-    for path in _matching(home.data, _NAMES):
+    for path in _matching(home.data, DATA_NAMES):
         inside = _FOLDERS.get(os.path.basename(path))
         if inside and _holds_older(path, moved_in):
             paths += _matching(path, inside)

@@ -166,3 +166,18 @@ def test_a_data_folder_that_came_with_a_clone_is_not_made_to_look_private(home, 
     (data := home.write("clone/data/.flexcell", "").parent).chmod(0o755)
     said = flex("health", env={"FLEX_HOME": str(data)}, code=None).stdout
     assert data.stat().st_mode & 0o777 == 0o755 and "other users can read" in said
+
+
+def test_in_a_data_folder_that_holds_other_things_only_flexs_files_are_closed(home, flex, monkeypatch):
+    data = home / "data"
+    monkeypatch.setenv("FLEX_HOME", str(data))
+    flex("remember", "Deploys go out from main only")
+    flex("allow", "--everywhere")
+    theirs = home.write("data/theirs.txt", "not flex's")
+    for path in (data, *data.rglob("*")):
+        path.chmod(0o755 if path.is_dir() else 0o644)
+
+    flex("status")
+
+    assert (data / "allowed.json").exists()
+    assert open_to_others(data) == [theirs]
