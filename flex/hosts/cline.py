@@ -34,6 +34,8 @@ HOST = Host(
     foreign_names=("skills",),
     variable="${env:NAME}",
     verified=True,
+    resume=("cline", "--tui", "--id", "{id}"),
+    start=("cline", "--tui", "{prompt}"),
     dialect=Dialect(
         shell_tool="run_commands",
         # The command line fires `UserPromptSubmit` for its own reminders, but not for what the user asked.

@@ -53,6 +53,8 @@ HOST = Host(
     environment="filtered",
     verified=True,
     calls="mcp__{server}__*",
+    resume=("codex", "resume", "{id}"),
+    start=("codex", "{prompt}"),
     dialect=Dialect(
         shell_tool="Bash",
         names={event: name for event, name in NAMES.items() if event != "notification"}

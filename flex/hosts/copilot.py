@@ -66,6 +66,8 @@ HOST = Host(
     environment="filtered",
     verified=True,
     calls="{server}-*",
+    resume=("copilot", "--resume={id}"),
+    start=("copilot", "--interactive", "{prompt}"),
     dialect=Dialect(
         shell_tool="bash",
         names={

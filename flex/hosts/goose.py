@@ -21,6 +21,8 @@ HOST = Host(
     ),
     calls="{server}__*",
     verified=True,
+    resume=("goose", "session", "--resume", "--session-id", "{id}"),
+    start=("goose", "run", "--interactive", "--text", "{prompt}"),
     dialect=Dialect(
         shell_tool="shell",
         names=claudes_names("session_start", "prompt", "pre_tool", "post_tool", "tool_failure", "stop", "session_end"),

@@ -43,6 +43,8 @@ HOST = Host(
     environment="whole",
     verified=True,
     calls="{server}__*",
+    resume=("grok", "--resume", "{id}"),
+    start=("grok", "{prompt}"),
     dialect=Dialect(
         shell_tool="run_terminal_command",
         # Its `PermissionDenied` comes only after the answer.

@@ -16,6 +16,7 @@ HOST = Host(
     named_only=True,
     verified=True,
     calls="mcp__{server}__*",
+    resume=("hermes", "--resume", "{id}"),
     dialect=plugin_dialect(
         "terminal",
         lacks=("notification", "post_compact"),

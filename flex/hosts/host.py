@@ -170,6 +170,8 @@ class Host:
         dialect: Dialect | None = None,
         aliases: tuple[str, ...] = (),
         programs: tuple[str, ...] = (),
+        resume: tuple[str, ...] = (),
+        start: tuple[str, ...] = (),
         foreign_names: tuple[str, ...] = (),
         variable: str = "",
         dollar: tuple[str, str] = ("$", "$"),
@@ -187,6 +189,10 @@ class Host:
         self.aliases = aliases
         self.programs = programs
         """Commands whose presence on PATH shows that the host is installed."""
+        self.resume = resume
+        """The program and arguments that carry on the session `{id}`, in its folder."""
+        self.start = start
+        """Those that open a new session with `{prompt}` as its first, and then wait for the user."""
         self.foreign_names = foreign_names
         """How the names start that another product keeps in this host's folder."""
         self.variable = variable
@@ -209,6 +215,16 @@ class Host:
         from pathlib import Path
 
         return Path(self.place.resolve(home))
+
+    def resume_command(self, session_id: str) -> list[str] | None:
+        """Return the command that carries a session on, or None if there is none.
+
+        A transcript names its own id, so one that a program could read as a flag, or a shell as code, gets none.
+        """
+        is_plain = session_id[:1].isalnum() and all(char.isalnum() or char in "_.:-" for char in session_id)
+        if not (self.resume and is_plain):
+            return None
+        return [word.replace("{id}", session_id) for word in self.resume]
 
     def variables(self) -> list[str]:
         """Return the environment variables that move this host's files."""

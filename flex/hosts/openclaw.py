@@ -15,6 +15,7 @@ HOST = Host(
     named_only=True,
     verified=True,
     calls="{server}__*",
+    resume=("openclaw", "agent", "--session-id", "{id}", "--message", "continue"),
     dialect=plugin_dialect(
         "exec",
         lacks=("permission_request", "notification"),

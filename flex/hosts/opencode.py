@@ -63,6 +63,8 @@ HOST = Host(
     environment="whole",
     verified=True,
     calls="{server}_*",
+    resume=("opencode", "--session", "{id}"),
+    start=("opencode", "--prompt", "{prompt}"),
     dialect=plugin_dialect(
         "bash",
         lacks=("session_end",),

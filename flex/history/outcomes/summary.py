@@ -1,4 +1,4 @@
-"""Words what a turn or a session did, in one line."""
+"""Words what a turn or a session did, in one line, and the branch that it did it on."""
 
 from __future__ import annotations
 
@@ -12,6 +12,12 @@ if TYPE_CHECKING:
 
 MOST_NAMED = 5
 _CHECK_NAMES = {"test": "tests", "lint": "lint", "build": "build", "ci": "CI"}
+_RECORDED_BRANCH = """SELECT git_branch FROM _raw_messages
+    WHERE s = ? AND git_branch NOT NULL AND agent_id IS NULL AND +type != 'command' ORDER BY position DESC LIMIT 1"""
+_SEEN_BRANCH = """SELECT branch, recorded FROM _raw_sessions CROSS JOIN _raw_messages USING (s)
+    CROSS JOIN _enrich_branches USING (n)
+    WHERE s = ? AND action = 'on' AND folder IS coalesce(git_root, primary_cwd) AND agent_id IS NULL
+    ORDER BY position DESC, step DESC LIMIT 1"""
 
 
 def outcome_of(db: apsw.Connection, s: int, turn: int | None = None, readable: str = "true") -> str:
@@ -43,3 +49,12 @@ def outcome_of(db: apsw.Connection, s: int, turn: int | None = None, readable: s
         if result in ("passed", "failed"):
             said.append(f"{_CHECK_NAMES[kind]} {result}")
     return "; ".join(said)
+
+
+def last_branch(db: apsw.Connection, s: int) -> str | None:
+    """Return the branch that a session ended on: what a call last showed, unless the host has noted another since."""
+    recorded: str | None = db.execute(_RECORDED_BRANCH, (s,)).get
+    for branch, recorded_then in db.execute(_SEEN_BRANCH, (s,)).fetchall():
+        if branch and recorded_then == recorded:
+            return str(branch)
+    return None if recorded == "HEAD" else recorded

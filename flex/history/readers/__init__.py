@@ -33,7 +33,6 @@ class HistorySource:
         windows: tuple[str, ...] = (),
         database_variable: str = "",
         sandboxed: str = "",
-        resume: str = "",
     ) -> None:
         self.host = host
         self.cell = host.replace("-", "_")
@@ -52,8 +51,6 @@ class HistorySource:
         self._database_variable = database_variable
         self._sandboxed = sandboxed
         """The folder beside a root in which the host, inside its sandbox, keeps a second root of the same name."""
-        self.resume = resume
-        """The command that carries on the session whose id takes the place of `{}`."""
 
     def reader(self) -> Reader:
         """Return the host's module in this package, such as `readers.claude_code`."""
@@ -120,24 +117,19 @@ SOURCES = {
             "projects/**/*.jsonl|!journal.jsonl",
             trees=("projects",),
             skip=("tool-results", "model-calls", "memory"),
-            resume="claude --resume {}",
         ),
         HistorySource(
             "codex",
             "sessions/**/*.jsonl|*.jsonl.zst",
             "archived_sessions/**/*.jsonl|*.jsonl.zst",
             trees=("sessions", "archived_sessions"),
-            resume="codex resume {}",
         ),
         HistorySource(
             "cursor",
             "projects/*/agent-transcripts/**/*.jsonl|*.txt",
             trees=("projects",),
-            resume="cursor-agent --resume {}",
         ),
-        HistorySource(
-            "gemini", "tmp/*/chats/**/*.jsonl|*.json", trees=("tmp",), sandboxed=".cache", resume="gemini --resume {}"
-        ),
+        HistorySource("gemini", "tmp/*/chats/**/*.jsonl|*.json", trees=("tmp",), sandboxed=".cache"),
         HistorySource(
             "opencode",
             "opencode.db|opencode-*.db",
@@ -146,28 +138,24 @@ SOURCES = {
             trees=("storage/session",),
             place=("$XDG_DATA_HOME/opencode", "~/.local/share/opencode"),
             database_variable="OPENCODE_DB",
-            resume="opencode --session {}",
         ),
         HistorySource(
             "copilot",
             "session-state/*/events.jsonl",
             "session-state/*.jsonl",
             trees=("session-state",),
-            resume="copilot --resume={}",
         ),
         HistorySource(
             "goose",
             "sessions/sessions.db|*.jsonl",
             place=(_GOOSE_ROOT, "$XDG_DATA_HOME/goose", "~/.local/share/goose"),
             windows=(_GOOSE_ROOT, "$APPDATA/Block/goose/data", "~/AppData/Roaming/Block/goose/data"),
-            resume="goose session --resume --session-id {}",
         ),
         HistorySource(
             "openclaw",
             "agents/*/agent/openclaw-agent.sqlite",
             "agents/*/sessions/*.jsonl|*.jsonl.reset.*|!*.trajectory.*",
-            resume="openclaw agent --session-id {} --message continue",
         ),
-        HistorySource("hermes", "state.db", "profiles/*/state.db", resume="hermes --resume {}"),
+        HistorySource("hermes", "state.db", "profiles/*/state.db"),
     )
 }

@@ -140,7 +140,6 @@ def test_recap_hands_a_session_over(home, flex, ask):
         ("failed", "pytest"),
         ("said", "Expiry is not yet handled."),
     ]
-    assert all("{}" in source.resume for source in SOURCES.values())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -6,11 +6,12 @@ import shlex
 from typing import Any
 
 from flex.history.derive.turns import read_turns
+from flex.history.outcomes.summary import last_branch
 from flex.history.presets.recap import words
 from flex.history.presets.recap.open_ends import open_ends
 from flex.history.presets.recap.work import Rows, Work
 from flex.history.presets.resolve import find_session
-from flex.history.readers import SOURCES
+from flex.hosts import HOSTS
 from flex.query.answer import Answer
 from flex.query.cuts import Cuts
 from flex.query.run import run_sql
@@ -23,8 +24,7 @@ def recap(scope: Scope, session: str, whole: int) -> Answer:
     member, s, session_id = find_session(scope, session)
     turns = read_turns(member.db, s)
     work = Work(member, s)
-    about = _about(scope, session_id)
-    about["git_branch"] = work.branch(about["git_branch"])
+    about = _about(scope, session_id, last_branch(member.db, s))
     cuts = Cuts()
     parts: dict[str, Rows] = {
         "session": [about],
@@ -40,21 +40,19 @@ def recap(scope: Scope, session: str, whole: int) -> Answer:
     return Answer.of_parts(parts, cuts)
 
 
-def _about(scope: Scope, session_id: str) -> dict[str, Any]:
+def _about(scope: Scope, session_id: str, branch: str | None) -> dict[str, Any]:
     about, *_ = run_sql(
         scope,
-        """SELECT session_id AS session, host, project, title, primary_cwd AS cwd,
-            (SELECT git_branch FROM messages WHERE session_id = ?1 AND git_branch IS NOT NULL AND +agent_id IS NULL
-                AND +type != 'command' ORDER BY position DESC LIMIT 1) AS git_branch,
+        """SELECT session_id AS session, host, project, title, primary_cwd AS cwd, ?2 AS git_branch,
             started_at AS started, ended_at AS ended
         FROM sessions WHERE session_id = ?1""",
-        (session_id,),
+        (session_id, branch),
     )
-    source = SOURCES.get(about["host"])
-    # A transcript names its own id, and one that starts with a dash would be read as a flag.
-    if not (source and source.resume) or session_id.startswith("-"):
+    host = HOSTS.get(about["host"])
+    arguments = host.resume_command(session_id) if host else None
+    if not arguments:
         return about | {"resume": None}
-    command = source.resume.format(shlex.quote(session_id))
+    command = shlex.join(arguments)
     if about["cwd"]:
         command = f"cd {shlex.quote(about['cwd'])} && {command}"
     return about | {"resume": command}

@@ -1,4 +1,4 @@
-"""The parts of a recap that say what was done: the branch, commits, pull requests and checks."""
+"""The parts of a recap that say what was done: commits, pull requests and checks."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class Work:
 
     def _rows(self, table: str) -> Rows:
         cursor = self._db.execute(
-            f"""SELECT f.*, coalesce(timestamp, 0) AS timestamp, position, agent_id IS NOT NULL OR s != ?1 AS by_agent
+            f"""SELECT f.*, coalesce(timestamp, 0) AS timestamp, position
             FROM _raw_messages CROSS JOIN {table} f USING (n) WHERE s IN ({_FAMILY})
             ORDER BY +timestamp, position, step""",
             (self._s,),
@@ -68,15 +68,6 @@ class Work:
         # A file that was written and deleted again was only a trial.
         left = [path for path, how in first_change.items() if how != "write" or path not in self._deleted]
         return [path for path in reversed(left) if self.root and is_within(path, [self.root])]
-
-    def branch(self, recorded: str | None) -> str | None:
-        """Return the branch that the session ended on. `recorded` is the host's last note of it."""
-        for seen in reversed(self.branches):
-            if seen["action"] == "on" and seen["folder"] == self.root and not seen["by_agent"]:
-                if seen["recorded"] == recorded and seen["branch"]:
-                    return str(seen["branch"])
-                break
-        return None if recorded == "HEAD" else recorded
 
     def commit_rows(self, cuts: Cuts, whole: int) -> Rows:
         rows = []
