@@ -245,6 +245,12 @@ class HistoryKind(Kind):
                 "session (required), whole (default: 0)",
                 remote=True,
             ),
+            "sessions": Coded(
+                _sessions,
+                "The latest sessions, or those that some words fit: title, branch, outcome, cost.",
+                "query, project, host, since, until, limit (default: 20), offset (default: 0), scripted (default: 0)",
+                remote=True,
+            ),
             "why": Coded(
                 _why,
                 "Who wrote PATH[:LINE], a commit or a #PR, and why.",
@@ -260,7 +266,7 @@ class HistoryKind(Kind):
             "cost": Coded(
                 _cost,
                 "Tokens and list-price cost by day, project, model, host, session, or line still in the repository.",
-                "days (default: 30), project, until, by (default: model), limit (default: 31)",
+                "days (default: 30), project, until, by (default: model), limit (default: 31), host, since",
                 remote=True,
             ),
             "delegation-tree": Coded(
@@ -304,6 +310,12 @@ def _recap() -> Answerer:
     from flex.history.presets.recap.preset import recap
 
     return recap
+
+
+def _sessions() -> Answerer:
+    from flex.history.presets.sessions import sessions
+
+    return sessions
 
 
 def _why() -> Answerer:

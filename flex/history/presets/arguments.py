@@ -26,6 +26,11 @@ def preset_values(scope: Scope, preset: Preset, values: dict[str, Any]) -> dict[
         if parameter in values and f":{name}" in preset.text:
             given = values[parameter]
             resolved[name] = resolver(scope, given) if given else given
+    if ":prefilter" in preset.text and not preset.users_file:
+        from flex.history.presets.filters import Filters
+
+        filters = Filters(scope, values["project"], values["host"], values["since"], values["until"])
+        resolved["prefilter"] = filters.prefilter()
     _warn_of_stale_enrichments(scope, preset)
     return resolved
 
@@ -58,7 +63,24 @@ def project(scope: Scope, given: str) -> str:
             return str(fitting[0])
         if fitting:
             raise FlexError(f"{given!r} fits several projects", hint=f"name one of: {', '.join(fitting[:SUGGESTED])}")
+    if os.path.isabs(folder) and not scope.caller.is_remote and (around := project_around(scope, folder)):
+        return around
     raise FlexError(f"there is no project {given!r}", hint=nearest(given, names[:SUGGESTED], "recent projects"))
+
+
+def project_around(scope: Scope, folder: str) -> str | None:
+    """Return the name of the project that a folder of this machine is in, if the caller may read a session of it."""
+    from flex.cell import codebases, plain_folders, projects
+
+    dbs = [member.db for member in scope.members]
+    tree, root = projects.locate(folder, scope.home)
+    known = codebases.project_of(dbs, root)
+    if not known and not tree:
+        roots = {
+            spelling.key(each) for db in dbs for (each,) in db.execute("SELECT project_root FROM _enrich_projects")
+        }
+        known = codebases.project_of(dbs, plain_folders.project_above(scope.home, root, roots) or root)
+    return known[0] if known else None
 
 
 def _is_among(folder: str, folders: list[str | None]) -> bool:

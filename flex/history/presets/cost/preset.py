@@ -7,11 +7,11 @@ import time
 from flex.base import phrases, times
 from flex.base.errors import FlexError, nearest
 from flex.history.cost import table
-from flex.history.presets import arguments
 from flex.history.presets.cost.spending import Period, Spent, spending
+from flex.history.presets.filters import Filters
 from flex.query.answer import Answer
 from flex.query.cuts import Cuts
-from flex.query.presets.call import first_second, last_second
+from flex.query.presets.call import first_second
 from flex.query.run import run_sql
 from flex.text.excerpts import clipped
 
@@ -35,22 +35,36 @@ GROUPS = {
 
 _UNMETERED = """SELECT host, count(*) FROM sessions
     WHERE end_time >= :since AND start_time <= :until AND (:project IS NULL OR project = :project)
+        AND (:host IS NULL OR host = :host)
         AND NOT EXISTS (SELECT 1 FROM usage u WHERE u.session_id = sessions.session_id)
         AND EXISTS (SELECT 1 FROM messages m WHERE m.session_id = sessions.session_id AND +type = 'assistant')
     GROUP BY host"""
 
 
-def cost(scope: Scope, days: float, project: str | None, until: str | None, by: str, limit: int) -> Answer:
+def cost(
+    scope: Scope,
+    days: float,
+    project: str | None,
+    until: str | None,
+    by: str,
+    limit: int,
+    host: str | None = None,
+    since: str | None = None,
+) -> Answer:
+    """`since` takes the place of `days`."""
     by = by.lower().removesuffix("s")
     if by not in GROUPS:
         raise FlexError(f"@cost cannot group by {by!r}", hint=nearest(by, list(GROUPS), "groups"))
-    name = arguments.project(scope, project) if project else None
+    filters = Filters(scope, project, host, since, until)
+    name = filters.project
     tree = None
     if by == BY_LINE:
         from flex.history.presets.cost import lines
 
         name, tree = lines.repository(scope, name)
-    period = Period(first_second(until, days), last_second(until) if until else int(time.time()), name)
+    first = first_second(until, days) if filters.since is None else filters.since
+    last = int(time.time()) if filters.until is None else filters.until
+    period = Period(first, last, name, filters.host)
     table.update_for_query(scope)
     spent = spending(scope, period, tuple(GROUPS[by].values()))
     total = Spent()
@@ -76,7 +90,7 @@ def cost(scope: Scope, days: float, project: str | None, until: str | None, by: 
 
 def _about(period: Period) -> dict[str, Any]:
     since, until = (times.local(max(0, moment), form="%Y-%m-%d %H:%M") for moment in (period.since, period.until))
-    return {"since": since, "until": until, "project": period.project}
+    return {"since": since, "until": until, "project": period.project, "host": period.host}
 
 
 def _newest(row: dict[str, Any]) -> Any:

@@ -21,9 +21,11 @@ class Period(NamedTuple):
     since: int
     until: int
     project: str | None
+    host: str | None
 
 
-IN_PERIOD = "timestamp BETWEEN :since AND :until AND (:project IS NULL OR project = :project)"
+IN_PERIOD = """timestamp BETWEEN :since AND :until AND (:project IS NULL OR project = :project)
+    AND (:host IS NULL OR host = :host)"""
 
 
 class Spent:

@@ -10,6 +10,7 @@ from flex.history.presets import file_names, resolve
 from flex.history.presets.why import evidence, matching, telling, today
 from flex.history.presets.why.attempts import failed_attempts
 from flex.history.presets.why.authors import calls_on, trace
+from flex.history.presets.why.call import Call
 from flex.history.presets.why.tracing import changes_of, last_known_text, took_effect
 from flex.query.answer import Answer
 from flex.query.cuts import Cuts
@@ -19,13 +20,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from flex.history.presets.why.call import Call
     from flex.query.scope import Scope
 
-    Commit = tuple[str, int, str]
-    """Its id, time and subject."""
-    Origin = tuple[Call | None, Commit | None]
-    """The call that wrote some lines; or, if none did, their commit."""
+Commit = tuple[str, int, str]
+"""Its id, time and subject."""
+Origin = tuple[Call | None, Commit | None]
+"""The call that wrote some lines; or, if none did, their commit."""
 
 UNKNOWN = "not in the history"
 COMMITS_FOR_EACH = 3
@@ -43,24 +43,13 @@ ORIGIN_COLUMNS = (
 
 def why_lines(scope: Scope, given: str, first: int, last: int, limit: int, whole: int, by_person: bool) -> Answer:
     """Explain who wrote the lines from `first` to `last`, which are 0 for the whole file."""
-    path, raw, calls = _find_file(scope, given, by_person)
-    if raw is None and not calls:
-        raise FlexError(
-            f"there is no file or commit {given}, and no agent has touched such a file"
-            if by_person
-            else f"no agent that flex knows of has touched {given}, and it is no tracked file or commit here",
-            hint="check the path; `@file PART` finds files by a part of their path",
-        )
-    known = today.as_stored(raw) if raw is not None else last_known_text(calls)
-    if raw is None:
-        what = "its last text that the history holds" if known is not None else "only its latest changes"
-        scope.notice(f"{path} was not read from the disk; this explains {what}")
+    path, raw, calls, known = file_and_text(scope, given, by_person)
     if first and known is None:
         scope.notice(f"without the file's text, line {first} cannot be told from the others")
     text = matching.Text(known or "")
     numbers = text.numbers
     if first and known is not None:
-        numbers = _lines_asked(scope, path, text, first, last)
+        numbers = lines_asked(scope, path, text, first, last)
     commits = today.commits(scope, path, raw, numbers) if raw is not None else {}
     commit_times = {number: commit[1] for number, commit in commits.items()}
     authors, calls, foreign = trace(scope, path, text, calls, numbers, commit_times)
@@ -110,7 +99,24 @@ def why_lines(scope: Scope, given: str, first: int, last: int, limit: int, whole
     return Answer.of_parts({"file": [summary], "origins": rows, "failed_attempts": attempts}, cuts)
 
 
-def _lines_asked(scope: Scope, path: str, text: matching.Text, first: int, last: int) -> list[int]:
+def file_and_text(scope: Scope, given: str, by_person: bool) -> tuple[str, str | None, list[Call], str | None]:
+    """Return what `_find_file` does, and the text as the history would store it: from the disk, or its last known."""
+    path, raw, calls = _find_file(scope, given, by_person)
+    if raw is None and not calls:
+        raise FlexError(
+            f"there is no file or commit {given}, and no agent has touched such a file"
+            if by_person
+            else f"no agent that flex knows of has touched {given}, and it is no tracked file or commit here",
+            hint="check the path; `@file PART` finds files by a part of their path",
+        )
+    known = today.as_stored(raw) if raw is not None else last_known_text(calls)
+    if raw is None:
+        what = "its last text that the history holds" if known is not None else "only its latest changes"
+        scope.notice(f"{path} was not read from the disk; this explains {what}")
+    return path, raw, calls, known
+
+
+def lines_asked(scope: Scope, path: str, text: matching.Text, first: int, last: int) -> list[int]:
     """Return the lines from `first` to `last` that are not blank, or else the nearest one that is not."""
     if first > len(text.lines):
         raise FlexError(f"{path} has no line {first}", hint=f"its last line is {len(text.lines)}")

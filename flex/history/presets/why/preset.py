@@ -22,11 +22,8 @@ def why(scope: Scope, path: str, limit: int, whole: int = 0, *, by_person: bool 
     """A person, unlike an agent, may ask about any file and any repository that they can read."""
     target = path.replace("\0", " ")
     pull_request = _PULL_REQUEST.fullmatch(target)
-    if not pull_request and (lines := _LINES.fullmatch(target)):
-        first, last = int(lines[2]), int(lines[3] or lines[2])
-        if not 0 < first <= last:
-            raise FlexError(f"{target} names no lines", hint="count from 1, as in app.py:12 or app.py:12-20")
-        return why_lines(scope, lines[1], first, last, limit, whole, by_person)
+    if not pull_request and _LINES.fullmatch(target):
+        return why_lines(scope, *split_lines(target), limit, whole, by_person)
     if not _is_file_here(scope, target, by_person):
         from flex.history.presets.why import commits
 
@@ -36,6 +33,17 @@ def why(scope: Scope, path: str, limit: int, whole: int = 0, *, by_person: bool 
         if answer := commits.why_commit(scope, target, limit, whole, by_person):
             return answer
     return why_lines(scope, target, 0, 0, limit, whole, by_person)
+
+
+def split_lines(target: str) -> tuple[str, int, int]:
+    """Return the path, and the first and last line that it names. Both are 0 for the whole file."""
+    lines = _LINES.fullmatch(target)
+    if not lines:
+        return target, 0, 0
+    first, last = int(lines[2]), int(lines[3] or lines[2])
+    if not 0 < first <= last:
+        raise FlexError(f"{target} names no lines", hint="count from 1, as in app.py:12 or app.py:12-20")
+    return lines[1], first, last
 
 
 def _is_file_here(scope: Scope, target: str, by_person: bool) -> bool:
