@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from io import BufferedWriter
 
+from flex.base.system import files
+
 
 def write_whole(path: str, pieces: Iterable[bytes], mode: int = 0o600, *, durable: bool = True) -> None:
     """Replace a file with these pieces.
@@ -28,7 +30,7 @@ def replacing(path: str, draft: str, mode: int = 0o600, *, durable: bool = True)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        os.replace(draft, path)
+        files.replace(draft, path)
     except BaseException:
         with suppress(OSError):
             os.unlink(draft)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from flex.base import fast_json
+from flex.base.system import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,10 +30,10 @@ class Log:
     def append(self, entry: dict[str, Any]) -> None:
         flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
         try:
-            descriptor = os.open(self.path, flags, 0o600)
+            descriptor = files.open_shared(self.path, flags)
         except FileNotFoundError:
             self._home.make(*self._folders)
-            descriptor = os.open(self.path, flags, 0o600)
+            descriptor = files.open_shared(self.path, flags)
         try:
             # The line break comes first, so that a line which a full disk cut short spoils no other.
             os.write(descriptor, b"\n" + fast_json.spell(entry).encode())
@@ -40,7 +41,7 @@ class Log:
         finally:
             os.close(descriptor)
         if self._most_bytes is not None and size > self._most_bytes:
-            os.replace(self.path, self._older)
+            files.replace(self.path, self._older)
 
     def entries(self) -> list[dict[str, Any]]:
         """Return every entry that is whole, oldest first."""
@@ -51,7 +52,7 @@ class Log:
 
 def _entries_in(path: str) -> list[dict[str, Any]]:
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", opener=files.open_shared) as file:
             lines = file.read().split(b"\n")
     except (FileNotFoundError, NotADirectoryError):
         return []

@@ -8,6 +8,8 @@ from __future__ import annotations
 import os
 import stat
 
+from flex.base.system import files
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
@@ -60,14 +62,9 @@ def too_packed(most: int) -> OverLimit:
     return OverLimit(f"unpacks to more than {most:,} times its size")
 
 
-def without_waiting(path: str, flags: int) -> int:
-    """Serve as the `opener` for `open`, which would otherwise wait for ever on a named pipe."""
-    return os.open(path, flags | os.O_NONBLOCK)
-
-
 def read_whole(path: str | os.PathLike[str], most: int = JSON_BYTES) -> bytes:
     """Return a file's bytes. A pipe or a device is refused, since it may never end; a link to /dev/null is empty."""
-    with open(path, "rb", opener=without_waiting) as file:
+    with open(path, "rb", opener=files.open_without_waiting) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode) and not os.path.samestat(status, os.stat(os.devnull)):
             raise OverLimit("is not an ordinary file")

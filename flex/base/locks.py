@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import sys
 import time
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import files
 
 POLL_SECONDS = 0.01
 
@@ -24,9 +24,9 @@ class Lock:
     def acquire(self) -> bool:
         """Take the lock. Return False if another process still held the lock at the end of the wait."""
         path = os.path.join(self._home.make("locks"), self._name)
-        descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
+        descriptor = files.open_shared(path, os.O_CREAT | os.O_RDWR)
         began = time.monotonic()
-        while not _try_lock(descriptor):
+        while not files.try_lock(descriptor):
             if self._wait is not None and time.monotonic() - began >= self._wait:
                 os.close(descriptor)
                 return False
@@ -36,7 +36,7 @@ class Lock:
 
     def release(self) -> None:
         if self._descriptor is not None:
-            os.close(self._descriptor)
+            files.close_locked(self._descriptor)
             self._descriptor = None
 
     def __enter__(self) -> Lock:
@@ -55,23 +55,8 @@ def is_held(home: Home, name: str) -> bool | None:
     """
     try:
         with open(home.path("locks", name), "rb") as file:
-            return not _try_lock(file.fileno(), shared=True)
+            return not files.try_lock(file.fileno(), shared=True)
     except FileNotFoundError:
         return False
     except OSError:
         return None
-
-
-def _try_lock(descriptor: int, *, shared: bool = False) -> bool:
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True

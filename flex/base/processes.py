@@ -4,6 +4,10 @@ import os
 import sys
 
 import flex
+from flex.base.system import WINDOWS
+
+UTF_8 = ["-X", "utf8"] if WINDOWS else []
+"""Python's options for text in UTF-8, where it would take the machine's code page."""
 
 
 def python_command(module: str, *arguments: str) -> list[str]:
@@ -12,4 +16,4 @@ def python_command(module: str, *arguments: str) -> list[str]:
     -I keeps the user's folder and variables from choosing which code runs.
     """
     start = f"import sys; sys.path.append(sys.argv[1]); from {module} import main; sys.exit(main(*sys.argv[2:]))"
-    return [sys.executable, "-I", "-c", start, os.path.dirname(os.path.dirname(flex.__file__)), *arguments]
+    return [sys.executable, "-I", *UTF_8, "-c", start, os.path.dirname(os.path.dirname(flex.__file__)), *arguments]

@@ -12,6 +12,7 @@ from contextlib import closing, suppress
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.locks import Lock, is_held
+from flex.base.system import processes
 from flex.cell import kinds, registry, store
 from flex.cell.cell import Cell
 from flex.cell.redaction_version import is_due
@@ -24,7 +25,6 @@ LOCK = "after-upgrade"
 AT_ONCE_BYTES = 1 << 20
 """This little is done sooner than a process starts."""
 RETRY_SECONDS = 60
-NICENESS = 15
 
 
 def is_owed(db: apsw.Connection) -> bool:
@@ -90,21 +90,19 @@ def _start_apart(home: Home) -> None:
 
     from flex.base.processes import python_command
 
-    process = subprocess.Popen(
+    process = processes.start_apart(
         python_command(__name__),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         cwd=os.sep,
         env={**home.env, "FLEX_HOME": home.data},
-        start_new_session=True,
     )
     # A server lives on, and must not keep the ended process in the system's table.
     threading.Thread(target=process.wait, daemon=True).start()
 
 
 def main() -> int:
-    if hasattr(os, "nice"):
-        os.nice(NICENESS)
+    processes.lower_priority()
     problems = finish_all(Home(must_exist=True))
     return 1 if problems else 0

@@ -6,6 +6,7 @@ import os
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def locate(cwd: str, home: Home) -> tuple[str | None, str]:
 def is_within(path: str | None, folders: Iterable[str]) -> bool:
     if path is None:
         return False
-    return any((path + "/").startswith(folder.rstrip("/") + "/") for folder in folders)
+    return any(paths.is_within(path, folder) for folder in folders)
 
 
 def spellings(folders: Iterable[str], home: Home) -> list[str]:

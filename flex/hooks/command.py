@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import select
-import signal
 import subprocess
 import sys
 import threading
 from contextlib import suppress
 
-from flex.base.processes import python_command
+from flex.base.processes import UTF_8, python_command
+from flex.base.system import WINDOWS, processes
 from flex.base.user_hooks import READY
 
 TYPE_CHECKING = False
@@ -51,11 +50,11 @@ def execute(command: list[str], payload: bytes, cwd: str, env: dict[str, str], s
     reading = in_thread(lambda: _read(process.stdout, printed, over))
     listening = in_thread(lambda: _read(process.stderr, complaints, over))
     if not over.wait(seconds):
-        _kill(process)
+        processes.kill_tree(process.pid)
         return Ended(fault=f"did not end within {round(seconds, 1):g} s")
     _drain(reading, process.stdout)
     if max(len(printed), len(complaints)) > FLOOD_BYTES:
-        _kill(process)
+        processes.kill_tree(process.pid)
         return Ended(fault=f"printed more than {FLOOD_BYTES:,} bytes")
     if process.returncode:
         _drain(listening, process.stderr)
@@ -80,7 +79,7 @@ def kill_all() -> None:
     """Kill every command and let no other start, in a process that is about to end."""
     _starting.acquire(timeout=1)
     for process in _alive.copy():
-        _kill(process)
+        processes.kill_tree(process.pid)
 
 
 def in_thread(work: Callable[[], object]) -> threading.Thread:
@@ -92,7 +91,7 @@ def in_thread(work: Callable[[], object]) -> threading.Thread:
 def _spawn(
     command: list[str], cwd: str, env: dict[str, str], stdin: int | IO[bytes], output: int
 ) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
+    return processes.start_apart(
         _argv(command),
         bufsize=0,
         stdin=stdin,
@@ -100,7 +99,6 @@ def _spawn(
         stderr=output,
         cwd=cwd if os.path.isdir(cwd) else None,
         env=env,
-        start_new_session=True,
     )
 
 
@@ -111,8 +109,8 @@ def _argv(command: list[str]) -> list[str]:
     if not command[0].endswith(".py"):
         return command
     with open(command[0], "rb") as script:
-        starts_itself = os.name != "nt" and os.access(command[0], os.X_OK) and script.read(2) == b"#!"
-    return command if starts_itself else [sys.executable, "-E", *command]
+        starts_itself = not WINDOWS and os.access(command[0], os.X_OK) and script.read(2) == b"#!"
+    return command if starts_itself else [sys.executable, "-E", *UTF_8, *command]
 
 
 def _feed(pipe: IO[bytes] | None, payload: bytes) -> None:
@@ -141,13 +139,5 @@ def _read(pipe: IO[bytes] | None, into: bytearray, over: threading.Event) -> Non
 def _drain(reader: threading.Thread, pipe: IO[bytes] | None) -> None:
     """On a busy machine the reader may not have had its turn, and a reply left unread would pass for consent."""
     reader.join(DRAIN_SECONDS)
-    while reader.is_alive() and pipe and sys.platform != "win32" and select.select([pipe], [], [], 0)[0]:
+    while reader.is_alive() and pipe and processes.pipe_is_ready(pipe.fileno()):
         reader.join(DRAIN_SECONDS)
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    with suppress(OSError):
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import pickle
-import select
 import sys
 import threading
 import time
@@ -13,6 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from flex.base.errors import FlexError
+from flex.base.system import processes
 from flex.cell import workers
 from flex.query import guard, memory_limit
 from flex.query.answer import Answer
@@ -67,9 +67,7 @@ def _exchange(request: bytes, stop_if_cancelled: Callable[[], None]) -> Any:
         try:
             child.stdin.write(request)
             child.stdin.flush()
-            poll = select.poll()
-            poll.register(child.stdout, select.POLLIN)
-            while not poll.poll(LOOK_SECONDS * 1000):
+            while not processes.pipe_is_ready(child.stdout.fileno(), LOOK_SECONDS):
                 stop_if_cancelled()
                 if time.monotonic() > deadline:
                     raise guard.out_of_time()
@@ -84,14 +82,14 @@ def main() -> None:
     with open(os.dup(1), "wb") as replies:
         os.dup2(2, 1)
         query = pickle.load(sys.stdin.buffer)
-        threading.Thread(target=_end_with_parent, daemon=True).start()
+        threading.Thread(target=_end_with_parent, args=[processes.take_input()], daemon=True).start()
         try:
             pickle.dump(query(), replies)
         except FlexError as error:
             pickle.dump((error.message, error.hint), replies)
 
 
-def _end_with_parent() -> None:
+def _end_with_parent(pipe: int) -> None:
     with suppress(OSError):
-        os.read(0, 1)
+        os.read(pipe, 1)
     os._exit(1)

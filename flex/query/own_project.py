@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from flex.base.system.paths import is_windows
 from flex.cell import projects
 from flex.cell.belonging import Projects, spelling
 
@@ -32,7 +33,7 @@ def is_project(home: Home, folder: str) -> bool:
 
 def _real(folder: str) -> str:
     """Resolve a folder's links. One that is spelt for Windows has none that this system could follow."""
-    return folder if spelling.is_windows(folder) else os.path.realpath(folder)
+    return folder if is_windows(folder) else os.path.realpath(folder)
 
 
 class Place:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from functools import lru_cache
 
+from flex.base.system.paths import is_windows
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.base.home import Home
@@ -14,11 +16,6 @@ Steps = tuple[str, ...]
 
 _HOME_WORDS = ("~", "$HOME", "${HOME}", "%USERPROFILE%", "$env:USERPROFILE")
 _ABOVE_HOMES: tuple[Steps, ...] = (("home",), ("users",), ("var", "home"), ("usr", "home"), ("export", "home"))
-
-
-def is_windows(path: str) -> bool:
-    has_drive = path[1:2] == ":" and path[0].isalpha()
-    return has_drive or path.startswith("\\\\")
 
 
 def is_whole(path: str) -> bool:

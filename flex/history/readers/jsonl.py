@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import zlib
 from collections import deque
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
 
+from flex.base.system import files
 from flex.history.readers.blobs import without_blobs
 from flex.history.readers.decoding import TOO_DEEP, Entry, LineDecoder
 from flex.history.readers.giant_lines import next_line
@@ -141,7 +141,7 @@ def _fingerprint(stream: Stream, offset: int) -> int:
     checksum = 0
     for sample in range(SAMPLES):
         start = (end - size) * sample // (SAMPLES - 1)
-        checksum = zlib.crc32(os.pread(descriptor, size, start), checksum)
+        checksum = zlib.crc32(files.read_at(descriptor, size, start), checksum)
     return checksum
 
 

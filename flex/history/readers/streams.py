@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import webencodings
 
 from flex.base import limits
+from flex.base.system import files
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -32,7 +33,7 @@ def refusal(error: limits.OverLimit) -> OSError:
 
 class Stream:
     def __init__(self, path: str) -> None:
-        self.file: BinaryIO = open(path, "rb", BUFFER, opener=limits.without_waiting)  # noqa: SIM115 - closed by __exit__
+        self.file: BinaryIO = open(path, "rb", BUFFER, opener=files.open_without_waiting)  # noqa: SIM115 - closed by __exit__
         self.damage: str | None = None
         """Why the bytes ended before the file did."""
         self.over_limit: limits.OverLimit | None = None

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from flex.base import limits
+from flex.base.system import files, paths
 from flex.install.formats.syntax import Unfit
 
 _BINARY = getattr(os, "O_BINARY", 0)
 
 
 def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+    return paths.is_within(path, folder)
 
 
 def read(path: str) -> bytes | None:
@@ -83,7 +84,7 @@ def swap(path: str) -> None:
     staged = staged_name(path)
     if _may_rename(staged, path):
         try:
-            os.replace(staged, path)
+            files.replace(staged, path)
         except OSError as error:
             # A file that is mounted into a container cannot be renamed over.
             if error.errno not in (errno.EBUSY, errno.EXDEV):
@@ -105,7 +106,7 @@ def write(path: str, content: bytes, mode: int = 0o600) -> None:
 
 def remove(path: str) -> None:
     if os.path.lexists(path):
-        os.unlink(path)
+        files.remove(path)
 
 
 def sync_folder(folder: str) -> None:

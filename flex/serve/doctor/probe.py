@@ -1,11 +1,8 @@
 """Starts `flex serve` as a host would, shakes hands, and runs a query."""
 
 import json
-import os
 import queue
-import signal
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -14,6 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 import flex
+from flex.base.system import processes
 
 SECONDS = 30.0
 """What Claude Code and Codex allow a server to connect."""
@@ -44,14 +42,13 @@ def list_tools(argv: list[str], env: dict[str, str], cwd: str) -> list[str]:
 def _started(argv: list[str], env: dict[str, str], cwd: str) -> Iterator["_Session"]:
     with tempfile.TemporaryFile() as errors:
         try:
-            process = subprocess.Popen(
+            process = processes.start_apart(
                 argv,
                 env=env,
                 cwd=cwd,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
-                start_new_session=True,
             )
         except (OSError, ValueError) as error:
             raise Failed(f"could not be started ({getattr(error, 'strerror', error)})") from error
@@ -121,8 +118,5 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
     try:
         process.wait(3)
     except subprocess.TimeoutExpired:
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
+        processes.kill_tree(process.pid)
         process.wait()

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from flex.base.home import Home
+from flex.base.system.paths import is_windows
 from flex.cell import plain_folders, projects
 from flex.cell.belonging import repositories, signs, spelling
 from flex.cell.belonging.place import Checkout, Place
@@ -61,7 +62,7 @@ class Wholes:
         for path in plain_folders.folders_above(root):
             above = self._spelt.get(spelling.key(path))
             if above and above.root in self._repositories:
-                return above.root if spelling.is_windows(root) or not os.path.isdir(above.root) else None
+                return above.root if is_windows(root) or not os.path.isdir(above.root) else None
         return None
 
     def _above(self, root: str) -> str | None:

@@ -1,0 +1,8 @@
+"""What differs between Linux, macOS and Windows, in `files`, `paths` and `processes`.
+
+Hooks load these modules, so they import next to nothing until a function needs it.
+"""
+
+import sys
+
+WINDOWS = sys.platform == "win32"

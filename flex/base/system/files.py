@@ -1,0 +1,133 @@
+"""Opening, locking, replacing and deleting files.
+
+On Windows a file that is open can as a rule be neither renamed nor deleted, and virus scanners open every new one.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+IN_USE_SECONDS = 2.0
+"""How long to wait on Windows for another program to close a file."""
+PAUSE_SECONDS = 0.02
+
+
+def open_shared(path: str, flags: int, mode: int = 0o600) -> int:
+    """Open a file of bytes in nobody's way: others may still append to it, rename it or delete it.
+
+    It serves as the `opener` for `open`. A new file is private.
+    """
+    if sys.platform == "win32":
+        from flex.base.system import win32
+
+        return win32.open_shared(os.fspath(path), flags)
+    return os.open(path, flags, mode)
+
+
+def open_without_waiting(path: str, flags: int) -> int:
+    """Do as `open_shared` does, which would wait for ever on a named pipe."""
+    return open_shared(path, flags | getattr(os, "O_NONBLOCK", 0))
+
+
+def read_at(descriptor: int, size: int, offset: int) -> bytes:
+    """Read from an offset, and leave the file's position where it was."""
+    if sys.platform != "win32":
+        return os.pread(descriptor, size, offset)
+    position = os.lseek(descriptor, 0, os.SEEK_CUR)
+    try:
+        os.lseek(descriptor, offset, os.SEEK_SET)
+        return os.read(descriptor, size)
+    finally:
+        os.lseek(descriptor, position, os.SEEK_SET)
+
+
+def try_lock(descriptor: int, *, shared: bool = False) -> bool:
+    """Lock an open file until `close_locked`, or the end of the process. Return False if another has the lock."""
+    if sys.platform == "win32":
+        from flex.base.system import win32
+
+        return win32.try_lock(descriptor, shared=shared)
+    import fcntl
+
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
+def close_locked(descriptor: int) -> None:
+    if sys.platform == "win32":
+        from flex.base.system import win32
+
+        # Windows takes its time over the locks of a file that is merely closed.
+        win32.unlock(descriptor)
+    os.close(descriptor)
+
+
+def replace(source: str | os.PathLike[str], target: str | os.PathLike[str]) -> None:
+    """Rename a file over another, or a folder to a new name."""
+    _once_free(lambda: os.replace(source, target))
+
+
+def remove(path: str | os.PathLike[str]) -> None:
+    _once_free(lambda: _unlink(path))
+
+
+def remove_tree(folder: str | os.PathLike[str], *, ignore_errors: bool = False) -> None:
+    import shutil
+
+    if sys.platform == "win32":
+        shutil.rmtree(folder, ignore_errors=True)
+        _remove_what_resisted(os.fspath(folder), ignore_errors)
+    else:
+        shutil.rmtree(folder, ignore_errors=ignore_errors)
+
+
+def _remove_what_resisted(folder: str, ignore_errors: bool) -> None:
+    import shutil
+
+    def try_again(failed: Callable[..., object], path: str, details: tuple[object, BaseException, object]) -> None:
+        if failed is os.unlink and ignore_errors:
+            _unlink(path)
+        elif failed is os.unlink:
+            remove(path)
+        elif failed is os.rmdir:
+            _once_free(lambda: os.rmdir(path))
+        elif not isinstance(details[1], FileNotFoundError):
+            raise details[1]
+
+    try:
+        shutil.rmtree(folder, onerror=try_again)
+    except OSError:
+        if not ignore_errors:
+            raise
+
+
+def _unlink(path: str | os.PathLike[str]) -> None:
+    try:
+        os.unlink(path)
+    except PermissionError:
+        # Windows deletes no read-only file, and git makes its objects so.
+        if sys.platform != "win32" or os.lstat(path).st_mode & stat.S_IWRITE:
+            raise
+        os.chmod(path, stat.S_IWRITE)
+        os.unlink(path)
+
+
+def _once_free(change: Callable[[], None]) -> None:
+    deadline = time.monotonic() + IN_USE_SECONDS
+    while True:
+        try:
+            return change()
+        except PermissionError:
+            if sys.platform != "win32" or time.monotonic() > deadline:
+                raise
+        time.sleep(PAUSE_SECONDS)

@@ -1,0 +1,129 @@
+"""Starting, finding and ending processes, and waiting on their pipes."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import subprocess
+    from collections.abc import Sequence
+    from typing import Any
+
+NICENESS = 15
+PAUSE_SECONDS = 0.005
+
+
+def start(command: Sequence[str], *, sockets: Sequence[int] = (), **options: Any) -> subprocess.Popen[bytes]:
+    """Do as `subprocess.Popen` does. The child gets these sockets under the same numbers."""
+    import subprocess
+
+    if sys.platform != "win32":
+        return subprocess.Popen(command, pass_fds=sockets, **options)
+    if sockets:
+        for handle in sockets:
+            os.set_handle_inheritable(handle, True)
+        options["startupinfo"] = subprocess.STARTUPINFO(lpAttributeList={"handle_list": list(sockets)})
+    return subprocess.Popen(command, **options)
+
+
+def start_apart(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
+    """Start a process that neither Ctrl-C nor the end of the terminal reaches. `kill_tree` ends it."""
+    if sys.platform != "win32":
+        return start(command, start_new_session=True, **options)
+    import subprocess
+
+    # A hidden console, since with none at all each program that it starts would open a window.
+    flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    try:
+        # Hosts and ssh end every process of their job, unless it has left.
+        return start(command, creationflags=flags | subprocess.CREATE_BREAKAWAY_FROM_JOB, **options)
+    except PermissionError:
+        return start(command, creationflags=flags, **options)
+
+
+def kill_tree(pid: int) -> None:
+    """Kill a process that was started apart, and all that it has started. It may have ended already."""
+    from contextlib import suppress
+
+    if sys.platform != "win32":
+        import signal
+
+        with suppress(OSError):
+            os.killpg(pid, signal.SIGKILL)
+        return
+    import psutil
+
+    with suppress(psutil.Error):
+        first = psutil.Process(pid)
+        for process in [first, *first.children(recursive=True)]:
+            with suppress(psutil.Error):
+                process.kill()
+
+
+def command_line(pid: int) -> list[str]:
+    """Return a process's arguments, or none if it is gone or is another user's."""
+    import psutil
+
+    try:
+        return psutil.Process(pid).cmdline()
+    except psutil.Error:
+        return []
+
+
+def command_lines() -> list[list[str]]:
+    """Return the arguments of every process that may be seen."""
+    import psutil
+
+    return [command_line(pid) for pid in psutil.pids()]
+
+
+def lower_priority() -> None:
+    """Let the user's work go first. Call it before any thread starts: on Linux each has a priority of its own."""
+    if sys.platform == "win32":
+        from flex.base.system import win32
+
+        win32.lower_priority()
+    else:
+        os.nice(NICENESS)
+
+
+def pipe_is_ready(descriptor: int, seconds: float = 0) -> bool:
+    """Wait until a read from the pipe would not block, and tell whether that came in time."""
+    if sys.platform != "win32":
+        import select
+
+        poll = select.poll()
+        poll.register(descriptor, select.POLLIN)
+        return bool(poll.poll(seconds * 1000))
+    from flex.base.system import win32
+
+    deadline = time.monotonic() + seconds
+    while not win32.pipe_is_ready(descriptor):
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(PAUSE_SECONDS)
+    return True
+
+
+def stop_blocking(descriptor: int) -> None:
+    """Make a write to a full pipe fail at once."""
+    if sys.platform == "win32":
+        from flex.base.system import win32
+
+        win32.stop_blocking(descriptor)
+    else:
+        os.set_blocking(descriptor, False)
+
+
+def take_input() -> int:
+    """Move standard input to a descriptor of its own, for a thread to wait on.
+
+    On Windows, loading a library such as numpy stalls for as long as a read from standard input is waiting.
+    """
+    taken, nothing = os.dup(0), os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+    return taken
