@@ -9,6 +9,8 @@ from flex.base.home import Home
 
 FEW_CYCLES_THRESHOLD = 100_000
 """Imports and builds make many objects and next to no cycles, so the collector's usual threshold only slows them."""
+LONG_LIVED = ("serve", "service", "relay", "team", "ui")
+"""Commands that may run for days, and must not let garbage gather."""
 
 
 def main() -> None:
@@ -20,8 +22,9 @@ def main() -> None:
 
 
 def _run(arguments: list[str]) -> int:
-    if arguments[:2] == ["hook", "run"] and arguments[2:] not in (["--help"], ["-h"]):
+    if not (arguments and arguments[0] in LONG_LIVED):
         gc.set_threshold(FEW_CYCLES_THRESHOLD)
+    if arguments[:2] == ["hook", "run"] and arguments[2:] not in (["--help"], ["-h"]):
         from flex import recall
         from flex.hooks import run
 
@@ -31,12 +34,9 @@ def _run(arguments: list[str]) -> int:
 
         return front.main()
     if arguments[:1] == ["search"]:
-        gc.set_threshold(FEW_CYCLES_THRESHOLD)
         from flex.cli import search
 
         return search.main(arguments)
-    if arguments[:1] in (["init"], ["sync"]):
-        gc.set_threshold(FEW_CYCLES_THRESHOLD)
     from flex.cli.commands import COMPLETING, NAMES
 
     is_ours = COMPLETING in os.environ or (arguments and arguments[0] in NAMES)

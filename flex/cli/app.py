@@ -13,6 +13,7 @@ import flex
 from flex.base.errors import UsageError
 from flex.cli import commands, wrong_turns
 from flex.cli.boundary import guarded
+from flex.cli.plain_values import take_plain_values
 
 HELP = ["-h", "--help"]
 
@@ -24,33 +25,46 @@ def run(arguments: list[str]) -> int:
     return guarded(lambda: _call(arguments), as_json="--json" in flags)
 
 
+class _Root(TyperGroup):
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        """List the commands in plain text. Drawing typer's panels takes longer than any everyday command."""
+        lines = [f"Usage: {ctx.command_path} [--version] [--help] COMMAND [ARGS]...", "", self.help or ""]
+        width = max(map(len, commands.NAMES))
+        for panel, summaries in commands.PANELS.items():
+            lines += ["", typer.style(panel, bold=True)]
+            lines += [f"  {name:<{width}}  {summary}" for name, summary in summaries.items()]
+        lines += ["", "`flex COMMAND --help` says more. Every command takes --json."]
+        # Printed here and not handed to `formatter`, as with the panels, so that a bare `flex` is no error message.
+        typer.echo("\n".join(lines))
+
+
 def build(load: Collection[str] = commands.NAMES) -> TyperGroup:
     """Return the root command. Only the commands in `load` are imported; the others can be listed, but not run."""
     app = typer.Typer(
+        cls=_Root,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         # Its options stay out of sight, since --install-completion would edit a shell profile for good.
         add_completion=commands.COMPLETING in os.environ,
         context_settings={"help_option_names": HELP},
-        epilog="`flex COMMAND --help` says more. Every command takes --json.",
     )
     app.callback()(_root)
-    for panel, summaries in commands.PANELS.items():
+    for summaries in commands.PANELS.values():
         for name, summary in summaries.items():
             if name not in load:
-                app.command(name, help=summary, rich_help_panel=panel)(_not_loaded)
+                app.command(name, help=summary)(_not_loaded)
                 continue
             command = _import_command(name)
             if isinstance(command, typer.Typer):
-                app.add_typer(command, name=name, rich_help_panel=panel)
+                app.add_typer(command, name=name)
             else:
-                app.command(name, rich_help_panel=panel)(command)
+                app.command(name)(command)
     root = typer.main.get_command(app)
     assert isinstance(root, TyperGroup)
     # typer would list commands with sub-commands last.
     root.commands = {name: root.commands[name] for name in commands.NAMES}
     root.params = [param for param in root.params if not (param.name or "").endswith("_completion")]
-    _show_flags_bare(root)
+    _adjust_parameters(root)
     return root
 
 
@@ -71,13 +85,14 @@ def _command_named(arguments: list[str]) -> str:
     return next((word for word in arguments if not word.startswith("-")), "")
 
 
-def _show_flags_bare(command: Any) -> None:
-    """Keep help from showing <bool> after each flag, as if it took a value."""
+def _adjust_parameters(command: Any) -> None:
     for param in command.get_params(typer.Context(command, help_option_names=HELP)):
+        take_plain_values(param)
         if isinstance(param, TyperOption) and param.is_flag:
+            # Help would show <bool> after each flag, as if it took a value.
             param.metavar = ""
     for below in getattr(command, "commands", {}).values():
-        _show_flags_bare(below)
+        _adjust_parameters(below)
 
 
 def _call(arguments: list[str]) -> int:

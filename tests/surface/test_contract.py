@@ -39,7 +39,7 @@ def test_a_short_flag_has_one_meaning():
 
 def test_help_fits_a_screen_and_starts_with_the_everyday_commands(flex):
     lines = flex("--help", env={"COLUMNS": "80"}).stdout.splitlines()
-    listed = [line.split()[1] for line in lines if line.startswith("│") and not line.startswith("│ -")]
+    listed = [line.split()[0] for line in lines if line.startswith("  ")]
     modules = [module.name.removesuffix("_") for module in pkgutil.iter_modules(package.__path__)]
 
     assert len(lines) <= 60
