@@ -233,6 +233,8 @@ CLINE = Host(
 )
 
 HOSTS = (CLAUDE_CODE, CODEX, GEMINI, OPENCODE, COPILOT, OPENCLAW, HERMES)
+EVERY_HOST = (*HOSTS, GROK, GOOSE, CLINE)
+"""Those that can be driven. Each lives through `test_story.py`."""
 
 
 def each(*hosts):

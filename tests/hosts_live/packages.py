@@ -21,6 +21,8 @@ class Package:
     registry: str = "npm"
     packed: str = ""
     """A program in `node_modules` that is packed with brotli, and that the package itself does not unpack."""
+    bare: bool = False
+    """It declares no program, and has them in its own `bin`, as the packages for one platform do."""
 
     def programs(self, path):
         """The folder with its programs, installed first if need be. `path` is the PATH to install with."""
@@ -33,6 +35,8 @@ class Package:
                 folder.mkdir()
                 self._install(folder, path)
                 (folder / "installed").touch()
+        if self.bare:
+            return folder / "node_modules" / self.spec.rpartition("@")[0] / "bin"
         return folder / ("node_modules/.bin" if self.registry == "npm" else "venv/bin")
 
     def _install(self, folder, path):

@@ -1,11 +1,10 @@
 """One hook, written once, in each real host; and flex's own recall and capture through the same entries."""
 
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 
+from tests.hosts_live.cells import stored
 from tests.hosts_live.codex_review import hooks_of, review
 from tests.hosts_live.dialects import Say
 from tests.hosts_live.hosts import (
@@ -50,15 +49,6 @@ def seen(home, flex):
     flex("hook", "add", "rules", *(f"--on={event}" for event in EVENTS), "--timeout=10", home.write("rules.py", HOOK))
     log = home.write("events.jsonl", "")
     return lambda name: [event for event in map(json.loads, log.read_text().splitlines()) if event["name"] == name]
-
-
-def stored(home, host):
-    """Read from the file, since a query would first catch up by itself."""
-    with closing(sqlite3.connect(home / ".flex/registry.db")) as registry:
-        (name,) = registry.execute("SELECT uuid FROM cells WHERE name = ?", [host.name.replace("-", "_")]).fetchone()
-    file = home / f".flex/cells/{name}.db"
-    with closing(sqlite3.connect(file)) as cell:
-        return "\n".join(content for (content,) in cell.execute("SELECT content FROM _raw_chunks"))
 
 
 @each(*HOSTS, OPENCODE_2)
