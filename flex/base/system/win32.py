@@ -2,7 +2,8 @@
 
 import sys
 
-assert sys.platform == "win32"
+if sys.platform != "win32":
+    raise ImportError("this module is for Windows")
 
 import ctypes  # noqa: E402
 import msvcrt  # noqa: E402
