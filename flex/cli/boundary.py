@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import sys
 
 from flex.base.errors import FlexError, UsageError
+from flex.base.system import WINDOWS
 from flex.cli.output import emit, note
 
 TYPE_CHECKING = False
@@ -21,8 +23,11 @@ class _Pipe(io.FileIO):
     def write(self, data: Any, /) -> int:
         try:
             return super().write(data)
-        except BrokenPipeError:
-            return len(data)
+        except OSError as error:
+            # Windows calls a write to a closed pipe an invalid argument.
+            if isinstance(error, BrokenPipeError) or (WINDOWS and error.errno == errno.EINVAL):
+                return len(data)
+            raise
 
 
 def _outliving_its_reader(stream: Any) -> Any:
@@ -30,9 +35,10 @@ def _outliving_its_reader(stream: Any) -> Any:
         return stream
     stream.flush()
     pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
-    return io.TextIOWrapper(
-        pipe, stream.encoding, stream.errors, line_buffering=stream.line_buffering or stream.write_through
-    )
+    # Python would write Windows' code page, which lacks most letters, and agents read UTF-8.
+    encoding = "utf-8" if WINDOWS else stream.encoding
+    by_line = stream.line_buffering or stream.write_through
+    return io.TextIOWrapper(pipe, encoding, stream.errors, newline="\n", line_buffering=by_line)
 
 
 def guarded(command: Callable[[], int], *, as_json: bool) -> int:
@@ -65,7 +71,7 @@ def _bug(error: Exception) -> FlexError:
     try:
         path = os.path.join(Home().make("logs"), "last-crash.log")
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-        with open(descriptor, "w", errors="replace") as log:
+        with open(descriptor, "w", encoding="utf-8", errors="replace") as log:
             traceback.print_exception(error, file=log)
     except (OSError, FlexError):
         return FlexError(message, hint="please report this bug")

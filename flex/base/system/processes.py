@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 NICENESS = 15
 PAUSE_SECONDS = 0.005
+KILL_SECONDS = 0.5
 
 
 def start(command: Sequence[str], *, sockets: Sequence[int] = (), **options: Any) -> subprocess.Popen[bytes]:
@@ -58,9 +59,12 @@ def kill_tree(pid: int) -> None:
 
     with suppress(psutil.Error):
         first = psutil.Process(pid)
-        for process in [first, *first.children(recursive=True)]:
+        tree = [first, *first.children(recursive=True)]
+        for process in tree:
             with suppress(psutil.Error):
                 process.kill()
+        # Their files stay in use until they are gone.
+        psutil.wait_procs(tree, timeout=KILL_SECONDS)
 
 
 def command_line(pid: int) -> list[str]:
@@ -127,3 +131,25 @@ def take_input() -> int:
     os.dup2(nothing, 0)
     os.close(nothing)
     return taken
+
+
+def is_parent(pid: int) -> bool:
+    """Tell whether the process that started this one is still there."""
+    if sys.platform != "win32":
+        return os.getppid() == pid
+    import psutil
+
+    # A virtual environment's python.exe only starts the real one, so that process is a grandparent.
+    return any(above.pid == pid for above in psutil.Process().parents())
+
+
+def ask_to_end(pid: int, *, insist: bool = False) -> None:
+    """Send SIGTERM, or with `insist` SIGKILL. Windows cannot ask, so there the process and its children are killed."""
+    if sys.platform == "win32":
+        kill_tree(pid)
+        return
+    import signal
+    from contextlib import suppress
+
+    with suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGKILL if insist else signal.SIGTERM)

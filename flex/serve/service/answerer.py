@@ -56,7 +56,10 @@ def _serve(home: Home, link: socket.socket, program: str) -> None:
     with link, link.makefile("rb") as reader:
         try:
             link.settimeout(LOOK_SECONDS)
-            request = json.loads(reader.readline(REQUEST_BYTES))
+            if not service_socket.admit(home, link):
+                return
+            # A client that must be greeted before it asks may not have waited for this process to start.
+            request = json.loads(reader.readline(REQUEST_BYTES) or json.dumps({"program": program, "warm": True}))
             if request["program"] != program:
                 # Another build of flex is asking, and answers by itself.
                 return

@@ -18,13 +18,17 @@ from flex.base.atomic import write_whole
 from flex.base.errors import FlexError, NewerFormatError
 from flex.base.home import Home
 from flex.base.locks import Lock, is_held
+from flex.base.system import files, processes
 
 FLEX_SETTINGS = (
     *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_ENDPOINT", "XDG_CACHE_HOME", "FLEX_ONNX_THREADS"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR"),
 )
 """The variables that flex needs passed on, also through a unit file. None is a secret."""
-SYSTEM_PREFIXES = ("HF_", "SSL_", "LC_", "LANG", "PATH", "HOME", "USERPROFILE", "SYSTEMROOT", "TMPDIR", "TZ")
+SYSTEM_PREFIXES = (
+    *("HF_", "SSL_", "LC_", "LANG", "PATH", "HOME", "TMP", "TZ"),
+    *("USERPROFILE", "USERNAME", "APPDATA", "LOCALAPPDATA", "TEMP", "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC"),
+)
 """How the names of the other variables start that a detached process keeps. It has no use for the shell's keys."""
 
 Record = TypeVar("Record")
@@ -82,7 +86,7 @@ class Background:
 
     def clear(self, home: Home, kind: type) -> None:
         with suppress(FileNotFoundError):
-            os.unlink(self._path(home, kind.__name__))
+            files.remove(self._path(home, kind.__name__))
 
     def _path(self, home: Home, record_name: str) -> str:
         return home.path("run", f"{self.name}-{record_name.lower()}.json")
@@ -107,15 +111,14 @@ def start_detached(
 ) -> subprocess.Popen[bytes]:
     """Start a process that neither ends with the shell nor keeps its folder in use."""
     output = log or subprocess.DEVNULL
-    return subprocess.Popen(
+    return processes.start_apart(
         command,
         env=env,
         cwd=os.sep,
         stdin=subprocess.DEVNULL,
         stdout=output,
         stderr=output,
-        pass_fds=descriptors,
-        start_new_session=True,
+        sockets=descriptors,
     )
 
 

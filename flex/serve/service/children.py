@@ -12,10 +12,9 @@ from collections.abc import Callable, Sequence
 
 from flex.base.home import Home
 from flex.base.processes import python_command
+from flex.base.system import processes
 from flex.serve.service.background import SERVICE, Background
 from flex.serve.service.log import log, start_log
-
-NICENESS = 15
 
 
 class Backoff:
@@ -84,16 +83,16 @@ class Child:
         """Start the process, unless it is running or has failed too recently."""
         if self.running or not self.backoff.over:
             return
-        self._process = subprocess.Popen(
+        self._process = processes.start(
             self._command,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=self._stderr,
-            pass_fds=self._descriptors,
+            sockets=self._descriptors,
             env={**self._home.env, "FLEX_HOME": self._home.data},
         )
         assert self._process.stdin
-        os.set_blocking(self._process.stdin.fileno(), False)
+        processes.stop_blocking(self._process.stdin.fileno())
 
     def wake(self) -> None:
         """Tell the running process that there is more to do, or else start it."""
@@ -116,14 +115,15 @@ def join_parent(
 ) -> Home:
     """Set up a child that has just started. A byte from the parent wakes it, and the end of that pipe ends it."""
 
+    from_parent = processes.take_input()
+
     def listen() -> None:
-        while os.read(0, 4096):
+        while os.read(from_parent, 4096):
             on_wake()
         os._exit(0)
 
     if not urgent:
-        # Before any thread starts: on Linux each has a priority of its own.
-        os.nice(NICENESS)
+        processes.lower_priority()
     threading.Thread(target=listen, daemon=True).start()
     home = Home(must_exist=True)
     start_log(home, parent, rotate=False)

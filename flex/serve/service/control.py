@@ -1,15 +1,13 @@
 """Starting, stopping and removing the service."""
 
 import os
-import signal
-import subprocess
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from flex.base import service_socket
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import processes
 from flex.install.installer import own_files, release_files
 from flex.serve.service import state
 from flex.serve.service.background import SERVICE, refuse_if_forbidden, wait_until
@@ -94,6 +92,8 @@ def _take_down(home: Home) -> None:
     if running:
         # It lets go of its lock a moment before it is gone.
         wait_until(lambda: not _is_service(running.pid), STOP_SECONDS)
+        # A process that was killed could not do this.
+        SERVICE.clear(home, state.Running)
     release_files(home, OWNER)
     for manager in used:
         manager.forget()
@@ -101,25 +101,17 @@ def _take_down(home: Home) -> None:
 
 def _end_process(home: Home) -> None:
     wait_until(lambda: not SERVICE.is_running(home) or state.running(home) is not None, START_SECONDS)
-    for number in (signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)):
+    for insist in (False, True):
         if not SERVICE.is_running(home):
             return
         # From inside a container or sandbox, that number may be some other process's.
         running = state.running(home)
         if running and _is_service(running.pid):
-            with suppress(ProcessLookupError):
-                os.kill(running.pid, number)
+            processes.ask_to_end(running.pid, insist=insist)
             wait_until(lambda: not SERVICE.is_running(home), STOP_SECONDS)
     if SERVICE.is_running(home):
         raise FlexError("the service could not be stopped from here", hint="run this outside any sandbox or container")
 
 
 def _is_service(pid: int) -> bool:
-    try:
-        if os.path.exists("/proc/self/cmdline"):
-            line = Path(f"/proc/{pid}/cmdline").read_bytes().replace(b"\0", b" ")
-        else:
-            line = subprocess.run(["ps", "-ww", "-o", "command=", "-p", str(pid)], capture_output=True).stdout
-    except OSError:
-        return False
-    return b" service run" in line
+    return processes.command_line(pid)[-2:] == ["service", "run"]

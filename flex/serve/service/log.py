@@ -4,13 +4,30 @@ import logging
 import logging.handlers
 import os
 import sys
+from io import TextIOWrapper
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import files
 from flex.serve.service.background import Background
 
 LOG_BYTES = 1_000_000
 log = logging.getLogger("flex.service")
+
+
+class _SharedLog(logging.FileHandler):
+    """A log that several processes write, and that one of them may rename meanwhile."""
+
+    def _open(self) -> TextIOWrapper:
+        return open(self.baseFilename, "a", encoding="utf-8", errors="replace", opener=files.open_shared)
+
+
+class _RotatingLog(_SharedLog, logging.handlers.RotatingFileHandler):
+    pass
+
+
+class _FollowedLog(_SharedLog, logging.handlers.WatchedFileHandler):
+    pass
 
 
 def start_log(home: Home, owner: Background, *, rotate: bool) -> None:
@@ -20,9 +37,9 @@ def start_log(home: Home, owner: Background, *, rotate: bool) -> None:
     path = owner.log_path(home)
     handlers: list[logging.Handler] = []
     if rotate:
-        handlers.append(logging.handlers.RotatingFileHandler(path, maxBytes=LOG_BYTES, backupCount=1, errors="replace"))
+        handlers.append(_RotatingLog(path, maxBytes=LOG_BYTES, backupCount=1))
     else:
-        handlers.append(logging.handlers.WatchedFileHandler(path, errors="replace"))
+        handlers.append(_FollowedLog(path))
     if rotate and sys.stderr.isatty():
         handlers.append(logging.StreamHandler())
     for handler in handlers:

@@ -13,12 +13,13 @@ import flex
 from flex.base import service_socket
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import WINDOWS
 from flex.cell import registry, store
 from flex.cell.after_upgrade import due_cells
 from flex.install.program.layout import stable_command
 from flex.kinds import KINDS
 from flex.serve.service import jobs, state
-from flex.serve.service.background import SERVICE
+from flex.serve.service.background import SERVICE, start_detached
 from flex.serve.service.children import Backoff, Child
 from flex.serve.service.keeper import Keeper
 from flex.serve.service.log import log, start_log
@@ -57,7 +58,15 @@ def run(home: Home) -> None:
         service.close()
         lock.release()
     if upgraded and os.access(command, os.X_OK):
-        os.execve(command, [command, "service", "run"], {**home.env, "FLEX_HOME": home.data})
+        _go_on_as([command, "service", "run"], {**home.env, "FLEX_HOME": home.data})
+
+
+def _go_on_as(command: list[str], env: dict[str, str]) -> None:
+    if WINDOWS:
+        # A process cannot become another there.
+        start_detached(command, env)
+    else:
+        os.execve(command[0], command, env)
 
 
 def _stop(number: int, frame: FrameType | None) -> None:
@@ -227,8 +236,10 @@ class Service:
         """Tell whether the data folder is still there. A new one does not count: another service may hold its lock."""
         return _identity(self._home.path("locks", SERVICE.name)) == self._lock_file
 
-    def _program_now(self) -> tuple[str, str]:
-        return os.path.realpath(self._command), service_socket.program_identity()
+    def _program_now(self) -> tuple[object, ...]:
+        # An upgrade points the command's link elsewhere, or on Windows puts another file in its place.
+        command = os.path.realpath(self._command)
+        return command, _identity(command), service_socket.program_identity()
 
 
 def _answerer(home: Home, listener: socket.socket | None) -> Child:
@@ -252,11 +263,8 @@ def _listen(home: Home) -> socket.socket | None:
         os.chmod(home.make("run"), 0o700)
         with contextlib.suppress(FileNotFoundError):
             os.unlink(service_socket.socket_path(home))
-        listener = socket.socket(socket.AF_UNIX)
-        service_socket.at_socket(home, listener.bind)
-        os.chmod(service_socket.socket_path(home), 0o600)
-        listener.listen(64)
-    except (OSError, AttributeError) as error:
+        listener = service_socket.listen(home)
+    except OSError as error:
         log.warning("no socket (%s); each agent session will load the model itself", error)
         return None
     return listener

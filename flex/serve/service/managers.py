@@ -1,4 +1,4 @@
-"""What can keep the service running: systemd, launchd, or nothing but a detached process."""
+"""What can keep the service running: systemd, launchd, Windows' Startup folder, or nothing but a detached process."""
 
 import hashlib
 import os
@@ -146,9 +146,44 @@ class Detached:
         pass
 
 
+class StartupFolder(Detached):
+    """A detached process, and a script that Windows runs at each logon. That needs no administrator."""
+
+    name = "startup-folder"
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        roaming = home.env.get("APPDATA") or os.path.join(home.user, "AppData", "Roaming")
+        self._folder = os.path.join(roaming, "Microsoft", "Windows", "Start Menu", "Programs", "Startup")
+
+    def available(self) -> bool:
+        return self._home.platform == "win32"
+
+    def files(self) -> dict[str, bytes]:
+        lines = [
+            "@echo off",
+            "rem flex: keeps the memory of your coding agents fresh. `flex service stop` removes this file.",
+            "setlocal DisableDelayedExpansion",
+            # From here on cmd reads this file as UTF-8.
+            "chcp 65001 >nul",
+            *(f'set "{name}={self._for_cmd(value)}"' for name, value in _settings(self._home).items()),
+            f'start "flex" /min "{self._for_cmd(stable_command(self._home))}" service start',
+        ]
+        text = "".join(f"{line}\r\n" for line in lines)
+        return {os.path.join(self._folder, f"flexcell{_suffix(self._home)}.cmd"): text.encode()}
+
+    def _for_cmd(self, text: str) -> str:
+        """Return text as it stands between quotes in a script, where only `%` has a meaning."""
+        if not text.isprintable() or '"' in text:
+            raise FlexError(f"a logon script cannot hold {text!r}")
+        if text.startswith(self._home.user + os.sep):
+            return "%USERPROFILE%" + text.removeprefix(self._home.user).replace("%", "%%")
+        return text.replace("%", "%%")
+
+
 def managers(home: Home) -> list[Manager]:
     """Return the managers in order of preference."""
-    return [Systemd(home), Launchd(home), Detached(home)]
+    return [Systemd(home), Launchd(home), StartupFolder(home), Detached(home)]
 
 
 def _suffix(home: Home) -> str:

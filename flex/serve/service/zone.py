@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from flex.base.system import WINDOWS
+
 
 class Zone:
     """Python's local time and SQLite's both follow `TZ`, so queries run together only if they agree on it."""
@@ -17,6 +19,10 @@ class Zone:
     @contextmanager
     def set_to(self, name: str | None) -> Iterator[bool]:
         """Switch to the caller's `TZ`, or for None to the machine's. Yield False while another one is in use."""
+        if WINDOWS:
+            # A process cannot change its zone there.
+            yield os.environ.get("TZ") == name
+            return
         with self._lock:
             is_usable = not self._users or os.environ.get("TZ") == name
             if not self._users:

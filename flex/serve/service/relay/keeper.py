@@ -7,6 +7,7 @@ import sys
 import time
 
 from flex.base.home import Home
+from flex.base.system import processes
 from flex.net import listening
 from flex.serve.service.background import RELAY
 from flex.serve.service.children import Backoff, Child
@@ -44,7 +45,7 @@ def main(descriptor: str, parent: str) -> int:
         try:
             url = listening.url_of(settings.host, listener.getsockname()[1], tls=bool(settings.certificate))
             RELAY.save(home, state.Running(os.getpid(), url + state.PATH, int(time.time())))
-            while _is_wanted(home) and parent in ("", str(os.getppid())):
+            while _is_wanted(home) and (not parent or processes.is_parent(int(parent))):
                 server.start()
                 time.sleep(LOOK_SECONDS)
         finally:
