@@ -11,19 +11,37 @@ FEW_CYCLES_THRESHOLD = 100_000
 """Imports and builds make many objects and next to no cycles, so the collector's usual threshold only slows them."""
 LONG_LIVED = ("serve", "service", "relay", "team", "ui")
 """Commands that may run for days, and must not let garbage gather."""
+EMBED = ("search", "locate", "sync", "reembed", "warm", "service", "serve")
+"""Commands that may load numpy, themselves or in a child, and that start no program of the user's."""
+ONE_BLAS_THREAD = ("OPENBLAS_NUM_THREADS", "1")
+"""flex multiplies no large matrices, and numpy's import would set a thread spinning on each core for them."""
 
 
 def main() -> None:
     modes.restore_if_open(Home())
     code = _run(sys.argv[1:])
+    if sys.argv[1:2] == ["search"]:
+        _leave_at_once(code)
     # Python would otherwise search every imported module for garbage as it exits: a quarter of a short command's time.
     gc.freeze()
     sys.exit(code)
 
 
+def _leave_at_once(code: int) -> None:
+    """A search has closed all that it opened, and taking the model apart would cost a sixth of its time."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            return
+    os._exit(code)
+
+
 def _run(arguments: list[str]) -> int:
     if not (arguments and arguments[0] in LONG_LIVED):
         gc.set_threshold(FEW_CYCLES_THRESHOLD)
+    if arguments and arguments[0] in EMBED:
+        os.environ.setdefault(*ONE_BLAS_THREAD)
     if arguments[:2] == ["hook", "run"] and arguments[2:] not in (["--help"], ["-h"]):
         from flex import recall
         from flex.hooks import run

@@ -45,14 +45,19 @@ def spaced(text: str) -> str:
         return text
     import unicodedata
 
-    return re.sub(f"[{UNSPACED}]+", lambda run: f" {' '.join(run[0])} ", unicodedata.normalize("NFKC", text))
+    normal = unicodedata.normalize("NFKC", text)
+    # Compiling the pattern takes half a Python start, which Greek or Russian text can be spared.
+    if not any("\u2e80" <= each <= "\ufaff" or each >= "\U00020000" for each in set(normal)):
+        return normal
+    return re.sub(f"[{UNSPACED}]+", lambda run: f" {' '.join(run[0])} ", normal)
 
 
 def _may_change(text: str) -> bool:
     """Return whether `spaced` may change a text. It changes nothing below U+0300, and no arrow or box drawing."""
     # Most such texts are nearly all ASCII, which is dropped faster than it is searched.
     rest = text.encode(errors="surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
-    return bool(re.search("[\u0300-\u1fff\u2e80-\ufdff\uff00-\uffef\U00020000-\U0003ffff]", rest))
+    # Named by what stays, since `re` compiles a class one character at a time, and these are few.
+    return bool(re.search("[^\0-\u02ff\u2000-\u2e7f\ufe00-\ufeff\ufff0-\U0001ffff\U00040000-\U0010ffff]", rest))
 
 
 def identifier_parts(text: str) -> str:

@@ -72,11 +72,12 @@ def prepare(home: Home, model: Model, *, download: bool) -> Encoder:
     if not download:
         locate(home, model)
     try:
-        fetch(home, model)
+        if download:
+            fetch(home, model)
         from flex.vectors import encoder
 
         encoder.thread_count(home)
-        loaded = encoder.load(home, model)
+        loaded = encoder.load(home, model, for_many=download)
     except ModelError as error:
         record_problem(home, model, error)
         raise
@@ -86,7 +87,7 @@ def prepare(home: Home, model: Model, *, download: bool) -> Encoder:
 
 def _mend(home: Home, model: Model) -> None:
     try:
-        locate(home, model)
+        locate(home, model, reread=True)
     except ModelError:
         prepare(home, model, download=True)
 

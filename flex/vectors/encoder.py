@@ -8,7 +8,7 @@ import threading
 import numpy as np
 
 from flex.base.home import Home
-from flex.vectors.model_files import locate
+from flex.vectors.model_files import locate, own_folder
 from flex.vectors.models import Model, ModelError
 
 TYPE_CHECKING = False
@@ -27,13 +27,13 @@ _loaded: dict[tuple[str, str], Encoder] = {}
 _loading = threading.Lock()
 
 
-def load(home: Home, model: Model) -> Encoder:
-    """Return the process's one copy of a model whose files are already here."""
+def load(home: Home, model: Model, *, for_many: bool = False) -> Encoder:
+    """Return the process's one copy of a model whose files are already here. `for_many` texts, it starts slower."""
     key = (model.name, model.revision)
     with _loading:
         if key not in _loaded:
             weights, tokenizer, *_ = locate(home, model)
-            _loaded[key] = Encoder(model, weights, tokenizer)
+            _loaded[key] = Encoder(model, weights, tokenizer, own_folder(home, model), for_many=for_many)
         return _loaded[key]
 
 
@@ -57,21 +57,18 @@ def unit(vectors: Floats) -> Floats:
 class Encoder:
     """Embeds one text per run: padding wastes most of a batch, and a quantised model's vectors depend on the batch."""
 
-    def __init__(self, model: Model, weights: str, tokenizer: str) -> None:
+    def __init__(
+        self, model: Model, weights: str, tokenizer: str, own_folder: str | None = None, *, for_many: bool = False
+    ) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         self.model = model
         self._queries: dict[str, Floats] = {}
         try:
-            import onnxruntime
-            from tokenizers import Tokenizer, Truncation
+            from flex.vectors.runtime import open_session
+            from flex.vectors.tokens import Tokens
 
-            options = onnxruntime.SessionOptions()
-            # Texts run side by side instead, which keeps every core busy and leaves no thread spinning.
-            options.intra_op_num_threads = 1
-            options.log_severity_level = 4
-            self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-            self._tokenizer = Tokenizer.from_file(tokenizer).compile()
-            self._truncation = Truncation(model.max_tokens)
+            self._session = open_session(weights, own_folder, for_many=for_many)
+            self._tokens = Tokens(tokenizer, model.max_tokens, is_bert_uncased=model.is_bert_uncased)
         except Exception as error:
             # Neither library has an error class of its own for a bad file, and an import can fail on an old system.
             raise self._failure("cannot be loaded", error) from error
@@ -106,7 +103,7 @@ class Encoder:
             by_token = {
                 token: weight
                 for word, weight in sorted(stress.items(), key=lambda item: item[1])
-                for token in self._tokens(f" {word}", special=False)
+                for token in self._tokens.of(f" {word}", special=False)
             }
             weights = np.array([by_token.get(token, 0) for token in tokens], np.float32)
             vector = vector + np.float32(share) * (unit(np.einsum("i,ij->j", weights, states)) - vector)
@@ -135,7 +132,7 @@ class Encoder:
     def _run(self, text: str) -> tuple[list[int], Floats]:
         """Return the text's tokens, and the model's output: a vector for each of them, or one for them all."""
         try:
-            tokens = self._tokens(text, special=True) or [0]
+            tokens = self._tokens.of(text, special=True) or [0]
             ids = np.array([tokens])
             known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             known["position_ids"] = np.arange(ids.size)[None]
@@ -148,11 +145,6 @@ class Encoder:
         if states.ndim not in (1, 2) or not np.isfinite(states).all():
             raise self._failure("failed to embed a text", ValueError("its output is not a vector of finite numbers"))
         return tokens, states
-
-    def _tokens(self, text: str, *, special: bool) -> list[int]:
-        whole = text.encode(errors="replace").decode()
-        encoding = self._tokenizer.encode(whole, add_special_tokens=special, padding=None, truncation=self._truncation)
-        return list(encoding.ids)
 
     def _failure(self, what: str, error: Exception) -> ModelError:
         reason = str(error).strip().partition("\n")[0]

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from importlib.machinery import PathFinder
 
 from flex.base.home import Home
+from flex.vectors import stamps
 from flex.vectors.models import PINNED, Model, ModelError, checksum
 
 
@@ -13,16 +15,34 @@ class NotDownloadedError(ModelError):
     """The files are absent, which is normal before the first sync and on a machine that is offline."""
 
 
-def locate(home: Home, model: Model) -> list[str]:
-    """Return the checked paths of the weights and the tokenizer. Never touches the network."""
+def locate(home: Home, model: Model, *, reread: bool = False) -> list[str]:
+    """Return the checked paths of the weights and the tokenizer. Never touches the network.
+
+    Without `reread`, files that have not changed since they last matched their checksums are not read again.
+    """
     need_runtime()
     paths = [os.path.join(_folder(home, model), *name.split("/")) for name in model.files]
     if not all(map(os.path.isfile, paths)):
         raise NotDownloadedError(f"the model {model.name} is not downloaded", hint="run `flex sync` while online")
-    for path, wanted in zip(paths, model.files.values(), strict=True):
-        if checksum(path) != wanted:
-            raise _damaged(model, path)
+    folder = own_folder(home, model)
+    stamp = os.path.join(folder, "checked") if folder else None
+    if stamp and not reread and stamps.holds(stamp, paths):
+        return paths
+    before = stamps.text_for(paths)
+    damaged = [path for path, wanted in zip(paths, model.files.values(), strict=True) if checksum(path) != wanted]
+    if stamp:
+        with contextlib.suppress(OSError):
+            stamps.write(stamp, b"" if damaged else before)
+    if damaged:
+        raise _damaged(model, damaged[0])
     return paths
+
+
+def own_folder(home: Home, model: Model) -> str | None:
+    """Return where flex keeps what it works out from a pinned model. It goes when the user deletes the model."""
+    if model.repository is None:
+        return None
+    return os.path.join(_repository_folder(home, model.repository), "flexcell", model.revision)
 
 
 def fetch(home: Home, model: Model) -> None:

@@ -39,6 +39,7 @@ class Model:
         pooling: str = "mean",
         max_tokens: int = 512,
         scored_width: int | None = None,
+        is_bert_uncased: bool = False,
     ) -> None:
         self.name = name
         self.revision = revision
@@ -49,6 +50,8 @@ class Model:
         self.pooling = pooling
         self.max_tokens = max_tokens
         self.scored_width = scored_width
+        self.is_bert_uncased = is_bert_uncased
+        """Its tokenizer is known to be BERT's WordPiece in lower case, for which `tokens` has a shorter way."""
 
 
 PINNED = {
@@ -61,6 +64,7 @@ PINNED = {
         },
         repository="Xenova/all-MiniLM-L6-v2",
         max_tokens=256,
+        is_bert_uncased=True,
     ),
     "nomic-v1.5": Model(
         "nomic-v1.5",

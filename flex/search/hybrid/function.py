@@ -8,7 +8,7 @@ from flex.cell import codebases
 from flex.query.functions import Hits
 from flex.search.hybrid import ranking
 from flex.search.hybrid.question import Question
-from flex.search.hybrid.term_scores import TermScores
+from flex.search.hybrid.term_scores import TermScores, chunks_with
 from flex.search.keyword.bm25 import PROSE
 from flex.search.keyword.snippet import Snippets
 from flex.search.keyword.widening import Widener
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 STRESS = 0.5
 """How far the question's vector leans towards its rare words. The model cannot know which are rare in this history."""
+ENOUGH_EXACT_HITS = 10
+"""A lone identifier or path with this many fills the first page, and needs no hits that have only some of its words."""
 
 
 def search(scope: Scope, text: str, prefilter: str | None = None, project: str | None = None) -> Hits:
@@ -32,11 +34,18 @@ def search(scope: Scope, text: str, prefilter: str | None = None, project: str |
         return Hits([])
     project = project and project_name(scope, project)
     question = Question(text, time.time())
+    name = question.lone_name
+    exact_hits = chunks_with(scope, name, eligible) if name else 0
+    if exact_hits >= ENOUGH_EXACT_HITS:
+        question.keep_name_whole()
     widener = Widener(scope, question.text, eligible)
     for term in question.terms:
         widener.widen(term)
     term_scores = TermScores(scope, question)
-    similarity = _similarity(scope, question, term_scores, eligible)
+    similarity = None
+    # A name that was written somewhere is wanted to the letter. One that never was is a guess, and meaning may help.
+    if not exact_hits:
+        similarity = _similarity(scope, question, term_scores, eligible)
     ranked = ranking.rank(scope, question, term_scores, similarity, eligible, project)
     snippets = Snippets(question.terms)
 

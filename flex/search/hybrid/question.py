@@ -23,6 +23,8 @@ _CONTRACTION = re.compile(r"(?:\w+n['’]t|['’](?:s|d|m|ll|re|ve))$", re.IGNOR
 _ASKER = re.compile(r"(?<![\w./-])(?:I|[Mm]y|me|mine|i(?= [a-z]|['’]))(?![\w/-])")
 _ASKS = re.compile(r"\A\s*(?:why|what|how|which|when|where|who)\b|[?？]\s*\Z|\A.{,200}\w\? ", re.IGNORECASE)
 _FILE = re.compile(r"[^\s:]*[^\s:./\\]\.[A-Za-z]\w{0,9}(?=(?::\d+)*$)")
+_NAME = re.compile(r"\w[_./\\:#]+\w|^[_./~]+\w|^--\w|\w\(\)|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[A-Z]{5}|[A-Za-z]\d|\d[A-Za-z]")
+"""What marks one word as a name in code: `a_b`, `src/a.py`, `.env`, `--force`, `run()`, `getUser`, `ENOENT`, a hash."""
 
 
 class Question:
@@ -33,6 +35,8 @@ class Question:
         self.is_about_asker = bool(_ASKER.search(text))
         self.asks = bool(_ASKS.search(text))
         """Whether it is worded as a question, and not as a description of some work."""
+        self.is_whole_name = False
+        """Whether it is one identifier or path that is looked for only as a whole."""
         self.terms: list[Term] = []
         self.weights: list[float] = []
         self._positions: dict[str, int] = {}
@@ -45,6 +49,24 @@ class Question:
             # "to be or not to be" has nothing else to go by.
             for term in typed:
                 self._add(term, 1)
+
+    @property
+    def lone_name(self) -> Term | None:
+        """Its first term, if it is one identifier or path and nothing else."""
+        words = self.text.split()
+        if self.terms and len(words) == 1 and words[0].isascii() and _NAME.search(words[0]):
+            return self.terms[0]
+        return None
+
+    def keep_name_whole(self) -> None:
+        """Look for a lone name without its words. A path keeps its file's name, which is how people speak of it."""
+        name = self.terms[0]
+        self.terms, self.weights, self._positions = [], [], {}
+        self._add(name, 1)
+        file_name = name.text.replace("\\", "/").rpartition("/")[2]
+        if _FILE.match(file_name):
+            self._add(Term(file_name, is_exact=True), PART_WEIGHT)
+        self.is_whole_name = True
 
     def _add_with_parts(self, term: Term) -> None:
         text = term.text

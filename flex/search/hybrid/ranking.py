@@ -145,7 +145,9 @@ class _Ranking:
     def refine(self, ranked: list[Candidate]) -> None:
         """Score the leading candidates by their passages and surroundings, which costs too much to do for all."""
         long = [each for each in ranked if each.size > LONGEST and each.word_score and each.kind != "tool_call"]
-        self._term_scores.rescore_by_passage((each.member, each.n) for each in long)
+        # Passages tell whether words stand together, and those of a whole name always do.
+        if not self._question.is_whole_name:
+            self._term_scores.rescore_by_passage((each.member, each.n) for each in long)
         for each in long:
             each.word_score = self._term_scores.totals[each.member][each.n]
         prompts = [each for each in ranked if each.kind in candidates.PROMPTS and each.word_score][: SEEDS // 2]

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from flex.query.member import Member
     from flex.query.scope import Scope
     from flex.search.hybrid.question import Question
+    from flex.search.keyword.terms import Term
 
 MOST_TERMS = 32
 FULL_ROWS = {PROSE: 6000, TOOLS: 2000}
@@ -157,6 +158,23 @@ class TermScores:
             self.calls[member] = list(totals)
 
 
+def chunks_with(scope: Scope, term: Term, eligible: list[list[int] | None]) -> int:
+    """Count the chunks that have a term, among those that the caller may read and the prefilter leaves."""
+    count = 0
+    for member, numbers in zip(scope.members, eligible, strict=True):
+        found = set()
+        for index in bm25.indexes(member):
+            found.update(_matching_rows(member.db, index, term.expression))
+        count += len(found if numbers is None else found.intersection(numbers))
+    return count
+
+
+def _matching_rows(db: apsw.Connection, index: str, expression: str) -> list[int]:
+    sql = f"SELECT json_group_array(rowid) FROM {index} WHERE {index} MATCH ?"
+    rows: list[int] = json.loads(db.execute(sql, (expression,)).get)
+    return rows
+
+
 class _Index:
     """One full-text index, and how often each of the question's terms is in it."""
 
@@ -181,9 +199,7 @@ class _Index:
         return bm25.match_count(self._db, self.name, phrase)
 
     def rows(self, phrase: str) -> list[int]:
-        sql = f"SELECT json_group_array(rowid) FROM {self.name} WHERE {self.name} MATCH ?"
-        rows: list[int] = json.loads(self._db.execute(sql, (phrase,)).get)
-        return rows
+        return _matching_rows(self._db, self.name, phrase)
 
     def frequencies(self, phrase: str, count: int, rows: set[int] | None) -> list[tuple[int, float]]:
         """Return each row's BM25 with FTS5's own rarity divided out: 1 for one match in a row of ordinary length."""
