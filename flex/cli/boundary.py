@@ -55,11 +55,11 @@ def guarded(command: Callable[[], int], *, as_json: bool) -> int:
         hint = "check the free space and the permissions there, then run the command again"
         return _report(FlexError(f"{place}{error.strerror or error}", hint=hint), as_json)
     except Exception as error:  # noqa: BLE001
-        return _report(_bug(error), as_json)
+        return _report(logged_bug(error), as_json)
     return code
 
 
-def _bug(error: Exception) -> FlexError:
+def logged_bug(error: Exception) -> FlexError:
     """Write the traceback to a log, and return a short error: a traceback helps only whoever fixes flex."""
     import traceback
 

@@ -153,6 +153,10 @@ class Registry:
         wired = {wiring.host for wiring in self.wirings if wiring.bundle == bundle}
         return [host.name for host in HOSTS.values() if host.name in wired and host.dialect]
 
+    def hosts_running(self, handler: Handler) -> list[str]:
+        bundle = handler.name.partition("/")[0] if "/" in handler.name else OWN
+        return [host for host in self.hosts_of(bundle) if host not in handler.skip_hosts]
+
 
 def set_enabled(home: Home, name: str, enabled: bool) -> bool:
     """Switch a hook on or off. Return False if there is no such hook."""

@@ -58,10 +58,12 @@ class Health:
             self.notice(finding.about, finding.reason, finding.next)
 
 
-def check(home: Home, before_cell: Callable[[Cell], None] = lambda cell: None) -> Health:
-    modes.restore(home)
-    leftovers.sweep(home)
-    leftovers.sweep_folders(Places(home, current_folder()).folders())
+def check(home: Home, before_cell: Callable[[Cell], None] = lambda cell: None, *, at_a_glance: bool = False) -> Health:
+    """`at_a_glance` tidies nothing, and does not read every page of each cell for damage."""
+    if not at_a_glance:
+        modes.restore(home)
+        leftovers.sweep(home)
+        leftovers.sweep_folders(Places(home, current_folder()).folders())
     health = Health(service=state.facts(home))
     config_is_sound = _check_config(home, health)
     _check_hosts(home, health)
@@ -78,7 +80,7 @@ def check(home: Home, before_cell: Callable[[Cell], None] = lambda cell: None) -
     if config_is_sound:
         for cell in cells:
             before_cell(cell)
-            if facts := _check_cell(home, cell, health):
+            if facts := _check_cell(home, cell, health, at_a_glance):
                 reports[cell.name] = facts
     _check_kinds(home, cells, reports, health)
     if modes.is_open(home):
@@ -123,13 +125,13 @@ def _check_hosts(home: Home, health: Health) -> None:
         health.problem("hosts", str(error), "flex doctor")
 
 
-def _check_cell(home: Home, cell: Cell, health: Health) -> Report | None:
+def _check_cell(home: Home, cell: Cell, health: Health, at_a_glance: bool) -> Report | None:
     """Return the cell's report, or None if it cannot be queried."""
     sync = f"flex sync --cell {cell.name}"
     try:
         # A real query, which also catches up, as any other would.
         notices = engine.ask(home, PROBE, cell=cell.name).notices
-        if damage := integrity_problem(cell):
+        if not at_a_glance and (damage := integrity_problem(cell)):
             raise store.DamagedError(f"the cell is damaged ({damage})")
         facts = report(home, cell)
         vectors = vector_status(home, cell)

@@ -4,6 +4,7 @@ PANELS = {
     "Everyday": {
         "search": "Query your history. Start with: flex search @orient",
         "show": "Page through a conversation.",
+        "ui": "Browse sessions, files, usage and notes in your browser.",
         "why": "Find the conversation behind a line, a commit or a pull request.",
         "locate": "Find where something is in a repository.",
         "remember": "Keep a note: a decision, a convention, a pitfall.",

@@ -272,11 +272,10 @@ def _tools_for(handlers: list[Handler], event: str) -> list[str]:
 
 
 def _row(known: Registry, handler: Handler) -> dict[str, Any]:
-    bundle = handler.name.partition("/")[0] if "/" in handler.name else registry.OWN
     row = {key: value for key, value in vars(handler).items() if key not in _UNLISTED}
     if handler.format == "claude":
         row["match"] = handler.matcher
-    return row | {"hosts": [host for host in known.hosts_of(bundle) if host not in handler.skip_hosts]}
+    return row | {"hosts": known.hosts_running(handler)}
 
 
 def _plugin_root(words: list[str]) -> str:

@@ -83,7 +83,7 @@ def cost(
     if by == "session":
         for row in rows:
             row |= run_sql(scope, "SELECT project, title FROM sessions WHERE session_id = ?", (row["session_id"],))[0]
-    _say_what_is_left_out(scope, period, total)
+    say_what_is_left_out(scope, period, total)
     unpriced = [{"model": model, "requests": requests} for model, requests in total.unpriced.most_common()]
     return Answer.of_parts({"total": [summary], f"by_{by}": rows, "unpriced": unpriced}, cuts)
 
@@ -101,7 +101,7 @@ def _dearest(row: dict[str, Any]) -> Any:
     return row["cost_usd"] or 0, row["output_tokens"]
 
 
-def _say_what_is_left_out(scope: Scope, period: Period, total: Spent) -> None:
+def say_what_is_left_out(scope: Scope, period: Period, total: Spent) -> None:
     if total.unpriced:
         models = clipped(", ".join(model or "an unnamed model" for model, _ in total.unpriced.most_common()), 120)
         scope.notice(

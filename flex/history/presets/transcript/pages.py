@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from flex.base.errors import FlexError
 from flex.history.cost import table as prices
+from flex.history.outcomes.summary import last_branch
 from flex.history.presets import resolve
 from flex.history.presets.transcript.messages import read_messages
 from flex.history.presets.transcript.model import Ending, Message, Page, Row, SubAgent, Turn
@@ -22,13 +23,11 @@ WHOLE_CHARACTERS = 1_000_000
 DEEPEST = 8
 """Sub-agents of sub-agents are read down to here."""
 
-Side = Literal["around", "from", "before", "end"]
+Side = Literal["around", "from", "before", "start", "end"]
 
 _SESSION = """SELECT session_id, host, project, title, kind, primary_cwd, start_time, end_time, message_count,
-        parent_session_id, forked_from,
-        (SELECT git_branch FROM _raw_messages WHERE s = :s AND git_branch NOT NULL AND +agent_id IS NULL
-            ORDER BY position DESC LIMIT 1) AS git_branch
-    FROM sessions WHERE session_id = :id"""
+        parent_session_id, forked_from
+    FROM sessions WHERE session_id = ?"""
 _PLACE = """SELECT n, s, session_id, agent_id
     FROM _raw_chunks CROSS JOIN _raw_messages USING (n) CROSS JOIN _raw_sessions USING (s) WHERE id = ?"""
 _SPENT = """SELECT model, sum(cost_usd) AS cost, sum(output_tokens) AS tokens FROM usage WHERE turn_id = ?
@@ -50,6 +49,7 @@ def read_page(scope: Scope, given: str, side: Side = "around") -> Page:
         "around": min(at - LEAD_MESSAGES, total - PAGE_MESSAGES),
         "from": at,
         "before": at - PAGE_MESSAGES,
+        "start": 0,
         "end": total - PAGE_MESSAGES,
     }[side]
     stop = at if side == "before" and at else max(start, 0) + PAGE_MESSAGES
@@ -64,12 +64,13 @@ def read_whole(scope: Scope, given: str) -> Page:
     return _Reading(thread, [thread]).page(0, len(thread.numbers))
 
 
-def read_message(scope: Scope, message_id: str) -> Message:
-    """Return one message whole, or a call with its details."""
+def read_message(scope: Scope, message_id: str) -> tuple[Message, Row]:
+    """Return one message whole, or a call with its details; and its session."""
     thread, n = find_thread(scope, message_id)
     if n is None:
         raise FlexError(f"there is no message with the id {message_id!r}", hint="it may have been forgotten")
-    return _Reading(thread, None).messages([n], whole=True)[n]
+    message = read_messages(thread.member, [n], WHOLE_CHARACTERS, details=True)[n]
+    return message, _Reading(thread, None).session()
 
 
 def find_thread(scope: Scope, given: str) -> tuple[Thread, int | None]:
@@ -90,7 +91,7 @@ class _Reading:
     def page(self, start: int, stop: int) -> Page:
         thread = self._thread
         numbers = thread.numbers
-        messages = self.messages(numbers[start:stop], whole=self._path is not None)
+        messages = self._messages(numbers[start:stop])
         starts = [at for at, n in enumerate(numbers) if n in thread.openings]
         turns: list[Turn] = []
         for at in range(start, stop):
@@ -105,12 +106,16 @@ class _Reading:
                 opening = numbers[starts[turns[-1].number - 1]] if turns[-1].number else None
                 following = numbers[at + 1] if at + 1 < len(numbers) else None
                 turns[-1].ending = self._ending(opening, message, following, is_first=opening in (None, numbers[0]))
-        (session,) = self._rows(_SESSION, {"s": thread.s, "id": thread.session_id})
         later_id = thread.member.id_of(numbers[stop]) if stop < len(numbers) else None
-        return Page(session, thread.agent_id, turns, messages[numbers[start]].id, start, later_id, len(numbers))
+        return Page(self.session(), thread.agent_id, turns, messages[numbers[start]].id, start, later_id, len(numbers))
 
-    def messages(self, numbers: list[int], *, whole: bool) -> dict[int, Message]:
+    def session(self) -> Row:
         thread = self._thread
+        (session,) = self._rows(_SESSION, (thread.session_id,))
+        return session | {"git_branch": last_branch(thread.member.db, thread.s)}
+
+    def _messages(self, numbers: list[int]) -> dict[int, Message]:
+        thread, whole = self._thread, self._path is not None
         messages = read_messages(thread.member, numbers, WHOLE_CHARACTERS if whole else PAGE_CHARACTERS, details=whole)
         for child in thread.children:
             message = messages.get(thread.starting_calls.get(child.name, 0))

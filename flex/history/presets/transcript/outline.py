@@ -1,0 +1,36 @@
+"""A conversation at a glance: its requests, what each cost, and the files that it changed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from flex.history.cost import table as prices
+from flex.history.presets.transcript.messages import read_messages
+from flex.history.presets.transcript.model import Row
+from flex.history.presets.transcript.pages import find_thread
+from flex.query.scope import Scope
+
+REQUEST_CHARACTERS = 600
+
+_SPENT = "SELECT turn_id, sum(cost_usd) FROM usage WHERE session_id = ? AND (?2 IS NULL OR agent_id = ?2) GROUP BY 1"
+_FILES = """SELECT path, count(*) FROM _raw_messages CROSS JOIN _edges_file USING (n)
+    WHERE s = ? AND operation IN ('edit', 'write') AND NOT inferred AND success IS NOT 0
+    GROUP BY path ORDER BY 2 DESC, 1"""
+
+
+@dataclass
+class Outline:
+    turns: list[Row]
+    files: list[Row]
+    cost_usd: float | None
+
+
+def read_outline(scope: Scope, given: str) -> Outline:
+    """`given` names a session, or a message of the agent that is meant."""
+    thread, _ = find_thread(scope, given)
+    db = thread.member.db
+    prices.update_for_query(scope)
+    costs: dict[Any, Any] = dict(db.execute(_SPENT, (thread.session_id, thread.agent_id)))
+    prompts = read_messages(thread.member, list(thread.openings), REQUEST_CHARACTERS, details=False)
+    turns = [{"id": each.id, "text": each.text, "cost_usd": costs.get(each.id)} for each in prompts.values()]
+    files = [{"path": path, "changes": changes} for path, changes in db.execute(_FILES, (thread.s,))]
+    return Outline(turns, files, sum(filter(None, costs.values())) or None)
