@@ -1,14 +1,12 @@
 #!/usr/bin/env bash
 # Installs or upgrades flex for this user, then runs `flex install` with the given arguments.
-# See docs/getting-started.md.
+# It makes an environment that holds flex alone, and flex/install/setup.py does the rest. See docs/getting-started.md.
 # Written for bash 3.2, which macOS ships.
 
 # Bash reads all of these braces before it runs any of it, so a download that is cut off does nothing.
 {
 # A publisher fills this in with a git URL or the URL of a wheel.
 DEFAULT_SOURCE=""
-# The last Python 3 that onnxruntime is known to have a build for, as in pyproject.toml.
-NEWEST_WITH_VECTORS=14
 
 if [ -z "${BASH_VERSION:-}" ]; then
   echo "flex: install.sh needs bash: run it with bash in place of sh" >&2
@@ -40,10 +38,19 @@ fail() {
   exit 1
 }
 
+# Prints the last Python 3 that onnxruntime is known to have a build for on this system, as in pyproject.toml.
+newest_with_vectors() {
+  case "$(uname -srm 2>/dev/null)" in
+    "Darwin 21."*) echo 12 ;;
+    "Darwin 22."* | Darwin*x86_64) echo 13 ;;
+    *) echo 14 ;;
+  esac
+}
+
 # Sets $python to an interpreter outside any virtual environment, which its owner might delete.
 find_python() {
   local newest name candidate
-  for newest in "$NEWEST_WITH_VECTORS" 99; do
+  for newest in "$(newest_with_vectors)" 14 99; do
     for name in python3 python3.16 python3.15 python3.14 python3.13 python3.12 python3.11 python; do
       while IFS= read -r candidate; do
         if try_python "$candidate" "$newest"; then return; fi
@@ -100,41 +107,14 @@ choose_source() {
     "run it from a clone of flex, or set FLEX_SOURCE to a folder, a wheel or a git URL"
 }
 
-# Sets $extras. An upgrade keeps the installed version's, or a server would not come back after it.
-choose_extras() {
-  extras=${FLEX_EXTRAS-$(cat "$root/current/extras" 2>/dev/null || true)}
-  case "$extras" in
-    "" | team) ;;
-    *) fail "flex has no extra '$extras'; nothing was changed" "set FLEX_EXTRAS to team, or to nothing" ;;
-  esac
-}
-
-# Sets $packages and $package_urls to the user's own. An upgrade keeps those too, or their cells would stop syncing.
-choose_packages() {
-  local rest path
-  rest=${FLEX_PACKAGES-$(cat "$root/current/packages" 2>/dev/null || true)}:
-  packages="" package_urls=()
-  while [ -n "$rest" ]; do
-    path=${rest%%:*} rest=${rest#*:}
-    [ -n "$path" ] || continue
-    path=$(real_path "$path")
-    [ -e "$path" ] || fail "there is no package at $path; nothing was changed" \
-      "set FLEX_PACKAGES to the folders or wheels of your sources, or to nothing"
-    package_urls+=("$(file_url "$path")")
-    # Kept relative to the home folder, which may move.
-    case "$path" in "$HOME"/*) path="~${path#"$HOME"}" ;; esac
-    packages=${packages:+$packages:}$path
-  done
-}
-
 # Sets $requirement, and $checkout when the source is a folder. Never a bare name: on PyPI that is someone else's.
 fetch_source() {
-  local path package="flexcell${extras:+[$extras]}"
+  local path
   path=$(real_path "$source")
   if [ ! -e "$path" ]; then
     case "$source" in
       *://*.whl | *://*.whl[?#]* | *://*.tar.gz | *://*.zip)
-        requirement="$package @ $source"
+        requirement="flexcell @ $source"
         return
         ;;
       *://* | ?*@?*:?*) clone "$source" ;;
@@ -149,7 +129,7 @@ fetch_source() {
     is_checkout "$path" || fail "the source is not a checkout of flex; nothing was changed" "correct FLEX_SOURCE"
     checkout=$path
   fi
-  requirement="$package @ $(file_url "$path")"
+  requirement="flexcell @ $(file_url "$path")"
 }
 
 # Takes pip's spelling too: git+URL@REVISION.
@@ -181,57 +161,34 @@ except BlockingIOError:
 '
 }
 
-locked_versions() {
-  "$python" -I -c '
-import sys, tomllib
-with open(sys.argv[1], "rb") as lock:
-    for package in tomllib.load(lock)["package"]:
-        if "registry" in package["source"]:
-            markers = " or ".join("(%s)" % marker for marker in package.get("resolution-markers", ()))
-            print(package["name"] + "==" + package["version"] + (markers and "; " + markers))
-' "$1"
-}
-
-install_package() {
-  if [ -n "$uv" ]; then
-    TMPDIR=$scratch "$uv" pip install --quiet --compile-bytecode --python "$environment/bin/python" \
-      --reinstall-package flexcell "$@"
-  else
-    TMPDIR=$scratch "$environment/bin/python" -I -m pip install --quiet --no-compile --no-user --no-input \
-      --disable-pip-version-check "$@" || return
-    # Compiling is most of pip's time, and pip does it on one core. Like pip, go on past a file that does not compile.
-    "$environment/bin/python" -I -m compileall -qq -j 0 "$environment/lib" >/dev/null 2>&1 || true
-  fi
-}
-
 # A subshell, away from the current folder's settings and from variables that would send the files elsewhere.
-build_environment() (
+make_environment() (
   cd "$scratch" || exit
   unset PYTHONPATH PYTHONHOME PYTHONPYCACHEPREFIX PYTHONDONTWRITEBYTECODE PYTHONOPTIMIZE VIRTUAL_ENV CONDA_PREFIX
   unset PIP_TARGET PIP_PREFIX PIP_ROOT PIP_PYTHON
+  export TMPDIR=$scratch NO_COLOR=1
   if [ -n "$dry_run" ]; then export PIP_NO_CACHE_DIR=1 UV_NO_CACHE=1; fi
   if [ -n "$uv" ]; then
     # uv looks upwards for settings, and anyone can write to /tmp.
     : >uv.toml
-    TMPDIR=$scratch "$uv" venv --quiet --no-project --python "$python" "$environment" || exit
+    "$uv" venv --quiet --no-project --python "$python" "$environment" &&
+      "$uv" pip install --quiet --no-deps --python "$environment/bin/python" --reinstall-package flexcell "$requirement"
   else
-    "$python" -I -m venv "$environment" || exit
+    "$python" -I -m venv "$environment" &&
+      "$environment/bin/python" -I -m pip install --quiet --no-deps --no-compile --no-user --no-input \
+        --disable-pip-version-check "$requirement"
   fi
-  printf '%s' "$extras" >"$environment/extras" || exit
-  printf '%s' "$packages" >"$environment/packages" || exit
-  # In one step, so that a package which requires flexcell gets this one.
-  set -- "$requirement" ${package_urls[@]+"${package_urls[@]}"}
-  if ! (try_python "$python" "$NEWEST_WITH_VECTORS"); then
-    install_package --only-binary :all: 'onnxruntime>=1.20' 'numkong>=7.8,<8' 2>/dev/null ||
-      note "onnxruntime has no build for this Python, so flex will search by keywords alone. To search by meaning too,
-install Python 3.$NEWEST_WITH_VECTORS (\`uv python install 3.$NEWEST_WITH_VECTORS\`) and run this again."
-  fi
-  if [ -n "$checkout" ] && [ -f "$checkout/uv.lock" ] && locked_versions "$checkout/uv.lock" >locked.txt; then
-    if install_package --constraint locked.txt "$@" 2>/dev/null; then exit 0; fi
-    note "The locked versions of flex's dependencies did not install; trying the newest that fit."
-  fi
-  install_package "$@"
 )
+
+# $1 is what pip or uv printed. A checkout is built with a package from the index; a wheel needs only itself.
+explain_failure() {
+  local causes=$checkout/flex/install/program/causes.py cause
+  printf '%s\n' "$1" >&2
+  if [ -n "$checkout" ] && [ -f "$causes" ] && cause=$(printf '%s' "$1" | "$python" -I "$causes"); then
+    fail "could not build flex, as ${cause%%$'\n'*}; $kept" "${cause#*$'\n'}"
+  fi
+  fail "could not install flex from its source; $kept" "see the error above, and check FLEX_SOURCE"
+}
 
 clean_up() {
   if [ -n "$environment" ] && ! [ "$environment" -ef "$root/current" ]; then rm -rf "$environment"; fi
@@ -240,9 +197,9 @@ clean_up() {
 }
 
 main() {
-  local script=$1 argument command kept="nothing was installed" upgrade=""
+  local script=$1 argument said lock="" previous="" upgrade=""
   shift
-  dry_run="" scratch="" environment="" checkout=""
+  kept="nothing was installed" dry_run="" scratch="" environment="" checkout=""
   for argument in ${1+"$@"}; do
     case "$argument" in
       -h | --help) usage && return ;;
@@ -251,7 +208,7 @@ main() {
   done
   case "${HOME:-}" in /*) ;; *) fail "HOME is not an absolute path" "set HOME to your home folder" ;; esac
   root=$HOME/.local/share/flexcell
-  if [ -e "$root/current" ]; then kept="the installed version is unchanged"; fi
+  if [ -e "$root/current" ]; then kept="the installed version is unchanged" previous=$root/current; fi
   # By the link alone: it dangles in a home that has lost the environment.
   if [ -L "$root/current" ]; then upgrade=--upgrade; fi
 
@@ -263,8 +220,6 @@ main() {
       "install uv, which needs no root, or on Debian and Ubuntu run: sudo apt install python3-venv"
   fi
   choose_source "$script"
-  choose_extras
-  choose_packages
 
   trap clean_up EXIT
   trap 'exit 130' INT
@@ -283,19 +238,13 @@ main() {
     environment=$(mktemp -d "$root/env.XXXXXX")
   fi
 
-  note "Installing flex and its dependencies for ${python##*/}. This can take a minute or two..."
-  build_environment </dev/null >&2 ||
-    fail "could not install flex's packages; $kept" "see the error above, check the network, and run this again"
-  command=$("$environment/bin/python" -I -m flex.install.activate ${dry_run:+"--dry-run"} </dev/null) ||
-    fail "the new version could not be put in place; $kept" "see the error above, and run this again"
-
-  if [ -n "$dry_run" ]; then
-    "$command" install ${upgrade:+"$upgrade"} ${1+"$@"}
-  else
-    clean_up
-    # A background service must not inherit the lock.
-    exec "$command" install ${upgrade:+"$upgrade"} ${1+"$@"} 9>&-
-  fi
+  note "[1/4] Making a private environment for flex, with ${python##*/}"
+  said=$(make_environment </dev/null 2>&1) || explain_failure "$said"
+  "$environment/bin/python" -I -c 'import flex.install.setup' 2>/dev/null ||
+    fail "this script cannot install that version of flex; $kept" "use the install.sh that came with it"
+  if [ -n "$checkout" ] && [ -f "$checkout/uv.lock" ]; then lock=$checkout/uv.lock; fi
+  "$environment/bin/python" -I -m flex.install.setup --requirement "$requirement" --lock "$lock" --uv "$uv" \
+    --previous "$previous" ${upgrade:+"$upgrade"} -- ${1+"$@"}
 }
 
 main "${BASH_SOURCE[0]:-}" ${1+"$@"}

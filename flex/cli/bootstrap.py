@@ -4,7 +4,7 @@ import functools
 from dataclasses import asdict
 from typing import Any
 
-from flex.base import phrases
+from flex.base import phrases, vector_libraries
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import registry
@@ -20,6 +20,7 @@ from flex.query.caller import Access
 from flex.serve.mcp.workplace import WITHOUT_PROJECTS
 from flex.serve.service import control, state
 from flex.serve.service.background import is_forbidden
+from flex.vectors.build import add_vectors
 
 VECTOR_SECONDS = 5.0
 """Enough for the newest sessions. The rest of a backlog must not keep the user waiting."""
@@ -59,17 +60,14 @@ def after_install(
         )
 
     for cell in cells:
-        # One failed download is enough waiting.
-        reachable = not any(each.get("vectors_error") for each in built)
         try:
-            result = building.build(
-                home, cell, embed=reachable, vector_seconds=_vector_share(built), when_large=offer_to_stop
-            )
+            result = building.build(home, cell, embed=False, when_large=offer_to_stop)
         except FlexError as error:
             built.append(_failure(cell.name, error) | {"path": cell.path})
             continue
         # The service and queries may have read some of it meanwhile.
         built.append(result if cell.name in known else result | {"added": result["chunks"]})
+    _add_first_vectors(home, cells, built, quiet=quiet)
     if built:
         building.enrich(home, seconds=VECTOR_SECONDS)
     started = start()
@@ -100,9 +98,28 @@ def _set_up_cells(
     return cells, failures
 
 
-def _vector_share(built: list[dict[str, Any]]) -> float:
-    """Once a cell has used up its time, the others only get their first vectors."""
-    return VECTOR_SECONDS / 10 if any(each.get("vectors_pending") for each in built) else VECTOR_SECONDS
+def _add_first_vectors(home: Home, cells: list[Cell], built: list[dict[str, Any]], *, quiet: bool) -> None:
+    """Embed the newest of each cell, and add the outcome to its result. All text is read first: this may download."""
+    results = {result["cell"]: result for result in built if "error" not in result}
+    cells = [cell for cell in cells if cell.embed and cell.name in results]
+    if cells and vector_libraries.are_arriving():
+        if not quiet:
+            note("The text is searchable. Waiting for the libraries and the model for search by meaning...")
+        vector_libraries.wait()
+    seconds = VECTOR_SECONDS
+    for cell in cells:
+        result = results[cell.name]
+        try:
+            result["vectors_pending"], result["vectors_error"] = add_vectors(home, cell, building.progress_bar, seconds)
+        except FlexError as error:
+            result |= _failure(cell.name, error)
+            continue
+        if result["vectors_error"]:
+            # One failed download is enough waiting.
+            return
+        if result["vectors_pending"]:
+            # Once a cell has used up its time, the others only get their first vectors.
+            seconds = VECTOR_SECONDS / 10
 
 
 def _failure(cell: str, error: FlexError) -> dict[str, Any]:

@@ -27,7 +27,6 @@ def build(
     cell: Cell,
     *,
     embed: bool,
-    vector_seconds: float | None = None,
     when_large: Callable[[], object] = lambda: None,
 ) -> dict[str, Any]:
     """Bring the cell up to date behind a progress bar. `when_large` is called after each commit of a long read."""
@@ -36,7 +35,7 @@ def build(
         if total_bytes >= LARGE_BYTES:
             when_large()
 
-    return build_cell(home, cell, progress_bar, embed=embed, vector_seconds=vector_seconds, on_commit=on_commit)
+    return build_cell(home, cell, progress_bar, embed=embed, on_commit=on_commit)
 
 
 def enrich(home: Home, *, only: str | None = None, seconds: float | None = None) -> None:

@@ -17,7 +17,6 @@ def build(
     progress_bar: ProgressBar,
     *,
     embed: bool,
-    vector_seconds: float | None,
     on_commit: Callable[[int], None],
 ) -> dict[str, Any]:
     """Return the facts that `--json` prints. A missing model is one of them, since the text is searchable without it.
@@ -33,7 +32,7 @@ def build(
         added = refresh(home, cell, progress=progress, retry_failed=True).added
     pending, vectors_error = None, None
     if embed and cell.embed:
-        pending, vectors_error = _embed(home, cell, progress_bar, vector_seconds)
+        pending, vectors_error = add_vectors(home, cell, progress_bar, None)
     facts = report(home, cell)
     return {
         "cell": cell.name,
@@ -53,7 +52,7 @@ def build(
     }
 
 
-def _embed(home: Home, cell: Cell, progress_bar: ProgressBar, seconds: float | None) -> tuple[int, str | None]:
+def add_vectors(home: Home, cell: Cell, progress_bar: ProgressBar, seconds: float | None) -> tuple[int, str | None]:
     """Return how many chunks still lack vectors, and why the model could not be used."""
     from flex.vectors.backlog import drain
     from flex.vectors.models import ModelError

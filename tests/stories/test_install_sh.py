@@ -1,11 +1,13 @@
 """install.sh from first run to purge. A tiny stand-in for the command line keeps these quick and off the network."""
 
+import http.server
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
-import tomllib
+import threading
 import zipfile
 from pathlib import Path
 
@@ -63,12 +65,19 @@ def wheel(tmp_path):
                 "base/home",
                 "base/locks",
                 "base/modes",
+                "base/vector_libraries",
+                "install/program/causes",
+                "install/program/packages",
+                "install/program/trimming",
+                "install/setup",
                 "install/program/layout",
                 "install/program/lexer",
                 "install/activate",
                 "cli/commands/__init__",
             ):
                 archive.write(REPO / f"flex/{name}.py", f"flex/{name}.py")
+            for file in (REPO / "flex/base/system").glob("*.py"):
+                archive.write(file, file.relative_to(REPO))
             archive.writestr("flex/cli/app.py", f"VERSION = {version}\n{app}")
             describe(archive, "flexcell", version, requires)
         return path
@@ -311,12 +320,102 @@ def test_the_installed_command_hands_the_lexers_calls_on(user, wheel, monkeypatc
     assert ask(user, "-t", "x.l")["arguments"] == ["-t", "x.l"]
 
 
-def test_what_it_tries_on_a_newer_python_has_the_projects_own_bounds():
-    needed = tomllib.loads((REPO / "pyproject.toml").read_text())["project"]["dependencies"]
-    left_out = [each.split("; ") for each in needed if "python_version <" in each]
-    script = SCRIPT.read_text()
+WAITS_FOR_VECTORS = """
+import importlib.util, json
+from flex.base import vector_libraries
 
-    assert left_out
-    for requirement, marker in left_out:
-        assert f"'{requirement}'" in script
-        assert f"NEWEST_WITH_VECTORS={int(marker[-3:-1]) - 1}\n" in script
+def run(arguments):
+    def state():
+        problem = vector_libraries.why_missing()
+        return str(problem) if problem else bool(importlib.util.find_spec("onnxruntime"))
+
+    if arguments[0] == "install":
+        print(json.dumps(state()), flush=True)
+    vector_libraries.wait()
+    print(json.dumps(state()))
+    return 0
+"""
+
+
+@pytest.fixture
+def onnxruntime(tmp_path, monkeypatch):
+    """Publishes a stand-in, and returns the requirement on it."""
+
+    def publish(code=""):
+        with zipfile.ZipFile(index / "onnxruntime-1-py3-none-any.whl", "w") as archive:
+            archive.writestr("onnxruntime/__init__.py", code)
+            archive.writestr("onnxruntime/tools/__init__.py", "")
+            describe(archive, "onnxruntime", 1, "Requires-Dist: sympy\n")
+        return "Requires-Dist: onnxruntime; python_version < '3'\n"
+
+    (index := tmp_path / "index").mkdir()
+    for name in ("UV_FIND_LINKS", "PIP_FIND_LINKS"):
+        monkeypatch.setenv(name, str(index))
+    return publish
+
+
+def test_a_first_install_goes_on_while_the_vector_libraries_arrive_even_after_ctrl_c(
+    user, wheel, onnxruntime, tmp_path
+):
+    os.mkfifo(gate := tmp_path / "gate")
+    held_up = "import os\nif os.path.exists(GATE):\n    open(GATE).read()\n    os.unlink(GATE)"
+    held_up = held_up.replace("GATE", repr(str(gate)))
+    first = start(wheel(1, WAITS_FOR_VECTORS, onnxruntime(held_up)), start_new_session=True)
+
+    assert "still being installed" in first.stdout.readline()
+    os.killpg(first.pid, signal.SIGINT)
+    notes = first.communicate(timeout=60)[1]
+    gate.write_text("")
+
+    assert [line[:5] for line in notes.splitlines() if line.startswith("[")] == ["[1/4]", "[2/4]", "[3/4]", "[4/4]"]
+    assert (first.returncode, ask(user, "status")) == (130, True)
+    assert not list(user.rglob("onnxruntime/tools"))
+
+
+def test_an_upgrade_has_the_vector_libraries_before_it_takes_over_and_trims_nothing_in_use(user, wheel, onnxruntime):
+    install(wheel(1))
+
+    done = install(wheel(2, WAITS_FOR_VECTORS, onnxruntime("import onnxruntime.tools")))
+
+    assert done.said.split() == ["true", "true"]
+    assert list(user.rglob("onnxruntime/tools"))
+
+
+@pytest.mark.usefixtures("onnxruntime")
+def test_without_a_build_of_onnxruntime_flex_is_installed_and_says_so(user, wheel):
+    install(wheel(1, WAITS_FOR_VECTORS, "Requires-Dist: onnxruntime\n"))
+
+    assert f"onnxruntime has no build for Python 3.{sys.version_info[1]} on " in ask(user, "status")
+
+
+class Refusing(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_error(401)
+
+
+@pytest.mark.skipif(not UV.exists(), reason="needs the uv that scripts/env.sh installs")
+@pytest.mark.parametrize(
+    ("index", "cause"),
+    [
+        ("empty", "has no build of absent for Python 3."),
+        ("closed", "the package index cannot be reached"),
+        ("refusing", "the package index refused the request"),
+    ],
+)
+def test_a_failed_install_names_its_cause(index, cause, user, wheel, tmp_path, monkeypatch):
+    monkeypatch.delenv("UV_OFFLINE")
+    monkeypatch.setenv("UV_HTTP_RETRIES", "0")
+    with http.server.HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        address = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("UV_DEFAULT_INDEX", (tmp_path / "tmp").as_uri() if index == "empty" else address)
+        if index == "closed":
+            server.server_close()
+        else:
+            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        notes = install(wheel(1, requires="Requires-Dist: absent\n"), code=1).notes
+        if index != "closed":
+            server.shutdown()
+
+    assert cause in notes and "nothing was installed" in notes
+    assert ("network" in notes.rpartition("hint:")[2]) == (index == "closed")
+    assert not environments(user)

@@ -1,0 +1,41 @@
+"""Deletes the parts of flex's dependencies that it never loads, which are a quarter of their size."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+UNUSED = {
+    "apsw": ("tests", "sqlite_extra_binaries"),
+    "networkx": ("**/tests",),
+    "numpy": ("**/tests", "distutils", "f2py"),
+    # The library is a second copy of the runtime, for programs in C. The rest converts and tunes models.
+    "onnxruntime": (
+        *("capi/libonnxruntime.so.*", "capi/libonnxruntime.*.dylib"),
+        *("quantization", "tools", "transformers"),
+    ),
+    # A second copy too, for PyPy.
+    "zstandard": ("_cffi.*",),
+}
+
+
+def trim(packages: Path, names: list[str]) -> None:
+    """Trim those of these packages that are there. One that then fails to load gets its parts back."""
+    for name in names:
+        parts = [path for pattern in UNUSED.get(name, ()) for path in (packages / name).glob(pattern)]
+        if not parts:
+            continue
+        with tempfile.TemporaryDirectory(dir=packages.parent) as aside:
+            moved = {part: part.rename(Path(aside, str(n))) for n, part in enumerate(parts) if part.exists()}
+            if why_unloadable(name):
+                for part, place in moved.items():
+                    place.rename(part)
+
+
+def why_unloadable(name: str) -> str | None:
+    """Import a package in a process of its own, and return the last line of the error if that fails."""
+    code = f"import os; os.environ['ORT_DISABLE_TELEMETRY'] = '1'; import {name}"
+    done = subprocess.run([sys.executable, "-I", "-c", code], stdin=subprocess.DEVNULL, capture_output=True)
+    if not done.returncode:
+        return None
+    return done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"exit code {done.returncode}"
