@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from flex.base.paths import absolute
@@ -10,6 +11,7 @@ from flex.text.patches import OPERATIONS, PATCH
 _OLD = ("old_string", "oldString", "old_str", "oldText", "old_text", "before")
 _NEW = ("new_string", "newString", "new_str", "newText", "new_text", "after", "new_source", "insert_text", "code_edit")
 _WHOLE = ("content", "contents", "file_text")
+_BLOCK_MARK = re.compile(r"^(?:[-<]{3,} (SEARCH)>?|(===)=*|[+>]{3,} (REPLACE)>?)\r?$", re.MULTILINE)
 
 
 class Change:
@@ -36,6 +38,8 @@ def tool_changes(arguments: object, cwd: str | None) -> list[Change]:
         arguments = inner
     if isinstance(edits := arguments.get("edits"), list):
         return [change for edit in edits if isinstance(edit, dict) and (change := _replacement(edit))]
+    if isinstance(replacements := arguments.get("replacements"), list):
+        return list(_in_several_files(replacements, cwd))
     if change := _replacement(arguments):
         return [change]
     if (whole := _first(arguments, _WHOLE)) is not None:
@@ -43,7 +47,7 @@ def tool_changes(arguments: object, cwd: str | None) -> list[Change]:
     if isinstance(recorded := arguments.get("changes"), dict):
         return [change for path, each in recorded.items() for change in _recorded(absolute(path, cwd), each, cwd)]
     if diff := _first(arguments, ("diff",)):
-        return list(_hunks(None, diff.split("\n")))
+        return list(_searched_and_replaced(diff)) or list(_hunks(None, diff.split("\n")))
     text = _first(arguments, ("input", "patch", "patchText")) or ""
     if PATCH in text and not text.lstrip().startswith(PATCH):
         from flex.history.readers.codex.scripts import read_script
@@ -106,6 +110,31 @@ def _first_new_lines(pairs: list[tuple[str, str]], characters: int) -> str:
 def _replacement(arguments: dict[str, object]) -> Change | None:
     new = _first(arguments, _NEW)
     return None if new is None else Change(None, "edit", _first(arguments, _OLD) or "", new)
+
+
+def _in_several_files(replacements: list[object], cwd: str | None) -> Iterator[Change]:
+    for each in replacements:
+        if isinstance(each, dict) and (change := _replacement(each)) and (path := _first(each, ("filePath",))):
+            change.path = absolute(path, cwd)
+            yield change
+
+
+def _searched_and_replaced(diff: str) -> Iterator[Change]:
+    """Yield the changes in Cline's blocks: the old lines and the new, between three marks."""
+    start = 0
+    expected, old = "SEARCH", ""
+    for mark in _BLOCK_MARK.finditer(diff):
+        if expected not in mark.groups():
+            continue
+        lines = diff[start : mark.start()].strip("\r\n")
+        start = mark.end()
+        if expected == "SEARCH":
+            expected = "==="
+        elif expected == "===":
+            expected, old = "REPLACE", lines
+        else:
+            expected = "SEARCH"
+            yield Change(None, "edit", old, lines)
 
 
 def _recorded(path: str, change: object, cwd: str | None) -> Iterator[Change]:

@@ -33,6 +33,7 @@ class HistorySource:
         windows: tuple[str, ...] = (),
         database_variable: str = "",
         sandboxed: str = "",
+        in_editors: tuple[str, ...] = (),
     ) -> None:
         self.host = host
         self.cell = host.replace("-", "_")
@@ -40,6 +41,7 @@ class HistorySource:
         self.patterns = [pattern.split("/") for pattern in patterns]
         """Its files under a root, as `finding` reads them."""
         file_names = self.patterns[0][-1].split("|")
+        file_names += [folder.rpartition("/")[2] for folder in in_editors]
         self.database = next(filter(finding.is_database, file_names), None)
         """The usual name of its database, if it has one."""
         self._trees = trees
@@ -51,6 +53,8 @@ class HistorySource:
         self._database_variable = database_variable
         self._sandboxed = sandboxed
         """The folder beside a root in which the host, inside its sandbox, keeps a second root of the same name."""
+        self._in_editors = in_editors
+        """Further roots, if they exist: under the folder of desktop applications, or from `~`."""
 
     def reader(self) -> Reader:
         """Return the host's module in this package, such as `readers.claude_code`."""
@@ -60,6 +64,13 @@ class HistorySource:
         return reader
 
     def usual_roots(self, home: Home) -> list[str]:
+        from flex.hosts.place import Place, application
+
+        places = [Place(root) if root.startswith("~") else application(root) for root in self._in_editors]
+        further = [place.resolve(home) for place in places]
+        return [*self._own_roots(home), *filter(os.path.exists, further)]
+
+    def _own_roots(self, home: Home) -> list[str]:
         from flex.hosts import HOSTS
         from flex.hosts.place import Place
 
@@ -108,6 +119,8 @@ class HistorySource:
 
 
 _GOOSE_ROOT = "$GOOSE_PATH_ROOT/data"
+_OTHER_VS_CODES = ("Code - Insiders/User", "~/.vscode-server/data/User", "~/.vscode-server-insiders/data/User")
+_EDITORS = ("Code/User", *_OTHER_VS_CODES, "VSCodium/User", "Cursor/User", "Windsurf/User")
 
 SOURCES = {
     source.host: source
@@ -128,6 +141,7 @@ SOURCES = {
             "cursor",
             "projects/*/agent-transcripts/**/*.jsonl|*.txt",
             trees=("projects",),
+            in_editors=("Cursor/User/globalStorage/state.vscdb",),
         ),
         HistorySource("gemini", "tmp/*/chats/**/*.jsonl|*.json", trees=("tmp",), sandboxed=".cache"),
         HistorySource(
@@ -155,6 +169,27 @@ SOURCES = {
             "openclaw",
             "agents/*/agent/openclaw-agent.sqlite",
             "agents/*/sessions/*.jsonl|*.jsonl.reset.*|!*.trajectory.*",
+        ),
+        HistorySource(
+            "cline",
+            "sessions/*/*.messages.json",
+            "tasks/*/api_conversation_history.json",
+            trees=("sessions", "tasks"),
+            place=("$CLINE_DATA_DIR", "$CLINE_DIR/data", "~/.cline/data"),
+            in_editors=tuple(f"{editor}/globalStorage/saoudrizwan.claude-dev" for editor in _EDITORS),
+        ),
+        HistorySource(
+            "vscode",
+            "workspaceStorage/*/chatSessions/*.jsonl|*.json",
+            "globalStorage/emptyWindowChatSessions/*.jsonl|*.json",
+            in_editors=_OTHER_VS_CODES,
+        ),
+        HistorySource(
+            "claude-desktop",
+            "local-agent-mode-sessions/*/*/local_*/.claude/projects/**/*.jsonl|!journal.jsonl",
+            "local-agent-mode-sessions/*/*/agent/local_*/.claude/projects/**/*.jsonl|!journal.jsonl",
+            trees=("local-agent-mode-sessions",),
+            skip=("tool-results", "model-calls", "memory"),
         ),
         HistorySource("hermes", "state.db", "profiles/*/state.db"),
     )

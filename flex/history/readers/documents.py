@@ -7,13 +7,15 @@ import re
 from collections.abc import Iterator
 
 from flex.base import limits
+from flex.history.readers.decoding import LineDecoder
 from flex.history.readers.giant_lines import check_values
 from flex.history.readers.streams import BUFFER, Stream, refusal
-from flex.history.readers.values import decoded
+from flex.history.readers.values import Object, decoded
 
 HEAD_BYTES = 1 << 18
 _PATH = re.compile(r'"((?:/|[A-Za-z]:\\\\)(?:[^"\\\n]|\\\\|\\u[0-9a-fA-F]{4}){1,500})"')
 _SEPARATOR = re.compile(r"[/\\]|\Z")
+_MESSAGES = LineDecoder(Object, lambda value: "role" in value and "content" in value)
 
 
 def text_of(path: str) -> str:
@@ -23,6 +25,32 @@ def text_of(path: str) -> str:
             return _text(_whole(stream))
         except limits.OverLimit as error:
             raise refusal(error) from None
+
+
+def json_beside(path: str) -> object:
+    """Return the value in a file that only adds to a transcript, or None if it is missing or broken."""
+    try:
+        return decoded(text_of(path))
+    except OSError:
+        return None
+
+
+def messages_in(path: str) -> tuple[Object, list[object], str | None]:
+    """Return a document's header, its messages, and what is wrong with it. It may be a bare list of messages.
+
+    From a document that is cut off or damaged, this still gives each whole message.
+    """
+    written = text_of(path)
+    document = decoded(written)
+    if isinstance(document, list):
+        return {}, document, None
+    if isinstance(document, dict) and isinstance(document.get("messages"), list):
+        return document, document["messages"], None
+    found, problem = _MESSAGES.entries(written.encode())
+    header = found.pop(0) if found and isinstance(found[0].get("messages"), list) else {}
+    if found and not problem:
+        problem = "a record of an unexpected shape"
+    return header, [*header.get("messages", ()), *found], problem
 
 
 def _whole(stream: Stream) -> bytes:

@@ -18,7 +18,7 @@ INDEX_HEADER_BYTES = 48
 
 
 def is_database(path: str) -> bool:
-    return path.endswith((".db", ".sqlite", ".sqlite3"))
+    return path.endswith((".db", ".sqlite", ".sqlite3", ".vscdb"))
 
 
 def state_of(path: str) -> os.stat_result | None:

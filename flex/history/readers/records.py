@@ -12,6 +12,8 @@ SessionKind = Literal["interactive", "scripted", "subagent"]
 Operation = Literal["read", "edit", "write", "delete", "move"]
 PULL_REQUEST_NOTICE = "This session's pull request: "
 """With an address after it, the text of a `notice` that stands for a host's own record of a pull request."""
+RETOLD = "_editor"
+"""Ends the id of each message from the second of two places in which a host tells the same conversations."""
 
 
 class FileEvent(msgspec.Struct, gc=False):
@@ -72,6 +74,8 @@ class Message(msgspec.Struct, gc=False, kw_only=True):
     """Whether this belongs to the message before it, as an answer does, and stays out if that was forgotten."""
     copy_of: str | None = None
     """The transcript of another host from which this was imported."""
+    turn: str = ""
+    """The key of its turn's prompt, where the host may tell that turn in a second place."""
 
 
 class SessionFact(msgspec.Struct, gc=False, kw_only=True):

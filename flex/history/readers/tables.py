@@ -90,6 +90,13 @@ def cursor_for(session_id: str) -> bytes:
     return msgspec.msgpack.encode({_ONLY: _Mark(), _ONLY + session_id: _Mark()})
 
 
+def session_named(cursor: bytes | None) -> str | None:
+    """Return the session that `cursor_for` made this cursor for, if it did."""
+    if not cursor or not cursor[1:].startswith(msgspec.msgpack.encode(_ONLY)):
+        return None
+    return max(msgspec.msgpack.decode(cursor, type=dict[str, _Mark])).removeprefix(_ONLY)
+
+
 def read_tables(path: str, cursor: bytes | None, *parsers: type[SessionParser]) -> Iterator[Record]:
     """Yield the records of a host's database after `cursor`.
 

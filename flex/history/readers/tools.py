@@ -14,7 +14,19 @@ from flex.text.patches import PATCH
 _EDITORS = ("texteditor", "strreplaceeditor")
 """These name the operation in their `command`."""
 _PATHS = ("file_path", "filePath", "path", "absolute_path", "target_file", "target_notebook")
-_OTHER_SUBJECTS = ("search_term", "glob_pattern", "dir_path", "code", "goal", "task", "intent", "name", "id")
+_OTHER_SUBJECTS = (
+    "search_term",
+    "glob_pattern",
+    "globPattern",
+    "question",
+    "dir_path",
+    "code",
+    "goal",
+    "task",
+    "intent",
+    "name",
+    "id",
+)
 
 
 def describe(message: Message, name: str, arguments: object) -> None:

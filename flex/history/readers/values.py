@@ -39,6 +39,13 @@ def objects(value: object, *path: str) -> list[Object]:
     return [item for item in found if isinstance(item, dict)]
 
 
+def strings(value: object, *path: str) -> list[str]:
+    found = field(value, *path)
+    if not isinstance(found, list):
+        return []
+    return [item for item in found if item and isinstance(item, str)]
+
+
 def moment(value: object, *path: str) -> float | None:
     return seconds(field(value, *path))
 

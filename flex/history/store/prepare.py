@@ -268,6 +268,7 @@ def _row(message: Message) -> Row:
         child_session_id=_name(message.child_session_id),
         goes_with_previous=message.goes_with_previous,
         copy_of=message.copy_of,
+        turn=digest("message", message.turn) if message.turn else None,
     )
     if message.kind == "tool_call":
         row.tool_name = _name(message.tool_name)

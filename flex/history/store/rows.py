@@ -79,6 +79,7 @@ class Row(msgspec.Struct, array_like=True, gc=False):
     unredacted: Unredacted | None = None
     goes_with_previous: bool = False
     copy_of: str | None = None
+    turn: bytes | None = None
 
     @property
     def is_note_on_session(self) -> bool:

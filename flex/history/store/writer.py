@@ -33,6 +33,7 @@ from flex.history.store.rows import (
 )
 from flex.history.store.screening import Screening
 from flex.history.store.sessions import Sessions
+from flex.history.store.twins import Twins
 from flex.text.fulltext import INDEX_CALL, INDEX_CHUNK, UNINDEX_CALL
 
 # A path waits for its `file_uuid` if it is new, or if it is written whole and so may be a new file.
@@ -111,6 +112,7 @@ class Writer:
         copied_outcomes: list[Outcome] = []
         has_captured = tombstones.holds(self._db, captured_keys.EVER_HELD)
         has_stand_ins = tombstones.holds(self._db, stand_ins.EVER_HELD)
+        twins = Twins(self._db)
         for row in load.rows:
             known = look_up(self._db, row.key)
             if known is None and has_captured:
@@ -119,6 +121,10 @@ class Writer:
                     self._note_news(sessions.get(row.session_id).s, row.timestamp)
             if known is None and has_stand_ins:
                 known = stand_ins.adopt(self._db, self._host, row)
+            if known is None and row.turn:
+                known = twins.adopt(row)
+                if known is None and twins.keeps_out(row):
+                    continue
 
             if self._screening.keeps_out(row, known):
                 continue

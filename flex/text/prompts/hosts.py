@@ -152,6 +152,10 @@ SENT: dict[str, tuple[Sent, ...]] = {
     ),
 }
 
+# A Cowork task is a run of Claude Code.
+WRAPPERS["claude-desktop"] = (Element("uploaded_files"), *WRAPPERS["claude-code"])
+SENT["claude-desktop"] = SENT["claude-code"]
+
 ROUTINES = ("[OpenClaw heartbeat", "Read HEARTBEAT.md if it exists", "Pre-compaction memory flush")
 """How the turns start that OpenClaw runs by itself. What the agent says in one answers no request."""
 

@@ -11,6 +11,7 @@ import pytest
 from flex.base.home import Home
 from flex.history.readers import SOURCES, jsonl, tables
 from flex.history.readers.records import Checkpoint, Message
+from tests.history.readers.editors import EDITORS, Cowork
 from tests.history.readers.hosts import DATABASES, EVERY, FILES, INJECTED
 from tests.history.readers.test_reading import SAVED, places
 from tests.history.readers.transcripts import CWD, encode
@@ -45,7 +46,7 @@ def said(host):
 
 
 def test_every_source_has_a_stand_in():
-    assert {kind.host for kind in EVERY} == set(SOURCES)
+    assert {kind.host for kind in (*EVERY, *EDITORS, Cowork)} == set(SOURCES)
 
 
 @each(*FILES, *DATABASES)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 import msgspec
@@ -16,8 +16,7 @@ from flex.history.readers.decoding import LineDecoder, seconds
 from flex.history.readers.documents import folders_in, head_of
 from flex.history.readers.finding import expand
 from flex.history.readers.jsonl import Parser, Place, read_jsonl
-from flex.history.readers.records import Checkpoint, Record, Restart, SessionFact, Unknown
-from flex.history.readers.speakers import with_speakers
+from flex.history.readers.records import Checkpoint, Message, Record, Restart, SessionFact, Unknown
 from flex.history.readers.values import Object, blocks, decoded, field, moment, text, words
 
 _CONTEXT = re.compile(r"\s*<(\w+_\w+|timestamp|rules)[ >]")
@@ -32,11 +31,7 @@ _NOT_IN_SLUG = re.compile(r"[^a-z0-9]+")
 def read(path: str, cursor: bytes | None) -> Iterator[Record]:
     if path.endswith(".txt"):
         return iter([Restart(), Unknown("plain-text transcript"), Checkpoint(b"", 0)])
-    return with_speakers("cursor", read_jsonl(path, cursor, _Lines))
-
-
-def originals_first(paths: Sequence[str]) -> list[str]:
-    return list(paths)
+    return read_jsonl(path, cursor, _Lines)
 
 
 class _State(msgspec.Struct, array_like=True):
@@ -45,6 +40,8 @@ class _State(msgspec.Struct, array_like=True):
     turn: int = 0
     replies: int = 0
     timestamp: float | None = None
+    prompt: str = ""
+    """The key of the latest prompt."""
 
 
 class _Lines(Parser[Object, _State]):
@@ -83,7 +80,13 @@ class _Lines(Parser[Object, _State]):
             out.say("agent_prompt" if self._parent else "user_prompt", _typed(words(content, "\n\n")))
         else:
             self._reply(blocks(content))
-        return out.take()
+        records = out.take()
+        for record in records:
+            if isinstance(record, Message):
+                if role == "user":
+                    state.prompt = record.key
+                record.turn = state.prompt
+        return records
 
     def finish(self) -> list[Record]:
         if not self._parent:

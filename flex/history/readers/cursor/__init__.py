@@ -1,0 +1,20 @@
+"""Cursor's agent transcripts, and its editor's database. `store.twins` sees to a conversation that is in both."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from flex.history.readers.cursor import editor, transcripts
+from flex.history.readers.finding import is_database
+from flex.history.readers.ordering import databases_first
+from flex.history.readers.records import Record
+from flex.history.readers.speakers import with_speakers
+
+
+def read(path: str, cursor: bytes | None) -> Iterator[Record]:
+    records = editor.read(path, cursor) if is_database(path) else transcripts.read(path, cursor)
+    return with_speakers("cursor", records)
+
+
+# The database has times and results, which the transcripts lack.
+originals_first = databases_first
