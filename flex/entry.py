@@ -55,6 +55,10 @@ def _run(arguments: list[str]) -> int:
         from flex.cli import search
 
         return search.main(arguments)
+    if arguments[:1] == ["sessions"]:
+        from flex.cli import sessions
+
+        return sessions.main(arguments)
     from flex.cli.commands import COMPLETING, NAMES
 
     is_ours = COMPLETING in os.environ or (arguments and arguments[0] in NAMES)

@@ -14,7 +14,13 @@ def imported(flex, *arguments):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "module"), [(["serve"], "flex.serve.mcp.front"), (["search", "SELECT 1"], "flex.cli.search")]
+    ("arguments", "module"),
+    [
+        (["serve"], "flex.serve.mcp.front"),
+        (["search", "SELECT 1"], "flex.cli.search"),
+        (["search", "--host=codex", "--since", "7d", "--limit", "3", "retry"], "flex.cli.search"),
+        (["sessions", "--all", "--json"], "flex.cli.sessions"),
+    ],
 )
 def test_hot_calls_do_not_load_typer(arguments, module, flex):
     modules = imported(flex, *arguments)
@@ -22,12 +28,14 @@ def test_hot_calls_do_not_load_typer(arguments, module, flex):
     assert not modules & {"typer", "rich"}
 
 
-@pytest.mark.parametrize("command", ["serve", "search"])
+@pytest.mark.parametrize("command", ["serve", "search", "sessions"])
 def test_hot_commands_still_have_help(command, flex):
     assert f"flex {command}" in flex(command, "--help").stdout
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["status"], ["search", "--limit", "3", "--cell", "x", "two words"]])
+@pytest.mark.parametrize(
+    "arguments", [["--help"], ["status"], ["show", "--format", "text", "--cell", "x", "two words"]]
+)
 def test_everyday_commands_load_neither_pydantic_nor_rich_nor_another_command(arguments, flex):
     modules = imported(flex, *arguments)
     assert "typer" in modules

@@ -14,6 +14,15 @@ def size(size_bytes: float) -> str:
     return f"{size_bytes / 1000:.1f} GB"
 
 
+def compact(number: float) -> str:
+    """Write a count in at most five characters, as in 1.2M."""
+    for least, suffix in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
+        if number >= least:
+            decimals = 1 if number < 100 * least else 0
+            return f"{number / least:.{decimals}f}".removesuffix(".0") + suffix
+    return f"{number:.0f}"
+
+
 def listed(names: list[str]) -> str:
     """Join names as in a sentence: a, b and c."""
     if len(names) < 2:

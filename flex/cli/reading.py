@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from flex.base.home import Home
+from flex.cli.columns import SPEAKERS, Screen, one_line
 from flex.cli.output import printable
-from flex.cli.tables import SPEAKERS
 
 Row = dict[str, Any]
 
@@ -28,29 +28,37 @@ def write_plain(about: Row, messages: list[Row]) -> None:
 
 def page(home: Home, about: Row, messages: list[Row], *, start: str) -> None:
     """Show the conversation in the user's pager, which `less` opens at the message `start`."""
-    coloured = not home.env.get("NO_COLOR") and home.env.get("TERM") != "dumb"
-    columns, rows = shutil.get_terminal_size()
+    screen = Screen(home)
     lines: list[str] = []
     first = None
     for id_, style, line in _lines(about, messages):
         if id_ == start and first is None:
             first, style = len(lines), FOUND
         if style == PLAIN:
-            lines += [f"{piece}\n" for piece in _wrapped(line, columns)]
-        elif coloured:
-            lines.append(f"\x1b[{style}m{line}\x1b[0m\n")
+            lines += _wrapped(line, screen.width)
         else:
-            lines.append(f"{line}\n")
-    text = "".join(lines).encode(sys.stdout.encoding, errors="replace")
+            lines.append(screen.styled(line, style))
+    through_pager(home, lines, first)
+
+
+def through_pager(home: Home, lines: list[str], first: int | None = None) -> None:
+    """Print lines that are safe for a terminal, in the user's pager if they fill the screen."""
+    columns, rows = shutil.get_terminal_size()
+    text = "".join(f"{line}\n" for line in lines).encode(sys.stdout.encoding, errors="replace")
     fills_screen = len(lines) + len(text) // columns >= rows
     command = _pager(home, first) if fills_screen and sys.stdin.isatty() else None
     if command is None:
         sys.stdout.buffer.write(text)
-        return
-    # Ctrl-C is the pager's: to leave before it would strand the terminal in raw mode.
+    else:
+        run_in_front(command, text=text)
+
+
+def run_in_front(command: list[str], *, text: bytes | None = None, env: dict[str, str] | None = None) -> int:
+    """Run a program that takes over the terminal, and return its exit code."""
+    # Ctrl-C is the program's: to leave before it would strand the terminal in raw mode.
     before = signal.signal(signal.SIGINT, lambda *_: None)
     try:
-        subprocess.run(command, input=text, check=False)
+        return subprocess.run(command, input=text, env=env, check=False).returncode
     finally:
         signal.signal(signal.SIGINT, before)
 
@@ -119,4 +127,4 @@ def _utc(stored: str | None) -> str | None:
 
 
 def _one_line(*pieces: object) -> str:
-    return "  ".join(" ".join(printable(str(piece)).split()) for piece in pieces if piece)
+    return "  ".join(one_line(piece) for piece in pieces if piece)

@@ -1,49 +1,46 @@
-"""`flex search`. Its usual forms are read here, since loading typer takes longer than most queries."""
+"""`flex search`. Its usual forms do without typer."""
 
 from __future__ import annotations
 
 import sys
 
 from flex.base.encoding import NotUtf8, decode
-from flex.base.errors import FlexError
+from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home, current_folder
+from flex.cli import usual_forms
 from flex.cli.boundary import guarded
 from flex.cli.output import emit, note
+from flex.query import syntax
 from flex.query.caller import Caller
 from flex.query.cuts import Cuts
 from flex.serve import gateway
 
 
 def main(arguments: list[str]) -> int:
-    cell, as_json = None, False
-    words: list[str] = []
-    rest = iter(arguments[1:])
-    for argument in rest:
-        if argument == "--json":
-            as_json = True
-        elif argument.startswith("--cell="):
-            cell = argument.removeprefix("--cell=")
-        elif argument == "--cell" and (cell := next(rest, None)) is not None:
-            continue
-        elif argument == "--":
-            words += rest
-        elif argument.startswith("-") and argument != "-" and len(argument.split()) == 1:
-            words = []
-            break
-        else:
-            words.append(argument)
-    if not words:
+    form = usual_forms.read(arguments[1:], ("json",))
+    if form is None or not form.words:
         from flex.cli.app import run
 
         return run(arguments)
-    return guarded(lambda: search(words, cell, as_json=as_json), as_json=as_json)
+    cell, as_json = form.values.get("cell"), "json" in form.switches
+    return guarded(lambda: search(form.words, cell, form.filters, limit=form.limit, as_json=as_json), as_json=as_json)
 
 
-def search(words: list[str], cell: str | None, *, limit: int | None = None, as_json: bool) -> int:
+def search(
+    words: list[str], cell: str | None, filters: dict[str, str | None], *, limit: int | None, as_json: bool
+) -> int:
     text = _read_stdin() if words == ["-"] else " ".join(words)
+    params: dict[str, object] = {**usual_forms.given(filters)}
+    if params and syntax.is_sql(text.strip().removeprefix("\ufeff")):
+        raise UsageError(
+            f"--{next(iter(params))} narrows words and presets, but not SQL",
+            hint="put it in the WHERE clause; the views have the columns project, host and timestamp",
+        )
+    if limit:
+        params["limit"] = limit
     home = Home()
     caller = Caller(home.env.get("FLEX_HOST"), current_folder())
-    answer = gateway.ask(home, text, cell=cell, params={"limit": limit} if limit else None, caller=caller)
+    answer = gateway.ask(home, text, cell=cell, params=params or None, caller=caller)
     if limit and not answer.in_parts and len(answer.rows) > limit:
         # SQL has a limit only if it says so.
         cuts = Cuts()

@@ -13,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from flex.base.times import local_day
+from flex.cli.columns import SPEAKERS, one_line
 from flex.cli.output import printable
 from flex.query.answer import Answer
 
@@ -21,7 +22,6 @@ Rows = list[dict[str, Any]]
 HIT = "bold yellow"
 HIT_COLUMNS = {"id", "session_id", "project", "created_at", "type", "snippet", "more"}
 PLACE_COLUMNS = {"id", "score", "source_id", "start_line", "end_line", "section_title", "snippet"}
-SPEAKERS = {"user_prompt": "you", "assistant": "agent", "tool_call": "tool", "agent_prompt": "task"}
 MARKED_COLUMNS = ("snippet", "excerpt", "match")
 WRAPPED_WIDTH = 28
 """A column of prose stays readable down to this."""
@@ -38,7 +38,7 @@ def show_answer(answer: Answer) -> None:
     for number, part in enumerate(answer.rows):
         if number:
             console.line()
-        console.print(Text(_line(part["query"]), style="bold cyan"))
+        console.print(Text(one_line(part["query"]), style="bold cyan"))
         _show_rows(console, part["results"])
 
 
@@ -73,12 +73,12 @@ def _show_hits(console: Console, rows: Rows) -> None:
         lines.add_column(style="green", no_wrap=True, min_width=8)
         lines.add_column(overflow="fold")
         for hit in hits:
-            text = _cell("snippet", _line(hit["snippet"]))
+            text = _cell("snippet", one_line(hit["snippet"]))
             # The rest of the id; whole, it would take half of the line.
-            text.append("  " + _line(hit["id"]).removeprefix(_line(session_id)), style="dim")
-            lines.add_row(Text(_line(SPEAKERS.get(hit["type"], hit["type"]))), text)
+            text.append("  " + one_line(hit["id"]).removeprefix(one_line(session_id)), style="dim")
+            lines.add_row(Text(one_line(SPEAKERS.get(hit["type"], hit["type"]))), text)
         console.print(Padding(lines, (0, 0, 1, 2), expand=False))
-    console.print(f"Read one in its conversation: flex show {_line(rows[0]['id'])}", style="dim", soft_wrap=True)
+    console.print(f"Read one in its conversation: flex show {one_line(rows[0]['id'])}", style="dim", soft_wrap=True)
 
 
 def _show_places(console: Console, rows: Rows) -> None:
@@ -90,13 +90,13 @@ def _show_places(console: Console, rows: Rows) -> None:
         if number:
             console.line()
         console.print(_heading(*parts), soft_wrap=True)
-        snippet = _cell("snippet", _line(row["snippet"]))
+        snippet = _cell("snippet", one_line(row["snippet"]))
         console.print(Padding(snippet, (0, 0, 0, 2), expand=False))
 
 
 def _heading(*parts: tuple[object, str]) -> Text:
     """Join the values that are present, each in its style."""
-    return Text("  ").join(Text(_line(value), style=style) for value, style in parts if value)
+    return Text("  ").join(Text(one_line(value), style=style) for value, style in parts if value)
 
 
 def _show_alike(console: Console, rows: Rows) -> None:
@@ -118,7 +118,7 @@ def _show_alike(console: Console, rows: Rows) -> None:
     for name in columns:
         numbers = all(isinstance(row[name], int | float | None) for row in rows)
         table.add_column(
-            Text(_line(name)), justify="right" if numbers else "left", no_wrap=name not in prose, overflow="fold"
+            Text(one_line(name)), justify="right" if numbers else "left", no_wrap=name not in prose, overflow="fold"
         )
     for cells in zip(*columns.values(), strict=True):
         table.add_row(*cells)
@@ -133,7 +133,7 @@ def _show_blocks(console: Console, columns: dict[str, list[Text]]) -> None:
         block.add_column(overflow="fold")
         for name, text in zip(columns, cells, strict=True):
             if text:
-                block.add_row(Text(_line(name)), text)
+                block.add_row(Text(one_line(name)), text)
         if number:
             console.line()
         console.print(block)
@@ -158,7 +158,3 @@ def _cell(name: str, value: object) -> Text:
 
 def _width(cell: Text) -> int:
     return max(map(cell_len, cell.plain.split("\n")))
-
-
-def _line(value: object) -> str:
-    return " ".join(printable(str(value or "")).split())

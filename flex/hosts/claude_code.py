@@ -43,6 +43,7 @@ HOST = Host(
     calls="mcp__{server}__*",
     plugin_server="plugin_{plugin}_{server}",
     resume=("claude", "--resume", "{id}"),
+    resumes_anywhere=True,
     start=("claude", "{prompt}"),
     dialect=Dialect(
         shell_tool="Bash",

@@ -54,6 +54,7 @@ HOST = Host(
     verified=True,
     calls="mcp__{server}__*",
     resume=("codex", "resume", "{id}"),
+    resumes_anywhere=True,
     start=("codex", "{prompt}"),
     dialect=Dialect(
         shell_tool="Bash",

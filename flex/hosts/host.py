@@ -171,6 +171,7 @@ class Host:
         aliases: tuple[str, ...] = (),
         programs: tuple[str, ...] = (),
         resume: tuple[str, ...] = (),
+        resumes_anywhere: bool = False,
         start: tuple[str, ...] = (),
         foreign_names: tuple[str, ...] = (),
         variable: str = "",
@@ -191,6 +192,8 @@ class Host:
         """Commands whose presence on PATH shows that the host is installed."""
         self.resume = resume
         """The program and arguments that carry on the session `{id}`, in its folder."""
+        self.resumes_anywhere = resumes_anywhere
+        """It finds the session from any other folder too."""
         self.start = start
         """Those that open a new session with `{prompt}` as its first, and then wait for the user."""
         self.foreign_names = foreign_names

@@ -43,7 +43,7 @@ def test_help_fits_a_screen_and_starts_with_the_everyday_commands(flex):
     modules = [module.name.removesuffix("_") for module in pkgutil.iter_modules(package.__path__)]
 
     assert len(lines) <= 60
-    assert listed[:3] == ["search", "show", "why"]
+    assert listed[:3] == ["search", "sessions", "show"]
     assert sorted(listed) == sorted(modules), "each command has one line"
 
 

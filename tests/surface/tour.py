@@ -206,7 +206,15 @@ class Tour:
     def _queries(self):
         self("search retry")
         self("show --full", self.session)
+        self("show --format md", self.session)
+        self("sessions")
+        self("sessions --all payment dropped")
+        self("resume", self.session)
+        self("resume --in codex", self.session)
+        for group in ("day", "project", "model", "host", "session"):
+            self(f"usage --since 2026-01-01 --by {group}")
         self("why retry.py:1")
+        self("why retry.py --blame")
         self("locate pause")
 
     def _upkeep(self):

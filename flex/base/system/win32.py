@@ -5,10 +5,10 @@ import sys
 if sys.platform != "win32":
     raise ImportError("this module is for Windows")
 
-import ctypes  # noqa: E402
-import msvcrt  # noqa: E402
-import os  # noqa: E402
-from ctypes import wintypes  # noqa: E402
+import ctypes
+import msvcrt
+import os
+from ctypes import wintypes
 
 _GENERIC_READ, _GENERIC_WRITE = 0x80000000, 0x40000000
 _APPEND_ONLY = 0x00120114

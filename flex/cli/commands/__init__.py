@@ -3,9 +3,12 @@
 PANELS = {
     "Everyday": {
         "search": "Query your history. Start with: flex search @orient",
-        "show": "Page through a conversation.",
+        "sessions": "List this project's recent sessions, with what came of each.",
+        "show": "Page through a conversation, or save it as Markdown or HTML.",
+        "resume": "Carry a session on, in its own agent or in another.",
         "ui": "Browse sessions, files, usage and notes in your browser.",
         "why": "Find the conversation behind a line, a commit or a pull request.",
+        "usage": "Show tokens and cost over the last 30 days, or any period.",
         "locate": "Find where something is in a repository.",
         "remember": "Keep a note: a decision, a convention, a pitfall.",
         "recall": "Find the notes that bear on a question.",

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from flex.cli.options import CellName, Json
+from flex.cli.options import CellName, HostName, Json, Project, Since, Until
 from flex.cli.search import search
 
 
@@ -10,6 +10,10 @@ def command(
     query: Annotated[
         list[str], typer.Argument(metavar="QUERY", help="Plain words, SQL or an @preset; - reads it from stdin.")
     ],
+    project: Project = None,
+    host: HostName = None,
+    since: Since = None,
+    until: Until = None,
     limit: Annotated[
         int | None, typer.Option("--limit", min=1, metavar="N", help="At most this many rows. Words give 10.")
     ] = None,
@@ -18,4 +22,5 @@ def command(
 ) -> None:
     """Query your history. Start with: flex search @orient"""
 
-    search(query, cell, limit=limit, as_json=as_json)
+    filters = {"project": project, "host": host, "since": since, "until": until}
+    search(query, cell, filters, limit=limit, as_json=as_json)

@@ -1,12 +1,13 @@
 import sys
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from flex.base.errors import UsageError
 from flex.base.home import Home
 from flex.cli import reading
-from flex.cli.options import CellName, Json
+from flex.cli.choosing import chosen_id
+from flex.cli.options import CellName, Json, Session
 from flex.cli.output import emit, note
 from flex.history.presets.conversation import conversation
 from flex.query import engine
@@ -14,24 +15,27 @@ from flex.query.caller import Caller
 
 
 def command(
-    session: Annotated[
-        str, typer.Argument(metavar="SESSION", help="The start of a session's id, or a message's id to open it there.")
-    ],
+    session: Session = None,
     full: Annotated[
         bool, typer.Option("--full", help="Add thinking, sub-agents, and tools' inputs and outputs.")
     ] = False,
+    form: Annotated[
+        Literal["text", "md", "html"], typer.Option("--format", help="md and html print a file that needs no other.")
+    ] = "text",
     cell: CellName = None,
     as_json: Json = False,
 ) -> None:
-    """Page through a conversation."""
+    """Page through a conversation, or save it as Markdown or HTML."""
 
-    given = session.encode(errors="replace").decode().strip()
-    if not given:
-        raise UsageError("the session's id is empty", hint="`flex search @digest` lists recent sessions")
     home = Home()
-    answer = engine.within(
-        home, lambda scope: conversation(scope, given, full=full), cell, Caller(home.env.get("FLEX_HOST"))
-    )
+    if form == "html" and sys.stdout.isatty() and not as_json:
+        raise UsageError("a page of HTML is of no use on a terminal", hint="add `> session.html`, or use `flex ui`")
+    given = chosen_id(home, session, cell, "show")
+    caller = Caller(home.env.get("FLEX_HOST"))
+    if form != "text":
+        _print_file(home, given, cell, caller, form, full=full, as_json=as_json)
+        return
+    answer = engine.within(home, lambda scope: conversation(scope, given, full=full), cell, caller)
     for notice in answer.notices:
         note(f"note: {notice}")
     (about,), messages = (part["results"] for part in answer.for_json().rows)
@@ -41,3 +45,27 @@ def command(
         reading.page(home, about, messages, start=given)
     else:
         reading.write_plain(about, messages)
+
+
+def _print_file(
+    home: Home, given: str, cell: str | None, caller: Caller, form: str, *, full: bool, as_json: bool
+) -> None:
+    from flex.history.presets.resolve import session_for_person
+    from flex.history.presets.transcript.pages import read_whole
+    from flex.query.values import value_within
+
+    page, notices = value_within(home, lambda scope: read_whole(scope, session_for_person(scope, given)), cell, caller)
+    for notice in notices:
+        note(f"note: {notice}")
+    if form == "html":
+        from flex.serve.ui.saved import as_html
+
+        text = as_html(page, notices).decode()
+    else:
+        from flex.cli.markdown import as_markdown
+
+        text = as_markdown(page, full=full)
+    if as_json:
+        emit({"session_id": page.session["session_id"], "format": form, "text": text})
+    else:
+        sys.stdout.buffer.write(text.encode(errors="replace"))

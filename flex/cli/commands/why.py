@@ -11,8 +11,9 @@ from flex.cli.options import CellName, Json
 from flex.cli.output import emit, note, printable, say
 from flex.history.presets.why.preset import why
 from flex.query import engine
-from flex.query.answer import Ambiguous
+from flex.query.answer import Ambiguous, Answer
 from flex.query.caller import Caller
+from flex.query.scope import Scope
 
 LABELS = {
     "earlier_prompt": "first",
@@ -36,6 +37,9 @@ def command(
     target: Annotated[str, typer.Argument(metavar="PATH[:LINE]", help=TARGET_HELP)],
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="The most edits or sessions to show.")] = 20,
     whole: Annotated[bool, typer.Option("--whole", help="Every failed attempt, commit and range of lines.")] = False,
+    by_line: Annotated[
+        bool, typer.Option("--blame", help="Show the file, with host, date and request beside each line.")
+    ] = False,
     cell: CellName = None,
     as_json: Json = False,
 ) -> None:
@@ -46,16 +50,26 @@ def command(
         raise UsageError("the path is empty", hint="name a file, as in src/app.py:12")
     home = Home()
     caller = Caller(home.env.get("FLEX_HOST"), os.getcwd())
+
+    def work(scope: Scope) -> Answer:
+        if by_line:
+            from flex.history.presets.why.blame import blame
+
+            return blame(scope, target, by_person=not caller.host)
+        return why(scope, target, limit, whole, by_person=not caller.host)
+
     try:
-        answer = engine.within(
-            home, lambda scope: why(scope, target, limit, whole, by_person=not caller.host), cell, caller
-        )
+        answer = engine.within(home, work, cell, caller)
     except Ambiguous as several:
         paths = ", ".join(row["path"] for row in several.rows)
         raise FlexError(f"several files fit {target}", hint=f"name one of: {paths}") from None
     parts = {part["query"]: part["results"] for part in answer.rows}
     if as_json:
         emit(answer.rows)
+    elif by_line:
+        from flex.cli import gutter
+
+        gutter.show(home, parts["file"][0], parts["origins"], parts["lines"])
     elif "commit" in parts:
         _show(printable(_describe_commit(parts["commit"][0], parts["sessions"], parts["leads"])))
     else:

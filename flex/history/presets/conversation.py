@@ -2,29 +2,19 @@
 
 import shlex
 
-from flex.base.errors import FlexError
 from flex.history.presets import resolve
-from flex.query.answer import Ambiguous, Answer
+from flex.query.answer import Answer
 from flex.query.cuts import OPENING
 from flex.query.run import run_sql
 from flex.query.scope import Scope
 
 OUTPUT_CHARACTERS = 100_000
 """The most that is shown of one tool call's output. `@full` has the rest."""
-CANDIDATES = 8
 
 
 def conversation(scope: Scope, given: str, *, full: bool) -> Answer:
     """Return the parts `session` and `messages`. `given` is the start of a session's id, or a message's id."""
-    try:
-        session_id = resolve.session(scope, given)
-    except Ambiguous as several:
-        fitting = ""
-        for candidate in several.rows[:CANDIDATES]:
-            fitting += f"\n  {candidate['session_id']}  {candidate['title'] or ''}"
-        if len(several.rows) > CANDIDATES:
-            fitting += "\n  and others"
-        raise FlexError(f"{given!r} fits several sessions", hint=f"give more of the id:{fitting}") from None
+    session_id = resolve.session_for_person(scope, given)
     about = """SELECT session_id, host, project, title, primary_cwd, started_at, ended_at, message_count
         FROM sessions WHERE session_id = ? LIMIT 1"""
     one_more = OUTPUT_CHARACTERS + 1

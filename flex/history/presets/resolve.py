@@ -21,7 +21,16 @@ if TYPE_CHECKING:
     from flex.query.scope import Scope
 
 CANDIDATES = 20
+CANDIDATES_FOR_PERSON = 8
+UUID_CHARACTERS = 36
+SHORTEST_UUID, SHORTEST_ID = 8, 16
 _FOUND: WeakKeyDictionary[Scope, dict[str, tuple[str, list[Span]]]] = WeakKeyDictionary()
+_NEIGHBOURS = """SELECT (SELECT max(session_id) FROM _raw_sessions WHERE session_id < ?1),
+    (SELECT min(session_id) FROM _raw_sessions WHERE session_id > ?1)"""
+
+
+class NoSuchSession(FlexError):
+    pass
 
 
 def _ambiguous(scope: Scope, rows: list[dict[str, Any]], what: str, every: str, text: str) -> Ambiguous:
@@ -43,7 +52,7 @@ def session(scope: Scope, given: str) -> str:
         {"given": given},
     ) or run_sql(scope, "SELECT session_id FROM messages WHERE id = ?", (given,))
     if not rows:
-        raise FlexError(
+        raise NoSuchSession(
             f"no session's id starts with {given!r}",
             hint="list them: SELECT session_id, project, title FROM sessions ORDER BY start_time DESC LIMIT 20",
         )
@@ -52,6 +61,34 @@ def session(scope: Scope, given: str) -> str:
         every = "SELECT session_id, project, title, started_at FROM sessions WHERE instr(session_id, {}) = 1"
         raise _ambiguous(scope, rows, "sessions", every, given)
     return str(rows[0]["session_id"])
+
+
+def session_for_person(scope: Scope, given: str) -> str:
+    """Return what `session` does. Where it fits none or several, the error says what to do at a terminal."""
+    try:
+        return session(scope, given)
+    except NoSuchSession as error:
+        raise FlexError(
+            error.message, hint="`flex sessions --all` lists recent ones, and finds them by words"
+        ) from None
+    except Ambiguous as several:
+        fitting = ""
+        for candidate in several.rows[:CANDIDATES_FOR_PERSON]:
+            fitting += f"\n  {candidate['session_id']}  {candidate['title'] or ''}"
+        if len(several.rows) > CANDIDATES_FOR_PERSON:
+            fitting += "\n  and others"
+        raise FlexError(f"{given!r} fits several sessions", hint=f"give more of the id:{fitting}") from None
+
+
+def short_id(scope: Scope, session_id: str) -> str:
+    """Return as much of an id as tells it from all the others. Only a UUID's start says enough for later ones too."""
+    is_uuid = len(session_id) == UUID_CHARACTERS and session_id.count("-") == 4
+    length = SHORTEST_UUID if is_uuid else SHORTEST_ID
+    for member in scope.members:
+        for neighbour in member.db.execute(_NEIGHBOURS, (session_id,)).get:
+            while neighbour and length < len(session_id) and neighbour.startswith(session_id[:length]):
+                length += 1
+    return session_id[:length]
 
 
 def find_session(scope: Scope, given: str) -> tuple[Member, int, str]:

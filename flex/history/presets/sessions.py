@@ -7,6 +7,7 @@ from flex.base.phrases import count
 from flex.history.cost import table
 from flex.history.outcomes.summary import last_branch, outcome_of
 from flex.history.presets.filters import Filters
+from flex.history.presets.resolve import short_id
 from flex.query.answer import Answer
 from flex.query.cuts import Cuts
 
@@ -32,7 +33,8 @@ _PASSING = """SELECT s, session_id, host, w.project, r.title, kind, r.start_time
     ORDER BY w.worked_in NOT NULL, w.message_count DESC"""
 _ABOUT = "SELECT primary_cwd, message_count FROM _raw_sessions WHERE s = ?"
 _COST = """WITH RECURSIVE family(id) AS (
-        SELECT ? UNION SELECT session_id FROM _raw_sessions JOIN family ON parent_session_id = id WHERE kind = 'subagent'
+        SELECT ?
+        UNION SELECT session_id FROM _raw_sessions JOIN family ON parent_session_id = id WHERE kind = 'subagent'
     )
     SELECT sum(cost), count(*) - count(cost) FROM (
         SELECT cost_usd AS cost FROM usage WHERE session_id IN (SELECT id FROM family) LIMIT -1
@@ -78,7 +80,7 @@ def sessions(
     cuts = Cuts()
     shown = cuts.to_limit(found[offset:], limit, "sessions")
     table.update_for_query(scope)
-    rows = [_row(session) for session in shown]
+    rows = [_row(scope, session) for session in shown]
     if search:
         for row, session in zip(rows, shown, strict=True):
             row |= search.match_in(session)
@@ -104,12 +106,13 @@ def _without_scripted(scope: Scope, found: list[Listed]) -> list[Listed]:
     return typed or found
 
 
-def _row(session: Listed) -> dict[str, Any]:
+def _row(scope: Scope, session: Listed) -> dict[str, Any]:
     db = session.member.db
     cwd, messages = db.execute(_ABOUT, (session.s,)).get
     dollars, unpriced = db.execute(_COST, (session.session_id,)).get
     return {
         "session_id": session.session_id,
+        "short_id": short_id(scope, session.session_id),
         "title": session.title,
         "host": session.host,
         "project": session.project,

@@ -1,0 +1,112 @@
+"""Plans how a session is carried on: by its own host, or by a new session that starts with its recap."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from flex.base.errors import FlexError
+from flex.base.home import Home
+from flex.cell import projects
+from flex.cell.belonging import spelling
+from flex.history.presets.arguments import project_around
+from flex.history.presets.recap.first_prompt import first_prompt
+from flex.history.presets.resolve import session_for_person
+from flex.history.readers.kept import host_keeps
+from flex.hosts import HOSTS, Host
+from flex.query.run import run_sql
+from flex.query.scope import Scope
+
+_ABOUT = """SELECT session_id, host, project, title, primary_cwd, git_root, project_root
+    FROM sessions WHERE session_id = ? LIMIT 1"""
+
+
+@dataclass(frozen=True)
+class Resumption:
+    session_id: str
+    title: str | None
+    host: Host
+    """The one that is started."""
+    folder: str
+    command: list[str]
+    hand_over: str | None
+    """The new session's first prompt, which is one of the command's arguments. None if the host resumes its own."""
+
+
+def plan(scope: Scope, given: str, other: Host | None, *, here: bool) -> Resumption:
+    """Plan for the session whose id starts with `given`. With `other`, that host starts a new session."""
+    (session,) = run_sql(scope, _ABOUT, (session_for_person(scope, given),))
+    session_id = session["session_id"]
+    folder = _folder(scope, session, here)
+    host = other or HOSTS.get(session["host"])
+    if host is None:
+        raise FlexError(f"flex cannot start {session['host']}", hint=how_to_hand_over(scope.home))
+    if other is None:
+        command = host.resume_command(session_id)
+        obstacle = _obstacle(scope, session, host, folder)
+        if command and not obstacle:
+            return Resumption(session_id, session["title"], host, folder, command, None)
+        obstacle = obstacle or f"{host.title} has no command that resumes this session"
+        if not host.start:
+            raise FlexError(obstacle, hint=how_to_hand_over(scope.home))
+        scope.notice(f"{obstacle}, so a new one starts with its recap")
+    if not host.start:
+        raise FlexError(f"flex cannot start {host.title} with a first prompt", hint=how_to_hand_over(scope.home))
+    prompt = first_prompt(scope, session_id)
+    command = [word.replace("{prompt}", prompt) for word in host.start]
+    return Resumption(session_id, session["title"], host, folder, command, prompt)
+
+
+def program_of(home: Home, command: Sequence[str]) -> str | None:
+    """Return the whole path of a command's program, which then means the same in any folder."""
+    found = shutil.which(command[0], path=home.env.get("PATH", ""))
+    return found and os.path.abspath(found)
+
+
+def how_to_hand_over(home: Home) -> str:
+    able = [host for host in HOSTS.values() if host.start]
+    if installed := [host.name for host in able if program_of(home, host.start)]:
+        return "carry it on in another agent, with " + " or ".join(f"--in {name}" for name in installed)
+    return f"--in HOST carries it on in one of {', '.join(host.name for host in able)}, once that is installed"
+
+
+def _obstacle(scope: Scope, session: dict[str, Any], host: Host, folder: str) -> str | None:
+    """Return why the host would not find the session, if so."""
+    if not host_keeps(scope.home, host.name, session["session_id"]):
+        return f"{host.title} does not have this session's transcript any more"
+    if not host.resumes_anywhere and not _is_same_folder(folder, session["primary_cwd"]):
+        return f"{host.title} resumes a session only in the folder where it began"
+    return None
+
+
+def _is_same_folder(folder: str, recorded: str | None) -> bool:
+    return recorded is None or os.path.realpath(folder) == os.path.realpath(_on_disk(recorded) or recorded)
+
+
+def _folder(scope: Scope, session: dict[str, Any], here: bool) -> str:
+    """Return where the session began or, if that folder is gone, another folder of its project."""
+    began_in, current = session["primary_cwd"], scope.caller.cwd
+    if current and here:
+        return current
+    if folder := _on_disk(began_in):
+        return folder
+    if current and not began_in:
+        scope.notice("the session's folder was not recorded, so it goes on in this one")
+        return current
+    others = [session["git_root"], session["project_root"]]
+    if current and session["project"] and project_around(scope, current) == session["project"]:
+        others.insert(1, projects.locate(current, scope.home)[0] or current)
+    gone = f"the session's folder, {scope.home.shorten(began_in or 'unknown')}, is not there"
+    for other in others:
+        if folder := _on_disk(other):
+            scope.notice(f"{gone}, so it goes on in {scope.home.shorten(folder)}")
+            return folder
+    raise FlexError(gone, hint="go to the folder in which to carry it on, and add --here")
+
+
+def _on_disk(recorded: str | None) -> str | None:
+    folder = spelling.local(recorded) if recorded else None
+    return folder if folder and os.path.isdir(folder) else None
