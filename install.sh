@@ -166,6 +166,7 @@ make_environment() (
   cd "$scratch" || exit
   unset PYTHONPATH PYTHONHOME PYTHONPYCACHEPREFIX PYTHONDONTWRITEBYTECODE PYTHONOPTIMIZE VIRTUAL_ENV CONDA_PREFIX
   unset PIP_TARGET PIP_PREFIX PIP_ROOT PIP_PYTHON
+  # shellcheck disable=SC2030  # Meant for this subshell alone.
   export TMPDIR=$scratch NO_COLOR=1
   if [ -n "$dry_run" ]; then export PIP_NO_CACHE_DIR=1 UV_NO_CACHE=1; fi
   if [ -n "$uv" ]; then
@@ -190,10 +191,10 @@ explain_failure() {
   fail "could not install flex from its source; $kept" "see the error above, and check FLEX_SOURCE"
 }
 
+# shellcheck disable=SC2329  # A trap calls it.
 clean_up() {
   if [ -n "$environment" ] && ! [ "$environment" -ef "$root/current" ]; then rm -rf "$environment"; fi
   if [ -n "$scratch" ]; then rm -rf "$scratch"; fi
-  environment="" scratch=""
 }
 
 main() {
@@ -224,6 +225,7 @@ main() {
   trap clean_up EXIT
   trap 'exit 130' INT
   trap 'exit 143' TERM HUP
+  # shellcheck disable=SC2031
   scratch=$(mktemp -d "${TMPDIR:-/tmp}/flexcell.XXXXXX") || fail \
     "cannot make a temporary folder; $kept" "run this outside any sandbox, or set TMPDIR"
   scratch=$(real_path "$scratch")

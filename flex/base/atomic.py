@@ -29,7 +29,7 @@ def replacing(path: str, draft: str, mode: int = 0o600, *, durable: bool = True)
             yield file
             if durable:
                 file.flush()
-                os.fsync(file.fileno())
+                files.sync(file.fileno())
         files.replace(draft, path)
     except BaseException:
         with suppress(OSError):

@@ -24,6 +24,7 @@ SOCKET = "service.sock"
 LOCK = "service"
 """The service holds it for as long as it runs."""
 LONGEST_ADDRESS = 100
+OPEN_FILES = "/proc/self/fd"
 POLL_SECONDS = 0.1
 ON_A_PORT = WINDOWS
 LOOPBACK = "127.0.0.1"
@@ -43,11 +44,20 @@ def at_socket(home: Home, act: Callable[[str], object]) -> None:
     if len(os.fsencode(path)) <= LONGEST_ADDRESS:
         act(path)
         return
-    folder = os.open(os.path.dirname(path), os.O_RDONLY)
+    if os.path.isdir(OPEN_FILES):
+        folder = os.open(os.path.dirname(path), os.O_RDONLY)
+        try:
+            act(f"{OPEN_FILES}/{folder}/{SOCKET}")
+        finally:
+            os.close(folder)
+        return
+    # macOS has no such folder, and its TMPDIR is long itself. Nobody else can replace a link of ours in /tmp.
+    link = f"/tmp/flexcell-{os.urandom(8).hex()}"
+    os.symlink(os.path.dirname(path), link)
     try:
-        act(f"/proc/self/fd/{folder}/{SOCKET}")
+        act(f"{link}/{SOCKET}")
     finally:
-        os.close(folder)
+        os.unlink(link)
 
 
 def listen(home: Home) -> socket.socket:

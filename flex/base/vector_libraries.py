@@ -1,7 +1,8 @@
 """Whether the libraries for vectors have arrived, which the install script fetches after the rest.
 
 One file in the program's environment stands for their absence. Whoever fetches them holds its lock, and at the end
-deletes it or writes into it a line with the reason and one with a hint. Until then they may be half there, and nothing may import them.
+deletes it or writes into it a line with the reason and one with a hint. Until then they may be half there, and
+nothing may import them.
 """
 
 from __future__ import annotations

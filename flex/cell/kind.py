@@ -12,7 +12,7 @@ from flex.base.errors import FlexError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Iterable, Mapping
     from contextlib import ExitStack
     from typing import Any, Protocol
 
@@ -144,6 +144,10 @@ class StoredKind(Protocol):
     def follows(self, cell: Cell, path: str) -> bool:
         """Tell whether writing or deleting that path may change the cell."""
         return any(path == root or path.startswith(os.path.join(root, "")) for root in cell.roots)
+
+    def appended_files(self, cell: Cell, among: Iterable[str] | None) -> dict[str, os.stat_result]:
+        """Return the states of the source files that their writer may keep open: all, or those among these paths."""
+        return {}
 
     def is_due(self, home: Home, cell: Cell, db: apsw.Connection) -> bool:
         """Tell whether the service should refresh the cell of a scheduled kind. By default it does so hourly."""

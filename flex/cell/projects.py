@@ -6,7 +6,7 @@ import os
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.base.system import paths
+from flex.base.system import paths, privacy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ def locate(cwd: str, home: Home) -> tuple[str | None, str]:
         # Windows and WSL reach each other's folders.
         if (here := spelling.local(cwd)) and os.path.isdir(here):
             return locate(here, home)
+    privacy.check_agent_may_read(home, cwd)
     # Claude Code deletes its worktrees when done; their place still says whose they were.
     owner = cwd if os.path.isdir(cwd) else cwd.partition(CLAUDE_WORKTREES)[0]
     folder = owner
@@ -42,7 +43,18 @@ def locate(cwd: str, home: Home) -> tuple[str | None, str]:
 def is_within(path: str | None, folders: Iterable[str]) -> bool:
     if path is None:
         return False
-    return any(paths.is_within(path, folder) for folder in folders)
+    return any(paths.is_within(path, folder) or _is_within_in_another_case(path, folder) for folder in folders)
+
+
+def _is_within_in_another_case(path: str, folder: str) -> bool:
+    """Only the disk knows whether case counts, as it does not on a Mac's. It is asked only where case alone differs."""
+    folder = folder.rstrip("/")
+    if not paths.is_within(path.lower(), folder.lower()):
+        return False
+    try:
+        return os.path.samefile(path[: len(folder)], folder)
+    except (OSError, ValueError):
+        return False
 
 
 def spellings(folders: Iterable[str], home: Home) -> list[str]:

@@ -11,6 +11,7 @@ import apsw
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import privacy
 from flex.cell import changes, kinds, misdated, store
 from flex.cell.cell import Cell
 
@@ -94,7 +95,7 @@ def _files_behind(home: Home, cell: Cell, db: apsw.Connection) -> int:
         # `flex status` and `flex health` show a FlexError under its cell, and go on to the others.
         raise FlexError(
             f"its source cannot be read: {error.filename}: {error.strerror}",
-            hint="check that it is there, and that you may read it",
+            hint=privacy.hint_for(error) or "check that it is there, and that you may read it",
         ) from error
 
 

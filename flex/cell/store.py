@@ -75,6 +75,8 @@ def open_writer(path: str, *, any_version: bool = False, busy_ms: int | None = N
         db = _open(path, apsw.SQLITE_OPEN_READWRITE, any_version, busy_ms)
         # After a power cut the last commits may be gone, but with their cursors: they are read again.
         db.pragma("synchronous", "normal")
+        # Without it a power cut can damage the file on macOS. Elsewhere it does nothing.
+        db.pragma("fullfsync", True)
         db.pragma("journal_size_limit", WAL_KEPT_BYTES)
         # Private text must not spill into the system's temporary folder.
         db.pragma("temp_store", "memory")

@@ -8,7 +8,7 @@ import os
 import sys
 
 from flex.base.errors import FlexError, UsageError
-from flex.base.system import WINDOWS
+from flex.base.system import WINDOWS, privacy
 from flex.cli.output import emit, note
 
 TYPE_CHECKING = False
@@ -53,7 +53,7 @@ def guarded(command: Callable[[], int], *, as_json: bool) -> int:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         hint = "check the free space and the permissions there, then run the command again"
-        return _report(FlexError(f"{place}{error.strerror or error}", hint=hint), as_json)
+        return _report(FlexError(f"{place}{error.strerror or error}", hint=privacy.hint_for(error) or hint), as_json)
     except Exception as error:  # noqa: BLE001
         return _report(logged_bug(error), as_json)
     return code

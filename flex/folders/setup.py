@@ -8,6 +8,7 @@ import unicodedata
 from typing import TYPE_CHECKING
 
 from flex.base.errors import FlexError, UsageError
+from flex.base.system import privacy
 from flex.cell import modules, registry
 from flex.cell.projects import is_within
 from flex.history.readers import SOURCES
@@ -71,7 +72,8 @@ def _root(home: Home, request: modules.Request, known: Cell | None) -> str:
         os.scandir(root).close()
     except OSError as error:
         problem = "is not a folder" if isinstance(error, NotADirectoryError) else f"cannot be read ({error.strerror})"
-        raise FlexError(f"{root} {problem}; nothing was changed", hint="check the --path") from error
+        hint = privacy.hint_for(error) or "check the --path"
+        raise FlexError(f"{root} {problem}; nothing was changed", hint=hint) from error
     if is_within(root, [os.path.realpath(home.data)]):
         raise FlexError(f"{root} holds flex's own data; nothing was changed", hint="check the --path")
     return root

@@ -8,7 +8,8 @@ from flex.query.kinds import Coded, orient_preset
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    import os
+    from collections.abc import Callable, Iterable, Mapping
     from contextlib import ExitStack
     from typing import Any
 
@@ -167,6 +168,11 @@ class HistoryKind(Kind):
         from flex.history.store.changes import follows
 
         return follows(cell, path)
+
+    def appended_files(self, cell: Cell, among: Iterable[str] | None) -> dict[str, os.stat_result]:
+        from flex.history.store.changes import source_files
+
+        return source_files(cell, among)
 
     def is_database(self, path: str) -> bool:
         from flex.history.readers.finding import is_database

@@ -34,7 +34,6 @@ def main(*, dry_run: bool) -> int:
     for name in names:
         _point(layout.link(name), layout.target(name))
     _point(layout.current, Path(environment.name))
-    _prune(layout, keep=environment.name)
     _note(f"Installed flex {version('flexcell')} as {links}.")
     _explain_path(home, layout, names)
     print(stable_command(home))
@@ -85,31 +84,6 @@ def _point(link: Path, target: Path) -> None:
         fresh.replace(link)
     finally:
         fresh.unlink(missing_ok=True)
-
-
-def _prune(layout: Layout, keep: str) -> None:
-    """Delete the earlier environments that no process still runs from."""
-    running = _command_lines()
-    for environment in layout.environments():
-        is_idle = running is not None and os.fsencode(f"/{environment.name}/") not in running
-        if environment.name != keep and is_idle:
-            shutil.rmtree(environment, ignore_errors=True)
-
-
-def _command_lines() -> bytes | None:
-    """Return the command lines of every process, or None where they cannot be had."""
-    if not os.path.exists("/proc/self/cmdline"):
-        try:
-            return subprocess.run(["ps", "-axww", "-o", "command="], capture_output=True, check=True).stdout
-        except (OSError, subprocess.CalledProcessError):
-            return None
-    lines = []
-    for process in filter(str.isdigit, os.listdir("/proc")):
-        try:
-            lines.append(Path("/proc", process, "cmdline").read_bytes())
-        except OSError:
-            continue
-    return b"\n".join(lines)
 
 
 def _explain_path(home: Home, layout: Layout, names: list[str]) -> None:

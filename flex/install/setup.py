@@ -2,7 +2,7 @@
 
 1. Install flex's dependencies.
 2. Switch to the new version, with `activate`.
-3. Run `flex install`.
+3. Run `flex install`, and delete the earlier versions that nothing runs from.
 
 The libraries for vectors are most of the download. On a first install they are fetched during the last step, by a
 process that Ctrl-C does not reach, so that text is searchable before they arrive. An upgrade fetches them before the
@@ -20,8 +20,9 @@ from flex.base import vector_libraries
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.system import files, processes
-from flex.install.program import packages
+from flex.install.program import old_copies, packages
 from flex.install.program.causes import this_system
+from flex.install.program.layout import Layout
 from flex.install.program.packages import InstallError, Packages
 from flex.install.program.trimming import trim, why_unloadable
 
@@ -71,6 +72,9 @@ def main(given: argparse.Namespace) -> int:
     upgrade = ["--upgrade"] if given.upgrade else []
     with subprocess.Popen([command, "install", *upgrade, *given.arguments]) as install:
         _wait_through_interrupts(install)
+    if not dry_run:
+        # Only now, since `flex install` has moved the service to the new version.
+        old_copies.remove_idle(Layout(home))
     if fetcher and fetcher.poll() is None:
         _note("Waiting for the libraries for search by meaning. After Ctrl-C they still arrive.")
         fetcher.wait()

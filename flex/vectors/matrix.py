@@ -17,6 +17,7 @@ import numpy as np
 
 from flex.base.errors import FlexError
 from flex.base.locks import Lock
+from flex.base.system import files
 from flex.cell.caches import cache_folder
 from flex.cell.vector_tables import PASSAGES, VECTOR
 from flex.vectors.encoder import unit
@@ -199,7 +200,7 @@ class _Files:
                     file.seek(count * part[name][0].nbytes)
                     file.write(part[name].data)
                     file.flush()
-                    os.fsync(file.fileno())
+                    files.sync(file.fileno())
             count += len(part["passage"])
         return self.read(db, last)
 

@@ -6,6 +6,7 @@ import contextlib
 import os
 from importlib.machinery import PathFinder
 
+from flex.base import vector_libraries
 from flex.base.home import Home
 from flex.vectors import stamps
 from flex.vectors.models import PINNED, Model, ModelError, checksum
@@ -47,6 +48,7 @@ def own_folder(home: Home, model: Model) -> str | None:
 
 def fetch(home: Home, model: Model) -> None:
     """Download each file of a pinned model that is absent or damaged."""
+    vector_libraries.wait()
     need_runtime()
     if model.repository is None:
         return
@@ -73,14 +75,13 @@ def downloads(home: Home) -> list[str]:
 
 
 def need_runtime() -> None:
-    """Raise unless onnxruntime is installed.
-
-    It comes out some months after each new Python, and flex installs without it and numkong meanwhile.
-    """
+    """Raise unless onnxruntime is installed. flex works without it, since some systems and Pythons have no build."""
+    if missing := vector_libraries.why_missing():
+        raise NotDownloadedError(missing.message, hint=missing.hint)
     if PathFinder.find_spec("onnxruntime") is None:
         raise NotDownloadedError(
-            "onnxruntime is not installed, as it has no build for this Python",
-            hint="run install.sh again with Python 3.11 to 3.14 on PATH",
+            "onnxruntime is not installed, as it has no build for this Python on this system",
+            hint=vector_libraries.OTHER_PYTHON,
         )
 
 

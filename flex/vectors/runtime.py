@@ -13,6 +13,7 @@ import time
 
 import onnxruntime
 
+from flex.base.system import files
 from flex.vectors import stamps
 
 LARGEST_KEPT_BYTES = 64_000_000
@@ -77,7 +78,7 @@ def _keep_optimised(model_file: str, kept: str) -> None:
         onnxruntime.InferenceSession(model_file, options, providers=PROVIDERS)
         for path in _files_in(draft):
             with open(path, "r+b") as file:
-                os.fsync(file.fileno())
+                files.sync(file.fileno())
         stamps.write(os.path.join(draft, STAMP), stamps.text_for(_files_in(draft)))
         shutil.rmtree(kept, ignore_errors=True)
         os.rename(draft, kept)

@@ -32,6 +32,9 @@ def stop():
 
 if (state / f"fail-{arguments[name == 'systemctl']}").exists():
     sys.exit("Failed to connect to bus")
+if arguments[0] == "bootstrap" and (state / "busy").exists():
+    (state / "busy").unlink()
+    sys.exit("Bootstrap failed: 5: Input/output error")
 if arguments[1:3] in (["enable", "--now"], ["disable", "--now"]):
     unit = home / ".config/systemd/user" / arguments[3]
     link = unit.parent / "default.target.wants" / unit.name

@@ -97,6 +97,13 @@ def test_a_manager_that_refuses_leaves_no_unit(home, flex, stand_in, tmp_path):
     assert home.snapshot() == {}
 
 
+def test_launchd_is_asked_again_while_it_still_holds_the_label(flex, stand_in, tmp_path):
+    stand_in("launchctl")
+    (tmp_path / "manager").mkdir()
+    (tmp_path / "manager/busy").touch()
+    assert flex.json("service", "start")["manager"] == "launchd"
+
+
 def test_the_user_can_say_no(home, flex, stand_in, tmp_path):
     stand_in("systemctl")
     flex("install", "codex", "--no-service")

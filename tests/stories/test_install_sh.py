@@ -1,5 +1,6 @@
 """install.sh from first run to purge. A tiny stand-in for the command line keeps these quick and off the network."""
 
+import fcntl
 import http.server
 import json
 import os
@@ -11,6 +12,7 @@ import threading
 import zipfile
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support import REPO
@@ -18,10 +20,14 @@ from tests.support import REPO
 SCRIPT = REPO / "install.sh"
 UV = REPO / ".cache/uv/bin/uv"
 PYTHON = Path(sys._base_executable)
+# Lends the real one, since no package can be fetched.
+PSUTIL = f"import sys\nsys.path.insert(0, {str(Path(psutil.__file__).parents[1])!r})\n"
+PSUTIL += "del sys.modules['psutil']\nimport psutil\ndel sys.path[0]\n"
 
 APP = """
 import json, sys
 from flex.base.home import Home
+from flex.install.program import old_copies
 from flex.install.program.layout import remove_program, stable_command
 
 def run(arguments):
@@ -29,6 +35,8 @@ def run(arguments):
         print(flush=True)
         input()
         import flex.base.locks
+    if arguments == ["sync"]:
+        old_copies.remove_unless_installing(Home())
     removed = remove_program(Home()) if arguments == ["purge"] else None
     command = None if removed else stable_command(Home())
     print(json.dumps({"version": VERSION, "arguments": arguments, "command": command, "removed": removed}))
@@ -67,6 +75,7 @@ def wheel(tmp_path):
                 "base/modes",
                 "base/vector_libraries",
                 "install/program/causes",
+                "install/program/old_copies",
                 "install/program/packages",
                 "install/program/trimming",
                 "install/setup",
@@ -78,6 +87,7 @@ def wheel(tmp_path):
                 archive.write(REPO / f"flex/{name}.py", f"flex/{name}.py")
             for file in (REPO / "flex/base/system").glob("*.py"):
                 archive.write(file, file.relative_to(REPO))
+            archive.writestr("psutil.py", PSUTIL)
             archive.writestr("flex/cli/app.py", f"VERSION = {version}\n{app}")
             describe(archive, "flexcell", version, requires)
         return path
@@ -156,12 +166,16 @@ def test_an_upgrade_keeps_data_and_a_running_servers_files_and_prunes_the_rest(u
         server.stdout.readline()
         install(wheel(2))
         install(wheel(3))
+        ask(user, "sync")
         assert len(environments(user)) == 2
         assert json.loads(server.communicate(b"\n")[0])["version"] == 1
 
-    install(wheel(4))
+    with (user / ".local/share/flexcell/lock").open() as another_install:
+        fcntl.flock(another_install, fcntl.LOCK_EX)
+        ask(user, "sync")
+        assert len(environments(user)) == 2
 
-    assert ask(user)["version"] == 4
+    assert ask(user, "sync")["version"] == 3
     assert len(environments(user)) == 1
     assert config.read_text() == "# mine"
 

@@ -1,4 +1,4 @@
-"""What differs between Linux, macOS and Windows, in `files`, `paths` and `processes`.
+"""What differs between Linux, macOS and Windows, in `files`, `paths`, `privacy` and `processes`.
 
 Hooks load these modules, so they import next to nothing until a function needs it.
 """
@@ -6,3 +6,4 @@ Hooks load these modules, so they import next to nothing until a function needs 
 import sys
 
 WINDOWS = sys.platform == "win32"
+MACOS = sys.platform == "darwin"

@@ -72,6 +72,21 @@ def close_locked(descriptor: int) -> None:
     os.close(descriptor)
 
 
+def sync(descriptor: int) -> None:
+    """Wait until a file or folder is on the disk itself. On macOS, `fsync` only hands it to the drive's cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        except OSError:
+            # Network and some external file systems lack it. A real failure shows again below.
+            pass
+        else:
+            return
+    os.fsync(descriptor)
+
+
 def replace(source: str | os.PathLike[str], target: str | os.PathLike[str]) -> None:
     """Rename a file over another, or a folder to a new name."""
     _once_free(lambda: os.replace(source, target))

@@ -6,6 +6,7 @@ import os
 import zlib
 
 from flex.base import moves
+from flex.base.system import privacy
 from flex.cell import projects
 from flex.cell.belonging import repositories, spelling
 
@@ -74,6 +75,13 @@ class NamedFolder:
     def survey(self, home: Home, most_folders: int, *, nested: bool) -> None:
         """Add what the disk shows today. `nested` also looks for repositories inside a repository."""
         folder = self.on_disk
+        try:
+            privacy.check_agent_may_read(home, folder or "")
+        except privacy.DeniedError:
+            if self.inode:
+                # What a command has noted of it must do.
+                return
+            raise
         if folder and not os.path.isdir(folder) and (folder := _spelt_otherwise(folder)):
             self.is_guess = spelling.steps(folder) != spelling.steps(self.on_disk or "")
         if not folder:

@@ -12,6 +12,7 @@ from flex.cell.repair import Repaired
 from flex.cli import building
 from flex.cli.options import CellName, Json, NoEmbed
 from flex.cli.output import emit, note, say
+from flex.install.program import old_copies
 from flex.kinds import KINDS
 from flex.notes.places import Places
 from flex.vectors.build import why_vectors_are_off
@@ -30,6 +31,7 @@ def command(
 
     home = Home()
     modes.restore(home)
+    old_copies.remove_unless_installing(home)
     leftovers.sweep_folders(Places(home, current_folder()).folders())
     cells = registry.select_cells(home, cell)
     if not cells:

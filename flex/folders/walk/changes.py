@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from flex.base.errors import FlexError
+from flex.base.system import privacy
 from flex.cell import store
 from flex.folders import file_uuids
 from flex.folders.walk.listing import walk
@@ -37,7 +38,8 @@ class Difference:
             found = walk(root, exclude, deadline=deadline, avoid=os.path.realpath(home.data))
             status = os.stat(root)
         except OSError as error:
-            raise _vanished(cell, f"cannot be read ({error.strerror})") from error
+            privacy.check_agent_may_read(home, root)
+            raise _vanished(cell, f"cannot be read ({error.strerror})", privacy.hint_for(error)) from error
         self.disk = f"{status.st_dev} {status.st_ino}"
         self.complete = found.complete
         self.on_disk: dict[str, str] = {}
@@ -124,9 +126,10 @@ def _refuse_mount_point(cell: Cell, db: apsw.Connection, disk: str, entries: lis
         raise _vanished(cell, f"is suddenly empty (if you emptied it, save a file there or `flex remove {cell.name}`)")
 
 
-def _vanished(cell: Cell, how: str) -> FlexError:
+def _vanished(cell: Cell, how: str, hint: str | None = None) -> FlexError:
     return FlexError(
         f"{storable(cell.roots[0])} {how}; the cell keeps what it had",
-        hint=f"if it has moved, run `flex init --module filesystem --name {cell.name} --path DIR`;"
+        hint=hint
+        or f"if it has moved, run `flex init --module filesystem --name {cell.name} --path DIR`;"
         f" `flex remove {cell.name}` deletes the cell",
     )

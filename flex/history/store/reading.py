@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 import apsw
 
 from flex.base.errors import FlexError
+from flex.base.system.privacy import DeniedError
 from flex.cell import store
 from flex.cell.belonging import Projects
 from flex.cell.cell import Cell
@@ -36,7 +37,11 @@ def read(run: Run) -> Refreshed:
     apply_tombstones(home, cell, db, wait=run.seconds)
     excluded = exclusions.update_exclusions(run)
     changed = changed_files(db, changes.source_files(cell, run.only), retry_failed=run.retry_failed)
-    done = _read_files(run, excluded, changed)
+    try:
+        done = _read_files(run, excluded, changed)
+    except DeniedError:
+        _read_those_not_denied(run, excluded, changed)
+        raise
     if turns := changes.waiting_turns(cell, held_too=run.seconds is None):
         with run.write_lock():
             stored = captured.store_waiting(db, Writer(db, home, cell.module, excluded), turns)
@@ -71,6 +76,15 @@ def _read_files(run: Run, excluded: Projects, changed: dict[str, os.stat_result]
                 run.progress(total - sum(unread.values()), total)
             del load
     return Refreshed(added, complete=not run.out_of_time)
+
+
+def _read_those_not_denied(run: Run, excluded: Projects, changed: dict[str, os.stat_result]) -> None:
+    """Read file by file, so that sessions in a folder which macOS denies the service hold back no others."""
+    for job in _plan(run.cell, run.db, changed)[0]:
+        path = os.fsdecode(job.path)
+        with suppress(DeniedError):
+            if not _read_files(run, excluded, {path: changed[path]}).complete:
+                return
 
 
 def _plan(cell: Cell, db: apsw.Connection, changed: dict[str, os.stat_result]) -> tuple[list[Job], dict[bytes, int]]:

@@ -71,7 +71,7 @@ def stage(path: str, content: bytes, mode: int, *, exact: bool = True) -> None:
         _copy_owner(path, staged)
         if exact:
             os.chmod(staged, mode)
-        os.fsync(descriptor)
+        files.sync(descriptor)
     except OSError as error:
         error.filename = path
         raise
@@ -114,7 +114,7 @@ def sync_folder(folder: str) -> None:
         return
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        files.sync(descriptor)
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EBADF):
             raise
@@ -172,14 +172,14 @@ def _overwrite(path: str, content: bytes) -> None:
         size = os.lseek(descriptor, 0, os.SEEK_END)
         try:
             _write_all(descriptor, b"\n" * (len(content) - size))
-            os.fsync(descriptor)
+            files.sync(descriptor)
         except OSError:
             os.ftruncate(descriptor, size)
             raise
         os.lseek(descriptor, 0, os.SEEK_SET)
         _write_all(descriptor, content.ljust(size, b"\n"))
         os.ftruncate(descriptor, len(content))
-        os.fsync(descriptor)
+        files.sync(descriptor)
     finally:
         os.close(descriptor)
 

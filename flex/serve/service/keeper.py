@@ -11,6 +11,7 @@ from flex.cell.changes import follows_files
 from flex.cell.refresh import refresh
 from flex.serve.service.children import Backoff
 from flex.serve.service.log import cause, log
+from flex.serve.service.open_files import OpenFiles
 from flex.serve.service.watch import Folder
 
 SLICE_SECONDS = 5.0
@@ -27,6 +28,7 @@ class Keeper:
         self._backoff = Backoff(first=2, longest=600)
         self._everything = True
         self._written: set[str] = set()
+        self._open_files = OpenFiles(lambda among: kinds.find(cell.kind).appended_files(cell, among))
 
     @property
     def folders(self) -> list[Folder]:
@@ -45,6 +47,7 @@ class Keeper:
 
     def note(self, written: set[str]) -> None:
         """Remember which of these changed paths the next refresh must read."""
+        self._written |= self._open_files.changed()
         if self._kind is None or not written:
             return
         trees = [folder.path for folder in self.folders if folder.deep]
@@ -59,6 +62,7 @@ class Keeper:
         """Read what is due, and return how many chunks were new."""
         try:
             only = None if self._everything else self._written
+            self._open_files.remember(only)
             done = refresh(self._home, self.cell, seconds=SLICE_SECONDS, only=only)
         except Exception as error:  # noqa: BLE001
             # Whatever one cell does, the service must live on for the others; health shows this.

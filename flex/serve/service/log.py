@@ -9,6 +9,7 @@ from io import TextIOWrapper
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.system import files
+from flex.base.system.privacy import DeniedError
 from flex.serve.service.background import Background
 
 LOG_BYTES = 1_000_000
@@ -53,7 +54,7 @@ def start_log(home: Home, owner: Background, *, rotate: bool) -> None:
 
 def cause(error: Exception) -> str:
     """Return one line that is safe to log: the message of an unexpected error could quote stored text."""
-    if isinstance(error, FlexError | OSError):
+    if isinstance(error, FlexError | OSError | DeniedError):
         return str(error).partition("\n")[0]
     return f"internal error: {type(error).__name__}"
 

@@ -16,6 +16,7 @@ from flex.base.home import Home
 from flex.base.system import WINDOWS
 from flex.cell import registry, store
 from flex.cell.after_upgrade import due_cells
+from flex.install.program import old_copies
 from flex.install.program.layout import stable_command
 from flex.kinds import KINDS
 from flex.serve.service import jobs, state
@@ -136,6 +137,7 @@ class Service:
         if reconcile:
             self._start_upgrader()
             self._start_upkeep()
+            old_copies.remove_unless_installing(self._home)
             self._state.reconciled_at = int(time.time())
 
         failures = {keeper.cell.name: keeper.failure for keeper in self._keepers if keeper.failure}

@@ -5,15 +5,18 @@ import os
 import plistlib
 import shutil
 import subprocess
+import time
 from contextlib import suppress
 from typing import Protocol
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system.privacy import LAUNCH_AGENT
 from flex.install.program.layout import stable_command
 from flex.serve.service.background import FLEX_SETTINGS, SYSTEM_PREFIXES, start_detached
 
 CALL_SECONDS = 20
+BOOTSTRAP_PAUSES = (0.25, 0.5, 1, 2, 4, 8)
 
 
 class Manager(Protocol):
@@ -98,7 +101,7 @@ class Launchd:
         agent = {
             "Label": self._label,
             "ProgramArguments": [stable_command(self._home), "service", "run"],
-            "EnvironmentVariables": _settings(self._home),
+            "EnvironmentVariables": _settings(self._home) | {LAUNCH_AGENT: "1"},
             "RunAtLoad": True,
             "KeepAlive": {"SuccessfulExit": False},
         }
@@ -106,7 +109,13 @@ class Launchd:
 
     def start(self) -> None:
         self.stop()
-        _call(self._home, "launchctl", "bootstrap", self._domain, self._path)
+        bootstrap = ("launchctl", "bootstrap", self._domain, self._path)
+        # `bootout` returns before launchd has let go of the label, and until then `bootstrap` fails.
+        for seconds in BOOTSTRAP_PAUSES:
+            if _succeeds(self._home, *bootstrap):
+                return
+            time.sleep(seconds)
+        _call(self._home, *bootstrap)
 
     def stop(self) -> None:
         _succeeds(self._home, "launchctl", "bootout", f"{self._domain}/{self._label}")

@@ -9,6 +9,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
+from flex.base.system import paths
 from flex.serve.service.log import log
 
 # Not opens and closes, or every reader would wake us.
@@ -41,6 +42,8 @@ class Watcher(events.FileSystemEventHandler):
         self._watched: set[tuple[Folder, int]] = set()
         self._lock = threading.Lock()
         self._written: set[str] = set()
+        self._linked: set[tuple[str, str]] = set()
+        """The real path and the given one of each folder that is reached through a link. macOS reports the real one."""
 
     def follow(self, folders: Iterable[Folder], *, retry: bool = False) -> bool:
         """Watch those of `folders` that exist. Tell whether the watches are new, and may have missed events."""
@@ -51,11 +54,13 @@ class Watcher(events.FileSystemEventHandler):
             return False
         self.stop()
         self._watched = wanted
+        real = {folder: os.path.realpath(folder) for folder, _ in wanted}
+        self._linked = {(path, folder.path) for folder, path in real.items() if path != folder.path}
         self._observer = Observer()
         try:
             self._observer.start()
-            for folder, _ in wanted:
-                self._observer.schedule(self, os.path.join(folder, ""), recursive=folder.deep, event_filter=WRITES)
+            for folder, path in real.items():
+                self._observer.schedule(self, os.path.join(path, ""), recursive=folder.deep, event_filter=WRITES)
             self.failure = None
         except OSError as error:
             if self.failure is None:
@@ -68,13 +73,17 @@ class Watcher(events.FileSystemEventHandler):
         """Return the files and folders that were written, moved or deleted since the last call."""
         with self._lock:
             written, self._written = self._written, set()
+        for path in list(written):
+            for real, given in self._linked:
+                if (steps := paths.below(path, real)) is not None:
+                    written.add(os.path.normpath(os.path.join(given, steps)))
         return written
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         with self._lock:
             first = not self._written
-            paths = filter(None, (event.src_path, event.dest_path))
-            self._written.update(os.path.normpath(os.fsdecode(path)) for path in paths)
+            named = filter(None, (event.src_path, event.dest_path))
+            self._written.update(os.path.normpath(os.fsdecode(path)) for path in named)
         if first:
             self._wake()
 

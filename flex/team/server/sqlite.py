@@ -110,7 +110,8 @@ class Sqlite(Store):
                 db = apsw.Connection(self._path, flags=apsw.SQLITE_OPEN_READWRITE)
                 db.set_busy_timeout(BUSY_MS)
                 db.execute(
-                    "PRAGMA synchronous = full; PRAGMA secure_delete = on; PRAGMA temp_store = memory"
+                    "PRAGMA synchronous = full; PRAGMA fullfsync = on;"
+                    " PRAGMA secure_delete = on; PRAGMA temp_store = memory"
                 ).fetchall()
             try:
                 yield db
