@@ -57,7 +57,8 @@ async function replyToPrompt(payload, isResumed) {
 /** The reply to a finished call. One with an `error` is a `tool_failure` too. */
 async function replyToResult(call) {
   const replies = await Promise.all([fire("post_tool", call), call.error ? fire("tool_failure", call) : {}]);
-  return { context: joined(...replies.map((reply) => reply.context)) };
+  const all = (key) => joined(...replies.map((reply) => reply[key]));
+  return { context: all("context"), message: all("message") };
 }
 
 const joined = (...texts) => texts.filter(Boolean).join("\n\n");

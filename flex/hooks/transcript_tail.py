@@ -44,6 +44,11 @@ def exit_code(transcript: str, call: str) -> int:
     return 0
 
 
+def last_records(transcript: str) -> Iterator[dict[str, Any]]:
+    """Yield the records at the file's end, the last first."""
+    return _records_with("{", _tail_with("", transcript, 0))
+
+
 def _records_with(word: str, tail: bytes) -> Iterator[dict[str, Any]]:
     """Yield the records whose lines have the word, the last first."""
     for line in reversed(tail.split(b"\n")):

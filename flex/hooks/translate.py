@@ -99,6 +99,10 @@ def to_event(host: str, dialect: Dialect, name: str, payload: dict[str, Any]) ->
         event.message = text("message")
     if name == "stop" and event.transcript and not (event.reply or event.agent_id):
         event.reply = _reply_in_transcript(dialect, event.transcript, payload)
+    if name == "stop" and dialect.agent_logs and not event.reply:
+        from flex.hooks import agent_logs
+
+        agent_logs.complete_stop(event, load_host(host), dialect.agent_logs)
     if name in TOOL_EVENTS:
         from flex.hooks import tools
 
@@ -118,6 +122,8 @@ def is_real(dialect: Dialect, event: Event) -> bool:
     name, payload = event.name, event.raw
     if name not in dialect.names or (event.agent_id and name in _OF_THE_MAIN_AGENT):
         return False
+    if name == "prompt" and dialect.empty_prompts:
+        return bool(event.prompt.strip())
     if name == "tool_failure" and dialect.failures:
         return bool(event.error)
     if name == "stop" and dialect.turn_ended:

@@ -148,6 +148,8 @@ class Dialect:
         guests: Mapping[str, str] | None = None,
         triggers: Mapping[str, str] | None = None,
         compaction: str = "session_start",
+        empty_prompts: bool = False,
+        agent_logs: str = "",
     ) -> None:
         self.shell_tool = shell_tool
         self.names = names
@@ -191,6 +193,10 @@ class Dialect:
         """For an event that the host also fires in vain: the `trigger`, and the entry's matcher, of the real one."""
         self.compaction = compaction
         """What shows that it has compacted: a `session_start`, a `summary` in its history, or only `pre_compact`."""
+        self.empty_prompts = empty_prompts
+        """It also fires `prompt`, with no words, each time it hands tools' results to the model."""
+        self.agent_logs = agent_logs
+        """The folder of a `{session}`'s logs, in a host whose `stop` names neither the agent nor its reply."""
 
     def takes(self, event: str, reply: str) -> bool:
         return event in self.replies.get(reply, ())
@@ -216,15 +222,18 @@ def plugin_dialect(
     takes: Mapping[str, tuple[str, ...]],
     caveats: Mapping[str, str],
     unproven: tuple[str, ...],
+    names_transcript: bool = False,
 ) -> Dialect:
     """Return what flex's own plugins in integrations/ speak. `takes` has the events of each reply."""
     shapes: dict[str, Shape] = {reply: {reply: "<text>"} for reply in REPLIES}
     shapes["rewrite"] = {"input": "<input>"}
+    transcript = FIELDS["transcript"] if names_transcript else ""
     return Dialect(
         shell_tool=shell_tool,
         names={name: name for name in EVENTS if name not in lacks},
         replies={reply: at(shapes[reply], *events) for reply, events in takes.items()},
-        fields={"event": "", "transcript": "", "reply": "reply", "tool_output": "tool_output"},
+        fields={"event": "", "transcript": transcript, "reply": "reply", "tool_output": "tool_output"},
+        unsaved_sessions=names_transcript,
         approves_all=("permission_mode", "bypassPermissions"),
         caveats=caveats,
         unproven=unproven,
@@ -242,6 +251,7 @@ class HookFile:
         under: tuple[str, ...] = ("hooks",),
         entry: Shape = GROUP,
         other_entries: Shapes | None = None,
+        one_list: bool = False,
         edition: Place | None = None,
         version: int = 0,
         windows_shell: str = "powershell",
@@ -254,14 +264,20 @@ class HookFile:
         self.entry = entry
         self.other_entries = other_entries or {}
         """The events whose entries have another shape."""
+        self.one_list = one_list
+        """`under` is one list for all events, and each entry names its own under `event`."""
         self.edition = edition
         """The folder of the one edition of the host that runs hooks."""
         self.version = version
         """What the key `version` must hold, if the host asks for one."""
         self.windows_shell = windows_shell
-        """`bash`, `powershell`, or `pipeline`: PowerShell, with the line put after `$input |`."""
+        """`bash`, `cmd`, `powershell`, or `pipeline`: PowerShell, with the line put after `$input |`."""
         self.review = review
         """How the user reviews entries, if the host runs none before that. It keeps reviews in its main config."""
+
+    def list_of(self, event: str) -> tuple[str, ...]:
+        """Return the keys of the list for an event, which has the host's name."""
+        return self.under if self.one_list else (*self.under, event)
 
 
 class HookScripts:

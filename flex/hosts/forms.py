@@ -17,6 +17,11 @@ NAMED = {"name": "<name>", "description": "<description>"}
 EVERY_ACTION = {"allow": "allow", "ask": "ask", "deny": "deny"}
 GLOB_RULE = {"trigger": "glob", "description": "<description>", "globs": "<joined_paths>"}
 SLASH_KEYS = {"argument-hint": "<argument_hint>", "disable-model-invocation": "<user_only>"}
+# To Gemini CLI and Qwen Code, `!{...}` would run a command, and `@{...}` would read a file.
+INERT_BRACES = {r"([!@])\{": r"\1 {"}
+# There, a sub-agent with `${word}` in its prompt fails as it starts.
+# These spellings mean the same in a shell and in JavaScript.
+INERT_TEMPLATE = {r"\$\{([A-Z\d_]+)\}": r"${\1:-}", r"\$\{(\w+)\}": r"${ \1 }"}
 
 # A part with one of these names would hide a host's own, or be hidden by it. One list gives it one name in every host.
 BUILT_IN_COMMANDS = (

@@ -1,7 +1,7 @@
 """Gemini CLI."""
 
 from flex.hosts.dialect import CONTEXT, MESSAGE, Dialect, Failures, HookFile, at, claudes_names, specific
-from flex.hosts.forms import EVERY_ACTION, NAMED, Agents, Commands, Form, Permissions
+from flex.hosts.forms import EVERY_ACTION, INERT_BRACES, INERT_TEMPLATE, NAMED, Agents, Commands, Form, Permissions
 from flex.hosts.host import PROJECT_SKILLS, Block, Host, Scope, Servers
 from flex.hosts.place import Place
 
@@ -25,16 +25,12 @@ _SERVER_TOOL = "mcp_{server}_{tool}"
 
 
 def _commands(folder: str) -> Commands:
-    # `!{...}` would run a command, and `@{...}` would read a file.
-    shape, inert = {"description": "<description>", "prompt": "<body>"}, {r"([!@])\{": r"\1 {"}
-    return Commands(Form(Place(folder), shape, file="{name}.toml", inert=inert), arguments="{{args}}")
+    shape = {"description": "<description>", "prompt": "<body>"}
+    return Commands(Form(Place(folder), shape, file="{name}.toml", inert=INERT_BRACES), arguments="{{args}}")
 
 
 def _agents(folder: str) -> Agents:
-    # A sub-agent with `${word}` in its prompt fails as it starts.
-    # These spellings mean the same in a shell and in JavaScript.
-    inert = {r"\$\{([A-Z\d_]+)\}": r"${\1:-}", r"\$\{(\w+)\}": r"${ \1 }"}
-    form = Form(Place(folder), NAMED | {"tools": "<tools>"}, inert=inert)
+    form = Form(Place(folder), NAMED | {"tools": "<tools>"}, inert=INERT_TEMPLATE)
     return Agents(form, tools=_TOOLS, server_tool=_SERVER_TOOL)
 
 

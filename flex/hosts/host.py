@@ -51,6 +51,7 @@ class Servers:
         locked: bool = False,
         trust: Shape | None = None,
         read_plainly: bool = False,
+        expands: str = "",
     ) -> None:
         self.file = file
         self.syntax = syntax
@@ -75,6 +76,8 @@ class Servers:
         """The keys that approve all of a server's tools, on a host that cannot approve just one."""
         self.read_plainly = read_plainly
         """The host's command line reads this file too, but expands no variable in it and takes no approvals."""
+        self.expands = expands
+        """Its limit on variables: `no defaults`; only the `values` of env and headers; or none but `by shell`."""
 
 
 class Approval:

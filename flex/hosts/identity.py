@@ -8,7 +8,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.base.home import Home
 
-SESSION_VARIABLES = {"codex": "CODEX_THREAD_ID", "claude-code": "CLAUDE_CODE_SESSION_ID"}
+SESSION_VARIABLES = {
+    "codex": "CODEX_THREAD_ID",
+    "claude-code": "CLAUDE_CODE_SESSION_ID",
+    "pi": "PI_SESSION_ID",
+    "qwen": "QWEN_CODE_SESSION_ID",
+}
 HOST_MARKS = {**SESSION_VARIABLES, "gemini": "GEMINI_CLI", "opencode": "OPENCODE", "cursor": "CURSOR_AGENT"}
 THREAD_KEY = "threadId"
 """Codex names its session to an MCP server only here, in each call's `_meta`, which no model writes."""

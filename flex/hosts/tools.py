@@ -12,7 +12,7 @@ _NAMES_BY_ACTION = {
     "powershell": "PowerShell powershell",
     "monitor": "Monitor monitor",
     "read": "Read read read_file readFile read_files read_many_files read_image NotebookRead notebook_read view"
-    " view_file view_image hashline_read",
+    " view_file view_image hashline_read ReadMediaFile",
     "write": "Write write write_file write_to_file create create_file createFile",
     "edit": "Edit edit edit_file editFiles editor MultiEdit multiedit NotebookEdit notebook_edit edit_notebook"
     " EditNotebook edit_notebook_file replace StrReplace str_replace str_replace_editor search_replace hashline_edit"
@@ -20,12 +20,12 @@ _NAMES_BY_ACTION = {
     " multi_replace_string_in_file insert insert_edit_into_file undo_edit patch apply_patch ApplyPatch",
     "delete": "Delete delete delete_file deleteFile",
     "grep": "Grep grep rg grep_search search_file_content search_files search_codebase hashline_grep",
-    "list": "Glob glob LS ls list list_dir list_directory list_files file_search find_by_name tree",
+    "list": "Glob glob LS ls list list_dir list_directory list_files file_search find find_by_name tree",
     "web": "WebFetch webfetch web_fetch fetch_webpage fetch_web_content read_url_content WebSearch websearch"
-    " web_search google_web_search search_web web_extract",
+    " web_search google_web_search search_web web_extract FetchURL",
     "agent": "Agent agent subagent runSubagent run_subagent Task task spawn_agent spawn_subagent invoke_agent"
-    " invoke_subagent delegate delegate_task sessions_spawn",
-    "plan": "todo TodoWrite todowrite todo_write write_todos update_plan",
+    " invoke_subagent delegate delegate_task sessions_spawn AgentSwarm",
+    "plan": "todo TodoWrite todowrite todo_write write_todos update_plan TodoList",
     "skill": "Skill skill activate_skill skill_view load_skill",
 }
 

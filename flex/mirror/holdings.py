@@ -24,7 +24,7 @@ from flex.text.redact import redact
 
 SKILL = "SKILL.md"
 
-_OWN_SKILLS = ("codex", "gemini", "opencode", "grok")
+_OWN_SKILLS = ("codex", "gemini", "opencode", "grok", "pi", "qwen", "kimi")
 """These read `skills` in their own folder, which their declarations do not name."""
 _OLDER_FORMS = {
     ("codex", "command"): Form(Place("prompts"), {}),

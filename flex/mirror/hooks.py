@@ -63,7 +63,7 @@ def _lists(holdings: Holdings) -> Iterator[tuple[str, dict[str, Any], dict[str, 
         settings = holdings.config(path, way.syntax)
         # Antigravity groups hooks under names of the user's choosing.
         for key in way.under if way.under == ("hooks",) else settings:
-            yield path, settings, table(settings, key)
+            yield path, settings, hook_entries.by_event(settings.get(key))
     if holdings.host.name == "codex":
         config = holdings.main_config
         yield holdings.resolve(holdings.scope.servers[0].file), config, table(config, "hooks")

@@ -15,7 +15,15 @@ from flex.web.sources.values import listed
 # Hosts take these beside the keys that flex writes.
 _ALSO = {"url": "<url>", "serverUrl": "<url>", "env": "<env>", "env_keys": "<env_names>", "cwd": "<cwd>"}
 _TRANSPORTS = ("", "stdio", "local", "remote", "http", "streamablehttp")
-_TOOL_LIMITS = ("enabled_tools", "disabled_tools", "includeTools", "excludeTools", "disabledTools", "available_tools")
+_TOOL_LIMITS = (
+    "enabled_tools",
+    "disabled_tools",
+    "includeTools",
+    "excludeTools",
+    "enabledTools",
+    "disabledTools",
+    "available_tools",
+)
 _DESCRIPTIVE = ("type", "transport", "transportType", "enabled", "disabled", "description", "source", "bundled")
 _OF_THE_EDITOR = re.compile(r"\$\{(?:command:|config:|file\b|workspaceFolder)[^}]*\}|\{file:[^}]*\}")
 
@@ -90,6 +98,8 @@ def _with_plain_variables(holdings: Holdings, text: str) -> str:
         if used := _OF_THE_EDITOR.search(text):
             raise Unsupported(f"only {host.title} can fill in {used[0]}", "use a path or a variable in its place")
         text = re.sub(re.escape(host.variable).replace("NAME", r"(\w+)"), r"${\1}", text)
-    if host.name == "gemini":
+    if host.name == "pi" and text.startswith("!"):
+        raise Unsupported("pi runs a command for one of its values", "use a variable in its place")
+    if host.name in ("gemini", "qwen", "pi"):
         text = re.sub(r"(?<![\w\\])\$([A-Z_][A-Z0-9_]*)\b", r"${\1}", text)
     return text

@@ -53,6 +53,11 @@ def _route(session: Session, moment: Moment | None) -> str:
     if session.event.name == "prompt":
         from flex.recall.prompt import on_prompt
 
+        is_due = session.is_brief_late and "brief" in session.hooks_on and session.event.cwd
+        if is_due and session.is_first_time("brief"):
+            from flex.recall.lifecycle import brief_at_start
+
+            return f"{brief_at_start(session)}\n\n{on_prompt(session)}".strip()
         return on_prompt(session)
     from flex.recall import lifecycle
 

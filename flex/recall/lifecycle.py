@@ -31,6 +31,10 @@ def on_start(session: Session) -> str:
 
         catch_up(session.home, session.deadline)
     drop_old(session.home)
+    return brief_at_start(session)
+
+
+def brief_at_start(session: Session) -> str:
     compacted = session.event.source == "compact"
     with _project_of(session) as project:
         if compacted:

@@ -44,6 +44,10 @@ class Session:
         if self.dialect and not self.dialect.takes("prompt", "context"):
             # What never reaches the model must not be logged as given.
             self.hooks_on -= {"brief", "recall"}
+        self.is_brief_late = bool(self.dialect and not self.dialect.takes("session_start", "context"))
+        """The host takes no text as a session starts, so the brief comes with the first prompt."""
+        if self.is_brief_late and event.name == "session_start":
+            self.hooks_on -= {"brief"}
         self._began = time.monotonic()
         self._file = Log(home, switches.FOLDER, FOLDER, _file_name(event))
         self._entries = self._file.entries()

@@ -35,6 +35,8 @@ def _json(value):
     return json.dumps(value, indent=2) + "\n"
 
 
+NODE_24 = Package("node@24.16.0")
+
 CLAUDE_CODE = Host(
     name="claude-code",
     packages=(Package("@anthropic-ai/claude-code@2.1.358"),),
@@ -137,7 +139,7 @@ COPILOT = Host(
 
 OPENCLAW = Host(
     name="openclaw",
-    packages=(Package("node@24.16.0"), Package("openclaw@2026.9.6")),
+    packages=(NODE_24, Package("openclaw@2026.9.6")),
     program="openclaw",
     prompt=("agent", "--local", "--agent", "main", "--message"),
     call_flex=lambda arguments: Call("tool_call", {"id": "flex__flex", "args": arguments}),
@@ -232,8 +234,85 @@ CLINE = Host(
     slow=True,
 )
 
+PI = Host(
+    name="pi",
+    packages=(NODE_24, Package("@earendil-works/pi-coding-agent@1.11.0")),
+    program="pi",
+    prompt=("--model", "mock/mock", "-p"),
+    call_flex=lambda arguments: Call("mcp__flex__flex", arguments),
+    call_shell=lambda line: Call("bash", {"command": line}),
+    env={"PI_OFFLINE": "1"},
+    files={
+        ".pi/agent/models.json": _json(
+            {
+                "providers": {
+                    "mock": {
+                        "baseUrl": f"{URL}/v1",
+                        "api": "openai-completions",
+                        "apiKey": "dummy",
+                        "models": [{"id": "mock"}],
+                    }
+                }
+            }
+        ),
+        # Or there would be nothing to compact in a short session.
+        ".pi/agent/settings.json": _json({"compaction": {"keepRecentTokens": 1}}),
+    },
+    slow=True,
+)
+
+QWEN = Host(
+    name="qwen",
+    packages=(NODE_24, Package("@qwen-code/qwen-code@0.24.4")),
+    program="qwen",
+    prompt=("-p",),
+    call_flex=lambda arguments: Call("mcp__flex__flex", arguments),
+    call_shell=lambda line: Call("run_shell_command", {"command": line}),
+    allow_shell=("--yolo",),
+    env={"OPENAI_API_KEY": "dummy", "OPENAI_BASE_URL": f"{URL}/v1", "OPENAI_MODEL": "mock"},
+    files={
+        ".qwen/settings.json": _json(
+            {
+                "security": {"auth": {"selectedType": "openai"}},
+                "general": {"enableAutoUpdate": False},
+                "privacy": {"usageStatisticsEnabled": False},
+                # Its own memory is an agent, which would take the script's steps.
+                "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
+                "$version": 4,
+            }
+        )
+    },
+    slow=True,
+)
+
+KIMI = Host(
+    name="kimi",
+    packages=(NODE_24, Package("@moonshot-ai/kimi-code@2.1.0")),
+    program="kimi",
+    prompt=("-p",),
+    call_flex=lambda arguments: Call("mcp__flex__flex", arguments),
+    call_shell=lambda line: Call("Bash", {"command": line}),
+    env={"KIMI_DISABLE_TELEMETRY": "1", "KIMI_CODE_NO_AUTO_UPDATE": "1"},
+    files={
+        ".kimi-code/config.toml": f"""\
+default_model = "mock"
+
+[providers.mock]
+type = "openai"
+base_url = "{URL}/v1"
+api_key = "dummy"
+
+[models.mock]
+provider = "mock"
+model = "mock"
+max_context_size = 128000
+"""
+    },
+    slow=True,
+)
+
 HOSTS = (CLAUDE_CODE, CODEX, GEMINI, OPENCODE, COPILOT, OPENCLAW, HERMES)
-EVERY_HOST = (*HOSTS, GROK, GOOSE, CLINE)
+EVERY_HOST = (*HOSTS, GROK, GOOSE, CLINE, PI, QWEN, KIMI)
 """Those that can be driven. Each lives through `test_story.py`."""
 
 

@@ -106,6 +106,14 @@ SCRIPTS = {
         careful=("--allow", "Bash(touch *)", "--deny", "Bash(mkdir *)"),
         compact=("-m", "mock", "--continue", "-p", "/compact"),
     ),
+    "pi": Script(hosts.PI, compact=("--model", "mock/mock", "--continue", "-p", "/compact")),
+    "qwen": Script(
+        hosts.QWEN,
+        delegate=_task("agent", subagent_type="general-purpose", run_in_background=False),
+        careful=("--allowed-tools", "Bash(touch *)", "--approval-mode", "default"),
+        compact=("--continue", "-p", "/compress"),
+    ),
+    "kimi": Script(hosts.KIMI, delegate=_task("Agent", subagent_type="coder")),
     "goose": Script(hosts.GOOSE),
     "cline": Script(hosts.CLINE),
     "hermes": Script(hosts.HERMES, delegate=(Call("delegate_task", {"goal": TASK}),)),
@@ -167,7 +175,9 @@ class Trial:
             (start,), stops = self.seen("subagent_start"), self.seen("subagent_stop")
             agents = {call["command"]: call["agent_id"] for call in self.seen("pre_tool")}
             assert start["agent_id"]
-            assert {start["agent_id"]} == {agents["touch delegated"]} == {stop["agent_id"] for stop in stops}
+            assert {start["agent_id"]} == {stop["agent_id"] for stop in stops}
+            is_unnamed = "`agent_id`" in self.dialect.caveats.get("pre_tool", "")
+            assert agents["touch delegated"] == ("" if is_unnamed else start["agent_id"])
             assert not agents["touch original"]
 
     def refusals(self):

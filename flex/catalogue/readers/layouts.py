@@ -136,6 +136,13 @@ def _hermes(site: Site) -> Iterator[Tool]:
     return plugins.in_folders(site.files, site.find("plugins/*"), site.setting, lambda name: name in enabled)
 
 
+def _pi(site: Site) -> Iterator[Tool]:
+    for path in site.find("extensions/*.[jt]s"):
+        yield Tool("plugin", os.path.basename(path)[:-3], site.setting, path)
+    for path in site.find("extensions/*/index.[jt]s"):
+        yield Tool("plugin", os.path.basename(os.path.dirname(path)), site.setting, path)
+
+
 LAYOUTS = {
     "claude-code": Layout(
         _claude_code, plugins_among_skills=True, local_hooks=".claude/settings.local.json", lists_projects=True
@@ -147,4 +154,7 @@ LAYOUTS = {
     "copilot": Layout(_copilot, own_skills=True, hook_folder=True),
     "openclaw": Layout(_openclaw),
     "hermes": Layout(_hermes),
+    "pi": Layout(_pi, own_skills=True),
+    "qwen": Layout(own_skills=True),
+    "kimi": Layout(own_skills=True),
 }

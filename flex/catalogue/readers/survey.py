@@ -11,6 +11,7 @@ from flex.catalogue.readers.tool import Setting, Tool
 from flex.hosts import HOSTS, Host
 from flex.hosts.dialect import HookFile
 from flex.hosts.host import SHARED_SKILLS
+from flex.install.planning.hook_entries import by_event
 
 
 def survey(home: Home, files: Files, is_excluded: Callable[[str], bool]) -> list[Tool]:
@@ -90,6 +91,7 @@ def _declared(home: Home, files: Files, host: Host, base: str, setting: Setting)
         for path in files.find(os.path.dirname(own), "*.json") if _layout(host).hook_folder else [own]:
             config = files.config(path)
             on = config.get("disableAllHooks") is not True
-            yield from entries.hooks(table(config, *scope.hooks.under), path, setting._replace(enabled=on))
+            lists = by_event(config.get("hooks")) if scope.hooks.one_list else table(config, *scope.hooks.under)
+            yield from entries.hooks(lists, path, setting._replace(enabled=on))
     if scope.skills:
         yield from entries.skills(files, scope.skills.resolve(home, base), setting)

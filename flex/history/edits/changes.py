@@ -43,7 +43,7 @@ def tool_changes(arguments: object, cwd: str | None) -> list[Change]:
     if change := _replacement(arguments):
         return [change]
     if (whole := _first(arguments, _WHOLE)) is not None:
-        return [Change(None, "write", new=whole)]
+        return [Change(None, "edit" if arguments.get("mode") == "append" else "write", new=whole)]
     if isinstance(recorded := arguments.get("changes"), dict):
         return [change for path, each in recorded.items() for change in _recorded(absolute(path, cwd), each, cwd)]
     if diff := _first(arguments, ("diff",)):

@@ -192,5 +192,21 @@ SOURCES = {
             skip=("tool-results", "model-calls", "memory"),
         ),
         HistorySource("hermes", "state.db", "profiles/*/state.db"),
+        HistorySource(
+            "pi",
+            "sessions/*/*.jsonl",
+            # A folder that the user chose for sessions has no folders for projects.
+            "*Z_*.jsonl",
+            trees=("sessions",),
+            place=("$PI_CODING_AGENT_SESSION_DIR", "$PI_CODING_AGENT_DIR", "~/.pi/agent"),
+        ),
+        HistorySource(
+            "qwen",
+            "projects/*/chats/**/*.jsonl|!*.ledger.jsonl",
+            "projects/*/subagents/*/agent-*.jsonl",
+            trees=("projects",),
+            place=("$QWEN_RUNTIME_DIR", "$QWEN_HOME", "~/.qwen"),
+        ),
+        HistorySource("kimi", "sessions/*/*/agents/*/wire.jsonl", "sessions/*/*/state.json", trees=("sessions",)),
     )
 }

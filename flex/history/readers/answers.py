@@ -13,6 +13,8 @@ _REFUSALS = (
     ("Permission for this tool use was denied.", "he user said:\n", "\n\nNote: The user's next message may contain"),
     ("The user rejected permission to use this specific tool call", "with the following feedback: ", ""),
     ("The user rejected this tool call.", "User feedback: ", ""),
+    ('Tool "', "the user rejected the approval request. Reason: ", " Try a different approach — "),
+    ("User rejected the plan.", "Feedback:\n\n", ""),
     ("Plan rejected. ", "User feedback: ", "\nThe plan is stored at: "),
 )
 _BUTTONS = ("The user wants to clarify these questions.", "The user has indicated they have provided enough answers")

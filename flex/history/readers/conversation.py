@@ -36,6 +36,11 @@ class Conversation:
         self._identity = ""
         self._made: Counter[Kind] = Counter()
         self._records: list[Record] = []
+        self._id_suffix = ""
+
+    def write_as_agent(self, agent_id: str) -> None:
+        """Make these the records of a sub-agent that has its parent's session id, but a file of its own."""
+        self.agent_id, self._id_suffix = agent_id, f"_{agent_id}"
 
     def begin(self, position: int, timestamp: float | None, identity: str, otherwise: float | None = None) -> None:
         """Start on an entry. `identity` is the same in every copy of it, and `otherwise` its time if it has none."""
@@ -109,7 +114,7 @@ class Conversation:
         """
         if call := self.pending.pop(call_id, None):
             self.add(Result(call, output, False if exit_status else success, exit_status, files, child or None))
-            if success is False or output.startswith("Plan rejected."):
+            if success is False or output.startswith(("Plan rejected.", "User rejected the plan.")):
                 typed = refusal_reason(output)
             self.aside(typed, call)
 
@@ -117,7 +122,7 @@ class Conversation:
         self._made[kind] += 1
         return Message(
             key=f"{self._identity}:{kind}:{self._made[kind]}|{digest(content)}",
-            id=f"{self.session_id}_{self._position}",
+            id=f"{self.session_id}_{self._position}{self._id_suffix}",
             session_id=self.session_id,
             position=self._position,
             kind=kind,

@@ -46,7 +46,7 @@ _BLOCKED = "Agent execution blocked: "
 _LAST_CALL = "You have one final chance to complete the task"
 _INJECTED = ("hook_context", "session_context", "loaded_context")
 _ACKNOWLEDGEMENTS = ("Got it. Thanks for the context!", "Got it. Thanks for the additional context!")
-_ATTACHED = "--- Content from referenced files ---"
+ATTACHED = "--- Content from referenced files ---"
 _SHELL_LINE = re.compile(r"I ran the following shell command:\n```sh\n(.*?)\n```", re.DOTALL)
 _EXIT = re.compile(r"^Exit Code: (\d{1,3})(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*\s*\Z", re.MULTILINE)
 _HEADER_FIELD = re.compile(r'"(sessionId|projectHash)":\s*"([^"\\]+)"')
@@ -178,7 +178,7 @@ class _Chat(Parser[Object, _State]):
         parts = blocks(shown or message["content"])
         if any("functionResponse" in part for part in parts):
             return self._beside_responses(message)
-        said = _words(parts).partition(_ATTACHED)[0].strip()
+        said = _words(parts).partition(ATTACHED)[0].strip()
         if said.startswith(("<state_snapshot>", "<scratchpad>")) and "</state_snapshot>" in said:
             self.state.compressed_at = self.state.timestamp or 0
             self._out.say("summary", said)
@@ -218,7 +218,7 @@ class _Chat(Parser[Object, _State]):
         if not message.get("displayContent"):
             return sent if digest(sent) == self.state.blocked_for or self._comes_at_once(said) else ""
         # The turn's prompt is shown again, and something else is sent.
-        is_expanded = said.startswith("/") or said in sent or _ATTACHED in sent
+        is_expanded = said.startswith("/") or said in sent or ATTACHED in sent
         return sent if digest(said) in self.state.recent and not is_expanded else ""
 
     def _comes_at_once(self, said: str) -> bool:

@@ -104,6 +104,10 @@ def entries(path: str, decoder: LineDecoder[Entry], *, last_bytes: int | None = 
         return
 
 
+def first_entry(path: str, decoder: LineDecoder[Entry]) -> Entry | None:
+    return next(entries(path, decoder), None)
+
+
 def _resume(
     stream: Stream, path: str, cursor: bytes, parser_type: type[Parser[Any, Any]]
 ) -> tuple[Parser[Any, Any], _Cursor] | None:

@@ -15,7 +15,10 @@ from flex.cell.belonging import spelling
 from flex.history.store import tombstones
 from flex.text.redact import redact
 
-AGENTS_FOLDERS = (".agents", ".claude", ".codex", ".copilot", ".cursor", ".flex", ".gemini", ".hermes", ".openclaw")
+AGENTS_FOLDERS = (
+    *(".agents", ".claude", ".codex", ".copilot", ".cursor", ".flex", ".gemini", ".hermes", ".kimi-code", ".openclaw"),
+    *(".pi", ".qwen"),
+)
 """Agents keep plans and memories there for every project, and some users keep those folders in git."""
 _KNOWN = """SELECT DISTINCT project_root, git_root, git_remote, root_commit FROM _parts
     WHERE message_count AND project_root NOT NULL ORDER BY coalesce(git_root, git_remote, root_commit) NOT NULL"""

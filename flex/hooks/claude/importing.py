@@ -106,11 +106,12 @@ def _commands_of_other_hosts(home: Home) -> list[tuple[str, str, object]]:
         if host.name in RUN_THEM_ALREADY or not host.dialect or not isinstance(way, HookFile):
             continue
         try:
-            lists = _read(way.file.resolve(home, str(host.folder(home))), way.syntax).get("hooks")
+            settings = _read(way.file.resolve(home, str(host.folder(home))), way.syntax)
         except FlexError:
             continue  # The installer reports it.
+        lists = hook_entries.by_event(settings.get("hooks"))
         for event, theirs in host.dialect.names.items():
-            for _, _, handler in hook_entries.handlers(lists.get(theirs) if isinstance(lists, dict) else None):
+            for _, _, handler in hook_entries.handlers(lists.get(theirs)):
                 found.append((host.name, event, handler.get("command") or handler.get("bash")))
     return found
 

@@ -25,6 +25,7 @@ _ALONE_IN_POWERSHELL = re.compile(
     rf"(?:& \{{ )?(?:\$env:\w+ = {SHELL_WORD}; )*try \{{ (?:\$input \| )?& {_CALL} \}} "
     rf"catch \{{(?:{_REPLY}|)\}}; exit 0(?: \}})?"
 )
+_ALONE_IN_CMD = re.compile(rf'(?:set "\w+=[^"]*" && )*{_CALL} 2>NUL \|\| exit 0')
 _AMONG_OTHERS = re.compile(rf"""(?:^|[;&|({{\n]|\bthen |\bnice |\btimeout \w+ |sh -l?c ['"]) *{_CALL}""")
 _LOOKED_UP = re.compile(r"\$\((?:command -v|which) (\w+)\)")
 
@@ -58,7 +59,7 @@ def calls(entries: Any, home: Home) -> Iterator[Call]:
         if not isinstance(line, str) or "hook" not in line or len(line) > _LONGEST_LINE:
             continue
         line = _LOOKED_UP.sub(r"\1", line)
-        alone = _ALONE_IN_SH.fullmatch(line) or _ALONE_IN_POWERSHELL.fullmatch(line)
+        alone = _ALONE_IN_SH.fullmatch(line) or _ALONE_IN_POWERSHELL.fullmatch(line) or _ALONE_IN_CMD.fullmatch(line)
         if found := alone or _AMONG_OTHERS.search(line):
             variables = dict(re.findall(rf"(\w+)=({SHELL_WORD})", found["env"]))
             yield Call(

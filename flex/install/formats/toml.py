@@ -77,6 +77,19 @@ class Toml(Syntax):
         else:
             yield from _additions(text, statements, at, value)
 
+    def append(self, text: str, at: KeyPath, items: list[Any], value: Any) -> Iterator[str]:
+        if isinstance(value, dict):
+            yield _with_tables(text, at, [value])
+        yield from super().append(text, at, items, value)
+
+    def drop(self, text: str, at: KeyPath, items: list[Any], index: int) -> Iterator[str]:
+        statements = list(_statements(text))
+        starts = [one.start for one in statements if one.path == at and one.value is None]
+        if len(starts) == len(items):
+            start, end = [*starts, len(text)][index : index + 2]
+            yield _without(text, [one for one in statements if start <= one.start < end], at)
+        yield from super().drop(text, at, items, index)
+
     def remove(self, text: str, at: KeyPath) -> Iterator[str]:
         while inline := _inline_parent(text, list(_statements(text)), at):
             listing, rest = inline
@@ -85,24 +98,40 @@ class Toml(Syntax):
                 break
             member = listing.members[found[-1]]
             text = listing.remove(found[-1], _comments(text[member.start : member.end]))
-        for statement in reversed(list(_statements(text))):
-            if statement.path[: len(at)] != at:
-                continue
-            start, stop = line_start(text, statement.start), next_line(text, statement.end)
-            indent = indent_of(text, statement.start)
-            kept = "".join(indent + comment + newline(text) for comment in _comments(text[start:stop]))
-            if statement.value is None and not kept and start:
-                # A table takes one of the blank lines around it along.
-                above = line_start(text, len(text[:start].removesuffix("\n").removesuffix("\r")))
-                if not text[above:start].strip():
-                    start = above
-            elif statement.value is None and not kept and not text[stop : next_line(text, stop)].strip():
-                stop = next_line(text, stop)
-            text = text[:start] + kept + text[stop:]
-        yield text
+        yield _without(text, list(_statements(text)), at)
+
+
+def _without(text: str, statements: list[_Statement], at: KeyPath) -> str:
+    """Return the text without those of the statements that lie at or below `at`. Their comments stay."""
+    for statement in reversed(statements):
+        if statement.path[: len(at)] != at:
+            continue
+        start, stop = line_start(text, statement.start), next_line(text, statement.end)
+        indent = indent_of(text, statement.start)
+        kept = "".join(indent + comment + newline(text) for comment in _comments(text[start:stop]))
+        if statement.value is None and not kept and start:
+            # A table takes one of the blank lines around it along.
+            above = line_start(text, len(text[:start].removesuffix("\n").removesuffix("\r")))
+            if not text[above:start].strip():
+                start = above
+        elif statement.value is None and not kept and not text[stop : next_line(text, stop)].strip():
+            stop = next_line(text, stop)
+        text = text[:start] + kept + text[stop:]
+    return text
+
+
+def _with_tables(text: str, at: KeyPath, tables: list[dict[str, Any]]) -> str:
+    """Add each as `[[at]]`. An inline list would make the file invalid once the user added a table of that name."""
+    for table in tables:
+        gap = [""] if text.strip() else []
+        lines = [f"[[{_key(at)}]]", *(_pair((key,), one) for key, one in table.items())]
+        text = insert_lines(text, len(text), gap + lines)
+    return text
 
 
 def _additions(text: str, statements: list[_Statement], at: KeyPath, value: Any) -> Iterator[str]:
+    if isinstance(value, list) and value and all(isinstance(one, dict) for one in value):
+        yield _with_tables(text, at, value)
     at, value = _innermost(at, value)
     parent = at[:-1]
     pairs = [((*at, key), one) for key, one in value.items()] if isinstance(value, dict) and value else [(at, value)]

@@ -11,6 +11,16 @@ SECONDS = 15
 SESSION_END_SECONDS = 3
 
 
+def by_event(hooks: Any) -> dict[str, Any]:
+    """Return a config's lists of entries by event. A host may keep one list, whose entries name their events."""
+    if isinstance(hooks, dict):
+        return hooks
+    lists: dict[str, Any] = {}
+    for _, _, entry in handlers(hooks):
+        lists.setdefault(str(entry.get("event")), []).append(entry)
+    return lists
+
+
 def handlers(entries: Any) -> Iterator[tuple[int, int, dict[str, Any]]]:
     """Yield each handler, with the position of its entry and its position in that. Some hosts have no groups."""
     for at, entry in enumerate(entries if isinstance(entries, list) else ()):

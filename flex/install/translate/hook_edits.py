@@ -54,15 +54,16 @@ def entries(
         for name in host.dialect.fired_as(event):
             is_reply = name == host.dialect.reply_event
             called, seconds = (REPLY_CALL, SECONDS) if is_reply else (event, need.seconds)
-            slots = _slots(host, way, command, called, seconds, home, portable=portable)
+            slots = _slots(host, way, command, called, seconds, home, portable=portable) | {"<event>": name}
             entry = _filled(way.other_entries.get(event, way.entry), slots)
             if matcher := host.dialect.triggers.get(event, need.matcher):
                 entry = {"matcher": matcher} | entry
-            yield Item(path, way.syntax, (*way.under, name), entry, role=_role(host, event, name))
+            role = called if way.one_list else _role(host, event, name)
+            yield Item(path, way.syntax, way.list_of(name), entry, role=role)
     for called, kinds in hint_tools(host.dialect).items() if command.hints else ():
         entry = _filled(way.entry, _slots(host, way, command, called, SECONDS, home, portable=portable))
         name = host.dialect.names[HINT_CALLS[called]]
-        yield Item(path, way.syntax, (*way.under, name), {"matcher": host_matcher([kinds])} | entry, role=called)
+        yield Item(path, way.syntax, way.list_of(name), {"matcher": host_matcher([kinds])} | entry, role=called)
 
 
 def _slots(
@@ -78,6 +79,7 @@ def _slots(
     shell = way.windows_shell if home.platform == "win32" and not portable else "bash"
     return {
         "<command>": lines[shell],
+        "<shell>": shell,
         "<bash>": lines["bash"],
         "<powershell>": lines["powershell"],
         "<seconds>": seconds,
@@ -179,6 +181,7 @@ def _lines(words: list[str], env: Mapping[str, str], without_flex: Mapping[str, 
     reply = json.dumps(without_flex, separators=(",", ":")) if without_flex else ""
     return {
         "bash": _for_sh(words, env, reply),
+        "cmd": _for_cmd(words, env),
         "powershell": _for_powershell(words, env, reply),
         # Only a command can stand in a pipeline, and it must hand its input on.
         "pipeline": f"& {{ {_for_powershell(words, env, reply, feed='$input | ')} }}",
@@ -190,6 +193,12 @@ def _for_sh(words: list[str], env: Mapping[str, str], reply: str) -> str:
     variables = [f"{name}={shlex.quote(value)}" for name, value in env.items()]
     otherwise = f"echo '{reply}'" if reply else "true"
     return " ".join([*variables, shlex.join(words), f"2>/dev/null || {otherwise}"])
+
+
+def _for_cmd(words: list[str], env: Mapping[str, str]) -> str:
+    """No path on Windows holds a double quote, so those are all that a path needs."""
+    variables = "".join(f'set "{name}={value}" && ' for name, value in env.items())
+    return f'{variables}"{words[0]}" {" ".join(words[1:])} 2>NUL || exit 0'
 
 
 def _for_powershell(words: list[str], env: Mapping[str, str], reply: str, feed: str = "") -> str:

@@ -126,6 +126,7 @@ class HostEdits:
                     folders=self._folders(located),
                     literal=literal,
                     read_plainly=servers.read_plainly,
+                    expands=servers.expands,
                     has_shell=self._home.platform != "win32",
                 )
                 self._check_name_is_free([Key(path, servers.syntax, at, entry)])

@@ -15,6 +15,7 @@ _FOLDER = re.compile(r"\{(?:bundle|data)_dir\}")
 _ACTED_ON = re.compile(r"\{(file|command):[^{}]*\}")
 """Hosts fill these in, each its own, and some read other hosts' files. There is no way to escape them."""
 _BARE_DOLLAR = re.compile(r"\$(?=[A-Za-z_])")
+_OTHER_DOLLAR = re.compile(rf"(?!{_VARIABLE.pattern})\$")
 _WRITE_IT = "add the server there yourself, with the value in it"
 _BEARER = re.compile("Bearer " + _VARIABLE.pattern)
 
@@ -28,6 +29,7 @@ def fill(
     folders: Mapping[str, str],
     literal: bool,
     read_plainly: bool = False,
+    expands: str = "",
     has_shell: bool = True,
 ) -> dict[str, Any]:
     """Return the server's entry: the host's `shape`, with each `<slot>` in it filled.
@@ -43,11 +45,12 @@ def fill(
         return _FOLDER.sub(lambda used: folders[used[0]].replace("$", dollar), text)
 
     passed: list[str] = []
-    if not literal and (read_plainly or "<env_names>" in shape.values()):
+    is_for_shell = not literal and _needs_shell(server, expands)
+    if is_for_shell or (not literal and (read_plainly or "<env_names>" in shape.values())):
         if read_plainly and (used := shell_launch.VARIABLE.search(repr((server.url, server.headers)))):
             raise Unsupported(f"its command line cannot expand {used.group()}", _WRITE_IT)
         uses_any = read_plainly and shell_launch.VARIABLE.search(repr(server))
-        if uses_any or shell_launch.is_needed(server):
+        if is_for_shell or uses_any or shell_launch.is_needed(server):
             if not has_shell:
                 raise Unsupported("it cannot expand the server's variables", _WRITE_IT)
             server, passed = shell_launch.wrap(server, place, spelling=variable)
@@ -57,37 +60,46 @@ def fill(
         dollar = host.dollar[in_env]
         if literal:
             return text.replace("$", dollar)
-        if not variable.startswith("${NAME") and _WITH_DEFAULT.search(text):
+        if (expands or not variable.startswith("${NAME")) and _WITH_DEFAULT.search(text):
             raise Unsupported("it cannot expand a variable with a default", _WRITE_IT)
+        if in_env and expands == "values":
+            return place(_OTHER_DOLLAR.sub(dollar, text), dollar)
         if not variable and (used := _VARIABLE.search(text)):
             raise Unsupported(f"it cannot expand {used.group()}", _WRITE_IT)
         text = _BARE_DOLLAR.sub(lambda _: dollar, text)
         text = _VARIABLE.sub(lambda used: variable.replace("NAME", used[1]), text)
         return place(text, dollar)
 
+    def spell_value(text: str, *, in_env: bool) -> str:
+        if expands != "values":
+            return spell(text, in_env=in_env)
+        # Such a host would run a value that starts with `!`.
+        return re.sub("^!", "$!", spell(text, in_env=True))
+
     env, headers = dict(server.env), dict(server.headers)
     slots: dict[str, Any] = {"<env_names>": [], "<header_names>": {}, "<bearer_name>": ""}
     if "<env_names>" in shape.values():
         slots["<env_names>"] = passed + [key for key, value in env.items() if value == f"${{{key}}}"]
         env = {key: value for key, value in env.items() if value != f"${{{key}}}"}
-    if "<header_names>" in shape.values():
-        for key, value in server.headers.items():
-            if whole := _VARIABLE.fullmatch(value):
-                slots["<header_names>"][key] = whole[1]
-                del headers[key]
-            elif key.lower() == "authorization" and (bearer := _BEARER.fullmatch(value)):
-                slots["<bearer_name>"] = bearer[1]
-                del headers[key]
+    for key, header in server.headers.items():
+        whole, bearer = _VARIABLE.fullmatch(header), _BEARER.fullmatch(header)
+        if whole and "<header_names>" in shape.values():
+            slots["<header_names>"][key] = whole[1]
+            del headers[key]
+        elif bearer and key.lower() == "authorization" and "<bearer_name>" in shape.values():
+            slots["<bearer_name>"] = bearer[1]
+            del headers[key]
     command, args = spell(server.command), [spell(argument) for argument in server.args]
     slots |= {
         "<name>": name,
         "<command>": command,
         "<args>": args,
         "<argv>": [command, *args],
-        "<env>": {key: spell(value, in_env=True) for key, value in env.items()},
+        "<env>": {key: spell_value(text, in_env=True) for key, text in env.items()},
         "<url>": spell(server.url),
-        "<headers>": {key: spell(value) for key, value in headers.items()},
+        "<headers>": {key: spell_value(text, in_env=False) for key, text in headers.items()},
         "<always_load>": server.always_load,
+        "<direct>": "direct" if server.always_load else "",
         "<not_deferred>": ["deferred"] if server.always_load else [],
         "<approved>": list(server.approve),
         "<approval_modes>": {tool: {"approval_mode": "approve"} for tool in server.approve},
@@ -99,6 +111,18 @@ def fill(
         if filled or slot == "<args>":
             entry[key] = filled
     return entry
+
+
+def _needs_shell(server: Server, expands: str) -> bool:
+    """Return whether the server has a variable that this host leaves as it is, and that a shell could expand."""
+    if server.url:
+        return False
+    if expands == "by shell":
+        return bool(shell_launch.VARIABLE.search(repr(server)))
+    if expands == "values":
+        in_launch = shell_launch.VARIABLE.search(repr((server.command, server.args)))
+        return bool(in_launch or _WITH_DEFAULT.search(repr(server.env)))
+    return False
 
 
 def takes_approvals(shape: Mapping[str, object]) -> bool:

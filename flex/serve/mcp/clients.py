@@ -22,6 +22,9 @@ HOSTS_BY_WORD = (
     ("visual-studio-code", "vscode"),
     ("vscode", "vscode"),
     ("zed", "zed"),
+    ("qwen", "qwen"),
+    ("kimi", "kimi"),
+    ("pi", "pi"),
 )
 
 

@@ -65,6 +65,8 @@ WRAPPERS: dict[str, tuple[Wrapper, ...]] = {
         ),
         Element("system-reminder"),
     ),
+    "pi": (Block('<file name="', "</file>"),),
+    "qwen": (Element("system-reminder"),),
     "hermes": (
         Block("[The user attached an image", _CLOSER_LOOK, "[image]"),
         Block("[The user sent an image", _CLOSER_LOOK, "[image]"),
