@@ -61,9 +61,10 @@ HOST = Host(
         longest=dict.fromkeys(NAMES, _LONGEST_SECONDS),
         caveats={
             "pre_tool": "has no `agent_id`",
+            "tool_failure": "also fires for a call that was denied",
             "stop": "does not fire again in a turn in which it was refused",
         },
-        unproven=("permission_request", "notification", "session_end"),
+        unproven=("permission_request", "notification", "pre_compact", "post_compact", "session_end"),
         agent_logs="sessions/*/{session}/agents",
         compaction="summary",
     ),

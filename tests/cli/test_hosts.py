@@ -2,28 +2,18 @@
 
 from flex.base.home import Home
 from flex.install import status
-from tests.install.configs import SKILL, install, run, run_json
+from tests.hosts_live.hosts import EVERY_HOST
+from tests.install.configs import USER, SKILL, install, run, run_json
 
 
 def test_it_lists_every_host_and_writes_nothing(home):
     rows = {row["name"]: row for row in run_json("hosts")}
-    assert len(rows) == 16 and len(run("hosts").stdout.splitlines()) == 17
+    assert list(rows) == list(USER) and len(run("hosts").stdout.splitlines()) == len(USER) + 1
     verified = {name for name, row in rows.items() if row["verified"]}
-    assert verified == {
-        "claude-code",
-        "codex",
-        "gemini",
-        "opencode",
-        "copilot",
-        "openclaw",
-        "hermes",
-        "grok",
-        "goose",
-        "cline",
-    }
+    assert verified == {host.name for host in EVERY_HOST}
     assert rows["claude-desktop"]["supports"] == ["stdio"]
     approving = {name for name, row in rows.items() if "approval" in row["supports"]}
-    assert approving == {"claude-code", "codex", "gemini", "cline", "grok"}
+    assert approving == {"claude-code", "codex", "gemini", "cline", "grok", "qwen"}
     assert {"commands", "agents", "rules", "permissions"} < set(rows["claude-code"]["supports"])
     assert status.check(Home()) == [] and status.installed_hosts(Home()) == []
     assert home.snapshot(ignore=()) == {}

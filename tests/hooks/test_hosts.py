@@ -136,11 +136,11 @@ def test_a_question_or_rewrite_is_carried_out_or_becomes_a_refusal(host):
     rewritten = json.dumps(reply_of(host, "pre_tool", command="uv add x", input={"command": "uv add x"}))
     refused = json.dumps(reply_of(host, "pre_tool", deny="REASON")).partition("REASON")[0]
 
-    can_ask = host in ("claude-code", "copilot", "grok", "antigravity", "hermes", "openclaw")
+    can_ask = host in ("claude-code", "copilot", "grok", "antigravity", "hermes", "openclaw", "pi", "qwen")
     assert "Sure?" in asked
     assert asked.startswith(refused) != can_ask
     assert "uv add x" in rewritten
-    assert rewritten.startswith(refused) == (host in ("goose", "antigravity"))
+    assert rewritten.startswith(refused) == (host in ("goose", "antigravity", "qwen", "kimi"))
 
 
 def test_a_rewrite_in_claudes_format_lands_where_cline_keeps_its_commands():

@@ -250,7 +250,7 @@ PI = Host(
                         "baseUrl": f"{URL}/v1",
                         "api": "openai-completions",
                         "apiKey": "dummy",
-                        "models": [{"id": "mock"}],
+                        "models": [{"id": "mock"}, {"id": "cramped", "contextWindow": 16_385}],
                     }
                 }
             }

@@ -106,7 +106,7 @@ SCRIPTS = {
         careful=("--allow", "Bash(touch *)", "--deny", "Bash(mkdir *)"),
         compact=("-m", "mock", "--continue", "-p", "/compact"),
     ),
-    "pi": Script(hosts.PI, compact=("--model", "mock/mock", "--continue", "-p", "/compact")),
+    "pi": Script(hosts.PI, compact=("--model", "mock/cramped", "--continue", "-p", "More")),
     "qwen": Script(
         hosts.QWEN,
         delegate=_task("agent", subagent_type="general-purpose", run_in_background=False),
@@ -165,7 +165,10 @@ class Trial:
             self.proven.add("stop.deny")
         if self.made("swept") and "deny-at-subagent_stop!" in self.model_read:
             self.proven.add("subagent_stop.deny")
-        (failure,) = self.seen("tool_failure")
+        failures = self.seen("tool_failure")
+        if "denied" in self.dialect.caveats.get("tool_failure", ""):
+            failures = [event for event in failures if event["command"] != "touch original"]
+        (failure,) = failures
         assert failure["command"] == "ls missing"
         assert "No such file" in failure["error"] or "`error`" in self.dialect.caveats["tool_failure"]
         assert not self.reached("post_tool", "ls missing")
@@ -242,7 +245,7 @@ def test_the_host_does_what_is_declared(name, start, flex, home):
 
     trial.work()
     if script.compact:
-        trial.agent.run(*script.compact, steps=[Say(SUMMARY)])
+        trial.agent.run(*script.compact, steps=[Say(SUMMARY)], may_fail=True)
     trial.refusals()
     if trial.dialect.takes("prompt", "deny"):
         trial.blocked_prompt()

@@ -27,6 +27,9 @@ USER = {
     "antigravity": (".gemini/config/mcp_config.json", "mcpServers"),
     "goose": (".config/goose/config.yaml", "extensions"),
     "grok": (".grok/config.toml", "mcp_servers"),
+    "pi": (".pi/agent/mcp.json", "mcpServers"),
+    "qwen": (".qwen/settings.json", "mcpServers"),
+    "kimi": (".kimi-code/mcp.json", "mcpServers"),
     "openclaw": (".openclaw/openclaw.json", "mcp.servers"),
     "hermes": (".hermes/config.yaml", "mcp_servers"),
 }
@@ -43,8 +46,11 @@ PROJECT = {
     "antigravity": (".agents/mcp_config.json", "mcpServers"),
     "goose": (".agents/plugins/flex/.mcp.json", "mcpServers"),
     "grok": (".grok/config.toml", "mcp_servers"),
+    "pi": (".pi/mcp.json", "mcpServers"),
+    "qwen": (".qwen/settings.json", "mcpServers"),
+    "kimi": (".kimi-code/mcp.json", "mcpServers"),
 }
-STRICT = {"claude-code", "cursor", "claude-desktop", "windsurf", "cline", "antigravity"}
+STRICT = {"claude-code", "cursor", "claude-desktop", "windsurf", "cline", "antigravity", "pi", "kimi"}
 SKILL = "skills/flex-history-search/SKILL.md"
 
 
