@@ -3,7 +3,7 @@
 from flex.base.home import Home
 from flex.install import status
 from tests.hosts_live.hosts import EVERY_HOST
-from tests.install.configs import USER, SKILL, install, run, run_json
+from tests.install.configs import SKILL, USER, install, run, run_json
 
 
 def test_it_lists_every_host_and_writes_nothing(home):
