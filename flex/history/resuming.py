@@ -22,6 +22,8 @@ from flex.query.scope import Scope
 
 _ABOUT = """SELECT session_id, host, project, title, primary_cwd, git_root, project_root
     FROM sessions WHERE session_id = ? LIMIT 1"""
+_ALSO_IN_EDITORS = ("cline", "cursor")
+"""A session that their command lines cannot find may still be in an editor."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,8 @@ def how_to_hand_over(home: Home) -> str:
 def _obstacle(scope: Scope, session: dict[str, Any], host: Host, folder: str) -> str | None:
     """Return why the host would not find the session, if so."""
     if not host_keeps(scope.home, host.name, session["session_id"]):
+        if host.name in _ALSO_IN_EDITORS:
+            return f"{host.title}'s command line does not have this session"
         return f"{host.title} does not have this session's transcript any more"
     if not host.resumes_anywhere and not _is_same_folder(folder, session["primary_cwd"]):
         return f"{host.title} resumes a session only in the folder where it began"

@@ -20,7 +20,7 @@ from flex.history.store.prepare import Job, prepare
 from flex.history.store.writer import Writer
 from tests.fuzz.mutation import mutated
 from tests.fuzz.transcripts import PIECES, VALUES, changed, said
-from tests.history.readers import hosts
+from tests.history.readers import editors, hosts
 from tests.history.readers.transcripts import CWD, busy_codex, encode
 from tests.support import ScratchHome
 
@@ -71,6 +71,19 @@ def lines_of(kind):
     return host.file.read_text().splitlines()
 
 
+def file_of(kind):
+    host = kind(ScratchHome(HOME / kind.__name__))
+    if kind is not editors.Cowork:
+        work(host)
+    host.turn("Fix the tax too", "Done.")
+    host.run("make", "broken", 1)
+    if host.db:
+        host.db.pragma("journal_mode", "delete")
+    host.close()
+    return host.file, host.file.read_bytes()
+
+
+EDITORS = {kind: file_of(kind) for kind in (*editors.EDITORS, editors.Cowork)}
 DATABASES = {kind: database_of(kind) for kind in hosts.DATABASES}
 DOCUMENTS = documents()
 LINES = {kind.host: lines_of(kind) for kind in (hosts.GooseFiles, hosts.OpenClawFiles)}
@@ -78,7 +91,7 @@ ROLLOUT = encode(busy_codex().records)
 
 
 def case(rng, note):
-    rng.choice([rows, rows, rows, rows, pages, document, document, compressed, lines])(rng, note)
+    rng.choice([rows, rows, rows, rows, pages, document, document, compressed, lines, editor, editor])(rng, note)
 
 
 def rows(rng, note):
@@ -127,6 +140,27 @@ def lines(rng, note):
     note((host, text))
     read(host, path := HOME.write("s1.jsonl", text))
     store(host, path)
+
+
+def editor(rng, note):
+    kind = rng.choice([*editors.EDITORS, editors.Cowork])
+    path, saved = EDITORS[kind]
+    path.write_bytes(saved)
+    cursor = read(kind.host, path)[-1].cursor
+    if kind is editors.CursorEditor:
+        with closing(apsw.Connection(str(path))) as db:
+            db.pragma("synchronous", "off")
+            for key, old in rng.sample(db.execute("SELECT key, value FROM cursorDiskKV").fetchall(), 3):
+                new = damaged(rng, old) if rng.random() < 0.9 else rng.choice(CELLS)
+                db.execute("UPDATE cursorDiskKV SET value = ? WHERE key = ?", (new, key))
+                note((key, new))
+    else:
+        pieces = saved.decode().splitlines() if path.suffix == ".jsonl" else [saved.decode()]
+        text = "".join(damaged(rng, piece, 0.03) + "\n" for piece in pieces)
+        note((kind.__name__, text))
+        path.write_bytes(text.encode(errors="surrogatepass"))
+    list(SOURCES[kind.host].reader().read(str(path), cursor))
+    store(kind.host, path)
 
 
 def compressed(rng, note):

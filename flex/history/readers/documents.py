@@ -10,7 +10,7 @@ from flex.base import limits
 from flex.history.readers.decoding import LineDecoder
 from flex.history.readers.giant_lines import check_values
 from flex.history.readers.streams import BUFFER, Stream, refusal
-from flex.history.readers.values import Object, decoded
+from flex.history.readers.values import Object, decoded, objects
 
 HEAD_BYTES = 1 << 18
 _PATH = re.compile(r'"((?:/|[A-Za-z]:\\\\)(?:[^"\\\n]|\\\\|\\u[0-9a-fA-F]{4}){1,500})"')
@@ -35,22 +35,22 @@ def json_beside(path: str) -> object:
         return None
 
 
-def messages_in(path: str) -> tuple[Object, list[object], str | None]:
-    """Return a document's header, its messages, and what is wrong with it. It may be a bare list of messages.
+def messages_in(path: str) -> tuple[list[object], str | None]:
+    """Return a document's messages and what is wrong with it. It may be a bare list of messages.
 
     From a document that is cut off or damaged, this still gives each whole message.
     """
     written = text_of(path)
     document = decoded(written)
     if isinstance(document, list):
-        return {}, document, None
+        return document, None
     if isinstance(document, dict) and isinstance(document.get("messages"), list):
-        return document, document["messages"], None
+        return document["messages"], None
     found, problem = _MESSAGES.entries(written.encode())
-    header = found.pop(0) if found and isinstance(found[0].get("messages"), list) else {}
-    if found and not problem:
-        problem = "a record of an unexpected shape"
-    return header, [*header.get("messages", ()), *found], problem
+    messages: list[object] = []
+    for value in found:
+        messages += objects(value, "messages") or [value]
+    return messages, problem
 
 
 def _whole(stream: Stream) -> bytes:

@@ -38,6 +38,9 @@ def host_keeps(home: Home, host: str, session_id: str) -> bool:
 
 def _is_of(path: str, session_id: str) -> bool:
     folder, name = os.path.split(path)
+    if name == "api_conversation_history.json":
+        # Only Cline's extension opens a task's folder.
+        return False
     if session_id in name:
         return True
     if session_id in folder:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from flex.history.readers.answers import typed_answers
 from flex.history.readers.calls import digest
 from flex.history.readers.conversation import Conversation
-from flex.history.readers.documents import json_beside, messages_in
+from flex.history.readers.documents import head_of, json_beside, messages_in
 from flex.history.readers.injected import without_blocks
 from flex.history.readers.records import FileEvent, Kind, Message, Record, SessionFact, SessionKind, Skipped, Usage
 from flex.history.readers.usage import count, uncached
@@ -20,15 +20,18 @@ ENDING = ".messages.json"
 _CONVERTED = "Warning: this is a legacy conversation, which means tool names may have changed."
 """Cline says this after the messages that it copied from a task folder."""
 _TYPED = re.compile(r"<(user_input|user_command)\b([^>]{0,200})>")
+_HEADER_FIELD = re.compile(r'"(sessionId|parentThreadId)":\s*"([^"\\]+)"')
 _SLASH = re.compile(r'slash="([^"]+)"')
 _EXIT = re.compile(r"Command exited with code (\d{1,3})\b")
 
 
 def entries(path: str) -> Iterator[list[Record]]:
-    header, messages, problem = messages_in(path)
+    messages, problem = messages_in(path)
+    # Cline writes the file in place, so only its start is sure to be whole.
+    header = dict(_HEADER_FIELD.findall(head_of(path).partition('"messages"')[0]))
     manifest = _manifest(path)
     name = text(header, "sessionId") or os.path.basename(path).removesuffix(ENDING)
-    parent = text(header, "origin", "parentThreadId") or None
+    parent = text(header, "parentThreadId") or None
     out = Conversation(name, text(manifest, "cwd"))
     session = _Session(out, "agent_prompt" if parent else "user_prompt")
     copied = _copied_from_task(messages)

@@ -35,7 +35,7 @@ _NO_REPLY = "Failure: I did not provide a response."
 
 
 def entries(path: str) -> Iterator[list[Record]]:
-    _, messages, problem = messages_in(path)
+    messages, problem = messages_in(path)
     folder = os.path.dirname(path)
     name = os.path.basename(folder)
     out = Conversation(name, _folder_in(messages[0]) if messages else None)
