@@ -51,7 +51,7 @@ _FILTERS: list[Any] = [
     *(wording.day, wording.weekday, wording.clock, wording.when, wording.duration, wording.dollars, wording.compact),
     *(wording.host_title, wording.host_colour, wording.relative, phrases.size),
     *(prose.prose, prose.marked, highlight.highlighted, steps.runs, steps.changed_lines, steps.hunk_lines),
-    *(excerpts.excerpt, excerpts.clipped, excerpts.file_name, steps.output),
+    *(excerpts.excerpt, excerpts.clipped, excerpts.file_name, steps.subject, steps.output),
 ]
 _TEMPLATES.filters.update(
     {each.__name__: each for each in _FILTERS}, counted=phrases.count, quoted=shlex.quote, moment=times.stated

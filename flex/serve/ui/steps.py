@@ -10,8 +10,11 @@ from markupsafe import Markup
 from flex.base import phrases
 from flex.history.presets.transcript.model import Call, Diff, Message
 from flex.serve.ui.highlight import highlighted, highlighted_lines, language_of
+from flex.serve.ui.wording import relative
+from flex.text.excerpts import clipped
 
 LONGEST_OPEN_RUN = 4
+SUBJECT_CHARACTERS = 300
 _NOUNS = {
     **dict.fromkeys(("shell", "powershell"), "command"),
     **dict.fromkeys(("edit", "write", "delete"), "edit"),
@@ -21,6 +24,7 @@ _NOUNS = {
     "agent": "sub-agent",
 }
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+_LEADING_CD = re.compile(r"\Acd [\w./~-]+ && ")
 _LINE_CLASSES = {"+": "added", "-": "removed", " ": "kept"}
 
 
@@ -37,7 +41,9 @@ class Run:
     @property
     def summary(self) -> str:
         nouns = Counter(_NOUNS.get(step.call.action, "call") if step.call else "thought" for step in self.steps)
-        return ", ".join(phrases.count(number, noun) for noun, number in nouns.most_common())
+        if nouns["call"] and len(nouns) > 1:
+            nouns["other call"] = nouns.pop("call")
+        return ", ".join(phrases.count(number, noun) for noun, number in nouns.items())
 
     @property
     def failed(self) -> int:
@@ -57,6 +63,11 @@ def runs(steps: list[Message]) -> list[Run]:
 
 def changed_lines(diffs: list[Diff], sign: str) -> int:
     return sum(diff.count(sign) for diff in diffs)
+
+
+def subject(message: Message, folder: str | None) -> str:
+    """Return a folded call's line. A leading `cd` would push what the command does out of sight."""
+    return clipped(relative(_LEADING_CD.sub("", message.text), folder), SUBJECT_CHARACTERS)
 
 
 def output(text: str, call: Call) -> Markup:
