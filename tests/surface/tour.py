@@ -13,6 +13,7 @@ from tests.loopback import Loopback, Reply
 from tests.support import Flex
 from tests.surface.command_line import commands
 from tests.team.servers import Caller, Replica
+from tests.ui.viewer import Viewer
 from tests.web.services import GitHub
 
 RETRY = "def retry(action):\n    return pause(action)\n\n\ndef pause(action):\n    return action()\n"
@@ -71,6 +72,7 @@ class Tour:
         self._sources()
         self._team()
         self._queries()
+        self._viewer()
         self._upkeep()
 
     def _history(self):
@@ -216,6 +218,10 @@ class Tour:
         self("why retry.py:1")
         self("why retry.py --blame")
         self("locate pause")
+
+    def _viewer(self):
+        with Viewer(self.home, "--no-open") as viewer:
+            self.keep("ui", viewer.first_line)
 
     def _upkeep(self):
         (sound,) = self("sync --cell codex --repair")

@@ -9,13 +9,13 @@ from flex.query.scope import Scope
 
 _PROMPTS = """SELECT s, date(timestamp, 'unixepoch', 'localtime'), count(*) FROM _raw_messages
     WHERE type = 'user_prompt' AND timestamp BETWEEN ? AND ? GROUP BY 1, 2"""
-_CHANGED = """SELECT path, changes, latest, project, project_root, host FROM (
+_CHANGED = """SELECT path, changes, latest, project, project_root FROM (
         SELECT path, count(*) AS changes, max(timestamp) AS latest, s, worked_in AS changed_in
         FROM _edges_file CROSS JOIN _raw_messages USING (n)
         WHERE operation IN ('edit', 'write') AND NOT inferred AND success IS NOT 0 AND instr(lower(path), lower(:part))
             AND {}
         GROUP BY path
-    ) CROSS JOIN _parts w USING (s) CROSS JOIN (SELECT s, host FROM _raw_sessions) USING (s)
+    ) CROSS JOIN _parts w USING (s)
     WHERE w.worked_in IS changed_in AND (:project IS NULL OR project = :project)"""
 
 
@@ -38,10 +38,9 @@ def changed_files(scope: Scope, part: str, filters: Filters) -> list[dict[str, A
         rows: list[Any] = member.db.execute(
             _CHANGED.format(member.may_read_session), {"part": part, "project": filters.project}
         ).fetchall()
-        for path, changes, latest, project, root, host in rows:
-            file = files.setdefault(path, {"path": path, "changes": 0, "latest": -1, "hosts": []})
+        for path, changes, latest, project, root in rows:
+            file = files.setdefault(path, {"path": path, "changes": 0, "latest": -1})
             file["changes"] += changes
-            file["hosts"].append(host)
             if (latest or 0) > file["latest"]:
                 file |= {"latest": latest or 0, "project": project, "root": root}
     return sorted(files.values(), key=lambda file: (-file["latest"], file["path"]))

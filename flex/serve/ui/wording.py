@@ -52,13 +52,6 @@ def dollars(amount: float | None) -> str:
     return f"${amount:,.0f}" if amount >= 1_000 else f"${amount:,.2f}"
 
 
-def compact(number: float) -> str:
-    for size, suffix in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
-        if number >= size:
-            return f"{number / size:.{1 if number < 100 * size else 0}f}".removesuffix(".0") + suffix
-    return f"{number:.0f}"
-
-
 def host_title(name: str | None) -> str:
     return HOSTS[name].title if name in HOSTS else name or ""
 

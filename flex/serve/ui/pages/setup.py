@@ -2,6 +2,7 @@
 
 from starlette.responses import Response
 
+from flex.base.errors import FlexError
 from flex.hooks import decisions
 from flex.hooks.registry import OWN, Registry
 from flex.hosts import HOSTS
@@ -9,6 +10,7 @@ from flex.install import status
 from flex.install.bundles import flex_bundle
 from flex.install.fetched import installed
 from flex.install.storage import ledger
+from flex.query.caller import Access
 from flex.recall import log, switches
 from flex.serve import health
 from flex.serve.ui.rendering import url
@@ -18,6 +20,7 @@ EVENTS = 50
 
 
 def setup(visit: Visit) -> Response:
+    _refuse_limited_host(visit)
     home = visit.home
     found = health.check(home, at_a_glance=True)
     hooks = Registry(home)
@@ -38,6 +41,7 @@ def setup(visit: Visit) -> Response:
 
 
 def recall(visit: Visit) -> Response:
+    _refuse_limited_host(visit)
     everything, offset = visit.text("all"), visit.number("offset")
     logged = log.entries(visit.home)
     given = [entry for entry in logged if entry["items"]]
@@ -47,3 +51,12 @@ def recall(visit: Visit) -> Response:
     log.add_texts(visit.home, [item for entry in shown for item in entry.get("items", ())])
     later = url("recall", all=everything, offset=offset + EVENTS) if len(listed) > offset + EVENTS else None
     return visit.page("recall.html", entries=shown, given=given, logged=len(logged), everything=everything, later=later)
+
+
+def _refuse_limited_host(visit: Visit) -> None:
+    """These pages are not queries, and tell of every cell and project."""
+    access = Access(visit.home, visit.caller.host)
+    if access.cells is not None or access.projects is not None:
+        raise FlexError(
+            f"config.toml limits what {visit.caller.host} may read", hint="run `flex ui` from a terminal of your own"
+        )

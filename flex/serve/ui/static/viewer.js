@@ -2,7 +2,9 @@
 const one = (selector, within = document) => within.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const TYPING_PAUSE = 120;
-const FOLLOW_PAUSE = 2500;
+const FOLLOW_PAUSE = 1500;
+const IDLE_PAUSE = 10_000;
+const IDLE_AFTER = 300_000;
 const TOP = 80;
 
 let toastTimer;
@@ -88,10 +90,12 @@ for (const form of all("form[data-live]")) {
 }
 
 // A conversation: new turns, edits, and the outline.
+let changedAt = Date.now();
 async function follow(chunk) {
   const elements = await fetched(chunk.dataset.follow);
   if (!elements?.length || !getSelection().isCollapsed) return;
   if (!elements[0].matches(".chunk")) return toast(elements[0].textContent);
+  changedAt = Date.now();
   const wasAtEnd = scrollY > 0 && innerHeight + scrollY >= document.body.scrollHeight - TOP;
   const focused = document.activeElement.closest("[id]")?.id;
   chunk.replaceWith(...elements);
@@ -114,7 +118,7 @@ async function keepFollowing() {
   for (const chunk of document.hidden ? [] : all("[data-follow]")) {
     if (chunk.isConnected && !chunk.closest("details:not([open])")) await follow(chunk);
   }
-  setTimeout(keepFollowing, FOLLOW_PAUSE);
+  setTimeout(keepFollowing, Date.now() - changedAt < IDLE_AFTER ? FOLLOW_PAUSE : IDLE_PAUSE);
 }
 
 function unfoldEdits(open) {
@@ -179,7 +183,8 @@ document.addEventListener("click", (event) => {
     const button = on("[data-unfold-edits]");
     button.ariaPressed = button.ariaPressed !== "true";
     unfoldEdits(button.ariaPressed === "true");
-  } else if (on(".line, .gutter") && getSelection().isCollapsed) {
+  } else if (on(".line, .gutter") && getSelection().isCollapsed && (event.detail || !event.isTrusted)) {
+    // Enter on a gutter, unlike a click, follows its link.
     event.preventDefault();
     chooseLine(on(".line") ?? one(".line", on(".block")));
   } else if (link && !on(".sub-agent > summary") && document.getElementById(link.hash.slice(1))) {
