@@ -29,7 +29,7 @@ def stamped_reply(transcript: str, kind: str, stamp: object) -> str:
 def last_reply(transcript: str) -> str:
     """Return the agent's last reply, from a transcript with a `role` in each line."""
     for record in _records_with("assistant", _tail_with("", transcript, 0)):
-        if record.get("role") == "assistant":
+        if value_at(record, "role|message.role") == "assistant":
             return text_at(record, "message.content.text")
     return ""
 

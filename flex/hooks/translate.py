@@ -213,7 +213,7 @@ def _unwrapped(prompt: str, tag: str) -> str:
 
 
 def _reply_in_transcript(dialect: Dialect, transcript: str, payload: Mapping[str, Any]) -> str:
-    if not (dialect.reply_record or dialect.reply_event):
+    if not (dialect.reply_record or dialect.reply_event or dialect.reply_in_transcript):
         return ""
     from flex.hooks import transcript_tail
 

@@ -138,6 +138,7 @@ class Dialect:
         wrapper: str = "",
         reply_event: str = "",
         reply_record: tuple[str, str] | None = None,
+        reply_in_transcript: bool = False,
         turn_ended: tuple[str, str] | None = None,
         approves_all: tuple[str, str] | None = None,
         sub_agent_mark: str = "",
@@ -173,6 +174,8 @@ class Dialect:
         """The host's event that has the agent's reply, if its `stop` has not."""
         self.reply_record = reply_record
         """For a host that sends no reply: its transcript's name, and the type of the record with `data.content`."""
+        self.reply_in_transcript = reply_in_transcript
+        """It sends no reply, but has written it to its transcript by then, as a message with a `role`."""
         self.turn_ended = turn_ended
         """The key and value that tell the end of a turn from the other causes for which the host fires `stop`."""
         self.approves_all = approves_all
@@ -253,6 +256,7 @@ class HookFile:
         other_entries: Shapes | None = None,
         one_list: bool = False,
         edition: Place | None = None,
+        hides: Place | None = None,
         version: int = 0,
         windows_shell: str = "powershell",
         review: str = "",
@@ -268,6 +272,8 @@ class HookFile:
         """`under` is one list for all events, and each entry names its own under `event`."""
         self.edition = edition
         """The folder of the one edition of the host that runs hooks."""
+        self.hides = hides
+        """A config whose list for an event, under `hooks`, the host reads only while this file has none for it."""
         self.version = version
         """What the key `version` must hold, if the host asks for one."""
         self.windows_shell = windows_shell

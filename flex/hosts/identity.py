@@ -14,7 +14,14 @@ SESSION_VARIABLES = {
     "pi": "PI_SESSION_ID",
     "qwen": "QWEN_CODE_SESSION_ID",
 }
-HOST_MARKS = {**SESSION_VARIABLES, "gemini": "GEMINI_CLI", "opencode": "OPENCODE", "cursor": "CURSOR_AGENT"}
+HOST_MARKS = {
+    **SESSION_VARIABLES,
+    "gemini": "GEMINI_CLI",
+    "kilo": "KILO_PID",
+    "opencode": "OPENCODE",
+    "cursor": "CURSOR_AGENT",
+}
+"""The first that is set counts. Kilo sets OpenCode's variable too."""
 THREAD_KEY = "threadId"
 """Codex names its session to an MCP server only here, in each call's `_meta`, which no model writes."""
 TERMINAL = "terminal-"

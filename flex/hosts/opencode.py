@@ -1,21 +1,22 @@
-"""OpenCode, versions 1 and 2."""
+"""OpenCode, versions 1 and 2. Kilo is declared with the same shapes."""
 
 from flex.hosts.dialect import Plugin, plugin_dialect
 from flex.hosts.forms import Agents, Commands, Form, Permissions
 from flex.hosts.host import PROJECT_SKILLS, SHARED_SKILLS, Block, Host, Scope, Servers
 from flex.hosts.place import Place
 
-_PLUGIN = ("bridge.js", "opencode/plugin.js")
+PLUGIN = ("bridge.js", "opencode/plugin.js")
 _NOTE = "1 asks npm for a package at start once it has a plugin; offline, set npm_config_fetch_retries=0"
 
 
-def _servers(*candidates: str) -> Servers:
+def servers(*candidates: str, expands: str = "") -> Servers:
     return Servers(
         Place(*candidates),
         "jsonc",
         ("mcp",),
         newer_at=("mcp", "servers"),
         merged=True,
+        expands=expands,
         stdio={"type": "local", "command": "<argv>", "environment": "<env>"},
         http={"type": "remote", "url": "<url>", "headers": "<headers>"},
     )
@@ -36,16 +37,16 @@ _TOOLS = {
 }
 
 
-def _commands(folder: str) -> Commands:
+def commands(folder: str) -> Commands:
     return Commands(Form(Place(folder), {"description": "<description>"}), arguments="$ARGUMENTS", first_argument=1)
 
 
-def _agents(folder: str) -> Agents:
+def agents(folder: str) -> Agents:
     shape = {"description": "<description>", "mode": "subagent", "permission": "<denials>"}
     return Agents(Form(Place(folder), shape), tools=_TOOLS, server_tool="{server}_{tool}")
 
 
-def _permissions(*candidates: str) -> Permissions:
+def permissions(*candidates: str) -> Permissions:
     # The last match decides, so an `allow` would override the user's denials. These take patterns for what they touch.
     tools = {tool: _TOOLS[tool] for tool in ("Read", "Bash", "Edit", "Write")}
     actions = {"ask": "ask", "deny": "deny"}
@@ -77,20 +78,20 @@ HOST = Host(
         unproven=("pre_compact", "post_compact"),
     ),
     user=Scope(
-        _servers("$OPENCODE_CONFIG", "?opencode.jsonc", "opencode.json"),
-        hooks=Plugin({"plugins/{id}.js": _PLUGIN}, note=_NOTE),
-        commands=_commands("commands"),
-        agents=_agents("agents"),
-        permissions=_permissions("$OPENCODE_CONFIG", "?opencode.jsonc", "opencode.json"),
+        servers("$OPENCODE_CONFIG", "?opencode.jsonc", "opencode.json"),
+        hooks=Plugin({"plugins/{id}.js": PLUGIN}, note=_NOTE),
+        commands=commands("commands"),
+        agents=agents("agents"),
+        permissions=permissions("$OPENCODE_CONFIG", "?opencode.jsonc", "opencode.json"),
         skills=SHARED_SKILLS,
         instructions=Block(Place("AGENTS.md"), hides=Place("?~/.claude/CLAUDE.md")),
     ),
     project=Scope(
-        _servers("?opencode.jsonc", "opencode.json"),
-        hooks=Plugin({".opencode/plugins/{id}.js": _PLUGIN}, note=_NOTE),
-        commands=_commands(".opencode/commands"),
-        agents=_agents(".opencode/agents"),
-        permissions=_permissions("?opencode.jsonc", "opencode.json"),
+        servers("?opencode.jsonc", "opencode.json"),
+        hooks=Plugin({".opencode/plugins/{id}.js": PLUGIN}, note=_NOTE),
+        commands=commands(".opencode/commands"),
+        agents=agents(".opencode/agents"),
+        permissions=permissions("?opencode.jsonc", "opencode.json"),
         skills=PROJECT_SKILLS,
         instructions=Block(Place("AGENTS.md"), hides=Place("?CLAUDE.md")),
     ),

@@ -6,7 +6,7 @@ import re
 
 _OWNER = r"plugin[_:-][\w-]+[_:-]|project-\d+-.+-|flex[_:]"
 """What hosts put before the name of a server that comes from a plugin or a project. goose puts the plugin's alone."""
-_TOOL = re.compile(rf"(?:mcp__?)?(?:(?:{_OWNER})?flex(?:cell)?(?:__|[_./-]))?flex")
+_TOOL = re.compile(rf"(?:mcp__?)?(?:(?:{_OWNER})?flex(?:cell)?(?:___?|[_./-]))?flex")
 _SCRIPT = re.compile(
     r"""\b(?:mcp__?)?flex(?:cell)?(?:__?|\.|["']\]\.|["']\]\[["'])flex(?:["']\])?\s*\(""", re.IGNORECASE
 )

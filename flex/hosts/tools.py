@@ -8,12 +8,12 @@ without underscores.
 _NAMES_BY_ACTION = {
     "shell": "Bash bash Shell shell shell_command local_shell container.exec exec exec_command run_shell_command"
     " run_terminal_cmd run_terminal_command run_in_terminal runInTerminal run_command run_commands execute_command"
-    " terminal",
+    " Execute terminal",
     "powershell": "PowerShell powershell",
-    "monitor": "Monitor monitor",
+    "monitor": "Monitor monitor background_process",
     "read": "Read read read_file readFile read_files read_many_files read_image NotebookRead notebook_read view"
     " view_file view_image hashline_read ReadMediaFile",
-    "write": "Write write write_file write_to_file create create_file createFile",
+    "write": "Write write write_file write_to_file Create create create_file createFile",
     "edit": "Edit edit edit_file editFiles editor MultiEdit multiedit NotebookEdit notebook_edit edit_notebook"
     " EditNotebook edit_notebook_file replace StrReplace str_replace str_replace_editor search_replace hashline_edit"
     " replace_in_file replace_file_content multi_replace_file_content replace_string_in_file"
@@ -21,7 +21,7 @@ _NAMES_BY_ACTION = {
     "delete": "Delete delete delete_file deleteFile",
     "grep": "Grep grep rg grep_search search_file_content search_files search_codebase hashline_grep",
     "list": "Glob glob LS ls list list_dir list_directory list_files file_search find find_by_name tree",
-    "web": "WebFetch webfetch web_fetch fetch_webpage fetch_web_content read_url_content WebSearch websearch"
+    "web": "WebFetch webfetch web_fetch FetchUrl fetch_webpage fetch_web_content read_url_content WebSearch websearch"
     " web_search google_web_search search_web web_extract FetchURL",
     "agent": "Agent agent subagent runSubagent run_subagent Task task spawn_agent spawn_subagent invoke_agent"
     " invoke_subagent delegate delegate_task sessions_spawn AgentSwarm",
@@ -36,6 +36,7 @@ PATH_KEYS = (
     *("file_path", "filePath", "file_paths", "filePaths", "path", "paths", "files", "absolute_path", "AbsolutePath"),
     *("notebook_path", "target_file", "TargetFile", "target_notebook"),
     *("dir_path", "dirPath", "target_directory", "DirectoryPath", "SearchPath", "SearchDirectory"),
+    *("directory_path", "folder"),
 )
 """Where a call keeps a path or a list of them, at any depth of its arguments."""
 
@@ -57,6 +58,8 @@ KINDS = (*dict.fromkeys(_KIND_BY_ACTION.values()), "mcp", "other")
 SHELL_ACTIONS = ("shell", "powershell")
 
 _GOOSE_PREFIX = "developer__"
+_RUNS_SCRIPTS = "execute"
+"""OpenCode 2 runs JavaScript with it. Only the case tells it from Droid's shell."""
 
 
 def plain_name(tool: str) -> str:
@@ -69,6 +72,8 @@ _ACTION_BY_NAME = {plain_name(name): action for action, names in _NAMES_BY_ACTIO
 
 def action_of(tool: str | None) -> str:
     """Return what the tool does, as a key of the table, or "other"."""
+    if tool == _RUNS_SCRIPTS:
+        return "other"
     return _ACTION_BY_NAME.get(plain_name(tool or ""), "other")
 
 
@@ -99,4 +104,5 @@ def is_shell(tool: str | None) -> bool:
 def sql_has_action(column: str, *actions: str) -> str:
     """Return an SQL test that the tool named in `column` does one of `actions`."""
     names = ", ".join(f"'{name}'" for name, action in _ACTION_BY_NAME.items() if action in actions)
-    return f"replace(replace(lower({column}), '{_GOOSE_PREFIX}', ''), '_', '') IN ({names})"
+    plain = f"replace(replace(lower({column}), '{_GOOSE_PREFIX}', ''), '_', '')"
+    return f"({plain} IN ({names}) AND {column} != '{_RUNS_SCRIPTS}')"

@@ -24,13 +24,15 @@ from flex.text.redact import redact
 
 SKILL = "SKILL.md"
 
-_OWN_SKILLS = ("codex", "gemini", "opencode", "grok", "pi", "qwen", "kimi")
+_OWN_SKILLS = ("codex", "gemini", "opencode", "kilo", "droid", "grok", "pi", "qwen", "kimi")
 """These read `skills` in their own folder, which their declarations do not name."""
 _OLDER_FORMS = {
     ("codex", "command"): Form(Place("prompts"), {}),
     ("cursor", "command"): Form(Place("commands"), {}),
     ("opencode", "command"): Form(Place("command"), {}),
     ("opencode", "agent"): Form(Place("agent"), {}),
+    ("kilo", "command"): Form(Place("command"), {}),
+    ("kilo", "agent"): Form(Place("agent"), {}),
     ("vscode", "command"): Form(Place("prompts"), {}, file="{name}.prompt.md"),
     ("windsurf", "command"): Form(Place("global_workflows"), {}),
     ("cline", "command"): Form(Place("~/Documents/Cline/Workflows"), {}),

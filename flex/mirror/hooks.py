@@ -61,9 +61,15 @@ def _lists(holdings: Holdings) -> Iterator[tuple[str, dict[str, Any], dict[str, 
         paths = [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.endswith(".json")]
     for path in paths:
         settings = holdings.config(path, way.syntax)
+        if not way.under:
+            yield path, settings, settings
+            continue
         # Antigravity groups hooks under names of the user's choosing.
         for key in way.under if way.under == ("hooks",) else settings:
             yield path, settings, hook_entries.by_event(settings.get(key))
+    for path in way.hides.matches(holdings.home, holdings.root) if way.hides else ():
+        settings = holdings.config(path, way.syntax)
+        yield path, settings, table(settings, "hooks")
     if holdings.host.name == "codex":
         config = holdings.main_config
         yield holdings.resolve(holdings.scope.servers[0].file), config, table(config, "hooks")

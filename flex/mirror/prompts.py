@@ -11,7 +11,7 @@ from flex.install.bundles.part_files import Page
 from flex.install.bundles.parts import Agent, Command
 from flex.install.translate.outcomes import Unsupported
 
-_COUNT_FROM_ONE = ("codex", "opencode")
+_COUNT_FROM_ONE = ("codex", "opencode", "kilo")
 """In their commands, `$1` is the first argument."""
 _BODY_KEYS = ("prompt", "developer_instructions")
 
@@ -47,7 +47,7 @@ def command(host: Host, page: Page) -> Command:
         prompt = re.sub(r"@\{([^{}\n]+)\}", r"@\1", prompt)
     if host.name in _COUNT_FROM_ONE:
         prompt = re.sub(r"(?<![$\\])\$([1-9])(?!\w|[.,]\d)", lambda used: f"${int(used[1]) - 1}", prompt)
-    runs_shell = host.name in ("gemini", "opencode")
+    runs_shell = host.name in ("gemini", "opencode", "kilo")
     if runs_shell:
         # In a bundle, a shell line starts a word.
         prompt = re.sub(r"(?<=\S)(?=!`[^`]+`)", " ", prompt)

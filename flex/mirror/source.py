@@ -171,7 +171,7 @@ class Source:
         for project, state in table(config, "projects").items():
             for name in table(state, "mcpServers"):
                 self.left_out.append(LeftOut("server", name, f"it is only for {project}", "add it at user scope"))
-        for kind in ("command", "agent") if holdings.host.name == "opencode" else ():
+        for kind in ("command", "agent") if holdings.host.name in ("opencode", "kilo") else ():
             for name, one in table(config, kind).items():
                 if {"template", "prompt"} & table(one).keys():
                     self.left_out.append(LeftOut(kind, name, "it is in the config", f"move it to {kind}s/{name}.md"))

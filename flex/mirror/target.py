@@ -19,6 +19,7 @@ from flex.mirror.source import Part, Source, as_fields
 _READS_FROM: dict[str, dict[str, tuple[str, ...]]] = {
     "cursor": {"skill": ("claude-code", "codex"), "agent": ("claude-code",)},
     "opencode": {"skill": ("claude-code",)},
+    "kilo": {"skill": ("claude-code",)},
     "vscode": {"skill": ("claude-code",), "agent": ("claude-code",)},
     "goose": {"skill": ("claude-code",), "agent": ("claude-code",)},
     "grok": {

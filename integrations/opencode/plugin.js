@@ -58,7 +58,7 @@ async function guard(call) {
 }
 
 async function awaitsPermission(call, patterns = []) {
-  const message = `OpenCode needs your permission for ${call.tool_name}: ${patterns.join(", ")}`;
+  const message = `The agent needs your permission for ${call.tool_name}: ${patterns.join(", ")}`;
   const notice = { session_id: call.session_id, cwd: call.cwd, message, source: "permission_prompt" };
   await Promise.all([fire("permission_request", call), fire("notification", notice)]);
 }

@@ -1,8 +1,10 @@
 """The real hosts: where each comes from, how it is pointed at the mock model, and how its model calls flex."""
 
 import json
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import pytest
 
@@ -311,8 +313,36 @@ max_context_size = 128000
     slow=True,
 )
 
+KILO = replace(
+    OPENCODE,
+    name="kilo",
+    packages=(Package("@kilocode/cli-linux-x64@7.7.9", bare=True),),
+    program="kilo",
+    env={"KILO_DISABLE_MODELS_FETCH": "1", "KILO_TELEMETRY_LEVEL": "off", "npm_config_fetch_retries": "0"},
+    files={".config/kilo/kilo.json": OPENCODE.files[".config/opencode/opencode.json"]},
+    slow=True,
+)
+
+_DROID_MODEL = {"model": "mock", "displayName": "mock", "provider": "generic-chat-completion-api"}
+DROID = Host(
+    name="droid",
+    packages=(Package("@factory/cli-linux-x64@0.225.2", bare=True),),
+    program=sys.executable,
+    prompt=(str(Path(__file__).with_name("droid_client.py")),),
+    call_flex=lambda arguments: Call("flex___flex", arguments),
+    call_shell=lambda line: Call(
+        "Execute", {"command": line, "summary": "Run it", "riskLevel": "low", "riskLevelReason": "It is a test"}
+    ),
+    allow_shell=("--auto", "high"),
+    env={"FACTORY_DROID_AUTO_UPDATE_ENABLED": "false"},
+    files={
+        ".factory/settings.json": _json({"customModels": [_DROID_MODEL | {"baseUrl": f"{URL}/v1", "apiKey": "dummy"}]})
+    },
+    slow=True,
+)
+
 HOSTS = (CLAUDE_CODE, CODEX, GEMINI, OPENCODE, COPILOT, OPENCLAW, HERMES)
-EVERY_HOST = (*HOSTS, GROK, GOOSE, CLINE, PI, QWEN, KIMI)
+EVERY_HOST = (*HOSTS, GROK, GOOSE, CLINE, KILO, DROID, PI, QWEN, KIMI)
 """Those that can be driven. Each lives through `test_story.py`."""
 
 

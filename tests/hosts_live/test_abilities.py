@@ -114,6 +114,19 @@ SCRIPTS = {
         compact=("--continue", "-p", "/compress"),
     ),
     "kimi": Script(hosts.KIMI, delegate=_task("Agent", subagent_type="coder")),
+    "kilo": Script(
+        hosts.KILO,
+        delegate=_task("task", subagent_type="general"),
+        careful=(),
+        env={"KILO_PERMISSION": json.dumps({"bash": {"*": "allow", "mkdir *": "ask"}})},
+    ),
+    # Its sub-agents do not start without a connection to its makers.
+    "droid": Script(
+        hosts.DROID,
+        careful=(),
+        files={".factory/settings.local.json": json.dumps({"commandAllowlist": ["touch"]})},
+        compact=(*hosts.DROID.prompt, "More", "--compact"),
+    ),
     "goose": Script(hosts.GOOSE),
     "cline": Script(hosts.CLINE),
     "hermes": Script(hosts.HERMES, delegate=(Call("delegate_task", {"goal": TASK}),)),
@@ -165,13 +178,9 @@ class Trial:
             self.proven.add("stop.deny")
         if self.made("swept") and "deny-at-subagent_stop!" in self.model_read:
             self.proven.add("subagent_stop.deny")
-        failures = self.seen("tool_failure")
-        if "denied" in self.dialect.caveats.get("tool_failure", ""):
-            failures = [event for event in failures if event["command"] != "touch original"]
-        (failure,) = failures
-        assert failure["command"] == "ls missing"
-        assert "No such file" in failure["error"] or "`error`" in self.dialect.caveats["tool_failure"]
         assert not self.reached("post_tool", "ls missing")
+        if "tool_failure" in self.dialect.names:
+            self.check_failure()
         assert {event["cwd"] for event in self.seen("pre_tool") + self.seen("stop")} == {str(self.agent.project)}
         assert TASK not in "".join(event["prompt"] for event in self.seen("prompt"))
         if delegate:
@@ -182,6 +191,14 @@ class Trial:
             is_unnamed = "`agent_id`" in self.dialect.caveats.get("pre_tool", "")
             assert agents["touch delegated"] == ("" if is_unnamed else start["agent_id"])
             assert not agents["touch original"]
+
+    def check_failure(self):
+        failures = self.seen("tool_failure")
+        if "denied" in self.dialect.caveats.get("tool_failure", ""):
+            failures = [event for event in failures if event["command"] != "touch original"]
+        (failure,) = failures
+        assert failure["command"] == "ls missing"
+        assert "No such file" in failure["error"] or "`error`" in self.dialect.caveats["tool_failure"]
 
     def refusals(self):
         """Some hosts end the turn at a call that is refused or not approved, so what is left gets another turn."""

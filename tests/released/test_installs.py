@@ -28,7 +28,7 @@ EDITS = {
 SHIMS = (".config/opencode/plugins/flex.js", ".openclaw/extensions/flex/index.js", ".hermes/plugins/flex/settings.json")
 NOT_CONFIGS = (".flex", ".local/bin", ".local/share/flexcell")
 
-RELEASED_HOSTS = [host for host in USER if host not in ("grok", "pi", "qwen", "kimi")]
+RELEASED_HOSTS = [host for host in USER if host not in ("grok", "kilo", "droid", "pi", "qwen", "kimi")]
 
 
 def uninstall_all(home, monkeypatch):

@@ -151,6 +151,8 @@ LAYOUTS = {
     "cursor": Layout(_cursor),
     "gemini": Layout(_gemini, own_skills=True),
     "opencode": Layout(_opencode, own_skills=True),
+    "kilo": Layout(_opencode, own_skills=True),
+    "droid": Layout(own_skills=True),
     "copilot": Layout(_copilot, own_skills=True, hook_folder=True),
     "openclaw": Layout(_openclaw),
     "hermes": Layout(_hermes),

@@ -93,5 +93,7 @@ def _declared(home: Home, files: Files, host: Host, base: str, setting: Setting)
             on = config.get("disableAllHooks") is not True
             lists = by_event(config.get("hooks")) if scope.hooks.one_list else table(config, *scope.hooks.under)
             yield from entries.hooks(lists, path, setting._replace(enabled=on))
+        for path in scope.hooks.hides.matches(home, base) if scope.hooks.hides else ():
+            yield from entries.hooks(table(files.config(path), "hooks"), path, setting)
     if scope.skills:
         yield from entries.skills(files, scope.skills.resolve(home, base), setting)

@@ -34,6 +34,7 @@ class HistorySource:
         database_variable: str = "",
         sandboxed: str = "",
         in_editors: tuple[str, ...] = (),
+        beside: tuple[str, str] | None = None,
     ) -> None:
         self.host = host
         self.cell = host.replace("-", "_")
@@ -55,6 +56,8 @@ class HistorySource:
         """The folder beside a root in which the host, inside its sandbox, keeps a second root of the same name."""
         self._in_editors = in_editors
         """Further roots, if they exist: under the folder of desktop applications, or from `~`."""
+        self._beside = beside
+        """How a transcript's path ends, and what it ends in for the file that has the session's title or usage."""
 
     def reader(self) -> Reader:
         """Return the host's module in this package, such as `readers.claude_code`."""
@@ -84,12 +87,22 @@ class HistorySource:
         """Yield each transcript under `root`, and its state."""
         for folder, pattern in self._under(root):
             for path in finding.expand(folder, pattern, self._skip):
-                if state := finding.state_of(path):
+                if state := self.state_of(path):
                     yield path, state
+
+    def state_of(self, path: str) -> os.stat_result | None:
+        """Return a transcript's state, which also changes when the file beside it does."""
+        state = finding.state_of(path)
+        if state and self._beside:
+            ending, other = self._beside
+            return finding.with_time_of(state, path.removesuffix(ending) + other)
+        return state
 
     def transcript_behind(self, root: str, written: str) -> str | None:
         """Return the transcript that changes when the file `written` does, if any."""
         path = written.removesuffix(finding.LOG)
+        if self._beside and path.endswith(self._beside[1]):
+            path = path.removesuffix(self._beside[1]) + self._beside[0]
         for folder, pattern in self._under(root):
             start = os.path.join(folder, "")
             if path.startswith(start) and finding.fits(path[len(start) :].split(os.sep), pattern, self._skip):
@@ -192,6 +205,18 @@ SOURCES = {
             skip=("tool-results", "model-calls", "memory"),
         ),
         HistorySource("hermes", "state.db", "profiles/*/state.db"),
+        HistorySource(
+            "grok", "sessions/*/*/updates.jsonl", trees=("sessions",), beside=("updates.jsonl", "summary.json")
+        ),
+        HistorySource(
+            "kilo",
+            "kilo.db|kilo-*.db|opencode-*.db",
+            "storage/session/*/*.json",
+            trees=("storage/session",),
+            place=("$XDG_DATA_HOME/kilo", "~/.local/share/kilo"),
+            database_variable="KILO_DB",
+        ),
+        HistorySource("droid", "sessions/**/*.jsonl", trees=("sessions",), beside=(".jsonl", ".settings.json")),
         HistorySource(
             "pi",
             "sessions/*/*.jsonl",

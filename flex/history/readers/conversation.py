@@ -97,6 +97,11 @@ class Conversation:
         self.add(message)
         return message
 
+    def rewrite(self, call_id: str, name: str, arguments: object) -> None:
+        """Add the call that runs in place of one that a hook rewrote. The result that follows is its own."""
+        if asked := self.pending.get(call_id):
+            self.add(Result(asked, "", False, replaced_by=self.call(call_id, name, arguments).key))
+
     def answer(
         self,
         call_id: str,

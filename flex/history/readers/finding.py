@@ -46,6 +46,17 @@ def state_of(path: str) -> os.stat_result | None:
     return os.stat_result(fields, {"st_mtime_ns": changed})
 
 
+def with_time_of(state: os.stat_result, other: str) -> os.stat_result:
+    """Return the state with the time of another file, if that was changed later."""
+    try:
+        changed = os.stat(other).st_mtime_ns
+    except OSError:
+        return state
+    if changed <= state.st_mtime_ns:
+        return state
+    return os.stat_result(state, {"st_mtime_ns": changed})
+
+
 def expand(folder: str, pattern: list[str], skip: tuple[str, ...]) -> Iterator[str]:
     """Yield the paths under `folder` that fit. One that the pattern spells out may not exist."""
     if not pattern:

@@ -24,15 +24,15 @@ from flex.hosts.own_calls import is_own_command, is_own_tool
 
 _OTHER_PARTS = ("step-start", "step-finish", "patch", "snapshot", "file", "agent", "retry", "compaction", "subtask")
 _OTHER_MESSAGES = ("system", "synthetic", "idle", "skill", "agent-switched", "model-switched", "location-switched")
-_UNNAMED = re.compile(r"(?:New|Child) session - \d{4}-\S+")
+_UNNAMED = re.compile(r"(?:New|Child) session - \d{4}-\S+(?: \(fork #\d+\))?")
 _SESSION_COLUMNS = ("parent_id", "fork_session_id", "directory", "title", "time_created", "time_updated", "permission")
 _PARTS = Table("part", "id", ("message_id", "data"))
 
 
-def read(path: str, cursor: bytes | None) -> Iterator[Record]:
+def read(path: str, cursor: bytes | None, host: str = "opencode") -> Iterator[Record]:
     if is_database(path):
-        return with_speakers("opencode", read_tables(path, cursor, _Version1, _Version2))
-    return with_speakers("opencode", _read_document(path))
+        return with_speakers(host, read_tables(path, cursor, _Version1, _Version2))
+    return with_speakers(host, _read_document(path))
 
 
 originals_first = databases_first

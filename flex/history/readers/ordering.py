@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from flex.history.readers.finding import is_database
 
@@ -20,6 +20,13 @@ def after_their_originals(paths: Sequence[str], originals: Mapping[str, Sequence
             entered.add(path)
             pending += [original for original in reversed(originals.get(path, ())) if original not in entered]
     return list(ordered)
+
+
+def parents_first(paths: Sequence[str], session_of: Callable[[str], str], parent_of: Callable[[str], str]) -> list[str]:
+    """The same, where each file is one session and names the session that it was copied from."""
+    by_session = {session_of(path): path for path in paths}
+    originals = {path: [by_session[parent]] for path in paths if (parent := parent_of(path)) in by_session}
+    return after_their_originals(paths, originals)
 
 
 def databases_first(paths: Sequence[str]) -> list[str]:

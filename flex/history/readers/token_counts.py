@@ -14,6 +14,10 @@ from flex.history.readers.values import Object, decoded, field, moment, text
 COLUMNS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 GOOSE_TOTALS = tuple(f"accumulated_{name}" for name in COLUMNS)
 _CAMEL_CASE = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+_GROK = ("inputTokens", "outputTokens", "cachedReadTokens", "cacheCreationTokens")
+_DROID = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheCreationTokens")
+MOST_CALLS = 1000
+"""A turn's sum is spread over no more requests than this."""
 _GOOSE_LEDGER = Table("usage_ledger", "id", ("session_id", "created_timestamp", "model"), COLUMNS)
 _HERMES_MODELS = Table("session_model_usage", "session_id", ("model",), COLUMNS)
 
@@ -79,6 +83,33 @@ def _is_reasoning_apart(message: object, tokens: object, usage: Usage) -> bool:
 
 def openclaw(message: object) -> Usage:
     return _usage(field(message, "usage"), ("input", "output", "cacheRead", "cacheWrite"), text(message, "model"))
+
+
+def grok(turn: object) -> list[Usage]:
+    """Return a turn's requests. Grok keeps only their number and their sum, so each gets an equal share."""
+    by_model = field(turn, "modelUsage")
+    requests = []
+    for model, counts in by_model.items() if isinstance(by_model, dict) and by_model else [("", turn)]:
+        total = uncached(_usage(counts, _GROK, model))
+        calls = min(max(count(counts, "modelCalls"), 1), MOST_CALLS)
+        requests += [_share(total, number, calls) for number in range(calls)]
+    return requests
+
+
+def _share(total: Usage, number: int, shares: int) -> Usage:
+    """Return one of the shares, which add up to the total exactly."""
+    usage = Usage(model=total.model)
+    counts = (total.input, total.output, total.cache_read, total.cache_write)
+    usage.input, usage.output, usage.cache_read, usage.cache_write = ((whole + number) // shares for whole in counts)
+    return usage
+
+
+def droid(settings: object, carried: object) -> Usage:
+    """Return a session's sum, less what it `carried` over in the settings of the session that it goes on from."""
+    total = _usage(field(settings, "tokenUsage"), _DROID, text(settings, "model").removeprefix("custom:"))
+    _take_out(total, _usage(field(carried, "tokenUsage"), _DROID, ""))
+    total.is_sum = True
+    return total
 
 
 def goose(db: LiveDatabase, session_id: str, session: Object) -> list[Usage]:

@@ -50,6 +50,8 @@ def _behind_bridge(name: str, arguments: object) -> tuple[str, object]:
     """Return the real tool and its arguments. Hosts with many tools offer one that calls the others."""
     if name == "tool_call":
         inner = _first(arguments, ("id", "name")).rpartition(":")[2]
+    elif name == "use_tool":
+        return text(arguments, "tool_name"), field(arguments, "tool_input")
     elif name == "CallMcpTool":
         inner = f"{text(arguments, 'server').removeprefix('user-')}__{text(arguments, 'toolName')}"
     else:

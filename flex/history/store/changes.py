@@ -9,7 +9,7 @@ from flex.base.home import Home
 from flex.cell import projects, store
 from flex.cell.changes import changed_files
 from flex.cell.exclusions import excluded_projects
-from flex.history.readers import SOURCES, finding
+from flex.history.readers import SOURCES
 from flex.history.store.enrichments import has_waiting_outcomes
 
 TYPE_CHECKING = False
@@ -55,7 +55,7 @@ def source_files(cell: Cell, only: Iterable[str] | None = None) -> dict[str, os.
     if only is None:
         return {path: stat for root in cell.roots for path, stat in source.discover(root)}
     paths = {source.transcript_behind(root, written) for written in only for root in cell.roots}
-    return {path: stat for path in paths if path and (stat := finding.state_of(path))}
+    return {path: stat for path in paths if path and (stat := source.state_of(path))}
 
 
 def waiting_turns(cell: Cell, *, held_too: bool = False) -> list[str]:

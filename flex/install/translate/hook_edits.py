@@ -46,9 +46,8 @@ def entries(
 ) -> Iterator[Edit]:
     """Yield an entry in the host's hook file for each event. A `portable` one must work on teammates' systems."""
     assert host.dialect
-    path = way.file.resolve(home, root)
     if way.version:
-        yield Setting(path, way.syntax, ("version",), way.version)
+        yield Setting(way.file.resolve(home, root), way.syntax, ("version",), way.version)
     for event in command.events:
         need = _need_in(host, way, event, command)
         for name in host.dialect.fired_as(event):
@@ -59,11 +58,20 @@ def entries(
             if matcher := host.dialect.triggers.get(event, need.matcher):
                 entry = {"matcher": matcher} | entry
             role = called if way.one_list else _role(host, event, name)
-            yield Item(path, way.syntax, way.list_of(name), entry, role=role)
+            yield _item(way, name, entry, role, home, root)
     for called, kinds in hint_tools(host.dialect).items() if command.hints else ():
         entry = _filled(way.entry, _slots(host, way, command, called, SECONDS, home, portable=portable))
         name = host.dialect.names[HINT_CALLS[called]]
-        yield Item(path, way.syntax, way.list_of(name), {"matcher": host_matcher([kinds])} | entry, role=called)
+        yield _item(way, name, {"matcher": host_matcher([kinds])} | entry, called, home, root)
+
+
+def _item(way: HookFile, event: str, entry: Mapping[str, object], role: str, home: Home, root: str) -> Item:
+    """Return the entry in the list that the host reads for the event. A new list must not hide one of the user's."""
+    path, at = way.file.resolve(home, root), way.list_of(event)
+    for other in way.hides.matches(home, root) if way.hides else ():
+        if _is_set(other, way.syntax, ("hooks", event)) and not _is_set(path, way.syntax, at):
+            path, at = other, ("hooks", event)
+    return Item(path, way.syntax, at, entry, role=role)
 
 
 def _slots(

@@ -37,7 +37,7 @@ def fill(
     `folders` stand in for `{bundle_dir}` and `{data_dir}`.
     A `literal` server holds this machine's paths, and no variables.
     """
-    variable = host.variable
+    variable = "" if expands == "by shell" else host.variable
     if not literal and (used := _ACTED_ON.search(repr(server))):
         raise Unsupported(f"a host would replace {used[0]} with what that {used[1]} gives", _WRITE_IT)
 

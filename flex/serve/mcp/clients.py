@@ -18,6 +18,8 @@ HOSTS_BY_WORD = (
     ("cline", "cline"),
     ("goose", "goose"),
     ("grok", "grok"),
+    ("kilo", "kilo"),
+    ("factory", "droid"),
     ("copilot", "copilot"),
     ("visual-studio-code", "vscode"),
     ("vscode", "vscode"),

@@ -67,6 +67,10 @@ WRAPPERS: dict[str, tuple[Wrapper, ...]] = {
     ),
     "pi": (Block('<file name="', "</file>"),),
     "qwen": (Element("system-reminder"),),
+    "grok": (
+        Envelope("The user sent a message while you were working:\n<user_query>\n", "\n</user_query>"),
+        Envelope("The user interrupted the previous turn:\n<user_query>\n", "\n</user_query>"),
+    ),
     "hermes": (
         Block("[The user attached an image", _CLOSER_LOOK, "[image]"),
         Block("[The user sent an image", _CLOSER_LOOK, "[image]"),
@@ -128,6 +132,17 @@ SENT: dict[str, tuple[Sent, ...]] = {
         Sent(NOTICE, "[SYSTEM DIRECTIVE: OH-MY-OPENCODE"),
         Sent(NOTICE, "<system-reminder>", ending="</system-reminder>"),
     ),
+    "grok": (
+        Sent(AGENT, "<system-reminder>\nThis is a scheduled task execution"),
+        Sent(NOTICE, "<system-reminder>", ending="</system-reminder>"),
+    ),
+    "droid": (
+        Sent(AGENT, "# Task Tool Invocation\n", holding="\n---BEGIN TASK FROM PARENT AGENT---\n"),
+        Sent(NOTICE, "<system-notification>", ending="</system-notification>"),
+        Sent(NOTICE, "Background task ", holding=".\ntask_id: "),
+        Sent(NOTHING, "Request interrupted by user", ending="by user"),
+        Sent(NOTHING, "Request cancelled by user", ending="by user"),
+    ),
     "hermes": (
         Sent(NOTHING, "[System: ", ending="]"),
         Sent(NOTHING, "[SYSTEM: ", ending="]"),
@@ -157,6 +172,7 @@ SENT: dict[str, tuple[Sent, ...]] = {
 # A Cowork task is a run of Claude Code.
 WRAPPERS["claude-desktop"] = (Element("uploaded_files"), *WRAPPERS["claude-code"])
 SENT["claude-desktop"] = SENT["claude-code"]
+WRAPPERS["kilo"], SENT["kilo"] = WRAPPERS["opencode"], SENT["opencode"]
 
 ROUTINES = ("[OpenClaw heartbeat", "Read HEARTBEAT.md if it exists", "Pre-compaction memory flush")
 """How the turns start that OpenClaw runs by itself. What the agent says in one answers no request."""

@@ -400,6 +400,61 @@ class OpenCode2(OpenCode1):
         self.call("execute", {"code": "return await tools.flex.flex({query: '@orient'})"}, output)
 
 
-DATABASES = [Goose, Hermes, OpenClaw, OpenCode1, OpenCode2]
-FILES = [Gemini, Copilot, Cursor, GooseFiles, OpenClawFiles]
+class Kilo(OpenCode1):
+    host, path = "kilo", ".local/share/kilo/kilo.db"
+
+
+class Grok(Host):
+    host, path = "grok", ".grok/sessions/%2Fhome%2Fdev%2Fshop/s1/updates.jsonl"
+    tools = ("run_terminal_command", "search_replace", "file_path", "use_tool")
+
+    def update(self, kind, method="session/update", **more):
+        meta = {"eventId": f"{self.session}-{self.tick()}", "agentTimestampMs": self.clock * 1000}
+        self.append({"method": method, "params": {"update": {"sessionUpdate": kind, **more}, "_meta": meta}})
+
+    def prompt(self, text):
+        self.update("user_message_chunk", content={"type": "text", "text": text})
+        self.update("hook_annotation", "_x.ai/session/update", message=INJECTED)
+
+    def reply(self, text, thought=None):
+        self.update("agent_thought_chunk", content={"type": "text", "text": thought})
+        self.update("agent_message_chunk", content={"type": "text", "text": text})
+
+    def call(self, name, arguments, output, code=None, failed=False):
+        ended = {"content": [{"content": {"text": output}}], "rawOutput": {"type": "Bash", "exit_code": code}}
+        self.update("tool_call", toolCallId="call_1", title=name, rawInput=arguments)
+        self.update("tool_call_update", toolCallId="call_1", rawInput=arguments | {"variant": name})
+        self.update("tool_call_update", toolCallId="call_1", status="failed" if failed else "completed", **ended)
+
+    def recall(self, output):
+        self.call("use_tool", {"tool_name": "flex__flex", "tool_input": {"query": "@orient"}}, output)
+
+
+class Droid(Host):
+    host, path = "droid", ".factory/sessions/-home-dev-shop/s1.jsonl"
+    tools = ("Execute", "Edit", "file_path", "flex___flex")
+
+    def open(self):
+        self.append({"type": "session_start", "id": self.session, "title": "New Session", "cwd": CWD})
+
+    def message(self, role, *content, **more):
+        message = {"role": role, "content": content, **more}
+        self.append({"type": "message", "id": self.new_id(), "timestamp": self.iso(), "message": message})
+
+    def prompt(self, text):
+        self.message("user", {"type": "text", "text": INJECTED}, visibility="llm_only")
+        reminder = {"type": "text", "text": f"<system-reminder>{INJECTED}</system-reminder>"}
+        self.message("user", reminder, {"type": "text", "text": text})
+
+    def reply(self, text, thought=None):
+        self.message("assistant", {"type": "thinking", "thinking": thought}, {"type": "text", "text": text})
+
+    def call(self, name, arguments, output, code=None, failed=False):
+        output += f"\n\n[Process exited with code {code}]" * (code is not None)
+        self.message("assistant", {"type": "tool_use", "id": "call_1", "name": name, "input": arguments})
+        self.message("user", {"type": "tool_result", "tool_use_id": "call_1", "content": output, "is_error": failed})
+
+
+DATABASES = [Goose, Hermes, OpenClaw, OpenCode1, OpenCode2, Kilo]
+FILES = [Gemini, Copilot, Cursor, GooseFiles, OpenClawFiles, Grok, Droid]
 EVERY = [Claude, Codex, *FILES, *DATABASES]
