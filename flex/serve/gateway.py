@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from flex.base.home import Home
     from flex.query.answer import Answer
     from flex.query.caller import Caller
+    from flex.query.presets import Preset
+
+OF_CELLS_ALONE = ("orient", "recap", "sessions", "delegation-tree")
+"""Presets in Python that read no more of the machine than a search does."""
 
 
 def ask(
@@ -48,16 +52,40 @@ def may_need_vectors(text: str, home: Home) -> bool:
     text = text.strip()
     if not syntax.is_preset_call(text):
         return not syntax.is_sql(text) or _calls_the_model(text)
-    from flex.query import kinds, presets
-
-    try:
-        found = (presets.load(syntax.preset_name(text), kind, home) for kind in kinds.table())
-        preset = next(filter(None, found), None)
-    except FlexError:
-        return False
+    preset = next(iter(_presets_named(text, home)), None)
     if preset is None:
         return False
     return preset.coded.embeds if preset.coded else _calls_the_model(preset.text)
+
+
+def reads_only_cells(text: str, home: Home) -> bool:
+    """Tell whether the service may answer in the caller's place.
+
+    A preset that may read the caller's files or run git needs the caller's own permissions and environment.
+    """
+    text = text.strip().removeprefix("\ufeff")
+    if not syntax.is_preset_call(text) or syntax.preset_name(text).lower() in OF_CELLS_ALONE:
+        return True
+    named = _presets_named(text, home)
+    return bool(named) and all(map(_needs_only_cells, named))
+
+
+def _needs_only_cells(preset: Preset) -> bool:
+    if preset.coded:
+        return preset.coded.embeds
+    # git is asked for the earlier names of a path.
+    return _calls_the_model(preset.text) or all(parameter.name != "path" for parameter in preset.parameters)
+
+
+def _presets_named(text: str, home: Home) -> list[Preset]:
+    """Return the preset that the text calls, once for each kind of cell that has one of that name."""
+    from flex.query import kinds, presets
+
+    try:
+        found = [presets.load(syntax.preset_name(text), kind, home) for kind in kinds.table()]
+    except FlexError:
+        return []
+    return list(filter(None, found))
 
 
 def _calls_the_model(sql: str) -> bool:

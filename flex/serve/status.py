@@ -7,6 +7,8 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell.cell import Cell
 from flex.cell.report import report
+from flex.serve.service.background import SERVICE
+from flex.vectors import battery
 from flex.vectors.status import vector_status
 
 
@@ -27,6 +29,7 @@ def status_row(home: Home, cell: Cell) -> dict[str, Any]:
         facts, vectors = report(home, cell), vector_status(home, cell)
     except FlexError as error:
         return known | {"chunks": None, "sources": None, "last_refresh_at": None, "error": error.message}
+    is_served = cell.embed and cell.watch and SERVICE.is_running(home)
     return known | {
         "chunks": facts.chunks,
         "sources": facts.sources,
@@ -39,5 +42,6 @@ def status_row(home: Home, cell: Cell) -> dict[str, Any]:
         "model": vectors.model if cell.embed or vectors.embedded else None,
         "vectors": vectors.embedded,
         "vectors_pending": vectors.pending if cell.embed else 0,
+        "vectors_paused": is_served and battery.is_paused(vectors.pending),
         "activity": facts.activity,
     }

@@ -1,4 +1,4 @@
-"""How soon `flex serve` lists its tool, beside a bare Python start, and what a session costs in memory.
+"""How soon `flex serve` lists its tool, beside a bare Python start.
 
 Run: .venv/bin/python -m tests.bench.startup
 """
@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 
-from tests.serve.mcp_client import STATELESS, Server, handshake, write_session
+from tests.serve.mcp_client import SDK_ALONE, STATELESS, Server, handshake, write_session
 from tests.support import Flex, ScratchHome
 
 ROUNDS = 40
@@ -32,23 +32,6 @@ def until_listed(opening, params, **options):
         return time.perf_counter() - began
 
 
-def resident_mb(pid):
-    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
-
-
-def session():
-    """Seconds for the first and the second call; megabytes of the front before and after them, and of the worker."""
-    with Server() as server:
-        server.request("initialize", handshake())
-        fresh = resident_mb(server.process.pid)
-        calls = []
-        for _ in range(2):
-            began = time.perf_counter()
-            assert server.rows("SELECT id FROM keyword('backoff')")
-            calls.append(time.perf_counter() - began)
-        return *calls, fresh, resident_mb(server.process.pid), resident_mb(*server.workers())
-
-
 def measure():
     starts = {
         "python -c pass": bare_python,
@@ -63,19 +46,12 @@ def measure():
     seconds = dict(zip(starts, map(statistics.median, zip(*rounds, strict=True)), strict=True))
     bare, slowest = seconds["python -c pass"], max(seconds.values())
 
-    sdk = [sys.executable, "-m", "flex.serve.mcp.worker"]
     seconds["tool list, from the SDK alone"] = statistics.median(
-        until_listed("initialize", handshake(), command=sdk) for _ in range(SLOW_ROUNDS)
+        until_listed("initialize", handshake(), command=SDK_ALONE) for _ in range(SLOW_ROUNDS)
     )
-    sessions = zip(*(session() for _ in range(SLOW_ROUNDS)), strict=True)
-    seconds["first call"], seconds["later call"], *memory = map(statistics.median, sessions)
 
     for name, taken in seconds.items():
         print(f"{name:36}{taken * 1000:8.1f} ms{taken / bare:8.1f}x")
-    for name, size in zip(
-        ("front, before any call", "front, after calls", "worker, without a model"), memory, strict=True
-    ):
-        print(f"{name:36}{size:8.1f} MB")
     return slowest / bare <= TARGET
 
 

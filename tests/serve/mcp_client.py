@@ -20,6 +20,20 @@ STATELESS = {
     "io.modelcontextprotocol/clientCapabilities": {},
     "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
 }
+_SDK_SERVER = """
+import anyio
+from mcp.server.stdio import stdio_server
+from flex.base.home import Home
+from flex.query.caller import Caller
+from flex.serve.mcp.server import build
+
+async def serve(server):
+    async with stdio_server() as streams:
+        await server.run(*streams, server.create_initialization_options())
+
+anyio.run(serve, build(Home(), on_stuck=print, remote=Caller()))
+"""
+SDK_ALONE = (sys.executable, "-c", _SDK_SERVER)
 
 
 def handshake(version="2025-11-25", client="test"):

@@ -1,15 +1,13 @@
 """The handshake, the tool list and bad input: all that the front answers without the SDK."""
 
 import json
-import sys
 
 import pytest
 
 from flex.serve.mcp import front, tool
-from tests.serve.mcp_client import STATELESS, Server, handshake, serve_after
+from tests.serve.mcp_client import SDK_ALONE, STATELESS, Server, handshake, serve_after
 from tests.support import BIN
 
-SDK_ALONE = (sys.executable, "-m", "flex.serve.mcp.worker")
 FAILING_CALL = {"name": "flex", "arguments": {}}
 
 

@@ -1,14 +1,18 @@
 """The server outlasts whatever happens to its worker, and nothing outlasts the host."""
 
 import contextlib
+import json
 import os
 import signal
 import sys
 
 import pytest
 
+from flex.base.processes import python_command
+from flex.query.caller import Caller
+from flex.serve.mcp.query import Query
 from flex.serve.mcp.supervisor import CALLS_AT_ONCE
-from tests.serve.mcp_client import Server, handshake, processes, rows_of, serve_after, wait_until, write_session
+from tests.serve.mcp_client import Server, processes, rows_of, serve_after, wait_until, write_session
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
 # One call of one function, which takes many minutes and never looks at SQLite's interrupt flag.
@@ -128,10 +132,11 @@ def test_killing_the_front_ends_its_worker():
 
 
 def test_the_worker_ends_with_its_stdin_where_the_kernel_does_not_end_it():
-    with Server([sys.executable, "-m", "flex.serve.mcp.worker"]) as worker:
-        worker.request("initialize", handshake())
-        worker.start_call(UNINTERRUPTIBLE)
-        worker.rows(ONE)
+    with Server(python_command("flex.serve.mcp.worker")) as worker:
+        for number, text in enumerate([UNINTERRUPTIBLE, ONE]):
+            job = {"query": Query(text, None, None, Caller()).to_json()}
+            worker.write(json.dumps({"id": number, "job": job}).encode())
+        assert rows_of(*worker.reply(1)["pages"]) == [{"n": 1}]
         worker.process.stdin.close()
 
         wait_until(lambda: worker.process.poll() is not None)

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 NICENESS = 15
+AUTOGROUP = "/proc/self/autogroup"
+PRIO_DARWIN_PROCESS, PRIO_DARWIN_BG = 4, 0x1000
+"""macOS then throttles the process's use of the disk, and keeps it to the efficient cores."""
 PAUSE_SECONDS = 0.005
 KILL_SECONDS = 0.5
 
@@ -86,12 +89,27 @@ def command_lines() -> list[list[str]]:
 
 def lower_priority() -> None:
     """Let the user's work go first. Call it before any thread starts: on Linux each has a priority of its own."""
+    from contextlib import suppress
+
     if sys.platform == "win32":
+        import psutil
+
         from flex.base.system import win32
 
         win32.lower_priority()
-    else:
-        os.nice(NICENESS)
+        with suppress(OSError, psutil.Error):
+            psutil.Process().ionice(psutil.IOPRIO_LOW)
+        return
+    # On Linux this sets the lowest ordinary priority for the disk too.
+    os.nice(NICENESS)
+    with suppress(OSError):
+        if sys.platform == "darwin":
+            os.setpriority(PRIO_DARWIN_PROCESS, 0, PRIO_DARWIN_BG)
+        elif os.path.exists(AUTOGROUP):
+            # Linux shares the cores out between sessions first, and niceness counts only within one.
+            os.setsid()
+            with open(AUTOGROUP, "w") as file:
+                file.write(str(NICENESS))
 
 
 def pipe_is_ready(descriptor: int, seconds: float = 0) -> bool:

@@ -7,9 +7,9 @@ from flex.base.home import Home
 from flex.cell import kinds, registry
 from flex.cli.options import Json
 from flex.cli.output import emit, printable, say
-from flex.serve.service.background import SERVICE
-from flex.serve.service.relay import state as relay
+from flex.serve.service.background import RELAY, SERVICE
 from flex.serve.status import status_row
+from flex.vectors import battery
 
 BARS = "▁▂▃▄▅▆▇█"
 
@@ -30,6 +30,13 @@ def command(as_json: Json = False) -> None:
         sys.stdout.buffer.write(printable("\n".join(_lines(cell)) + "\n\n").encode())
     service = "running" if SERVICE.is_running(home) else "off"
     say(f"Data in {home.shorten(home.data)}; service {service}.")
+    if RELAY.is_running(home):
+        _tell_of_relay(home)
+
+
+def _tell_of_relay(home: Home) -> None:
+    from flex.serve.service.relay import state as relay
+
     relayed = relay.facts(home)
     if relayed["running"]:
         say(f"The relay serves {', '.join(relayed['cells'])} at {relayed['url']}; `flex relay stop` ends it.")
@@ -67,7 +74,8 @@ def _vectors(cell: dict[str, Any]) -> str:
     if not cell["model"]:
         return "off"
     waiting = f"{cell['vectors_pending']:,}" if cell["vectors_pending"] else "none"
-    return f"{cell['vectors']:,} ({cell['model']}), {waiting} waiting"
+    line = f"{cell['vectors']:,} ({cell['model']}), {waiting} waiting"
+    return f"{line}, {battery.NOTICE}" if cell["vectors_paused"] else line
 
 
 def _sparkline(counts: list[int]) -> str:

@@ -12,7 +12,7 @@ from flex.base.errors import FlexError
 from flex.base.locks import is_held
 from flex.cell import kinds, store
 from flex.search.vec_ops.spaces import is_waiting
-from flex.vectors import backlog
+from flex.vectors import backlog, battery
 from flex.vectors.matrix import open_matrix
 from flex.vectors.models import ModelError
 from flex.vectors.space import read_space
@@ -101,5 +101,7 @@ def _notice_backlog(scope: Scope, member: Member, waiting: int) -> None:
         # An agent does as a notice says, and a sync of a large backlog would hold it up for many minutes.
         served = member.cell.watch and is_held(scope.home, service_socket.LOCK)
         remedy = "the background service is making them" if served else "`flex sync` makes them"
+        if served and battery.is_paused(waiting):
+            remedy = "the background service makes them once the machine is plugged in"
         counted = phrases.count(waiting, kinds.find(member.cell.kind).chunk)
         scope.notice(f"{member.cell.name} has {counted} still without vectors; {remedy}")

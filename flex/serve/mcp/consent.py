@@ -25,7 +25,7 @@ THIS_SESSION, ALWAYS, NO = "this session", "always in this project", "no"
 
 
 class Consent:
-    """Passes each call that may go ahead to `run`, with what the worker is told under `tool.REACH_KEY`."""
+    """Passes each call that may go ahead to `run`, with how far it may reach."""
 
     def __init__(self, wire: Wire, run: Callable[[ToolCall, Json], None]) -> None:
         self._wire = wire

@@ -1,8 +1,7 @@
 """The process that a host starts. It answers everything but tool calls by itself.
 
 Hosts wait about a second for the tool list, and importing the SDK takes longer, so this module imports little more
-than `json`. Tool calls go to a worker process that runs the SDK and the engine. The front speaks the newest,
-stateless protocol to it, whichever one the host speaks, so a worker can be replaced at any moment.
+than `json`. Queries run elsewhere, in the service or in a worker process, so that a session stays small and quick.
 """
 
 from __future__ import annotations
@@ -11,14 +10,12 @@ import os
 import sys
 
 import flex
-from flex.hosts.identity import THREAD_KEY
 from flex.serve.mcp import memory_tool, tool
 from flex.serve.mcp.wire import INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, Wire, claim_standard_streams
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.serve.mcp.consent import Consent
-    from flex.serve.mcp.questions import ToolCall
     from flex.serve.mcp.supervisor import Supervisor
     from flex.serve.mcp.wire import Json
 
@@ -150,32 +147,16 @@ class Front:
         self._wire.answer(request_id, {"protocolVersion": version, "serverInfo": SERVER_INFO} | self._about())
 
     def _call(self, request_id: str | int, params: Json, stamp: Json) -> None:
+        from flex.serve.mcp.calls import Calls
         from flex.serve.mcp.consent import Consent
         from flex.serve.mcp.questions import ToolCall
 
         if self._consent is None:
-            self._consent = Consent(self._wire, self._run)
+            calls = Calls(self._wire)
+            self._supervisor = calls.supervisor
+            self._consent = Consent(self._wire, calls.run)
         capabilities = _object(_object(params, "_meta"), CAPABILITIES_KEY) if stamp else self._capabilities
         self._consent.call(ToolCall(request_id, params, stamp, self._client_name, capabilities))
-
-    def _run(self, call: ToolCall, reach: Json) -> None:
-        """Pass a call to the worker. Its envelope is made here, so that nothing a client sends can pass for `reach`."""
-        params = call.params
-        if self._supervisor is None:
-            from flex.serve.mcp.supervisor import Supervisor
-
-            self._supervisor = Supervisor(self._wire)
-        envelope = {
-            VERSION_KEY: STATELESS_VERSION,
-            CAPABILITIES_KEY: {},
-            CLIENT_KEY: {"name": call.client_name, "version": ""},
-            tool.REACH_KEY: reach,
-        }
-        thread = _object(params, "_meta").get(THREAD_KEY)
-        if isinstance(thread, str):
-            envelope[THREAD_KEY] = thread
-        passed_on = {"name": params.get("name"), "arguments": params.get("arguments"), "_meta": envelope}
-        self._supervisor.call(call.request_id, passed_on, call.stamp)
 
 
 def _tools() -> list[Json]:

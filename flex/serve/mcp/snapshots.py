@@ -37,12 +37,14 @@ class Snapshots:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._kept: dict[Request, Snapshot] = {}
+        self._sweep: threading.Timer | None = None
 
     def keep(self, request: Request, pages: list[bytes]) -> None:
         with self._lock:
             self._kept.pop(request, None)
             self._put(request, deque(pages))
             self._trim()
+            self._sweep_later()
 
     def next_page(self, request: Request) -> bytes:
         with self._lock:
@@ -58,6 +60,19 @@ class Snapshots:
             page = pages.popleft()
             self._put(found, pages)
             return page
+
+    def _sweep_later(self) -> None:
+        """See to it that expired pages go even if no call follows."""
+        if self._kept and self._sweep is None:
+            self._sweep = threading.Timer(KEPT_SECONDS, self._sweep_now)
+            self._sweep.daemon = True
+            self._sweep.start()
+
+    def _sweep_now(self) -> None:
+        with self._lock:
+            self._sweep = None
+            self._trim()
+            self._sweep_later()
 
     def _put(self, request: Request, pages: deque[bytes]) -> None:
         if pages:

@@ -1,6 +1,7 @@
-"""Runs tool calls in a worker process, and replaces one that has crashed, is stuck or has long had nothing to do.
+"""Runs tool calls: in the service if it takes them, so that many sessions share one engine, or else in a worker.
 
-The service's `Child` is polled and told nothing but to wake; this worker carries calls, each with a deadline.
+A worker that has crashed, is stuck or has long had nothing to do is replaced. The service's `Child` is polled and told
+nothing but to wake; this worker carries calls, each with a deadline.
 One thread owns all the state here. The others only put work in its inbox.
 """
 
@@ -9,7 +10,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import json
-import subprocess
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -19,9 +20,12 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
 from flex.base.errors import FlexError
+from flex.base.home import Home
 from flex.base.processes import python_command
-from flex.serve.mcp import reply
-from flex.serve.mcp.wire import Wire, encode
+from flex.base.service_socket import socket_path
+from flex.base.system import processes
+from flex.serve.mcp.answering import GAVE_UP
+from flex.serve.service import client
 
 if TYPE_CHECKING:
     from flex.serve.mcp.wire import Json
@@ -32,32 +36,34 @@ OVERDUE_SECONDS = 45.0
 IDLE_SECONDS = 300.0
 LAST_CALLS_SECONDS = 4.0
 """How long calls may go on after stdin has closed, so that requests piped in from a file get their answers."""
-GAVE_UP = 75
-"""The exit code of a worker that ended itself to be rid of a cancelled query. Its other calls did no wrong."""
 
 
 @dataclass
 class Call:
     request_id: str | int
-    params: Json
-    stamp: Json
-    """What the host's protocol version adds to a result."""
+    job: Json
+    """A `query`, or another `tool` with its `arguments` and `caller`."""
+    done: Callable[[Json], None]
+    """It gets the `pages`, or an `error` and a `hint`."""
     due: float | None = None
-    """None while it waits its turn."""
+    """None unless the worker has it."""
+    is_with_service: bool = False
+    was_with_service: bool = False
 
 
 class Worker:
     """A worker process. Threads feed and drain its pipes, so a stuck one never blocks us."""
 
     def __init__(self, on_line: Callable[[Worker, bytes], None], on_exit: Callable[[Worker, int], None]) -> None:
-        command = python_command(f"{__package__}.worker")
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        from subprocess import PIPE
+
+        self._process = processes.start(python_command(f"{__package__}.worker"), stdin=PIPE, stdout=PIPE)
         self._outbox: SimpleQueue[bytes] = SimpleQueue()
         threading.Thread(target=self._feed, daemon=True).start()
         threading.Thread(target=self._drain, args=(on_line, on_exit), daemon=True).start()
 
     def send(self, message: Json) -> None:
-        self._outbox.put(encode({"jsonrpc": "2.0"} | message))
+        self._outbox.put(json.dumps(message).encode() + b"\n")
 
     def kill(self) -> None:
         self._process.kill()
@@ -81,8 +87,8 @@ class Worker:
 
 
 class Supervisor:
-    def __init__(self, wire: Wire) -> None:
-        self._wire = wire
+    def __init__(self, home: Home) -> None:
+        self._home = home
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._numbers = itertools.count(1)
         self._calls: dict[int, Call] = {}
@@ -92,8 +98,8 @@ class Supervisor:
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
-    def call(self, request_id: str | int, params: Json, stamp: Json) -> None:
-        self._inbox.put(partial(self._accept, Call(request_id, params, stamp)))
+    def call(self, call: Call) -> None:
+        self._inbox.put(partial(self._accept, call))
 
     def cancel(self, request_id: object) -> None:
         self._inbox.put(partial(self._cancel, request_id))
@@ -132,7 +138,11 @@ class Supervisor:
 
     def _dispatch(self) -> None:
         for number, call in list(itertools.islice(self._calls.items(), CALLS_AT_ONCE)):
-            if call.due is not None:
+            if call.due is not None or call.is_with_service:
+                continue
+            if "query" in call.job and not call.was_with_service and os.path.exists(socket_path(self._home)):
+                call.is_with_service = call.was_with_service = True
+                threading.Thread(target=self._ask_service, args=(number, call), daemon=True).start()
                 continue
             try:
                 self._worker = self._worker or Worker(
@@ -140,15 +150,31 @@ class Supervisor:
                     lambda *event: self._inbox.put(partial(self._on_exit, *event)),
                 )
             except OSError as error:
-                for waiting in list(self._calls):
+                for waiting in [each for each, call in self._calls.items() if not call.is_with_service]:
                     self._fail(
                         waiting,
                         f"cannot start flex's query process: {error}",
                         "if flex was upgraded or moved, start a new agent session; otherwise run `flex doctor`",
                     )
                 return
-            self._worker.send({"id": number, "method": "tools/call", "params": call.params})
+            self._worker.send({"id": number, "job": call.job})
             call.due = time.monotonic() + OVERDUE_SECONDS
+
+    def _ask_service(self, number: int, call: Call) -> None:
+        """Run in a thread of its own. The client keeps the deadline, and hangs up on a call that was cancelled."""
+        try:
+            outcome = client.send(self._home, call.job, lambda: number not in self._calls)
+        except FlexError as error:
+            outcome = {"error": error.message, "hint": error.hint}
+        self._inbox.put(partial(self._on_service, number, outcome))
+
+    def _on_service(self, number: int, outcome: Json | None) -> None:
+        if number not in self._calls:
+            return
+        if outcome is None:
+            self._calls[number].is_with_service = False
+        else:
+            self._take(number).done(outcome)
 
     def _accept(self, call: Call) -> None:
         self._calls[next(self._numbers)] = call
@@ -156,7 +182,7 @@ class Supervisor:
     def _cancel(self, request_id: object) -> None:
         for number in [number for number, call in self._calls.items() if call.request_id == request_id]:
             if self._take(number).due is not None and self._worker:
-                self._worker.send({"method": "notifications/cancelled", "params": {"requestId": number}})
+                self._worker.send({"cancel": number})
 
     def _close(self) -> None:
         self._closing_at = time.monotonic() + LAST_CALLS_SECONDS
@@ -167,16 +193,8 @@ class Supervisor:
             number = message["id"]
         except (ValueError, TypeError, KeyError):
             return  # Printed by something in Python's start-up, before the worker could claim its stdout.
-        if worker is not self._worker or number not in self._calls:
-            return
-        call = self._take(number)
-        if result := message.get("result"):
-            self._wire.answer(
-                call.request_id, {"content": result["content"], "isError": result["isError"]} | call.stamp
-            )
-        else:
-            error = message["error"]
-            self._wire.refuse(call.request_id, error["code"], error["message"], error.get("data"))
+        if worker is self._worker and number in self._calls:
+            self._take(number).done(message)
 
     def _on_exit(self, worker: Worker, code: int) -> None:
         if worker is not self._worker:
@@ -201,9 +219,10 @@ class Supervisor:
             call.due = None
 
     def _take(self, number: int) -> Call:
-        self._last_busy = time.monotonic()
-        return self._calls.pop(number)
+        call = self._calls.pop(number)
+        if not call.is_with_service:
+            self._last_busy = time.monotonic()
+        return call
 
     def _fail(self, number: int, message: str, hint: str) -> None:
-        call = self._take(number)
-        self._wire.answer(call.request_id, reply.failure(FlexError(message, hint=hint)) | call.stamp)
+        self._take(number).done({"error": message, "hint": hint})

@@ -3,8 +3,6 @@
 SERVER_NAME = "flex"
 NAME = "flex"
 ALIASES = ("flex_search",)
-REACH_KEY = "flex/reach"
-"""In a call's `_meta`, the front tells the worker the agent's `folders`, and whether it is `confined` to them."""
 
 # Codex shows its model the first 250 characters of this and nothing else of the server, not even the tool's name.
 INSTRUCTIONS = (

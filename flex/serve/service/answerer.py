@@ -15,13 +15,17 @@ from flex.query import engine, guard
 from flex.query.caller import Caller
 from flex.recall import core as recall
 from flex.search.scorer.request import Request
+from flex.serve import gateway
+from flex.serve.mcp import answering
+from flex.serve.mcp.query import Query
 from flex.serve.service.children import join_parent
 from flex.serve.service.client import ANSWER_SECONDS
 from flex.serve.service.log import log
 from flex.serve.service.zone import Zone
 
 IDLE_SECONDS = 15 * 60
-AT_ONCE = 8
+AT_ONCE = 32
+"""A session that is turned away starts a worker of its own, which may load the model."""
 LOOK_SECONDS = 5
 REQUEST_BYTES = 16 * guard.QUERY_BYTES
 ZONE = Zone()
@@ -66,6 +70,8 @@ def _serve(home: Home, link: socket.socket, program: str) -> None:
             if "warm" in request:
                 _warm_up(home)
                 return
+            if "query" in request and not gateway.reads_only_cells(request["query"]["text"], home):
+                return
             with _in_callers_zone(request) as usable:
                 if not usable:
                     # The client answers by itself.
@@ -107,6 +113,9 @@ def _answer(home: Home, request: dict[str, Any], link: socket.socket) -> dict[st
     try:
         if "recall" in request:
             return recall.for_prompt(Request.from_json(home, request["recall"])).to_json()
+        if "query" in request:
+            query = Query.from_json(request["query"])
+            return answering.for_front(answering.pages(home, query, engine.ask, client_left))
         answer = engine.ask(
             home,
             request["text"],

@@ -11,8 +11,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO, TypeVar
 
-import msgspec
-
 from flex.base import limits, service_socket
 from flex.base.atomic import write_whole
 from flex.base.errors import FlexError, NewerFormatError
@@ -68,6 +66,8 @@ class Background:
         return home.path("logs", f"{self.name}.log")
 
     def save(self, home: Home, record: object, *, durable: bool = True) -> None:
+        import msgspec
+
         home.make("run")
         # msgspec's own encoder refuses a path that is not valid UTF-8.
         text = json.dumps(msgspec.to_builtins(record))
@@ -75,6 +75,8 @@ class Background:
 
     def read(self, home: Home, kind: type[Record], *, newest_version: int | None = None) -> Record | None:
         """Return the record, or None if it is missing or unreadable. A format past `newest_version` is refused."""
+        import msgspec
+
         path = self._path(home, kind.__name__)
         try:
             stored = limits.load_json(limits.read_whole(path))

@@ -11,13 +11,14 @@ from contextlib import closing
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.cell import kinds, registry, store
+from flex.cell import kinds, registry, store, vector_tables
 from flex.cell.after_upgrade import finish_all
 from flex.cell.cell import Cell
 from flex.cell.refresh import refresh
 from flex.cell.report import report
 from flex.serve.service.children import Backoff, Child, join_parent
 from flex.serve.service.log import cause, log
+from flex.vectors import battery
 
 TURN_SECONDS = 5.0
 PAUSE_SECONDS = 0.05
@@ -64,7 +65,7 @@ def _embed_each_cell(home: Home) -> tuple[int, bool]:
     waiting, failed = 0, False
     for cell in registry.list_cells(home):
         try:
-            if cell.embed and cell.watch:
+            if cell.embed and cell.watch and wants_vectors_now(cell):
                 waiting += drain(home, cell, seconds=TURN_SECONDS)
         except FlexError as error:
             log.warning("%s: no vectors: %s", cell.name, error.message)
@@ -72,6 +73,16 @@ def _embed_each_cell(home: Home) -> tuple[int, bool]:
             if isinstance(error, ModelError) and not waiting:
                 break
     return waiting, failed
+
+
+def wants_vectors_now(cell: Cell) -> bool:
+    """Tell whether some of a cell's chunks lack vectors, and do not wait for the power cable."""
+    try:
+        with closing(store.open_reader(cell.path)) as db:
+            waiting = vector_tables.count_pending(db, at_most=battery.MOST_ON_BATTERY + 1)
+    except (FlexError, *store.STORAGE_ERRORS):
+        return False
+    return waiting > 0 and not battery.is_paused(waiting)
 
 
 def fetch_is_due(home: Home, cell: Cell) -> bool:

@@ -1,15 +1,14 @@
 """Keeps one cell fresh for the service."""
 
 import os
-from contextlib import closing
 
-from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.cell import kinds, projects, store, vector_tables
+from flex.cell import kinds, projects
 from flex.cell.cell import Cell
 from flex.cell.changes import follows_files
 from flex.cell.refresh import refresh
 from flex.serve.service.children import Backoff
+from flex.serve.service.jobs import wants_vectors_now
 from flex.serve.service.log import cause, log
 from flex.serve.service.open_files import OpenFiles
 from flex.serve.service.watch import Folder
@@ -80,11 +79,5 @@ class Keeper:
             self._everything, self._written = False, set()
         return done.added
 
-    def lacks_vectors(self) -> bool:
-        if not self.cell.embed or self.failure:
-            return False
-        try:
-            with closing(store.open_reader(self.cell.path)) as db:
-                return bool(vector_tables.count_pending(db, at_most=1))
-        except (FlexError, *store.STORAGE_ERRORS):
-            return False
+    def wants_vectors(self) -> bool:
+        return self.cell.embed and not self.failure and wants_vectors_now(self.cell)

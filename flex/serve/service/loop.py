@@ -1,4 +1,4 @@
-"""The service's main process. It sleeps until a file is written, a query comes or a check is due."""
+"""The service's main process. It sleeps until a file is written or a check is due."""
 
 import contextlib
 import os
@@ -21,9 +21,10 @@ from flex.install.program.layout import stable_command
 from flex.kinds import KINDS
 from flex.serve.service import jobs, state
 from flex.serve.service.background import SERVICE, start_detached
-from flex.serve.service.children import Backoff, Child
+from flex.serve.service.children import Child
 from flex.serve.service.keeper import Keeper
 from flex.serve.service.log import log, start_log
+from flex.serve.service.on_demand import OnDemand
 from flex.serve.service.schedule import Schedule
 from flex.serve.service.watch import Watcher
 from flex.vectors.status import vector_status
@@ -85,12 +86,11 @@ class Service:
         self._keepers: list[Keeper] = []
         self._alarm, self._ring = socket.socketpair()
         self._watcher = Watcher(wake=lambda: self._ring.sendall(b"!"))
-        self._listener = _listen(home)
-        self._answerer = _answerer(home, self._listener)
+        answerer = OnDemand(home, _listen(home))
         self._embedder = jobs.child(home, jobs.embed)
         self._upgrader = jobs.child(home, jobs.finish_upgrade)
         self._upkeep = {kind: jobs.child(home, jobs.upkeep, kind) for kind in KINDS}
-        self._children = (self._answerer, self._embedder, self._upgrader, *self._upkeep.values())
+        self._children: list[Child | OnDemand] = [answerer, self._embedder, self._upgrader, *self._upkeep.values()]
         self._schedule = Schedule(home)
         self._next_upkeep = dict.fromkeys(KINDS, 0.0)
         self._model_was_missing = False
@@ -173,14 +173,8 @@ class Service:
             seconds = min(seconds, max(0.0, self._next_poll - time.monotonic()))
         for child in self._children:
             child.reap()
-        waiting = [self._alarm]
-        # While the answerer runs it takes the connections itself.
-        if self._listener and not self._answerer.running and self._answerer.backoff.over:
-            waiting.append(self._listener)
-        ready, _, _ = select.select(waiting, [], [], seconds)
-        if self._listener in ready:
-            self._answerer.start()
-        if self._alarm in ready:
+        ready, _, _ = select.select([self._alarm], [], [], seconds)
+        if ready:
             time.sleep(GATHER_SECONDS)
             self._alarm.recv(4096)
 
@@ -202,7 +196,7 @@ class Service:
         return True
 
     def _embed(self, *, look_for_model: bool) -> None:
-        cells = [keeper.cell for keeper in self._keepers if keeper.lacks_vectors()]
+        cells = [keeper.cell for keeper in self._keepers if keeper.wants_vectors()]
         if cells and look_for_model and not self._embedder.running:
             with contextlib.suppress(FlexError):
                 missing = all(vector_status(self._home, cell).unavailable for cell in cells)
@@ -242,13 +236,6 @@ class Service:
         # An upgrade points the command's link elsewhere, or on Windows puts another file in its place.
         command = os.path.realpath(self._command)
         return command, _identity(command), service_socket.program_identity()
-
-
-def _answerer(home: Home, listener: socket.socket | None) -> Child:
-    descriptors = [listener.fileno()] if listener else []
-    arguments = [str(descriptor) for descriptor in descriptors]
-    backoff = Backoff(first=1, longest=300)
-    return Child(home, "answerer", f"{__package__}.answerer", arguments, backoff, descriptors=descriptors)
 
 
 def _identity(path: str, *, with_time: bool = False) -> tuple[int, ...] | None:

@@ -15,8 +15,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from flex.base.home import Home
 from flex.net import listening
 from flex.query.caller import Caller
+from flex.serve.mcp.answering import GAVE_UP
 from flex.serve.mcp.server import build
-from flex.serve.mcp.supervisor import GAVE_UP
 from flex.serve.service.background import RELAY
 from flex.serve.service.children import join_parent
 from flex.serve.service.relay import state
