@@ -25,6 +25,8 @@ if "forbidden" in command:
 RECALLED = "Why does the refund worker retry with a jittered backoff?", "The gateway throttles synchronous bursts."
 LOOKED_UP = "Where are the old papers kept?", "Walrus invoices lie in the cold archive."
 PROMPT, REPLY = "Change the jittered backoff of the refund worker", "It now stops at ninety seconds."
+TRACES = ("@orient", "flex-history-search", "Earlier sessions (flex)")
+"""Of the tool, a skill and the instructions."""
 
 
 def test_every_verified_host_is_driven():
@@ -55,6 +57,7 @@ def test_the_story(host, agent, flex, home):
 
     # The tool.
     assert ["cold archive" in request.text for request in run.requests[:2]] == [False, True]
+    assert any(trace in run.requests[0].text for trace in TRACES)
     # Recall, in the hosts that take context with a prompt.
     assert run.requests[0].text.count(RECALLED[1]) == int(dialect.takes("prompt", "context"))
     # The guard, which is asked once for each call.
@@ -70,5 +73,4 @@ def test_the_story(host, agent, flex, home):
     run = agent.turn(PROMPT, forbidden, Say("It ran."), flags=host.allow_shell)
 
     assert (agent.project / "forbidden").exists()
-    assert RECALLED[1] not in run.requests[0].text
-    assert "flex" not in run.requests[0].text.replace(str(home.path), "").lower().replace("flexib", "")
+    assert [trace for trace in (RECALLED[1], *TRACES) if trace in run.requests[0].text] == []

@@ -7,7 +7,6 @@ from flex.base.home import Home
 from flex.hosts import identity
 from flex.hosts.tools import kind_of
 from tests.install.configs import install, parse, run
-from tests.install.every_part import write_kit
 
 OWN = {"hooks": [{"type": "command", "command": "echo mine"}]}
 
@@ -45,7 +44,8 @@ def test_a_projects_config_for_kilo_names_no_variable(home, monkeypatch):
     project = home.write("shop/README.md", "").parent
     subprocess.run(["git", "init", "-q", project], check=True)
     monkeypatch.chdir(project)
-    kit = write_kit(home).rename(project / "kit")
+    server = '[servers.desk]\ncommand = "desk"\nenv = { DESK_KEY = "${KIT_TOKEN}" }\n'
+    kit = home.write("kit/bundle.toml", f'name = "kit"\n{server}').parent
 
     install("kilo", "--scope", "project", "--bundle", kit)
 
