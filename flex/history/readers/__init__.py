@@ -101,13 +101,19 @@ class HistorySource:
     def transcript_behind(self, root: str, written: str) -> str | None:
         """Return the transcript that changes when the file `written` does, if any."""
         path = written.removesuffix(finding.LOG)
+        if self._is_transcript(root, path):
+            return path
         if self._beside and path.endswith(self._beside[1]):
             path = path.removesuffix(self._beside[1]) + self._beside[0]
+            return path if self._is_transcript(root, path) else None
+        return None
+
+    def _is_transcript(self, root: str, path: str) -> bool:
         for folder, pattern in self._under(root):
             start = os.path.join(folder, "")
             if path.startswith(start) and finding.fits(path[len(start) :].split(os.sep), pattern, self._skip):
-                return path
-        return None
+                return True
+        return False
 
     def watched(self, root: str) -> dict[str, bool]:
         """Return the folders to watch, and for each whether at any depth."""
@@ -181,13 +187,14 @@ SOURCES = {
         HistorySource(
             "openclaw",
             "agents/*/agent/openclaw-agent.sqlite",
-            "agents/*/sessions/*.jsonl|*.jsonl.reset.*|!*.trajectory.*",
+            "agents/*/sessions/*.jsonl|*.jsonl.reset.*|*.jsonl.deleted.*|!*.trajectory.*",
         ),
         HistorySource(
             "cline",
             "sessions/*/*.messages.json",
             "tasks/*/api_conversation_history.json",
             trees=("sessions", "tasks"),
+            beside=(".messages.json", ".json"),
             place=("$CLINE_DATA_DIR", "$CLINE_DIR/data", "~/.cline/data"),
             in_editors=tuple(f"{editor}/globalStorage/saoudrizwan.claude-dev" for editor in _EDITORS),
         ),
@@ -195,6 +202,8 @@ SOURCES = {
             "vscode",
             "workspaceStorage/*/chatSessions/*.jsonl|*.json",
             "globalStorage/emptyWindowChatSessions/*.jsonl|*.json",
+            # A watch for each window's folder would use up those that the system allows.
+            trees=("workspaceStorage",),
             in_editors=_OTHER_VS_CODES,
         ),
         HistorySource(

@@ -16,6 +16,7 @@ from flex.history.readers.giant_lines import check_values
 from flex.history.readers.injected import without_blocks
 from flex.history.readers.jsonl import Parser, Place, read_jsonl
 from flex.history.readers.live import LiveDatabase
+from flex.history.readers.openclaw_text import tidied
 from flex.history.readers.ordering import databases_first
 from flex.history.readers.records import Record, SessionFact
 from flex.history.readers.speakers import with_speakers
@@ -26,6 +27,7 @@ from flex.text.prompts import read_prompt
 from flex.text.prompts.hosts import ROUTINES
 
 _BOOKKEEPING = ("custom", "custom_message", "model_change", "thinking_level_change", "label", "leaf", "reset")
+_NODES = Table("session_nodes", "session_key", ("current_session_id", "label"))
 _PREAMBLE = re.compile(
     r"\s*(?:[^\n]{0,120}(?:⟦openclaw:ctx⟧|\(untrusted[^\n)]*\):)\n```json\n.*?\n```"
     r"|System(?: \(untrusted\))?: \[\d{4}-[^\n]*"
@@ -40,8 +42,8 @@ _EXTERNAL = re.compile(r'<<<EXTERNAL_UNTRUSTED_CONTENT id="(\w+)">>>\n(?:[^\n]*\
 
 def read(path: str, cursor: bytes | None) -> Iterator[Record]:
     if is_database(path):
-        return with_speakers("openclaw", read_tables(path, cursor, _Rows))
-    return with_speakers("openclaw", read_jsonl(path, cursor, _Lines))
+        return with_speakers("openclaw", tidied(read_tables(path, cursor, _Rows)))
+    return with_speakers("openclaw", tidied(read_jsonl(path, cursor, _Lines)))
 
 
 originals_first = databases_first
@@ -84,9 +86,11 @@ class _Rows(SessionParser):
         original = None
         if session.get("reason") in ("fork", "rewind", "compaction"):
             original = text(session, "previous_session_id") or None
+        label = self._label()
         return SessionFact(
             session_id=self.out.session_id,
-            title=text(session, "display_name") or None,
+            title=label or text(session, "display_name") or None,
+            title_rank=2 if label else 1,
             cwd=self.out.cwd,
             parent_session_id=str(parents[-1][0]) if parents else None,
             forked_from=original,
@@ -96,6 +100,13 @@ class _Rows(SessionParser):
     def parse(self, row: Object, position: int) -> bool:
         self._events.parse(_stored_event(row), position)
         return True
+
+    def _label(self) -> str:
+        """Return the name that the user gave the session."""
+        if not self.db.columns(_NODES.name).issuperset((_NODES.key, *_NODES.required)):
+            return ""
+        nodes = select(self.db, _NODES, "WHERE session_key = ?", self.session.get("session_key"))
+        return text(nodes[0], "label") if nodes and nodes[0]["current_session_id"] == self.out.session_id else ""
 
     def _first_session_of(self, key: str) -> str | None:
         found = self.db.query("SELECT session_id FROM session_windows WHERE session_key = ? ORDER BY created_at", key)
@@ -149,8 +160,7 @@ class _Events:
         elif role == "user":
             self._input(message)
         elif role == "assistant":
-            # Under its own name OpenClaw records notices, and replies again as it delivers them.
-            if text(message, "provider") not in ("openclaw", "clawdbot"):
+            if not _is_hosts_own(message):
                 self._reply(blocks(field(message, "content")))
                 out.spend(token_counts.openclaw(message))
         elif role == "toolResult":
@@ -168,7 +178,7 @@ class _Events:
         origin, said = text(message, "provenance", "kind"), _typed(words(field(message, "content"), "\n\n"))
         is_hosts = origin == "internal_system" or read_prompt("openclaw", said).kind != "user_prompt"
         self._state.in_routine = is_hosts and said.startswith(ROUTINES)
-        if origin != "internal_system":
+        if origin != "internal_system" or said.startswith("[cron:"):
             by_agent = self._delegated or origin == "inter_session" or said.startswith(("[cron:", "[Subagent Context]"))
             self._out.say("agent_prompt" if by_agent else "user_prompt", said)
 
@@ -207,6 +217,14 @@ class _Events:
             integer(details, "exitCode"),
             child=self._session_of(child) if child else None,
         )
+
+
+def _is_hosts_own(reply: object) -> bool:
+    """Return whether this is one of OpenClaw's notices, or a reply that it recorded again as it delivered it."""
+    if field(reply, "openclawDeliveryMirror"):
+        return True
+    # It also puts its own name on the replies of another agent that it drives.
+    return text(reply, "provider") in ("openclaw", "clawdbot") and text(reply, "model") != "acp-runtime"
 
 
 def _external_end(name: str) -> str:

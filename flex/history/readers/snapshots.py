@@ -11,7 +11,7 @@ import msgspec
 
 from flex.history.readers import jsonl
 from flex.history.readers.conversation import finished
-from flex.history.readers.records import Checkpoint, Record, Restart
+from flex.history.readers.records import Checkpoint, Record, Restart, SessionFact
 from flex.history.readers.usage import Ties
 
 
@@ -25,11 +25,16 @@ def read_snapshot(path: str, cursor: bytes | None, entries: Iterable[list[Record
     """Yield the records of the entries after `cursor`; or, if an earlier one has changed, a `Restart` and all.
 
     `entries` are the records of the whole file. Parsing it again costs little beside redacting and storing it again.
+    An entry of facts, such as a title, comes last in every read.
     """
     size = os.path.getsize(path)
     waiting: deque[tuple[list[Record], int, _Cursor]] = deque()
     at, ties, is_resumed = _Cursor(0, 0), Ties(), False
+    facts: list[Record] = []
     for entry in entries:
+        if entry and isinstance(entry[0], SessionFact):
+            facts += entry
+            continue
         records = ties.tie(finished(entry))
         spelled = repr(records).encode(errors="replace")
         at = _Cursor(at.entries + 1, zlib.crc32(spelled, at.checksum))
@@ -47,4 +52,5 @@ def read_snapshot(path: str, cursor: bytes | None, entries: Iterable[list[Record
         if unsaved >= jsonl.CHECKPOINT_BYTES:
             unsaved = 0
             yield Checkpoint(msgspec.msgpack.encode(reached), size * reached.entries // at.entries)
+    yield from facts
     yield Checkpoint(msgspec.msgpack.encode(at), size)

@@ -161,6 +161,8 @@ SENT: dict[str, tuple[Sent, ...]] = {
         Sent(NOTHING, "[OpenClaw heartbeat", ending="]"),
         Sent(NOTICE, "[OpenClaw heartbeat"),
         Sent(NOTHING, "Read HEARTBEAT.md if it exists", holding="HEARTBEAT_OK"),
+        Sent(NOTHING, "Follow the heartbeat monitor scratch context when provided."),
+        *(Sent(NOTICE, f"[OpenClaw {wake}]") for wake in ("exec completion", "cron wake", "session event")),
         Sent(NOTHING, "Pre-compaction memory flush."),
         Sent(NOTHING, "A new session was started via /new"),
         Sent(NOTHING, "OpenClaw runtime context"),
@@ -174,7 +176,12 @@ WRAPPERS["claude-desktop"] = (Element("uploaded_files"), *WRAPPERS["claude-code"
 SENT["claude-desktop"] = SENT["claude-code"]
 WRAPPERS["kilo"], SENT["kilo"] = WRAPPERS["opencode"], SENT["opencode"]
 
-ROUTINES = ("[OpenClaw heartbeat", "Read HEARTBEAT.md if it exists", "Pre-compaction memory flush")
+ROUTINES = (
+    "[OpenClaw heartbeat",
+    "Read HEARTBEAT.md if it exists",
+    "Pre-compaction memory flush",
+    "Follow the heartbeat monitor",
+)
 """How the turns start that OpenClaw runs by itself. What the agent says in one answers no request."""
 
 ACKNOWLEDGEMENTS: dict[str, tuple[str, ...]] = {

@@ -94,6 +94,16 @@ def test_each_checkpoint_resumes_with_what_follows_and_holds_no_text(start, monk
         assert not any(word in cursor for word in (b"total", b"/home/dev", b"make", b"Done", b".py"))
 
 
+@each(*DOCUMENTS, VSCode)
+def test_a_file_that_grew_gives_only_its_news(start, kind):
+    host = start(kind)
+    host.turn("heron", "one")
+    cursor = read(host)[-1].cursor
+    host.turn("egret", "two")
+
+    assert [record.text for record in read(host, cursor) if isinstance(record, Message)] == ["egret", "two"]
+
+
 @each(*EDITORS)
 def test_what_the_host_takes_back_stays_and_what_replaces_it_is_added(start, follow, kind):
     host = start(kind)
@@ -215,6 +225,10 @@ def test_each_of_clines_commands_has_its_own_outcome(start, follow):
     assert changes(cell) == [(f"{CWD}/new.py", "write", "x = 1")]
     assert cell.messages("content", SAID) == [("heron",), ("neither",), ("All is mended.",), ("/team split it",)]
     assert cell.rows("SELECT title, launch FROM _raw_sessions") == [("heron", "scripted")]
+
+    host.describe(metadata={"title": "Totals"})
+
+    assert cell.rows("SELECT title FROM sessions") == [("Totals",)]
 
 
 def test_what_cline_copies_into_another_session_is_stored_once(start, follow):
@@ -407,3 +421,21 @@ def test_a_cowork_task_is_in_the_folder_that_the_user_gave_it(home, start, follo
     assert changes(cell) == [(f"{CWD}/a.md", "write", "x"), (f"{CWD}/b.md", "write", "y")]
     assert cell.rows("SELECT primary_cwd, kind FROM sessions") == [(CWD, "interactive")]
     assert b"wombat" not in written()
+
+
+@pytest.mark.parametrize(
+    ("kind", "command"),
+    [
+        (ClineTasks, ["cline", "--tui"]),
+        (VSCode, ["code", "chat"]),
+        (CursorEditor, ["cursor-agent"]),
+    ],
+)
+def test_an_editors_session_is_handed_over(start, follow, flex, kind, command):
+    start(kind).turn("heron", "egret")
+    follow(kind.host).sync()
+
+    planned = flex.json("resume", "s1", "--here")
+
+    assert planned["command"] == [*command, planned["hand_over"]]
+    assert "heron" in planned["hand_over"]
