@@ -12,6 +12,7 @@ from flex.cli.columns import BLUE, BOLD, CYAN, FAINT, GREEN, MAGENTA, PLAIN, YEL
 Row = dict[str, Any]
 
 NARROWEST, WIDEST = 34, 64
+INDENT = "  "
 COLOURS = (CYAN, GREEN, MAGENTA, YELLOW, BLUE)
 
 
@@ -82,9 +83,12 @@ def _flowed(author: tuple[str, str, str], width: int, height: int) -> list[str]:
     text = " ".join(author)
     # Wide characters take two columns, which textwrap does not know.
     characters = width * len(text) // columns.width_of(text)
-    wrapped = textwrap.wrap(text, characters, subsequent_indent="  ")
+    wrapped = textwrap.wrap(text, characters, subsequent_indent=INDENT)
     if len(wrapped) > height:
-        wrapped[height - 1 :] = [" ".join([wrapped[height - 1], *map(str.strip, wrapped[height:])])]
+        rest = text
+        for line in wrapped[: height - 1]:
+            rest = rest.removeprefix(line.strip()).lstrip()
+        wrapped[height - 1 :] = [rest if height == 1 else INDENT + rest]
     return wrapped
 
 

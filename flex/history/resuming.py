@@ -47,11 +47,11 @@ def plan(scope: Scope, given: str, other: Host | None, *, here: bool) -> Resumpt
     if host is None:
         raise FlexError(f"flex cannot start {session['host']}", hint=how_to_hand_over(scope.home))
     if other is None:
-        command = host.resume_command(session_id)
-        obstacle = _obstacle(scope, session, host, folder)
-        if command and not obstacle:
+        is_kept = host_keeps(scope.home, host.name, session_id)
+        command = host.resume_command(session_id, elsewhere=not _is_same_folder(folder, session["primary_cwd"]))
+        if command and is_kept:
             return Resumption(session_id, session["title"], host, folder, command, None)
-        obstacle = obstacle or f"{host.title} has no command that resumes this session"
+        obstacle = _obstacle(host, session_id, is_kept=is_kept)
         if not host.start:
             raise FlexError(obstacle, hint=how_to_hand_over(scope.home))
         scope.notice(f"{obstacle}, so a new one starts with its recap")
@@ -75,15 +75,13 @@ def how_to_hand_over(home: Home) -> str:
     return f"--in HOST carries it on in one of {', '.join(host.name for host in able)}, once that is installed"
 
 
-def _obstacle(scope: Scope, session: dict[str, Any], host: Host, folder: str) -> str | None:
-    """Return why the host would not find the session, if so."""
-    if not host_keeps(scope.home, host.name, session["session_id"]):
-        if host.name in _ALSO_IN_EDITORS:
-            return f"{host.title}'s command line does not have this session"
+def _obstacle(host: Host, session_id: str, *, is_kept: bool) -> str:
+    """Return why the host cannot resume its own session."""
+    if not host.resume_command(session_id):
+        return f"{host.title} has no command that resumes this session"
+    if not is_kept:
         return f"{host.title} does not have this session's transcript any more"
-    if not host.resumes_anywhere and not _is_same_folder(folder, session["primary_cwd"]):
-        return f"{host.title} resumes a session only in the folder where it began"
-    return None
+    return f"{host.title} resumes a session only in the folder where it began"
 
 
 def _is_same_folder(folder: str, recorded: str | None) -> bool:

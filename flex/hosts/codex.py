@@ -54,7 +54,8 @@ HOST = Host(
     verified=True,
     calls="mcp__{server}__*",
     resume=("codex", "resume", "{id}"),
-    resumes_anywhere=True,
+    # Without --cd it offers to go back to the old folder, even if that is gone.
+    resume_elsewhere=("codex", "resume", "{id}", "--cd", "."),
     start=("codex", "{prompt}"),
     dialect=Dialect(
         shell_tool="Bash",

@@ -174,7 +174,7 @@ class Host:
         aliases: tuple[str, ...] = (),
         programs: tuple[str, ...] = (),
         resume: tuple[str, ...] = (),
-        resumes_anywhere: bool = False,
+        resume_elsewhere: tuple[str, ...] = (),
         start: tuple[str, ...] = (),
         foreign_names: tuple[str, ...] = (),
         variable: str = "",
@@ -195,8 +195,8 @@ class Host:
         """Commands whose presence on PATH shows that the host is installed."""
         self.resume = resume
         """The program and arguments that carry on the session `{id}`, in its folder."""
-        self.resumes_anywhere = resumes_anywhere
-        """It finds the session from any other folder too."""
+        self.resume_elsewhere = resume_elsewhere
+        """The same for any other folder, if the host finds the session from there."""
         self.start = start
         """Those that open a new session with `{prompt}` as its first, and then wait for the user."""
         self.foreign_names = foreign_names
@@ -222,15 +222,16 @@ class Host:
 
         return Path(self.place.resolve(home))
 
-    def resume_command(self, session_id: str) -> list[str] | None:
+    def resume_command(self, session_id: str, *, elsewhere: bool = False) -> list[str] | None:
         """Return the command that carries a session on, or None if there is none.
 
         A transcript names its own id, so one that a program could read as a flag, or a shell as code, gets none.
         """
         is_plain = session_id[:1].isalnum() and all(char.isalnum() or char in "_.:-" for char in session_id)
-        if not (self.resume and is_plain):
+        words = self.resume_elsewhere if elsewhere else self.resume
+        if not (words and is_plain):
             return None
-        return [word.replace("{id}", session_id) for word in self.resume]
+        return [word.replace("{id}", session_id) for word in words]
 
     def variables(self) -> list[str]:
         """Return the environment variables that move this host's files."""

@@ -60,6 +60,7 @@ def measure(truth):
         size = len(flex("search", call).stdout)
         served = " (service)" if may_need_vectors(call, Home()) else ""
         show(label + served, f"{in_starts('search', call, rounds=ROUNDS):.1f} starts, {size:,} characters", "20")
+    show("`flex sessions --all`", f"{in_starts('sessions', '--all', rounds=ROUNDS):.1f} starts", "10")
     nothing = "SELECT id FROM keyword('zzyzxq')"
     for label, text in (("No match", nothing), ("The same, attached", f"ATTACH 'codex' AS x; {nothing}")):
         show(f"{label}, {len(SOURCES)} cells", f"{in_starts('search', text, rounds=ROUNDS):.1f} starts")

@@ -1,8 +1,10 @@
 import os
 import pty
+import re
 import subprocess
 
 import pytest
+from markdown_it import MarkdownIt
 
 from tests.history.readers.transcripts import Claude
 from tests.support import BIN
@@ -60,3 +62,36 @@ def test_an_id_that_fits_none_or_several_says_so(session, home, flex):
     twin.common["sessionId"] = session.id[:8] + "-twin"
     twin.turn("Another one", "Yes.").save(home)
     assert "Another one" in flex("show", session.id[:8], code=1).stderr
+
+
+def test_markdown_keeps_a_replys_form_and_lets_no_text_out_of_its_place(home, flex):
+    attacks = [
+        "<script>alert(1)</script>",
+        "![x](https://example.com/seen.png)",
+        "[x](JavaScript:alert(1))",
+        "![x][later]",
+        "[later]: https://example.com/seen.png",
+        "```\nnever closed",
+        "````\n```\n<b>\n\n# Forged\n<img src=x>",
+        "> " * 30 + "<img src=x>",
+        HOSTILE,
+    ]
+    session = Claude().user("Fix <img src=x> *now*").assistant("It is **done**: see `Vec<T>`.")
+    session.tool("Edit", {"file_path": "/a.py", "old_string": "old", "new_string": "new"}, "Updated")
+    for attack in attacks:
+        session.tool("Bash", {"command": attack}, attack).assistant(attack)
+    session.turn("Thanks", "Welcome.").save(home)
+    flex("init", "--module", "claude-code", "--no-embed")
+    reader = MarkdownIt("commonmark", {"maxNesting": 100})
+    reader.validateLink = lambda url: True
+
+    for flags in ((), ("--full",)):
+        text = flex("show", session.id, "--format", "md", *flags).stdout
+        page = reader.render(text)
+        assert "<strong>done</strong>: see <code>Vec&lt;T&gt;</code>" in page
+        assert not [tag for tag in ("<script", "<img", "<a ", "<b>", "\x1b", "\x9b") if tag in page]
+        assert re.findall(r"<h[12]>(\w+)", page) == ["Fix", "1", "2"]
+        assert ("-old\n+new" in text) == bool(flags)
+    saved = flex.json("show", session.id, "--format", "html")
+    assert saved["text"] == flex("show", session.id[:8], "--format", "html").stdout
+    assert "Welcome." in saved["text"]

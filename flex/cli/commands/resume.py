@@ -56,7 +56,7 @@ def command(
     if not (only_print or as_json):
         if program is None:
             raise FlexError(missing, hint=f"install it, or {resuming.how_to_hand_over(home)}")
-        _start(home, planned, program)
+        start(home, planned, program)
     if as_json:
         about = {"session_id": planned.session_id, "host": planned.host.name, "cwd": planned.folder}
         emit(about | {"command": planned.command, "hand_over": planned.hand_over})
@@ -66,7 +66,7 @@ def command(
         note(f"note: {missing}")
 
 
-def _start(home: Home, planned: Resumption, program: str) -> NoReturn:
+def start(home: Home, planned: Resumption, program: str) -> NoReturn:
     """Give the terminal to the host. Its arguments go to it as they are, past any shell."""
     title = cut(one_line(planned.title or planned.session_id), 60)
     how = "a recap of" if planned.hand_over else "the session"

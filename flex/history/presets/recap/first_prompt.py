@@ -10,9 +10,10 @@ from flex.base.errors import FlexError
 from flex.history.presets.recap.preset import recap
 from flex.hosts import HOSTS
 from flex.query.answer import Ambiguous
+from flex.query.run import run_sql
 from flex.query.scope import Scope
 from flex.text import fence
-from flex.text.excerpts import clipped
+from flex.text.excerpts import clipped, without_directives
 
 Parts = dict[str, list[dict[str, Any]]]
 
@@ -61,9 +62,11 @@ def first_prompt(scope: Scope, session: str) -> str:
 def _recap(scope: Scope, session: str) -> Parts:
     """Return `@recap`, with more of the three texts that the work rests on than a tool's reply has room for."""
     parts, whole = ({part["query"]: part["results"] for part in recap(scope, session, each).rows} for each in (0, 1))
-    for part, at, column in (("goal", 0, "asked"), ("goal", -1, "asked"), ("last_reply", 0, "text")):
-        if parts[part]:
-            parts[part][at][column] = _both_ends(whole[part][at][column])
+    for at in (0, -1) if parts["goal"] else ():
+        parts["goal"][at]["asked"] = _both_ends(whole["goal"][at]["asked"])
+    for reply in parts["last_reply"][:1]:
+        (row,) = run_sql(scope, "SELECT content FROM messages WHERE id = ? LIMIT 1", (reply["id"],))
+        reply["text"] = _both_ends(without_directives(row["content"]))
     return parts
 
 
