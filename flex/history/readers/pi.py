@@ -25,7 +25,6 @@ _BOOKKEEPING = ("custom", "custom_message", "model_change", "thinking_level_chan
 _NOT_SAID = ("system", "custom", "hookMessage")
 """The roles of the system prompt, and of what extensions add, flex's among them."""
 _EXIT = re.compile(r"Command exited with code (\d{1,10})\Z")
-_SKILL = re.compile(r'<skill name="([^"\n]+)" location="[^"\n]+">\n')
 _ENTRIES = LineDecoder(Object, lambda value: "type" in value and "timestamp" in value)
 
 
@@ -95,7 +94,7 @@ class _Session(Parser[Object, _State]):
         if role in ("user", "assistant") and not isinstance(content, str | list):
             out.skip()
         elif role == "user":
-            out.say("user_prompt", _typed(words(content, "\n\n")))
+            out.say("user_prompt", words(content, "\n\n"))
         elif role == "assistant":
             for block in blocks(content):
                 read_block(out, block)
@@ -132,15 +131,6 @@ def read_block(out: Conversation, block: Object) -> None:
         out.call(text(block, "id"), text(block, "name"), block.get("arguments"))
     elif kind != "image":
         out.unknown(kind)
-
-
-def _typed(said: str) -> str:
-    """Return `/skill:NAME WORDS` as it was typed. pi stores the skill's whole text in its place."""
-    skill = _SKILL.match(said)
-    if not skill or "\n</skill>" not in said:
-        return said
-    after = said.partition("\n</skill>")[2]
-    return f"/skill:{skill[1]} {after.strip()}".rstrip()
 
 
 def _id_in_name(path: str) -> str:

@@ -22,6 +22,7 @@ from flex.history.readers.speakers import with_speakers
 from flex.history.readers.usage import count, uncached
 from flex.history.readers.values import Object, field, moment, objects, text
 from flex.hosts.tools import action_of, is_shell
+from flex.text.prompts.commands import split_command
 
 _ENTRIES = LineDecoder(Object, lambda value: "uuid" in value and "type" in value)
 _HOOK_CONTEXT = "<qwen:user-prompt-submit-context>"
@@ -100,7 +101,7 @@ class _Chat(Parser[Object, _State]):
         else:
             # Only a command is taken from there: a long paste is shown as a placeholder.
             shown = text(entry, "systemPayload", "displayText")
-            out.say("user_prompt", shown if shown.startswith("/") else said.removeprefix(_STEERING))
+            out.say("user_prompt", shown if split_command(shown) else said.removeprefix(_STEERING))
 
     def _reply(self, entry: Object, parts: list[Object], place: Place) -> None:
         out = self._out

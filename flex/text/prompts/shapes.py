@@ -119,6 +119,30 @@ class Template(Wrapper):
         return f"{self._command} {arguments.strip()}".rstrip()
 
 
+class Skill(Wrapper):
+    """A skill's whole text, in place of the command that named it.
+
+    Its name, or a path that ends in it, lies between `opening` and `after_name`. The user's words follow `before`.
+    """
+
+    def __init__(self, prefix: str, opening: str, after_name: str, before: str, after: str = "") -> None:
+        self.opening = opening
+        self._prefix = prefix
+        self._after_name = after_name
+        self._before = before
+        self._after = after
+
+    def unwrap(self, text: str) -> str | None:
+        path, found, rest = text[len(self.opening) :].partition(self._after_name)
+        if not found or "\n" in path:
+            return None
+        name = path.replace("\\", "/").rpartition("/")[2]
+        arguments = rest.partition(self._before)[2]
+        if self._after:
+            arguments = arguments.rpartition(self._after)[0]
+        return f"{self._prefix}{name} {arguments.strip()}".rstrip()
+
+
 class Answers(Wrapper):
     """An element that holds the agent's questions with the user's answers, as JSON."""
 
