@@ -7,7 +7,7 @@ from pathlib import Path
 from flex.history.readers import SOURCES
 from flex.history.readers.records import Checkpoint, Message, Restart
 from tests.fuzz.mutation import check_linear, mutated
-from tests.support import SHARED
+from tests.support import REPO, SHARED
 
 PIECES = [
     *'{}[],:"<>`',
@@ -17,15 +17,25 @@ PIECES = [
 ]
 VALUES = [None, True, -1, 1e308, 10**30, "", "\ud83d", "\0", "9999-99-99T99", [], {}, [None], [[]], [{}], {"type": []}]
 FOLDER = tempfile.TemporaryDirectory()
+RECORDED = REPO / "tests/history/readers/recorded"
+
+
+def lines_of(path):
+    return [line for line in path.read_bytes().decode(errors="replace").split("\n") if 0 < len(line) < 9000]
+
+
 SAMPLES = {
     host: [
-        (path.name, [line for line in path.read_bytes().decode(errors="replace").split("\n") if 0 < len(line) < 9000])
+        (path.name, lines_of(path))
         for path in sorted(SHARED.glob("transcripts/**/*.jsonl"))
         if host.split("-")[0] in path.relative_to(SHARED).parts[2] and path.stat().st_size > 3000
     ]
     for host in ("claude-code", "codex", "gemini", "cursor", "copilot")
 }
 assert all(SAMPLES.values()), "needs the public sample data in ../shared"
+for recorded in sorted(RECORDED.rglob("*.jsonl")):
+    inside = recorded.relative_to(RECORDED)
+    SAMPLES.setdefault(inside.parts[0], []).append((inside, lines_of(recorded)))
 
 
 def case(rng, note):
@@ -34,6 +44,7 @@ def case(rng, note):
     start = rng.randint(1, len(lines) or 1)
     lines = lines[:1] + lines[start : start + 12] or ["{}"]
     reader, path = SOURCES[host].reader(), Path(FOLDER.name, name)
+    path.parent.mkdir(parents=True, exist_ok=True)
 
     def read(raw):
         path.write_bytes(raw)

@@ -7,12 +7,13 @@ import pytest
 
 from tests.hosts_live.codex_review import review
 from tests.hosts_live.dialects import Call, Say
-from tests.hosts_live.hosts import CLINE, GOOSE, GROK, HOSTS
+from tests.hosts_live.hosts import CLINE, GOOSE, GROK, HOSTS, KIMI, PI, QWEN
 from tests.install.every_part import write_kit
 
 pytestmark = [pytest.mark.live, pytest.mark.live_slow]
 
-TYPED = {"claude-code": "/ship 42", "gemini": "/ship 42", "grok": "/ship 42", "codex": "$ship 42", "opencode": "42"}
+TYPED = {"codex": "$ship 42", "opencode": "42"}
+TYPED |= dict.fromkeys(("claude-code", "gemini", "grok", "pi", "qwen"), "/ship 42")
 """How a command is started without a terminal. The other hosts show it to the model as a skill."""
 FLAGS = {"opencode": ("--command", "ship"), "grok": ("--agent", "helper"), "cline": ("--act",)}
 """Grok offers its model no choice of sub-agent, so the session itself is started as ours. Cline has none
@@ -23,9 +24,11 @@ STARTS_READER = {
     "opencode": Call("task", TASK | {"subagent_type": "reader"}),
     "copilot": Call("task", TASK | {"agent_type": "reader", "name": "reader", "mode": "sync"}),
     "gemini": Call("invoke_agent", {"agent_name": "reader", "prompt": TASK["prompt"]}),
+    "qwen": Call("agent", TASK | {"subagent_type": "reader", "run_in_background": False}),
+    "kimi": Call("Agent", TASK | {"subagent_type": "reader"}),
 }
-WITHOUT_AGENTS = ("openclaw", "hermes")
-DENIES = ("claude-code", "codex", "gemini", "opencode", "grok")
+WITHOUT_AGENTS = ("openclaw", "hermes", "pi")
+DENIES = ("claude-code", "codex", "gemini", "opencode", "grok", "qwen")
 
 
 def call_desk(host):
@@ -36,7 +39,7 @@ def call_desk(host):
     return Call(*json.loads(spelt))
 
 
-@pytest.mark.parametrize("host", [*HOSTS, GROK, GOOSE, CLINE], ids=lambda host: host.name)
+@pytest.mark.parametrize("host", [*HOSTS, GROK, GOOSE, CLINE, PI, QWEN, KIMI], ids=lambda host: host.name)
 def test_the_host_has_each_part(host, agent, flex, home):
     kit = write_kit(home)
     if host is GOOSE:  # It takes no variables.
@@ -67,7 +70,7 @@ def test_the_host_has_each_part(host, agent, flex, home):
     }
     if host.name in STARTS_READER:
         tools = json.dumps(next(one.body["tools"] for one in run.requests if "You only read." in one.text))
-        named = re.findall(r'"name": "([\w-]+)"', tools)
+        named = re.findall(r'"name": "([\w-]+)"', tools.lower())
         assert any(name.startswith(("read", "view")) for name in named), named
         assert not [name for name in named if re.search("bash|shell|edit|write|replace|create|desk", name)], named
     assert facts == dict.fromkeys(facts, True), f"{run.stdout}\n{run.stderr}"

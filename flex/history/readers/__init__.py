@@ -241,6 +241,11 @@ SOURCES = {
             trees=("projects",),
             place=("$QWEN_RUNTIME_DIR", "$QWEN_HOME", "~/.qwen"),
         ),
-        HistorySource("kimi", "sessions/*/*/agents/*/wire.jsonl", "sessions/*/*/state.json", trees=("sessions",)),
+        HistorySource(
+            "kimi",
+            "sessions/*/*/agents/*/wire.jsonl",
+            trees=("sessions",),
+            beside=(os.path.join("agents", "main", "wire.jsonl"), "state.json"),
+        ),
     )
 }

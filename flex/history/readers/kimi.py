@@ -22,13 +22,12 @@ from flex.history.readers.documents import text_of
 from flex.history.readers.injected import unwrapped
 from flex.history.readers.jsonl import Parser, Place, read_jsonl
 from flex.history.readers.ordering import after_their_originals
-from flex.history.readers.records import Checkpoint, Record, SessionFact, Skipped, Usage
+from flex.history.readers.records import Record, SessionFact, Usage
 from flex.history.readers.speakers import with_speakers
 from flex.history.readers.usage import count
 from flex.history.readers.values import Object, blocks, decoded, field, moment, objects, text, words
 from flex.hosts.tools import action_of
 
-STATE, MAIN = "state.json", "main"
 _BOOKKEEPING = re.compile(
     r"metadata|forked|context\.(?:clear|undo|undone)|turn\.(?:prompt|steer|cancel|ended|step\.\w+)"
     r"|(?:agent|config|cron|file_history|full_compaction|goal|interaction|interruptionReminder|llm|mcp|micro_compaction"
@@ -39,54 +38,28 @@ _ASKS = "AskUserQuestion"
 
 
 def read(path: str, cursor: bytes | None) -> Iterator[Record]:
-    if os.path.basename(path) == STATE:
-        return with_speakers("kimi", _read_state(path))
     return with_speakers("kimi", read_jsonl(path, cursor, _Wire))
 
 
 def originals_first(paths: Sequence[str]) -> list[str]:
-    files: dict[str, list[str]] = {}
-    for path in paths:
-        files.setdefault(_session_folder(path), []).append(path)
-    by_id = {os.path.basename(folder): its_files for folder, its_files in files.items()}
-    originals = {}
-    for folder, its_files in files.items():
-        originals |= dict.fromkeys(its_files, by_id.get(text(_state_in(folder), "forkedFrom"), []))
-    return after_their_originals(paths, originals)
+    """A fork has a copy of each agent's log."""
+    by_name = {(os.path.basename(_session_folder(path)), _agent_of(path)): path for path in paths}
+    sources = {folder: text(_state_in(folder), "forkedFrom") for folder in set(map(_session_folder, paths))}
+    names = {path: (sources[_session_folder(path)], _agent_of(path)) for path in paths}
+    return after_their_originals(paths, {path: [by_name[name]] for path, name in names.items() if name in by_name})
 
 
-def _read_state(path: str) -> Iterator[Record]:
-    """The title is kept nowhere else, so this file is followed like a transcript."""
-    state = decoded(text_of(path))
-    if isinstance(state, dict):
-        fact = _fact(os.path.dirname(path), state)
-        # Any other title is the start of a prompt.
-        if state.get("isCustomTitle") is True:
-            fact.title, fact.title_rank = text(state, "title") or None, 2
-        elif state.get("titleKind") == "generated":
-            fact.title = text(state, "title") or None
-        yield fact
-    else:
-        yield Skipped(1, "a file that is not a JSON object")
-    yield Checkpoint(b"", os.path.getsize(path))
-
-
-def _fact(folder: str, state: object) -> SessionFact:
-    return SessionFact(
-        session_id=os.path.basename(folder),
-        cwd=text(state, "cwd") or text(state, "workDir") or text(state, "custom", "cwd") or None,
-        forked_from=text(state, "forkedFrom") or None,
-    )
+def _agent_of(path: str) -> str:
+    return os.path.basename(os.path.dirname(path))
 
 
 def _session_folder(path: str) -> str:
-    folder = os.path.dirname(path)
-    return folder if os.path.basename(path) == STATE else os.path.dirname(os.path.dirname(folder))
+    return os.path.dirname(os.path.dirname(os.path.dirname(path)))
 
 
 def _state_in(folder: str) -> object:
     with suppress(OSError):
-        return decoded(text_of(os.path.join(folder, STATE)))
+        return decoded(text_of(os.path.join(folder, "state.json")))
     return None
 
 
@@ -106,12 +79,13 @@ class _Wire(Parser[Object, _State]):
 
     def __init__(self, path: str, state: _State, kept: dict[str, tuple[Place, Object]]) -> None:
         super().__init__(path, state, kept)
-        folder, agent = _session_folder(path), os.path.basename(os.path.dirname(path))
-        about = _state_in(folder)
-        self._fact, self._created = _fact(folder, about), moment(about, "createdAt")
-        self._out = Conversation(self._fact.session_id, self._fact.cwd, state.pending)
-        if agent != MAIN:
-            self._out.write_as_agent(agent)
+        folder = _session_folder(path)
+        self._about = _state_in(folder)
+        self._created = moment(self._about, "createdAt")
+        cwd = text(self._about, "cwd") or text(self._about, "workDir")
+        self._out = Conversation(os.path.basename(folder), cwd, state.pending)
+        if _agent_of(path) != "main":
+            self._out.write_as_agent(_agent_of(path))
         if "profile" in kept:
             self._out.cwd = self._out.cwd or _folder_in(kept["profile"][1])
 
@@ -132,7 +106,8 @@ class _Wire(Parser[Object, _State]):
             self._begin(entry, place)
             out.spend(_usage(entry))
         elif kind == "metadata":
-            out.add(self._fact)
+            source = text(self._about, "forkedFrom") or None
+            out.add(SessionFact(session_id=out.session_id, cwd=out.cwd, forked_from=source))
         elif kind == "turn.prompt":
             self.state.is_prompted = True
         elif kind == "subagent.spawned":
@@ -143,6 +118,14 @@ class _Wire(Parser[Object, _State]):
             self._begin(entry, place)
             out.unknown(kind)
         return out.take()
+
+    def finish(self) -> list[Record]:
+        is_users = field(self._about, "isCustomTitle") is True
+        # Any other title is the start of a prompt.
+        if not (is_users or text(self._about, "titleKind") == "generated"):
+            return []
+        title = text(self._about, "title") or None
+        return [SessionFact(session_id=self._out.session_id, title=title, title_rank=2 if is_users else 1)]
 
     def _begin(self, entry: Object, place: Place) -> None:
         """A fork copies each record with its time, which is in milliseconds. Few records have an id as well."""

@@ -455,6 +455,91 @@ class Droid(Host):
         self.message("user", {"type": "tool_result", "tool_use_id": "call_1", "content": output, "is_error": failed})
 
 
+class Pi(Host):
+    host, path = "pi", ".pi/agent/sessions/--shop--/2026-03-01T09-00-00-000Z_s1.jsonl"
+    tools = ("bash", "edit", "path", "mcp__flex__flex")
+
+    def open(self):
+        self.entry("session", id=self.session, cwd=CWD)
+
+    def entry(self, kind, **more):
+        self.append({"type": kind, "id": self.new_id()[:8], "timestamp": self.iso(), **more})
+
+    def message(self, role, content, **more):
+        self.entry("message", message={"role": role, "content": content, **more})
+
+    def prompt(self, text):
+        self.message("user", f'<file name="{CWD}/notes.md">\n{INJECTED}\n</file>\n{text}')
+        self.entry("custom_message", customType="flex", content=INJECTED)
+
+    def reply(self, text, thought=None):
+        self.message("assistant", [{"type": "thinking", "thinking": thought}, {"type": "text", "text": text}])
+
+    def call(self, name, arguments, output, code=None, failed=False):
+        self.message("assistant", [{"type": "toolCall", "id": "call_1", "name": name, "arguments": arguments}])
+        output += f"\n\nCommand exited with code {code}" * bool(code)
+        self.message("toolResult", output, toolCallId="call_1", toolName=name, isError=bool(failed or code))
+
+
+class Qwen(Host):
+    host, path = "qwen", ".qwen/projects/-shop/chats/s1.jsonl"
+    tools = ("run_shell_command", "edit", "file_path", "mcp__flex__flex")
+
+    def record(self, kind, *parts, **more):
+        about = {"uuid": self.new_id(), "sessionId": self.session, "timestamp": self.iso(), "cwd": CWD}
+        self.append({**about, "type": kind, "message": {"parts": list(parts)}, **more})
+
+    def prompt(self, text, **more):
+        around = [f"<{tag}>\n{INJECTED}\n</{tag}>" for tag in ("system-reminder", "qwen:user-prompt-submit-context")]
+        self.record("user", {"text": around[0]}, {"text": text}, {"text": around[1]}, **more)
+
+    def reply(self, text, thought=None):
+        self.record("assistant", {"text": thought, "thought": True}, {"text": text})
+
+    def call(self, name, arguments, output, code=None, failed=False, **more):
+        call = {"id": "call_1", "name": name}
+        self.record("assistant", {"functionCall": call | {"args": arguments}})
+        if code is not None:
+            ending = f"Error: (none)\nExit Code: {code}\nSignal: (none)\nProcess Group PGID: 7\n\n{INJECTED}"
+            output = f"Command: {arguments['command']}\nDirectory: (root)\nOutput: {output}\n{ending}"
+        response = {"error" if failed or code else "output": output}
+        self.record("tool_result", {"functionResponse": call | {"response": response}}, **more)
+
+
+class Kimi(Host):
+    host, path = "kimi", ".kimi-code/sessions/wd_shop/s1/agents/main/wire.jsonl"
+    tools = ("Bash", "Edit", "path", "mcp__flex__flex")
+
+    def open(self):
+        self.record("metadata")
+        self.record("profile.bind", systemPrompt=INJECTED, environmentDisclosure={"cwd": CWD})
+
+    def record(self, kind, **more):
+        self.append({"type": kind, "time": self.tick() * 1000, **more})
+
+    def message(self, text, **origin):
+        content = [{"type": "text", "text": text}]
+        self.record("context.append_message", message={"role": "user", "content": content, "origin": origin})
+
+    def event(self, kind, **more):
+        self.record("context.append_loop_event", event={"type": kind, **more})
+
+    def prompt(self, text):
+        self.record("turn.prompt", input=[{"type": "text", "text": text}])
+        self.message(INJECTED, kind="hook_result")
+        self.message(text, kind="user")
+        self.message(INJECTED, kind="injection")
+
+    def reply(self, text, thought=None):
+        self.event("content.part", part={"type": "think", "think": thought})
+        self.event("content.part", part={"type": "text", "text": text})
+
+    def call(self, name, arguments, output, code=None, failed=False):
+        self.event("tool.call", toolCallId="call_1", name=name, args=arguments)
+        output += f"\nCommand failed with exit code: {code}." * bool(code)
+        self.event("tool.result", toolCallId="call_1", result={"output": output, "isError": bool(failed or code)})
+
+
 DATABASES = [Goose, Hermes, OpenClaw, OpenCode1, OpenCode2, Kilo]
-FILES = [Gemini, Copilot, Cursor, GooseFiles, OpenClawFiles, Grok, Droid]
+FILES = [Gemini, Copilot, Cursor, GooseFiles, OpenClawFiles, Grok, Droid, Pi, Qwen, Kimi]
 EVERY = [Claude, Codex, *FILES, *DATABASES]

@@ -5,7 +5,6 @@ What only a person at a terminal makes is written by the stand-ins, after the ho
 """
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -24,7 +23,7 @@ QUESTION = {"questions": [{"question": "Which queue?", "options": [{"label": "Re
     [("pi", "/skill:ship crate nine", (6, 5)), ("qwen", "/ship crate nine", (9, 2)), ("kimi", "Make it five tries", (9, 3))],
 )
 def test_a_real_session_and_its_fork(host, asked_in_fork, requests, home, follow, written, flex):
-    shutil.copytree(RECORDED / host, home / FOLDERS[host])
+    home.copy(RECORDED / host, FOLDERS[host])
 
     cell = follow(host)
 
