@@ -21,7 +21,7 @@ from flex.history.readers.decoding import LineDecoder
 from flex.history.readers.documents import text_of
 from flex.history.readers.injected import unwrapped
 from flex.history.readers.jsonl import Parser, Place, read_jsonl
-from flex.history.readers.ordering import after_their_originals
+from flex.history.readers.ordering import parents_first
 from flex.history.readers.records import Record, SessionFact, Usage
 from flex.history.readers.speakers import with_speakers
 from flex.history.readers.usage import count
@@ -43,10 +43,12 @@ def read(path: str, cursor: bytes | None) -> Iterator[Record]:
 
 def originals_first(paths: Sequence[str]) -> list[str]:
     """A fork has a copy of each agent's log."""
-    by_name = {(os.path.basename(_session_folder(path)), _agent_of(path)): path for path in paths}
     sources = {folder: text(_state_in(folder), "forkedFrom") for folder in set(map(_session_folder, paths))}
-    names = {path: (sources[_session_folder(path)], _agent_of(path)) for path in paths}
-    return after_their_originals(paths, {path: [by_name[name]] for path, name in names.items() if name in by_name})
+    return parents_first(
+        paths,
+        lambda path: f"{os.path.basename(_session_folder(path))}/{_agent_of(path)}",
+        lambda path: f"{sources[_session_folder(path)]}/{_agent_of(path)}",
+    )
 
 
 def _agent_of(path: str) -> str:

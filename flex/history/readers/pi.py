@@ -13,7 +13,7 @@ from flex.history.readers import token_counts
 from flex.history.readers.conversation import Conversation, Pending
 from flex.history.readers.decoding import LineDecoder
 from flex.history.readers.jsonl import Parser, Place, first_entry, read_jsonl
-from flex.history.readers.ordering import after_their_originals
+from flex.history.readers.ordering import parents_first
 from flex.history.readers.records import Record, SessionFact
 from flex.history.readers.speakers import with_speakers
 from flex.history.readers.usage import count
@@ -33,9 +33,10 @@ def read(path: str, cursor: bytes | None) -> Iterator[Record]:
 
 
 def originals_first(paths: Sequence[str]) -> list[str]:
-    by_id = {_id_in_name(path): path for path in paths}
-    sources = {path: _id_in_name(text(first_entry(path, _ENTRIES), "parentSession")) for path in paths}
-    return after_their_originals(paths, {path: [by_id[name]] for path, name in sources.items() if name in by_id})
+    def source_of(path: str) -> str:
+        return _id_in_name(text(first_entry(path, _ENTRIES), "parentSession"))
+
+    return parents_first(paths, _id_in_name, source_of)
 
 
 class _State(Pending):

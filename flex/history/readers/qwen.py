@@ -16,7 +16,7 @@ from flex.history.readers.decoding import LineDecoder
 from flex.history.readers.gemini import ATTACHED
 from flex.history.readers.injected import without_blocks
 from flex.history.readers.jsonl import Parser, Place, first_entry, read_jsonl
-from flex.history.readers.ordering import after_their_originals
+from flex.history.readers.ordering import parents_first
 from flex.history.readers.records import Record, SessionFact, Usage
 from flex.history.readers.speakers import with_speakers
 from flex.history.readers.usage import count, uncached
@@ -40,9 +40,10 @@ def read(path: str, cursor: bytes | None) -> Iterator[Record]:
 
 
 def originals_first(paths: Sequence[str]) -> list[str]:
-    by_id = {os.path.basename(path).removesuffix(".jsonl"): path for path in paths}
-    sources = {path: text(first_entry(path, _ENTRIES), "forkedFrom", "sessionId") for path in paths}
-    return after_their_originals(paths, {path: [by_id[name]] for path, name in sources.items() if name in by_id})
+    def source_of(path: str) -> str:
+        return text(first_entry(path, _ENTRIES), "forkedFrom", "sessionId") + ".jsonl"
+
+    return parents_first(paths, os.path.basename, source_of)
 
 
 class _State(Pending):

@@ -14,7 +14,6 @@ from tests.history.readers.test_every_source import TABLES
 
 RECORDED = Path(__file__).with_name("recorded")
 FOLDERS = {"pi": ".pi/agent", "qwen": ".qwen", "kimi": ".kimi-code"}
-FILE = "/home/dev/shop/refund.py"
 QUESTION = {"questions": [{"question": "Which queue?", "options": [{"label": "Redis"}, {"label": "SQS"}]}]}
 
 
@@ -24,6 +23,9 @@ QUESTION = {"questions": [{"question": "Which queue?", "options": [{"label": "Re
 )
 def test_a_real_session_and_its_fork(host, asked_in_fork, requests, home, follow, written, flex):
     home.copy(RECORDED / host, FOLDERS[host])
+    for path in (home / FOLDERS[host]).rglob("*.json*"):
+        path.write_text(path.read_text().replace("/home/dev", home.path.as_posix()))
+    file = home.write("shop/refund.py", "tries = 3\n")
 
     cell = follow(host)
 
@@ -39,7 +41,7 @@ def test_a_real_session_and_its_fork(host, asked_in_fork, requests, home, follow
     assert cell.messages("success, exit_status, file_body", "content LIKE '% ls missing'") == [
         (0, 2, "ls: cannot access 'missing': No such file or directory")
     ]
-    assert sorted(cell.rows("SELECT operation FROM file_events WHERE path = ?", FILE)) == [("edit",), ("write",)]
+    assert sorted(cell.rows("SELECT operation FROM file_events WHERE path = ?", str(file))) == [("edit",), ("write",)]
     used = "SELECT count(*), sum(input_tokens), sum(output_tokens), sum(cache_read_tokens) FROM usage WHERE session_id = ?"
     assert cell.rows(used, original) == [tuple(requests[0] * each for each in (1, 400, 40, 600))]
     assert cell.rows(used, fork)[0][0] == requests[1]
@@ -52,9 +54,7 @@ def test_a_real_session_and_its_fork(host, asked_in_fork, requests, home, follow
     assert (reading.skipped_lines, reading.unknown_types, reading.failed) == (0, {}, {})
     # What flex recalled, and the skill's own text.
     assert b"walrus" not in written() and b"axolotl" not in written()
-    home.write("shop/refund.py", "tries = 3\n")
-    told = flex("search", "--cell", host, f"@file-history path={FILE}").stdout
-    assert "tries = 3" in told
+    assert "Add a retry to the refund worker" in flex("why", "refund.py:1", cwd=file.parent).stdout
 
 
 @pytest.mark.parametrize("host", FOLDERS)
