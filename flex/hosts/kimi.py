@@ -61,6 +61,7 @@ HOST = Host(
         longest=dict.fromkeys(NAMES, _LONGEST_SECONDS),
         caveats={
             "pre_tool": "has no `agent_id`",
+            "post_tool": "is not waited for",
             "tool_failure": "also fires for a call that was denied",
             "stop": "does not fire again in a turn in which it was refused",
         },

@@ -76,7 +76,7 @@ HOST = Host(
             "ask": at(ASK, "pre_tool"),
             "message": at(MESSAGE, "stop"),
         },
-        unproven=("post_compact",),
+        unproven=("permission_request", "post_compact"),
         wrapper="system-reminder",
         empty_prompts=True,
         unsaved_sessions=True,

@@ -110,7 +110,6 @@ SCRIPTS = {
     "qwen": Script(
         hosts.QWEN,
         delegate=_task("agent", subagent_type="general-purpose", run_in_background=False),
-        careful=("--allowed-tools", "Bash(touch *)", "--approval-mode", "default"),
         compact=("--continue", "-p", "/compress"),
     ),
     "kimi": Script(hosts.KIMI, delegate=_task("Agent", subagent_type="coder")),
@@ -165,6 +164,9 @@ class Trial:
         shell, delegate = self.host.call_shell, self.script.delegate
         of_sub_agent = Aside(PROMPT, (shell("touch delegated"), Say("It is unfinished."), shell("touch swept")))
         steps = [shell("touch original"), shell("ls missing"), *delegate, Say("It is unfinished."), shell("touch more")]
+        if "not waited for" in self.dialect.caveats.get("post_tool", ""):
+            # The hooks of the last calls end with the turn.
+            steps.insert(0, shell("touch early"))
         self.turn(PROMPT, *steps, of_sub_agent, flags=self.host.allow_shell)
 
         assert not self.made("original")
