@@ -68,15 +68,15 @@ HOST = Host(
     dialect=Dialect(
         shell_tool="run_shell_command",
         names=NAMES,
-        # Its manual lists `updatedInput` and context before a call too, but it passes over both.
+        # Its manual lists `updatedInput`, and context before a call or a sub-agent, but it passes over those.
         replies={
-            "context": at(CONTEXT, "session_start", "prompt", "post_tool", "tool_failure", "subagent_start"),
+            "context": at(CONTEXT, "session_start", "prompt", "post_tool", "tool_failure"),
             "deny": {"pre_tool": DENY, "permission_request": DENY_PERMISSION}
             | at(BLOCK, "prompt", "stop", "subagent_stop"),
             "ask": at(ASK, "pre_tool"),
             "message": at(MESSAGE, "stop"),
         },
-        unproven=("permission_request", "post_compact"),
+        unproven=("permission_request", "post_compact", "session_end"),
         wrapper="system-reminder",
         empty_prompts=True,
         unsaved_sessions=True,

@@ -1,4 +1,4 @@
-"""Kimi Code keeps all hooks in one list of its TOML config, and its `stop` says neither who stopped nor what they said."""
+"""Kimi Code keeps all hooks in one list of its TOML config, and its `stop` names neither the agent nor its reply."""
 
 import json
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.hosts_live.dialects import Say
-from tests.hosts_live.hosts import GOOSE, GROK, HOSTS, each
+from tests.hosts_live.hosts import GOOSE, GROK, HOSTS, KIMI, PI, QWEN, each
 from tests.serve.mcp_client import write_session
 
 pytestmark = pytest.mark.live
@@ -16,7 +16,7 @@ SELECT 'row' || i || '"語\\' AS n FROM n"""
 LONG = "SELECT printf('%.*c', 90000, 'x') AS long"
 
 
-@each(*HOSTS, GROK, GOOSE)
+@each(*HOSTS, GROK, GOOSE, PI, QWEN, KIMI)
 def test_the_host_calls_the_tool(host, agent, flex, home):
     write_session(home, "the refund worker retries with a jittered backoff", cwd=agent.project)
     flex("init", "--module", "claude-code", "--no-embed")

@@ -18,6 +18,7 @@ from flex.history.readers.jsonl import Parser, Place, read_jsonl
 from flex.history.readers.live import LiveDatabase
 from flex.history.readers.openclaw_text import tidied
 from flex.history.readers.ordering import databases_first
+from flex.history.readers.pi import read_block
 from flex.history.readers.records import Record, SessionFact
 from flex.history.readers.speakers import with_speakers
 from flex.history.readers.tables import SessionParser, Table, read_tables, select
@@ -184,19 +185,14 @@ class _Events:
 
     def _reply(self, content: list[Object]) -> None:
         for block in content:
-            kind = text(block, "type")
-            if kind == "text":
+            if text(block, "type") == "text":
                 said = text(block, "text").removeprefix("[[reply_to_current]]")
                 if self._state.in_routine:
                     self._out.notice(said, "assistant")
                 else:
                     self._out.say("assistant", said)
-            elif kind == "thinking":
-                self._out.say("thinking", text(block, "thinking"))
-            elif kind == "toolCall":
-                self._out.call(text(block, "id"), text(block, "name"), block.get("arguments"))
-            elif kind != "image":
-                self._out.unknown(kind)
+            else:
+                read_block(self._out, block)
         if content and not any(block.get("type") == "toolCall" for block in content):
             self._state.in_routine = False
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from flex.text.prompts.shapes import Answers, Block, Element, Envelope, Preamble, Sent, Template, Wrapper
+from flex.text.prompts.shapes import Answers, Block, Element, Envelope, Preamble, Sent, Skill, Template, Wrapper
 
 AGENT, NOTICE, NOTHING = "agent_prompt", "notice", ""
 
@@ -65,8 +65,11 @@ WRAPPERS: dict[str, tuple[Wrapper, ...]] = {
         ),
         Element("system-reminder"),
     ),
-    "pi": (Block('<file name="', "</file>"),),
-    "qwen": (Element("system-reminder"),),
+    "pi": (Block('<file name="', "</file>"), Skill("/skill:", '<skill name="', '" location="', "\n</skill>")),
+    "qwen": (
+        Element("system-reminder"),
+        Skill("/", "Base directory for this skill: ", "\nImportant: ALWAYS ", "\n<skill-args>", "</skill-args>"),
+    ),
     "grok": (
         Envelope("The user sent a message while you were working:\n<user_query>\n", "\n</user_query>"),
         Envelope("The user interrupted the previous turn:\n<user_query>\n", "\n</user_query>"),

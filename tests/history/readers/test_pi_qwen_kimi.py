@@ -19,7 +19,11 @@ QUESTION = {"questions": [{"question": "Which queue?", "options": [{"label": "Re
 
 @pytest.mark.parametrize(
     ("host", "asked_in_fork", "requests"),
-    [("pi", "/skill:ship crate nine", (6, 5)), ("qwen", "/ship crate nine", (9, 2)), ("kimi", "Make it five tries", (9, 3))],
+    [
+        ("pi", "/skill:ship crate nine", (6, 5)),
+        ("qwen", "/ship crate nine", (9, 2)),
+        ("kimi", "Make it five tries", (9, 3)),
+    ],
 )
 def test_a_real_session_and_its_fork(host, asked_in_fork, requests, home, follow, written, flex):
     home.copy(RECORDED / host, FOLDERS[host])
@@ -29,7 +33,9 @@ def test_a_real_session_and_its_fork(host, asked_in_fork, requests, home, follow
 
     cell = follow(host)
 
-    (original, no_source), (fork, source) = cell.rows("SELECT session_id, forked_from FROM sessions ORDER BY start_time")
+    (original, no_source), (fork, source) = cell.rows(
+        "SELECT session_id, forked_from FROM sessions ORDER BY start_time"
+    )
     assert (no_source, source) == (None, original)
     assert cell.messages("session_id, content", "type = 'user_prompt'") == [
         (original, "Add a retry to the refund worker"),
@@ -42,7 +48,9 @@ def test_a_real_session_and_its_fork(host, asked_in_fork, requests, home, follow
         (0, 2, "ls: cannot access 'missing': No such file or directory")
     ]
     assert sorted(cell.rows("SELECT operation FROM file_events WHERE path = ?", str(file))) == [("edit",), ("write",)]
-    used = "SELECT count(*), sum(input_tokens), sum(output_tokens), sum(cache_read_tokens) FROM usage WHERE session_id = ?"
+    used = (
+        "SELECT count(*), sum(input_tokens), sum(output_tokens), sum(cache_read_tokens) FROM usage WHERE session_id = ?"
+    )
     assert cell.rows(used, original) == [tuple(requests[0] * each for each in (1, 400, 40, 600))]
     assert cell.rows(used, fork)[0][0] == requests[1]
     if host == "pi":
@@ -129,7 +137,9 @@ def test_who_speaks_in_qwen_code(start, follow):
 
 def test_who_speaks_in_kimi_code(start, follow):
     host = start(Kimi)
-    host.message("The skill's text", kind="skill_activation", trigger="user-slash", skillName="ship", skillArgs="crates")
+    host.message(
+        "The skill's text", kind="skill_activation", trigger="user-slash", skillName="ship", skillArgs="crates"
+    )
     host.message("The skill's text", kind="skill_activation", trigger="model-tool", skillName="ship")
     host.call("AskUserQuestion", QUESTION, json.dumps({"answers": {"Which queue?": "A table"}}))
     refusal = 'Tool "Bash" was not run because the user rejected the approval request. Reason: Not on Friday'
