@@ -43,7 +43,8 @@ class Spent:
             self.tokens[name] += other.tokens[name]
         if other.dollars is not None:
             self.dollars = (self.dollars or 0) + other.dollars
-        self.unpriced += other.unpriced
+        if other.unpriced:
+            self.unpriced += other.unpriced
 
     def columns(self) -> dict[str, Any]:
         return {
@@ -56,11 +57,15 @@ class Spent:
 
 def spending(scope: Scope, period: Period, groups: tuple[str, ...]) -> dict[tuple[Any, ...], Spent]:
     """Return what was spent for each value of `groups`, which are SQL about the view."""
-    listed = ", ".join(groups)
+    named = ", ".join(f"{group} AS group_{at}" for at, group in enumerate(groups))
+    names = ", ".join(f"group_{at}" for at in range(len(groups)))
     sums = ", ".join(f"total({name})" for name in TOKENS)
-    select = f"""SELECT json_array({listed}), model, count(*), count(cost_usd), sum(cost_usd), {sums} FROM usage
-        WHERE {IN_PERIOD} AND (:counted = '[]' OR usage_id NOT IN (SELECT value FROM json_each(:counted)))
-        GROUP BY 1, 2"""
+    # The LIMIT keeps the view out of the aggregate, where SQLite would look up each request's turn in vain.
+    select = f"""SELECT json_array({names}), model, count(*), count(cost_usd), sum(cost_usd), {sums} FROM (
+            SELECT {named}, model, cost_usd, {", ".join(TOKENS)} FROM usage
+            WHERE {IN_PERIOD} AND (:counted = '[]' OR usage_id NOT IN (SELECT value FROM json_each(:counted)))
+            LIMIT -1
+        ) GROUP BY {names}, model"""
     found: dict[tuple[Any, ...], Spent] = defaultdict(Spent)
     for at, member in enumerate(scope.members):
         counted = json.dumps(_counted_already(member, scope.members[:at], period))
@@ -69,7 +74,8 @@ def spending(scope: Scope, period: Period, groups: tuple[str, ...]) -> dict[tupl
             part = Spent()
             part.requests, part.dollars = requests, dollars
             part.tokens = dict(zip(TOKENS, map(int, tokens), strict=True))
-            part.unpriced[model] = requests - priced
+            if priced < requests:
+                part.unpriced[model] = requests - priced
             found[tuple(json.loads(group))].add(part)
     return dict(found)
 

@@ -27,10 +27,11 @@ class Outline:
 def read_outline(scope: Scope, given: str) -> Outline:
     """`given` names a session, or a message of the agent that is meant."""
     thread, _ = find_thread(scope, given)
-    db = thread.member.db
+    session = thread.session
+    db = session.member.db
     prices.update_for_query(scope)
-    costs: dict[Any, Any] = dict(db.execute(_SPENT, (thread.session_id, thread.agent_id)))
-    prompts = read_messages(thread.member, list(thread.openings), REQUEST_CHARACTERS, details=False)
+    costs: dict[Any, Any] = dict(db.execute(_SPENT, (session.session_id, thread.agent_id)))
+    prompts = read_messages(session.member, list(thread.openings), REQUEST_CHARACTERS, details=False)
     turns = [{"id": each.id, "text": each.text, "cost_usd": costs.get(each.id)} for each in prompts.values()]
-    files = [{"path": path, "changes": changes} for path, changes in db.execute(_FILES, (thread.s,))]
+    files = [{"path": path, "changes": changes} for path, changes in db.execute(_FILES, (session.s,))]
     return Outline(turns, files, sum(filter(None, costs.values())) or None)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import bisect
-from typing import Any, Literal
+from typing import Literal
 
 from flex.base.errors import FlexError
 from flex.history.cost import table as prices
@@ -11,7 +10,8 @@ from flex.history.outcomes.summary import last_branch
 from flex.history.presets import resolve
 from flex.history.presets.transcript.messages import read_messages
 from flex.history.presets.transcript.model import Ending, Message, Page, Row, SubAgent, Turn
-from flex.history.presets.transcript.threads import Child, Thread, main_thread
+from flex.history.presets.transcript.threads import Child, Thread, Threads
+from flex.query.member import Member
 from flex.query.scope import Scope
 
 PAGE_MESSAGES = 80
@@ -59,112 +59,118 @@ def read_page(scope: Scope, given: str, side: Side = "around") -> Page:
 
 def read_whole(scope: Scope, given: str) -> Page:
     """Return all of a session as one page, with its calls' details and its sub-agents' pages."""
-    thread = main_thread(*resolve.find_session(scope, given))
+    thread = Threads(*resolve.find_session(scope, given)).main
     prices.update_for_query(scope)
-    return _Reading(thread, [thread]).page(0, len(thread.numbers))
+    return _Reading(thread, []).page(0, len(thread.numbers))
 
 
 def read_message(scope: Scope, message_id: str) -> tuple[Message, Row]:
     """Return one message whole, or a call with its details; and its session."""
-    thread, n = find_thread(scope, message_id)
-    if n is None:
+    place = _place(scope, message_id)
+    if place is None:
         raise FlexError(f"there is no message with the id {message_id!r}", hint="it may have been forgotten")
-    message = read_messages(thread.member, [n], WHOLE_CHARACTERS, details=True)[n]
-    return message, _Reading(thread, None).session()
+    member, n, _, session_id, _ = place
+    (session,) = _rows(member, _SESSION, session_id)
+    return read_messages(member, [n], WHOLE_CHARACTERS, details=True)[n], session
 
 
 def find_thread(scope: Scope, given: str) -> tuple[Thread, int | None]:
     """Return the thread that an id names, and the message's number if it is a message's."""
+    if place := _place(scope, given):
+        member, n, s, session_id, agent_id = place
+        return Threads(member, s, session_id).by_agent[agent_id], n
+    return Threads(*resolve.find_session(scope, given)).main, None
+
+
+def _place(scope: Scope, message_id: str) -> tuple[Member, int, int, str, str | None] | None:
     for member in scope.members:
-        if place := member.db.execute(_PLACE, (given,)).fetchone():
-            n, s, session_id, agent_id = place
-            return Thread(member, s, session_id, agent_id), n
-    return main_thread(*resolve.find_session(scope, given)), None
+        if row := member.db.execute(_PLACE, (message_id,)).fetchone():
+            return member, *row
+    return None
+
+
+def _rows(member: Member, select: str, value: str | int) -> list[Row]:
+    cursor = member.db.execute(select, (value,))
+    return [dict(zip((column[0] for column in cursor.get_description()), row, strict=True)) for row in cursor]
 
 
 class _Reading:
-    def __init__(self, thread: Thread, path: list[Thread] | None) -> None:
-        """With a `path`, which leads from the main agent down to this one, all is read whole."""
+    def __init__(self, thread: Thread, above: list[Thread] | None) -> None:
+        """With `above`, the agents that led to this one, all is read whole."""
         self._thread = thread
-        self._path = path
+        self._session = thread.session
+        self._member = thread.session.member
+        self._above = above
 
     def page(self, start: int, stop: int) -> Page:
-        thread = self._thread
-        numbers = thread.numbers
+        numbers, openings = self._thread.numbers, self._thread.openings
         messages = self._messages(numbers[start:stop])
-        starts = [at for at, n in enumerate(numbers) if n in thread.openings]
+        number = len(openings.keys() & numbers[:start])
+        # Turn 0 has no opening, and none follows the last.
+        bounds = [None, *openings, None]
         turns: list[Turn] = []
         for at in range(start, stop):
             message = messages[numbers[at]]
-            if numbers[at] in thread.openings:
-                turns.append(Turn(bisect.bisect(starts, at), message, [], None))
+            if numbers[at] in openings:
+                number += 1
+                turns.append(Turn(number, message, [], None))
             elif turns:
                 turns[-1].steps.append(message)
             else:
-                turns.append(Turn(bisect.bisect(starts, at), None, [message], None))
-            if at + 1 == len(numbers) or numbers[at + 1] in thread.openings:
-                opening = numbers[starts[turns[-1].number - 1]] if turns[-1].number else None
-                following = numbers[at + 1] if at + 1 < len(numbers) else None
-                turns[-1].ending = self._ending(opening, message, following, is_first=opening in (None, numbers[0]))
-        later_id = thread.member.id_of(numbers[stop]) if stop < len(numbers) else None
-        return Page(self.session(), thread.agent_id, turns, messages[numbers[start]].id, start, later_id, len(numbers))
-
-    def session(self) -> Row:
-        thread = self._thread
-        (session,) = self._rows(_SESSION, (thread.session_id,))
-        return session | {"git_branch": last_branch(thread.member.db, thread.s)}
+                turns.append(Turn(number, None, [message], None))
+            if at + 1 == len(numbers) or numbers[at + 1] in openings:
+                turns[-1].ending = self._ending(bounds[number], message, bounds[number + 1])
+        (about,) = _rows(self._member, _SESSION, self._session.session_id)
+        about["git_branch"] = last_branch(self._member.db, self._session.s)
+        later_id = self._member.id_of(numbers[stop]) if stop < len(numbers) else None
+        return Page(about, self._thread.agent_id, turns, messages[numbers[start]].id, start, later_id, len(numbers))
 
     def _messages(self, numbers: list[int]) -> dict[int, Message]:
-        thread, whole = self._thread, self._path is not None
-        messages = read_messages(thread.member, numbers, WHOLE_CHARACTERS if whole else PAGE_CHARACTERS, details=whole)
-        for child in thread.children:
-            message = messages.get(thread.starting_calls.get(child.name, 0))
+        whole = self._above is not None
+        messages = read_messages(self._member, numbers, WHOLE_CHARACTERS if whole else PAGE_CHARACTERS, details=whole)
+        for child in self._session.children:
+            message = messages.get(self._session.starting_calls.get(child.name, 0))
             if message and message.call:
                 message.call.sub_agent = self._sub_agent(child)
         return messages
 
-    def _sub_agent(self, child: Child) -> SubAgent | None:
-        thread = self._thread.of_child(child)
+    def _sub_agent(self, child: Child) -> SubAgent:
+        thread = self._session.of_child(child)
         sub_agent = thread.as_sub_agent()
-        if sub_agent and self._path and len(self._path) <= DEEPEST:
+        if self._above is not None and len(self._above) < DEEPEST:
+            above = [*self._above, self._thread]
             # Damaged or edited transcripts can hold a cycle.
-            is_above = any((each.s, each.agent_id) == (thread.s, thread.agent_id) for each in self._path)
-            if not is_above:
-                sub_agent.page = _Reading(thread, [*self._path, thread]).page(0, len(thread.numbers))
+            if all(each.numbers[0] != thread.numbers[0] for each in above):
+                sub_agent.page = _Reading(thread, above).page(0, len(thread.numbers))
         return sub_agent
 
-    def _ending(self, opening: int | None, last: Message, following: int | None, *, is_first: bool) -> Ending:
+    def _ending(self, opening: int | None, last: Message, following: int | None) -> Ending:
         openings = self._thread.openings
         began = openings[opening] if opening else None
         seconds = last.timestamp - began if began and last.timestamp else None
-        since = None if is_first else began
+        since = None if opening == self._thread.numbers[0] else began
         until = openings[following] if following else None
         ending = Ending(seconds, None, 0, [], [], [], self._unnamed_sub_agents(since, until))
         if opening is None:
             return ending
-        for spent in self._rows(_SPENT, (self._thread.member.id_of(opening),)):
+        for spent in _rows(self._member, _SPENT, self._member.id_of(opening)):
             ending.output_tokens += spent["tokens"]
             if spent["cost"] is not None:
                 ending.cost_usd = (ending.cost_usd or 0) + spent["cost"]
             if spent["model"]:
                 ending.models.append(spent["model"])
-        ending.commits = self._rows(_COMMITS, (opening,))
-        ending.pull_requests = self._rows(_PULL_REQUESTS, (opening,))
+        ending.commits = _rows(self._member, _COMMITS, opening)
+        ending.pull_requests = _rows(self._member, _PULL_REQUESTS, opening)
         return ending
 
     def _unnamed_sub_agents(self, since: int | None, until: int | None) -> list[SubAgent]:
-        """Return those that began in that time and that no call names. They are shown under the session's own turns."""
-        thread = self._thread
-        if not thread.is_main:
+        """Return those that began in that time and that no call names. They are shown under the main agent's turns."""
+        if self._thread is not self._session.main:
             return []
         found = []
-        for child in thread.children:
+        for child in self._session.children:
             started = child.started or 0
             is_in_time = (since is None or since <= started) and (until is None or started < until)
-            if is_in_time and child.name != thread.agent_id and child.name not in thread.starting_calls:
+            if is_in_time and child.name != self._thread.agent_id and child.name not in self._session.starting_calls:
                 found.append(self._sub_agent(child))
-        return [sub_agent for sub_agent in found if sub_agent]
-
-    def _rows(self, select: str, values: Any) -> list[Row]:
-        cursor = self._thread.member.db.execute(select, values)
-        return [dict(zip((column[0] for column in cursor.get_description()), row, strict=True)) for row in cursor]
+        return found

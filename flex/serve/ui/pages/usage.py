@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from flex.base import times
 from flex.history.cost import table as prices
-from flex.history.presets.cost.preset import GROUPS, say_what_is_left_out
+from flex.history.presets.cost.preset import say_what_is_left_out
 from flex.history.presets.cost.spending import Period, Spent, spending
 from flex.history.presets.filters import Filters
 from flex.history.presets.sessions import Listed, passing
@@ -22,7 +22,9 @@ from flex.serve.ui.visit import Visit
 
 DAYS = 30
 SHARES = 10
-KEYS = {"day": GROUPS["day"]["day"], "project": "project", "model": "model", "host": "host", "session": "session_id"}
+QUARTER_HOUR = 900
+"""Every zone's days begin on one, and asking for each request's own day is slow."""
+KEYS = {"session": "session_id", "project": "project", "model": "model", "host": "host"}
 
 
 def usage(visit: Visit) -> Response:
@@ -37,12 +39,12 @@ def _read(visit: Visit, scope: Scope, given: dict[str, str]) -> dict[str, Any]:
     everything = passing(scope, Filters(scope))
     period = _period(filters, given["until"], visit.number("days", DAYS), passing(scope, filters))
     prices.update_for_query(scope)
-    spent = spending(scope, period, tuple(KEYS.values()))
+    spent = spending(scope, period, (*KEYS.values(), f"timestamp / {QUARTER_HOUR}"))
     total = Spent()
     groups: dict[str, dict[Any, Spent]] = {name: defaultdict(Spent) for name in KEYS}
     for values, part in spent.items():
         total.add(part)
-        for name, value in zip(KEYS, values, strict=True):
+        for name, value in zip(KEYS, values[:-1], strict=True):
             groups[name][value].add(part)
     say_what_is_left_out(scope, period, total)
 
@@ -53,7 +55,9 @@ def _read(visit: Visit, scope: Scope, given: dict[str, str]) -> dict[str, Any]:
     if not spent:
         return shown
     by = list(KEYS).index(given["by"])
-    amounts = [(date.fromisoformat(key[0]), _label(given["by"], key[by]), amount(part)) for key, part in spent.items()]
+    amounts = []
+    for values, part in spent.items():
+        amounts.append((date.fromtimestamp(values[-1] * QUARTER_HOUR), _label(given["by"], values[by]), amount(part)))
     days = [day for day, _, _ in amounts]
     # A filter may name any date, so the chart keeps to the time in which there is history.
     earliest = min(session.start_time or period.since for session in everything)
