@@ -95,6 +95,11 @@ def test_no_address_opens_a_file_that_agents_and_git_do_not_know(viewer, history
     assert "round_price" in viewer.get("file", path="src/cart.py").text
 
 
+def test_a_file_that_is_gone_lists_the_turns_that_changed_it(viewer):
+    page = viewer.get("file", path="feed.py").text
+    assert "The feed shows drafts" in page and "published(posts)" in page
+
+
 def test_long_text_is_left_out_of_a_page_until_it_is_asked_for(viewer, history):
     page = viewer.get("session", id=history.hostile.id).text
     assert "xxxx" not in page and "the very end" not in page

@@ -85,7 +85,8 @@ def find_thread(scope: Scope, given: str) -> tuple[Thread, int | None]:
 def _place(scope: Scope, message_id: str) -> tuple[Member, int, int, str, str | None] | None:
     for member in scope.members:
         if row := member.db.execute(_PLACE, (message_id,)).fetchone():
-            return member, *row
+            n, s, session_id, agent_id = row
+            return member, n, s, session_id, agent_id
     return None
 
 

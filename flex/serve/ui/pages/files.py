@@ -9,6 +9,7 @@ from typing import Any
 from markupsafe import Markup
 from starlette.responses import Response
 
+from flex.base.errors import FlexError
 from flex.history.presets.activity import changed_files
 from flex.history.presets.filters import Filters
 from flex.history.presets.sessions import passing
@@ -21,6 +22,7 @@ from flex.serve.ui.pages.sessions import choices
 from flex.serve.ui.visit import Visit
 
 FILES = 50
+CHANGES = 200
 LINES = 1_000
 
 Row = dict[str, Any]
@@ -50,7 +52,12 @@ def file(visit: Visit) -> Response:
     first = max(visit.number("line") - 1, 0) // LINES * LINES + 1
     # One more line than is shown tells whether the file goes on.
     target = f"{visit.required('path')}:{first}-{first + LINES}"
-    parts = _parts(visit.read(lambda scope: blame(scope, target, by_person=False)))
+    try:
+        parts = _parts(visit.read(lambda scope: blame(scope, target, by_person=False)))
+    except FlexError:
+        if first == 1 and (changes := _changes(visit)):
+            return visit.page("file_changes.html", path=visit.text("path"), changes=changes)
+        raise
     (about,), lines = parts["file"], parts["lines"]
     earlier = first - LINES if first > 1 else None
     later = first + LINES if lines and lines[-1]["line"] >= first + LINES else None
@@ -66,6 +73,12 @@ def why_line(visit: Visit) -> Response:
     return visit.page(
         "why.html", origins=parts["origins"], attempts=parts["failed_attempts"], language=language_of(path)
     )
+
+
+def _changes(visit: Visit) -> list[Row]:
+    """Return the turns that changed a file whose text cannot be shown."""
+    answer = visit.ask("@file-history", visit.cell, {"path": visit.text("path"), "limit": CHANGES})
+    return _parts(answer)["timeline"] if answer.in_parts else []
 
 
 def _parts(answer: Answer) -> dict[str, list[Row]]:

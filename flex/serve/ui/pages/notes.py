@@ -12,6 +12,7 @@ from flex.notes import NOTES
 from flex.notes.places import Places
 from flex.query.cuts import OPENING
 from flex.query.run import run_sql
+from flex.serve.ui.pages.sessions import unfinished
 from flex.serve.ui.rendering import url
 from flex.serve.ui.visit import NoHistory, Visit
 
@@ -29,8 +30,8 @@ def notes(visit: Visit) -> Response:
     given = {name: visit.text(name) for name in ("q", "tag", "id")}
     values: dict[str, object] = {"limit": SHOWN + 1, "offset": offset}
     if given["q"]:
-        # Not `@recall`, which counts a note as used. The star lets the last word be unfinished.
-        query = given["q"] + "*" if given["q"][-1].isalnum() else given["q"]
+        # Not `@recall`, which counts a note as used.
+        query = unfinished(given["q"])
         rows = [_as_listed(row) for row in visit.ask(_MATCHES, NOTES, {"query": query, **values}, cwd).rows]
     else:
         rows = visit.ask("@notes", NOTES, {"tags": given["tag"] or None, "id": given["id"] or None, **values}, cwd).rows

@@ -46,6 +46,11 @@ def choices(everything: list[Listed]) -> Row:
     return {"projects": list(projects), "hosts": sorted({session.host for session in everything})}
 
 
+def unfinished(query: str) -> str:
+    """Return words for `keyword()`, of which the last may still be being typed."""
+    return f"{query}*" if query[-1].isalnum() else query
+
+
 def _sessions(visit: Visit, scope: Scope) -> Row:
     filters: dict[str, Any] = {name: visit.text(name) or None for name in FILTERS}
     query, offset = visit.text("q"), visit.number("offset")
@@ -87,7 +92,7 @@ def _messages(visit: Visit) -> Row:
     """Return the messages that fit the query, each session's together."""
     query, limit = visit.text("q"), visit.number("limit", HITS)
     if visit.text("session"):
-        values = {"query": query, "session": visit.text("session"), "limit": limit}
+        values = {"query": unfinished(query), "session": visit.text("session"), "limit": limit}
         hits = visit.ask(_IN_SESSION, visit.cell, values).rows
     else:
         filters = {name: visit.text(name) for name in FILTERS if visit.text(name)}
