@@ -12,10 +12,12 @@ from tests.hosts_live.hosts import (
     CLINE,
     CODEX,
     COPILOT,
+    DROID,
     GOOSE,
     GROK,
     HERMES,
     HOSTS,
+    KILO,
     OPENCLAW,
     OPENCODE,
     OPENCODE_2,
@@ -178,7 +180,7 @@ def test_a_guard_holds_in_grok_through_claude_codes_and_cursors_entries(host, ag
 
 
 @pytest.mark.live_slow
-@each(OPENCODE, GOOSE, CLINE)
+@each(OPENCODE, GOOSE, CLINE, KILO, DROID)
 def test_a_bundles_guard_holds_at_project_scope(host, agent, flex, home):
     guard = '[hooks.guard]\non = "pre_tool"\nmatch = "shell"\ncommand = ["sh", "-c", "echo no >&2; exit 2"]\n'
     bundle = home.write("rules/bundle.toml", f'name = "rules"\n{guard}').parent
@@ -188,3 +190,16 @@ def test_a_bundles_guard_holds_at_project_scope(host, agent, flex, home):
 
     assert not (agent.project / "forbidden").exists()
     assert "denied a call" in flex("hook", "log").stdout
+
+
+@each(DROID)
+def test_droid_runs_a_guard_beside_the_hooks_in_its_settings(host, agent, flex, home, seen):
+    settings = home / ".factory/settings.json"
+    own = {"PreToolUse": [{"hooks": [{"type": "command", "command": "touch own-hook-ran"}]}]}
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"hooks": own}))
+    flex("install", host.name, "--no-index", "--no-mcp")
+
+    agent.turn("hello", host.call_shell("touch forbidden"), Say("No."), flags=host.allow_shell)
+
+    assert [(agent.project / name).exists() for name in ("own-hook-ran", "forbidden")] == [True, False]
+    assert [event["reply"] for event in seen("stop")] == ["No."]
