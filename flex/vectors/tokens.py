@@ -7,6 +7,7 @@ so for the few short texts of one search, a vocabulary of those alone gives the 
 from __future__ import annotations
 
 import json
+import threading
 from functools import cached_property
 
 from tokenizers import Tokenizer, Truncation
@@ -25,6 +26,7 @@ NARROW_CHARACTERS = 500
 class Tokens:
     def __init__(self, path: str, most: int, *, is_bert_uncased: bool) -> None:
         self._path = path
+        self._choosing = threading.Lock()
         self._truncation = Truncation(most)
         self._narrow_left = NARROW_TEXTS if is_bert_uncased else 0
         self._narrow: tuple[str, CompiledTokenizer] | None = None
@@ -33,7 +35,8 @@ class Tokens:
 
     def of(self, text: str, *, special: bool) -> list[int]:
         whole = text.encode(errors="replace").decode()
-        tokenizer = self._tokenizer_for(whole)
+        with self._choosing:
+            tokenizer = self._tokenizer_for(whole)
         encoding = tokenizer.encode(whole, add_special_tokens=special, padding=None, truncation=self._truncation)
         return list(encoding.ids)
 

@@ -18,6 +18,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds processes
 PROMPTS = "SELECT content FROM messages ORDER BY 1"
 LONG = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 5000) SELECT i FROM n"
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
+NOW = r"(?!1970)\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
+"""Some presets tell the time."""
 CALLS = [
     (PROMPTS, {}),
     ("heron", {}),
@@ -64,8 +66,7 @@ def answered_by_service(home):
 def results(home, host):
     with Server(env={"FLEX_HOST": host, "TZ": "Asia/Tokyo"}, cwd=home / "shop") as server:
         found = [server.reply(server.start_call(query, **arguments))["result"] for query, arguments in CALLS]
-        # @orient tells the time.
-        texts = [re.sub(r'"utc":[^,]*', "", each["content"][0]["text"]) for each in found]
+        texts = [re.sub(NOW, "", each["content"][0]["text"]) for each in found]
         return texts, len(server.workers())
 
 
@@ -74,8 +75,10 @@ def test_the_service_keeps_each_callers_limits_as_its_worker_does(home, start_se
     start_service()
 
     for host, (wanted, workers) in alone.items():
-        assert workers == 1
-        assert results(home, host) == (wanted, 0), host
+        found, workers_now = results(home, host)
+        assert (workers, workers_now) == (1, 0)
+        for call, ours, theirs in zip(CALLS, found, wanted, strict=True):
+            assert ours == theirs, (host, call)
     first = {host: texts[0] for host, (texts, _) in alone.items()}
     assert rows_of(first["claude-code"]) == [{"content": "the heron of the shop"}]
     assert rows_of(first["codex"]) == [{"content": "the heron of the secret"}]
