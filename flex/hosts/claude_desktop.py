@@ -10,6 +10,7 @@ HOST = Host(
     folder=application("Claude", windows_first=("?$LOCALAPPDATA/Packages/Claude_*/LocalCache/Roaming/Claude",)),
     user=Scope(
         Servers(Place("claude_desktop_config.json"), "json", ("mcpServers",), http=None),
-        note="reads its config only at start, so quit it and open it again",
+        note="drops this entry when it next saves its settings, if it is running now. Quit it, run this install again,"
+        " and then open it",
     ),
 )

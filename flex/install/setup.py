@@ -24,7 +24,7 @@ from flex.install.program import old_copies, packages
 from flex.install.program.causes import this_system
 from flex.install.program.layout import Layout
 from flex.install.program.packages import InstallError, Packages
-from flex.install.program.trimming import trim, why_unloadable
+from flex.install.program.trimming import remove_left_over, trim, why_unloadable
 
 ENVIRONMENT = Path(sys.prefix)
 SITE_PACKAGES = Path(__file__).parents[2]
@@ -46,6 +46,7 @@ def main(given: argparse.Namespace) -> int:
     # A dry run shows changes to configs, for which it needs none of them.
     wants_vectors = core != needed and not dry_run
     is_first = not (given.upgrade or own or os.path.exists(home.path("registry.db")))
+    fetches_behind = wants_vectors and is_first
 
     _note("[2/4] Installing the packages that flex needs")
     if not installer.add(core):
@@ -60,13 +61,15 @@ def main(given: argparse.Namespace) -> int:
     else:
         # What the user's packages load is not known.
         trim(SITE_PACKAGES, list(map(packages.name_of, needed)))
+        if not fetches_behind:
+            remove_left_over(SITE_PACKAGES)
     installer.compile()
 
     _note("[3/4] Putting flex in place")
-    if wants_vectors and is_first:
+    if fetches_behind:
         Path(vector_libraries.marker()).touch()
     command = _activate(dry_run=dry_run)
-    fetcher = _start_fetcher(given.uv) if wants_vectors and is_first else None
+    fetcher = _start_fetcher(given.uv) if fetches_behind else None
 
     _note("[4/4] Connecting your agents, and reading their history")
     upgrade = ["--upgrade"] if given.upgrade else []
@@ -94,6 +97,7 @@ def fetch_behind(uv: str) -> None:
             what = f"the libraries for search by meaning were not installed, as {error.message}"
             problem = FlexError(what, hint=vector_libraries.TRY_AGAIN)
         trim(SITE_PACKAGES, list(vector_libraries.NAMES))
+        remove_left_over(SITE_PACKAGES)
         installer.compile()
         if problem:
             marker.write(f"{problem.message}\n{problem.hint}")

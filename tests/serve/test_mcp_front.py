@@ -37,6 +37,35 @@ def test_the_front_answers_as_the_sdk_does_without_one(server):
             assert server.request(method, params) == sdk.request(method, params)
 
 
+@pytest.mark.parametrize("capabilities", [{}, {front.CAPABILITIES_KEY: None}, {front.CAPABILITIES_KEY: []}])
+def test_a_stateless_request_must_say_what_the_client_can_do(server, capabilities):
+    envelope = {front.VERSION_KEY: front.STATELESS_VERSION, **capabilities}
+    for method in ("server/discover", "tools/list", "tools/call"):
+        assert server.request(method, {"_meta": envelope})["error"]["code"] == -32602
+
+
+def test_a_batch_gets_one_array_in_the_version_that_has_batches(flex):
+    def message(method, **fields):
+        return {"jsonrpc": "2.0", "method": method, **fields}
+
+    def replies(version, *batches):
+        lines = [message("initialize", id=0, params=handshake(version)), *batches]
+        said = flex("serve", stdin="".join(json.dumps(line) + "\n" for line in lines)).stdout
+        return [json.loads(line) for line in said.splitlines()[1:]]
+
+    ready = message("notifications/initialized")
+    call = message("tools/call", id="c", params=FAILING_CALL)
+    mixed = [call, ready, message("ping", id=1), 7, message("no/such", id=2), {"id": 9, "result": {}}]
+    cancelled = [call, message("ping", id=3), message("notifications/cancelled", params={"requestId": "c"})]
+
+    (whole,) = replies("2025-03-26", [ready], mixed)
+    codes = {reply["id"]: reply.get("error", {}).get("code") for reply in whole}
+    assert (len(whole), codes) == (4, {"c": None, 1: None, None: -32600, 2: -32601})
+    assert 3 in [reply["id"] for reply in replies("2025-03-26", cancelled)[0]]
+    for version, batch in (("2025-03-26", []), ("2025-03-26", [ready] * 257), ("2025-06-18", mixed)):
+        assert [reply["error"]["code"] for reply in replies(version, batch)] == [-32600]
+
+
 def test_the_front_knows_every_version_that_the_sdk_does():
     from mcp_types.version import KNOWN_PROTOCOL_VERSIONS
 

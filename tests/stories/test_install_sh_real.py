@@ -87,6 +87,9 @@ def install_use_and_purge(host, home, folder, url):
     assert f"{flex}cell" in config.read_text()
     # A module that nothing has imported yet: the installer compiled it, so no first use will have to.
     assert list((home / ".local/share/flexcell/current").glob("lib/*/site-packages/flex/hub/__pycache__/pull.*"))
+    # No notice of keywords alone: the trimmed libraries run the model.
+    assert "keywords" not in run(flex, "health")
+    assert int(run("du", "-sm", home / ".local/share/flexcell").split()[0]) <= 300
     packages = {path.stem for path in (home / ".local/share/flexcell/current").glob("lib/*/site-packages/*.dist-info")}
 
     run(flex, "uninstall", "--purge", "--yes")
@@ -128,4 +131,4 @@ def test_codex_from_a_wheel_with_venv_and_pip(site, home, monkeypatch):
     monkeypatch.setenv("FLEX_SOURCE", f"{url}/{wheel.name}")
     monkeypatch.setenv("no_proxy", f"127.0.0.1,{os.environ.get('no_proxy', '')}")
 
-    assert any(name.startswith("pip-") for name in install_use_and_purge("codex", home, folder, url))
+    install_use_and_purge("codex", home, folder, url)

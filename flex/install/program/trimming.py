@@ -5,10 +5,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+from flex.base.system import files
+
 UNUSED = {
     "apsw": ("tests", "sqlite_extra_binaries"),
     "networkx": ("**/tests",),
-    "numpy": ("**/tests", "distutils", "f2py"),
+    "numpy": ("**/tests", "distutils", "f2py", "_core/include"),
     # The library is a second copy of the runtime, for programs in C. The rest converts and tunes models.
     "onnxruntime": (
         *("capi/libonnxruntime.so.*", "capi/libonnxruntime.*.dylib"),
@@ -17,6 +19,21 @@ UNUSED = {
     # A second copy too, for PyPy.
     "zstandard": ("_cffi.*",),
 }
+# The file that makes Python load setuptools at each start comes first. hf_xet only speeds up downloads of gigabytes.
+LEFT_OVER = (
+    *("distutils-precedence.pth", "_distutils_hack", "setuptools", "setuptools-*", "pkg_resources"),
+    *("pip", "pip-*", "hf_xet-*", "hf_xet"),
+)
+
+
+def remove_left_over(packages: Path) -> None:
+    """Delete pip, and whole packages that came unasked. Nothing can be installed afterwards."""
+    scripts = Path(sys.executable).parent.glob("pip*")
+    for path in [*scripts, *(path for pattern in LEFT_OVER for path in packages.glob(pattern))]:
+        if path.is_dir():
+            files.remove_tree(path)
+        else:
+            files.remove(path)
 
 
 def trim(packages: Path, names: list[str]) -> None:

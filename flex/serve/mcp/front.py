@@ -11,7 +11,15 @@ import sys
 
 import flex
 from flex.serve.mcp import memory_tool, tool
-from flex.serve.mcp.wire import INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, Wire, claim_standard_streams
+from flex.serve.mcp.wire import (
+    INVALID_PARAMS,
+    INVALID_REQUEST,
+    METHOD_NOT_FOUND,
+    Wire,
+    claim_standard_streams,
+    is_request_id,
+    is_response,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +28,8 @@ if TYPE_CHECKING:
     from flex.serve.mcp.wire import Json
 
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+BATCHING_VERSION = "2025-03-26"
+"""The only one that has JSON-RPC batches."""
 STATELESS_VERSION = "2026-07-28"
 UNSUPPORTED_VERSION = -32022
 DEEPEST = 64
@@ -63,12 +73,12 @@ class Front:
 
     def take(self, message: Json) -> None:
         request_id, method, params = message.get("id"), message.get("method"), message.get("params")
-        if method is None and ("result" in message or "error" in message):
+        if is_response(message):
             if self._consent:
                 self._consent.answered(message)
         elif isinstance(method, str) and request_id is None:
             self._notification(method, params)
-        elif isinstance(request_id, bool) or not isinstance(request_id, str | int):
+        elif not is_request_id(request_id):
             self._wire.refuse(None, INVALID_REQUEST, "Invalid request: its id must be a string or a whole number")
         elif not isinstance(method, str) or not isinstance(params, dict | None):
             self._wire.refuse(
@@ -92,6 +102,8 @@ class Front:
             self._consent.roots_changed()
         elif method == "notifications/cancelled" and isinstance(params, dict):
             self._consent.cancel(params.get("requestId"))
+            if is_request_id(params.get("requestId")):
+                self._wire.leave_unanswered(params["requestId"])
             if self._supervisor:
                 self._supervisor.cancel(params.get("requestId"))
 
@@ -105,6 +117,8 @@ class Front:
         if stateless and envelope[VERSION_KEY] != STATELESS_VERSION:
             versions = {"supported": [STATELESS_VERSION], "requested": str(envelope[VERSION_KEY])}
             self._wire.refuse(request_id, UNSUPPORTED_VERSION, "Unsupported protocol version", versions)
+        elif stateless and not isinstance(envelope.get(CAPABILITIES_KEY), dict):
+            self._wire.refuse(request_id, INVALID_PARAMS, f"params._meta needs {CAPABILITIES_KEY}, as an object")
         elif method == "initialize":
             self._initialize(request_id, params)
         elif method == "server/discover" and stateless:
@@ -144,6 +158,7 @@ class Front:
             return
         self._capabilities = _object(params, "capabilities")
         version = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
+        self._wire.takes_batches = version == BATCHING_VERSION
         self._wire.answer(request_id, {"protocolVersion": version, "serverInfo": SERVER_INFO} | self._about())
 
     def _call(self, request_id: str | int, params: Json, stamp: Json) -> None:
