@@ -47,7 +47,8 @@ def test_it_starts_follows_comes_back_after_a_kill_and_a_login_and_goes(home, fl
     with logged_in():
         service = flex.json("install", "claude-code", "--no-embed")["service"]
         assert (service["manager"], service["running"]) == ("systemd", True)
-        assert systemctl("show", "--value", "--property=MainPID", UNIT) == str(first := pid())
+        first = pid()
+        assert systemctl("show", "--value", "--property=MainPID", UNIT) == str(first)
 
         os.kill(first, signal.SIGKILL)
         until(lambda: pid() not in (None, first))
