@@ -7,39 +7,45 @@ import pytest
 
 from tests.hosts_live.codex_review import review
 from tests.hosts_live.dialects import Call, Say
-from tests.hosts_live.hosts import CLINE, GOOSE, GROK, HOSTS, KIMI, PI, QWEN
+from tests.hosts_live.hosts import CLINE, EVERY_HOST, GOOSE
 from tests.install.every_part import write_kit
 
 pytestmark = [pytest.mark.live, pytest.mark.live_slow]
 
-TYPED = {"codex": "$ship 42", "opencode": "42"}
-TYPED |= dict.fromkeys(("claude-code", "gemini", "grok", "pi", "qwen"), "/ship 42")
+TYPED = {"codex": "$ship 42", "opencode": "42", "kilo": "42"}
+TYPED |= dict.fromkeys(("claude-code", "gemini", "grok", "droid", "pi", "qwen"), "/ship 42")
 """How a command is started without a terminal. The other hosts show it to the model as a skill."""
-FLAGS = {"opencode": ("--command", "ship"), "grok": ("--agent", "helper"), "cline": ("--act",)}
+FLAGS = {
+    "opencode": ("--command", "ship"),
+    "kilo": ("--command", "ship"),
+    "grok": ("--agent", "helper"),
+    "cline": ("--act",),
+}
 """Grok offers its model no choice of sub-agent, so the session itself is started as ours. Cline has none
 in its default mode without a terminal."""
 ASKS_FOR_AGENTS = {"goose": Call("load", {})}
 TASK = {"description": "Read", "prompt": "Read the label"}
 STARTS_READER = {
     "opencode": Call("task", TASK | {"subagent_type": "reader"}),
+    "kilo": Call("task", TASK | {"subagent_type": "reader"}),
     "copilot": Call("task", TASK | {"agent_type": "reader", "name": "reader", "mode": "sync"}),
     "gemini": Call("invoke_agent", {"agent_name": "reader", "prompt": TASK["prompt"]}),
     "qwen": Call("agent", TASK | {"subagent_type": "reader", "run_in_background": False}),
     "kimi": Call("Agent", TASK | {"subagent_type": "reader"}),
 }
 WITHOUT_AGENTS = ("openclaw", "hermes", "pi")
-DENIES = ("claude-code", "codex", "gemini", "opencode", "grok", "qwen")
+DENIES = ("claude-code", "codex", "gemini", "opencode", "kilo", "grok", "qwen")
 
 
 def call_desk(host):
     flex = host.call_flex({})
     spelt = json.dumps([flex.name, flex.arguments])
-    for between in ("__", "_", "-"):
+    for between in ("___", "__", "_", "-"):
         spelt = spelt.replace(f"flex{between}flex", f"desk{between}look")
     return Call(*json.loads(spelt))
 
 
-@pytest.mark.parametrize("host", [*HOSTS, GROK, GOOSE, CLINE, PI, QWEN, KIMI], ids=lambda host: host.name)
+@pytest.mark.parametrize("host", EVERY_HOST, ids=lambda host: host.name)
 def test_the_host_has_each_part(host, agent, flex, home):
     kit = write_kit(home)
     if host is GOOSE:  # It takes no variables.

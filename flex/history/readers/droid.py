@@ -6,10 +6,12 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
+import msgspec
+
 from flex.history.readers import token_counts
 from flex.history.readers.answers import typed_answers
-from flex.history.readers.calls import digest, is_unique_id
-from flex.history.readers.conversation import Conversation, Pending
+from flex.history.readers.calls import digest, is_unique_id, remember
+from flex.history.readers.conversation import MAX_PENDING, Conversation, Pending
 from flex.history.readers.decoding import LineDecoder
 from flex.history.readers.documents import json_beside
 from flex.history.readers.injected import without_blocks, without_trailing_blocks
@@ -27,7 +29,7 @@ _CHILD = re.compile(r"^session_id: ([\w-]+)$", re.MULTILINE)
 _COMMAND = re.compile(r"(/\S+) is running")
 _FOLDER = re.compile(r"^% pwd\n(.+)", re.MULTILINE)
 _ANSWER = re.compile(r"^\[answer\] (.*?)(?=\n\n\d+\. \[question\] |\Z)", re.MULTILINE | re.DOTALL)
-_OPTION = re.compile(r"^\s*\[option\] (.*)", re.MULTILINE)
+_OPTION = re.compile(r"^ *\[option\] (.*)", re.MULTILINE)
 
 
 def read(path: str, cursor: bytes | None) -> Iterator[Record]:
@@ -41,6 +43,10 @@ def originals_first(paths: Sequence[str]) -> list[str]:
 class _State(Pending):
     first_reply: str = ""
     """The key of the first reply that is no copy. The session's usage is stored under it."""
+    model: str = ""
+    """The model of that reply."""
+    tasks: dict[str, str] = msgspec.field(default_factory=dict)
+    """The ids of the calls that are starting sub-agents."""
     has_messages: bool = False
     goes_on: bool = False
     """Whether the file starts with the summary of its parent, whose usage it then carries on."""
@@ -72,7 +78,7 @@ class _Events(Parser[Object, _State]):
         elif kind not in _BOOKKEEPING:
             out.unknown(kind)
         records = out.take()
-        self._note_first_reply(records, name)
+        self._note_first_reply(records, entry)
         return records
 
     def finish(self) -> list[Record]:
@@ -87,7 +93,7 @@ class _Events(Parser[Object, _State]):
         if any(tag.get("name") == "exec" for tag in objects(settings, "tags")):
             fact.launch = "scripted"
         carried = _settings(self.path, fact.forked_from) if fact.forked_from and self.state.goes_on else None
-        usage = token_counts.droid(settings, carried)
+        usage = token_counts.droid(settings, carried, self.state.model)
         usage.key, usage.message = f"{self._out.session_id}:total", self.state.first_reply
         if usage.message and (usage.input or usage.output or usage.cache_read or usage.cache_write):
             return [fact, usage]
@@ -96,13 +102,14 @@ class _Events(Parser[Object, _State]):
     def _kept(self, name: str) -> object:
         return self.kept[name][1] if name in self.kept else None
 
-    def _note_first_reply(self, records: list[Record], entry_id: str) -> None:
+    def _note_first_reply(self, records: list[Record], entry: Object) -> None:
         for record in records:
             if isinstance(record, Message):
                 self.state.has_messages = True
-                if record.kind in ("assistant", "tool_call"):
-                    self.state.first_reply = self.state.first_reply or record.key
-        if entry_id and entry_id == text(self._kept("start"), "forkedAtMessageId"):
+                if record.kind in ("assistant", "tool_call") and not self.state.first_reply:
+                    self.state.first_reply, self.state.model = record.key, text(entry, "message", "modelId")
+        last_copy = text(self._kept("start"), "forkedAtMessageId")
+        if last_copy and last_copy == entry.get("id"):
             self.state.first_reply = ""
 
     def _message(self, entry: Object, place: Place) -> None:
@@ -168,13 +175,16 @@ class _Events(Parser[Object, _State]):
                 self._out.call(text(block, "id"), text(block, "name"), block.get("input"))
                 if block.get("name") == "AskUser":
                     self.kept["question"] = (place, entry)
+                elif block.get("name") == "Task":
+                    remember(self.state.tasks, text(block, "id"), "", MAX_PENDING)
 
     def _result(self, block: Object) -> None:
         call_id = text(block, "tool_use_id")
         output, status = without_trailing_blocks(words(block.get("content")), _REMINDER), None
         if ended := _EXIT.search(output, max(0, len(output) - 80)):
             output, status = _FAILED.sub("", output[: ended.start()]), int(ended[1])
-        child = _CHILD.search(output, 0, 200) if status is None else None
+        child = _CHILD.search(output, 0, 200) if call_id in self.state.tasks else None
+        self.state.tasks.pop(call_id, None)
         success, typed = block.get("is_error") is not True, self._typed(call_id, output)
         self._out.answer(call_id, output, success, status, child=child[1] if child else None, typed=typed)
 

@@ -27,7 +27,6 @@ _BOOKKEEPING = (
     "usage_update",
 )
 _SUMMARY = "This session is being continued from a previous conversation"
-_ANSWERED = "User has answered your questions: "
 _NOTES = re.compile(r' user notes: (.*?)(?=, "[^"\n]*"="|\. You can now continue with the user|\Z)', re.DOTALL)
 
 
@@ -42,6 +41,8 @@ def originals_first(paths: Sequence[str]) -> list[str]:
 class _State(Pending):
     commands: dict[str, str] = msgspec.field(default_factory=dict)
     """The digest of what each shell call asked for, until Grok says what it runs."""
+    question: str | None = None
+    """The id of the call that last asked the user something."""
 
 
 class _Updates(Parser[Object, _State]):
@@ -119,6 +120,8 @@ class _Updates(Parser[Object, _State]):
         call_id = text(update, "toolCallId")
         if command := text(update, "rawInput", "command"):
             remember(self.state.commands, call_id, digest(command), MAX_PENDING)
+        if _tool_name(update) == "ask_user_question":
+            self.state.question = call_id
         self._out.call(call_id, _tool_name(update), field(update, "rawInput"))
 
     def _rewrite(self, update: object) -> None:
@@ -134,8 +137,8 @@ class _Updates(Parser[Object, _State]):
         # A search that finds nothing has an exit code too.
         exit_status = integer(raw, "exit_code") if text(raw, "type") == "Bash" else None
         success = status == "completed" and not field(raw, "timed_out") and not field(raw, "signal")
-        typed = "\n\n".join(_NOTES.findall(output)) if output.startswith(_ANSWERED) else ""
         call_id = text(update, "toolCallId")
+        typed = "\n\n".join(_NOTES.findall(output)) if call_id == self.state.question else ""
         self.state.commands.pop(call_id, None)
         self._out.answer(call_id, output, success, exit_status, child=text(raw, "subagent_id"), typed=typed)
 

@@ -104,9 +104,10 @@ def _share(total: Usage, number: int, shares: int) -> Usage:
     return usage
 
 
-def droid(settings: object, carried: object) -> Usage:
+def droid(settings: object, carried: object, model: str) -> Usage:
     """Return a session's sum, less what it `carried` over in the settings of the session that it goes on from."""
-    total = _usage(field(settings, "tokenUsage"), _DROID, text(settings, "model").removeprefix("custom:"))
+    model = model or text(settings, "model")
+    total = _usage(field(settings, "tokenUsage"), _DROID, model.removeprefix("custom:"))
     _take_out(total, _usage(field(carried, "tokenUsage"), _DROID, ""))
     total.is_sum = True
     return total

@@ -11,6 +11,7 @@ from flex.ready.rules import ASK, DENY, Finding
 _LOGINS = """/.aws/credentials /.netrc /_netrc /.git-credentials /.pgpass /.vault-token /.docker/config.json
     /.kube/config /gh/hosts.yml /glab-cli/config.yml /.config/hub /.codex/auth.json /.claude/.credentials.json
     /.gemini/oauth_creds.json /opencode/auth.json /credentials.tfrc.json /application_default_credentials.json
+    /kilo/auth.json /.grok/auth.json /.factory/auth.json /.factory/auth.v2.file /.factory/auth.v2.key
     /etc/shadow /etc/gshadow /etc/master.passwd .keychain .keychain-db /logins.json /key4.db /cookies.sqlite"""
 _LOGIN_ENDS = (*_LOGINS.split(), "/login data", "/default/cookies")
 _OTHER_ENDS = ("/environ", "/.m2/settings.xml", "/.gradle/gradle.properties", "/.terraformrc", "/.databrickscfg")
