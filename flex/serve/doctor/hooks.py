@@ -26,6 +26,7 @@ _SWITCHES: dict[str, list[tuple[str, str, str, bool]]] = {
     "claude-code": [("settings.json", "json", "disableAllHooks", True)],
     "codex": [("config.toml", "toml", "features.hooks", False)],
     "gemini": [("settings.json", "json+comments", "hooksConfig.enabled", False)],
+    "droid": [("settings.json", "jsonc", "hooksDisabled", True)],
     "openclaw": [
         ("openclaw.json", "json5", f"plugins.{key}", False)
         for key in ("enabled", "entries.flex.enabled", "entries.flex.hooks.allowConversationAccess")
