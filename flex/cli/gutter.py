@@ -10,6 +10,8 @@ from flex.cli import columns, reading
 from flex.cli.columns import BLUE, BOLD, CYAN, FAINT, GREEN, MAGENTA, PLAIN, YELLOW, Screen, left, one_line, widest
 
 Row = dict[str, Any]
+Author = tuple[str, str, str]
+"""Who, when and why. Calls that agree in these are shown as one."""
 
 NARROWEST, WIDEST = 34, 64
 INDENT = "  "
@@ -29,15 +31,14 @@ def show(home: Home, file: Row, origins: list[Row], lines: list[Row]) -> None:
     reading.through_pager(home, shown)
 
 
-def _author(origin: Row) -> tuple[str, str, str]:
-    """Return who, when and why. Calls that agree in these are shown as one."""
+def _author(origin: Row) -> Author:
     day = local_day(origin["created_at"])
     if origin["commit"]:
         return f"git {origin['commit'][:7]}", day, one_line(origin["subject"])
     return columns.short_host(origin["host"]), day, one_line(origin["prompt"])
 
 
-def _each_with_its_own(screen: Screen, authors: dict[int, tuple[str, str, str]], lines: list[Row]) -> list[str]:
+def _each_with_its_own(screen: Screen, authors: dict[int, Author], lines: list[Row]) -> list[str]:
     """Return lines that make sense alone, as `grep` gives them."""
     gutters = {origin: " ".join(author) for origin, author in authors.items()}
     width = widest(list(gutters.values()), WIDEST)
@@ -48,7 +49,7 @@ def _each_with_its_own(screen: Screen, authors: dict[int, tuple[str, str, str]],
     ]
 
 
-def _in_runs(screen: Screen, authors: dict[int, tuple[str, str, str]], lines: list[Row]) -> list[str]:
+def _in_runs(screen: Screen, authors: dict[int, Author], lines: list[Row]) -> list[str]:
     """Name the author once for each run of lines, and let the request flow down beside them."""
     width = min(max(NARROWEST, screen.width * 2 // 5), WIDEST) if authors else 0
     digits = len(str(lines[-1]["line"])) if lines else 0
@@ -59,16 +60,17 @@ def _in_runs(screen: Screen, authors: dict[int, tuple[str, str, str]], lines: li
         if author:
             style = FAINT if author[0].startswith("git ") else colours[author]
             gutter = _flowed(author, width, len(run))
-        for line, beside in itertools.zip_longest(run, gutter, fillvalue=""):
+        gutter += [""] * (len(run) - len(gutter))
+        for line, beside in zip(run, gutter, strict=True):
             bar = screen.styled("│" if author else " ", style)
             code = columns.cut(_code(line, digits), screen.width - width - 1).replace("|", bar, 1)
             shown.append(f"{screen.styled(left(beside, width), style)} {code}")
     return shown
 
 
-def _runs(authors: dict[int, tuple[str, str, str]], lines: list[Row]) -> list[tuple[Any, list[Any]]]:
+def _runs(authors: dict[int, Author], lines: list[Row]) -> list[tuple[Author | None, list[Row]]]:
     """Group neighbouring lines by their author. A blank line has none, and stays with those above it."""
-    runs: list[tuple[Any, list[Row]]] = []
+    runs: list[tuple[Author | None, list[Row]]] = []
     for line in lines:
         author = authors.get(line["origin"])
         if runs and (author == runs[-1][0] or not line["text"].strip()):
@@ -78,7 +80,7 @@ def _runs(authors: dict[int, tuple[str, str, str]], lines: list[Row]) -> list[tu
     return runs
 
 
-def _flowed(author: tuple[str, str, str], width: int, height: int) -> list[str]:
+def _flowed(author: Author, width: int, height: int) -> list[str]:
     """Return at most `height` lines. The last holds all that is left, for the caller to cut."""
     text = " ".join(author)
     # Wide characters take two columns, which textwrap does not know.

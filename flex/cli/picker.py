@@ -1,5 +1,6 @@
 """Lets a person choose a session from a list that follows what they type."""
 
+from functools import partial
 from typing import Any
 
 from prompt_toolkit.application import Application
@@ -61,7 +62,7 @@ class Picker:
         keys = KeyBindings()
         steps = {"up": -1, "c-p": -1, "down": 1, "c-n": 1, "pageup": -BATCH // 2, "pagedown": BATCH // 2}
         for key, step in steps.items():
-            keys.add(key)(lambda _, step=step: self._move(step))  # type: ignore[misc]
+            keys.add(key)(partial(self._move, step))
 
         @keys.add("tab")
         def widen(_: KeyPressEvent) -> None:
@@ -72,13 +73,13 @@ class Picker:
         def accept(event: KeyPressEvent) -> None:
             self._read_to(self._chosen)
             if self._rows:
-                event.app.exit(self._rows[self._chosen])
+                event.app.exit(result=self._rows[self._chosen])
 
         @keys.add("escape", eager=True)
         @keys.add("c-c")
         @keys.add("c-d")
         def leave(event: KeyPressEvent) -> None:
-            event.app.exit(None)
+            event.app.exit(result=None)
 
         return keys
 
@@ -86,7 +87,7 @@ class Picker:
         self._rows, self._total, self._problem = [], None, ""
         self._chosen = self._top = 0
 
-    def _move(self, step: int) -> None:
+    def _move(self, step: int, _: KeyPressEvent) -> None:
         self._read_to(self._chosen + step)
         self._chosen = max(0, min(self._chosen + step, len(self._rows) - 1))
 

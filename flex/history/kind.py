@@ -254,7 +254,7 @@ class HistoryKind(Kind):
             "sessions": Coded(
                 _sessions,
                 "The latest sessions, or those that some words fit: title, branch, outcome, cost.",
-                "query, project, host, since, until, limit (default: 20), offset (default: 0), scripted (default: 0)",
+                "query, project, host, since, until, limit (default: 20), scripted (default: 0)",
                 remote=True,
             ),
             "why": Coded(

@@ -92,6 +92,14 @@ def test_a_short_id_names_one_session(week, home, flex):
         assert flex.json("show", row["short_id"])["session_id"] == row["session_id"]
 
 
+def test_a_sub_agents_session_counts_as_its_parents(week, home, flex):
+    spawned = {"subagent": {"thread_spawn": {"parent_thread_id": week.pause.id, "depth": 1}}}
+    helper = Codex("helper", day=7, cwd=str(week.shop), source=spawned)
+    helper.turn("Check the pause", "It holds.").used(200_000, 0).save(home)
+    listed = flex.json("sessions", "--host", "codex")
+    assert [(row["session_id"], row["cost_usd"]) for row in listed] == [(week.pause.id, 0.75)]
+
+
 def test_search_takes_the_same_filters(week, flex):
     def found(*flags):
         return {row["session_id"] for row in flex.json("search", "payments", *flags)}

@@ -14,7 +14,8 @@ pytestmark = [pytest.mark.live, pytest.mark.live_slow]
 
 GOAL = "Move the carts from Redis to SQLite, as @private.txt says"
 STATE = "The store is written. Expiry is not yet handled."
-ANSWER = "Marmalade"
+ANSWER = "Ω"
+"""One character, since a host may draw a longer reply in pieces."""
 SECRET = "the heron's password"
 
 
@@ -62,4 +63,4 @@ def test_a_session_goes_on_in_the_other_host_and_in_its_own(hosts, home, flex, f
 
     # Its own host shows the conversation again, also when the folder has moved.
     person.project = person.project.rename(home / "moved")
-    assert "with the session" in resume(begun["short_id"], "--here", until=STATE).stdout
+    assert "with the session" in resume(begun["short_id"], "--here", until="Expiry").stdout

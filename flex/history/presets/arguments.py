@@ -80,7 +80,10 @@ def project_around(scope: Scope, folder: str) -> str | None:
             spelling.key(each) for db in dbs for (each,) in db.execute("SELECT project_root FROM _enrich_projects")
         }
         known = codebases.project_of(dbs, plain_folders.project_above(scope.home, root, roots) or root)
-    return known[0] if known else None
+    has_work = "SELECT 1 FROM _parts WHERE project = ? AND message_count LIMIT 1"
+    if known and any(db.execute(has_work, known[:1]).get for db in dbs):
+        return known[0]
+    return None
 
 
 def _is_among(folder: str, folders: list[str | None]) -> bool:

@@ -52,7 +52,8 @@ class SessionSearch:
         sayings = self._sayings[session]
         if not sayings:
             return {"match": None, "match_id": None}
-        n = max(sorted(min(sayings, key=len)), key=lambda n: sum(n in messages for messages in sayings))
+        rarest = min(sayings, key=len)
+        n = max(sorted(rarest), key=lambda n: sum(n in messages for messages in sayings))
         return {"match": Snippets(self._terms).of_chunk(session.member, n), "match_id": session.member.id_of(n)}
 
     def _rank(self, session: Listed) -> tuple[int, int, int]:

@@ -68,6 +68,7 @@ def sessions(
     offset: int = 0,
     scripted: int = 0,
 ) -> Answer:
+    """`offset` is for a list that is read page by page, and is no parameter of the preset."""
     found = passing(scope, Filters(scope, project, host, since, until))
     search = None
     if query:

@@ -57,9 +57,10 @@ def blame(scope: Scope, target: str, *, by_person: bool) -> Answer:
 def _described(number: int, call: Call | None, commit: Commit | None) -> dict[str, Any]:
     row: dict[str, Any] = dict.fromkeys(ORIGIN_COLUMNS) | {"origin": number}
     if call:
-        asked = call.request.asked
         row |= {"host": call.session["host"], "created_at": call.created_at, "id": call.id}
-        row |= {"session_id": call.session["session_id"], "prompt": excerpt(asked and asked.text, REQUEST_CHARACTERS)}
+        row["session_id"] = call.session["session_id"]
+        if asked := call.request.asked:
+            row["prompt"] = excerpt(asked.text, REQUEST_CHARACTERS)
     elif commit:
         sha, moment, subject = commit
         row |= {"created_at": times.in_utc(moment, times.AS_IN_CELLS), "commit": sha}
