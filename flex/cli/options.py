@@ -25,7 +25,5 @@ Since = Annotated[
 Until = Annotated[str | None, typer.Option("--until", metavar="DATE", help="Up to then. A day counts whole.")]
 Session = Annotated[
     str | None,
-    typer.Argument(
-        metavar="[SESSION]", help="The start of its id, or a message's id. Without one, choose from a list."
-    ),
+    typer.Argument(metavar="SESSION", help="The start of its id, or a message's id. Without one, choose from a list."),
 ]

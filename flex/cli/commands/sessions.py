@@ -8,7 +8,7 @@ from flex.cli.sessions import USUAL_LIMIT, list_sessions
 
 def command(
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="[WORDS]", help="Only sessions whose title or conversation has these.")
+        list[str] | None, typer.Argument(metavar="WORDS", help="Only sessions whose title or conversation has these.")
     ] = None,
     everywhere: Annotated[bool, typer.Option("--all", help="Those of every project.")] = False,
     project: Project = None,

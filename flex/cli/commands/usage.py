@@ -34,7 +34,7 @@ EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
 def command(
-    by: Annotated[Group, typer.Option("--by", help="What a row stands for.")] = "day",
+    by: Annotated[Group, typer.Option("--by", metavar="GROUP", help="day, project, model, host or session.")] = "day",
     project: Project = None,
     host: HostName = None,
     since: Since = None,
