@@ -55,7 +55,7 @@ def test_other_hosts_origins_and_methods_are_refused_even_with_the_cookie(viewer
         ("Sec-Fetch-Site", "same-site", 403),
         ("Sec-Fetch-Site", "cross-site", 403),
     ):
-        reply = viewer.client.get(viewer.root + "sql", headers={name: value})
+        reply = viewer.client.get(viewer.root + "sql?token=wrong", headers={name: value})
         assert reply.status_code == status, value
         assert reply.headers["content-security-policy"].startswith("default-src 'none'; script-src 'self';")
         assert reply.headers["cache-control"] == "no-store"
@@ -158,6 +158,21 @@ def test_a_new_user_gets_a_browser_and_hints_and_then_a_history(home, flex, stra
         assert "Hidden." in new.get("session", id=session.id).text
         flex("forget", "--session", session.id, "--yes")
         assert "No sessions yet" in new.get("").text
+
+
+def test_sessions_without_dates_requests_or_a_main_agent_open(home):
+    undated = Claude("undated").turn("Feed the heron", "Fed it.").used(10, 10)
+    undated.records = [record | {"timestamp": None} for record in undated.records]
+    unasked = Claude("unasked").assistant("Nobody asked.")
+    orphan = Claude("a1", parent=Claude("gone")).turn("Count the eggs", "Two eggs.")
+    index(home, undated, unasked, orphan)
+    with Viewer(home, "--no-open", undated.id[:8]) as odd:
+        assert "Fed it." in odd.first_page.text
+        assert "Undated" in odd.get("").text and odd.get("usage").status_code == 200
+        for session, words in ((undated, "Fed it."), (unasked, "Nobody asked."), (orphan, "Two eggs.")):
+            for page in ("session", "download"):
+                assert words in odd.get(page, id=session.session).text
+            assert odd.get("outline", id=session.session).status_code == 200
 
 
 def test_a_port_in_use_is_named(flex):

@@ -48,35 +48,36 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, keys = Request(scope), self._keys
-        refusal = _refuse_stranger(request)
         is_below_root = _is_same(scope["path"][: len(keys.root)], keys.root)
-        has_token = not refusal and is_below_root and keys.redeem(request.query_params.get("token", ""))
+        has_token = is_below_root and keys.redeem(request.query_params.get("token", ""))
         has_cookie = is_below_root and _is_same(request.cookies.get(COOKIE, ""), keys.cookie)
-        if not (refusal or has_token or has_cookie):
-            refusal = PlainTextResponse("Open the whole address that `flex ui` printed. Each run has a new one.", 401)
+        refusal = _refusal(request, has_token, has_cookie)
+        # What `flex forget` erases must not stay in the browser's cache.
+        is_static = not refusal and scope["path"].startswith(f"{keys.root}static/")
+        caching = "private, max-age=86400" if is_static else "no-store"
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                headers.update(HEADERS)
-                # What `flex forget` erases must not stay in the browser's cache.
-                headers.setdefault("Cache-Control", "no-store")
-                if has_token:
+                headers.update({**HEADERS, "Cache-Control": caching})
+                if has_token and not refusal:
                     headers.append("Set-Cookie", f"{COOKIE}={keys.cookie}; Path={keys.root}; HttpOnly; SameSite=Strict")
             await send(message)
 
         await (refusal or self._app)({**scope, "root_path": keys.root.rstrip("/")}, receive, send_with_headers)
 
 
-def _refuse_stranger(request: Request) -> Response | None:
+def _refusal(request: Request, has_token: bool, has_cookie: bool) -> Response | None:
     host = request.headers.get("host", "").lower()
     if not _OWN_HOST.fullmatch(host):
         return PlainTextResponse("flex ui answers only at 127.0.0.1 and localhost.", 403)
     has_other_origin = any(origin != f"http://{host}" for origin in request.headers.getlist("origin"))
     # An image or a link sends no Origin. A link with the token may be followed from anywhere, as from a web terminal.
     is_from_elsewhere = request.headers.get("sec-fetch-site") in ("same-site", "cross-site")
-    if has_other_origin or (is_from_elsewhere and "token" not in request.query_params):
+    if has_other_origin or (is_from_elsewhere and not has_token):
         return PlainTextResponse("flex ui answers no other site. If you followed a link, paste it instead.", 403)
+    if not (has_token or has_cookie):
+        return PlainTextResponse("Open the whole address that `flex ui` printed. Each run has a new one.", 401)
     return None
 
 

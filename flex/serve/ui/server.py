@@ -1,5 +1,6 @@
 """The viewer's routes, and the server that answers them."""
 
+import mimetypes
 import os
 import socket
 from collections.abc import Awaitable, Callable
@@ -52,6 +53,9 @@ class Viewer:
 
     def serve(self, listener: socket.socket, keys: Keys) -> None:
         """Answer until the process is interrupted."""
+        # Windows takes these from its registry, which other programs change, and a browser refuses a wrong one.
+        for ending, media_type in ((".js", "text/javascript"), (".css", "text/css"), (".svg", "image/svg+xml")):
+            mimetypes.add_type(media_type, ending)
         routes = [
             *(Route(path, self._endpoint(view)) for path, view in VIEWS.items()),
             Mount("/static", StaticFiles(directory=os.path.join(FOLDER, "static"))),

@@ -3,14 +3,13 @@
 import difflib
 
 from flex.history.edits.calls import call_changes
-from flex.history.edits.changes import Change
 from flex.history.presets.transcript.model import Diff
 from flex.text.patches import PATCH
 from flex.text.shell import shell_line
 
 CONTEXT = 3
 MOST_PAIRS = 250_000
-"""Matching takes time for each pair of an old and a new line. Past this, all of the old lines go and the new come."""
+"""Matching takes time for each pair of an old and a new line. Past this many in a call, old lines all go and new come."""
 
 
 def call_diffs(tool: str, arguments: object, cwd: str | None, file: str | None) -> list[Diff]:
@@ -19,20 +18,24 @@ def call_diffs(tool: str, arguments: object, cwd: str | None, file: str | None) 
     if line and PATCH not in line:
         return []
     diffs: dict[str, Diff] = {}
+    pairs = 0
     for change in call_changes(tool, arguments, cwd):
         path = change.path or file
         if path is None:
             continue
         diff = diffs.setdefault(path, Diff(path, change.operation, change.moved_to))
-        if change.new is not None:
-            diff.hunks += _hunks(change)
+        if change.new is None:
+            continue
+        old, new = _lines(change.old), _lines(change.new)
+        pairs += len(old) * len(new)
+        if pairs > MOST_PAIRS:
+            diff.hunks.append(_signed("-", old) + _signed("+", new))
+        else:
+            diff.hunks += _hunks(old, new)
     return list(diffs.values())
 
 
-def _hunks(change: Change) -> list[list[tuple[str, str]]]:
-    old, new = _lines(change.old), _lines(change.new or "")
-    if len(old) * len(new) > MOST_PAIRS:
-        return [_signed("-", old) + _signed("+", new)]
+def _hunks(old: list[str], new: list[str]) -> list[list[tuple[str, str]]]:
     hunks = []
     for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT):
         hunk = []
