@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs tests with their homes on a disk that ignores letter case, as a Mac's does; arguments go to pytest. With none it
-# runs the main story and the tests of the installer, the readers and the hooks. Needs Linux and Debian's fuse3.
+# Runs tests with their homes on a disk that ignores letter case, as a Mac's does; arguments go to pytest. Unless they
+# name tests, it runs the main story and those of the installer, the readers and the hooks. Needs Linux and Debian's fuse3.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -22,8 +22,8 @@ mkdir "$scratch/store" "$scratch/disk"
 .venv/bin/python tests/systems/caseless_disk.py "$scratch/store" "$scratch/disk"
 touch "$scratch/disk/Probe"
 [ -e "$scratch/disk/pROBE" ]
-if [ $# = 0 ]; then
-  set -- tests/systems/test_letter_case.py tests/stories/test_first_run.py tests/history/test_exclusions.py \
+if [[ " $*" != *" tests"* ]]; then
+  set -- "$@" tests/systems/test_letter_case.py tests/stories/test_first_run.py tests/history/test_exclusions.py \
     tests/install tests/cli/test_install.py tests/cli/test_uninstall.py tests/history/readers tests/hooks
 fi
 .venv/bin/python -m pytest --basetemp "$scratch/disk/tests" -o tmp_path_retention_policy=failed "$@"

@@ -103,5 +103,5 @@ class CaselessDisk(mfusepy.Operations):
 if __name__ == "__main__":
     os.umask(0)
     # The kernel takes two spellings for two files, so what it remembers of one must soon lapse.
-    caching = {"attr_timeout": 0.01, "entry_timeout": 0.01, "negative_timeout": 0}
+    caching = {"attr_timeout": 0.01, "entry_timeout": 0.5, "negative_timeout": 0}
     mfusepy.FUSE(CaselessDisk(sys.argv[1]), sys.argv[2], nothreads=True, use_ino=True, allow_other=True, **caching)

@@ -66,7 +66,7 @@ class Packages:
     def compile(self) -> None:
         """pip would do this on one core, and also for what is trimmed. Like pip, go on past a file that fails."""
         folder = Path(__file__).parents[3]
-        _run([sys.executable, "-I", "-m", "compileall", "-qq", "-j", "0", str(folder)], folder)
+        _run([sys.executable, "-I", "-m", "compileall", "-qq", "-j", "0", str(folder)], folder, "Compiling")
 
     def _install(self, arguments: list[str], pins: str) -> None:
         if self._uv:
@@ -81,7 +81,7 @@ class Packages:
             if pins:
                 (folder / "locked.txt").write_text(pins)
                 command += ["--constraint", "locked.txt"]
-            code, output = _run(command + arguments, folder)
+            code, output = _run(command + arguments, folder, "Resolving")
         if code:
             raise InstallError(output)
 
@@ -112,8 +112,8 @@ def locked_versions(lock: Path) -> str:
     return "\n".join(lines)
 
 
-def _run(command: list[str], folder: Path) -> tuple[int, str]:
-    """Run a command and show meanwhile that it goes on. Return its exit code and output."""
+def _run(command: list[str], folder: Path, at_first: str) -> tuple[int, str]:
+    """Run a command, and return its exit code and output. Meanwhile show its latest words, or else `at_first`."""
     env = {name: value for name, value in os.environ.items() if name not in _SENDING_FILES_ELSEWHERE}
     with tempfile.TemporaryDirectory(prefix="flexcell.") as temporary:
         log = Path(temporary, "output")
@@ -127,11 +127,11 @@ def _run(command: list[str], folder: Path) -> tuple[int, str]:
                 stderr=output,
             )
         with process:
-            _show_progress(process, log)
+            _show_progress(process, log, at_first)
         return process.returncode, log.read_text(errors="replace")
 
 
-def _show_progress(process: "subprocess.Popen[bytes]", log: Path) -> None:
+def _show_progress(process: "subprocess.Popen[bytes]", log: Path, at_first: str) -> None:
     on_terminal = sys.stderr.isatty()
     began = time.monotonic()
     width = shutil.get_terminal_size().columns - 1
@@ -142,7 +142,7 @@ def _show_progress(process: "subprocess.Popen[bytes]", log: Path) -> None:
         except subprocess.TimeoutExpired:
             # Only the start of the line, since the rest may be an index's address with its password.
             doing = log.read_text(errors="replace").strip().rpartition("\n")[2].split()[:2]
-            line = f"      {time.monotonic() - began:.0f} s  {' '.join(doing)}"[:width]
+            line = f"      {time.monotonic() - began:.0f} s  {' '.join(doing) or at_first}"[:width]
         if on_terminal:
             print(line.ljust(width), end="\r", file=sys.stderr, flush=True)
         else:

@@ -1,5 +1,6 @@
 """Deletes the parts of flex's dependencies that it never loads, which are a quarter of their size."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,8 @@ UNUSED = {
     # A second copy too, for PyPy.
     "zstandard": ("_cffi.*",),
 }
+WITH_DEBUG_DATA = {"numkong": ("*.so",), "zstandard": ("backend_c.*.so",)}
+"""On Linux, nine tenths of these libraries are for a debugger."""
 # The file that makes Python load setuptools at each start comes first. hf_xet only speeds up downloads of gigabytes.
 LEFT_OVER = (
     *("distutils-precedence.pth", "_distutils_hack", "setuptools", "setuptools-*", "pkg_resources"),
@@ -38,15 +41,24 @@ def remove_left_over(packages: Path) -> None:
 
 def trim(packages: Path, names: list[str]) -> None:
     """Trim those of these packages that are there. One that then fails to load gets its parts back."""
+    strip = shutil.which("strip") if sys.platform == "linux" else None
     for name in names:
-        parts = [path for pattern in UNUSED.get(name, ()) for path in (packages / name).glob(pattern)]
-        if not parts:
+        unused = _matching(packages / name, UNUSED.get(name, ()))
+        bloated = _matching(packages / name, WITH_DEBUG_DATA.get(name, ()) if strip else ())
+        if not (unused or bloated):
             continue
         with tempfile.TemporaryDirectory(dir=packages.parent) as aside:
-            moved = {part: part.rename(Path(aside, str(n))) for n, part in enumerate(parts) if part.exists()}
+            moved = {part: part.rename(Path(aside, str(n))) for n, part in enumerate(unused + bloated) if part.exists()}
+            for library in bloated:
+                # Into a new file, since uv's cache shares the old one.
+                subprocess.run([str(strip), "--strip-debug", "-o", library, moved[library]], capture_output=True)
             if why_unloadable(name):
                 for part, place in moved.items():
-                    place.rename(part)
+                    place.replace(part)
+
+
+def _matching(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
+    return [path for pattern in patterns for path in folder.glob(pattern)]
 
 
 def why_unloadable(name: str) -> str | None:
