@@ -60,6 +60,7 @@ HOST = Host(
         },
         longest=dict.fromkeys(NAMES, _LONGEST_SECONDS),
         caveats={
+            "prompt": "does not fire for a skill's command",
             "pre_tool": "has no `agent_id`",
             "post_tool": "is not waited for",
             "tool_failure": "also fires for a call that was denied",
