@@ -27,7 +27,7 @@ HOST = Host(
     calls="{server}_*",
     resume=("kilo", "--session", "{id}"),
     start=("kilo", "--prompt", "{prompt}"),
-    dialect=opencode.HOST.dialect,
+    dialect=opencode.dialect("stop.deny", stop="cannot keep `kilo run` going, which ends without waiting for it"),
     user=Scope(
         opencode.servers("$KILO_CONFIG", f"?{_IN_HOME}", *_OWN_CONFIGS, _IN_HOME),
         hooks=Plugin({"plugins/{id}.js": opencode.PLUGIN}, note=_NOTE),

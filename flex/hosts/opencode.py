@@ -1,6 +1,6 @@
 """OpenCode, versions 1 and 2. Kilo is declared with the same shapes."""
 
-from flex.hosts.dialect import Plugin, plugin_dialect
+from flex.hosts.dialect import Dialect, Plugin, plugin_dialect
 from flex.hosts.forms import Agents, Commands, Form, Permissions
 from flex.hosts.host import PROJECT_SKILLS, SHARED_SKILLS, Block, Host, Scope, Servers
 from flex.hosts.place import Place
@@ -55,6 +55,20 @@ def permissions(*candidates: str) -> Permissions:
     )
 
 
+def dialect(*unproven: str, **caveats: str) -> Dialect:
+    return plugin_dialect(
+        "bash",
+        lacks=("session_end",),
+        takes={
+            "context": ("session_start", "prompt", "post_tool", "tool_failure", "subagent_start"),
+            "deny": ("prompt", "pre_tool", "stop"),
+            "rewrite": ("pre_tool",),
+        },
+        caveats={"tool_failure": "takes `context` only after a command that exits with an error", **caveats},
+        unproven=("pre_compact", "post_compact", *unproven),
+    )
+
+
 HOST = Host(
     "opencode",
     "OpenCode",
@@ -66,17 +80,7 @@ HOST = Host(
     calls="{server}_*",
     resume=("opencode", "--session", "{id}"),
     start=("opencode", "--prompt", "{prompt}"),
-    dialect=plugin_dialect(
-        "bash",
-        lacks=("session_end",),
-        takes={
-            "context": ("session_start", "prompt", "post_tool", "tool_failure", "subagent_start"),
-            "deny": ("prompt", "pre_tool", "stop"),
-            "rewrite": ("pre_tool",),
-        },
-        caveats={"tool_failure": "takes `context` only after a command that exits with an error"},
-        unproven=("pre_compact", "post_compact"),
-    ),
+    dialect=dialect(),
     user=Scope(
         servers("$OPENCODE_CONFIG", "?opencode.jsonc", "opencode.json"),
         hooks=Plugin({"plugins/{id}.js": PLUGIN}, note=_NOTE),
