@@ -14,7 +14,7 @@ SPEAK_NO_JSON = {"serve", "service run"}
 PASSED_THROUGH = {"search", "hook run"}
 """Their keys are a query's columns, and a host's dialect."""
 OPEN_MAPS = ("tags", "kinds", "payload", "reply", "failed_files", "unknown_types")
-QUOTE_ROWS = {"show", "why", "forget"}
+QUOTE_ROWS = {"sessions", "show", "why", "forget"}
 """Their times are spelt as the views spell them."""
 CELLS = {"history": "history", "folder": "folder", "web": "github", "tools": "tools", "team": "team", "notes": "notes"}
 COLUMNS = "SELECT m.name AS view, c.name FROM sqlite_master m, pragma_table_info(m.name) c WHERE m.type = 'view'"
