@@ -9,7 +9,7 @@ from flex.text.shell import shell_line
 
 CONTEXT = 3
 MOST_PAIRS = 250_000
-"""Matching takes time for each pair of an old and a new line. Past this many in a call, old lines all go and new come."""
+"""Matching takes time for each pair of an old and a new line. Past this many, a call shows its lines unmatched."""
 
 
 def call_diffs(tool: str, arguments: object, cwd: str | None, file: str | None) -> list[Diff]:
