@@ -18,6 +18,9 @@ ONE_BLAS_THREAD = ("OPENBLAS_NUM_THREADS", "1")
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        # Windows would start a git.exe that lies in the current folder, which may be a stranger's clone.
+        os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
     modes.restore_if_open(Home())
     code = _run(sys.argv[1:])
     if sys.argv[1:2] == ["search"]:

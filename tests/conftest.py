@@ -6,12 +6,25 @@ import os
 import pytest
 from hypothesis import settings
 
+from flex.base.system import WINDOWS
 from tests.support import REPO, SHARED, Flex, ScratchHome, download_env
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 MODEL_CACHE = REPO / ".cache" / "huggingface"
+TEMPORARY_NAMES = ("TMPDIR", "TEMP", "TMP") if WINDOWS else ("TMPDIR",)
+MAY_NOT_LINK = 1314
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except OSError as error:
+        if getattr(error, "winerror", None) == MAY_NOT_LINK:
+            pytest.skip("Windows makes symbolic links only in Developer Mode")
+        raise
 
 
 @pytest.fixture(autouse=True)
@@ -20,7 +33,7 @@ def home(tmp_path, monkeypatch):
     (tmp_path / "tmp").mkdir()
     for name in [name for name in os.environ if not name.startswith("PYTEST_")]:
         monkeypatch.delenv(name)
-    for name, value in {**scratch.env, "TMPDIR": str(tmp_path / "tmp")}.items():
+    for name, value in (scratch.env | dict.fromkeys(TEMPORARY_NAMES, str(tmp_path / "tmp"))).items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(tmp_path)
     return scratch

@@ -4,15 +4,25 @@ import json
 import os
 import shutil
 import subprocess
-import sys
+import sysconfig
 from pathlib import Path
 
-from tests import forked
+import pytest
+
+from flex.base.system import WINDOWS
+from tests import forked, resident
 
 REPO = Path(__file__).resolve().parent.parent
 SHARED = REPO.parent / "shared"
-BIN = Path(sys.executable).parent
+BIN = Path(sysconfig.get_path("scripts"))
 OUTER_ENV = dict(os.environ)
+
+_SYSTEM_NAMES = ("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "USERNAME")
+
+
+def posix_only(reason):
+    """Marks a test of something that Windows does not have."""
+    return pytest.mark.skipif(WINDOWS, reason=f"Windows has no {reason}")
 
 
 def download_env():
@@ -37,6 +47,14 @@ class ScratchHome:
             "HF_HUB_OFFLINE": "1",
             "ORT_DISABLE_TELEMETRY": "1",
         }
+        if WINDOWS:
+            self.env |= {name: OUTER_ENV[name] for name in _SYSTEM_NAMES if name in OUTER_ENV}
+            self.env |= {
+                "PATH": os.pathsep.join([str(BIN), os.path.join(OUTER_ENV["SYSTEMROOT"], "System32")]),
+                "USERPROFILE": str(self.path),
+                "APPDATA": str(self.path / "AppData/Roaming"),
+                "LOCALAPPDATA": str(self.path / "AppData/Local"),
+            }
 
     def __truediv__(self, relative):
         return self.path / relative
@@ -62,15 +80,14 @@ class ScratchHome:
             relative = path.relative_to(self.path)
             if not any(relative.is_relative_to(name) for name in ignore):
                 held = os.readlink(path) if path.is_symlink() else path.read_bytes() if path.is_file() else None
-                found[str(relative)] = (held, path.lstat().st_mode)
+                found[relative.as_posix()] = (held, path.lstat().st_mode)
         return found
 
 
 def _starts_as_usual(env):
     """Whether nothing in the environment is read as Python starts, or as typer is imported."""
     early = ("PYTHON", "LC_", "LD_", "FORCE_COLOR", "TERMINAL_WIDTH", "_TYPER", "_FLEX")
-    is_plain = env.get("LANG") == "C.UTF-8" and not any(name.startswith(early) for name in env)
-    return is_plain and hasattr(os, "fork")
+    return env.get("LANG") == "C.UTF-8" and not any(name.startswith(early) for name in env)
 
 
 class Flex:
@@ -78,7 +95,9 @@ class Flex:
         """Run `flex`, and fail unless it exits with `code` (None: any)."""
         command = [str(BIN / "flex"), *map(str, arguments)]
         env = {name: os.fspath(value) for name, value in {**os.environ, **(env or {})}.items()}
-        if _starts_as_usual(env):
+        if WINDOWS and _starts_as_usual(env) and resident.can_run(command[1:]):
+            done = resident.run(command, stdin=stdin, env=env, cwd=cwd)
+        elif _starts_as_usual(env) and not WINDOWS:
             done = forked.run(command, stdin=stdin, env=env, cwd=cwd, timeout=600)
         else:
             options = {"capture_output": True, "encoding": "utf-8", "timeout": 600}

@@ -13,6 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+BACKSLASHES = r"put a path with backslashes in single quotes, as in 'C:\work\shop'"
+
 
 class Config:
     """Typed look-ups by key path. A value of the wrong type is an error, never a silent default."""
@@ -27,6 +29,10 @@ class Config:
             return None
         if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
             raise self._wrong(key, 'a list of strings, such as ["a", "b"]')
+        for item in value:
+            # TOML reads "C:\temp" with a tab in it, and such an exclusion or limit would match nothing.
+            if any(letter in item for letter in "\b\t\n\f\r") and (item[1:2] == ":" or item.startswith(("~", "%"))):
+                raise FlexError(f"{self.path}: {'.'.join(key)} lists {item!r}, which is no folder", hint=BACKSLASHES)
         return value
 
     def string(self, *key: str) -> str | None:
@@ -112,4 +118,6 @@ def _parse(path: str) -> dict[str, Any]:
         raise FlexError(f"{path} {error}", hint="correct that file") from error
     except ValueError as error:
         # Going on with defaults would drop the user's access limits and exclusions without a word.
-        raise FlexError(f"{path} is not valid TOML: {error}", hint="correct that file, saved as UTF-8") from error
+        is_about_escape = "hex value" in str(error) or "Unescaped" in str(error)
+        hint = BACKSLASHES if is_about_escape else "correct that file, saved as UTF-8"
+        raise FlexError(f"{path} is not valid TOML: {error}", hint=hint) from error

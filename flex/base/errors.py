@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from flex.base.system import INSTALLER
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -29,7 +31,7 @@ class NewerFormatError(FlexError):
     def __init__(self, what: str, version: int) -> None:
         super().__init__(
             f"{what} was written by a newer flex (format {version}); it was left untouched",
-            hint="upgrade flex by running install.sh again",
+            hint=f"upgrade flex by running {INSTALLER} again",
         )
 
 

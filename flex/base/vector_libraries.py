@@ -12,13 +12,13 @@ import sys
 import time
 
 from flex.base.errors import FlexError
-from flex.base.system import files
+from flex.base.system import INSTALLER, files
 
 NAMES = ("huggingface-hub", "numkong", "numpy", "onnxruntime", "tokenizers")
 ARRIVING = "the libraries for search by meaning are still being installed"
 CUT_OFF = "the install was cut off before the libraries for search by meaning had arrived"
-TRY_AGAIN = "run install.sh again"
-OTHER_PYTHON = "run install.sh again with Python 3.12 on PATH, which `uv python install 3.12` provides"
+TRY_AGAIN = f"run {INSTALLER} again"
+OTHER_PYTHON = f"run {INSTALLER} again with Python 3.12 on PATH, which `uv python install 3.12` provides"
 POLL_SECONDS = 0.2
 
 

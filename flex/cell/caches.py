@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import os
 
+from flex.base.system import files
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.base.home import Home
@@ -22,7 +24,7 @@ def drop_caches(home: Home, cell: Cell) -> None:
     with contextlib.suppress(FileNotFoundError):
         for name in os.listdir(folder):
             with contextlib.suppress(FileNotFoundError):
-                os.unlink(os.path.join(folder, name))
+                files.remove(os.path.join(folder, name))
     # A query may be building the matrix anew in there.
     with contextlib.suppress(OSError):
         os.rmdir(folder)

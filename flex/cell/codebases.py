@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from flex.cell.projects import CLAUDE_WORKTREES, is_within
+from flex.cell.projects import is_within, split_at_worktree
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,9 +51,8 @@ def trees_of(dbs: Sequence[apsw.Connection], codebase: str) -> set[str]:
     for tree, _, cwd in rows:
         if tree:
             trees.add(tree)
-        above, marker, below = cwd.partition(CLAUDE_WORKTREES)
-        if marker:
-            trees.add(above + marker + below.partition("/")[0])
+        if worktree := split_at_worktree(cwd)[1]:
+            trees.add(worktree)
     return trees
 
 

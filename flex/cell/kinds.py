@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import flex
 from flex.base.errors import FlexError
+from flex.base.system import INSTALLER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +20,9 @@ def table() -> Mapping[str, StoredKind]:
 
 def find(name: str) -> StoredKind:
     if name not in table():
-        raise FlexError(f"this flex knows no cells of the kind {name!r}", hint="upgrade it by running install.sh again")
+        raise FlexError(
+            f"this flex knows no cells of the kind {name!r}", hint=f"upgrade it by running {INSTALLER} again"
+        )
     return table()[name]
 
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 import glob
 import os
 import re
-import shutil
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +15,7 @@ from contextlib import contextmanager, suppress
 from flex.base.errors import FlexError
 from flex.base.home import MARKER, Home
 from flex.base.locks import Lock
+from flex.base.system import files
 from flex.cell import workspace
 
 RESUMABLE_SECONDS = 7 * 86_400
@@ -112,7 +112,7 @@ def _remove_unless_locked(home: Home, path: str, lock_name: str) -> bool:
 
 def _remove(path: str) -> None:
     if os.path.isdir(path) and not os.path.islink(path):
-        shutil.rmtree(path, ignore_errors=True)
+        files.remove_tree(path, ignore_errors=True)
     else:
         with suppress(OSError):
             os.unlink(path)

@@ -18,6 +18,7 @@ CHOSEN_KEY = "chosen_projects"
 
 def locate(cwd: str, home: Home) -> tuple[str | None, str]:
     """Return the working tree that holds `cwd`, if it is in one, and the root that all of its worktrees share."""
+    cwd = paths.usual(cwd)
     if not os.path.isabs(cwd):
         from flex.cell.belonging import spelling
 
@@ -26,18 +27,28 @@ def locate(cwd: str, home: Home) -> tuple[str | None, str]:
             return locate(here, home)
     privacy.check_agent_may_read(home, cwd)
     # Claude Code deletes its worktrees when done; their place still says whose they were.
-    owner = cwd if os.path.isdir(cwd) else cwd.partition(CLAUDE_WORKTREES)[0]
+    owner = cwd if os.path.isdir(cwd) else split_at_worktree(cwd)[0]
     folder = owner
     while os.path.isabs(folder):
         # A dotfiles repository in the home folder does not make one project of everything below it.
-        if folder == home.user and folder != owner:
+        if paths.comparable(folder) == paths.comparable(home.user) and folder != owner:
             break
         if (common := _common_directory(folder)) is not None:
             return folder, os.path.dirname(common) if os.path.basename(common) in (".git", ".bare") else common
         if folder == os.path.dirname(folder):
             break
         folder = os.path.dirname(folder)
-    return None, owner.partition(CLAUDE_WORKTREES)[0].rstrip("/\\") or owner
+    return None, split_at_worktree(owner)[0].rstrip("/\\") or owner
+
+
+def split_at_worktree(path: str) -> tuple[str, str | None]:
+    """Return the project that owns the worktree of Claude Code's which a path is in, and that worktree.
+
+    Outside of one, return the path and None.
+    """
+    above, marker, below = paths.with_slashes(path).partition(CLAUDE_WORKTREES)
+    worktree = above + marker + below.partition("/")[0]
+    return path[: len(above)], path[: len(worktree)] if marker else None
 
 
 def is_within(path: str | None, folders: Iterable[str]) -> bool:

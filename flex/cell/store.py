@@ -10,6 +10,7 @@ import apsw
 from flex.base.errors import FlexError, NewerFormatError
 from flex.base.home import APPLICATION_ID, Home
 from flex.base.locks import Lock
+from flex.base.system import files
 from flex.cell import kinds, schema
 from flex.cell.redaction_version import mark_current
 
@@ -104,7 +105,7 @@ def create_file(path: str, cell: Cell) -> None:
     except STORAGE_ERRORS as error:
         remove_file(draft)
         raise explain(error, draft) from error
-    os.replace(draft, path)
+    files.replace(draft, path)
 
 
 def make_private(path: str) -> None:
@@ -115,7 +116,7 @@ def make_private(path: str) -> None:
 def remove_file(path: str) -> None:
     for name in (path, path + "-wal", path + "-shm", path + "-journal"):
         if os.path.lexists(name):
-            os.unlink(name)
+            files.remove(name)
 
 
 def size_on_disk(path: str) -> int:

@@ -1,6 +1,7 @@
 """What `flex install` and `flex uninstall` do beyond hosts' configs: the cells and the background service."""
 
 import functools
+import shlex
 from dataclasses import asdict
 from typing import Any
 
@@ -11,7 +12,7 @@ from flex.cell import registry
 from flex.cell.cell import Cell
 from flex.cli import building
 from flex.cli.output import note
-from flex.history import opt_outs
+from flex.history import opt_outs, windows_side
 from flex.history import setup as history_setup
 from flex.history.readers import SOURCES
 from flex.hosts import HOSTS
@@ -76,7 +77,27 @@ def after_install(
             note(line)
         if started:
             note(describe_start(home, started))
-    return {"cells": built, "service": started and asdict(started)}
+        if index and not repeated:
+            _offer_windows_side(home)
+    return {"cells": built, "service": started and asdict(started), "unread": _report_unread(built)}
+
+
+def _offer_windows_side(home: Home) -> None:
+    if found := windows_side.unread_roots(home):
+        note("Agents on the Windows side of this machine have history too. To search it from here as well:")
+        for host, root in found:
+            note(f"  flex init --module {host} --path {shlex.quote(root)}")
+
+
+def _report_unread(built: list[dict[str, Any]]) -> list[str]:
+    """Return the cells that are empty because no file of theirs could be read. They fail the install."""
+    unread = [each["cell"] for each in built if each.get("failed_files") and not each["chunks"]]
+    if unread:
+        note(
+            f"flex: the agents are connected, but no file of {phrases.listed(unread)} could be read\n"
+            "hint: `flex health` gives the reason; correct that, and run `flex sync`"
+        )
+    return unread
 
 
 def _set_up_cells(

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -12,6 +11,7 @@ from typer.core import TyperCommand
 from flex import ready
 from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
+from flex.base.system import programs
 from flex.base.user_hooks import READY
 from flex.cli.output import note
 from flex.install.bundles.manifest import Hook
@@ -109,7 +109,7 @@ def _users_command(builtin: str, words: list[str]) -> list[str]:
     if builtin not in (*_EXAMPLES, "notify"):
         raise UsageError(f"'{builtin}' takes no command", hint=f"run `flex hook add --builtin {builtin}`")
     pinned: list[str] = stored_hook(Hook(on=[], command=words), os.getcwd())["command"]
-    if not shutil.which(pinned[0]):
+    if not programs.find(pinned[0]):
         hint = f"give a program's path; for a shell line, write: -- sh -c {shlex.quote(' '.join(words))}"
         raise FlexError(f"cannot run {words[0]}; nothing was changed", hint=hint)
     return pinned

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from flex.base.home import Home
+from flex.base.system import programs
 from flex.cli.columns import SPEAKERS, Screen, one_line
 from flex.cli.output import printable
 
@@ -76,7 +77,7 @@ def _pager(home: Home, first_line: int | None) -> list[str] | None:
         command = shlex.split(home.env.get("PAGER", "less"))
     except ValueError:
         return None
-    if not command or not shutil.which(command[0]):
+    if not command or not programs.find(command[0]):
         return None
     if os.path.basename(command[0]) == "less":
         command.append("-R")

@@ -1,13 +1,15 @@
 """Advice for calls that people try, where the parser can say only that they are wrong."""
 
+from flex.base.system import INSTALLER
+
 _NO_COMMAND = "No such command"
 _EXTRA = "Got unexpected extra argument"
 
 _ADVICE = {
     ("flex", f"{_NO_COMMAND} 'help'"): "each command takes --help",
     ("flex", f"{_NO_COMMAND} 'version'"): "`flexcell --version` shows the version",
-    ("flex", f"{_NO_COMMAND} 'upgrade'"): "to upgrade, run install.sh again",
-    ("flex", f"{_NO_COMMAND} 'update'"): "`flex sync` updates the cells; to upgrade flex, run install.sh again",
+    ("flex", f"{_NO_COMMAND} 'upgrade'"): f"to upgrade, run {INSTALLER} again",
+    ("flex", f"{_NO_COMMAND} 'update'"): f"`flex sync` updates the cells; to upgrade flex, run {INSTALLER} again",
     ("flex", f"{_NO_COMMAND} 'list'"): "`flex status` lists the cells, and `flex hosts` the hosts",
     ("flex notes", f"{_NO_COMMAND} 'add'"): "`flex remember TEXT` adds a note",
     ("flex notes", f"{_NO_COMMAND} 'search'"): "`flex recall TEXT` searches the notes",

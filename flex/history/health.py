@@ -11,6 +11,7 @@ from contextlib import closing, suppress
 from flex.base import phrases
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import programs
 from flex.cell import store
 from flex.cell.belonging import Projects
 from flex.cell.belonging.evidence import CLONE
@@ -74,7 +75,7 @@ def _about_contents(home: Home, cell: Cell, facts: Report) -> Iterator[Finding]:
 def _about_exclusions(excluded: Projects, cells: list[Cell]) -> Iterator[Finding]:
     """Say what in `exclude_projects` matches nothing, is kept out on a doubt, or is still stored."""
     home = excluded.home
-    edit = f"${{EDITOR:-vi}} {shlex.quote(home.path('config.toml'))}"
+    edit = programs.line_to_edit(home.path("config.toml"))
     found: dict[str, list[JudgedSession]] = {}
     for cell in cells:
         # The cell's own check has reported one that cannot be read.

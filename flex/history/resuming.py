@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import programs
 from flex.cell import projects
 from flex.cell.belonging import spelling
 from flex.history.presets.arguments import project_around
@@ -64,7 +64,7 @@ def plan(scope: Scope, given: str, other: Host | None, *, here: bool) -> Resumpt
 
 def program_of(home: Home, command: Sequence[str]) -> str | None:
     """Return the whole path of a command's program, which then means the same in any folder."""
-    found = shutil.which(command[0], path=home.env.get("PATH", ""))
+    found = programs.find(command[0], path=home.env.get("PATH", ""))
     return found and os.path.abspath(found)
 
 

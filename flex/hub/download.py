@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import files
 from flex.hub import location
 from flex.hub.hubs import Hub
 from flex.hub.manifest import Entry
@@ -34,7 +35,7 @@ def download(home: Home, hub: Hub, name: str, entry: Entry, target: str, progres
             with open(part, "rb") as file:
                 found = hashlib.file_digest(file, "sha256").hexdigest()
             if found == digest:
-                os.replace(part, target)
+                files.replace(part, target)
                 return
             os.unlink(part)
     raise FlexError(

@@ -9,6 +9,7 @@ import msgspec
 
 from flex.base import limits
 from flex.base.errors import FlexError
+from flex.base.system import INSTALLER
 from flex.hub import signing
 
 FILE = "manifest.json"
@@ -75,7 +76,7 @@ def parse(raw: bytes, where: str) -> Manifest:
     if whole.get("version", VERSION) not in (VERSION, str(VERSION)):
         raise FlexError(
             f"{where} is a manifest of version {str(whole['version'])[:20]}, and this flex reads {VERSION}",
-            hint="upgrade flex by running install.sh again",
+            hint=f"upgrade flex by running {INSTALLER} again",
         )
     key = whole.get("public_key")
     if key is not None and not (isinstance(key, str) and signing.is_key(key)):

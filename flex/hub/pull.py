@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from flex.base.errors import FlexError, UsageError, nearest
 from flex.base.home import Home
 from flex.base.locks import Lock
+from flex.base.system import files
 from flex.cell import kinds, registry, store
 from flex.cell.caches import drop_caches
 from flex.cell.cell import Cell
@@ -163,7 +164,7 @@ def _put_in_place(home: Home, cell: Cell, draft: str, *, in_use: bool) -> None:
             store.replace_file(home, cell, draft)
         else:
             store.remove_file(cell.path)
-            os.replace(draft, cell.path)
+            files.replace(draft, cell.path)
         drop_caches(home, cell)
         # A new file lists itself, under a name of its own should a local cell have taken this one meanwhile.
         if known:

@@ -1,26 +1,33 @@
-"""The last step of install.sh, run in the environment that it has just built and under its lock.
+"""The last step of install.sh and install.ps1, run in the environment that it has just built and under its lock.
 
 Tries the new version, switches to it, links the commands, and prints the command to go on with.
 """
 
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
 
+from flex.base.atomic import write_whole
 from flex.base.home import Home
-from flex.install.program import lexer
-from flex.install.program.layout import NAMES, Layout, stable_command
+from flex.base.system import WINDOWS, programs
+from flex.install.program import launchers, lexer
+from flex.install.program.layout import ENDING, NAMES, Layout, stable_command
+
+_ADD_TO_PATH = 'add this line to your profile: export PATH="$HOME/.local/bin:$PATH"'
+_ADD_ON_WINDOWS = (
+    "run this in PowerShell, and open a new window:\n  [Environment]::SetEnvironmentVariable('Path', "
+    "\"$HOME\\.local\\bin;\" + [Environment]::GetEnvironmentVariable('Path', 'User'), 'User')"
+)
 
 
 def main(*, dry_run: bool) -> int:
     home, environment = Home(), Path(sys.prefix)
     layout = Layout(home)
     _write_commands(environment)
-    command = environment / "command" / "flexcell"
+    command = environment / "command" / f"flexcell{ENDING}"
     if subprocess.run([command, "--version"], stdout=subprocess.DEVNULL, check=False).returncode:
         return 1
     names = [name for name in NAMES if _may_link(home, layout, name)]
@@ -30,14 +37,28 @@ def main(*, dry_run: bool) -> int:
         _note(f"Would install flex {version('flexcell')} as {links}.")
         print(command)
         return 0
-    # Links first: until the switch they lead to the old version, so a failure here changes nothing that runs.
-    for name in names:
-        _point(layout.link(name), layout.target(name))
-    _point(layout.current, Path(environment.name))
+    if WINDOWS:
+        _switch_by_copies(layout, environment, names)
+    else:
+        _switch_by_links(layout, environment, names)
     _note(f"Installed flex {version('flexcell')} as {links}.")
     _explain_path(home, layout, names)
     print(stable_command(home))
     return 0
+
+
+def _switch_by_links(layout: Layout, environment: Path, names: list[str]) -> None:
+    # Links first: until the switch they lead to the old version, so a failure here changes nothing that runs.
+    for name in names:
+        _point(layout.link(name), layout.target(name))
+    _point(layout.current, Path(environment.name))
+
+
+def _switch_by_copies(layout: Layout, environment: Path, names: list[str]) -> None:
+    # `current` first: the script deletes an environment that it does not name, which no command may then lead to.
+    write_whole(str(layout.current), [environment.name.encode()])
+    for place in [*map(layout.target, NAMES), *map(layout.link, names)]:
+        launchers.place(environment / "command" / place.name, place, layout.root)
 
 
 def _write_commands(environment: Path) -> None:
@@ -46,6 +67,10 @@ def _write_commands(environment: Path) -> None:
     It names the environment itself, not `current`, so a process keeps its own files through an upgrade. `-I` shuts out
     PYTHONPATH, PYTHONHOME and the current folder.
     """
+    if WINDOWS:
+        for name in NAMES:
+            launchers.write(environment / "command", name)
+        return
     for folder in ("command", "start"):
         (environment / folder).mkdir()
     for name in NAMES:
@@ -91,9 +116,9 @@ def _explain_path(home: Home, layout: Layout, names: list[str]) -> None:
     if os.path.realpath(folder) not in map(os.path.realpath, os.get_exec_path()):
         _note(
             f"{home.shorten(folder)} is not on your PATH, and no shell profile was edited. Agents do not need it.\n"
-            'To type the commands yourself, add this line to your profile: export PATH="$HOME/.local/bin:$PATH"'
+            f"To type the commands yourself, {_ADD_ON_WINDOWS if WINDOWS else _ADD_TO_PATH}"
         )
-    elif "flex" in names and (first := shutil.which("flex")) and not layout.link("flex").samefile(first):
+    elif "flex" in names and (first := programs.find("flex")) and not layout.link("flex").samefile(first):
         _note(f"{first} comes earlier on your PATH. Use `flexcell` wherever flex says `flex`.")
 
 

@@ -2,11 +2,11 @@
 
 import fnmatch
 import os
-import shutil
 
 from flex.base import phrases
 from flex.base.errors import FlexError
 from flex.base.home import DATA_NAMES, MARKER, Home
+from flex.base.system import files
 from flex.hosts import HOSTS, find
 from flex.install.bundles import flex_bundle
 from flex.install.storage import ledger
@@ -87,9 +87,9 @@ def remove_data(home: Home) -> list[str]:
     paths = data_paths(home)
     for path in paths:
         if os.path.isdir(path) and not os.path.islink(path):
-            shutil.rmtree(path)
+            files.remove_tree(path)
         else:
-            os.unlink(path)
+            files.remove(path)
     is_plain_folder = not (os.path.islink(home.data) or os.path.ismount(home.data))
     if paths and is_plain_folder and not os.listdir(home.data):
         os.rmdir(home.data)

@@ -2,13 +2,13 @@
 
 import os
 import shlex
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import programs
 from flex.hosts import HOSTS
 from flex.install.apply import transaction
 from flex.install.bundles import flex_bundle, mirrored
@@ -206,7 +206,7 @@ def command_for(install: Install) -> str:
     if install.memory_slot:
         words.append("--memory-slot")
     if install.scope == "project":
-        return f"cd {shlex.quote(install.root)} && {shlex.join([*words, '--scope', 'project'])}"
+        return programs.line_in_folder(install.root, shlex.join([*words, "--scope", "project"]))
     return shlex.join(words)
 
 
@@ -227,7 +227,7 @@ def _server_fault(home: Home, install: Install, draft: Draft, claim: Claim) -> s
     launch = _launch(home, install, draft, claim)
     if launch is None or launch.is_remote or "{" in launch.target or not os.path.dirname(launch.target):
         return ""
-    if not shutil.which(os.path.join(install.root, launch.target)):
+    if not programs.find(os.path.join(install.root, launch.target)):
         return f"starts {launch.target}, which does not exist or cannot be run"
     return _home_fault(home, install, launch.target, launch.env.get("FLEX_HOME", ""))
 

@@ -10,6 +10,8 @@ import os
 import subprocess
 from collections.abc import Sequence
 
+from flex.base.system import paths, programs
+
 EVERYWHERE = "*"
 TAIL_CHARACTERS = 4_000
 
@@ -21,7 +23,7 @@ def project_of(path: str, allowed: str) -> str | None:
         return repository_of(path)
     # An agent's worktrees often lie within the project, so they come first.
     for folder in map(os.path.realpath, [*_worktrees_of(allowed), allowed]):
-        if (path + os.sep).startswith(folder.rstrip(os.sep) + os.sep):
+        if paths.is_within(path, folder):
             return folder
     return None
 
@@ -29,7 +31,12 @@ def project_of(path: str, allowed: str) -> str | None:
 def failure_of(command: Sequence[str], folder: str) -> str:
     """Run the command. Return "" if it succeeds, and otherwise its exit code and the end of its output."""
     done = subprocess.run(
-        command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False
+        programs.runnable(command),
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        check=False,
     )
     if not done.returncode:
         return ""

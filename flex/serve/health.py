@@ -10,6 +10,7 @@ from typing import Any
 from flex.base import modes, phrases, service_socket, times
 from flex.base.errors import FlexError
 from flex.base.home import Home, current_folder
+from flex.base.system import INSTALLER, RUN_INSTALLER, programs
 from flex.cell import kinds, leftovers, registry, store
 from flex.cell.cell import Cell
 from flex.cell.exclusions import excluded_projects
@@ -70,7 +71,7 @@ def check(home: Home, before_cell: Callable[[Cell], None] = lambda cell: None, *
     try:
         cells = registry.list_cells(home)
     except FlexError as error:
-        health.problem("registry", str(error), "bash install.sh", severity="error")
+        health.problem("registry", str(error), RUN_INSTALLER, severity="error")
         return health
     if not cells and health.hosts:
         health.notice("cells", "there is no cell yet", "flex init --module claude-code")
@@ -98,7 +99,7 @@ def _check_config(home: Home, health: Health) -> bool:
         for host in HOSTS:
             Access(home, host)
     except FlexError as error:
-        edit = f"${{EDITOR:-vi}} {shlex.quote(home.path('config.toml'))}"
+        edit = programs.line_to_edit(home.path("config.toml"))
         health.problem("config", str(error), edit, severity="error")
         return False
     return True
@@ -137,8 +138,8 @@ def _check_cell(home: Home, cell: Cell, health: Health, at_a_glance: bool) -> Re
         vectors = vector_status(home, cell)
     except FlexError as error:
         fix = sync
-        if "install.sh" in error.hint:
-            fix = "bash install.sh"
+        if INSTALLER in error.hint:
+            fix = RUN_INSTALLER
         elif isinstance(error, store.DamagedError):
             fix = f"{sync} --repair"
         health.problem(cell.name, error.message, fix, severity="error")
@@ -177,7 +178,7 @@ def _check_vectors(cell: Cell, vectors: VectorStatus, health: Health) -> None:
         health.notice(cell.name, "vectors are turned off, so search uses keywords alone", turn_on)
     elif vectors.unavailable and (vectors.pending or vectors.embedded):
         reason = f"search uses keywords alone: {vectors.unavailable}; {vectors.hint}"
-        fix = "bash install.sh" if "install.sh" in reason else "flex sync"
+        fix = RUN_INSTALLER if INSTALLER in reason else "flex sync"
         # The cells share the model, so it is told once.
         if all(finding["reason"] != reason for finding in health.problems + health.notices):
             health.add(Finding("model", reason, fix, is_problem=vectors.broken))
@@ -199,7 +200,7 @@ def _check_reading(home: Home, cell: Cell, facts: Report, health: Health) -> Non
         files = phrases.count(len(reading.silent), "file")
         reason = f"found no message in {files}, such as {home.shorten(reading.silent[0])}; a newer flex may read more"
         # One odd file is usual. If none yields anything, the host has changed its format.
-        health.add(Finding(cell.name, reason, "bash install.sh", is_problem=len(reading.silent) == reading.files))
+        health.add(Finding(cell.name, reason, RUN_INSTALLER, is_problem=len(reading.silent) == reading.files))
     if reading.skipped_lines:
         reason = f"skipped {phrases.count(reading.skipped_lines, 'unreadable line')}; the first: {reading.first_skip}"
         health.notice(cell.name, f"{reason}; the other lines were read, and nothing needs doing", "flex status")
@@ -208,7 +209,7 @@ def _check_reading(home: Home, cell: Cell, facts: Report, health: Health) -> Non
     if reading.unknown_types:
         counted = [f"{name} ({count})" for name, count in reading.unknown_types.items()]
         reason = f"passed over records of unknown types: {', '.join(counted[:5])}; a newer flex may know them"
-        health.notice(cell.name, reason, "bash install.sh")
+        health.notice(cell.name, reason, RUN_INSTALLER)
 
 
 def _check_service(home: Home, health: Health) -> None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-import shutil
 from functools import cached_property
 
 from flex.base.home import Home
+from flex.base.system import programs
 from flex.cell import projects
 from flex.cell.git import FileChange, GitError, Repository
 
@@ -43,7 +43,7 @@ def tree_of(home: Home, folder: str) -> str | None:
         above = os.path.dirname(above)
     if not os.path.exists(os.path.join(git[0], "HEAD")):
         return None
-    if not shutil.which("git", path=home.env.get("PATH")):
+    if not programs.find("git", path=home.env.get("PATH")):
         return None
     return above
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from flex.base.paths import absolute
+from flex.base.system.paths import is_within
 from flex.hosts.tools import action_of, is_shell
 
 LONGEST_LINE = 1_000_000
@@ -26,7 +27,7 @@ _SPECIAL = re.compile(r"""['"\\$*?\[{]""")
 _EXPANDS = re.compile(r"[$*?\[{]")
 _QUOTED_ESCAPE = re.compile(r'\\(["\\$`])')
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_HOME = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)")
+_HOME = re.compile(r"/(?:home|Users)/[^/]+|[A-Za-z]:\\Users\\[^\\]+|/root(?=/|$)")
 _WRAPPERS = ("sudo", "env", "time", "command", "nohup", "!")
 _CHANGE_FOLDER = ("cd", "pushd", "popd")
 _OPENERS = ("if", "for", "while", "until", "select", "{")
@@ -205,7 +206,7 @@ def _wraps_a_line(words: list[str]) -> bool:
 def _home_of(cwd: str | None) -> str | None:
     """Guess the home folder. Transcripts do not record it, but work usually lies within it."""
     here = os.path.expanduser("~")
-    if cwd and (cwd + "/").startswith(here + "/"):
+    if cwd and is_within(cwd, here):
         return here
     found = _HOME.match(cwd or "")
     return found[0] if found else None

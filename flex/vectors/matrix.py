@@ -17,7 +17,8 @@ import numpy as np
 
 from flex.base.errors import FlexError
 from flex.base.locks import Lock
-from flex.base.system import files
+from flex.base.system import WINDOWS, files
+from flex.base.system.files import open_shared
 from flex.cell.caches import cache_folder
 from flex.cell.vector_tables import PASSAGES, VECTOR
 from flex.vectors.encoder import unit
@@ -215,9 +216,10 @@ class _Files:
                 os.unlink(os.path.join(self.folder, name))
 
     def _map(self, name: str) -> NDArray[Any]:
-        with open(self.paths[name], "rb") as file:
-            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        if name == "coarse":
+        with open(self.paths[name], "rb", opener=open_shared) as file:
+            # Windows could not delete a mapped file, as `flex forget` must, until every agent session had ended.
+            mapped = file.read() if WINDOWS else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if name == "coarse" and isinstance(mapped, mmap.mmap):
             # Where the file system allows them, huge pages save the scan most of its address translation.
             with contextlib.suppress(AttributeError, OSError):
                 mapped.madvise(mmap.MADV_HUGEPAGE)

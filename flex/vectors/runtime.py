@@ -59,7 +59,6 @@ def _open_optimised(folder: str, *, for_many: bool) -> onnxruntime.InferenceSess
 
 def _keep_optimised(model_file: str, kept: str) -> None:
     """Make the copy in a draft folder and rename that, so that no process maps a file that is being written."""
-    import shutil
     import tempfile
 
     own_folder = os.path.dirname(kept)
@@ -67,7 +66,7 @@ def _keep_optimised(model_file: str, kept: str) -> None:
     for entry in os.scandir(own_folder):
         # Those of other versions of onnxruntime, and drafts that a kill left.
         if entry.name.startswith(PREFIX) and time.time() - entry.stat().st_mtime > STALE_SECONDS:
-            shutil.rmtree(entry.path, ignore_errors=True)
+            files.remove_tree(entry.path, ignore_errors=True)
     draft = tempfile.mkdtemp(prefix=f"{PREFIX}draft-", dir=own_folder)
     try:
         options = _options()
@@ -80,7 +79,7 @@ def _keep_optimised(model_file: str, kept: str) -> None:
             with open(path, "r+b") as file:
                 files.sync(file.fileno())
         stamps.write(os.path.join(draft, STAMP), stamps.text_for(_files_in(draft)))
-        shutil.rmtree(kept, ignore_errors=True)
+        files.remove_tree(kept, ignore_errors=True)
         os.rename(draft, kept)
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        files.remove_tree(draft, ignore_errors=True)

@@ -1,8 +1,12 @@
 """Fires installed entries as hosts do: through a shell, with payloads written out apart from the declarations."""
 
 import json
+import os
+import re
+import shlex
 import subprocess
 
+from flex.base.system import WINDOWS
 from tests.install.configs import parse, run
 
 # The file, the names of the prompt and pre_tool events, and the shell tool.
@@ -50,9 +54,21 @@ def payload(host, cwd, *, prompt=None, command=None):
 def shell(line, sent):
     """The reply, or None. An entry must exit 0 and keep stderr empty."""
     stdin = sent if isinstance(sent, bytes) else json.dumps(sent).encode()
-    done = subprocess.run(["/bin/sh", "-c", line], input=stdin, capture_output=True, timeout=60)
+    command, env = _without_a_shell(line) if WINDOWS else (["/bin/sh", "-c", line], None)
+    done = subprocess.run(command, input=stdin, env=env, capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, b"")
     return json.loads(done.stdout) if done.stdout else None
+
+
+def _without_a_shell(line):
+    """Wine runs neither Git Bash nor PowerShell, so the call is taken out of a line for either."""
+    if found := re.search(r"& ('(?:[^']|'')*') ([^}]*) }", line):
+        variables = dict(re.findall(r"\$env:(\w+) = '((?:[^']|'')*)'", line))
+        variables = {name: value.replace("''", "'") for name, value in variables.items()}
+        return [found[1][1:-1].replace("''", "'"), *found[2].split()], os.environ | variables
+    words = shlex.split(line.partition(" 2>/dev/null")[0])
+    start = words.index("hook") - 1
+    return words[start:], os.environ | dict(word.split("=", 1) for word in words[:start])
 
 
 def fire(home, host, **fields):

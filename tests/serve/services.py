@@ -3,7 +3,8 @@
 import os
 import time
 from contextlib import closing, suppress
-from pathlib import Path
+
+import psutil
 
 from flex.base.home import Home
 from flex.cell import registry, store
@@ -27,9 +28,8 @@ def stored(sql, cell="claude_code"):
 def processes(home):
     """The command lines, by id, of the live processes that have this HOME."""
     found = {}
-    for folder in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            variables = (folder / "environ").read_bytes().split(b"\0")
-            if os.fsencode(f"HOME={home.path}") in variables and int(folder.name) != os.getpid():
-                found[int(folder.name)] = (folder / "cmdline").read_bytes().replace(b"\0", b" ").decode()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get("HOME") == str(home.path) and process.pid != os.getpid():
+                found[process.pid] = "".join(f"{word} " for word in process.cmdline())
     return found

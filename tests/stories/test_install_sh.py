@@ -69,7 +69,10 @@ def wheel(tmp_path):
             for name in (
                 "__init__",
                 "entry",
+                "base/atomic",
                 "base/errors",
+                "base/processes",
+                "install/program/launchers",
                 "base/home",
                 "base/locks",
                 "base/modes",

@@ -7,3 +7,5 @@ import sys
 
 WINDOWS = sys.platform == "win32"
 MACOS = sys.platform == "darwin"
+INSTALLER = "install.ps1" if WINDOWS else "install.sh"
+RUN_INSTALLER = "powershell -ExecutionPolicy Bypass -File install.ps1" if WINDOWS else "bash install.sh"

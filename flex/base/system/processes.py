@@ -30,7 +30,9 @@ def start(command: Sequence[str], *, sockets: Sequence[int] = (), **options: Any
         for handle in sockets:
             os.set_handle_inheritable(handle, True)
         options["startupinfo"] = subprocess.STARTUPINFO(lpAttributeList={"handle_list": list(sockets)})
-    return subprocess.Popen(command, **options)
+    from flex.base.system import programs
+
+    return subprocess.Popen(programs.runnable(command, (options.get("env") or os.environ).get("PATH")), **options)
 
 
 def start_apart(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:

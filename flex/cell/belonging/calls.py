@@ -7,6 +7,7 @@ import os
 import re
 from fnmatch import fnmatchcase
 
+from flex.base.paths import absolute
 from flex.cell.belonging import Projects, spelling
 from flex.hosts.tools import action_of, is_shell
 from flex.text.patches import PATCH
@@ -113,7 +114,7 @@ class Call:
                     path += "/*"
                 paths.append(path)
             else:
-                paths += [os.path.normpath(f"{folder}/{word}") for folder in folders if folder]
+                paths += [absolute(word, folder) for folder in folders if folder]
         return paths
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from functools import lru_cache
 
+from flex.base.system import WINDOWS
 from flex.base.system.paths import is_windows
 
 TYPE_CHECKING = False
@@ -23,6 +24,11 @@ def is_whole(path: str) -> bool:
     return path.startswith(("/", "file://")) or is_windows(path)
 
 
+def is_ours(path: str) -> bool:
+    """Tell whether a path is absolute on this system. To Python on Windows, `/work` may be."""
+    return is_windows(path) if WINDOWS else os.path.isabs(path)
+
+
 def names_folder(text: str) -> bool:
     """Tell whether a user who wrote this gave a folder, rather than a project's name."""
     return is_whole(text) or text.startswith(_HOME_WORDS)
@@ -36,7 +42,7 @@ def expand(text: str, home: Home) -> str:
             text = home.user + text[len(word) :].replace("\\", "/")
     if text.startswith("~"):
         text = os.path.expanduser(text)
-    return os.path.normpath(text) if os.path.isabs(text) else text
+    return os.path.normpath(text) if is_ours(text) else text
 
 
 @lru_cache(4096)
@@ -101,13 +107,17 @@ def local(path: str) -> str | None:
     """Return where this machine would have that path, or None if it is another system's."""
     if "\0" in path:
         return None
-    if os.path.isabs(path):
+    if is_ours(path):
         return path
     if not is_whole(path):
         return None
     parts = steps(path)
+    if WINDOWS:
+        return "\\".join([parts[0].upper(), *(parts[1:] or [""])]) if on_drive(parts) else None
     if on_drive(parts):
-        drive = f"/mnt/{parts[0][0]}"
+        from flex.base.system import wsl
+
+        drive = wsl.drives().get(parts[0], f"/mnt/{parts[0][0]}")
         return os.path.join(drive, *parts[1:]) if os.path.isdir(drive) else None
     return os.path.join("/", *parts)
 

@@ -1,7 +1,6 @@
 """`flex bundles`."""
 
 import os
-import shutil
 import subprocess
 from typing import Annotated
 
@@ -10,6 +9,7 @@ import typer
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import programs
 from flex.cli import consent, fetching, installing
 from flex.cli.installing import Scope, ScopeOption
 from flex.cli.options import DryRun, Json, Yes
@@ -90,10 +90,10 @@ def run(
     folder, data = found.folder, pinned.make_data_folder(home, found.copy.name)
     program, *arguments = (pinned.with_folders(word, folder, data) for word in words)
     env = {key: pinned.with_folders(value, folder, data) for key, value in home.env.items()}
-    argv = [shutil.which(program, path=env.get("PATH")) or program, *arguments]
+    argv = [programs.find(program, path=env.get("PATH")) or program, *arguments]
     try:
         if home.platform == "win32":
-            raise typer.Exit(subprocess.call(argv, env=env))
+            raise typer.Exit(subprocess.call(programs.runnable(argv), env=env))
         os.execve(argv[0], argv, env)
     except OSError as error:
         raise FlexError(f"cannot start {program}: {error.strerror}", hint="`flex doctor` checks each bundle") from error

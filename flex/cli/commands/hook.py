@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import shutil
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,6 +13,7 @@ from flex import recall
 from flex.base import user_hooks
 from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
+from flex.base.system import programs
 from flex.cli import hook_changes, hook_import, hook_memory, hook_ready, hook_replay, installing
 from flex.cli.installing import Scope
 from flex.cli.options import Json
@@ -72,7 +72,7 @@ def add(
     home, words, on = Home(), words or [], on or []
     if not (builtin or (words and on)):
         raise UsageError("a hook needs --on EVENT and -- COMMAND", hint="or turn on a ready one with --builtin NAME")
-    is_line = form == "claude" and len(words) == 1 and not os.path.isfile(words[0]) and not shutil.which(words[0])
+    is_line = form == "claude" and len(words) == 1 and not os.path.isfile(words[0]) and not programs.find(words[0])
     hook = Hook(
         on=on,
         command=words[0] if is_line else words,
@@ -290,7 +290,7 @@ def _plugin_root(words: list[str]) -> str:
 
 
 def _check_program(word: str, typed: str) -> None:
-    if shutil.which(word) or (word.endswith(".py") and os.path.isfile(word)):
+    if programs.find(word) or (word.endswith(".py") and os.path.isfile(word)):
         return
     if os.path.isfile(word):
         raise FlexError(f"{typed} is not executable; nothing was changed", hint=f"chmod +x {shlex.quote(typed)}")

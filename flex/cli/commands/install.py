@@ -148,10 +148,13 @@ def command(
             report["access"] = access = bootstrap.describe_access(home, result.hosts)
             closing = [*access, "", "Start a new agent session (one that is running does not see flex), and type:"]
             closing.append(f"  {FIRST_PROMPT}")
+    has_failed = bool(report.get("unread"))
     if as_json:
         emit(report)
-    elif closing and not dry_run:
+    elif closing and not (dry_run or has_failed):
         say("\n".join(["", *closing]))
+    if has_failed:
+        raise typer.Exit(1)
 
 
 def _hosts_left_alone(home: Home, result: Result) -> list[str]:

@@ -10,7 +10,7 @@ import typer
 from flex import hosts
 from flex.base.errors import FlexError
 from flex.base.home import Home, current_folder
-from flex.base.system import WINDOWS
+from flex.base.system import WINDOWS, programs
 from flex.cli import completing
 from flex.cli.choosing import chosen_id
 from flex.cli.columns import cut, one_line
@@ -24,7 +24,6 @@ from flex.query.caller import Caller
 from flex.query.scope import Scope
 from flex.query.values import value_within
 
-BATCH_FILES = (".cmd", ".bat")
 IN_HELP = "Start a new session in this host, with a recap as its first prompt."
 
 
@@ -61,7 +60,7 @@ def command(
         about = {"session_id": planned.session_id, "host": planned.host.name, "cwd": planned.folder}
         emit(about | {"command": planned.command, "hand_over": planned.hand_over})
     else:
-        say(f"cd {shlex.quote(planned.folder)} && {shlex.join(planned.command)}")
+        say(programs.line_in_folder(planned.folder, shlex.join(planned.command)))
     if program is None:
         note(f"note: {missing}")
 
@@ -74,7 +73,7 @@ def start(home: Home, planned: Resumption, program: str) -> NoReturn:
     os.chdir(planned.folder)
     # Some hosts believe this over the system.
     env = {**os.environ, "PWD": planned.folder}
-    if planned.hand_over and program.lower().endswith(BATCH_FILES):
+    if planned.hand_over and program.lower().endswith(programs.BATCH_FILES):
         raise typer.Exit(_run_batch_file(planned, program, env))
     if WINDOWS:
         raise typer.Exit(run_in_front([program, *planned.command[1:]], env=env))

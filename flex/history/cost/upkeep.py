@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import Any
@@ -11,6 +10,7 @@ from flex.base import phrases
 from flex.base.config import Config
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import programs
 from flex.cell import registry, store
 from flex.cell.cell import HISTORY, Cell
 from flex.cell.report import Finding
@@ -40,7 +40,7 @@ def update_all(home: Home) -> None:
 
 
 def findings(home: Home, cells: list[Cell]) -> Iterator[Finding]:
-    edit = f"${{EDITOR:-vi}} {shlex.quote(home.path('config.toml'))}"
+    edit = programs.line_to_edit(home.path("config.toml"))
     try:
         config = Config(home)
     except FlexError:

@@ -9,6 +9,8 @@ from itertools import islice
 
 import apsw
 
+from flex.base.paths import as_stored
+from flex.base.system.paths import is_windows
 from flex.history.readers.calls import string
 from flex.history.readers.decoding import embedded_json
 from flex.text.shell import Command, command_line, every_command
@@ -176,8 +178,8 @@ def with_line(call: Call) -> Call:
     """Give a shell call its line. A Codex script's commands become one line, whose status says nothing of them."""
     call.line = command_line(call.arguments)
     folder = string(call.arguments, "workdir") or string(call.arguments, "dir_path")
-    if folder and folder != call.cwd and folder.startswith("/"):
-        call.cwd = folder
+    if folder and folder != call.cwd and (folder.startswith("/") or is_windows(folder)):
+        call.cwd = as_stored(folder)
     if not call.line and call.tool == "exec" and (script := string(call.arguments, "input")):
         call.line = "\n".join(str(embedded_json(quoted) or "") for quoted in _SCRIPT_COMMAND.findall(script))
         call.success = None

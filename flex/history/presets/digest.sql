@@ -20,8 +20,8 @@ SELECT credited_to AS session_id, project, timestamp, n, step, branch, evidence 
     iif(subject GLOB '*[0-9A-Za-zÀ-῿぀-힣]*', subject,
         (SELECT '[' || (input ->> 'description') || ']' FROM _raw_tool_io t WHERE t.n = m.n AND step = 1))
         AS subject,
-    iif(instr(folder || '/', project_root || '/') = 1, NULL,
-        substr(folder, length(rtrim(folder, replace(folder, '/', ''))) + 1)) AS elsewhere
+    iif(instr(replace(folder, '\', '/') || '/', replace(project_root, '\', '/') || '/') = 1, NULL,
+        substr(folder, length(rtrim(folder, replace(replace(folder, '\', ''), '/', ''))) + 1)) AS elsewhere
 FROM period, _enrich_commits CROSS JOIN _raw_messages m USING (n) CROSS JOIN chosen w
 WHERE timestamp BETWEEN since AND until AND w.s = m.s AND w.worked_in IS m.worked_in AND replaced_by IS NULL
 
@@ -166,7 +166,8 @@ prompted AS MATERIALIZED (
 -- @include: asks_for_work
 ),
 edits AS MATERIALIZED (
-    SELECT w.session_id, w.project, f.name, f.timestamp, instr(f.path, w.project_root || '/') = 1 AS is_inside
+    SELECT w.session_id, w.project, f.name, f.timestamp,
+        instr(replace(f.path, '\', '/'), replace(w.project_root, '\', '/') || '/') = 1 AS is_inside
     FROM shown w CROSS JOIN file_events f
     WHERE f.session_id = w.session_id AND f.operation != 'read' AND f.success IS NOT 0
         AND +f.timestamp BETWEEN since AND until

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
+from flex.base.system import paths
 from flex.cell import codebases as known_projects
 from flex.cell import git, projects
 from flex.cell.codebases import FOR_EVER
@@ -92,7 +93,7 @@ def other_names(scope: Scope, path: str, *, anywhere: bool = False) -> list[Name
             known = known or known_projects.project_of(dbs, root, repository.root_commit())
             newer = _unsurveyed(scope, repository, tree) if known else []
     trees = sorted({tree or root, *(known_projects.trees_of(dbs, known[1]) if known else ())})
-    names = [(path, FOR_EVER)] + [(f"{each}/{name}", FOR_EVER) for each in trees]
+    names = [(path, FOR_EVER)] + [(paths.join(each, name), FOR_EVER) for each in trees]
     if known:
         names += _former_names(scope, name, known[1], trees, newer)
     return names

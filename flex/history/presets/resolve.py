@@ -7,6 +7,7 @@ import os
 from weakref import WeakKeyDictionary
 
 from flex.base.errors import FlexError
+from flex.base.paths import as_stored
 from flex.cell import codebases, projects
 from flex.query.answer import Ambiguous
 from flex.query.cuts import Cuts
@@ -132,9 +133,10 @@ def _find_file(scope: Scope, given: str) -> tuple[str, list[Span]]:
     from flex.history.presets import file_names
 
     given = given.replace("\0", " ")
-    path = scope.home.expand(given) if given.startswith("~") else given.removeprefix("./")
+    path = scope.home.expand(given) if given.startswith("~") else as_stored(given).removeprefix("./")
+    path = path.removeprefix(".\\")
     here = os.path.normpath(os.path.join(scope.caller.cwd or "", path))
-    if scope.caller.cwd and path.startswith("../"):
+    if scope.caller.cwd and path.startswith(("../", "..\\")):
         path = here
     named = _files_named(scope, path.replace("\\", "/").rpartition("/")[2])
     ending = "/" + path.replace("\\", "/").lstrip("/")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import zlib
 from collections import deque
 from collections.abc import Iterator
@@ -119,7 +120,7 @@ def _resume(
         return None
     now = stream.status
     untouched = (now.st_size, now.st_mtime_ns) == (at.size, at.mtime_ns)
-    appended = stream.plain and now.st_size > at.size and now.st_ino == at.inode
+    appended = stream.plain and now.st_size > at.size and _inode(now) == at.inode
     if not (untouched or appended) or _fingerprint(stream, at.offset) != at.fingerprint:
         return None
     kept = {}
@@ -135,6 +136,11 @@ def _resume(
         kept[name] = (place, found[place.part])
     stream.go_to(at.offset)
     return parser_type(path, state, {name: kept[name] for name in at.kept}), at
+
+
+def _inode(status: os.stat_result) -> int:
+    """A cursor holds 64 bits, and a Dev Drive on Windows numbers its files with 128."""
+    return status.st_ino % 2**64
 
 
 def _fingerprint(stream: Stream, offset: int) -> int:
@@ -219,7 +225,7 @@ def _finished(record: Record, at: _Cursor) -> Record:
 
 def _checkpoint(stream: Stream, parser: Parser[Any, Any], at: _Cursor) -> Checkpoint:
     now = stream.status
-    at.inode, at.size, at.mtime_ns = now.st_ino, now.st_size, now.st_mtime_ns
+    at.inode, at.size, at.mtime_ns = _inode(now), now.st_size, now.st_mtime_ns
     at.fingerprint = _fingerprint(stream, at.offset)
     at.kept = {name: place for name, (place, _) in parser.kept.items()}
     at.state = msgspec.msgpack.encode(parser.state)

@@ -15,6 +15,7 @@ import apsw
 import msgspec
 
 from flex.base import times
+from flex.base.system import files
 from flex.cell.cell import Cell
 from flex.history.readers.records import Kind, Message
 from flex.history.readers.speakers import attributed
@@ -40,7 +41,7 @@ def hold_prompt(cell: Cell, session: str, cwd: str, prompt: str) -> None:
     """Keep a prompt for the end of its turn, where the host will give only the reply."""
     # The one before it was never answered.
     with contextlib.suppress(FileNotFoundError):
-        os.replace(_held_prompt_path(cell, session), _new_turn_path(cell))
+        files.replace(_held_prompt_path(cell, session), _new_turn_path(cell))
     _write(_held_prompt_path(cell, session), _rows(cell.module, session, cwd, prompt, ""))
 
 
@@ -166,7 +167,7 @@ def _write_through_draft(path: str, rows: list[Row]) -> None:
     try:
         with open(os.open(draft, flags, 0o600), "wb") as file:
             file.write(msgspec.msgpack.encode(rows))
-        os.replace(draft, path)
+        files.replace(draft, path)
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(draft)

@@ -71,9 +71,9 @@ CREATE VIEW session_repository_evidence AS
 SELECT s.session_id, c.id AS chunk_id, m.position, m.timestamp, datetime(m.timestamp, 'unixepoch') AS observed_at,
     CASE f.operation WHEN 'read' THEN 'read' ELSE 'mutation' END AS operation_type,
     f.path AS evidence_path, f.name AS path_basename, i.file_uuid,
-    CASE WHEN instr(f.path, coalesce(w.git_root, s.git_root) || '/') = 1 THEN coalesce(w.git_root, s.git_root) END
-        AS repo_root,
-    CASE WHEN instr(f.path, coalesce(w.git_root, s.git_root) || '/') = 1
+    CASE WHEN instr(replace(f.path, '\', '/'), replace(coalesce(w.git_root, s.git_root), '\', '/') || '/') = 1
+        THEN coalesce(w.git_root, s.git_root) END AS repo_root,
+    CASE WHEN instr(replace(f.path, '\', '/'), replace(coalesce(w.git_root, s.git_root), '\', '/') || '/') = 1
         THEN substr(f.path, length(coalesce(w.git_root, s.git_root)) + 2) END AS repo_path,
     p.project,
     CASE WHEN f.inferred THEN 'shell_command' ELSE 'tool_call' END AS evidence_basis,

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
+from flex.base.paths import as_stored
 from flex.cell.misdated import MISDATED
 from flex.history.edits.calls import call_urls
 from flex.history.readers import SOURCES
@@ -162,7 +163,7 @@ def clean(record: Message | Result | SessionFact) -> Row | Outcome | SessionFact
         session_id=redact(record.session_id),
         title=record.title and redact(record.title),
         title_rank=record.title_rank,
-        cwd=_name(record.cwd),
+        cwd=_path(record.cwd),
         parent_session_id=_name(record.parent_session_id),
         forked_from=_name(record.forked_from),
         git_remote=_name(record.git_remote),
@@ -261,7 +262,7 @@ def _row(message: Message) -> Row:
         kind=message.kind,
         content=_text(message.text),
         timestamp=int(seconds(message.timestamp) or 0) or None,
-        cwd=_name(message.cwd),
+        cwd=_path(message.cwd),
         git_branch=_name(message.git_branch),
         agent_id=_name(message.agent_id),
         agent_type=_name(message.agent_type),
@@ -273,7 +274,7 @@ def _row(message: Message) -> Row:
     if message.kind == "tool_call":
         row.tool_name = _name(message.tool_name)
         row.content = f"{row.tool_name or 'tool'} {row.content[:LABEL_CHARACTERS]}".rstrip()
-        row.target_file = _name(message.target_file)
+        row.target_file = _path(message.target_file)
         row.files = _files(message.files)
         row.call = digest("call", message.call) if message.call and not message.own else None
         if message.tool_input is not None:
@@ -313,7 +314,7 @@ def _json(value: object) -> str:
 
 
 def _files(events: Sequence[FileEvent]) -> list[FileRow]:
-    return [FileRow(_name(event.path) or "", event.operation, event.inferred) for event in events]
+    return [FileRow(_path(event.path) or "", event.operation, event.inferred) for event in events]
 
 
 def _text(text: str) -> str:
@@ -333,6 +334,11 @@ def _fit(text: str, limit: int = LONGEST_VALUE) -> str:
     kept = limit // 2 if text.isascii() else limit // 8
     left_out = len(text) - 2 * kept
     return f"{text[:kept]}\n[{left_out} characters left out]\n{text[-kept:]}"
+
+
+@functools.lru_cache(maxsize=4096)
+def _path(text: str | None) -> str | None:
+    return redact(as_stored(text)) if text else None
 
 
 @functools.lru_cache(maxsize=4096)

@@ -9,6 +9,8 @@ import os
 import re
 from fnmatch import fnmatchcase
 
+from flex.base.system import paths
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.hooks.claude.calls import Call
@@ -82,7 +84,15 @@ def _is_path(pattern: str, path: str, start: str, home: str) -> bool:
         whole = f"{start.rstrip('/')}/{pattern.removeprefix('./').lstrip('/')}"
     else:
         whole = f"/**/{pattern}"
-    return _fits(whole.replace(os.sep, "/").rstrip("/").split("/"), path.replace(os.sep, "/").split("/"))
+    if paths.is_windows(path):
+        whole, path = _as_git_bash_writes(whole), _as_git_bash_writes(path)
+    return _fits(whole.rstrip("/").split("/"), path.split("/"))
+
+
+def _as_git_bash_writes(path: str) -> str:
+    r"""Return `C:\Work` as `/c/work`, which is how rules name it."""
+    path = paths.comparable(path).lower()
+    return f"/{path[0]}{path[2:]}" if path[1:2] == ":" else path
 
 
 def _fits(globs: list[str], steps: list[str]) -> bool:

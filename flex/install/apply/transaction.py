@@ -22,6 +22,7 @@ from flex.base import atomic, moves
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.locks import Lock
+from flex.base.system import files
 from flex.install.apply.host_locks import HostLocks
 from flex.install.formats.document import digest
 from flex.install.formats.syntax import Unfit
@@ -171,7 +172,7 @@ def _apply(plan: Plan, locks: HostLocks) -> None:
             _swap(step, swapped)
         for folder in {os.path.dirname(path) for path in (*swapped, *plan.new_folders)}:
             disk.sync_folder(folder)
-        os.replace(disk.staged_name(ledger.path(home)), ledger.path(home))
+        files.replace(disk.staged_name(ledger.path(home)), ledger.path(home))
     except BaseException as error:
         # Whatever it was, Ctrl-C included, the files go back before it is passed on.
         _settle(home, journal, locks, only=swapped, retrying=isinstance(error, _Overtaken))

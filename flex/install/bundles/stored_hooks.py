@@ -2,11 +2,11 @@
 
 import os
 import re
-import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+from flex.base.system import programs
 from flex.install.bundles import claude_hooks, parts
 from flex.install.bundles.manifest import Bundle, Hook, events_of
 
@@ -59,7 +59,7 @@ def _pinned_words(command: Sequence[str], folder: str) -> list[str]:
         return [program, *(_pinned(word, folder) for word in words)]
     if os.path.dirname(program) or program.endswith(".py"):
         program = os.path.abspath(os.path.join(folder, program))
-    elif on_path := shutil.which(program):
+    elif on_path := programs.find(program):
         program = os.path.abspath(on_path)
     else:
         program = _pinned(program, folder)

@@ -2,10 +2,10 @@
 
 import os
 import re
-import shutil
 from contextlib import suppress
 
 from flex.base.home import Home
+from flex.base.system import programs
 from flex.hosts import Host
 from flex.install.planning.server_entries import Launch
 from flex.install.program import lexer
@@ -72,7 +72,7 @@ def locate(command: str, path: str) -> str | None:
     if os.path.dirname(command) and not os.path.isabs(command):
         return None
     folders = [folder for folder in path.split(os.pathsep) if os.path.isabs(folder)]
-    return shutil.which(command, path=os.pathsep.join(folders))
+    return programs.find(command, path=os.pathsep.join(folders))
 
 
 def starts(command: str, program: str, path: str, *, any_flex: bool) -> bool:

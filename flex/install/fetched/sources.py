@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import WINDOWS
 from flex.install.storage import disk
 
 PROTOCOLS = ("https", "http", "ssh", "git", "file")
@@ -31,7 +32,8 @@ class Source:
         if not self.url:
             return self.address
         if self.url.startswith("file://"):
-            return "/" + unquote(self.url.removeprefix("file://")).partition("/")[2]
+            path = unquote(self.url.removeprefix("file://")).partition("/")[2]
+            return os.path.normpath(path) if WINDOWS else "/" + path
         return ""
 
     @property

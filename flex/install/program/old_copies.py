@@ -7,6 +7,7 @@ from pathlib import Path
 
 from flex.base.home import Home
 from flex.base.system import files, processes
+from flex.install.program import launchers
 from flex.install.program.layout import Layout
 
 
@@ -19,7 +20,7 @@ def remove_unless_installing(home: Home) -> None:
         lock = files.open_shared(str(layout.root / "lock"), os.O_RDWR)
         try:
             # A flex from elsewhere, or one that has been replaced itself, leaves them to the current one.
-            if files.try_lock(lock) and Path(sys.prefix).samefile(layout.current):
+            if files.try_lock(lock) and Path(sys.prefix).samefile(layout.current_environment()):
                 remove_idle(layout)
         finally:
             files.close_locked(lock)
@@ -27,6 +28,8 @@ def remove_unless_installing(home: Home) -> None:
 
 def remove_idle(layout: Layout) -> None:
     """Remove all idle environments but the running one. The caller holds the install script's lock."""
+    for folder in layout.root.glob(f"{launchers.ASIDE}*"):
+        files.remove_tree(folder, ignore_errors=True)
     others = [each for each in layout.environments() if each.name != Path(sys.prefix).resolve().name]
     if not others:
         return

@@ -19,6 +19,7 @@ from msgspec import Struct
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system.files import remove_tree
 from flex.install.storage import disk, ledger
 
 FOLDER = "bundle-copies"
@@ -120,7 +121,7 @@ def place(home: Home, copy: Copy, staged: str) -> str:
     final = os.path.dirname(folder)
     try:
         for leftover in (final + ".new", final + ".old"):
-            shutil.rmtree(leftover, ignore_errors=True)
+            remove_tree(leftover, ignore_errors=True)
         shutil.copytree(os.path.dirname(staged), final + ".new")
         if os.path.lexists(final):
             os.rename(final, final + ".old")
@@ -146,7 +147,7 @@ def sweep(home: Home) -> None:
         # Without its record, a copy that is half deleted is never taken for a whole one.
         with suppress(OSError):
             os.unlink(os.path.join(parent, name, _PIN))
-        shutil.rmtree(os.path.join(parent, name), ignore_errors=True)
+        remove_tree(os.path.join(parent, name), ignore_errors=True)
     with suppress(OSError):
         os.rmdir(parent)
 
@@ -160,7 +161,7 @@ def workspace() -> Iterator[str]:
     try:
         yield folder
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_tree(folder, ignore_errors=True)
         if descriptor is not None:
             os.close(descriptor)
 
@@ -170,5 +171,5 @@ def _sweep_workspaces() -> None:
     for folder in Path(tempfile.gettempdir()).glob(_WORKSPACE + "*"):
         with suppress(OSError):
             if any(folder.iterdir()) and (descriptor := disk.try_locking(str(folder))) is not None:
-                shutil.rmtree(folder, ignore_errors=True)
+                remove_tree(folder, ignore_errors=True)
                 os.close(descriptor)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from flex.base.home import Home
+from flex.base.system.programs import powershell_word
 from flex.base.user_hooks import MAX_SECONDS
 from flex.hosts import Host
 from flex.hosts.dialect import HINT_CALLS, REPLY_CALL, HookFile, HookScripts, Plugin
@@ -210,12 +211,9 @@ def _for_cmd(words: list[str], env: Mapping[str, str]) -> str:
 
 
 def _for_powershell(words: list[str], env: Mapping[str, str], reply: str, feed: str = "") -> str:
-    def quoted(text: str) -> str:
-        return "'" + "".join(letter * (2 if letter in "'‘’‚‛" else 1) for letter in text) + "'"
-
-    variables = "".join(f"$env:{name} = {quoted(value)}; " for name, value in env.items())
-    program, arguments = quoted(words[0]), " ".join(words[1:])
-    otherwise = quoted(reply) if reply else ""
+    variables = "".join(f"$env:{name} = {powershell_word(value)}; " for name, value in env.items())
+    program, arguments = powershell_word(words[0]), " ".join(words[1:])
+    otherwise = powershell_word(reply) if reply else ""
     return f"{variables}try {{ {feed}& {program} {arguments} }} catch {{{otherwise}}}; exit 0"
 
 

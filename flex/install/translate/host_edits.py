@@ -3,13 +3,13 @@
 import json
 import os
 import re
-import shutil
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import programs
 from flex.hosts import Host, limits
 from flex.hosts import host as declared
 from flex.hosts.dialect import EVENTS, HookFile, HookScripts, Plugin
@@ -172,7 +172,7 @@ class HostEdits:
             return
         self.is_hooked = True
         self._check_portable(json.dumps(command.program, ensure_ascii=False), "the hooks' command")
-        if self._in_project and not shutil.which(command.program, path=self._home.env.get("PATH")):
+        if self._in_project and not programs.find(command.program, path=self._home.env.get("PATH")):
             self.notices.append(
                 f"{command.program} is not on your PATH, so the project's hooks do not run; put its folder there"
             )

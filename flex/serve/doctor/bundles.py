@@ -2,12 +2,11 @@
 
 import os
 import re
-import shlex
-import shutil
 from collections.abc import Iterator
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import programs
 from flex.install.bundles import pinned
 from flex.install.bundles.manifest import Bundle, Server
 from flex.install.fetched import installed
@@ -39,7 +38,7 @@ def findings(home: Home, hosts: list[str], sound: list[str], *, start: bool) -> 
 
 def _fetch_again(one: Installed) -> str:
     if one.project:
-        return f"cd {shlex.quote(one.project)} && flex install --locked"
+        return programs.line_in_folder(one.project, "flex install --locked")
     return f"flex bundles update {one.name}" if one.fetched else "flex install --bundle SOURCE"
 
 
@@ -67,7 +66,7 @@ def _check_server(
     if server.url:
         return
     cwd = one.project or home.user
-    command = shutil.which(os.path.join(cwd, program) if os.path.dirname(program) else program, path=env.get("PATH"))
+    command = programs.find(os.path.join(cwd, program) if os.path.dirname(program) else program, path=env.get("PATH"))
     if command is None:
         # The host may have another PATH than this shell. A whole path that is gone is a drift, and so a problem.
         reason = f"{what} starts {harmless(server.command)}, which was not found"

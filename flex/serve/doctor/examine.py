@@ -1,7 +1,6 @@
 """Proves that each host can use flex: reads the entry as the host would, starts it, and asks it a question."""
 
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from typing import Any
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import INSTALLER, programs
 from flex.cell import registry
 from flex.hosts import HOSTS, Host
 from flex.install import installer, status
@@ -228,7 +228,7 @@ def _prove(
             arguments["cell"] = cells[0]
         answered, text = probe([command, "serve"], env, home.user, arguments)
     except Failed as failure:
-        yield Finding(host.name, f"{named}: the server {failure}", "run install.sh again")
+        yield Finding(host.name, f"{named}: the server {failure}", f"run {INSTALLER} again")
         return
     except FlexError as error:
         yield Finding(host.name, error.message, error.hint)
@@ -251,9 +251,9 @@ def _environment(host: Host, home: Home, site: _Site) -> dict[str, str]:
 
 def _resolve(target: str, env: dict[str, str], folder: str) -> str | None:
     if os.path.dirname(target):
-        return shutil.which(os.path.join(folder, target))
+        return programs.find(os.path.join(folder, target))
     absolute = [entry for entry in os.get_exec_path(env) if os.path.isabs(entry)]
-    return shutil.which(target, path=os.pathsep.join(absolute))
+    return programs.find(target, path=os.pathsep.join(absolute))
 
 
 def _program_of(target: str) -> str:

@@ -1,7 +1,6 @@
 """What keeps hooks from doing their work: faults that they logged, commands that are gone, and hosts' switches."""
 
 import os
-import shutil
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from flex.base import phrases, times, user_hooks
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import programs
 from flex.hooks import faults
 from flex.hooks.claude import importing
 from flex.hooks.registry import Registry
@@ -55,7 +55,7 @@ def findings(home: Home, recorded: Ledger) -> Iterator[Finding]:
 def _can_run(program: str) -> bool:
     if program.endswith(".py") and os.path.isfile(program):
         return True
-    return shutil.which(program) is not None
+    return programs.find(program) is not None
 
 
 def _behind_claude_code(home: Home) -> Iterator[Finding]:

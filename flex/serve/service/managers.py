@@ -3,7 +3,6 @@
 import hashlib
 import os
 import plistlib
-import shutil
 import subprocess
 import time
 from contextlib import suppress
@@ -11,6 +10,7 @@ from typing import Protocol
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import programs
 from flex.base.system.privacy import LAUNCH_AGENT
 from flex.install.program.layout import stable_command
 from flex.serve.service.background import FLEX_SETTINGS, SYSTEM_PREFIXES, start_detached
@@ -220,7 +220,7 @@ def _systemd_quoted(text: str) -> str:
 
 
 def _call(home: Home, program: str, *arguments: str) -> None:
-    found = shutil.which(program, path=home.env.get("PATH", ""))
+    found = programs.find(program, path=home.env.get("PATH", ""))
     if found is None:
         raise FlexError(f"{program} is not installed")
     try:

@@ -2,12 +2,12 @@
 
 import json
 import os
-import resource
 import subprocess
 
 import pytest
 import zstandard
 
+from flex.base.system import WINDOWS
 from flex.base import limits
 from flex.history.readers import SOURCES, giant_lines
 from flex.history.readers.records import Message
@@ -33,9 +33,13 @@ def prompts(cell):
 
 def within_a_gigabyte(*arguments):
     def limit():
+        import resource
+
         resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
 
-    return subprocess.run([BIN / "flex", *arguments], capture_output=True, text=True, preexec_fn=limit)
+    # Windows has no such limit, so there only the refusal is tested.
+    options = {} if WINDOWS else {"preexec_fn": limit}
+    return subprocess.run([BIN / "flex", *arguments], capture_output=True, text=True, **options)
 
 
 @pytest.mark.parametrize("byte", [b"x", b"\n"])

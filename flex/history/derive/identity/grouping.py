@@ -7,6 +7,7 @@ import os
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
+from flex.base.system import paths
 from flex.cell import projects
 from flex.cell.belonging import spelling
 from flex.cell.urls import normal_remote
@@ -149,7 +150,7 @@ def _moved(by_root: dict[str, Folder], old: str, new: str) -> list[tuple[str, st
     for root in [root for root in by_root if root.startswith(old) and projects.is_within(root, [old])]:
         # `mv a b` puts a inside b, if that is a folder already.
         below = root.removeprefix(old)
-        places = (f"{new}/{os.path.basename(old)}{below}", new + below)
+        places = (paths.join(new, paths.name_of(old)) + below, new + below)
         target = next((place for place in places if place in by_root), None)
         if target and len({by_root[root].root_commit, by_root[target].root_commit} - {None}) < 2:
             pairs.append((root, target))
@@ -169,7 +170,7 @@ def _merge_plain_copies(groups: list[list[Folder]], chosen: Mapping[str, str]) -
 
 def _naming_rank(folder: Folder) -> tuple[bool, bool]:
     """Rank a folder for giving its project a name: best if it exists, and then if it is named as its remote is."""
-    name = folder.root.lower().rpartition("/")[2]
+    name = paths.name_of(folder.root).lower()
     return not os.path.isdir(folder.root), name != folder.remote_name
 
 

@@ -6,6 +6,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
+from flex.base.system.paths import join, name_of
 from flex.cell.codebases import FOR_EVER
 from flex.history.derive.identity.grouping import Groups
 
@@ -65,7 +66,7 @@ def file_moves(moves: Iterable[Move], paths: Iterable[str]) -> Iterator[Move]:
             pairs = [(path, new + path[len(old) :]) for path in sorted(inside[old])]
         elif new in inside:
             # The target is a folder, so the file keeps its name there.
-            pairs = [(old, f"{new}/{old.rpartition('/')[2]}")]
+            pairs = [(old, join(new, name_of(old)))]
         else:
             pairs = [(old, new)]
         for before, after in pairs:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from typing import Any
 
+from flex.base.system import paths, programs
 from flex.history.derive.turns import read_turns
 from flex.history.outcomes.summary import last_branch
 from flex.history.presets.recap import words
@@ -54,7 +55,7 @@ def _about(scope: Scope, session_id: str, branch: str | None) -> dict[str, Any]:
         return about | {"resume": None}
     command = shlex.join(arguments)
     if about["cwd"]:
-        command = f"cd {shlex.quote(about['cwd'])} && {command}"
+        command = programs.line_in_folder(about["cwd"], command)
     return about | {"resume": command}
 
 
@@ -62,11 +63,11 @@ def _files(scope: Scope, session_id: str, cwd: str | None, cuts: Cuts, whole: in
     """Return the files that were changed most. Those outside the folder come later, and deleted ones last."""
     rows = run_sql(
         scope,
-        """SELECT iif(instr(path, :cwd || '/') = 1, substr(path, length(:cwd) + 2), path) AS path, count(*) AS changes
+        """SELECT iif(instr(path, :inside) = 1, substr(path, length(:inside) + 1), path) AS path, count(*) AS changes
         FROM file_events WHERE session_id = :session AND operation != 'read' AND success IS NOT 0
         GROUP BY 1 ORDER BY max(timestamp) FILTER (WHERE operation = 'delete') IS coalesce(max(timestamp), 0),
-            instr(min(path), :cwd || '/') = 1 DESC, changes DESC, max(timestamp) DESC, 1""",
-        {"session": session_id, "cwd": cwd},
+            instr(min(path), :inside) = 1 DESC, changes DESC, max(timestamp) DESC, 1""",
+        {"session": session_id, "inside": cwd and paths.join(cwd, "")},
     )
     shown = cuts.first(rows, FILES, "files", whole)
     if rest := rows[len(shown) :]:

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from flex.base.times import IMPOSSIBLE
+from flex.cell.belonging import spelling
 from flex.history.readers.calls import digest
 from flex.history.readers.conversation import Conversation
 from flex.history.readers.decoding import LineDecoder, seconds
@@ -151,7 +152,14 @@ def _workspace(path: str) -> str | None:
         return trusted
     slug = _slug(os.path.basename(project))
     mentioned = (folder for folder in folders_in(head_of(path)) if _slug(folder) == slug)
-    return next(mentioned, None) or _on_disk(os.sep, slug)
+    return next(mentioned, None) or _on_some_disk(slug)
+
+
+def _on_some_disk(slug: str) -> str | None:
+    """On Windows the slug starts with the letter of the drive."""
+    letter, _, rest = slug.partition("-")
+    drive = spelling.local(f"{letter}:\\") if len(letter) == 1 else None
+    return (drive and _on_disk(drive, rest)) or _on_disk(os.sep, slug)
 
 
 def _slug(path: str) -> str:

@@ -10,6 +10,7 @@ import apsw
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import files
 from flex.cell import registry, scrubbing, store
 from flex.cell.belonging import Projects
 from flex.cell.caches import drop_caches
@@ -46,7 +47,7 @@ def rebuild(home: Home, done: Repaired, progress: Progress | None, cleanup: Exit
     store.create_file(draft.path, cell)
     _fill(home, draft, salvaged, lost, done, progress)
     done.set_aside = set_aside(home, cell)
-    os.replace(draft.path, cell.path)
+    files.replace(draft.path, cell.path)
     drop_caches(home, cell)
     registry.register(home, cell)
 

@@ -14,6 +14,7 @@ import apsw
 from flex.base import atomic
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import files
 from flex.cell import archive, leftovers, projects, store
 from flex.cell.belonging import Projects
 from flex.cell.cell import Cell
@@ -79,7 +80,7 @@ def _leave_out(snapshot: str, excluded: Projects) -> int:
         db.pragma("temp_store", "memory")
         left_out = leave_out(db, excluded)
         db.execute("VACUUM INTO ?", (cleaned,))
-    os.replace(cleaned, snapshot)
+    files.replace(cleaned, snapshot)
     return left_out
 
 

@@ -1,0 +1,148 @@
+"""flex on Windows from its install to its purge, through the commands that the install makes. See scripts/wine.sh."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import httpx2
+import psutil
+import pytest
+
+from flex.base import service_socket
+from flex.base.home import Home
+from flex.base.system import WINDOWS, processes
+from flex.serve.service import state
+from tests.history.readers.transcripts import Claude, Codex
+from tests.hooks import firing
+from tests.install.configs import argv, servers
+from tests.serve import services
+from tests.serve.mcp_client import Server, handshake
+from tests.serve.services import stored, until
+from tests.support import REPO, ScratchHome
+
+pytestmark = pytest.mark.skipif(not WINDOWS, reason="is about Windows; scripts/wine.sh runs it")
+STARTUP = "AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup/flexcell.cmd"
+
+
+@pytest.fixture
+def user(tmp_path, monkeypatch):
+    """An awkwardly named home, where the service may run."""
+    home = ScratchHome(tmp_path / "Zoë O'Neil & 李")
+    for name, value in home.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.delenv("FLEX_NO_SERVICE")
+    yield home
+    for pid in services.processes(home):
+        processes.kill_tree(pid)
+
+
+def put_in_place(home, name):
+    """Do what install.ps1 does up to the switch. The environment borrows this one's packages."""
+    environment = home / ".local/share/flexcell" / name
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    (home / ".local/bin").mkdir(exist_ok=True)
+    packages = environment / "Lib/site-packages"
+    (packages / "borrowed.pth").write_text(f"{REPO}\n{sysconfig.get_path('purelib')}\n")
+    home.write(packages / "flexcell-9.dist-info/METADATA", "Name: flexcell\nVersion: 9\n")
+    activate = [environment / "Scripts/python.exe", "-I", "-X", "utf8", "-m", "flex.install.activate"]
+    return subprocess.run(activate, capture_output=True, encoding="utf-8", check=True)
+
+
+def test_from_install_to_purge(user):
+    def flex(*arguments, cwd=None):
+        done = subprocess.run([user / ".local/bin/flex.exe", *arguments], capture_output=True, cwd=cwd, input=b"")
+        assert done.returncode == 0, done.stderr.decode()
+        return done.stdout.decode()
+
+    shop, blog, secret = user / "Work/Shop", user / "Work/Blog", user / "Work/Secret"
+    for project in (shop, blog, secret):
+        (project / "src").mkdir(parents=True)
+        (project / ".git").mkdir()
+    session = Claude(cwd=str(shop)).turn("Why does the heron ledger round twice? 鷺", "The tax step rounds the ledger.")
+    session.tool("Write", {"file_path": str(shop / "src/tax.py"), "content": "RATE = 19\n"}, "ok").save(user)
+    Codex(cwd=str(blog).lower()).turn("A heron for the blog", "Drawn.").save(user)
+    Claude("secret", cwd=str(secret / "src").upper()).turn("The heron's password", "Noted.").save(user)
+    user.write(".claude/settings.json", '\ufeff{\r\n  "model": "opus"\r\n}\r\n')
+    for folder in (Path(STARTUP).parent, ".local/bin", ".local/share"):
+        (user / folder).mkdir(parents=True)
+    before = user.snapshot()
+    user.write(".flex/config.toml", "[history]\r\nexclude_projects = ['~\\work\\secret']\r\n")
+
+    said = put_in_place(user, "env.aaaaaa")
+    assert said.stdout.strip() == str(user / ".local/bin/flexcell.exe")
+    assert "SetEnvironmentVariable" in said.stderr
+    flex("install", "claude-code", "codex", "--no-embed")
+
+    # History, in UTF-8 and without the excluded project.
+    prompts = json.loads(flex("search", "SELECT content FROM messages WHERE type = 'user_prompt' ORDER BY 1"))
+    assert [row["content"] for row in prompts] == ["A heron for the blog", "Why does the heron ledger round twice? 鷺"]
+    assert "heron ledger" in flex("search", r"@file path=src\tax.py", cwd=shop)
+
+    # A hook, from a folder in another case.
+    (line,) = firing.lines(user / ".claude/settings.json", "UserPromptSubmit")
+    sent = firing.payload("claude-code", str(shop / "src").lower(), prompt="why does the heron ledger round twice")
+    assert "The tax step" in firing.context(firing.shell(line, sent))
+
+    # The service reads what is new by itself, and answers on its port.
+    session.turn("And the egret?", "On time.").save(user)
+    until(lambda: stored("SELECT count(*) FROM messages WHERE type = 'user_prompt'") == 2)
+    request = {"text": "SELECT 7 AS n", "cell": None, "params": None, "host": None, "cwd": None}
+    line = json.dumps(request | {"program": service_socket.program_identity()})
+    assert json.loads(service_socket.exchange(Home(), line, 60, lambda _: True))["rows"] == [{"n": 7}]
+
+    # The viewer.
+    with subprocess.Popen([user / ".local/bin/flex.exe", "ui", "--json"], stdout=subprocess.PIPE) as viewer:
+        try:
+            with httpx2.Client(trust_env=False, timeout=120, follow_redirects=True) as browser:
+                assert "heron ledger" in browser.get(json.loads(viewer.stdout.readline())["url"]).text
+        finally:
+            processes.kill_tree(viewer.pid)
+
+    # The tool keeps to its project, and lives through an upgrade and a `forget`.
+    with Server(argv(servers(user.path, "claude-code")["flex"]), cwd=shop / "src") as server:
+        server.request("initialize", handshake())
+        assert server.rows("SELECT DISTINCT project FROM messages") == [{"project": "Shop"}]
+        first = json.loads(flex("service", "status", "--json"))["pid"]
+        put_in_place(user, "env.bbbbbb")
+        until(lambda: not psutil.pid_exists(first))
+        until(lambda: state.running(Home()))
+        flex("forget", "--project", str(blog), "--yes")
+        assert server.rows("SELECT DISTINCT project FROM messages") == [{"project": "Shop"}]
+        processes.kill_tree(server.process.pid)
+    assert stored("SELECT count(*) FROM messages", "codex") == 0
+
+    # The next logon.
+    processes.kill_tree(state.running(Home()).pid)
+    assert shlex.split((user / STARTUP).read_text().splitlines()[-1], posix=False)[-2:] == ["service", "start"]
+    subprocess.run([os.environ["COMSPEC"], "/c", "flexcell.cmd"], cwd=(user / STARTUP).parent, check=True)
+    until(lambda: state.running(Home()))
+
+    flex("uninstall", "--purge", "--yes")
+    until(lambda: not services.processes(user))
+    assert user.snapshot(ignore=()).keys() == before.keys()
+    assert (user / ".claude/settings.json").read_bytes() == before[".claude/settings.json"][0]
+
+
+def test_a_hook_that_overruns_is_ended_with_its_children(home, flex):
+    script = "import subprocess, sys\nsubprocess.run([sys.executable, '-c', 'import time; time.sleep(600)'])\n"
+    flex("install", "claude-code", "--no-index")
+    flex("hook", "add", "slow", "--on", "pre_tool", "--timeout", "3", "--", home.write("slow.py", script))
+
+    firing.fire(home, "claude-code", command="ls")
+
+    until(lambda: not any("time.sleep(600)" in line for line in services.processes(home).values()), seconds=20)
+
+
+def test_a_batch_file_serves_as_a_hook_by_its_bare_name(home, flex, monkeypatch):
+    home.write("my tools/guard.cmd", "@echo off\r\necho no %~1 1>&2\r\nexit /b 2\r\n")
+    monkeypatch.setenv("PATH", str(home / "my tools"), prepend=os.pathsep)
+    flex("install", "claude-code", "--no-index")
+    flex("hook", "add", "guard", "--on", "pre_tool", "--", "guard", "way out")
+
+    reply = firing.fire(home, "claude-code", command="ls")
+
+    assert "no way out" in reply["hookSpecificOutput"]["permissionDecisionReason"]

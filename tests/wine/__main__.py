@@ -1,0 +1,39 @@
+"""Runs pytest under Wine, once this checkout is installed there. scripts/wine.sh starts it."""
+
+import sys
+import sysconfig
+from pathlib import Path
+
+import tests.wine.stand_ins  # noqa: F401
+
+# isort: split
+import pytest
+from distlib.scripts import ScriptMaker
+
+HERE = Path(__file__).resolve().parent
+PROMISED = [
+    "tests/stories/test_windows.py",
+    "tests/install",
+    "tests/cli/test_install.py",
+    "tests/cli/test_uninstall.py",
+    "tests/history/readers",
+    "tests/hooks",
+]
+# A process that has crashed under Wine may never end.
+SETTINGS = ["cache_dir=.cache/wine/pytest", "faulthandler_timeout=180", "faulthandler_exit_on_timeout=true"]
+
+
+def install():
+    packages = Path(sysconfig.get_path("purelib"))
+    (packages / "flexcell.pth").write_text(f"{HERE.parent.parent}\n")
+    (packages / "sitecustomize.py").write_bytes((HERE / "stand_ins.py").read_bytes())
+    maker = ScriptMaker(str(HERE), sysconfig.get_path("scripts"))
+    maker.clobber, maker.variants = True, {""}
+    maker.make_multiple(["flex = flex.entry:main", "flexcell = flex.entry:main"])
+    maker.make_multiple([f"{name} = tests.wine.borrowed:main" for name in ("git", "sh", "bash")])
+
+
+install()
+
+names_tests = any(argument.startswith("tests") for argument in sys.argv[1:])
+sys.exit(pytest.main([*(f"--override-ini={each}" for each in SETTINGS), *sys.argv[1:], *([] if names_tests else PROMISED)]))

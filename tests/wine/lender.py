@@ -1,0 +1,68 @@
+"""The Linux end of `borrowed.py`. Wine's drive Z: is the root folder, so that is all there is to translate."""
+
+import marshal
+import os
+import re
+import signal
+import socketserver
+import subprocess
+import threading
+from contextlib import suppress
+
+from borrowed import ADDRESS, CODE, ERRORS, OUTPUT, receive, send
+
+_WINDOWS_PATH = re.compile(r"""\b[Zz]:([\\/][^'"\n;|&<>]*)""")
+
+
+def for_linux(text):
+    return _WINDOWS_PATH.sub(lambda found: re.sub(r"\\+", "/", found[1]), text).replace("file:////", "file:///")
+
+
+class Call(socketserver.BaseRequestHandler):
+    def handle(self):
+        command, cwd, env = marshal.loads(receive(self.request)[1])
+        env = {name: "/dev/null" if value == "nul" else for_linux(value) for name, value in env.items()}
+        self._sending = threading.Lock()
+        self._process = subprocess.Popen(
+            list(map(for_linux, command)),
+            cwd=for_linux(cwd) if cwd.upper().startswith("Z:") else "/",
+            env=env | {"PATH": "/usr/bin:/bin"},
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+        streams = {OUTPUT: self._process.stdout, ERRORS: self._process.stderr}
+        copiers = [threading.Thread(target=self._pass_on, args=each, daemon=True) for each in streams.items()]
+        for thread in [*copiers, threading.Thread(target=self._feed, daemon=True)]:
+            thread.start()
+        code = self._process.wait()
+        for thread in copiers:
+            # A child that it left running may hold the pipe.
+            thread.join(0.5)
+        self._send(CODE, b"%d" % (code if code >= 0 else 128 - code))
+
+    def _pass_on(self, kind, stream):
+        while data := stream.read(65536):
+            self._send(kind, data)
+
+    def _send(self, kind, data):
+        with self._sending, suppress(OSError):
+            send(self.request, kind, data)
+
+    def _feed(self):
+        """Hand the input on, and kill the program if its caller is killed."""
+        with suppress(OSError, EOFError):
+            while True:
+                data = receive(self.request)[1]
+                with suppress(BrokenPipeError):
+                    if not data:
+                        self._process.stdin.close()
+                    while data:
+                        data = data[self._process.stdin.write(data) :]
+        if self._process.poll() is None:
+            os.killpg(self._process.pid, signal.SIGKILL)
+
+
+socketserver.ThreadingTCPServer(ADDRESS, Call).serve_forever()
