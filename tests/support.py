@@ -18,6 +18,29 @@ BIN = Path(sysconfig.get_path("scripts"))
 OUTER_ENV = dict(os.environ)
 
 _SYSTEM_NAMES = ("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "USERNAME")
+_PLACES_ON_WINDOWS = {
+    ".config/Claude": "AppData/Roaming/Claude",
+    ".config/Code": "AppData/Roaming/Code",
+    ".config/Cursor": "AppData/Roaming/Cursor",
+    ".config/devin": "AppData/Roaming/devin",
+    ".config/goose": "AppData/Roaming/Block/goose/config",
+    ".config/zed": "AppData/Roaming/Zed",
+    ".hermes": "AppData/Local/hermes",
+    ".local/share/goose": "AppData/Roaming/Block/goose/data",
+}
+
+
+def place(relative):
+    """Where a host keeps on this system what it has at that path in a Linux home."""
+    for linux, windows in _PLACES_ON_WINDOWS.items():
+        if WINDOWS and Path(relative).is_relative_to(linux):
+            return windows + Path(relative).as_posix().removeprefix(linux)
+    return relative
+
+
+def rounds(usual):
+    """How many rounds a property or fault test has. Under Wine each costs many times as much."""
+    return min(usual, 3) if WINDOWS else usual
 
 
 def posix_only(reason):
@@ -57,10 +80,10 @@ class ScratchHome:
             }
 
     def __truediv__(self, relative):
-        return self.path / relative
+        return self.path / place(relative)
 
     def write(self, relative, content):
-        path = self.path / relative
+        path = self / relative
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
@@ -69,7 +92,7 @@ class ScratchHome:
         """Copy a sample folder in, writable whatever the sample's modes."""
         for path in sorted(Path(source).rglob("*")):
             if path.is_file():
-                target = self.path / relative / path.relative_to(source)
+                target = self / (relative / path.relative_to(source))
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, target)
 

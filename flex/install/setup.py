@@ -19,7 +19,8 @@ from pathlib import Path
 from flex.base import vector_libraries
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.base.system import files, processes
+from flex.base.processes import UTF_8
+from flex.base.system import INSTALLER, files, processes
 from flex.install.program import old_copies, packages
 from flex.install.program.causes import this_system
 from flex.install.program.layout import Layout
@@ -130,7 +131,7 @@ def _add_vector_libraries(installer: Packages) -> FlexError | None:
             raise
         return FlexError(f"{error.cause.package} has no build for {this_system()}", hint=vector_libraries.OTHER_PYTHON)
     if "onnxruntime" in names and (why := why_unloadable("onnxruntime")):
-        return FlexError(f"onnxruntime does not load here ({why})", hint="correct that, and run install.sh again")
+        return FlexError(f"onnxruntime does not load here ({why})", hint=f"correct that, and run {INSTALLER} again")
     return None
 
 
@@ -142,7 +143,7 @@ def _installer(uv: str) -> Packages:
 def _activate(*, dry_run: bool) -> str:
     """Switch to the new version, and return its command."""
     flags = ["--dry-run"] if dry_run else []
-    command = [sys.executable, "-I", "-m", "flex.install.activate", *flags]
+    command = [sys.executable, "-I", *UTF_8, "-m", "flex.install.activate", *flags]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
     if done.returncode:
         raise FlexError("the new version could not be put in place", hint="see the error above, and run this again")

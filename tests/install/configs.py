@@ -10,6 +10,7 @@ import json5
 import yaml
 
 from flex.cli import app
+from tests.support import place
 
 # The file that each host reads on Linux, and the map in it, written out apart from the declarations.
 USER = {
@@ -35,6 +36,7 @@ USER = {
     "openclaw": (".openclaw/openclaw.json", "mcp.servers"),
     "hermes": (".hermes/config.yaml", "mcp_servers"),
 }
+USER = {host: (place(file), key) for host, (file, key) in USER.items()}
 PROJECT = {
     "claude-code": (".mcp.json", "mcpServers"),
     "codex": (".codex/config.toml", "mcp_servers"),
