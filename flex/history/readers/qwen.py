@@ -24,6 +24,7 @@ from flex.history.readers.values import Object, field, moment, objects, text
 from flex.hosts.tools import action_of, is_shell
 from flex.text.prompts.commands import split_command
 
+EXPANSION_SECONDS = 3
 _ENTRIES = LineDecoder(Object, lambda value: "uuid" in value and "type" in value)
 _HOOK_CONTEXT = "<qwen:user-prompt-submit-context>"
 _STEERING = "[User message received during tool execution]: "
@@ -48,8 +49,8 @@ def originals_first(paths: Sequence[str]) -> list[str]:
 
 class _State(Pending):
     is_fork: bool = False
-    expands_command: bool = False
-    """The next prompt is what a slash command, which is stored already, expands to."""
+    command_at: float = 0
+    """When a slash command was typed whose expansion is still to come. The command is stored in its place."""
 
 
 class _Chat(Parser[Object, _State]):
@@ -97,16 +98,21 @@ class _Chat(Parser[Object, _State]):
             out.say("agent_prompt", said)
         elif subtype not in _TYPED:
             out.notice(said)
-        elif not subtype and self.state.expands_command:
-            self.state.expands_command = False
+        elif not subtype and self._is_expansion():
+            self.state.command_at = 0
         else:
             # Only a command is taken from there: a long paste is shown as a placeholder.
             shown = text(entry, "systemPayload", "displayText")
             out.say("user_prompt", shown if split_command(shown) else said.removeprefix(_STEERING))
 
+    def _is_expansion(self) -> bool:
+        """A command that a hook blocked has none, and what is typed next comes later than one would."""
+        since = (self._out.timestamp or 0) - self.state.command_at
+        return bool(self.state.command_at) and 0 <= since < EXPANSION_SECONDS
+
     def _reply(self, entry: Object, parts: list[Object], place: Place) -> None:
         out = self._out
-        self.state.expands_command = False
+        self.state.command_at = 0
         out.say("thinking", "".join(text(part, "text") for part in parts if part.get("thought")))
         out.say("assistant", "".join(text(part, "text") for part in parts if not part.get("thought")))
         for call in _calls(entry):
@@ -141,7 +147,8 @@ class _Chat(Parser[Object, _State]):
             # Unlike a reply's own counts, these are there for every request and always name the model.
             out.spend(_usage(field(payload, "uiEvent")))
         elif subtype == "slash_command" and text(payload, "phase") == "invocation":
-            self.state.expands_command = field(payload, "sentToModel") is True
+            if field(payload, "sentToModel") is True:
+                self.state.command_at = out.timestamp or 0
             out.say("user_prompt", text(payload, "rawCommand"))
         elif subtype == "agent_launch_prompt":
             out.say("agent_prompt", text(payload, "displayText"))

@@ -111,6 +111,9 @@ def test_who_speaks_in_qwen_code(start, follow):
         typed = {"phase": "invocation", "rawCommand": command, "sentToModel": is_sent}
         host.record("system", subtype="slash_command", systemPayload=typed)
     host.prompt("The command's template")
+    host.record("system", subtype="slash_command", systemPayload=typed | {"rawCommand": "/ship what a hook blocks"})
+    host.tick()
+    host.prompt("Then pack them")
     host.call("ask_user_question", QUESTION, "", toolCallResult={"resultDisplay": {"answers": [{"answer": "A table"}]}})
     host.call("ask_user_question", QUESTION, "", toolCallResult={"resultDisplay": {"answers": [{"answer": "SQS"}]}})
     host.prompt("\n[User message received during tool execution]: Not on Friday", subtype="mid_turn_user_message")
@@ -125,6 +128,8 @@ def test_who_speaks_in_qwen_code(start, follow):
     assert cell.messages(where="type != 'tool_call'") == [
         ("command", "/model max"),
         ("user_prompt", "/ship the crates"),
+        ("user_prompt", "/ship what a hook blocks"),
+        ("user_prompt", "Then pack them"),
         ("user_prompt", "A table"),
         ("user_prompt", "Not on Friday"),
         ("user_prompt", "Look at @a.py"),
