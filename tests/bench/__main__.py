@@ -6,7 +6,7 @@ import sys
 from tests.support import REPO
 
 failed = []
-NAMES = """history commits startup presets ui files retrieval commit_search vectors recall locate folders team notes
+NAMES = """history commits startup lightness presets ui files retrieval commit_search vectors recall locate folders team notes
     redaction upkeep guards"""
 for name in NAMES.split():
     print(f"\n## {name}\n", flush=True)

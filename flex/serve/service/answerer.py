@@ -1,4 +1,4 @@
-"""The child that answers queries on the socket, with the model and the matrices warm."""
+"""The child that answers queries and tool calls on the socket, with the model and the matrices warm."""
 
 import contextlib
 import json
@@ -21,6 +21,7 @@ from flex.serve.mcp.query import Query
 from flex.serve.service.children import join_parent
 from flex.serve.service.client import ANSWER_SECONDS
 from flex.serve.service.log import log
+from flex.serve.service.turns import turn
 from flex.serve.service.zone import Zone
 
 IDLE_SECONDS = 15 * 60
@@ -115,7 +116,8 @@ def _answer(home: Home, request: dict[str, Any], link: socket.socket) -> dict[st
             return recall.for_prompt(Request.from_json(home, request["recall"])).to_json()
         if "query" in request:
             query = Query.from_json(request["query"])
-            return answering.for_front(answering.pages(home, query, engine.ask, client_left))
+            with turn():
+                return answering.for_front(answering.pages(home, query, engine.ask, client_left))
         answer = engine.ask(
             home,
             request["text"],
