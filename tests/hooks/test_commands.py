@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from flex.hosts import HOSTS
 from flex.install.bundles.manifest import Hook
 from flex.install.bundles.stored_hooks import stored_hook
 from tests.history.readers.transcripts import Claude
@@ -91,7 +92,7 @@ def test_the_documented_hook_denies_in_every_hosts_rehearsal(home):
 
     outcomes = run_json("hook", "test", "guard", "--command", "git push --force")
 
-    assert len(outcomes) == 13
+    assert len(outcomes) == sum(host.dialect is not None for host in HOSTS.values())
     assert all("pull request" in str(outcome["reply"]) and outcome["milliseconds"] > 0 for outcome in outcomes)
     assert "no reply" in run("hook", "test", "guard", "--host", "claude").stdout
 
