@@ -65,7 +65,7 @@ class Tokens:
     def _narrowed_to(self, text: str) -> CompiledTokenizer:
         definition = self._definition
         model = definition["model"]
-        pieces = set()
+        pieces: set[str] = set()
         for word in text.split():
             for start in range(len(word)):
                 stops = range(start + 1, min(len(word), start + model["max_input_chars_per_word"]) + 1)
