@@ -41,9 +41,9 @@ function Find-Programs([string] $Name) {
 # Windows hides from other programs what it writes under AppData, where some hosts keep their configs.
 function Test-Python([string] $Program, [string[]] $Options, [int] $Newest) {
   $probe = "import json, sys; assert (3, 11) <= sys.version_info[:2] <= (3, $Newest); " +
-    "assert 'WindowsApps' not in sys.base_prefix; print(json.dumps([sys._base_executable]))"
+    "assert 'WindowsApps' not in sys.base_prefix; print(json.dumps(sys._base_executable))"
   try { $said = & $Program @Options -I -c $probe 2>$null } catch { return }
-  if ($LASTEXITCODE -eq 0 -and $said) { ("$said" | ConvertFrom-Json)[0] }
+  if ($LASTEXITCODE -eq 0 -and $said) { "$said" | ConvertFrom-Json }
 }
 
 function Find-Python([string] $Uv) {
@@ -193,8 +193,8 @@ try {
     if ($locked -and ($cause = $said | & $python -I $causes)) { Stop-Install "could not build flex, as $($cause[0]); $kept" $cause[1] }
     Stop-Install "could not install flex from its source; $kept" 'see the error above, and check FLEX_SOURCE'
   }
-  $options = @("--requirement=$requirement", "--lock=$locked", "--uv=$uv", "--previous=$previous")
-  if ($previous) { $options += '--upgrade' }
+  $options = @("--requirement=$requirement", "--lock=$locked", "--uv=$uv")
+  if ($previous) { $options += '--upgrade', "--previous=$(Join-Path $root 'current')" }
   & (Get-PythonOf $environment) -I -X utf8 -m flex.install.setup @options '--' @Arguments
   $code = $LASTEXITCODE
 } catch {

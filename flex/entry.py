@@ -66,7 +66,7 @@ def _run(arguments: list[str]) -> int:
 
     is_ours = COMPLETING in os.environ or (arguments and arguments[0] in NAMES)
     # The lexer generator is called `flex` too, and calls that are meant for it go on to it.
-    if os.path.basename(sys.argv[0]) == "flex" and not is_ours:
+    if os.path.basename(sys.argv[0]) == "flex" and not is_ours and sys.platform != "win32":
         from flex.install.program.lexer import hand_over
 
         if (code := hand_over(arguments, _run_command)) is not None:

@@ -27,6 +27,11 @@ def pytest_runtest_call():
         raise
 
 
+pytest_runtest_setup = pytest_runtest_call
+if WINDOWS:
+    os.mkfifo = lambda _: pytest.skip("Windows has no named pipes among its files")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     scratch = ScratchHome(tmp_path / "home")

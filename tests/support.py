@@ -1,5 +1,6 @@
 """The scratch home and command runner behind the fixtures."""
 
+import itertools
 import json
 import os
 import shutil
@@ -41,6 +42,11 @@ def place(relative):
 def rounds(usual):
     """How many rounds a property or fault test has. Under Wine each costs many times as much."""
     return min(usual, 3) if WINDOWS else usual
+
+
+def each_call():
+    """The numbers of the calls at which a fault test strikes."""
+    return itertools.count(0, 13 if WINDOWS else 1)
 
 
 def posix_only(reason):

@@ -38,7 +38,8 @@ def main(given: argparse.Namespace) -> int:
     dry_run = "--dry-run" in given.arguments
     if dry_run:
         os.environ.update(PIP_NO_CACHE_DIR="1", UV_NO_CACHE="1")
-    extra, own = _extra(given.previous), _own_packages(home, given.previous)
+    previous = given.previous and str(Layout(home).current_environment())
+    extra, own = _extra(previous), _own_packages(home, previous)
     if given.lock:
         (ENVIRONMENT / "locked.txt").write_text(packages.locked_versions(Path(given.lock)))
     installer = _installer(given.uv)
@@ -199,7 +200,7 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--requirement", help="what flex itself was installed from, as `flexcell @ URL`")
     parser.add_argument("--lock", default="", help="the source's uv.lock")
     parser.add_argument("--uv", default="", help="the program uv, to use in place of pip")
-    parser.add_argument("--previous", default="", help="the environment that this one replaces, if it is still there")
+    parser.add_argument("--previous", default="", help="the path of `current`, if its version is still there")
     parser.add_argument("--upgrade", action="store_true", help="flex was installed in this home before")
     parser.add_argument("--fetch-behind", action="store_true", help="only fetch the vector libraries")
     parser.add_argument("arguments", nargs="*", help="for `flex install`")

@@ -4,22 +4,31 @@ import json
 import os
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from flex.base.errors import FlexError
+from flex.base.home import Home
+from flex.base.system import WINDOWS
 from flex.bundle import Bundle, Server, install, uninstall
+from flex.install import installer
 from flex.install.apply import host_locks
 from flex.install.storage import disk
 from tests.install.configs import USER, lived_in, parse, servers
 from tests.install.every_part import with_parts
+from tests.support import rounds
 
 HOSTS = ["claude-code", "codex"]
 PAIR = [Bundle(name, {name: Server(command=f"/opt/{name}", approve=["ask"])}) for name in ("one", "two")]
 
 
 def together(*acts):
-    """Run each in a process of its own, all let go at the same moment."""
+    """Run each in a process of its own, all let go at the same moment. Without fork, threads stand in."""
+    if WINDOWS:
+        with ThreadPoolExecutor(len(acts)) as threads:
+            list(threads.map(lambda act: act(), acts))
+        return
     gate, opener = os.pipe()
     children = []
     for act in acts:
@@ -47,7 +56,7 @@ def before(home, monkeypatch):
 
 
 def test_pairs_of_installs_and_of_uninstalls_lose_no_entry(home, before):
-    for _ in range(33):
+    for _ in range(rounds(33)):
         together(*(lambda bundle=bundle: install(with_parts(bundle), HOSTS) for bundle in PAIR))
         commands = [path.read_text().split()[-1] for path in (home / ".claude/commands").iterdir()]
         assert sorted(commands) == ["one", "two"]
@@ -62,10 +71,9 @@ def test_pairs_of_installs_and_of_uninstalls_lose_no_entry(home, before):
 
 def test_two_data_folders_lose_no_entry(home, before):
     def apart(act, bundle):
-        os.environ["FLEX_HOME"] = str(home / ".flex" / bundle.name)
-        act(bundle, HOSTS)
+        act(Home(home.env | {"FLEX_HOME": str(home / ".flex" / bundle.name)}), bundle, HOSTS)
 
-    for act, names in [(install, {"docs", "one", "two"}), (uninstall, {"docs"})] * 10:
+    for act, names in [(installer.install, {"docs", "one", "two"}), (installer.uninstall, {"docs"})] * rounds(10):
         together(*(lambda act=act, bundle=bundle: apart(act, bundle) for bundle in PAIR))
         assert [set(servers(home.path, host)) for host in HOSTS] == [names] * 2
 
@@ -88,7 +96,7 @@ def test_a_session_that_rewrites_its_state_under_the_lock_loses_nothing(home, be
     thread = threading.Thread(target=session)
     thread.start()
     try:
-        for _ in range(10):
+        for _ in range(rounds(10)):
             install(PAIR[0], ["claude-code"])
             time.sleep(0.01)
             assert "one" in servers(home.path, "claude-code")

@@ -11,10 +11,12 @@ import pytest
 
 from flex import FlexError, bundle
 from flex.base.home import Home
+from flex.base.system import WINDOWS
 from flex.install import status
 from flex.install.bundles import flex_bundle
 from tests.install.configs import USER, install, lived_in, parse, run, servers
 from tests.install.every_part import with_parts
+from tests.support import each_call, posix_only
 
 HOSTS = ["claude-code", "codex"]
 KIT = with_parts(
@@ -32,8 +34,12 @@ CALLS = ("write", "replace", "fsync", "unlink", "rmdir", "ftruncate")
 def before(home, monkeypatch):
     # Syncs are counted, and stopped at, but a killed process loses nothing that it has written.
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
-    home.write("dotfiles/state.json", lived_in(*USER["claude-code"])).chmod(0o600)
-    (home / ".claude.json").symlink_to("dotfiles/state.json")
+    state = home.write("dotfiles/state.json", lived_in(*USER["claude-code"]))
+    state.chmod(0o600)
+    if WINDOWS:
+        state.rename(home / ".claude.json")
+    else:
+        (home / ".claude.json").symlink_to("dotfiles/state.json")
     home.write(".codex/config.toml", lived_in(*USER["codex"])).chmod(0o640)
     return home.snapshot()
 
@@ -59,6 +65,8 @@ def killed_at(number, act):
             real(arguments[0], arguments[1][: len(arguments[1]) // 2])
         os.kill(os.getpid(), signal.SIGKILL)
 
+    if WINDOWS:
+        return _cut_off_at(number, act)
     if not (child := os.fork()):
         code = 1
         try:
@@ -70,6 +78,25 @@ def killed_at(number, act):
     ended = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     assert ended in (0, -signal.SIGKILL)
     return ended != 0
+
+
+class CutOff(BaseException):
+    pass
+
+
+def _cut_off_at(number, act):
+    """Without fork, a kill is stood in for: from that call on, none of them reaches the disk."""
+
+    def refuse(*_):
+        raise CutOff
+
+    with pytest.MonkeyPatch.context() as patches:
+        sabotage(patches.setattr, number, refuse)
+        try:
+            act()
+        except CutOff:
+            return True
+    return False
 
 
 def installing(chosen=None):
@@ -91,7 +118,7 @@ def test_after_a_kill_each_file_is_whole_and_uninstall_restores_the_bytes(act, h
     installing(KIT)
     installed = home.snapshot()
     uninstalling(KIT)
-    for number in itertools.count():
+    for number in each_call():
         if act is uninstalling:
             installing(KIT)
         was_killed = killed_at(number, lambda: act(KIT))
@@ -105,13 +132,13 @@ def test_after_a_kill_each_file_is_whole_and_uninstall_restores_the_bytes(act, h
 
 
 def test_a_recovery_can_itself_be_killed(home, before):
-    for late in itertools.count():
+    for late in itertools.count(0, 3 if WINDOWS else 1):
         assert killed_at(late, installing)
         if (home / ".codex/AGENTS.md").exists():
             break
         uninstalling()
     assert [finding.next for finding in status.check(Home())] == ["flex doctor --fix"]
-    for number in itertools.count():
+    for number in each_call():
         was_killed = killed_at(number, uninstalling)
         run("hosts")
         uninstalling()
@@ -123,7 +150,7 @@ def test_a_recovery_can_itself_be_killed(home, before):
 
 
 def test_what_a_host_wrote_after_the_kill_survives_the_recovery(home, before):
-    for number in itertools.count():
+    for number in each_call():
         was_killed = killed_at(number, installing)
         state = parse(home / ".claude.json") | {"numStartups": number}
         (home / ".claude.json").write_text(json.dumps(state))
@@ -136,7 +163,7 @@ def test_what_a_host_wrote_after_the_kill_survives_the_recovery(home, before):
 def test_a_hard_linked_config_keeps_both_names_through_any_kill(home, before):
     os.link(home / ".codex/config.toml", home / "dotfiles/codex.toml")
     before = home.snapshot()
-    for number in itertools.count():
+    for number in each_call():
         was_killed = killed_at(
             number, lambda: bundle.install(flex_bundle.load(), ["codex"], without=["skills", "instructions"])
         )
@@ -158,7 +185,7 @@ def test_a_full_disk_changes_nothing(act, calls, home, before):
     installing(KIT)
     installed = home.snapshot()
     uninstalling(KIT)
-    for number in itertools.count():
+    for number in each_call():
         if act is uninstalling:
             installing(KIT)
         start, failure = home.snapshot(), None
@@ -199,6 +226,7 @@ def test_a_failure_in_a_later_host_puts_back_the_earlier_ones(trouble, home, bef
     assert status.check(Home()) == []
 
 
+@posix_only("files that are mounted one by one")
 def test_a_config_mounted_into_a_container_is_written_in_place(home, before, monkeypatch):
     real = os.replace
 

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from flex.base.system import WINDOWS
 from flex.bundle import Bundle, Server
 from flex.bundle import install as install_bundle
 from flex.bundle import uninstall as uninstall_bundle
@@ -257,7 +258,7 @@ def test_two_hosts_linked_to_one_file_share_an_entry(home):
     assert file.read_text() == "{}"
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can write another user's file")
+@pytest.mark.skipif(WINDOWS or os.geteuid() != 0, reason="only root can write another user's file")
 def test_the_owner_of_a_config_is_kept(home):
     file = home.write(".claude.json", "{}")
     os.chown(file, 1234, 5678)

@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
-from tests.support import BIN
+from tests.support import BIN, posix_only
 
+pytestmark = posix_only("lexer generator by the name `flex`")
 LEXER = """#!/bin/sh
 printf 'lexer'; printf ' [%s]' "$@"; echo
 [ $# = 0 ] && cat

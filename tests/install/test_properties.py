@@ -13,8 +13,9 @@ from flex.bundle import Bundle, Server, install, uninstall
 from tests.install.configs import USER, dig, parse_text
 from tests.install.every_part import with_parts
 from tests.install.generated import Writer
+from tests.support import rounds
 
-SEEDS = 25
+SEEDS = rounds(25)
 BUNDLES = [
     Bundle("one", {"one": Server(command="/opt/one", args=["--x", "a b"], env={"K": "yes"}, approve=["t"])}),
     Bundle("two", {"two": Server(url="https://two.example.test/mcp#x", headers={"X-Team": "1.0"})}),

@@ -1,7 +1,6 @@
 """An update that is killed, meets a full disk, races another run, or finds that the user has edited the files."""
 
 import errno
-import itertools
 import os
 import random
 import shutil
@@ -21,6 +20,7 @@ from tests.install.plugins import Repository, copies
 from tests.install.test_concurrency import together
 from tests.install.test_faults import killed_at, sabotage
 from tests.install.test_properties import split
+from tests.support import each_call, rounds
 
 pytestmark = pytest.mark.usefixtures("unsynced")
 NAMES = ("one", "two")
@@ -63,7 +63,7 @@ def working_version(home):
 
 def test_after_a_kill_an_update_is_whole_or_undone_and_no_copy_strays(home, story):
     before, seen = home.snapshot(), set()
-    for number in itertools.count():
+    for number in each_call():
         story("old")
         was_killed = killed_at(number, lambda: story("new"))
         assert all(os.path.exists(servers(home.path, "cursor")[name]["command"]) for name in NAMES)
@@ -94,7 +94,7 @@ def test_a_full_disk_leaves_the_old_version(home, story, monkeypatch):
     with monkeypatch.context() as patches, pytest.raises(FlexError, match="No space left"):
         patches.setattr(shutil, "copyfile", full)
         story("new")
-    for number in itertools.count():
+    for number in each_call():
         assert (working_version(home), home.snapshot()) == ("old", start)
         with monkeypatch.context() as patches:
             sabotage(patches.setattr, number, full, ("write",))
@@ -107,7 +107,7 @@ def test_a_full_disk_leaves_the_old_version(home, story, monkeypatch):
 
 
 def test_updates_that_race_each_other_and_an_uninstall_lose_no_copy(home, story):
-    for _ in range(5):
+    for _ in range(rounds(5)):
         story("old")
         story("old", "codex")
         together(lambda: story("new"), lambda: story("new"), lambda: bundle.uninstall("one", ["codex"]))

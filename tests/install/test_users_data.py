@@ -10,6 +10,7 @@ import pytest
 
 from flex import bundle
 from flex.base.home import Home
+from flex.base.system import WINDOWS
 from flex.install import purge
 from flex.install.formats.document import Document
 from flex.install.planning import server_entries
@@ -95,7 +96,7 @@ def test_a_config_that_moved_into_a_dotfiles_checkout_leaves_no_dangling_link(ho
     assert file.is_symlink() and parse(file) == {}
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make a file of another user's")
+@pytest.mark.skipif(WINDOWS or os.geteuid() != 0, reason="only root can make a file of another user's")
 def test_a_file_keeps_an_owner_that_this_user_could_not_give_it(home, monkeypatch):
     def refuse(*_):
         raise PermissionError

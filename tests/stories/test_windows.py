@@ -80,12 +80,14 @@ def test_from_install_to_purge(user):
     # History, in UTF-8 and without the excluded project.
     prompts = json.loads(flex("search", "SELECT content FROM messages WHERE type = 'user_prompt' ORDER BY 1"))
     assert [row["content"] for row in prompts] == ["A heron for the blog", "Why does the heron ledger round twice? 鷺"]
-    assert "heron ledger" in flex("search", r"@file path=src\tax.py", cwd=shop)
+    assert session.id in flex("search", r"@file path=src\tax.py", cwd=shop)
+    assert "heron ledger" in flex("why", r"src\tax.py", cwd=shop)
 
     # A hook, from a folder in another case.
     (line,) = firing.lines(user / ".claude/settings.json", "UserPromptSubmit")
     sent = firing.payload("claude-code", str(shop / "src").lower(), prompt="why does the heron ledger round twice")
-    assert "The tax step" in firing.context(firing.shell(line, sent))
+    # On a busy machine, Wine may take longer than a hook's deadline.
+    assert "The tax step" in firing.context(until(lambda: firing.shell(line, sent), seconds=120))
 
     # The service reads what is new by itself, and answers on its port.
     session.turn("And the egret?", "On time.").save(user)
@@ -93,6 +95,10 @@ def test_from_install_to_purge(user):
     request = {"text": "SELECT 7 AS n", "cell": None, "params": None, "host": None, "cwd": None}
     line = json.dumps(request | {"program": service_socket.program_identity()})
     assert json.loads(service_socket.exchange(Home(), line, 60, lambda _: True))["rows"] == [{"n": 7}]
+
+    # The relay, whose port passes through two processes.
+    relay = json.loads(flex("relay", "start", "--cell", "codex", "--port", "0", "--json"))
+    assert httpx2.post(relay["url"], trust_env=False, timeout=120).status_code == 401
 
     # The viewer.
     with subprocess.Popen([user / ".local/bin/flex.exe", "ui", "--json"], stdout=subprocess.PIPE) as viewer:

@@ -1,7 +1,9 @@
 """Runs pytest under Wine, once this checkout is installed there. scripts/wine.sh starts it."""
 
+import os
 import sys
 import sysconfig
+import tempfile
 from pathlib import Path
 
 import tests.wine.stand_ins  # noqa: F401
@@ -27,6 +29,8 @@ def install():
     packages = Path(sysconfig.get_path("purelib"))
     (packages / "flexcell.pth").write_text(f"{HERE.parent.parent}\n")
     (packages / "sitecustomize.py").write_bytes((HERE / "stand_ins.py").read_bytes())
+    if Path(sysconfig.get_path("scripts"), "bash.exe").exists():
+        return
     maker = ScriptMaker(str(HERE), sysconfig.get_path("scripts"))
     maker.clobber, maker.variants = True, {""}
     maker.make_multiple(["flex = flex.entry:main", "flexcell = flex.entry:main"])
@@ -35,5 +39,9 @@ def install():
 
 install()
 
-names_tests = any(argument.startswith("tests") for argument in sys.argv[1:])
-sys.exit(pytest.main([*(f"--override-ini={each}" for each in SETTINGS), *sys.argv[1:], *([] if names_tests else PROMISED)]))
+# Drive Z: is Linux's root folder, where git and sh can work too.
+os.environ["TEMP"] = os.environ["TMP"] = tempfile.tempdir = r"Z:\tmp"
+arguments = sys.argv[1:]
+if not any(argument.startswith("tests") for argument in arguments):
+    arguments += PROMISED
+sys.exit(pytest.main([*(f"--override-ini={each}" for each in SETTINGS), *arguments]))

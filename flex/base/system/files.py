@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 IN_USE_SECONDS = 2.0
 """How long to wait on Windows for another program to close a file."""
+FOLDER_LOCK_SECONDS = 30.0
 PAUSE_SECONDS = 0.02
 
 
@@ -61,6 +62,24 @@ def try_lock(descriptor: int, *, shared: bool = False) -> bool:
     except (BlockingIOError, PermissionError):
         return False
     return True
+
+
+def lock_folder(folder: str, *, wait: bool) -> int | None:
+    """Return a descriptor that holds the system's lock on a folder, or None if that cannot be had."""
+    if sys.platform == "win32":
+        from flex.base.system import win32
+
+        return win32.lock_in_place_of(folder, FOLDER_LOCK_SECONDS if wait else 0)
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        # Another has it, or this is a network file system without locks.
+        os.close(descriptor)
+        return None
+    return descriptor
 
 
 def close_locked(descriptor: int) -> None:

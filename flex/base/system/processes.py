@@ -8,6 +8,7 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import socket
     import subprocess
     from collections.abc import Sequence
     from typing import Any
@@ -21,18 +22,38 @@ KILL_SECONDS = 0.5
 
 
 def start(command: Sequence[str], *, sockets: Sequence[int] = (), **options: Any) -> subprocess.Popen[bytes]:
-    """Do as `subprocess.Popen` does. The child gets these sockets under the same numbers."""
+    """Do as `subprocess.Popen` does. A child that is given sockets first calls `take_socket` for each, in order."""
     import subprocess
 
     if sys.platform != "win32":
         return subprocess.Popen(command, pass_fds=sockets, **options)
-    if sockets:
-        for handle in sockets:
-            os.set_handle_inheritable(handle, True)
-        options["startupinfo"] = subprocess.STARTUPINFO(lpAttributeList={"handle_list": list(sockets)})
     from flex.base.system import programs
 
-    return subprocess.Popen(programs.runnable(command, (options.get("env") or os.environ).get("PATH")), **options)
+    env = options.get("env") or os.environ
+    if not sockets:
+        return subprocess.Popen(programs.runnable(command, env.get("PATH")), **options)
+    import socket
+
+    # Windows shares a socket with one process, and a virtual environment's python.exe only starts the real one.
+    options |= {"stdin": subprocess.PIPE, "env": {**env, "__PYVENV_LAUNCHER__": command[0]}}
+    child = subprocess.Popen([getattr(sys, "_base_executable", command[0]), *command[1:]], **options)
+    assert child.stdin
+    for number in sockets:
+        listener = socket.socket(fileno=number)
+        shared = listener.share(child.pid)
+        listener.detach()
+        os.write(child.stdin.fileno(), len(shared).to_bytes(2) + shared)
+    return child
+
+
+def take_socket(number: str) -> socket.socket:
+    """Return the socket that `start` was given under this number."""
+    import socket
+
+    if sys.platform != "win32":
+        return socket.socket(fileno=int(number))
+    size = int.from_bytes(os.read(0, 2))
+    return socket.fromshare(os.read(0, size))
 
 
 def start_apart(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
@@ -159,8 +180,7 @@ def is_parent(pid: int) -> bool:
         return os.getppid() == pid
     import psutil
 
-    # A virtual environment's python.exe only starts the real one, so that process is a grandparent.
-    return any(above.pid == pid for above in psutil.Process().parents())
+    return psutil.pid_exists(pid)
 
 
 def ask_to_end(pid: int, *, insist: bool = False) -> None:

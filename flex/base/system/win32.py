@@ -15,7 +15,7 @@ _APPEND_ONLY = 0x00120114
 """FILE_GENERIC_WRITE without FILE_WRITE_DATA. The system then puts each write at the file's end, in one step."""
 _SHARE_ALL = 0x7
 _CREATE_NEW, _CREATE_ALWAYS, _OPEN_EXISTING, _OPEN_ALWAYS = 1, 2, 3, 4
-_ORDINARY_FILE = 0x80
+_ORDINARY_FILE, _DELETE_ON_CLOSE = 0x80, 0x04000000
 _LOCK_AT_ONCE, _LOCK_EXCLUSIVE = 0x1, 0x2
 _LOCK_VIOLATION = 33
 _PIPE_NOWAIT = 0x1
@@ -45,6 +45,24 @@ def open_shared(path: str, flags: int) -> int:
         error.filename = path
         raise error
     return msvcrt.open_osfhandle(handle, os.O_NOINHERIT)
+
+
+def lock_in_place_of(folder: str, seconds: float) -> int | None:
+    """Windows locks no folders. A temporary file stands in, which nobody else may open and which goes when closed."""
+    import hashlib
+    import tempfile
+    import time
+
+    name = hashlib.sha256(os.fsencode(os.path.realpath(folder).lower())).hexdigest()[:16]
+    path = os.path.join(tempfile.gettempdir(), f"flexcell.{name}.lock")
+    deadline = time.monotonic() + seconds
+    while True:
+        handle = _kernel.CreateFileW(path, _GENERIC_WRITE, 0, None, _OPEN_ALWAYS, _DELETE_ON_CLOSE, None)
+        if handle != _NO_HANDLE:
+            return msvcrt.open_osfhandle(handle, os.O_NOINHERIT)
+        if time.monotonic() >= deadline:
+            return None
+        time.sleep(0.02)
 
 
 def _creation(flags: int) -> int:

@@ -125,33 +125,16 @@ def sync_folder(folder: str) -> None:
 @contextmanager
 def folder_locked(folder: str) -> Iterator[None]:
     """Makes a check and a rename one step, also for a flex that runs with another data folder."""
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
-
-    descriptor = os.open(folder, os.O_RDONLY)
+    descriptor = files.lock_folder(folder, wait=True)
     try:
-        with suppress(OSError):  # Network file systems may have no locks.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
     finally:
-        os.close(descriptor)
+        if descriptor is not None:
+            os.close(descriptor)
 
 
 def try_locking(folder: str) -> int | None:
-    """Return a descriptor that holds the system's lock on the folder, if that can be had."""
-    if sys.platform == "win32":
-        return None
-    import fcntl
-
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError:
-        os.close(descriptor)
-        return None
-    return descriptor
+    return files.lock_folder(folder, wait=False)
 
 
 def _may_rename(staged: str, path: str) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 from flex.base import service_socket
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import processes
 from flex.query import engine, guard
 from flex.query.caller import Caller
 from flex.recall import core as recall
@@ -33,9 +34,9 @@ ZONE = Zone()
 
 
 def main(descriptor: str) -> int:
+    listener = processes.take_socket(descriptor)
     home = join_parent(urgent=True)
     program = service_socket.program_identity()
-    listener = socket.socket(fileno=int(descriptor))
     listener.settimeout(LOOK_SECONDS)
     began: dict[threading.Thread, float] = {}
     last = time.monotonic()

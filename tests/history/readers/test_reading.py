@@ -15,6 +15,7 @@ from flex.history.readers import SOURCES, giant_lines, jsonl
 from flex.history.readers.records import Checkpoint, Message, Restart, Skipped, Unknown
 from flex.hosts.own_calls import is_own_command
 from tests.history.readers.transcripts import Claude, Codex, busy_claude, busy_codex, encode
+from tests.support import rounds
 
 BUSY = {
     "claude": busy_claude,
@@ -41,7 +42,7 @@ def words(records):
 
 
 @every_kind
-@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=rounds(40), suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(data=st.data())
 def test_any_split_into_appends_reads_as_one_pass(home, kind, data):
     transcript = BUSY[kind]()

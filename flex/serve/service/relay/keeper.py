@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import sys
 import time
 
@@ -24,6 +23,7 @@ def main(descriptor: str, parent: str) -> int:
 
     `descriptor` is the listening socket. Requests queue there whenever no server is up.
     """
+    listener = processes.take_socket(descriptor)
     home = Home(must_exist=True)
     settings = state.settings(home)
     if settings is None:
@@ -35,13 +35,13 @@ def main(descriptor: str, parent: str) -> int:
         home,
         "the server",
         f"{__package__}.server",
-        [descriptor],
+        [str(listener.fileno())],
         backoff,
-        descriptors=[int(descriptor)],
+        descriptors=[listener.fileno()],
         shares_stderr=True,
     )
     # The socket closes before the lock is free, so whoever waits for the lock can have the port.
-    with RELAY.lock(home, wait=LOCK_SECONDS), socket.socket(fileno=int(descriptor)) as listener:
+    with RELAY.lock(home, wait=LOCK_SECONDS), listener:
         try:
             url = listening.url_of(settings.host, listener.getsockname()[1], tls=bool(settings.certificate))
             RELAY.save(home, state.Running(os.getpid(), url + state.PATH, int(time.time())))

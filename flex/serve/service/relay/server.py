@@ -13,6 +13,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from flex.base.home import Home
+from flex.base.system import processes
 from flex.net import listening
 from flex.query.caller import Caller
 from flex.serve.mcp.answering import GAVE_UP
@@ -23,11 +24,12 @@ from flex.serve.service.relay import state
 
 
 def main(descriptor: str) -> int:
+    listener = processes.take_socket(descriptor)
     home = join_parent(RELAY, urgent=True)
     settings = state.settings(home)
     if settings is None:
         return 1
-    anyio.run(_serve, home, settings, socket.socket(fileno=int(descriptor)))
+    anyio.run(_serve, home, settings, listener)
     return 0
 
 
