@@ -25,5 +25,7 @@ touch "$scratch/disk/Probe"
 if [[ " $*" != *" tests"* ]]; then
   set -- "$@" tests/systems/test_letter_case.py tests/stories/test_first_run.py tests/history/test_exclusions.py \
     tests/install tests/cli/test_install.py tests/cli/test_uninstall.py tests/history/readers tests/hooks
+  # These repeat an install hundreds of times, which takes this slow disk many minutes, and turn on no name's spelling.
+  set -- "$@" --ignore=tests/install/test_{faults,update_faults,properties}.py
 fi
 .venv/bin/python -m pytest --basetemp "$scratch/disk/tests" -o tmp_path_retention_policy=failed "$@"

@@ -4,6 +4,7 @@ Names keep their spelling, but letter case and Unicode form do not tell them apa
 only in some kernels, and ntfs-3g lists every name in lower case.
 """
 
+import errno
 import os
 import sys
 import unicodedata
@@ -36,6 +37,10 @@ class CaselessDisk(mfusepy.Operations):
         state = os.fstat(fh) if fh else os.lstat(self.stored(path))
         times = {"st_atime": state.st_atime_ns, "st_mtime": state.st_mtime_ns, "st_ctime": state.st_ctime_ns}
         return {name: getattr(state, name) for name in STATE} | times
+
+    def access(self, path, amode):
+        if not os.access(self.stored(path), amode):
+            raise mfusepy.FuseOSError(errno.EACCES)
 
     def statfs(self, path):
         return {name: getattr(os.statvfs(self.store), name) for name in SPACE}
