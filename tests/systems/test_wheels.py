@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tomllib
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import pytest
@@ -76,8 +75,7 @@ def test_the_locked_versions_have_wheels_and_onnxruntime_is_asked_for_just_where
     cells = [(system, minor) for system in OTHERS + MACS for minor in PYTHONS]
     # PyYAML, which huggingface-hub needs, has no wheel there. Its source installs without a compiler.
     cells.remove((OTHERS[1], 11))
-    with ThreadPoolExecutor(4) as pool:
-        found = list(pool.map(lambda cell: faults(*cell), cells))
+    found = [faults(*cell) for cell in cells]
 
     assert not any(found), "\n".join(filter(None, found))
 
