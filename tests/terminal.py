@@ -77,3 +77,6 @@ if __name__ == "__main__":
     with Terminal(*sys.argv[2:], columns=120) as terminal:
         terminal.wait_for(sys.argv[1])
         print(terminal.text)
+        # Killed outright, a host may not have written its transcript yet.
+        os.killpg(terminal.process.pid, signal.SIGTERM)
+        terminal.finish()

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from flex.base.home import Home
@@ -54,7 +54,7 @@ def through_pager(home: Home, lines: list[str], first: int | None = None) -> Non
         run_in_front(command, text=text)
 
 
-def run_in_front(command: list[str], *, text: bytes | None = None, env: dict[str, str] | None = None) -> int:
+def run_in_front(command: Sequence[str] | str, *, text: bytes | None = None, env: dict[str, str] | None = None) -> int:
     """Run a program that takes over the terminal, and return its exit code."""
     # Ctrl-C is the program's: to leave before it would strand the terminal in raw mode.
     before = signal.signal(signal.SIGINT, lambda *_: None)

@@ -13,13 +13,15 @@ from flex.base.system import programs
 from flex.cell import projects
 from flex.cell.belonging import spelling
 from flex.history.presets.arguments import project_around
-from flex.history.presets.recap.first_prompt import first_prompt
+from flex.history.presets.recap.first_prompt import HandOver, first_prompt
 from flex.history.presets.resolve import session_for_person
 from flex.history.readers.kept import host_keeps
 from flex.hosts import HOSTS, Host
 from flex.query.run import run_sql
 from flex.query.scope import Scope
 
+RECAP_FILE = "recap.md"
+STDIN = "-"
 _ABOUT = """SELECT session_id, host, project, title, primary_cwd, git_root, project_root
     FROM sessions WHERE session_id = ? LIMIT 1"""
 _ALSO_IN_EDITORS = ("cline", "cursor")
@@ -34,8 +36,9 @@ class Resumption:
     """The one that is started."""
     folder: str
     command: list[str]
-    hand_over: str | None
-    """The new session's first prompt, which is one of the command's arguments. None if the host resumes its own."""
+    """With a hand-over, it has a word in capitals for the file or the session that is yet to be made."""
+    hand_over: HandOver | None
+    """None if the host resumes its own session."""
 
 
 def plan(scope: Scope, given: str, other: Host | None, *, here: bool) -> Resumption:
@@ -57,9 +60,25 @@ def plan(scope: Scope, given: str, other: Host | None, *, here: bool) -> Resumpt
         scope.notice(f"{obstacle}, so a new one starts with its recap")
     if not host.start:
         raise FlexError(f"flex cannot start {host.title} with a first prompt", hint=how_to_hand_over(scope.home))
-    prompt = first_prompt(scope, session_id)
-    command = [word.replace("{prompt}", prompt) for word in host.start]
-    return Resumption(session_id, session["title"], host, folder, command, prompt)
+    hand_over = first_prompt(scope, session_id)
+    if host.start_in_thread:
+        command = thread_command(host, hand_over, "NEW_SESSION")
+    else:
+        command = start_command(host, hand_over, os.path.join("PRIVATE_FOLDER", RECAP_FILE))
+    return Resumption(session_id, session["title"], host, folder, command, hand_over)
+
+
+def start_command(host: Host, hand_over: HandOver, file: str) -> list[str]:
+    """Return the command that starts a new session, whose recap is in that file."""
+    prompt = hand_over.request
+    if STDIN not in host.start:
+        prompt += f" Unless the recap is attached, first read it in {file}"
+    return [word.format(prompt=prompt, file=file, folder=os.path.dirname(file)) for word in host.start]
+
+
+def thread_command(host: Host, hand_over: HandOver, thread: str) -> list[str]:
+    """Return the command that opens a new session which already holds the recap."""
+    return [word.format(prompt=hand_over.request, id=thread) for word in host.start_in_thread]
 
 
 def program_of(home: Home, command: Sequence[str]) -> str | None:

@@ -57,6 +57,7 @@ HOST = Host(
     # Without --cd it offers to go back to the old folder, even if that is gone.
     resume_elsewhere=("codex", "resume", "{id}", "--cd", "."),
     start=("codex", "{prompt}"),
+    start_in_thread=("codex", "resume", "{id}", "{prompt}"),
     dialect=Dialect(
         shell_tool="Bash",
         names={event: name for event, name in NAMES.items() if event != "notification"}

@@ -176,6 +176,7 @@ class Host:
         resume: tuple[str, ...] = (),
         resume_elsewhere: tuple[str, ...] = (),
         start: tuple[str, ...] = (),
+        start_in_thread: tuple[str, ...] = (),
         foreign_names: tuple[str, ...] = (),
         variable: str = "",
         dollar: tuple[str, str] = ("$", "$"),
@@ -198,7 +199,12 @@ class Host:
         self.resume_elsewhere = resume_elsewhere
         """The same for any other folder, if the host finds the session from there."""
         self.start = start
-        """Those that open a new session with `{prompt}` as its first, and then wait for the user."""
+        """Those that open a new session with `{prompt}` as its first, and then wait for the user.
+
+        If the host can, they attach `{file}`, which is alone in `{folder}`; or by `-` its text on standard input.
+        """
+        self.start_in_thread = start_in_thread
+        """Those that send `{prompt}` to the session `{id}`, which flex has made through Codex's app server."""
         self.foreign_names = foreign_names
         """How the names start that another product keeps in this host's folder."""
         self.variable = variable

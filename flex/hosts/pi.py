@@ -31,7 +31,7 @@ HOST = Host(
     verified=True,
     calls="mcp__{server}__*",
     resume=("pi", "--session", "{id}"),
-    start=("pi", "{prompt}"),
+    start=("pi", "{prompt}", "@{file}"),
     dialect=plugin_dialect(
         "bash",
         lacks=("permission_request", "subagent_start", "subagent_stop", "notification"),

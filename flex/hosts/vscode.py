@@ -26,7 +26,7 @@ HOST = Host(
     aliases=("vs-code",),
     folder=application("Code/User"),
     programs=("code",),
-    start=("code", "chat", "{prompt}"),
+    start=("code", "chat", "{prompt}", "-"),
     variable="${env:NAME}",
     user=Scope(
         Servers(

@@ -7,8 +7,10 @@ from dataclasses import replace
 import pytest
 
 from tests import terminal
+from tests.cell.repositories import index
+from tests.history.readers.transcripts import Claude
 from tests.hosts_live.dialects import Say
-from tests.hosts_live.hosts import CLAUDE_CODE, CODEX
+from tests.hosts_live.hosts import CLAUDE_CODE, CODEX, GEMINI, PI, QWEN
 
 pytestmark = [pytest.mark.live, pytest.mark.live_slow]
 
@@ -64,3 +66,16 @@ def test_a_session_goes_on_in_the_other_host_and_in_its_own(hosts, home, flex, f
     # Its own host shows the conversation again, also when the folder has moved.
     person.project = person.project.rename(home / "moved")
     assert "with the session" in resume(begun["short_id"], "--here", until="Expiry").stdout
+
+
+@pytest.mark.parametrize("host", [GEMINI, QWEN, PI], ids=lambda host: host.name)
+def test_other_hosts_attach_the_whole_recap(start, home, host):
+    person = start(replace(host, program=sys.executable, env=host.env | {"GEMINI_MODEL": "gemini-2.5-flash"}))
+    session = Claude(cwd=str(person.project)).turn("Move the carts " + "far " * 900 + "away", STATE)
+    index(home, session)
+
+    command = ("flex", "resume", session.id, "--in", host.name)
+    request = person.run("-I", terminal.__file__, ANSWER, *command, steps=[Say(ANSWER)]).requests[0].text
+
+    for told in ("Move the carts far", "far away", STATE):
+        assert told in request

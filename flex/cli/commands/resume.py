@@ -1,22 +1,18 @@
-import os
 import shlex
-import signal
-import sys
-import tempfile
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
 from flex import hosts
 from flex.base.errors import FlexError
 from flex.base.home import Home, current_folder
-from flex.base.system import WINDOWS, programs
+from flex.base.system import programs
 from flex.cli import completing
 from flex.cli.choosing import chosen_id
 from flex.cli.columns import cut, one_line
+from flex.cli.launching import launch
 from flex.cli.options import CellName, Json, Session
 from flex.cli.output import emit, note, say
-from flex.cli.reading import run_in_front
 from flex.cli.sessions import require_history
 from flex.history import resuming
 from flex.history.resuming import Resumption
@@ -24,7 +20,7 @@ from flex.query.caller import Caller
 from flex.query.scope import Scope
 from flex.query.values import value_within
 
-IN_HELP = "Start a new session in this host, with a recap as its first prompt."
+IN_HELP = "Start a new session in this host, with a recap."
 
 
 def command(
@@ -55,41 +51,17 @@ def command(
     if not (only_print or as_json):
         if program is None:
             raise FlexError(missing, hint=f"install it, or {resuming.how_to_hand_over(home)}")
-        start(home, planned, program)
+        title = cut(one_line(planned.title or planned.session_id), 60)
+        how = "a recap of" if planned.hand_over else "the session"
+        note(f'Starting {planned.host.title} in {home.shorten(planned.folder)}, with {how} "{title}"')
+        launch(planned, program)
+    text = planned.hand_over.text if planned.hand_over else None
     if as_json:
         about = {"session_id": planned.session_id, "host": planned.host.name, "cwd": planned.folder}
-        emit(about | {"command": planned.command, "hand_over": planned.hand_over})
+        emit(about | {"command": planned.command, "hand_over": text})
     else:
         say(programs.line_in_folder(planned.folder, shlex.join(planned.command)))
+        if planned.hand_over:
+            say(f"\n{planned.hand_over.recap}")
     if program is None:
         note(f"note: {missing}")
-
-
-def start(home: Home, planned: Resumption, program: str) -> NoReturn:
-    """Give the terminal to the host. Its arguments go to it as they are, past any shell."""
-    title = cut(one_line(planned.title or planned.session_id), 60)
-    how = "a recap of" if planned.hand_over else "the session"
-    note(f'Starting {planned.host.title} in {home.shorten(planned.folder)}, with {how} "{title}"')
-    os.chdir(planned.folder)
-    # Some hosts believe this over the system.
-    env = {**os.environ, "PWD": planned.folder}
-    if planned.hand_over and program.lower().endswith(programs.BATCH_FILES):
-        raise typer.Exit(_run_batch_file(planned, program, env))
-    if WINDOWS:
-        raise typer.Exit(run_in_front([program, *planned.command[1:]], env=env))
-    sys.stderr.flush()
-    # Python ignores these, and a program that takes its place would too.
-    for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored, signal.SIG_DFL)
-    os.execve(program, [program, *planned.command[1:]], env)
-
-
-def _run_batch_file(planned: Resumption, program: str, env: dict[str, str]) -> int:
-    """Give the recap in a file. npm starts hosts on Windows through cmd.exe, which would read an argument as code."""
-    with tempfile.TemporaryDirectory(prefix="flex-") as folder:
-        path = os.path.join(folder, "hand-over.md")
-        with open(path, "w", encoding="utf-8") as file:
-            file.write(planned.hand_over or "")
-        prompt = f"Read {path} and do as its first lines say."
-        arguments = [word.replace("{prompt}", prompt) for word in planned.host.start[1:]]
-        return run_in_front([program, *arguments], env=env)

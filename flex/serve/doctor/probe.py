@@ -24,7 +24,7 @@ class Failed(Exception):
 
 def probe(argv: list[str], env: dict[str, str], cwd: str, arguments: dict[str, str]) -> tuple[bool, str]:
     """Return whether the tool answered without an error, and its text."""
-    with _started(argv, env, cwd) as session:
+    with started(argv, env, cwd) as session:
         if "flex" not in _shake_hands(session):
             raise Failed("does not offer the flex tool")
         reply = session.ask("tools/call", {"name": "flex", "arguments": arguments})
@@ -34,12 +34,12 @@ def probe(argv: list[str], env: dict[str, str], cwd: str, arguments: dict[str, s
 
 def list_tools(argv: list[str], env: dict[str, str], cwd: str) -> list[str]:
     """Start any server, and return the names of its tools. None is called."""
-    with _started(argv, env, cwd) as session:
+    with started(argv, env, cwd) as session:
         return _shake_hands(session)
 
 
 @contextmanager
-def _started(argv: list[str], env: dict[str, str], cwd: str) -> Iterator["_Session"]:
+def started(argv: list[str], env: dict[str, str], cwd: str) -> Iterator["Session"]:
     with tempfile.TemporaryFile() as errors:
         try:
             process = processes.start_apart(
@@ -53,7 +53,7 @@ def _started(argv: list[str], env: dict[str, str], cwd: str) -> Iterator["_Sessi
         except (OSError, ValueError) as error:
             raise Failed(f"could not be started ({getattr(error, 'strerror', error)})") from error
         try:
-            yield _Session(process)
+            yield Session(process)
         except Failed as failure:
             errors.seek(0)
             said = errors.read().decode(errors="replace").strip().splitlines()
@@ -64,7 +64,7 @@ def _started(argv: list[str], env: dict[str, str], cwd: str) -> Iterator["_Sessi
             _end(process)
 
 
-def _shake_hands(session: "_Session") -> list[str]:
+def _shake_hands(session: "Session") -> list[str]:
     client = {"name": "flex-doctor", "version": flex.__version__}
     session.ask("initialize", {"protocolVersion": PROTOCOL, "capabilities": {}, "clientInfo": client})
     session.send({"method": "notifications/initialized"})
@@ -72,7 +72,7 @@ def _shake_hands(session: "_Session") -> list[str]:
     return [str(tool.get("name")) for tool in tools if isinstance(tool, dict)]
 
 
-class _Session:
+class Session:
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
         self._process = process
         self._deadline = time.monotonic() + SECONDS

@@ -1,10 +1,11 @@
-"""A recap as the first prompt of a new session, which may be another host's."""
+"""The first prompt of a new session, which may be another host's, and the recap that goes with it."""
 
 from __future__ import annotations
 
 import re
+import textwrap
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from flex.base.errors import FlexError
 from flex.history.presets.recap.preset import recap
@@ -18,24 +19,36 @@ from flex.text.excerpts import clipped, without_directives
 Parts = dict[str, list[dict[str, Any]]]
 
 MOST_CHARACTERS = 24_000
-"""The prompt is one argument, and Windows takes 32,767 characters for all of them."""
+"""Hosts cut a long file that they attach."""
 LONGEST_TEXT = 5_000
 LINE_CHARACTERS = 300
+WIDEST_LINE = 1_900
+"""Gemini CLI cuts an attached file's lines at 2,000 characters."""
 EARLIER_SESSIONS = 8
 
-_OPENING = "Carry on the work of the {host} session {id}."
-_TASK = (
-    "Its recap is below. Check it against the files and git, which may have changed since. Tell me briefly where the"
-    " work stands, then go on with whatever I asked for that is unfinished. If nothing is, wait for me. The command"
-    " `flex show {id}` prints the whole conversation."
+# It is one line, since npm starts hosts on Windows through a batch file.
+_REQUEST = (
+    "Carry on the work of the {host} session {id}. Check its recap against the files and git, which may have changed"
+    " since. Tell me briefly where the work stands, then go on with whatever I asked for that is unfinished. If nothing"
+    " is, wait for me. The command `flex show {id}` prints the whole conversation."
 )
-_EARLIER = re.compile(r"Carry on the work of the [\w .-]{1,40} session ([\w.:-]+)\.\n")
+_EARLIER = re.compile(r"Carry on the work of the [\w .-]{1,40} session ([\w.:-]+)\. Check its recap ")
 # Hosts attach the file that a prompt names as @path.
 _MENTION = re.compile(r"(?<![A-Za-z0-9])@")
 
 
-def first_prompt(scope: Scope, session: str) -> str:
-    """Return the prompt for a session's recap. All that was stored stands inside the fence."""
+class HandOver(NamedTuple):
+    request: str
+    """It holds nothing of the session but its host and id."""
+    recap: str
+    """All that was stored, inside a fence."""
+
+    @property
+    def text(self) -> str:
+        return f"{self.request}\n\n{self.recap}"
+
+
+def first_prompt(scope: Scope, session: str) -> HandOver:
     parts = _recap(scope, session)
     (about,) = parts["session"]
     host = HOSTS[about["host"]].title if about["host"] in HOSTS else "earlier"
@@ -52,11 +65,11 @@ def first_prompt(scope: Scope, session: str) -> str:
         "Left open": [_line(f"({row['kind']}) {row['text']}") for row in parts["open_ends"]],
     }
     _shorten(sections)
-    lines = [_OPENING.format(host=host, id=session_id), _TASK.format(id=session_id), "", fence.OPENING]
+    lines = [fence.OPENING]
     for heading, items in sections.items():
         if items:
             lines += [f"{heading}:", *items]
-    return "\n".join([*lines, fence.CLOSING])
+    return HandOver(_REQUEST.format(host=host, id=session_id), "\n".join([*lines, fence.CLOSING]))
 
 
 def _recap(scope: Scope, session: str) -> Parts:
@@ -114,8 +127,12 @@ def _line(*values: object) -> str:
 def _item(text: str, *, is_users: bool = False) -> str:
     """Return a text as an item of a list. A user's request is an instruction by nature, so it gets no warning."""
     flag = f"({fence.FLAG}) " if not is_users and fence.reads_like_instruction(text) else ""
-    lines = [_MENTION.sub("＠", fence.disarmed(line)) for line in text.splitlines()]
+    lines = [_MENTION.sub("＠", fence.disarmed(line)) for line in _lines(text)]
     return f"- {flag}" + "\n  ".join(filter(None, lines))
+
+
+def _lines(text: str) -> list[str]:
+    return [piece for line in text.splitlines() for piece in textwrap.wrap(line, WIDEST_LINE, break_on_hyphens=False)]
 
 
 def _shorten(sections: dict[str, list[str]]) -> None:
