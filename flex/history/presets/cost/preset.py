@@ -67,9 +67,7 @@ def cost(
     period = Period(first, last, name, filters.host)
     table.update_for_query(scope)
     spent = spending(scope, period, tuple(GROUPS[by].values()))
-    total = Spent()
-    for part in spent.values():
-        total.add(part)
+    total = Spent(*spent.values())
     summary = _about(period) | total.columns() | {"basis": BASIS}
     if tree:
         surviving, is_whole = lines.surviving(scope, tree, period)

@@ -28,23 +28,45 @@ IN_PERIOD = """timestamp BETWEEN :since AND :until AND (:project IS NULL OR proj
     AND (:host IS NULL OR host = :host)"""
 
 
-class Spent:
-    def __init__(self) -> None:
-        self.requests = 0
-        self.tokens = dict.fromkeys(TOKENS, 0)
-        self.dollars: float | None = None
-        """None while no request has a price."""
-        self.unpriced: Counter[str | None] = Counter()
-        """The requests without one, by model."""
+class Sums(NamedTuple):
+    """Of the requests to one model."""
 
-    def add(self, other: Spent) -> None:
-        self.requests += other.requests
-        for name in TOKENS:
-            self.tokens[name] += other.tokens[name]
-        if other.dollars is not None:
-            self.dollars = (self.dollars or 0) + other.dollars
-        if other.unpriced:
-            self.unpriced += other.unpriced
+    model: str | None
+    requests: int
+    priced: int
+    dollars: float | None
+    tokens: tuple[float, ...]
+    """In the order of `TOKENS`."""
+
+
+class Spent:
+    """What some requests used. The totals are worked out when asked for, since a page has thousands of these."""
+
+    def __init__(self, *parts: Spent) -> None:
+        self.sums: list[Sums] = [sums for part in parts for sums in part.sums]
+
+    @property
+    def requests(self) -> int:
+        return sum(sums.requests for sums in self.sums)
+
+    @property
+    def tokens(self) -> dict[str, int]:
+        return {name: int(sum(sums.tokens[at] for sums in self.sums)) for at, name in enumerate(TOKENS)}
+
+    @property
+    def dollars(self) -> float | None:
+        """None if no request has a price."""
+        known = [sums.dollars for sums in self.sums if sums.dollars is not None]
+        return sum(known) if known else None
+
+    @property
+    def unpriced(self) -> Counter[str | None]:
+        """The requests without a price, by model."""
+        found: Counter[str | None] = Counter()
+        for sums in self.sums:
+            if sums.priced < sums.requests:
+                found[sums.model] += sums.requests - sums.priced
+        return found
 
     def columns(self) -> dict[str, Any]:
         return {
@@ -56,12 +78,12 @@ class Spent:
 
 
 def spending(scope: Scope, period: Period, groups: tuple[str, ...]) -> dict[tuple[Any, ...], Spent]:
-    """Return what was spent for each value of `groups`, which are SQL about the view."""
+    """Return what was spent for each value of `groups`, which are SQL about the view. A number sorts fastest first."""
     named = ", ".join(f"{group} AS group_{at}" for at, group in enumerate(groups))
     names = ", ".join(f"group_{at}" for at in range(len(groups)))
     sums = ", ".join(f"total({name})" for name in TOKENS)
     # The LIMIT keeps the view out of the aggregate, where SQLite would look up each request's turn in vain.
-    select = f"""SELECT json_array({names}), model, count(*), count(cost_usd), sum(cost_usd), {sums} FROM (
+    select = f"""SELECT {names}, model, count(*), count(cost_usd), sum(cost_usd), {sums} FROM (
             SELECT {named}, model, cost_usd, {", ".join(TOKENS)} FROM usage
             WHERE {IN_PERIOD} AND (:counted = '[]' OR usage_id NOT IN (SELECT value FROM json_each(:counted)))
             LIMIT -1
@@ -70,13 +92,9 @@ def spending(scope: Scope, period: Period, groups: tuple[str, ...]) -> dict[tupl
     for at, member in enumerate(scope.members):
         counted = json.dumps(_counted_already(member, scope.members[:at], period))
         rows: list[Any] = member.db.execute(select, period._asdict() | {"counted": counted}).fetchall()
-        for group, model, requests, priced, dollars, *tokens in rows:
-            part = Spent()
-            part.requests, part.dollars = requests, dollars
-            part.tokens = dict(zip(TOKENS, map(int, tokens), strict=True))
-            if priced < requests:
-                part.unpriced[model] = requests - priced
-            found[tuple(json.loads(group))].add(part)
+        for row in rows:
+            model, requests, priced, dollars = row[len(groups) : -len(TOKENS)]
+            found[row[: len(groups)]].sums.append(Sums(model, requests, priced, dollars, row[-len(TOKENS) :]))
     return dict(found)
 
 

@@ -16,7 +16,7 @@ from flex.history.presets.sessions import Listed, passing
 from flex.query.presets.call import first_second, last_second
 from flex.query.scope import Scope
 from flex.serve.ui import wording
-from flex.serve.ui.chart import chart
+from flex.serve.ui.chart import Chart, chart
 from flex.serve.ui.pages.sessions import FILTERS, choices
 from flex.serve.ui.visit import Visit
 
@@ -25,6 +25,9 @@ SHARES = 10
 QUARTER_HOUR = 900
 """Every zone's days begin on one, and asking for each request's own day is slow."""
 KEYS = {"session": "session_id", "project": "project", "model": "model", "host": "host"}
+
+Amounts = dict[tuple[Any, ...], float]
+"""By the quarter hour, and then the values of `KEYS`."""
 
 
 def usage(visit: Visit) -> Response:
@@ -36,41 +39,55 @@ def usage(visit: Visit) -> Response:
 
 def _read(visit: Visit, scope: Scope, given: dict[str, str]) -> dict[str, Any]:
     filters = Filters(scope, *(given[name] for name in FILTERS))
-    everything = passing(scope, Filters(scope))
-    period = _period(filters, given["until"], visit.number("days", DAYS), passing(scope, filters))
+    everything = chosen = passing(scope, Filters(scope))
+    if any(given[name] for name in FILTERS):
+        chosen = passing(scope, filters)
+    period = _period(filters, given["until"], visit.number("days", DAYS), chosen)
     prices.update_for_query(scope)
-    spent = spending(scope, period, (*KEYS.values(), f"timestamp / {QUARTER_HOUR}"))
-    total = Spent()
-    groups: dict[str, dict[Any, Spent]] = {name: defaultdict(Spent) for name in KEYS}
-    for values, part in spent.items():
-        total.add(part)
-        for name, value in zip(KEYS, values[:-1], strict=True):
-            groups[name][value].add(part)
+    spent = spending(scope, period, (f"timestamp / {QUARTER_HOUR}", *KEYS.values()))
+    total = Spent(*spent.values())
     say_what_is_left_out(scope, period, total)
-
-    def amount(part: Spent) -> float:
-        return sum(part.tokens.values()) if given["show"] == "tokens" else part.dollars or 0
-
-    shown = choices(everything) | {"total": total, "period": period, "whole": amount(total)}
+    shown = choices(everything) | {"total": total}
     if not spent:
         return shown
-    by = list(KEYS).index(given["by"])
-    amounts = []
-    for values, part in spent.items():
-        amounts.append((date.fromtimestamp(values[-1] * QUARTER_HOUR), _label(given["by"], values[by]), amount(part)))
-    days = [day for day, _, _ in amounts]
+    amounts = {group: _amount(part, given["show"]) for group, part in spent.items()}
+    shares = {name: _shares(amounts, name) for name in KEYS}
+    drawn = _chart(amounts, given["by"], period, everything)
+    return shown | {
+        "whole": _amount(total, given["show"]),
+        "chart": drawn,
+        "colours": _colours(given["by"], shares["host"], len(drawn.series)),
+        "shares": shares,
+        "most_shares": SHARES,
+        "sessions": {session.session_id: session for session in everything},
+    }
+
+
+def _amount(part: Spent, show: str) -> float:
+    return sum(part.tokens.values()) if show == "tokens" else part.dollars or 0
+
+
+def _shares(amounts: Amounts, key: str) -> list[tuple[Any, str, float]]:
+    """Return each value of the key with its label and its amount, the greatest first."""
+    at = 1 + list(KEYS).index(key)
+    totals: dict[Any, float] = defaultdict(float)
+    for group, amount in amounts.items():
+        totals[group[at]] += amount
+    rows = [(value, _label(key, value), amount) for value, amount in totals.items()]
+    return sorted(rows, key=lambda row: row[2], reverse=True)
+
+
+def _chart(amounts: Amounts, key: str, period: Period, everything: list[Listed]) -> Chart:
+    at = 1 + list(KEYS).index(key)
+    dated = []
+    for group, amount in amounts.items():
+        dated.append((date.fromtimestamp(group[0] * QUARTER_HOUR), _label(key, group[at]), amount))
+    days = [day for day, _, _ in dated]
     # A filter may name any date, so the chart keeps to the time in which there is history.
     earliest = min(session.start_time or period.since for session in everything)
     first = min(date.fromtimestamp(max(period.since, earliest)), *days)
     last = max(date.fromtimestamp(min(period.until, time.time())), *days)
-    shares = {}
-    for name, parts in groups.items():
-        rows = [(value, _label(name, value), amount(part)) for value, part in parts.items()]
-        shares[name] = sorted(rows, key=lambda row: row[2], reverse=True)
-    sessions = {session.session_id: session for session in everything}
-    drawn = chart(amounts, first, last)
-    colours = _colours(given["by"], shares["host"], len(drawn.series))
-    return shown | {"chart": drawn, "colours": colours, "shares": shares, "most_shares": SHARES, "sessions": sessions}
+    return chart(dated, first, last)
 
 
 def _colours(by: str, hosts: list[tuple[Any, str, float]], series: int) -> list[int]:
