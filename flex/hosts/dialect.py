@@ -257,6 +257,7 @@ class HookFile:
         one_list: bool = False,
         edition: Place | None = None,
         hides: Place | None = None,
+        first_at: tuple[str, ...] = (),
         version: int = 0,
         windows_shell: str = "powershell",
         review: str = "",
@@ -274,6 +275,8 @@ class HookFile:
         """The folder of the one edition of the host that runs hooks."""
         self.hides = hides
         """A config whose list for an event, under `hooks`, the host reads only while this file has none for it."""
+        self.first_at = first_at
+        """The host's names for the events at which the first entry that decides wins. flex's goes first there."""
         self.version = version
         """What the key `version` must hold, if the host asks for one."""
         self.windows_shell = windows_shell

@@ -37,6 +37,8 @@ def _scope(folder: str, *, skills: Place, instructions: Block) -> Scope:
             "jsonc",
             under=(),
             hides=Place(f"?{folder}settings.json"),
+            # flex's only decision is a denial, so it overrules none of the user's.
+            first_at=("PreToolUse",),
             windows_shell="cmd",
         ),
         commands=Commands(Form(Place(f"{folder}commands"), command), arguments="$ARGUMENTS"),
@@ -73,7 +75,7 @@ HOST = Host(
         fields={"reply": "task_result", "agent_type": "task_name"},
         caveats={
             "prompt": "does not come in a plain `droid exec`",
-            "pre_tool": "goes by the first hook that decides, so an earlier one's `allow` overrules a denial",
+            "pre_tool": "goes by the first hook that decides, so keep flex's entry before any that says `allow`",
             "post_tool": "does not come after a call that failed",
             "subagent_stop": "has no `agent_id`",
         },

@@ -10,6 +10,7 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.system import programs
 from flex.hosts import HOSTS
+from flex.hosts.dialect import HookFile
 from flex.install.apply import transaction
 from flex.install.bundles import flex_bundle, mirrored
 from flex.install.dotfiles import hook_calls, portable_paths
@@ -21,6 +22,7 @@ from flex.install.program.layout import Layout
 from flex.install.storage import disk, ledger
 from flex.install.storage.backups import Backups
 from flex.install.storage.ledger import Claim, Install, Ledger, Record
+from flex.install.translate.hook_edits import list_for
 from flex.install.translate.server_files import server_files
 from flex.install.trust import accept_hooks, codex_reviews
 
@@ -176,7 +178,7 @@ def _drifts_in_file(home: Home, install: Install, draft: Draft, states: list[tup
     for claim, state in states:
         what, is_server = f"{named}: {describe(claim)}", claim.kind == "key"
         if calls := _hook_calls(home, install, draft, claim):
-            hook_faults.append(_hook_fault(home, install, calls))
+            hook_faults.append(_hook_fault(home, install, calls) or _list_fault(home, install, claim))
         elif state == "missing":
             gone = named if claim.kind == "file" else what
             yield Drift(install, f"{gone} is gone", fix, vital=is_server)
@@ -267,6 +269,17 @@ def _hook_fault(home: Home, install: Install, calls: list[hook_calls.Call]) -> s
     if not working:
         return f"starts {calls[0].program or calls[0].spelled}, which does not exist or cannot be run"
     return _home_fault(home, install, working[0].program, working[0].data)
+
+
+def _list_fault(home: Home, install: Install, claim: Claim) -> str:
+    """Return what is wrong if the user has since put hooks in the other of two lists, of which the host reads one."""
+    way, event = HOSTS[install.host].scopes[install.scope].hooks, claim.at[-1]
+    if not (isinstance(way, HookFile) and way.hides):
+        return ""
+    path, at = list_for(way, event, home, install.root)
+    if at == tuple(claim.at):
+        return ""
+    return f"for {event} is apart from yours in {home.shorten(path)}, and the host runs only one of the two lists"
 
 
 def _home_fault(home: Home, install: Install, program: str, data: str) -> str:

@@ -3,9 +3,12 @@
 import json
 import subprocess
 
+import pytest
+
 from flex.base.home import Home
 from flex.hosts import identity
 from flex.hosts.tools import kind_of
+from flex.install import status
 from tests.install.configs import install, parse, run
 
 OWN = {"hooks": [{"type": "command", "command": "echo mine"}]}
@@ -26,6 +29,42 @@ def test_droids_entries_hide_none_of_the_users_hooks_and_are_hidden_by_none(home
             assert "hook run droid" in read[event][-1]["hooks"][0]["command"]
     run("uninstall")
     assert home.snapshot() == before
+
+
+def test_doctor_brings_droids_entry_to_the_hooks_that_the_user_added_later(home, flex):
+    settings = home.write(".factory/settings.json", json.dumps({"hooks": {"SessionStart": [OWN]}}))
+    hooks = home / ".factory/hooks.json"
+    install("droid")
+    settings.write_text(json.dumps({"hooks": parse(settings)["hooks"] | {"Stop": [OWN]}}))
+    hooks.write_text(json.dumps(parse(hooks) | {"SessionStart": [OWN]}))
+
+    found = [finding.reason for finding in status.check(Home())]
+    flex("doctor", "droid", "--fix")
+
+    assert ["runs only one of the two lists" in reason for reason in found] == [True, True]
+    read = parse(settings)["hooks"] | parse(hooks)
+    for event in ("Stop", "SessionStart"):
+        assert read[event][:-1] == [OWN]
+        assert "hook run droid" in read[event][-1]["hooks"][0]["command"]
+    assert status.check(Home()) == []
+
+
+@pytest.mark.parametrize(
+    "listed", ["[OWN]", "[ OWN, OWN ]", "[ // first\r\n    // mine\r\n    OWN\r\n  ]", "[/* a\n b */\n  OWN]"]
+)
+def test_droids_guard_comes_before_a_hook_that_could_allow_the_call(home, flex, listed):
+    mine = '{"model": "a", "hooks": {"PreToolUse": ' + listed.replace("OWN", json.dumps(OWN)) + "}}"
+    settings = home.write(".factory/settings.json", "")
+    settings.write_bytes(mine.encode())
+    install("droid")
+    flex("hook", "add", "--builtin", "destructive")
+
+    guarded = settings.read_bytes().decode()
+    assert guarded.index("hook run droid pre_tool") < guarded.index("echo mine")
+
+    settings.write_bytes(guarded.replace('"a"', '"b"').encode())
+    run("uninstall")
+    assert settings.read_bytes().decode() == mine.replace('"a"', '"b"')
 
 
 def test_kilo_gets_no_config_that_would_make_it_allow_every_command(home):

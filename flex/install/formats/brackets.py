@@ -53,6 +53,15 @@ class Listing:
         indent = indent_of(text, last.start)
         return text[:after] + theirs + text[after:place] + end + indent + render(indent) + ours + text[place:]
 
+    def add_first(self, render: Render, *, space: str = " ") -> str:
+        """Put a member before those that the listing has, and before any comment on the first of them."""
+        text, first = self.text, self.members[0]
+        remark = _REST_OF_LINE.match(text, self.open + 1, self.close)
+        if not remark:
+            return text[: first.start] + render(None) + "," + space + text[first.start :]
+        place, indent = remark.end(), indent_of(text, first.start)
+        return text[:place] + newline(text) + indent + render(indent) + "," + text[place:]
+
     def remove(self, index: int, comments: list[str]) -> str:
         """Take a member out, with one comma, and leave `comments` in its place."""
         text, member = self.text, self.members[index]

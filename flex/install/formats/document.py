@@ -98,6 +98,12 @@ class Document:
         else:
             self._take(self._syntax.append(self.text, at, items, value), at, _with(self.data, at, [*items, value]))
 
+    def prepend(self, at: KeyPath, value: Any) -> None:
+        if items := self.get(at):
+            self._take(self._syntax.prepend(self.text, at, items, value), at, _with(self.data, at, [value, *items]))
+        else:
+            self.append(at, value)
+
     def drop(self, at: KeyPath, index: int) -> None:
         items = self.get(at)
         wanted = _with(self.data, at, items[:index] + items[index + 1 :])

@@ -98,6 +98,9 @@ class Json(Syntax):
     def append(self, text: str, at: KeyPath, items: list[Any], value: Any) -> Iterator[str]:
         yield self._style(text).add(self._find(text, at), None, value)
 
+    def prepend(self, text: str, at: KeyPath, items: list[Any], value: Any) -> Iterator[str]:
+        yield self._style(text).add_first(self._find(text, at), value)
+
     def drop(self, text: str, at: KeyPath, items: list[Any], index: int) -> Iterator[str]:
         yield _without(self._find(text, at), index)
 
@@ -200,6 +203,9 @@ class _Style:
 
     def add(self, listing: Listing, key: str | None, value: Any) -> str:
         return listing.add(self.render(key, value), step=self._step, space=self._space)
+
+    def add_first(self, listing: Listing, value: Any) -> str:
+        return listing.add_first(self.render(None, value), space=self._space)
 
     def render(self, key: str | None, value: Any) -> Render:
         return lambda indent: self._member(key, value, indent)

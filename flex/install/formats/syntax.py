@@ -43,6 +43,10 @@ class Syntax(ABC):
     def append(self, text: str, at: KeyPath, items: list[Any], value: Any) -> Iterator[str]:
         return self.put(text, at, [*items, value])
 
+    def prepend(self, text: str, at: KeyPath, items: list[Any], value: Any) -> Iterator[str]:
+        """Put an item first in a list that has others."""
+        return self.put(text, at, [value, *items])
+
     def drop(self, text: str, at: KeyPath, items: list[Any], index: int) -> Iterator[str]:
         return self.put(text, at, items[:index] + items[index + 1 :])
 

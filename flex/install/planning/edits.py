@@ -22,7 +22,7 @@ class Key:
 
 @dataclass(frozen=True)
 class Item:
-    """One element, appended to a list that holds the user's too."""
+    """One element, added to a list that holds the user's too."""
 
     path: str
     syntax: str
@@ -30,6 +30,7 @@ class Item:
     value: Any
     role: str = ""
     """What tells it from another element of ours in the same list, which is no other spelling of it."""
+    goes_first: bool = False
 
 
 @dataclass(frozen=True)

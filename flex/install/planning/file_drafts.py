@@ -136,7 +136,8 @@ class ConfigDraft(_TextDraft):
                 self._drop_hooks(wanted)
             if self.state(wanted) == "missing":
                 self._note_made(edit.at, is_list=True)
-                self.text.append(edit.at, edit.value)
+                add = self.text.prepend if edit.goes_first else self.text.append
+                add(edit.at, edit.value)
         elif value is None:
             self._note_made(edit.at, is_list=False)
             self.text.put(edit.at, edit.value)

@@ -15,10 +15,11 @@ from flex.hosts import Host
 from flex.hosts.dialect import HINT_CALLS, REPLY_CALL, HookFile, HookScripts, Plugin
 from flex.hosts.tool_patterns import host_matcher
 from flex.install.bundles import flex_bundle
+from flex.install.dotfiles import hook_calls
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import KeyPath, Unfit
 from flex.install.planning.edits import Edit, File, Item, Setting
-from flex.install.planning.hook_entries import SECONDS
+from flex.install.planning.hook_entries import SECONDS, handlers
 from flex.install.storage import disk
 from flex.install.translate.hook_needs import OWN_SECONDS, Need, Served, hint_tools, need_of, with_hints
 
@@ -67,12 +68,18 @@ def entries(
 
 
 def _item(way: HookFile, event: str, entry: Mapping[str, object], role: str, home: Home, root: str) -> Item:
-    """Return the entry in the list that the host reads for the event. A new list must not hide one of the user's."""
+    path, at = list_for(way, event, home, root)
+    return Item(path, way.syntax, at, entry, role=role, goes_first=event in way.first_at)
+
+
+def list_for(way: HookFile, event: str, home: Home, root: str) -> tuple[str, KeyPath]:
+    """Return the file and keys of the list for an event. A list that is only flex's must not hide one of the user's."""
     path, at = way.file.resolve(home, root), way.list_of(event)
     for other in way.hides.matches(home, root) if way.hides else ():
-        if _is_set(other, way.syntax, ("hooks", event)) and not _is_set(path, way.syntax, at):
-            path, at = other, ("hooks", event)
-    return Item(path, way.syntax, at, entry, role=role)
+        is_needed = _has_users_hook(other, way.syntax, ("hooks", event), home)
+        if is_needed and not _has_users_hook(path, way.syntax, at, home):
+            return other, ("hooks", event)
+    return path, at
 
 
 def _slots(
@@ -156,17 +163,22 @@ def plugin(
         yield Setting(path, config.syntax, tuple(key.format(id=name) for key in at), True)
     if way.listed_in:
         yield Item(path, config.syntax, way.listed_in, name)
-    if way.allowed_by and _is_set(path, config.syntax, way.allowed_by):
+    if way.allowed_by and _value(path, config.syntax, way.allowed_by):
         yield Item(path, config.syntax, way.allowed_by, name)
     if way.slot and command.slot:
         yield Setting(path, config.syntax, way.slot, name, replaces=True)
 
 
-def _is_set(path: str, syntax: str, at: KeyPath) -> bool:
+def _has_users_hook(path: str, syntax: str, at: KeyPath, home: Home) -> bool:
+    listed = [handler for _, _, handler in handlers(_value(path, syntax, at))]
+    return any(not list(hook_calls.calls([handler], home)) for handler in listed)
+
+
+def _value(path: str, syntax: str, at: KeyPath) -> Any:
     try:
-        return bool(Document(syntax, disk.read(path)).get(at))
+        return Document(syntax, disk.read(path)).get(at)
     except Unfit:
-        return False  # The plan reads it again, and refuses.
+        return None  # The plan reads it again, and refuses.
 
 
 def _need_in(host: Host, way: HookFile, event: str, command: HookCommand) -> Need:
