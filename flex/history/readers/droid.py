@@ -23,6 +23,8 @@ from flex.history.readers.values import Object, blocks, decoded, field, moment, 
 
 _BOOKKEEPING = ("todo_state", "agent_turn_outcome", "session_end")
 _REMINDER = "system-reminder"
+_CUT = "..."
+"""This ends a title that is the start of a prompt, which may have been cut inside a secret."""
 _EXIT = re.compile(r"\n*\[Process exited with code (\d{1,3})\]\s*\Z")
 _FAILED = re.compile(r"\AError: Command failed \(exit code: \d+\)\n")
 _CHILD = re.compile(r"^session_id: ([\w-]+)$", re.MULTILINE)
@@ -84,10 +86,11 @@ class _Events(Parser[Object, _State]):
     def finish(self) -> list[Record]:
         start, settings = self._kept("start"), _settings(self.path, self._out.session_id)
         fact = SessionFact(session_id=self._out.session_id, cwd=self._out.cwd)
-        if (title := text(start, "sessionTitle") or text(start, "title")) not in ("", "New Session"):
-            fact.title = title
+        title = text(start, "sessionTitle") or text(start, "title")
         if field(start, "isSessionTitleManuallySet") is True:
-            fact.title_rank = 2
+            fact.title, fact.title_rank = title or None, 2
+        elif title not in ("", "New Session") and not title.endswith(_CUT):
+            fact.title = title
         fact.parent_session_id = text(start, "callingSessionId") or None
         fact.forked_from = text(start, "parent") or None
         if any(tag.get("name") == "exec" for tag in objects(settings, "tags")):

@@ -146,3 +146,14 @@ def test_droids_sub_agents_and_questions(start, follow):
     ]
     assert cell.calls("child_session_id") == [(None,), ("s2",)]
     assert cell.rows("SELECT session_id, parent_session_id FROM sessions WHERE kind = 'subagent'") == [("s2", "s1")]
+
+
+def test_a_title_that_droid_cut_inside_a_secret_is_not_taken(start, follow, written):
+    host = start(Droid)
+    prompt = f"Connect to postgres://shop:{'wombat7' * 20}@db.example.com and count the refunds"
+    host.file.write_text("")
+    host.append({"type": "session_start", "id": "s1", "title": prompt[:150] + "...", "cwd": CWD})
+    host.turn(prompt, "Nine.")
+
+    assert follow("droid").rows("SELECT title LIKE '%count the refunds' FROM sessions") == [(1,)]
+    assert b"wombat7" not in written()
