@@ -187,7 +187,8 @@ SOURCES = {
         HistorySource(
             "openclaw",
             "agents/*/agent/openclaw-agent.sqlite",
-            "agents/*/sessions/*.jsonl|*.jsonl.reset.*|*.jsonl.deleted.*|!*.trajectory.*",
+            # `*.jsonl.deleted.*` stays out: it may be a session that the user wanted gone.
+            "agents/*/sessions/*.jsonl|*.jsonl.reset.*|!*.trajectory.*",
         ),
         HistorySource(
             "cline",

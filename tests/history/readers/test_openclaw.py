@@ -1,5 +1,6 @@
 """What OpenClaw's own source says of its transcripts."""
 
+import pytest
 import zstandard
 
 from tests.history.readers.hosts import INJECTED, OpenClaw, OpenClawFiles
@@ -40,11 +41,12 @@ def test_each_message_has_its_speaker_and_none_of_openclaws_words(start, follow)
     assert cell.rows("SELECT title FROM sessions") == [("Birds",)]
 
 
-def test_a_session_that_was_archived_to_save_space_is_read(start, follow):
+@pytest.mark.parametrize(("why", "kept"), [("reset", [("s1", "heron"), ("s1", "egret")]), ("deleted", [])])
+def test_the_archive_of_a_session_is_read_unless_it_was_deleted(start, follow, why, kept):
     host = start(OpenClawFiles)
     host.turn("heron", "egret")
-    archive = host.file.with_name("s1.jsonl.deleted.2026-03-01T09-00-00.000Z.zst")
+    archive = host.file.with_name(f"s1.jsonl.{why}.2026-03-01T09-00-00.000Z.zst")
     archive.write_bytes(zstandard.compress(host.file.read_bytes()))
     host.file.unlink()
 
-    assert follow("openclaw").messages("session_id, content") == [("s1", "heron"), ("s1", "egret")]
+    assert follow("openclaw").messages("session_id, content") == kept
