@@ -105,17 +105,28 @@ def _set_up_cells(
 ) -> tuple[list[Cell], list[dict[str, Any]]]:
     """Register the cells of these hosts. Return them, and the failures."""
     cells, failures = [], []
+    followed = {cell.module for cell in earlier.values() if cell.module in SOURCES}
+    has_chosen = bool(followed) or any(opt_outs.holds(home, host) for host in hosts)
     for host in [host for host in hosts if host in SOURCES]:
         source = SOURCES[host]
         was = earlier.get(source.cell)
         if not was and opt_outs.holds(home, host):
             note(f"{HOSTS[host].title} has no cell, as you chose; `flex init --module {host}` builds it.")
             continue
+        if has_chosen and host not in followed:
+            # The user connected this host when flex could not read its history, and so never agreed to that.
+            note(f"flex can now read the history of {HOSTS[host].title}; `flex init --module {host}` builds its cell.")
+            continue
         may_embed, watch = (was.embed, was.watch) if was else (True, True)
         try:
-            cells.append(history_setup.set_up(home, source, embed=embed and may_embed, watch=watch))
+            cell = history_setup.set_up(home, source, embed=embed and may_embed, watch=watch)
         except FlexError as error:
             failures.append(_failure(source.cell, error))
+            continue
+        cells.append(cell)
+        for root in cell.roots:
+            if was and root not in was.roots:
+                note(f"The cell {cell.name} now also reads {home.shorten(root)}.")
     return cells, failures
 
 

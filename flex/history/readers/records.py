@@ -76,6 +76,8 @@ class Message(msgspec.Struct, gc=False, kw_only=True):
     """The transcript of another host from which this was imported."""
     turn: str = ""
     """The key of its turn's prompt, where the host may tell that turn in a second place."""
+    may_be_older: bool = False
+    """Whether its time is only that of its file."""
 
 
 class SessionFact(msgspec.Struct, gc=False, kw_only=True):

@@ -270,6 +270,7 @@ def _row(message: Message) -> Row:
         goes_with_previous=message.goes_with_previous,
         copy_of=message.copy_of,
         turn=digest("message", message.turn) if message.turn else None,
+        may_be_older=message.may_be_older,
     )
     if message.kind == "tool_call":
         row.tool_name = _name(message.tool_name)

@@ -80,6 +80,7 @@ class Row(msgspec.Struct, array_like=True, gc=False):
     goes_with_previous: bool = False
     copy_of: str | None = None
     turn: bytes | None = None
+    may_be_older: bool = False
 
     @property
     def is_note_on_session(self) -> bool:

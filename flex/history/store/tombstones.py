@@ -6,6 +6,7 @@ of the module. Each cell copies them into `_sync_keys` with a NULL `n`, where th
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable
 
@@ -43,12 +44,23 @@ def record(home: Home, module: str, digests: Iterable[bytes]) -> None:
 
 def unapplied(home: Home, module: str, db: apsw.Connection) -> list[str]:
     """Return the names of the module's files that this cell has not taken in."""
-    try:
-        names = [name for name in os.listdir(home.path("forgotten", module)) if name.endswith(SUFFIX)]
-    except FileNotFoundError:
+    if not (names := _names(home, module)):
         return []
     applied = {key for (key,) in db.execute("SELECT key FROM _meta WHERE key GLOB ?", (APPLIED + "*",))}
     return [name for name in names if APPLIED + name not in applied]
+
+
+def last_recorded(home: Home, module: str) -> float:
+    """Return a time after which nothing of the module was forgotten. Without its files, no such time is known."""
+    paths = [home.path("forgotten", module, name) for name in _names(home, module)]
+    return max(map(os.path.getmtime, paths), default=math.inf)
+
+
+def _names(home: Home, module: str) -> list[str]:
+    try:
+        return [name for name in os.listdir(home.path("forgotten", module)) if name.endswith(SUFFIX)]
+    except FileNotFoundError:
+        return []
 
 
 def read(home: Home, module: str, name: str) -> list[bytes]:

@@ -112,7 +112,7 @@ class Writer:
         copied_outcomes: list[Outcome] = []
         has_captured = tombstones.holds(self._db, captured_keys.EVER_HELD)
         has_stand_ins = tombstones.holds(self._db, stand_ins.EVER_HELD)
-        twins = Twins(self._db)
+        twins = Twins(self._db, self._home, self._host, load.rows)
         for row in load.rows:
             known = look_up(self._db, row.key)
             if known is None and has_captured:

@@ -1,6 +1,7 @@
 """Cline, VS Code's chats, Cursor's editor and Cowork: what holds for all of them, and what is particular to each."""
 
 import json
+import os
 import shutil
 from contextlib import closing
 
@@ -188,19 +189,30 @@ def test_history_is_looked_for_where_each_system_keeps_it(home, platform, folder
         assert SOURCES[host].usual_roots(place) == list(map(str, roots))
 
 
-def test_an_upgrade_brings_in_the_histories_of_the_connected_hosts(home, start, flex):
+def test_an_upgrade_offers_the_history_of_another_host_and_names_a_new_place(home, start, flex):
     flex("install", "cursor", "--no-embed")
     flex("install", "cline", "vscode", "claude-desktop", "--no-embed", "--no-index")
-    # A release that read none of them kept no note that they were declined.
+    # So 0.1.0 left them: connected, with no cell and no note that one was declined.
     for host in ("cline", "vscode", "claude-desktop"):
         opt_outs.discard(Home(), host)
     for kind in (CursorEditor, ClineTasks, VSCodeDocument, Cowork):
         start(kind).turn(f"heron of {kind.host}", "egret")
 
-    flex("install", "--upgrade")
+    told = flex("install", "--upgrade").stderr
 
-    found = flex.query("SELECT DISTINCT host FROM keyword('heron') JOIN messages USING (id) ORDER BY 1", "history")
-    assert [row["host"] for row in found] == ["claude-desktop", "cline", "cursor", "vscode"]
+    assert flex.query("SELECT DISTINCT host FROM messages", "history") == [{"host": "cursor"}]
+    assert "The cell cursor now also reads ~" in told
+    for host in ("cline", "vscode", "claude-desktop"):
+        assert f"`flex init --module {host}` builds its cell" in told
+
+
+def test_the_cost_says_that_vs_codes_may_be_too_low(start, follow, flex):
+    for kind in (VSCode, Cline):
+        start(kind).turn("heron", "egret")
+        follow(kind.host).sync()
+
+    assert "may be far too low" in flex("usage", "--since", "2026-01-01").stderr
+    assert "too low" not in flex("usage", "--since", "2026-01-01", "--host", "cline").stderr
 
 
 def test_each_of_clines_commands_has_its_own_outcome(start, follow):
@@ -309,7 +321,7 @@ def test_a_chat_that_became_a_log_is_stored_once(start, follow):
 @pytest.mark.parametrize(
     ("window", "folder"),
     [
-        ({"folder": "file:///c%3A/My%20Shop"}, "c:\\My Shop"),
+        ({"folder": "file:///c%3A/My%20Shop"}, "C:\\My Shop"),
         ({"folder": "file:///home/dev/50%25%23"}, "/home/dev/50%#"),
         ({"folder": "vscode-remote://wsl%2Bubuntu/home/dev/shop"}, "/home/dev/shop"),
         ({"folder": "file://wsl.localhost/Ubuntu/home/shop"}, "\\\\wsl.localhost\\Ubuntu\\home\\shop"),
@@ -353,6 +365,83 @@ def test_cursors_other_place_brings_back_nothing_that_was_forgotten(start, follo
     assert follow("cursor").messages() == cell.messages() == []
 
 
+@pytest.mark.parametrize("kinds", [(Cursor, CursorEditor), (CursorEditor, Cursor)])
+@pytest.mark.parametrize("first_has", [slice(0, 2), slice(1, 3)])
+def test_a_prompt_that_is_typed_again_hides_no_turn_that_only_one_place_has(start, follow, kinds, first_has):
+    turns = [("yes", "heron"), ("go on", "egret"), ("yes", "ibis")]
+    first, second = map(start, kinds)
+    cell = follow("cursor")
+    for turn in turns[first_has]:
+        first.turn(*turn)
+    cell.sync()
+    for turn in turns[1:] if first_has.start == 0 else turns:
+        second.turn(*turn)
+
+    assert sorted(cell.messages("content")) == sorted((said,) for turn in turns for said in turn)
+
+
+@pytest.mark.parametrize("kinds", [(Cursor, CursorEditor), (CursorEditor, Cursor), (CursorEditor,)])
+def test_a_rebuild_has_the_rest_of_a_conversation_and_nothing_that_was_forgotten(start, follow, flex, kinds):
+    hosts = list(map(start, kinds))
+    cell = follow("cursor")
+    for host in hosts:
+        host.turn("heron", "wombat" if isinstance(host, CursorEditor) else "wombat\n\nI thought so.")
+        host.turn("egret", "Done.")
+        cell.sync()
+
+    flex("forget", "--text", "wombat", "--yes")
+
+    kept = [("heron",), ("egret",), ("Done.",)]
+    assert follow("cursor", "rebuilt").messages("content") == cell.messages("content") == kept
+
+
+@pytest.mark.parametrize("kinds", [(Cursor, CursorEditor), (CursorEditor, Cursor)])
+def test_what_is_said_after_forgetting_is_read_from_either_place(home, start, follow, flex, kinds):
+    first, second = map(start, kinds)
+    first.turn("heron", "wombat")
+    cell = follow("cursor")
+    flex("forget", "--session", "s1", "--yes")
+    second.turn("heron", "wombat again")
+    assert cell.messages() == []
+    forgotten_at = 1_772_363_400  # 1:10 PM by the clock of the transcript's stand-in.
+    for tombstones in (home / ".flex/forgotten/cursor").iterdir():
+        os.utime(tombstones, (forgotten_at, forgotten_at))
+
+    second.clock, second.made = forgotten_at, 20
+    second.turn("egret", "Done.")
+
+    assert cell.messages("content") == [("egret",), ("Done.",)]
+
+
+def test_an_undated_transcript_brings_back_nothing_that_was_forgotten(start, follow, flex):
+    start(CursorEditor).turn("heron", "wombat")
+    cell = follow("cursor")
+    flex("forget", "--session", "s1", "--yes")
+    transcript = start(Cursor)
+    transcript.message("user", {"type": "text", "text": "heron, again"})
+    later = transcript.file.stat().st_mtime + 60
+    os.utime(transcript.file, (later, later))
+
+    assert cell.messages() == []
+
+
+def test_a_change_that_keeps_the_size_of_an_older_conversation_is_found(start, monkeypatch):
+    monkeypatch.setattr(editor, "CLOSELY_WATCHED", 0)
+    monkeypatch.setattr(editor, "WATCHED_IN_TURN", 1)
+    host = start(CursorEditor)
+    for session in ("s1", "s2", "s3"):
+        host.start(session)
+        host.turn("heron", "one")
+    records = read(host)
+    host.headers.clear()
+    host.turn("egret", "two")
+
+    for _ in range(3):
+        records = read(host, records[-1].cursor)
+
+    assert [record.text for record in records if isinstance(record, Message)] == ["egret", "two"]
+
+
 def test_cursors_edits_come_from_the_texts_that_it_kept(start, follow):
     host = start(CursorEditor)
     host.prompt("heron")
@@ -389,6 +478,7 @@ def test_a_refresh_reads_only_the_last_turn_of_the_conversation_that_changed(sta
     cursor = read(host)[-1].cursor
     host.reply("egret")
     monkeypatch.setattr(editor, "CLOSELY_WATCHED", 1)
+    monkeypatch.setattr(editor, "WATCHED_IN_TURN", 0)
     asked, query = [], EditorDatabase.query
     monkeypatch.setattr(EditorDatabase, "query", lambda db, *sql: asked.append(sql) or query(db, *sql))
 

@@ -7,7 +7,7 @@ import time
 from flex.base import phrases, times
 from flex.base.errors import FlexError, nearest
 from flex.history.cost import table
-from flex.history.presets.cost.spending import Period, Spent, spending
+from flex.history.presets.cost.spending import IN_PERIOD, Period, Spent, spending
 from flex.history.presets.filters import Filters
 from flex.query.answer import Answer
 from flex.query.cuts import Cuts
@@ -39,6 +39,9 @@ _UNMETERED = """SELECT host, count(*) FROM sessions
         AND NOT EXISTS (SELECT 1 FROM usage u WHERE u.session_id = sessions.session_id)
         AND EXISTS (SELECT 1 FROM messages m WHERE m.session_id = sessions.session_id AND +type = 'assistant')
     GROUP BY host"""
+_UNDERCOUNTED = {"vscode": "VS Code often keeps only the input of a turn's last request"}
+"""The hosts whose counts fall short, each with the reason."""
+_HAS_USAGE = f"SELECT 1 FROM usage WHERE {IN_PERIOD} LIMIT 1"
 
 
 def cost(
@@ -111,3 +114,7 @@ def say_what_is_left_out(scope: Scope, period: Period, total: Spent) -> None:
         sessions = phrases.count(sum(count for _, count in unmetered), "session")
         hosts = ", ".join(sorted({host for host, _ in unmetered}))
         scope.notice(f"this leaves out {sessions} of {hosts} for which flex has no token counts")
+    for host, reason in _UNDERCOUNTED.items():
+        members = [member for member in scope.members if member.cell.module == host]
+        if any(member.db.execute(_HAS_USAGE, period._asdict()).get for member in members):
+            scope.notice(f"{reason}, so its tokens and cost may be far too low")

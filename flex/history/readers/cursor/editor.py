@@ -34,6 +34,8 @@ QUIET_SECONDS = 600
 """A conversation may be saved as aborted while it is being answered. After so long, that is taken at its word."""
 CLOSELY_WATCHED = 8
 """So many of the latest conversations are compared by their text. A prompt that is sent again may change no size."""
+WATCHED_IN_TURN = 4
+"""So many of the others are compared in each read, those that have waited longest."""
 _USER, _ASSISTANT = 1, 2
 _TIMES = ("createdAt", "lastUpdatedAt", "conversationCheckpointLastUpdatedAt")
 
@@ -51,6 +53,8 @@ class _Mark(msgspec.Struct, array_like=True, gc=False):
     text: int = 0
     """The checksum of its row."""
     updated: float = 0
+    compared: int = 0
+    """The number of the read that last looked at its text."""
 
 
 def read(path: str, cursor: bytes | None) -> Iterator[Record]:
@@ -63,15 +67,16 @@ def read(path: str, cursor: bytes | None) -> Iterator[Record]:
     size, unsaved = os.path.getsize(path), 0
     with closing(EditorDatabase(path)) as db:
         conversations = db.conversations()
-        latest = heapq.nlargest(CLOSELY_WATCHED, marks, key=lambda name: marks[name].updated)
+        watched = _watched({name: marks[name] for name, _, _ in conversations if name in marks})
+        this_read = max((mark.compared for mark in marks.values()), default=0) + 1
         for done, (name, rowid, length) in enumerate(conversations):
             if only not in (None, name):
                 continue
             mark = marks.setdefault(name, _Mark())
             looks_the_same = mark.version == (rowid, length)
-            if looks_the_same and name not in latest:
+            if looks_the_same and name not in watched:
                 continue
-            row = db.conversation(name)
+            row, mark.compared = db.conversation(name), this_read
             checksum = zlib.crc32(row.encode())
             if looks_the_same and checksum == mark.text:
                 continue
@@ -86,6 +91,13 @@ def read(path: str, cursor: bytes | None) -> Iterator[Record]:
                     db.close()
                     yield Checkpoint(msgspec.msgpack.encode(marks), size * done // len(conversations))
     yield Checkpoint(msgspec.msgpack.encode(marks), size)
+
+
+def _watched(marks: dict[str, _Mark]) -> set[str]:
+    """Return the conversations whose text is compared, even if their row looks the same."""
+    latest = set(heapq.nlargest(CLOSELY_WATCHED, marks, key=lambda name: marks[name].updated))
+    others = [name for name in marks if name not in latest]
+    return latest.union(heapq.nsmallest(WATCHED_IN_TURN, others, key=lambda name: marks[name].compared))
 
 
 def _read_conversation(

@@ -86,7 +86,7 @@ class _Lines(Parser[Object, _State]):
             if isinstance(record, Message):
                 if role == "user":
                     state.prompt = record.key
-                record.turn = state.prompt
+                record.turn, record.may_be_older = state.prompt, record.timestamp == self._written
         return records
 
     def finish(self) -> list[Record]:

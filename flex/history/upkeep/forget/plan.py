@@ -14,7 +14,7 @@ from flex.cell import registry, scrubbing, store
 from flex.cell.cell import Cell
 from flex.cell.workspace import workspace
 from flex.history.derive.identity.update import identify
-from flex.history.store import captured_keys, stand_ins, tombstones
+from flex.history.store import captured_keys, stand_ins, tombstones, twins
 from flex.history.store.erase import AMONG, apply_tombstones, messages_under
 from flex.history.upkeep.forget.selection import Chooser, OtherFolder, Selection
 from flex.history.upkeep.forget.titles import telling_titles
@@ -72,7 +72,8 @@ def plan(home: Home, cells: list[Cell], selection: Selection) -> Plan:
                 planned.other_folders.update(chooser.other_folders(db))
             for cell in every:
                 db, digests = dbs[cell.uuid], planned.digests[cell.module]
-                digests |= _fact_digests(telling_titles(db, messages_under(db, digests)))
+                numbers = messages_under(db, digests)
+                digests |= _fact_digests(telling_titles(db, numbers)) | twins.tombstones_of_tellings(db, numbers)
             for cell in every:
                 loss = _loss(home, cell, dbs[cell.uuid], planned.digests[cell.module])
                 if (
