@@ -22,6 +22,7 @@ _SYSTEM_NAMES = ("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "U
 _PLACES_ON_WINDOWS = {
     ".config/Claude": "AppData/Roaming/Claude",
     ".config/Code": "AppData/Roaming/Code",
+    ".config/Code - Insiders": "AppData/Roaming/Code - Insiders",
     ".config/Cursor": "AppData/Roaming/Cursor",
     ".config/devin": "AppData/Roaming/devin",
     ".config/goose": "AppData/Roaming/Block/goose/config",
@@ -47,6 +48,14 @@ def rounds(usual):
 def each_call():
     """The numbers of the calls at which a fault test strikes."""
     return itertools.count(0, 13 if WINDOWS else 1)
+
+
+needs_hosts_shell = pytest.mark.skipif(WINDOWS, reason="Wine runs neither Git Bash nor PowerShell")
+
+
+def program(name):
+    """The name of a script that can be started on this system."""
+    return name + ".cmd" if WINDOWS else name
 
 
 def posix_only(reason):

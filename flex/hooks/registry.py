@@ -9,6 +9,7 @@ import os
 
 from flex.base import fast_json
 from flex.base.errors import FlexError, NewerFormatError
+from flex.base.system import paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -200,7 +201,7 @@ def restore(home: Home, earlier: dict[str, Any]) -> None:
 
 
 def is_in(folder: str, project: str) -> bool:
-    return (os.path.realpath(folder) + os.sep).startswith(os.path.realpath(project) + os.sep)
+    return paths.is_within(os.path.realpath(folder), os.path.realpath(project))
 
 
 def _has_entries(install: dict[str, Any], ledger_version: object) -> bool:

@@ -3,6 +3,7 @@
 import os
 
 from flex.base import fast_json
+from flex.base.system import WINDOWS, programs
 from flex.hooks.event import Event
 from flex.hosts.tool_patterns import terms
 from flex.hosts.tools import COMMAND_KEYS, KINDS, PATCH_KEYS, PATH_KEYS, kind_of
@@ -27,7 +28,7 @@ def describe(event: Event, tool: str, arguments: object) -> None:
         from flex.text.patches import patched_files
 
         paths += [path for path, _ in patched_files(patches[0], event.cwd)]
-    absolute = (os.path.normpath(os.path.join(event.cwd, os.path.expanduser(path))) for path in paths)
+    absolute = (whole_path(path, event.cwd) for path in paths)
     event.paths = list(dict.fromkeys(absolute))
 
 
@@ -51,7 +52,7 @@ def _command_in(arguments: dict[str, object]) -> str:
     import shlex
 
     words = [str(word) for word in command]
-    if len(words) == 3 and os.path.basename(words[0]) in ("sh", "bash", "zsh") and words[1] in ("-c", "-lc"):
+    if len(words) == 3 and programs.name_of(words[0]) in ("sh", "bash", "zsh") and words[1] in ("-c", "-lc"):
         return words[2]
     return shlex.join(words)
 
@@ -123,3 +124,14 @@ def matches(pattern: str, event: Event) -> bool:
         if event.tool_kind == "shell" and kind_of(term) == "shell":
             return True
     return False
+
+
+def whole_path(path: str, cwd: str) -> str:
+    """Return the file that a tool call means."""
+    path = os.path.expanduser(path)
+    if WINDOWS:
+        from flex.base.paths import absolute
+
+        # Hosts there also write paths as Git Bash does.
+        return absolute(path, cwd)
+    return os.path.normpath(os.path.join(cwd, path))

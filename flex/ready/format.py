@@ -4,6 +4,7 @@ import os
 import shlex
 from fnmatch import fnmatch
 
+from flex.base.system import programs
 from flex.hook import Event, Reply
 from flex.ready.user_command import failure_of, project_of
 
@@ -35,7 +36,7 @@ def handle(event: Event, allowed: str, patterns: str, *command: str) -> Reply | 
 
 def usual_files(command: list[str]) -> str:
     """Return the files that a well-known formatter is for. Given any other, most would fail on it or spoil it."""
-    words = {os.path.basename(word) for word in command}
+    words = {programs.name_of(word) for word in command}
     for formatters, patterns in _FILES_BY_FORMATTER.items():
         if words.intersection(formatters.split()):
             return patterns

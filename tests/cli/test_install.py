@@ -5,6 +5,9 @@ import shutil
 
 import pytest
 
+from tests.support import posix_only
+from tests.support import program
+from flex.base.system import WINDOWS
 from tests.install.configs import SKILL, argv, env_of, install, parse, run, run_json, servers, stamps
 
 AUDIT = ".claude/skills/flex-notes-audit"
@@ -16,15 +19,15 @@ def test_it_lists_the_files_and_says_what_to_do_next(home, flex):
         assert text in said
     assert "only that one unless you agree to more" in said and "all projects" not in said
     assert parse(home / ".claude/settings.json")["permissions"] == {"allow": ["mcp__flex__flex"]}
-    assert (home / ".claude.json").stat().st_mode & 0o777 == 0o600
+    assert WINDOWS or (home / ".claude.json").stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize("names", [(), ("all",)])
 def test_without_names_it_takes_the_detected_hosts_but_not_those_that_others_chat_with(names, home, monkeypatch):
     for folder in (".codex", ".hermes", ".openclaw"):
         (home / folder).mkdir()
-    monkeypatch.setenv("PATH", str(home.write("bin/gemini", "").parent))
-    (home / "bin/gemini").chmod(0o755)
+    monkeypatch.setenv("PATH", str(home.write(program("bin/gemini"), "").parent))
+    (home / program("bin/gemini")).chmod(0o755)
     assert run_json("install", *names, "--no-index")["hosts"] == ["codex", "gemini"]
     assert run_json("install", *names, "all", "hermes", "--no-index")["hosts"] == ["codex", "gemini", "hermes"]
 
@@ -107,6 +110,7 @@ def test_two_profiles_of_one_host_each_keep_their_install(home, monkeypatch):
     assert home.snapshot() == before
 
 
+@posix_only("mode bits; a file is as private as the user's profile")
 def test_backups_are_private(home):
     home.write(".claude.json", '{"key": "secret"}').chmod(0o644)
     install("claude-code")

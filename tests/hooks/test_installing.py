@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from tests.support import posix_only
+from tests.support import needs_hosts_shell
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.bundle import Bundle, Hook
@@ -32,6 +34,7 @@ def edit(file, change):
     file.write_text(json.dumps(config, indent=2))
 
 
+@needs_hosts_shell
 def test_an_entry_exits_0_when_the_program_is_broken_or_gone(home, monkeypatch):
     program = home.write("it's a $HOME/flexcell", '#!/bin/sh\necho "$FLEX_HOME $*" > ~/called; echo no >&2; exit 2\n')
     program.chmod(0o755)
@@ -59,6 +62,7 @@ def test_a_plugin_goes_on_when_the_program_is_gone(home):
     assert subprocess.check_output([NODE, "--input-type=module", "-e", script], text=True, timeout=60) == "1\n"
 
 
+@posix_only("release so far")
 def test_the_lines_in_hosts_configs_are_those_that_were_released(home, monkeypatch):
     """Codex asks for a new review if one changes, and a project's are run by teammates' other versions."""
     monkeypatch.chdir(home.write("shop/README.md", "").parent)

@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from tests.support import program
+from flex.base.system import WINDOWS
 from flex import FlexError
 from flex.base.home import Home
 from flex.bundle import Bundle, Server, Skipped, install, uninstall
@@ -57,7 +59,7 @@ def test_each_host_gets_a_bundle_in_its_own_words_and_what_it_cannot_take_is_rep
     assert servers(home.path, "vscode")["wiki"]["headers"] == {"Authorization": "Bearer ${env:WIKI}"}
     assert servers(home.path, "gemini")["wiki"]["httpUrl"] == "https://wiki.example.test/mcp"
     assert parse(home / ".claude/settings.json") == {"permissions": {"allow": ["mcp__tickets__search"]}}
-    assert (home / ".claude/skills/triage/bin/run").stat().st_mode & 0o100
+    assert WINDOWS or (home / ".claude/skills/triage/bin/run").stat().st_mode & 0o100
     skipped = {(one["host"], one["part"]) for one in report["skipped"]}
     for host, name in itertools.product(HOSTS, ["tickets", "wiki"]):
         is_written = (home / USER[host][0]).exists() and name in servers(home.path, host)
@@ -208,5 +210,5 @@ def test_a_server_that_cannot_be_started_is_named_at_the_install(home):
     manifest = home.write("desk/bundle.toml", 'name = "desk"\n[servers.desk]\ncommand = "{bundle_dir}/serve"\n')
     assert "desk/serve, which does not exist" in run("install", "codex", "--bundle", manifest).stderr
 
-    home.write("desk/serve", "#!/bin/sh\n").chmod(0o755)
+    home.write(program("desk/serve"), "#!/bin/sh\n").chmod(0o755)
     assert "does not exist" not in run("install", "codex", "--bundle", manifest).stderr

@@ -23,6 +23,14 @@ def find(program: str, path: str | None = None) -> str | None:
     return shutil.which(program, path=path)
 
 
+def name_of(program: str) -> str:
+    """Return the name by which a program is typed: `node` for /usr/bin/node, and on Windows for NODE.EXE too."""
+    name = os.path.basename(program)
+    if WINDOWS and name.lower().endswith(_ENDINGS):
+        return os.path.splitext(name)[0].lower()
+    return name
+
+
 def find_on_windows(program: str, path: str) -> str | None:
     """`sh` and `bash` are those of Git for Windows, which keeps them off PATH. The `bash` on PATH starts WSL."""
     if program in ("sh", "bash") and (git := find_on_windows("git", path)):

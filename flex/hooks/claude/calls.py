@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
-
-from flex.hooks.tools import with_command
+from flex.hooks.tools import whole_path, with_command
 from flex.hosts.tools import action_of, plain_name
 
 TYPE_CHECKING = False
@@ -178,4 +176,4 @@ def _patch_calls(patch: str, cwd: str) -> list[Call]:
 
 
 def _absolute(path: object, cwd: str) -> str:
-    return os.path.normpath(os.path.join(cwd, os.path.expanduser(str(path or ""))))
+    return whole_path(str(path or ""), cwd)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from flex.base import fast_json
+from flex.base.system import paths
 from flex.hooks.answers import STOP_EVENTS
 from flex.hosts.dialect import NAMES
 
@@ -62,7 +63,7 @@ def as_line(fields: dict[str, Any]) -> bytes:
 def project_folder(home: Home, event: Event) -> str:
     """Claude Code, Gemini CLI and Cursor name the folder in which the session began, which a `cd` does not move."""
     project = home.env.get("CLAUDE_PROJECT_DIR", "")
-    is_inside = os.path.join(event.cwd, "").startswith(os.path.join(project, ""))
+    is_inside = paths.is_within(event.cwd, project)
     if not project or not (is_inside or is_from_claude(event)):
         return event.cwd
     return project

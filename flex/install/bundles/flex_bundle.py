@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from flex.base.home import Home
+from flex.base.system import programs
 from flex.hosts import HOSTS, Host
 from flex.install.bundles.manifest import Bundle
 from flex.install.planning.edits import File
@@ -54,7 +55,7 @@ def data_variable(home: Home) -> dict[str, str]:
 
 def is_command(command: str) -> bool:
     """Return whether the name is one of flex's. It is only a first test: the lexer and getflex are `flex` too."""
-    return os.path.basename(command).removesuffix(".exe") in ("flex", "flexcell")
+    return programs.name_of(command).removesuffix(".exe") in ("flex", "flexcell")
 
 
 def _shares_its_file(host: Host, scope: str) -> bool:

@@ -14,7 +14,9 @@ HOOK_SECONDS = 5
 PLACEHOLDER = "${CLAUDE_"
 """Starts a path that is known only as the hook runs."""
 
-_INTERPRETER = re.compile(r"(python[\d.]*|(ba|z|da|fi)?sh|node|deno|bun|tsx|uv|ruby|perl|php|pwsh)(\.exe)?")
+_INTERPRETER = re.compile(
+    r"(python[\d.]*|(ba|z|da|fi)?sh|node|deno|bun|tsx|uv|ruby|perl|php|pwsh|powershell|py)(\.exe)?"
+)
 _SCRIPT = re.compile(r"\S+\.(py|(ba|z|fi)?sh|[cm]?[jt]s|rb|pl|php|ps1)")
 
 
@@ -71,7 +73,7 @@ def _pinned_words(command: Sequence[str], folder: str) -> list[str]:
 
 def script_at(command: Sequence[str]) -> int:
     """Return the index of the script that an interpreter is to run, whether it exists or not, or 0 for none."""
-    if not _INTERPRETER.fullmatch(os.path.basename(command[0])):
+    if not _INTERPRETER.fullmatch(programs.name_of(command[0])):
         return 0
     for at, word in enumerate(command[1:], 1):
         if word in ("-c", "-m", "-lc", "-ec") or not (word.startswith("-") or word == "run"):

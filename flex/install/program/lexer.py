@@ -56,6 +56,11 @@ def is_getflex(command: str) -> bool:
 
 
 def is_ours(command: str) -> bool:
+    if command.lower().endswith(".exe") and os.path.isfile(command):
+        # On Windows the script is at the end of a small program that starts Python.
+        with open(command, "rb") as file:
+            file.seek(max(0, os.path.getsize(command) - 4096))
+            return b"flex.entry" in file.read()
     return b"flex.entry" in _script(command)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from flex.base import limits
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import WINDOWS, programs
 from flex.install.bundles.manifest import MANIFEST, Bundle
 from flex.install.bundles.stored_hooks import stored_hooks_of
 from flex.install.planning.plan import Plan
@@ -141,8 +142,11 @@ class _WatchedFiles:
 
     def _add_mentioned(self, text: str, beside: str, *, is_command: bool = False) -> None:
         folders = list(dict.fromkeys([beside, *self._starts]))
+        if WINDOWS:
+            # A backslash may divide a path there, or be an escape.
+            text += "\n" + text.replace("\\", "/")
         for word in set(_PATH.findall(text)):
-            for recipe in _RECIPES.get(os.path.basename(word), ()) if is_command else ():
+            for recipe in _RECIPES.get(programs.name_of(word), ()) if is_command else ():
                 self._add(os.path.join(self._starts[-1], recipe), is_run=True)
             for path in _possible_paths(word, folders):
                 self._add_if_run(path, is_command or "/" in word)

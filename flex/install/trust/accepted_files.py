@@ -27,7 +27,7 @@ MAX_FILES = 2_000
 GIT_SECONDS = 1.0
 CODE = (
     *(".py", ".sh", ".bash", ".zsh", ".fish", ".js", ".cjs", ".mjs", ".ts", ".cts", ".mts", ".rb", ".pl", ".pm"),
-    *(".php", ".ps1", ".lua", ".awk", ".jq", ".so", ".node", ".jar", ".exe", ".bat", ".cmd", "bundle.toml"),
+    *(".php", ".ps1", ".psm1", ".lua", ".awk", ".jq", ".so", ".node", ".jar", ".exe", ".bat", ".cmd", "bundle.toml"),
 )
 # Tools fill these as they run, with too many files to look at. Only what git tracks in them counts.
 _GENERATED = ("node_modules", "__pycache__", ".venv", "venv", "target")
@@ -118,7 +118,7 @@ def walk(base: str, folder: str) -> Iterator[str]:
 
 
 def is_code(path: str) -> bool:
-    return path.endswith(CODE) or (os.name != "nt" and os.path.isfile(path) and os.access(path, os.X_OK))
+    return path.lower().endswith(CODE) or (os.name != "nt" and os.path.isfile(path) and os.access(path, os.X_OK))
 
 
 def tracked(base: str, names: list[str]) -> list[str] | None:
