@@ -9,6 +9,7 @@ import os
 import sys
 
 from flex.base.errors import FlexError
+from flex.base.system import WINDOWS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -114,19 +115,23 @@ class Home:
         """Raise if a repository may have supplied the data folder, and with it the commands of hooks.
 
         Some hosts load a project's .env, which can set FLEX_HOME. flex makes its folder private; git makes none so.
+        Windows has no such mark, so there any folder in a repository is refused, unless that is the home's own.
         """
-        if not self.env.get("FLEX_HOME") or os.name == "nt" or not os.path.isdir(self.data):
+        if not self.env.get("FLEX_HOME") or not os.path.isdir(self.data):
             return
-        if not os.stat(self.data).st_mode & 0o077:
+        if not WINDOWS and not os.stat(self.data).st_mode & 0o077:
             return
         folder = os.path.realpath(self.data)
         while not os.path.lexists(os.path.join(folder, ".git")):
             if folder == os.path.dirname(folder):
                 return
             folder = os.path.dirname(folder)
+        if WINDOWS and folder == os.path.realpath(self.user):
+            return
+        remedy = "move it out of that repository" if WINDOWS else f"chmod 700 {self.data}"
         raise FlexError(
             f"FLEX_HOME is {self.data}, which may have come with a git repository, so no hook runs",
-            hint=f"if that folder is yours: chmod 700 {self.data}",
+            hint=f"if that folder is yours: {remedy}",
         )
 
     def _choose_data_folder(self) -> str:

@@ -6,17 +6,16 @@ import subprocess
 
 import pytest
 
-from tests.support import posix_only
-from tests.support import needs_hosts_shell
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system import WINDOWS
 from flex.bundle import Bundle, Hook
 from flex.bundle import install as install_bundle
 from flex.install import installer
 from flex.install.bundles import flex_bundle
 from tests.hooks.firing import FILES, add, context, fire, lines, payload, says, shell
 from tests.install.configs import dig, install, parse, run, run_json
-from tests.support import BIN, OUTER_ENV
+from tests.support import BIN, OUTER_ENV, needs_hosts_shell, posix_only
 
 NODE = shutil.which("node", path=OUTER_ENV.get("PATH"))
 THEIRS = {"type": "command", "command": "ring-bell"}
@@ -187,12 +186,12 @@ def test_a_data_folder_that_came_with_a_clone_runs_nothing(home, monkeypatch):
     monkeypatch.setenv("FLEX_HOME", str(data := home / "clone/data"))
     add("planted", "prompt", says(context="ran"))
     home.write("clone/.git/HEAD", "")
-    assert context(shell("flex hook run gemini prompt", {})) == "ran"
+    assert WINDOWS or context(shell("flex hook run gemini prompt", {})) == "ran"
 
     data.chmod(0o755)
 
     assert shell("flex hook run gemini prompt", {}) is None
-    assert "chmod 700" in run("doctor", code=1).stdout
+    assert ("out of that repository" if WINDOWS else "chmod 700") in run("doctor", code=1).stdout
 
 
 def test_a_bundle_made_in_python_can_have_hooks(home):

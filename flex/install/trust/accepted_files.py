@@ -125,6 +125,7 @@ def tracked(base: str, names: list[str]) -> list[str] | None:
     """Return the files that git tracks among and below `names`, or None if it cannot say."""
     import subprocess
 
+    names = [name.replace(os.sep, "/") for name in names]
     command = ["git", "--literal-pathspecs", "-c", "core.fsmonitor=false", "ls-files", "-z", "--", *names]
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:

@@ -15,6 +15,7 @@ from tests.history.readers.editors import EDITORS, Cowork
 from tests.history.readers.hosts import DATABASES, EVERY, FILES, INJECTED
 from tests.history.readers.test_reading import SAVED, places
 from tests.history.readers.transcripts import CWD, encode
+from tests.support import place
 
 TOKEN = "ghp_" + "Zq8vN2kLx4Tb7RwY1mHc9JdF5sGa3PeU6oVi"
 ODD = [None, True, -(10**30), 1e308, "", "x", "{", [], [None, 1, [{}]], {}, {"a": {"type": []}}, [{"text": {}}]]
@@ -99,7 +100,7 @@ def test_history_outlives_its_source(home, start, follow, kind):
     before = cell.messages("*")
     host.close()
 
-    shutil.rmtree(home / host.path.partition("/")[0])
+    shutil.rmtree(home / place(host.path).partition("/")[0])
 
     assert len(before) == 2
     assert follow(kind.host).messages("*") == before
