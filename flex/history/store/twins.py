@@ -41,7 +41,8 @@ _NO_END = 1 << 62
 def tombstones_of_tellings(db: apsw.Connection, numbers: list[int]) -> set[bytes]:
     """Return the tombstones that say from which tellings these messages are forgotten."""
     lost: set[tuple[str, bool]] = set()
-    for session_id, name in db.execute(_NAMES, (json.dumps(numbers),)).fetchall():
+    names = list(db.execute(_NAMES, (json.dumps(numbers),)))
+    for session_id, name in names:
         is_captured = bool(_CAPTURED_ID.search(name))
         if is_captured or _is_retold(name):
             lost.add((session_id, True))

@@ -15,7 +15,6 @@ from flex.hosts import Host
 from flex.hosts.dialect import HINT_CALLS, REPLY_CALL, HookFile, HookScripts, Plugin
 from flex.hosts.tool_patterns import host_matcher
 from flex.install.bundles import flex_bundle
-from flex.install.dotfiles import hook_calls
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import KeyPath, Unfit
 from flex.install.planning.edits import Edit, File, Item, Setting
@@ -76,8 +75,7 @@ def list_for(way: HookFile, event: str, home: Home, root: str) -> tuple[str, Key
     """Return the file and keys of the list for an event. A list that is only flex's must not hide one of the user's."""
     path, at = way.file.resolve(home, root), way.list_of(event)
     for other in way.hides.matches(home, root) if way.hides else ():
-        is_needed = _has_users_hook(other, way.syntax, ("hooks", event), home)
-        if is_needed and not _has_users_hook(path, way.syntax, at, home):
+        if _has_users_hook(other, way.syntax, ("hooks", event)) and not _has_users_hook(path, way.syntax, at):
             return other, ("hooks", event)
     return path, at
 
@@ -169,9 +167,10 @@ def plugin(
         yield Setting(path, config.syntax, way.slot, name, replaces=True)
 
 
-def _has_users_hook(path: str, syntax: str, at: KeyPath, home: Home) -> bool:
-    listed = [handler for _, _, handler in handlers(_value(path, syntax, at))]
-    return any(not list(hook_calls.calls([handler], home)) for handler in listed)
+def _has_users_hook(path: str, syntax: str, at: KeyPath) -> bool:
+    """flex's own are known by their arguments, since its program has many spellings."""
+    commands = [str(handler.get("command")) for _, _, handler in handlers(_value(path, syntax, at))]
+    return any(" hook run " not in command for command in commands)
 
 
 def _value(path: str, syntax: str, at: KeyPath) -> Any:
