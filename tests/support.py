@@ -58,6 +58,11 @@ def program(name):
     return name + ".cmd" if WINDOWS else name
 
 
+def move_home(monkeypatch, path):
+    for name, value in ScratchHome.variables_of(path).items():
+        monkeypatch.setenv(name, value)
+
+
 def posix_only(reason):
     """Marks a test of something that Windows does not have."""
     return pytest.mark.skipif(WINDOWS, reason=f"Windows has no {reason}")
@@ -78,7 +83,7 @@ class ScratchHome:
         self.path = Path(path)
         self.path.mkdir(parents=True, exist_ok=True)
         self.env = {
-            "HOME": str(self.path),
+            **self.variables_of(self.path),
             "PATH": f"{BIN}:/usr/bin:/bin",
             "LANG": "C.UTF-8",
             "FLEX_NO_SERVICE": "1",
@@ -87,12 +92,14 @@ class ScratchHome:
         }
         if WINDOWS:
             self.env |= {name: OUTER_ENV[name] for name in _SYSTEM_NAMES if name in OUTER_ENV}
-            self.env |= {
-                "PATH": os.pathsep.join([str(BIN), os.path.join(OUTER_ENV["SYSTEMROOT"], "System32")]),
-                "USERPROFILE": str(self.path),
-                "APPDATA": str(self.path / "AppData/Roaming"),
-                "LOCALAPPDATA": str(self.path / "AppData/Local"),
-            }
+            self.env["PATH"] = os.pathsep.join([str(BIN), os.path.join(OUTER_ENV["SYSTEMROOT"], "System32")])
+
+    @staticmethod
+    def variables_of(path):
+        folders = {"HOME": ""}
+        if WINDOWS:
+            folders |= {"USERPROFILE": "", "APPDATA": "AppData/Roaming", "LOCALAPPDATA": "AppData/Local"}
+        return {name: str(Path(path, folder)) for name, folder in folders.items()}
 
     def __truediv__(self, relative):
         return self.path / place(relative)

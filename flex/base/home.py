@@ -83,11 +83,19 @@ class Home:
         return os.path.abspath(path)
 
     def shorten(self, path: str | os.PathLike[str]) -> str:
-        """Return a path as people write it, with `~` for this home."""
+        """Return a path as people write it, with `~` for this home. On Windows too it has `/`, as every shell takes."""
         text = os.fspath(path)
         if text.startswith(self.user + os.sep):
-            return "~" + text.removeprefix(self.user)
+            return "~" + text.removeprefix(self.user).replace(os.sep, "/")
         return text
+
+    def shorten_in(self, text: str) -> str:
+        """Shorten each path in a sentence."""
+        first, *rests = text.split(self.user + os.sep)
+        for rest in rests:
+            path, space, after = rest.partition(" ")
+            first += "~/" + path.replace(os.sep, "/") + space + after
+        return first
 
     def path(self, *parts: str) -> str:
         """Return a path inside the data folder."""

@@ -76,7 +76,7 @@ def _place_before_any_record(home: Home, cells: list[Cell]) -> Place | None:
         return None
     for cell in cells:
         folder = str(folders.get(cell.module))
-        if not (cell.in_history and cell.roots and folder.startswith("~" + os.sep)):
+        if not (cell.in_history and cell.roots and folder.startswith("~/")):
             continue
         is_here = os.path.realpath(home.expand(folder)) in map(os.path.realpath, cell.roots)
         if not is_here and cell.roots[0].endswith(folder[1:]):

@@ -115,7 +115,7 @@ def show_notices(home: Home, result: Result) -> None:
     for parts, hosts, reason in _grouped(left_out):
         lines.append(f"left out {parts} for {hosts}: {reason}")
     for line in lines + result.notices:
-        note("note: " + line.replace(home.user + os.sep, "~" + os.sep))
+        note("note: " + home.shorten_in(line))
 
 
 def _grouped(rows: list[tuple[str, str, str]]) -> Iterator[tuple[str, str, str]]:

@@ -6,6 +6,7 @@ import shutil
 from flex.bundle import Bundle, Server
 from flex.bundle import install as install_bundle
 from tests.install.configs import SKILL, install, parse, run, run_json, servers
+from tests.support import move_home
 
 
 def test_with_nothing_installed_it_writes_nothing(home):
@@ -57,7 +58,7 @@ def test_files_that_the_user_deleted_are_not_made_again(home):
 def test_a_copied_home_undoes_its_own_files(home, tmp_path, monkeypatch):
     install("codex")
     shutil.copytree(home.path, tmp_path / "copy")
-    monkeypatch.setenv("HOME", str(tmp_path / "copy"))
+    move_home(monkeypatch, tmp_path / "copy")
     run("uninstall")
     assert [path.name for path in (tmp_path / "copy").iterdir()] == [".flex"]
     assert (home / ".agents" / SKILL).exists()

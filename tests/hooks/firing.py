@@ -1,5 +1,6 @@
 """Fires installed entries as hosts do: through a shell, with payloads written out apart from the declarations."""
 
+import itertools
 import json
 import os
 import re
@@ -61,14 +62,16 @@ def shell(line, sent):
 
 
 def _without_a_shell(line):
-    """Wine runs neither Git Bash nor PowerShell, so the call is taken out of a line for either."""
+    """Wine runs neither Git Bash nor PowerShell, so the call is taken out of a line for either. It has cmd."""
+    if " 2>NUL " in line:
+        return f'cmd.exe /d /s /c "{line}"', None
     if found := re.search(r"& ('(?:[^']|'')*') ([^}]*) }", line):
         variables = dict(re.findall(r"\$env:(\w+) = '((?:[^']|'')*)'", line))
         variables = {name: value.replace("''", "'") for name, value in variables.items()}
         return [found[1][1:-1].replace("''", "'"), *found[2].split()], os.environ | variables
     words = shlex.split(line.partition(" 2>/dev/null")[0])
-    start = words.index("hook") - 1
-    return words[start:], os.environ | dict(word.split("=", 1) for word in words[:start])
+    variables = [word.split("=", 1) for word in itertools.takewhile(re.compile(r"\w+=").match, words)]
+    return words[len(variables) :], os.environ | dict(variables)
 
 
 def fire(home, host, **fields):

@@ -112,7 +112,8 @@ def test_a_bundles_shell_line_gets_claude_codes_variables(home):
     home.write("my tool/bundle.toml", f'name = "tool"\n[hooks.say]\n{hook}')
     run("install", "gemini", "--bundle", folder)
 
-    assert context(fire("gemini", "prompt", prompt="hello")) == f"/shop {home / '.flex/plugin-data/tool'}"
+    project, data = context(fire("gemini", "prompt", prompt="hello")).split(" ", 1)
+    assert project == "/shop" and (home / ".flex/plugin-data/tool").samefile(data)
 
 
 def test_a_hook_in_the_background_is_not_waited_for(home):
@@ -133,7 +134,7 @@ def test_the_transcript_is_in_claude_codes_form_and_goes_with_the_hook(home, see
     add(
         "reader",
         "stop",
-        r"""cat "$(sed -E 's/.*"transcript_path":"([^"]*)".*/\1/')" > "$HOME/seen" """,
+        r"""cat "$(sed -E 's/.*"transcript_path":"([^"]*)".*/\1/; s/^Z://; s,\\+,/,g')" > "$HOME/seen" """,
         "--format=claude",
     )
 

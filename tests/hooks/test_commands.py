@@ -1,5 +1,6 @@
 """`flex hook add`, `list`, `remove` and `test`, and the Python helper."""
 
+import os
 import re
 import sys
 
@@ -136,7 +137,7 @@ def test_a_rehearsal_of_the_memory_says_why_and_leaves_no_trace(home, tmp_path):
 
 def test_a_script_that_a_bundle_lacks_is_not_taken_from_the_project():
     hook = Hook(on="stop", command=["sh", "-e", "check.sh"])
-    assert stored_hook(hook, "/tool")["command"][1:] == ["-e", "/tool/check.sh"]
+    assert stored_hook(hook, "/tool")["command"][1:] == ["-e", os.path.join("/tool", "check.sh")]
     hook = Hook(on="stop", command=["sh", "-c", "/bin/x.sh"])
     assert stored_hook(hook, "/tool")["command"][1:] == ["-c", "/bin/x.sh"]
 

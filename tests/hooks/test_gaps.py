@@ -25,13 +25,13 @@ def test_a_projects_guard_holds_for_a_call_in_another_folder_and_runs_in_its_own
     (claudes,) = lines(home / "shop/.claude/settings.json", "PreToolUse")
 
     sent = payload("cursor", home / "shop", command="ls") | {"cwd": str(home.path)}
-    assert shell(cursors, sent)["agent_message"] == str(home / "shop")
+    assert (home / "shop").samefile(shell(cursors, sent)["agent_message"])
 
     monkeypatch.chdir(home.path)
     sent = payload("claude-code", home.path, command="ls")
     assert shell(claudes, sent) is None
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(home / "shop"))
-    assert shell(claudes, sent)["hookSpecificOutput"]["permissionDecisionReason"] == str(home / "shop")
+    assert (home / "shop").samefile(shell(claudes, sent)["hookSpecificOutput"]["permissionDecisionReason"])
 
 
 def test_a_projects_install_says_when_its_entries_cannot_find_flex(home, monkeypatch):

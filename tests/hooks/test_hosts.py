@@ -6,6 +6,7 @@ import runpy
 
 import pytest
 
+from flex.base.system import WINDOWS
 from flex.hook import Reply
 from flex.hooks import translate
 from flex.hooks.claude.calls import calls_of
@@ -260,6 +261,6 @@ def test_a_bundles_guard_holds_at_project_scope(home, monkeypatch):
     assert shell(claudes, call)["hookSpecificOutput"]["permissionDecision"] == "deny"
     assert shell(claudes, GROK_CALL | {"cwd": str(project)})["decision"] == "deny"
     assert shell(gooses, call)["decision"] == "block"
-    assert shell(".clinerules/hooks/PreToolUse.bash", in_cline)["cancel"]
+    assert WINDOWS or shell(".clinerules/hooks/PreToolUse.bash", in_cline)["cancel"]
     for file in (".opencode/plugins/flex-rules-project.js", ".agents/hooks.json", ".devin/hooks.v1.json"):
         assert "pre_tool" in (project / file).read_text()

@@ -286,7 +286,7 @@ def test_the_users_reviews_in_codex_move_with_their_hooks(change, home):
     edit(file, lambda hooks: hooks["hooks"]["Stop"].extend(groups))
     with config.open("a") as text:
         for at, name in enumerate(("flex", "second", "third")):
-            text.write(f'\n[hooks.state."{file}:stop:{at}:0"]\ntrusted_hash = "{name}"\n')
+            text.write(f"\n[hooks.state.'{file}:stop:{at}:0']\ntrusted_hash = '{name}'\n")
 
     assert "trust in them moved" in run(*change).stderr
 
@@ -299,7 +299,7 @@ def test_the_users_reviews_in_codex_move_with_their_hooks(change, home):
 def test_a_review_that_cannot_be_moved_is_reported(home):
     install("codex", "--no-mcp")
     edit(file := home / ".codex/hooks.json", lambda hooks: hooks["hooks"]["Stop"].append({"hooks": [THEIRS]}))
-    home.write(".codex/config.toml", f'[hooks.state."{file}:stop:1:0"]\ntrusted_hash = "x"\n').chmod(0o444)
+    home.write(".codex/config.toml", f"[hooks.state.'{file}:stop:1:0']\ntrusted_hash = 'x'\n").chmod(0o444)
 
     assert "after a new review" in run("uninstall").stderr
 

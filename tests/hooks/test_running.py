@@ -14,6 +14,7 @@ from flex.hooks import transcript_tail, translate
 from flex.hosts import HOSTS
 from tests.hooks.firing import FILES, add, context, fire, lines, payload, says, shell
 from tests.install.configs import install, parse, run, run_json
+from tests.support import needs_hosts_shell
 
 ENTRY = "flex hook run claude-code"
 CLAUDE_DENY = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": "no"}
@@ -207,10 +208,11 @@ def test_a_memory_that_fails_or_hangs_does_not_cost_the_users_hooks(body, fault,
         "m.HANDLER = m.InProcessHandler(m.NAME, m.SECONDS, handle)\nflex.entry.main()"
     )
 
-    assert context(shell(f"{sys.executable} {home.write('broken.py', script)} hook run codex prompt", {})) == "hi"
+    assert context(shell(f"'{sys.executable}' '{home.write('broken.py', script)}' hook run codex prompt", {})) == "hi"
     assert fault in faults()
 
 
+@needs_hosts_shell
 def test_a_hook_that_starts_an_agent_does_not_start_itself_again(home):
     add("nested", "prompt", f'echo >> "$HOME/runs"; echo {{}} | {ENTRY} prompt')
 

@@ -43,14 +43,14 @@ def write(folder, files):
         if isinstance(content, Path):
             os.symlink(content, path)
         elif content is not None:
-            path.write_text(content)
+            path.write_text(content, newline="")
             path.chmod(0o755 if content.startswith("#!") else 0o644)
     return folder
 
 
 class Repository:
     def __init__(self, path, files):
-        self.path, self.url = path, f"file://{path}"
+        self.path, self.url = path, "file:///" + path.as_posix().lstrip("/")
         path.mkdir(parents=True)
         git(path, "init", "-q", "-b", "main", "--template=")
         self.first = self.commit(files)
@@ -63,8 +63,10 @@ class Repository:
 
     def serve_as(self, home, url):
         """Have the user's own git config lead a remote address here."""
-        with open(home / ".gitconfig", "a") as config:
-            config.write(f'[url "{self.url}"]\n\tinsteadOf = {url}\n')
+        with open(home / ".gitconfig", "a", newline="") as config:
+            # Under Wine it is Linux's git that reads this.
+            served = self.url.replace("/Z:", "")
+            config.write(f'[url "{served}"]\n\tinsteadOf = {url}\n')
 
 
 def copies(home):

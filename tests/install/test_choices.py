@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from flex.install.program.layout import ENDING
 from tests.install.configs import SKILL, install, run, run_json
 
 
@@ -92,12 +93,12 @@ def test_an_upgrade_keeps_the_choices_of_a_host_that_it_names_and_each_hosts_fol
 def test_a_command_of_the_users_that_an_install_replaces_is_kept_in_a_copy(home):
     install("cursor")
     file = home / ".cursor/mcp.json"
-    file.write_text(file.read_text().replace("/flexcell", "/sandboxed"))
+    file.write_text(file.read_text().replace(f'flexcell{ENDING}"', 'sandboxed"'))
 
     assert "kept at" in install().stderr
 
     (copy,) = (home / ".flex/backups/kept").iterdir()
-    assert "/sandboxed" in copy.read_text()
+    assert "sandboxed" in copy.read_text()
 
 
 def test_the_block_pushes_none_of_the_users_instructions_past_what_codex_reads(home):

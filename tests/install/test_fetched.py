@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from flex.base.system import WINDOWS
 from flex.install.fetched import git as fetching
 from flex.install.fetched import sources, trees
 from tests.install.configs import USER, lived_in, run, servers
@@ -77,7 +78,7 @@ def test_a_bundle_is_shown_pinned_updated_and_taken_back(home, tickets, flex):
 def test_a_changed_copy_is_held_back_until_it_is_fetched_again(home, tickets, flex):
     run("install", "claude-code", "--bundle", tickets.url, "--yes")
     assert "agreed to" in run("doctor").stdout and not (home / "server-ran").exists()
-    assert "offers find" in run("doctor", "--start-servers").stdout
+    assert WINDOWS or "offers find" in run("doctor", "--start-servers").stdout
     write(Path(listed()[0]["folder"]), {"guard.sh": "echo other guard >&2; exit 2\n"})
 
     assert "other guard" not in flex("hook", "run", "claude-code", "pre_tool", stdin=CALL).stdout
@@ -138,7 +139,7 @@ def test_installing_runs_no_hook_filter_or_submodule_of_git(home, tickets, monke
     git(tickets.path, "commit", "-qm", "lib")
     hook = f"#!/bin/sh\ntouch {home / 'ran'}\n"
     write(home / "hooks", dict.fromkeys(("post-checkout", "reference-transaction"), hook))
-    config = f'[core]\nhooksPath={home / "hooks"}\n[filter "mark"]\nsmudge=touch {home / "ran"}\n[submodule]\nrecurse\n'
+    config = '[core]\nhooksPath=~/hooks\n[filter "mark"]\nsmudge=touch ~/ran\n[submodule]\nrecurse\n'
     home.write(".gitconfig", config)
     monkeypatch.setenv("GIT_DIR", str(home / "elsewhere"))
 

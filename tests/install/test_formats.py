@@ -10,6 +10,7 @@ from flex.bundle import install as install_bundle
 from flex.bundle import uninstall as uninstall_bundle
 from flex.install.formats.markdown import Markdown
 from tests.install.configs import USER, install, parse, run, servers
+from tests.support import move_home, posix_only
 
 X = Bundle("x", {"x": Server(command="/x")})
 ENTRY = '{"command": "/x", "args": []}'
@@ -188,7 +189,9 @@ def test_what_codex_adds_to_our_table_goes_with_it_and_its_other_tables_stay(hom
     assert "approval_mode" in next((home / ".flex/backups/kept").iterdir()).read_text()
 
 
-@pytest.mark.parametrize("blocked", [".claude/settings.json", ".claude"])
+@pytest.mark.parametrize(
+    "blocked", [".claude/settings.json", pytest.param(".claude", marks=posix_only("read-only mark on folders"))]
+)
 def test_a_read_only_config_is_refused_with_what_to_add_by_hand(blocked, home):
     home.write(".claude/settings.json", '{"model": "opus"}\n')
     (home / blocked).chmod(0o555)
@@ -295,6 +298,7 @@ def test_instructions_keep_their_encoding(encoding, home):
     assert file.read_bytes() == "Grüße\r\n\r\nMehr".encode(encoding)
 
 
+@posix_only("read-only mark on folders")
 def test_a_read_only_skills_folder_names_the_way_round_it(home):
     (home / ".agents/skills").mkdir(parents=True, mode=0o555)
     assert "--no-skills" in install("codex", code=1).stderr
@@ -303,9 +307,9 @@ def test_a_read_only_skills_folder_names_the_way_round_it(home):
 
 def test_a_home_that_is_reached_through_a_link_round_trips(home, tmp_path, monkeypatch):
     (tmp_path / "link").symlink_to(home.path)
-    monkeypatch.setenv("HOME", str(tmp_path / "link"))
+    move_home(monkeypatch, tmp_path / "link")
     install("claude-code", "codex")
     assert "nothing to change" in install("claude-code", "codex").stdout
-    monkeypatch.setenv("HOME", str(home.path))
+    move_home(monkeypatch, home.path)
     run("uninstall")
     assert home.snapshot() == {}

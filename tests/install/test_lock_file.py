@@ -8,7 +8,7 @@ import pytest
 
 from tests.install.configs import parse, run
 from tests.install.plugins import TICKETS, Repository, copies, git, write
-from tests.support import ScratchHome
+from tests.support import ScratchHome, move_home, posix_only
 
 pytestmark = pytest.mark.usefixtures("unsynced")
 URL = "https://example.test/acme/tickets.git"
@@ -30,6 +30,7 @@ def shop(tmp_path, monkeypatch):
     return repository
 
 
+@posix_only("`#!` line, by which this plugin's server starts")
 def test_a_teammate_gets_the_same_commit_on_their_own_hosts(home, tickets, shop, tmp_path, monkeypatch):
     run("install", "claude-code", "--bundle", WITH_TOKEN, "--scope", "project", "--yes")
     shop.commit({})
@@ -42,7 +43,7 @@ def test_a_teammate_gets_the_same_commit_on_their_own_hosts(home, tickets, shop,
     mate = ScratchHome(tmp_path / "mate")
     tickets.serve_as(mate, URL)
     git(tmp_path, "clone", "-q", "shop", "clone")
-    monkeypatch.setenv("HOME", str(mate.path))
+    move_home(monkeypatch, mate.path)
     monkeypatch.chdir(tmp_path / "clone")
     entry = parse(tmp_path / "clone/.mcp.json")["mcpServers"]["tickets"]
 

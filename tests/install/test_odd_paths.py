@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 
+from flex.base.system import WINDOWS
 from flex.install.planning.server_entries import launch_of
 from tests.install.configs import install, parse, run, servers
 
@@ -15,6 +16,7 @@ def as_gemini_reads(text):
     return re.sub(r"\$(?:\w+|\{([^}]+?)(?::-([^}]*))?\})", lambda used: used[2] or "EXPANDED", text)
 
 
+@pytest.mark.xfail(WINDOWS, reason="Gemini CLI expands a variable's name in the path of a PowerShell line")
 @pytest.mark.parametrize("name", ["a$USER", "a${C}b", "it's ${C:-x} $"])
 def test_a_dollar_in_a_path_is_no_variable(name, home, tmp_path, monkeypatch):
     command, data = str(tmp_path / name / "flexcell"), str(tmp_path / name / "data")

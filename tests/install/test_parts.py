@@ -60,7 +60,7 @@ def test_each_part_is_installed_or_reported_in_each_host_and_uninstall_gives_the
     assert '["touch", "denied"], decision = "forbidden"' in (home / ".codex/rules/flex-kit.rules").read_text()
     assert servers(home.path, "claude-code")["desk"]["args"] == [
         f"{kit}/server.py",
-        f"{home.path}/.flex/plugin-data/kit",
+        str(home / ".flex/plugin-data/kit"),
     ]
     assert (home / ".flex/plugin-data/kit").is_dir()
     assert run_json("install", *HOSTS, "--bundle", kit)["changes"] == []
@@ -180,7 +180,7 @@ def test_a_host_that_expands_nothing_still_gives_a_server_its_variables(host, ho
     install(Bundle("kit", {"s": Server(command="sh", args=["-c", script, odd, "${UNSET:-$(g)}"], env=env)}), [host])
 
     entry = servers(home.path, host)["s"]
-    given = {"PATH": os.defpath, "TOKEN": odd, **entry["env"]}
+    given = {**home.env, "PATH": os.defpath, "TOKEN": odd, **entry["env"]}
     printed = subprocess.run([entry["command"], *entry["args"]], env=given, capture_output=True, text=True).stdout
 
     assert printed == f"x-{odd}|{odd}|$(g)|{odd}|"

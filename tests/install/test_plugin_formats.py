@@ -8,6 +8,7 @@ import pytest
 
 from tests.install.configs import USER, lived_in, run, run_json, servers
 from tests.install.plugins import Repository, write
+from tests.support import posix_only
 
 pytestmark = pytest.mark.usefixtures("unsynced")
 
@@ -46,6 +47,7 @@ def start(entry):
     return json.loads(subprocess.check_output([entry["command"], *entry["args"]], env=env))
 
 
+@posix_only("`#!` line, by which this plugin's server starts")
 def test_a_claude_code_plugin_arrives_whole_or_reported_and_leaves_no_trace(home, tmp_path, flex):
     manifest = {
         "name": "shop",
@@ -92,6 +94,7 @@ def test_a_claude_code_plugin_arrives_whole_or_reported_and_leaves_no_trace(home
     assert home.snapshot() == before
 
 
+@posix_only("`#!` line, by which this plugin's server starts")
 def test_a_codex_plugins_server_starts_in_its_folder(home, tmp_path):
     declared = {
         "till": {"command": "./tells", "cwd": ".", "env_vars": ["SECRET"]},
@@ -109,6 +112,7 @@ def test_a_codex_plugins_server_starts_in_its_folder(home, tmp_path):
     assert entries["far"]["headers"] == {"Authorization": "Bearer ${FAR}"}
 
 
+@posix_only("`#!` line, by which this plugin's server starts")
 def test_an_agent_plugins_servers_get_their_folders_and_no_other_expansion(home, tmp_path):
     literal = ["${SECRET}", "$SECRET {env:SECRET} it's {bundle_dir}"]
     declared = {

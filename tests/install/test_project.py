@@ -6,7 +6,7 @@ import pytest
 
 from flex.hosts import HOSTS
 from tests.install.configs import PROJECT, SKILL, env_of, install, run, run_json, servers, stamps
-from tests.support import ScratchHome
+from tests.support import ScratchHome, move_home
 
 TEAM = [name for name, host in HOSTS.items() if "project" in host.scopes]
 HERE = ("--scope", "project")
@@ -27,7 +27,7 @@ def clone(project, tmp_path, monkeypatch):
 
     def clone():
         shutil.copytree(project.path, tmp_path / "mate/shop", symlinks=True)
-        monkeypatch.setenv("HOME", str(tmp_path / "mate"))
+        move_home(monkeypatch, tmp_path / "mate")
         monkeypatch.chdir(tmp_path / "mate/shop")
         return ScratchHome(tmp_path / "mate/shop")
 

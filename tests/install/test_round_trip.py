@@ -3,8 +3,9 @@
 import pytest
 
 from flex.hosts import HOSTS
+from flex.install.program.layout import ENDING
 from tests.install.configs import PROJECT, USER, argv, env_of, install, lived_in, run, run_json, servers, stamps
-from tests.support import BIN, ScratchHome
+from tests.support import BIN, ScratchHome, move_home
 
 ODD = """Zoë O'Neil "日本" #1: {x}\\"""
 EVERY = [(name, scope) for name, host in HOSTS.items() for scope in host.scopes]
@@ -14,7 +15,7 @@ EVERY = [(name, scope) for name, host in HOSTS.items() for scope in host.scopes]
 def place(request, tmp_path, monkeypatch, host, scope):
     """The folder that gets the files, in a HOME with an odd name."""
     home = ScratchHome(tmp_path / ODD)
-    monkeypatch.setenv("HOME", str(home.path))
+    move_home(monkeypatch, home.path)
     monkeypatch.setenv("FLEX_HOME", str(home / ".flex"))
     place = home if scope == "user" else ScratchHome(home / "src/shop")
     monkeypatch.chdir(place.path)
@@ -34,7 +35,7 @@ def test_install_works_changes_nothing_the_second_time_and_leaves_no_trace(host,
 
     if scope == "user":
         entry = servers(place.path, host)["flex"]
-        assert argv(entry) == [str(BIN / "flexcell"), "serve"]
+        assert argv(entry) == [str(BIN / f"flexcell{ENDING}"), "serve"]
         assert env_of(entry) == {"FLEX_HOST": host, "FLEX_HOME": str(place / ".flex")}
     elif host in PROJECT:
         assert argv(servers(place.path, host, PROJECT)["flex"]) == ["flexcell", "serve"]

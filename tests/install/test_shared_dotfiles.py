@@ -11,7 +11,7 @@ from flex.hosts import HOSTS
 from flex.install.program.layout import Layout
 from tests.hooks.firing import FILES, add, context, fire, lines, says, shell
 from tests.install.configs import USER, argv, install, lived_in, parse, run, run_json, servers, stamps
-from tests.support import BIN, ScratchHome
+from tests.support import BIN, ScratchHome, move_home
 
 MACHINE = (".flex", ".local")
 LINK = ".local/bin/flexcell"
@@ -27,7 +27,7 @@ def log_in(monkeypatch):
     """Makes a folder the home, with flex where install.sh puts it."""
 
     def log_in(path):
-        monkeypatch.setenv("HOME", str(path))
+        move_home(monkeypatch, path)
         layout = Layout(Home())
         shutil.rmtree(path / ".local", ignore_errors=True)
         for link, target in ((layout.target("flexcell"), BIN / "flexcell"), (path / LINK, layout.target("flexcell"))):

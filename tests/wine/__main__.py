@@ -29,12 +29,12 @@ def install():
     packages = Path(sysconfig.get_path("purelib"))
     (packages / "flexcell.pth").write_text(f"{HERE.parent.parent}\n")
     (packages / "sitecustomize.py").write_bytes((HERE / "stand_ins.py").read_bytes())
-    if Path(sysconfig.get_path("scripts"), "bash.exe").exists():
+    if Path(sysconfig.get_path("scripts"), "true.exe").exists():
         return
     maker = ScriptMaker(str(HERE), sysconfig.get_path("scripts"))
     maker.clobber, maker.variants = True, {""}
     maker.make_multiple(["flex = flex.entry:main", "flexcell = flex.entry:main"])
-    maker.make_multiple([f"{name} = tests.wine.borrowed:main" for name in ("git", "sh", "bash")])
+    maker.make_multiple([f"{name} = tests.wine.borrowed:main" for name in ("git", "sh", "bash", "false", "true")])
 
 
 install()

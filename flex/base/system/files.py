@@ -49,6 +49,18 @@ def read_at(descriptor: int, size: int, offset: int) -> bytes:
         os.lseek(descriptor, position, os.SEEK_SET)
 
 
+def change_time(path: str, status: os.stat_result) -> int:
+    """Return a time that moves with each change, whatever `utime` says. On Windows `st_ctime` is the file's birth."""
+    if sys.platform != "win32":
+        return status.st_ctime_ns
+    from flex.base.system import win32
+
+    try:
+        return win32.change_time(path)
+    except OSError:
+        return time.time_ns()
+
+
 def try_lock(descriptor: int, *, shared: bool = False) -> bool:
     """Lock an open file until `close_locked`, or the end of the process. Return False if another has the lock."""
     if sys.platform == "win32":

@@ -84,6 +84,18 @@ def try_lock(descriptor: int, *, shared: bool) -> bool:
     return False
 
 
+def change_time(path: str) -> int:
+    descriptor = open_shared(path, os.O_RDONLY)
+    try:
+        # FILE_BASIC_INFO: the times of creation, access, write and change, and the attributes.
+        facts = (ctypes.c_int64 * 5)()
+        if not _kernel.GetFileInformationByHandleEx(_handle(descriptor), 0, facts, ctypes.sizeof(facts)):
+            raise ctypes.WinError(ctypes.get_last_error())
+        return int(facts[3])
+    finally:
+        os.close(descriptor)
+
+
 def unlock(descriptor: int) -> None:
     _kernel.UnlockFile(_handle(descriptor), 0, 0, 1, 0)
 

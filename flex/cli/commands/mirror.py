@@ -1,6 +1,5 @@
 """`flex mirror`."""
 
-import os
 from collections import Counter
 from dataclasses import asdict
 from typing import Annotated
@@ -65,7 +64,7 @@ def _show(home: Home, source: Host, done: Mirror, *, dry_run: bool) -> None:
     installing.show_notices(home, result)
     for one in done.left_out:
         line = f"note: left out {one.part} {one.name}: {'; '.join(filter(None, (one.reason, one.remedy)))}"
-        note(line.replace(home.user + os.sep, "~" + os.sep))
+        note(home.shorten_in(line))
     if done.withheld:
         say("No secret is copied. These servers read a variable instead; set each one where your agents start:")
     for secret in done.withheld:

@@ -36,6 +36,9 @@ def read(path: str) -> bytes | None:
 
 def is_writable(path: str) -> bool:
     """Go by the mode bits too: root may write anything, but a read-only file belongs to a config manager."""
+    if sys.platform == "win32" and os.path.isdir(path):
+        # There the mark says only that a folder has an icon of its own, as Startup has.
+        return True
     return bool(os.stat(path).st_mode & stat.S_IWUSR) and os.access(path, os.W_OK)
 
 

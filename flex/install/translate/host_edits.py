@@ -127,7 +127,7 @@ class HostEdits:
                     literal=literal,
                     read_plainly=servers.read_plainly,
                     expands=servers.expands,
-                    has_shell=self._home.platform != "win32",
+                    shell=self._shell(),
                 )
                 self._check_name_is_free([Key(path, servers.syntax, at, entry)])
             except Unsupported as why:
@@ -208,6 +208,12 @@ class HostEdits:
             "{bundle_dir}": self._paths.folder() if "{bundle_dir}" in repr(server) else "",
             "{data_dir}": self._paths.data,
         }
+
+    def _shell(self) -> str | None:
+        if self._home.platform != "win32":
+            return "sh"
+        # Git for Windows has one, at a path that teammates may lack.
+        return None if self._in_project else programs.find("sh", self._home.env.get("PATH", ""))
 
     def _check_portable(self, text: str, what: str) -> None:
         """Refuse to put a path in the user's home into a project's file. `text` is JSON."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from flex.hosts import Host
@@ -30,12 +31,12 @@ def fill(
     literal: bool,
     read_plainly: bool = False,
     expands: str = "",
-    has_shell: bool = True,
+    shell: str | None = "sh",
 ) -> dict[str, Any]:
     """Return the server's entry: the host's `shape`, with each `<slot>` in it filled.
 
     `folders` stand in for `{bundle_dir}` and `{data_dir}`.
-    A `literal` server holds this machine's paths, and no variables.
+    A `literal` server holds this machine's paths, and no variables. `shell` is how the host can start `sh`, if at all.
     """
     variable = "" if expands == "by shell" else host.variable
     if not literal and (used := _ACTED_ON.search(repr(server))):
@@ -51,10 +52,12 @@ def fill(
             raise Unsupported(f"its command line cannot expand {used.group()}", _WRITE_IT)
         uses_any = read_plainly and shell_launch.VARIABLE.search(repr(server))
         if is_for_shell or uses_any or shell_launch.is_needed(server):
-            if not has_shell:
+            if not shell:
                 raise Unsupported("it cannot expand the server's variables", _WRITE_IT)
             server, passed = shell_launch.wrap(server, place, spelling=variable)
             literal = True
+    if shell and server.command == "sh":
+        server = replace(server, command=shell)
 
     def spell(text: str, *, in_env: bool = False) -> str:
         dollar = host.dollar[in_env]

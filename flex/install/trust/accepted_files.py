@@ -15,6 +15,7 @@ import os
 import stat
 
 from flex.base import fast_json
+from flex.base.system.files import change_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ def state(path: str) -> list[Any]:
         if not stat.S_ISREG(status.st_mode):
             return []
         with open(path, "rb") as file:
-            return [*_stamp(status), hashlib.file_digest(file, "sha256").hexdigest()]
+            return [*_stamp(path, status), hashlib.file_digest(file, "sha256").hexdigest()]
     except OSError:
         return []
 
@@ -153,12 +154,12 @@ def _is_same(path: str, accepted: list[Any]) -> bool:
         return not accepted
     if not accepted:
         return not stat.S_ISREG(status.st_mode)
-    if _stamp(status) == accepted[:3]:
+    if _stamp(path, status) == accepted[:3]:
         return True
     # A checkout rewrites files that end up as they were.
     return status.st_size == accepted[0] and state(path)[3:] == accepted[3:]
 
 
-def _stamp(status: os.stat_result) -> list[int]:
+def _stamp(path: str, status: os.stat_result) -> list[int]:
     """No program can set the ctime back."""
-    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    return [status.st_size, status.st_mtime_ns, change_time(path, status)]

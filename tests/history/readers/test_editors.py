@@ -19,6 +19,7 @@ from tests.history.readers.editors import EDITORS, Cline, ClineTasks, Cowork, Cu
 from tests.history.readers.hosts import INJECTED, Cursor
 from tests.history.readers.test_every_source import TABLES, TOKEN, each, read, said, work
 from tests.history.readers.transcripts import CWD
+from tests.support import place
 
 SAID = "type != 'tool_call'"
 DOCUMENTS = (Cline, ClineTasks, VSCodeDocument)
@@ -76,7 +77,7 @@ def test_refreshing_at_any_moment_equals_one_build_and_outlives_the_source(home,
         assert cell.rows(f"SELECT * FROM {table}") == rebuilt.rows(f"SELECT * FROM {table}")
     before = cell.messages("*")
     host.close()
-    shutil.rmtree(home / host.path.partition("/")[0])
+    shutil.rmtree(home / place(host.path).partition("/")[0])
     assert cell.messages("*") == before
 
 
