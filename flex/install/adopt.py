@@ -2,10 +2,14 @@
 
 import os
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 
 from flex.base.errors import FlexError
-from flex.hosts import HOSTS
+from flex.base.home import Home
+from flex.hosts import HOSTS, Host
+from flex.hosts.dialect import HookFile
+from flex.hosts.host import Block
 from flex.install import status
 from flex.install.bundles import flex_bundle
 from flex.install.bundles.manifest import Bundle, Hook
@@ -26,7 +30,7 @@ def from_other_machines(plan: Plan, bundle: Bundle | str, project: str | None, g
         if not recorded_installs(plan, bundle, project):
             return set()
         bundle = _stand_in_for(bundle)
-    every = _find_in_every_host(plan, bundle, project)
+    every = _find_in(HOSTS, plan, bundle, project)
     certain = _certainly_installed(plan, every)
     for existing in certain:
         stays_unrecorded = existing.install.host not in going and not plan.is_recorded(existing.install)
@@ -34,7 +38,8 @@ def from_other_machines(plan: Plan, bundle: Bundle | str, project: str | None, g
             _spare(plan, existing)
     if bundle.name != flex_bundle.NAME:
         # flex's own hook entries are the ones that bundles share.
-        for existing in _find_in_every_host(plan, flex_bundle.load(), project):
+        sharing = {one.install.host for one in every if one.found or plan.is_recorded(one.install)}
+        for existing in _find_in(sharing, plan, flex_bundle.load(), project):
             if not plan.is_recorded(existing.install) and any(not item.is_hook for item in existing.unrecorded()):
                 _spare(plan, existing)
     for existing in every:
@@ -96,22 +101,39 @@ def _has_memory_tool(edits: list[Edit]) -> bool:
     return any(flex_bundle.MEMORY_TOOL.encode() in (disk.read(path) or b"") for path in readable)
 
 
-def _find_in_every_host(plan: Plan, bundle: Bundle, project: str | None) -> list[ExistingEntries]:
-    scope = "project" if project else "user"
-    records = recorded_installs(plan, bundle.name, project)
+def _find_in(hosts: Collection[str], plan: Plan, bundle: Bundle, project: str | None) -> list[ExistingEntries]:
+    records = [record for record in recorded_installs(plan, bundle.name, project) if record.host in hosts]
     for host in HOSTS.values():
-        if scope in host.scopes:
+        if host.name in hosts and may_have(plan.home, host, bundle, project):
             record = new_record(plan.home, bundle, host, project)
             if not any(map(record.same_place, records)):
                 records.append(record)
     return [find_existing(plan, home_at_install(plan.home, record), bundle, record) for record in records]
 
 
+def may_have(home: Home, host: Host, bundle: Bundle, project: str | None) -> bool:
+    """Return False if the host has no file that could show an install. Translating the bundle takes far longer."""
+    if project:
+        return "project" in host.scopes
+    user, folder = host.scopes["user"], host.place.resolve(home)
+    places = [servers.edition or servers.file for servers in user.servers]
+    if isinstance(user.hooks, HookFile):
+        places.append(user.hooks.file)
+    if isinstance(user.instructions, Block):
+        places.append(user.instructions.file)
+    # Anyone may copy another bundle's skill by hand, so only flex's own show an install.
+    if user.skills and bundle.name == flex_bundle.NAME:
+        places.append(user.skills)
+    paths = (path for place in places for path in place.matches(home, folder))
+    return os.path.exists(folder) or any(map(os.path.exists, paths))
+
+
 def _certainly_installed(plan: Plan, every: list[ExistingEntries]) -> list[ExistingEntries]:
     """Only the ledger, or a file that no other host reads, shows that the bundle was installed for a host."""
     readers: Counter[str] = Counter()
     for existing in every:
-        readers.update({os.path.realpath(edit.path) for edit in existing.possible})
+        paths = {edit.path for edit in existing.possible}
+        readers.update({os.path.realpath(path) for path in paths if os.path.exists(path)})
     certain = []
     for existing in every:
         has_own_file = any(readers[item.draft.path] == 1 for item in existing.unrecorded())

@@ -118,7 +118,7 @@ def edits_for(plan: Plan, home: Home, bundle: Bundle, record: Install, *, every_
             command = stable_command(home)
     if command:
         bundle = _with_server_command(bundle, command)
-    hook_command = _hook_command(home, bundle, record)
+    hook_command = _hook_command(plan, home, bundle, record)
     if hook_command and every_event:
         hook_command = replace(hook_command, events=EVENTS)
     host_edits = HostEdits(bundle, host, record.scope, record.root, home, record.without, hook_command, plan.ledger)
@@ -149,7 +149,7 @@ def _with_server_command(bundle: Bundle, command: str) -> Bundle:
     return replace(bundle, servers={**bundle.servers, local[0]: server})
 
 
-def _hook_command(home: Home, bundle: Bundle, record: Install) -> HookCommand | None:
+def _hook_command(plan: Plan, home: Home, bundle: Bundle, record: Install) -> HookCommand | None:
     """Return how the host is to call flex for the bundle's hooks, or None if it gets none."""
     is_flex = bundle.name == flex_bundle.NAME
     if "hooks" in record.without or not (is_flex or bundle.hooks):
@@ -163,7 +163,7 @@ def _hook_command(home: Home, bundle: Bundle, record: Install) -> HookCommand | 
     if not shows_messages and "prompt" not in used and accept_hooks.clone_of(home, bundle, record):
         # Nothing else could tell this host that the hooks are held back.
         used.add("session_start")
-    hooks = hooks_behind(home, bundle, record)
+    hooks = hooks_behind(home, plan.earlier, bundle, record)
     if record.scope == "project":
         # The project's files name no hook's command: a clone runs only what its own user has installed.
         options = ["--bundle", bundle.name, "--scope", "project"]
@@ -183,7 +183,7 @@ def _hook_command(home: Home, bundle: Bundle, record: Install) -> HookCommand | 
 
 def _record_hook_command(plan: Plan, home: Home, bundle: Bundle, record: Install) -> None:
     """Note in the record which flex its hook entries start, and whether other bundles' entries start another."""
-    command = _hook_command(home, bundle, record)
+    command = _hook_command(plan, home, bundle, record)
     if command is None:
         record.caller, record.apart = "", False
         return

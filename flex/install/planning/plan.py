@@ -1,6 +1,5 @@
 """From what should exist, what does exist and what we last wrote, to the files that must change. Nothing is written."""
 
-import copy
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -47,6 +46,8 @@ class Plan:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.ledger = ledger.load(home)
+        self.earlier = ledger.copy_of(self.ledger)
+        """The ledger as it was before the plan."""
         self.backups = Backups(home)
         self.notices: list[str] = []
         self.steps: list[Step] = []
@@ -56,7 +57,6 @@ class Plan:
         self.released: list[Install] = []
         self.spared: set[_Thing] = set()
         """By path and identity: what stays when its last owner goes, for an install that the ledger does not have."""
-        self._earlier = copy.deepcopy(self.ledger)
         self._drafts: dict[str, Draft] = {}
         self._first_owners: dict[_Thing, str] = {}
         self._in_project: set[str] = set()
@@ -133,8 +133,10 @@ class Plan:
         """Return the edits that are there already. A block counts by its markers, whatever it holds."""
         found = []
         for edit in edits:
+            if not os.path.isfile(edit.path):
+                continue
             path = os.path.realpath(edit.path)
-            if not self._is_allowed(install, path) or not os.path.isfile(path):
+            if not self._is_allowed(install, path):
                 continue
             with self._explaining(edit.path, install, edit):
                 try:
@@ -164,12 +166,11 @@ class Plan:
 
     def is_recorded(self, install: Install) -> bool:
         """Return whether the ledger had this install before the plan."""
-        return any(map(install.same_place, self._earlier.installs.values()))
+        return any(map(install.same_place, self.earlier.installs.values()))
 
     def peek(self, install: Install, edit: Edit) -> Draft | None:
         """Return the edit's file, if it exists and can be read. Whoever needs it gets the refusal later."""
-        path = os.path.realpath(edit.path)
-        if not self._is_allowed(install, path) or not os.path.isfile(path):
+        if not os.path.isfile(edit.path) or not self._is_allowed(install, os.path.realpath(edit.path)):
             return None
         try:
             return self._draft_for(edit, install)
@@ -202,7 +203,7 @@ class Plan:
             self.notices += draft.notices
             if after == draft.before:
                 continue
-            earlier = self._earlier.files.get(path)
+            earlier = self.earlier.files.get(path)
             known = {claim.identity for claim in earlier.claims} if earlier else set()
             added = [claim for claim in draft.record.claims if claim.identity not in known]
             shown = draft.ours if isinstance(draft, ConfigDraft) else None
@@ -229,7 +230,7 @@ class Plan:
                 self.old_folders.append(folder)
 
     def changes_anything(self) -> bool:
-        return bool(self.steps or self.old_folders) or self.ledger != self._earlier
+        return bool(self.steps or self.old_folders) or self.ledger != self.earlier
 
     def _outside_foreign_skills(self, install: Install, edits: Sequence[Edit]) -> list[Edit]:
         """A skill of the user's that has the same name must not be given our scripts and references."""
@@ -348,7 +349,7 @@ class Plan:
     def _draft_for(self, edit: Edit, install: Install) -> Draft:
         path = os.path.realpath(edit.path)
         record = self.ledger.files.setdefault(path, Record(edit.path, edit.syntax))
-        if os.path.realpath(record.named) != path:
+        if record.named != edit.path and os.path.realpath(record.named) != path:
             record.named = edit.path
         record.locked |= isinstance(edit, Key) and edit.locked
         if install.scope == "project":

@@ -9,6 +9,7 @@ Windows lets few users make links. There install.ps1 makes `current` a file that
 commands are copies, in ~/.local/bin and in ~/.local/share/flexcell/command.
 """
 
+import functools
 import os
 import sys
 import sysconfig
@@ -67,14 +68,20 @@ def stable_command(home: Home) -> str:
             return str(theirs)  # Installed in another home than the one that is being set up.
         # A dry run works from a throwaway environment, and should show the link that a real run would make.
         return str(layout.target("flexcell") if link.exists() else link)
-    for scheme in (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user")):
-        script = Path(sysconfig.get_path("scripts", scheme), f"flexcell{ENDING}")
+    for folder in _script_folders():
+        script = Path(folder, f"flexcell{ENDING}")
         if script.exists():
             return str(script)
     raise FlexError(
         "cannot find the flexcell command that hosts should start; nothing was changed",
         hint=f"install flex with {INSTALLER}, or name the command with --command PATH",
     )
+
+
+@functools.cache
+def _script_folders() -> list[str]:
+    schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
+    return [sysconfig.get_path("scripts", scheme) for scheme in schemes]
 
 
 def program_paths(home: Home) -> list[str]:

@@ -142,6 +142,11 @@ def load(home: Home) -> Ledger:
     return ledger
 
 
+def copy_of(ledger: Ledger) -> Ledger:
+    """Return a deep copy, in a small part of the time that `copy.deepcopy` takes."""
+    return msgspec.convert(msgspec.to_builtins(ledger), Ledger)
+
+
 def encode(ledger: Ledger, home: Home) -> bytes:
     """Return the file's bytes. Paths are relative to the home, so that a moved or copied home undoes its own files."""
 
@@ -151,7 +156,7 @@ def encode(ledger: Ledger, home: Home) -> bytes:
                 return "~" + name[len(user) :]
         return name
 
-    stored = copy.deepcopy(ledger)
+    stored = copy_of(ledger)
     stored.home = home.user
     if is_within(home.data, home.user):
         stored.home = os.path.relpath(home.user, home.data)

@@ -15,8 +15,7 @@ from flex.install.bundles import flex_bundle
 from flex.install.bundles.manifest import Bundle
 from flex.install.bundles.stored_hooks import stored_hooks_of
 from flex.install.planning.hook_entries import SECONDS, SESSION_END_SECONDS
-from flex.install.storage import ledger
-from flex.install.storage.ledger import Install
+from flex.install.storage.ledger import Install, Ledger
 
 OWN_SECONDS = 5
 """What flex takes around the hooks, on a busy machine."""
@@ -40,11 +39,11 @@ class Served:
     """How long the host waits for it, which is not at all for one in the background."""
 
 
-def hooks_behind(home: Home, bundle: Bundle, record: Install) -> list[Served]:
+def hooks_behind(home: Home, recorded: Ledger, bundle: Bundle, record: Install) -> list[Served]:
     """Return the hooks that the record's entries run. At user scope, bundles share one entry for each event."""
     stored = {bundle.name: list(stored_hooks_of(bundle).values())}
     if record.scope == "user" and not record.apart:
-        for other in ledger.load(home).installs.values():
+        for other in recorded.installs.values():
             if (other.host, other.root) == (record.host, record.root) and other.caller and not other.apart:
                 stored.setdefault(other.bundle, list(other.hooks.values()))
     if record.scope == "user" and flex_bundle.NAME in stored:
