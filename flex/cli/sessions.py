@@ -7,7 +7,7 @@ from flex.base.home import Home, current_folder
 from flex.cli import usual_forms
 from flex.cli.boundary import guarded
 from flex.cli.output import emit, note
-from flex.history.presets.arguments import project_around
+from flex.history.presets.project_names import project_around
 from flex.history.presets.sessions import sessions
 from flex.query import engine
 from flex.query.caller import Caller

@@ -10,7 +10,7 @@ from flex.base.errors import FlexError
 from flex.base.home import Home, current_folder
 from flex.cell import registry, store
 from flex.cell.cell import HISTORY
-from flex.history.presets import arguments
+from flex.history.presets import project_names
 from flex.hooks.replay import Past
 from flex.query.answer import Answer
 from flex.query.caller import Caller
@@ -42,7 +42,7 @@ class PastEvents:
         def choose(scope: Scope) -> Answer:
             values = {"one": _TYPES[names[0]], "other": _TYPES[names[-1]], "since": since, "project": None}
             if project is not None:
-                values["project"] = arguments.project(scope, project)
+                values["project"] = project_names.project(scope, project)
             for member in scope.members:
                 rows = member.db.execute(_CHOSEN, values)
                 self._chosen[member.cell.path] = [(id_, events[type_]) for id_, type_ in rows]

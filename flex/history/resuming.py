@@ -12,7 +12,7 @@ from flex.base.home import Home
 from flex.base.system import programs
 from flex.cell import projects
 from flex.cell.belonging import spelling
-from flex.history.presets.arguments import project_around
+from flex.history.presets.project_names import project_around
 from flex.history.presets.recap.first_prompt import HandOver, first_prompt
 from flex.history.presets.resolve import session_for_person
 from flex.history.readers.kept import host_keeps

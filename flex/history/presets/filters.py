@@ -6,7 +6,7 @@ import math
 
 from flex.base import times
 from flex.base.errors import UsageError
-from flex.history.presets import arguments
+from flex.history.presets import project_names
 from flex.query.presets.call import last_second
 
 TYPE_CHECKING = False
@@ -25,7 +25,7 @@ class Filters:
         since: str | None = None,
         until: str | None = None,
     ) -> None:
-        self.project = arguments.project(scope, project) if project else None
+        self.project = project_names.project(scope, project) if project else None
         self.host = _host_named(scope, host) if host else None
         self.since = math.ceil(times.period(since, "since")[0]) if since else None
         """The first second of the period."""
