@@ -95,6 +95,7 @@ class Service:
         self._next_upkeep = dict.fromkeys(KINDS, 0.0)
         self._model_was_missing = False
         self._next_poll = 0.0
+        self._last_poll_cost = 0.0
         now = int(time.time())
         self._state = state.Running(os.getpid(), flex.__version__, service_socket.program_identity(), now, now)
 
@@ -163,7 +164,9 @@ class Service:
                 added += keeper.work()
         if poll:
             idle_cost = 0 if added else time.process_time() - cpu_before
-            pause = max(POLL_SECONDS, idle_cost / POLL_SHARE)
+            # One dear poll, as the first is for its imports, says nothing of the history's size.
+            pause = max(POLL_SECONDS, min(idle_cost, self._last_poll_cost) / POLL_SHARE)
+            self._last_poll_cost = idle_cost
             self._next_poll = now + min(state.RECONCILE_SECONDS, pause)
         return added
 
