@@ -1,5 +1,6 @@
 """Every test runs in a scratch HOME with a clean environment, no model and no background service."""
 
+import gc
 import importlib.util
 import os
 
@@ -15,6 +16,17 @@ settings.load_profile("seeded")
 MODEL_CACHE = REPO / ".cache" / "huggingface"
 TEMPORARY_NAMES = ("TMPDIR", "TEMP", "TMP") if WINDOWS else ("TMPDIR",)
 MAY_NOT_LINK = 1314
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Modules and collected tests live as long as the run, so searching them for garbage only takes time."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -11,6 +11,7 @@ import io
 import json
 import os
 import pkgutil
+import select
 import signal
 import socket
 import subprocess
@@ -96,6 +97,7 @@ def _preload():
             # An extra may be missing. A command that needs the module then fails as it would by itself.
             with suppress(ImportError):
                 importlib.import_module(module.name)
+    _compile_patterns()
     app.build()
     # typer imports its validators when it first parses something.
     with redirect_stderr(io.StringIO()):
@@ -104,30 +106,55 @@ def _preload():
     gc.freeze()
 
 
+def _compile_patterns():
+    """Redaction compiles its patterns when it first needs them, which would be a third of building a small cell."""
+    from flex.text.redact import redact, rule
+
+    redact("пароль: contraseña")
+    for pattern in gc.get_objects():
+        if type(pattern) is rule._Uncompiled:
+            pattern.search("")
+
+
 def _serve(requests):
-    """Fork a watcher for each request. Return only in a process that is to run a command."""
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while descriptors := socket.recv_fds(requests, 1, 4)[1]:
-        if os.fork() == 0:
-            requests.close()
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            return _watch(*descriptors)
-        for descriptor in descriptors:
-            os.close(descriptor)
-    os._exit(0)
-
-
-def _watch(caller, *streams):
-    with socket.socket(fileno=caller) as connection:
-        with connection.makefile() as lines:
-            request = json.loads(lines.readline())
+    """Fork for each request, and tell its caller the exit code. Return only in a process that is to run a command."""
+    callers = {}
+    rung, bell = os.pipe()
+    os.set_blocking(bell, False)
+    signal.set_wakeup_fd(bell)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    while True:
+        if rung in select.select([rung, requests], [], [])[0]:
+            os.read(rung, 4096)
+            _report_ended(callers)
+            continue
+        if not (descriptors := socket.recv_fds(requests, 1, 4)[1]):
+            os._exit(0)
+        caller, *streams = descriptors
         if (pid := os.fork()) == 0:
-            return _become(streams, **request)
+            signal.set_wakeup_fd(-1)
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            for descriptor in (rung, bell, requests.detach(), *callers.values()):
+                os.close(descriptor)
+            return _become(streams, **_take_request(caller))
+        callers[pid] = caller
         for descriptor in streams:
             os.close(descriptor)
-        connection.sendall(b"%d\n" % pid)
-        connection.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
-    os._exit(0)
+
+
+def _report_ended(callers):
+    for pid in list(callers):
+        ended, status = os.waitpid(pid, os.WNOHANG)
+        if ended:
+            with suppress(OSError), socket.socket(fileno=callers.pop(pid)) as connection:
+                connection.sendall(b"%d\n" % os.waitstatus_to_exitcode(status))
+
+
+def _take_request(caller):
+    with socket.socket(fileno=caller) as connection, connection.makefile() as lines:
+        request = json.loads(lines.readline())
+        connection.sendall(b"%d\n" % os.getpid())
+    return request
 
 
 def _become(streams, command, env, cwd, mask, skew, killed_after):

@@ -13,10 +13,13 @@ from flex.cell import registry, store
 def until(condition, seconds=60):
     """The limit only ends a test that would hang."""
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
+    while True:
+        asked = time.monotonic()
+        if value := condition():
+            return value
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return value
+        # A condition that runs flex must leave the cores to what it waits for.
+        time.sleep(0.02 + min(0.3, 2 * (time.monotonic() - asked)))
 
 
 def stored(sql, cell="claude_code"):

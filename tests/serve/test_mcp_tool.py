@@ -9,7 +9,8 @@ from mcp import Client, StdioServerParameters
 
 from flex.base.home import Home
 from flex.cell import registry, store
-from tests.serve.mcp_client import Server, handshake, joined, rows_of, write_session
+from flex.query import guard
+from tests.serve.mcp_client import Server, handshake, joined, rows_of, serve_after, write_session
 from tests.support import BIN
 
 PROMPT = "the refund worker retries with a jittered backoff"
@@ -17,6 +18,11 @@ LONG_PROMPT = "".join(f'{number} "引用" C:\\path 🙂\u2028\n' for number in r
 NUMBERS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n{}) "
 ENDLESS = NUMBERS.format("") + "SELECT max(i) FROM n"
 PROMPTS = "SELECT content FROM messages WHERE type = 'user_prompt' ORDER BY timestamp"
+WORKER_WITH_LESS_TIME = """
+import sys
+start = "from flex.query import guard; guard.SECONDS = 3; from {} import main; raise SystemExit(main())"
+supervisor.python_command = lambda module: [sys.executable, "-c", start.format(module)]
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -132,17 +138,20 @@ def test_nothing_can_be_written_and_nothing_can_grow_without_bound(server, tmp_p
     assert server.pages(PROMPTS) == before
 
 
-def test_an_endless_query_is_stopped_and_holds_nothing_else_up(server):
-    endless = server.start_call(f"SELECT id FROM keyword('refund', '{ENDLESS}')")
+def test_an_endless_query_is_stopped_and_holds_nothing_else_up():
+    with Server(serve_after(WORKER_WITH_LESS_TIME)) as server:
+        server.request("initialize", handshake())
+        endless = server.start_call(f"SELECT id FROM keyword('refund', '{ENDLESS}')")
 
-    assert server.rows("SELECT 1 AS n") == [{"n": 1}]
-    assert server.request("ping")["result"] == {}
-    assert not server.unclaimed
-    worker = server.workers()
+        assert server.rows("SELECT 1 AS n") == [{"n": 1}]
+        assert server.request("ping")["result"] == {}
+        assert not server.unclaimed
+        worker = server.workers()
 
-    assert "30 s" in server.failure(endless)
-    assert server.rows("SELECT 2 AS n") == [{"n": 2}]
-    assert server.workers() == worker
+        assert "time limit of 3 s" in server.failure(endless)
+        assert server.rows("SELECT 2 AS n") == [{"n": 2}]
+        assert server.workers() == worker
+    assert guard.SECONDS == 30
 
 
 @pytest.mark.parametrize(("client", "env"), [("codex-mcp-client", {}), ("anything", {"FLEX_HOST": "codex"})])

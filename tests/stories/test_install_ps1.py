@@ -21,9 +21,7 @@ def powershell(tmp_path):
         quiet = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
         quiet["DOTNET_SYSTEM_GLOBALIZATION_INVARIANT"] = "1"
         own_files = {f"XDG_{kind}_HOME": str(tmp_path / "powershell") for kind in ("CACHE", "CONFIG", "DATA")}
-        env = (
-            os.environ | quiet | own_files | {"FLEX_SOURCE": str(source)}
-        )
+        env = os.environ | quiet | own_files | {"FLEX_SOURCE": str(source)}
         command = [POWERSHELL, "-NoProfile", "-NonInteractive", *arguments]
         done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=300)
         assert done.returncode == code, done.stderr

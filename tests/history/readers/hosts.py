@@ -3,6 +3,7 @@
 import json
 import uuid
 from datetime import UTC, datetime
+from urllib.parse import quote
 
 import apsw
 import zstandard
@@ -405,8 +406,12 @@ class Kilo(OpenCode1):
 
 
 class Grok(Host):
-    host, path = "grok", ".grok/sessions/%2Fhome%2Fdev%2Fshop/s1/updates.jsonl"
+    host = "grok"
     tools = ("run_terminal_command", "search_replace", "file_path", "use_tool")
+
+    @property
+    def path(self):
+        return f".grok/sessions/{quote(CWD, safe='')}/s1/updates.jsonl"
 
     def update(self, kind, method="session/update", **more):
         meta = {"eventId": f"{self.session}-{self.tick()}", "agentTimestampMs": self.clock * 1000}

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 import zstandard
 
-from flex.base.system import WINDOWS
 from flex.base import limits
+from flex.base.system import WINDOWS
 from flex.history.readers import SOURCES, giant_lines
 from flex.history.readers.records import Message
 from tests.history.readers import hosts
