@@ -5,10 +5,9 @@ import shutil
 
 import pytest
 
-from tests.support import posix_only
-from tests.support import program
 from flex.base.system import WINDOWS
 from tests.install.configs import SKILL, argv, env_of, install, parse, run, run_json, servers, stamps
+from tests.support import posix_only, program
 
 AUDIT = ".claude/skills/flex-notes-audit"
 

@@ -5,10 +5,9 @@ import shutil
 
 import pytest
 
-from tests.support import program
-from flex.base.system import WINDOWS
 from flex import FlexError
 from flex.base.home import Home
+from flex.base.system import WINDOWS
 from flex.bundle import Bundle, Server, Skipped, install, uninstall
 from flex.hosts import HOSTS
 from flex.install import installer
@@ -16,6 +15,7 @@ from flex.install.apply.transaction import transact
 from flex.install.planning.edits import Item
 from flex.install.storage.ledger import Install
 from tests.install.configs import PROJECT, USER, lived_in, parse, run, run_json, servers
+from tests.support import program
 
 MANIFEST = """\
 name = "tickets"

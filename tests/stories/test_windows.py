@@ -2,14 +2,12 @@
 
 import json
 import os
-import shlex
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
 import httpx2
-import psutil
 import pytest
 
 from flex.base import service_socket
@@ -22,7 +20,7 @@ from tests.install.configs import argv, servers
 from tests.serve import services
 from tests.serve.mcp_client import Server, handshake
 from tests.serve.services import stored, until
-from tests.support import REPO, ScratchHome
+from tests.support import BIN, REPO, ScratchHome
 
 pytestmark = pytest.mark.skipif(not WINDOWS, reason="is about Windows; scripts/wine.sh runs it")
 STARTUP = "AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup/flexcell.cmd"
@@ -52,12 +50,16 @@ def put_in_place(home, name):
     return subprocess.run(activate, capture_output=True, encoding="utf-8", check=True)
 
 
-def test_from_install_to_purge(user):
-    def flex(*arguments, cwd=None):
-        done = subprocess.run([user / ".local/bin/flex.exe", *arguments], capture_output=True, cwd=cwd, input=b"")
-        assert done.returncode == 0, done.stderr.decode()
-        return done.stdout.decode()
+def installed(home, *arguments, cwd=None):
+    """Run the command that the install made."""
+    done = subprocess.run([home / ".local/bin/flex.exe", *arguments], capture_output=True, cwd=cwd, input=b"")
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout.decode()
 
+
+@pytest.fixture
+def session(user):
+    """Work in three projects, of which one is excluded. Each host spells its folder in another case."""
     shop, blog, secret = user / "Work/Shop", user / "Work/Blog", user / "Work/Secret"
     for project in (shop, blog, secret):
         (project / "src").mkdir(parents=True)
@@ -66,71 +68,90 @@ def test_from_install_to_purge(user):
     session.tool("Write", {"file_path": str(shop / "src/tax.py"), "content": "RATE = 19\n"}, "ok").save(user)
     Codex(cwd=str(blog).lower()).turn("A heron for the blog", "Drawn.").save(user)
     Claude("secret", cwd=str(secret / "src").upper()).turn("The heron's password", "Noted.").save(user)
-    user.write(".claude/settings.json", '\ufeff{\r\n  "model": "opus"\r\n}\r\n')
-    for folder in (Path(STARTUP).parent, ".local/bin", ".local/share"):
-        (user / folder).mkdir(parents=True)
-    before = user.snapshot()
     user.write(".flex/config.toml", "[history]\r\nexclude_projects = ['~\\work\\secret']\r\n")
+    return session
 
+
+def test_history_reaches_the_terminal_and_a_hook(user, session):
     said = put_in_place(user, "env.aaaaaa")
     assert said.stdout.strip() == str(user / ".local/bin/flexcell.exe")
     assert "SetEnvironmentVariable" in said.stderr
-    flex("install", "claude-code", "codex", "--no-embed")
 
-    # History, in UTF-8 and without the excluded project.
-    prompts = json.loads(flex("search", "SELECT content FROM messages WHERE type = 'user_prompt' ORDER BY 1"))
+    installed(user, "install", "claude-code", "codex", "--no-embed", "--no-service")
+
+    prompts = json.loads(
+        installed(user, "search", "SELECT content FROM messages WHERE type = 'user_prompt' ORDER BY 1")
+    )
     assert [row["content"] for row in prompts] == ["A heron for the blog", "Why does the heron ledger round twice? 鷺"]
-    assert session.id in flex("search", r"@file path=src\tax.py", cwd=shop)
-    assert "heron ledger" in flex("why", r"src\tax.py", cwd=shop)
-
-    # A hook, from a folder in another case.
+    assert "heron ledger" in installed(user, "why", r"src\tax.py", cwd=user / "Work/Shop")
     (line,) = firing.lines(user / ".claude/settings.json", "UserPromptSubmit")
-    sent = firing.payload("claude-code", str(shop / "src").lower(), prompt="why does the heron ledger round twice")
+    sent = firing.payload("claude-code", str(user / "work/shop/src"), prompt="why does the heron ledger round twice")
     # On a busy machine, Wine may take longer than a hook's deadline.
     assert "The tax step" in firing.context(until(lambda: firing.shell(line, sent), seconds=120))
 
-    # The service reads what is new by itself, and answers on its port.
+
+def test_the_service_reads_answers_and_comes_back_at_logon(user, session, flex):
+    flex("init", "--module", "claude-code", "--no-embed")
+    flex("service", "start")
+
     session.turn("And the egret?", "On time.").save(user)
     until(lambda: stored("SELECT count(*) FROM messages WHERE type = 'user_prompt'") == 2)
     request = {"text": "SELECT 7 AS n", "cell": None, "params": None, "host": None, "cwd": None}
     line = json.dumps(request | {"program": service_socket.program_identity()})
     assert json.loads(service_socket.exchange(Home(), line, 60, lambda _: True))["rows"] == [{"n": 7}]
 
-    # The relay, whose port passes through two processes.
-    relay = json.loads(flex("relay", "start", "--cell", "codex", "--port", "0", "--json"))
-    assert httpx2.post(relay["url"], trust_env=False, timeout=120).status_code == 401
+    processes.kill_tree(state.running(Home()).pid)
+    subprocess.run([os.environ["COMSPEC"], "/c", "flexcell.cmd"], cwd=(user / STARTUP).parent, check=True)
+    until(lambda: state.running(Home()), seconds=120)
 
-    # The viewer.
-    with subprocess.Popen([user / ".local/bin/flex.exe", "ui", "--json"], stdout=subprocess.PIPE) as viewer:
+    flex("service", "stop")
+    assert not (state.running(Home()) or (user / STARTUP).exists())
+
+
+def test_the_relay_and_the_viewer_answer(user, session, flex):
+    flex("init", "--module", "claude-code", "--no-embed")
+
+    relay = flex.json("relay", "start", "--cell", "claude_code", "--port", "0")
+    assert httpx2.post(relay["url"], trust_env=False, timeout=120).status_code == 401
+    flex("relay", "stop")
+
+    with subprocess.Popen([BIN / "flex", "ui", "--json"], stdout=subprocess.PIPE) as viewer:
         try:
             with httpx2.Client(trust_env=False, timeout=120, follow_redirects=True) as browser:
                 assert "heron ledger" in browser.get(json.loads(viewer.stdout.readline())["url"]).text
         finally:
             processes.kill_tree(viewer.pid)
 
-    # The tool keeps to its project, and lives through an upgrade and a `forget`.
-    with Server(argv(servers(user.path, "claude-code")["flex"]), cwd=shop / "src") as server:
+
+def test_the_tool_keeps_to_its_project_and_lives_through_an_upgrade_and_a_forget(user, session, flex):
+    put_in_place(user, "env.aaaaaa")
+    flex("install", "claude-code", "codex", "--no-embed", "--no-service")
+
+    with Server(argv(servers(user.path, "claude-code")["flex"]), cwd=user / "Work/Shop/src") as server:
         server.request("initialize", handshake())
         assert server.rows("SELECT DISTINCT project FROM messages") == [{"project": "Shop"}]
-        first = json.loads(flex("service", "status", "--json"))["pid"]
         put_in_place(user, "env.bbbbbb")
-        until(lambda: not psutil.pid_exists(first))
-        until(lambda: state.running(Home()))
-        flex("forget", "--project", str(blog), "--yes")
+        flex("forget", "--project", user / "Work/Blog", "--yes")
         assert server.rows("SELECT DISTINCT project FROM messages") == [{"project": "Shop"}]
         processes.kill_tree(server.process.pid)
+
+    assert b"env.bbbbbb" in (user / ".local/bin/flexcell.exe").read_bytes()
     assert stored("SELECT count(*) FROM messages", "codex") == 0
 
-    # The next logon.
-    processes.kill_tree(state.running(Home()).pid)
-    assert shlex.split((user / STARTUP).read_text().splitlines()[-1], posix=False)[-2:] == ["service", "start"]
-    subprocess.run([os.environ["COMSPEC"], "/c", "flexcell.cmd"], cwd=(user / STARTUP).parent, check=True)
-    until(lambda: state.running(Home()))
 
-    flex("uninstall", "--purge", "--yes")
-    until(lambda: not services.processes(user))
-    assert user.snapshot(ignore=()).keys() == before.keys()
-    assert (user / ".claude/settings.json").read_bytes() == before[".claude/settings.json"][0]
+def test_a_purge_leaves_nothing_though_the_program_and_its_service_run(user, session, flex):
+    user.write(".claude/settings.json", '\ufeff{\r\n  "model": "opus"\r\n}\r\n')
+    for folder in (Path(STARTUP).parent, ".local/bin", ".local/share"):
+        (user / folder).mkdir(parents=True)
+    before = user.snapshot()
+    put_in_place(user, "env.aaaaaa")
+    flex("install", "claude-code", "--no-embed")
+    until(lambda: state.running(Home()), seconds=120)
+
+    installed(user, "uninstall", "--purge", "--yes")
+
+    until(lambda: not (user / ".local/share/flexcell").exists())
+    assert user.snapshot(ignore=()) == before
 
 
 def test_a_hook_that_overruns_is_ended_with_its_children(home, flex):

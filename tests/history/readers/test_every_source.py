@@ -9,6 +9,7 @@ import shutil
 import pytest
 
 from flex.base.home import Home
+from flex.base.system import WINDOWS
 from flex.history.readers import SOURCES, jsonl, tables
 from flex.history.readers.records import Checkpoint, Message
 from tests.history.readers.editors import EDITORS, Cowork
@@ -266,7 +267,7 @@ def test_init_takes_a_path_to_the_history(home, start, flex, named):
     host = start(DATABASES[0])
     host.turn("heron", "egret")
     host.close()
-    moved = shutil.move(home / ".local/share/goose", home / "old #1? 50%")
+    moved = shutil.move(home / ".local/share/goose", home / ("old #1 50%" if WINDOWS else "old #1? 50%"))
     os.renames(shutil.copy(moved / "sessions/sessions.db", moved), moved / "copy/sessions.db")
 
     assert flex.json("init", "--module", "goose", "--path", moved / named, "--no-embed")["chunks"] == 2
