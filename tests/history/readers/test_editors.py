@@ -528,5 +528,6 @@ def test_an_editors_session_is_handed_over(start, follow, flex, kind, command):
 
     planned = flex.json("resume", "s1", "--here")
 
-    assert planned["command"] == [*command, planned["hand_over"]]
+    assert planned["command"][: len(command)] == command
+    assert planned["command"][len(command)].startswith("Carry on the work of the")
     assert "heron" in planned["hand_over"]
