@@ -1,4 +1,7 @@
-"""Numbers as people say them."""
+"""Numbers and names as people say them."""
+
+TITLE_CHARACTERS = 100
+"""A session's title is stored cut to this length."""
 
 
 def count(number: int, noun: str) -> str:
@@ -21,6 +24,26 @@ def compact(number: float) -> str:
             decimals = 1 if number < 100 * least else 0
             return f"{number / least:.{decimals}f}".removesuffix(".0") + suffix
     return f"{number:.0f}"
+
+
+def dollars(cost: float | None, unpriced_requests: int = 0) -> str:
+    """Write a cost. `?` is one that is not known, and `+` marks one that leaves out a model without a price."""
+    if cost is None:
+        return "?" if unpriced_requests else ""
+    amount = "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
+    return f"{amount}+" if unpriced_requests else amount
+
+
+def session_title(stored: str | None) -> str:
+    """Return a title to show. One that was cut ends with a whole word and an ellipsis."""
+    if not stored:
+        return "Untitled session"
+    if len(stored) != TITLE_CHARACTERS:
+        return stored
+    whole_words = stored.rpartition(" ")[0]
+    if len(whole_words) > TITLE_CHARACTERS // 2:
+        return f"{whole_words}…"
+    return f"{stored[:-1]}…"
 
 
 def listed(names: list[str]) -> str:

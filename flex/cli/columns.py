@@ -103,14 +103,6 @@ def short_host(host: str) -> str:
     return "claude" if host == "claude-code" else one_line(host)
 
 
-def dollars(cost: float | None, unpriced_requests: int) -> str:
-    """Write a cost. `?` is one that is not known, and `+` marks one that leaves out a model without a price."""
-    if cost is None:
-        return "?" if unpriced_requests else ""
-    amount = "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
-    return f"{amount}+" if unpriced_requests else amount
-
-
 def _character_width(character: str) -> int:
     if unicodedata.category(character) in ("Mn", "Me", "Cf"):
         return 0

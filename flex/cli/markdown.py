@@ -7,8 +7,8 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from flex.base import times
-from flex.base.phrases import count
-from flex.cli.columns import dollars, one_line
+from flex.base.phrases import count, dollars, session_title
+from flex.cli.columns import one_line
 from flex.cli.output import printable
 from flex.history.presets.transcript.model import Call, Diff, Ending, Message, Page, SubAgent
 
@@ -28,7 +28,7 @@ def as_markdown(page: Page, *, full: bool) -> str:
     started = session["start_time"] and times.local(session["start_time"], f"{WHEN} %z")
     facts = {"Host": session["host"], "Project": session["project"], "Branch": session["git_branch"]}
     facts |= {"Started": started, "Session": session["session_id"]}
-    heading = f"# {_escaped(session['title'] or 'Untitled session')}"
+    heading = f"# {_escaped(session_title(session['title']))}"
     listed = "\n".join(f"- {name}: {_code(value)}" for name, value in facts.items() if value)
     return "\n\n".join([heading, listed, *_turns(page, full)]) + "\n"
 
@@ -119,7 +119,7 @@ def _ending(ending: Ending) -> Iterator[str]:
     for pull in ending.pull_requests:
         facts.append(f"Pull request {_code(pull['url'] or pull['number'] or '?')} {pull['action']}")
     if ending.cost_usd is not None:
-        facts.append(f"Cost: about {_escaped(dollars(ending.cost_usd, 0))}")
+        facts.append(f"Cost: about {_escaped(dollars(ending.cost_usd, ending.unpriced_requests))}")
     if facts:
         yield "\\\n".join(f"*{fact}*" for fact in facts)
 

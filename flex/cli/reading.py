@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from flex.base.home import Home
+from flex.base.phrases import session_title
 from flex.base.system import programs
 from flex.cli.columns import SPEAKERS, Screen, one_line
 from flex.cli.output import printable
@@ -88,7 +89,7 @@ def _pager(home: Home, first_line: int | None) -> list[str] | None:
 
 def _lines(about: Row, messages: list[Row]) -> Iterator[tuple[str | None, str, str]]:
     """Yield each line's message, style and text."""
-    yield None, TITLE, _one_line(about["title"] or "Untitled session")
+    yield None, TITLE, _one_line(session_title(about["title"]))
     yield None, FAINT, _one_line(about["host"], about["project"], _utc(about["started_at"]), about["session_id"])
     after_a_call = False
     for message in messages:

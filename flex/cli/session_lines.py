@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from flex.base import times
+from flex.base.phrases import dollars, session_title
 from flex.cli.columns import (
     BOLD,
     CYAN,
@@ -14,7 +15,6 @@ from flex.cli.columns import (
     RED,
     YELLOW,
     cut,
-    dollars,
     left,
     one_line,
     short_host,
@@ -52,7 +52,7 @@ class _Entry:
     def __init__(self, row: Row, with_project: bool) -> None:
         self.id = one_line(row["short_id"])
         self.day = _day(row["ended_at"])
-        self.title = one_line(row["title"]) or "(untitled)"
+        self.title = one_line(session_title(row["title"]))
         if row["kind"] == "scripted":
             self.title = f"(scripted) {self.title}"
         self.cost = dollars(row["cost_usd"], row["unpriced_requests"])

@@ -31,6 +31,11 @@ class Answer:
     def of_parts(cls, parts: dict[str, list[dict[str, Any]]], cuts: Cuts | None = None) -> Answer:
         return cls([{"query": name, "results": rows} for name, rows in parts.items()], in_parts=True, cuts=cuts)
 
+    @property
+    def parts(self) -> dict[str, list[dict[str, Any]]]:
+        """The rows of each part, of an answer that is in parts."""
+        return {part["query"]: part["results"] for part in self.rows}
+
     def for_json(self) -> Answer:
         """Describe the values that JSON cannot hold, in place."""
         rows = self.rows

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from flex.text import hand_over
 from flex.text.words import split_words
 
 MORE = "The session to carry on. For all of it, give the flex tool: @recap ID"
@@ -27,14 +28,18 @@ _SIGNS = {"where", "what", "over", "session", "agent", "work", "task"}
 
 
 class CarryOn:
-    def __init__(self, who: str, topic: set[str]) -> None:
+    def __init__(self, who: str, topic: set[str], session_id: str | None = None) -> None:
         self.who = who
         """A host's name, or one of the three words for none."""
         self.topic = topic
         """The words that say which work, as in "where Claude left off on the parser"."""
+        self.session_id = session_id
+        """The session that `flex resume` hands over. Not every host can attach its recap."""
 
 
 def asked_in(prompt: str) -> CarryOn | None:
+    if session_id := hand_over.session_in(prompt):
+        return CarryOn(ANY_HOST, set(), session_id)
     words = [word for word in split_words(prompt[:READ_CHARACTERS].lower()) if word not in _FILLERS]
     said = f" {' '.join(words)} "
     asks = [ask for ask in _ASKS if f" {ask} " in said]

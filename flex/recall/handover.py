@@ -34,6 +34,8 @@ def recall(request: Request, asked: carry_on.CarryOn) -> Recalled:
             return Recalled([])
         project.cells = [part for part in project.cells if _is_meant(part.cell, asked.who, request.caller.host)]
         latest = latest_sessions(project, SESSIONS_TRIED)
+    if asked.session_id:
+        latest = [item for item in latest if item.id == asked.session_id]
     if not latest:
         return Recalled([])
     chosen = max(latest, key=lambda item: len(asked.topic & set(split_words(item.text.lower()))))
@@ -57,7 +59,7 @@ def _recap(request: Request, cells: list[Cell], session_id: str) -> Parts:
     scope = Scope(request.home, cells[0].name, Caller(host, folder, confined_to=[folder]), [], None)
     try:
         scope.open(cells, Access(request.home, host), {})
-        return {part["query"]: part["results"] for part in recap(scope, session_id, 0).rows}
+        return recap(scope, session_id, 0).parts
     finally:
         scope.close()
 

@@ -16,7 +16,6 @@ from flex.history import setup as history_setup
 from flex.history.readers import SOURCES
 from flex.history.readers.kept import host_keeps
 from flex.hosts import HOSTS
-from flex.recall import carry_on
 from flex.text import fence
 from tests.cell.repositories import bash, git, index, repository
 from tests.history.readers.hosts import EVERY
@@ -84,7 +83,6 @@ def test_another_host_gets_the_recap_as_fenced_evidence(home, flex, started, sho
     assert inside.index(fence.CLOSING) == len(inside) - len(fence.CLOSING)
     assert not [text for text in ("\x1b", "<system>", "@~") if text in inside]
     assert not list(home.path.parent.rglob("pwned"))
-    assert carry_on.asked_in(outside) is None, "the prompt hook would add the latest session's recap"
     line, printed = flex("resume", session.id, "--in", "codex", "--print").stdout.split("\n\n", 1)
     assert outside.startswith(shlex.split(line)[-1])
     assert printed.strip() == recap
@@ -95,6 +93,18 @@ def test_another_host_gets_the_recap_as_fenced_evidence(home, flex, started, sho
     assert "Move the carts" in flex.json("resume", second.id, "--in", "claude")["hand_over"]
     flex("forget", "--session", session.id, "--yes")
     assert "Move the carts" not in flex.json("resume", second.id, "--in", "claude")["hand_over"]
+
+
+def test_the_prompt_hook_tells_of_the_session_handed_over_and_not_of_the_latest(home, flex, shop):
+    handed_over = Claude("earlier", cwd=str(shop)).turn("Add tax", "Rounding is left.")
+    index(home, handed_over, Claude("later", day=2, cwd=str(shop)).turn("Hide drafts", "Hidden."))
+    flex("install", "codex", "--no-embed")
+    prompt = flex.json("resume", handed_over.id, "--in", "codex")["command"][-1]
+
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": "new", "cwd": str(shop), "prompt": prompt}
+    told = flex("hook", "run", "codex", "prompt", stdin=json.dumps(event)).stdout
+
+    assert ("Add tax" in told, "Rounding is left." in told, "drafts" in told) == (True, True, False)
 
 
 def test_a_huge_session_fits_in_an_attached_file(home, flex, shop):

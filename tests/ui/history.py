@@ -42,6 +42,7 @@ class History:
         self.hostile, self.long, self.team = self._hostile(), self._long(), self._team()
         self.live = Claude("live", day=9, cwd=str(self.shop)).turn("Count the refunds", "There are four.")
         self.live.save(home)
+        self.mixed = self._mixed()
         self._set_up()
 
     def _hostile(self):
@@ -83,6 +84,13 @@ class History:
         parent.tool("spawn_agent", {"message": "Look at the dates"}, json.dumps({"agent_id": child.id}))
         parent.assistant("All is well.").save(self.home), child.save(self.home)
         self.parent = parent
+        return session
+
+    def _mixed(self):
+        """It has a long title, and a model without a price beside one with."""
+        session = Claude("mixed", day=5, cwd=str(self.shop)).user("Weigh the parcels " * 9)
+        session.assistant("Weighing.").used(100_000, 0).assistant("Done.").used(10, 10, model="homemade")
+        session.save(self.home)
         return session
 
     def _set_up(self):

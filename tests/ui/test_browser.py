@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
+from tests.history.metered import Claude
 from tests.support import OUTER_ENV
 from tests.ui import chromium
 from tests.ui.history import CLOSING, LONG_TURNS, MARKUP
@@ -192,6 +193,18 @@ def test_new_turns_and_results_arrive_by_themselves(visit, history):
     expect(page.locator(".outline h2")).to_contain_text("3 turns")
 
 
+def test_a_command_takes_two_lines_and_a_forgotten_session_leaves_its_open_page(visit, history, flex):
+    session = Claude("doomed", day=5, cwd=str(history.shop)).turn("Name the heron", "Its name is Otto.")
+    session.user("<command-name>/model</command-name>").save(history.home)
+    page = visit("session", id=session.id)
+    assert page.locator(".prompt.command").bounding_box()["height"] < 90
+
+    flex("forget", "--session", session.id, "--yes", env=history.home.env)
+
+    expect(page.locator(".problem")).to_contain_text("may have been forgotten")
+    expect(page.locator("body")).not_to_contain_text("Otto")
+
+
 def test_a_line_tells_its_request_and_leads_to_its_conversation(visit):
     page = visit("files")
     page.keyboard.type("/retry")
@@ -210,7 +223,7 @@ def test_a_line_tells_its_request_and_leads_to_its_conversation(visit):
 def test_usage_agrees_with_the_preset_and_follows_its_filters(visit, flex, history):
     parts = flex.query("@cost since=2026-03-01", env=history.home.env)
     page = visit("usage")
-    expect(page.locator(".totals dd").first).to_have_text(f"${parts[0]['results'][0]['cost_usd']:.2f}")
+    expect(page.locator(".totals dd").first).to_have_text(f"${parts[0]['results'][0]['cost_usd']:.2f}+")
 
     page.get_by_label("Host").select_option("codex")
     expect(page.locator(".chart .facts")).to_have_text("gpt-5.4")

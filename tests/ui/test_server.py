@@ -63,6 +63,19 @@ def test_other_hosts_origins_and_methods_are_refused_even_with_the_cookie(viewer
     assert viewer.origin.startswith("http://127.0.0.1:")
 
 
+def test_a_cost_that_leaves_out_a_model_and_a_title_that_was_cut_say_so(viewer, history, flex):
+    def shown(*arguments):
+        return flex(*arguments, env=history.home.env).stdout
+
+    session = history.mixed.id
+    texts = [viewer.get("", q="parcels").text, viewer.get("session", id=session).text]
+    texts += [shown("sessions", "--all", "parcels"), shown("show", session, "--format", "md")]
+    for text in texts:
+        assert "$0.30+" in text
+        assert "Weigh the parcels Weigh the…" in text
+    assert viewer.get("outline", id=session).text.count("$0.30+") == 2
+
+
 def test_a_wrong_address_gets_a_clear_error_and_never_a_crash(viewer, history):
     for page, query, words in (
         ("session", {}, "This address has no id"),
@@ -74,6 +87,7 @@ def test_a_wrong_address_gets_a_clear_error_and_never_a_crash(viewer, history):
         ("usage", {"project": "nowhere"}, "There is no project"),
         ("file", {"path": history.shop / "src/retry.py", "line": 5000}, "has no line"),
         ("sql", {"q": "SELECT nothing FROM messages"}, "nothing"),
+        ("notes", {"project": "nowhere"}, "no project with notes in nowhere"),
         ("deeper/still", {}, "There is no such page"),
     ):
         reply = viewer.get(page, **query)

@@ -6,9 +6,9 @@ import typer
 
 from flex.base import times
 from flex.base.home import Home, current_folder
-from flex.base.phrases import compact
+from flex.base.phrases import compact, dollars, session_title
 from flex.cli import columns, usual_forms
-from flex.cli.columns import BOLD, CYAN, FAINT, GAP, PLAIN, Screen, dollars, left, one_line, widest
+from flex.cli.columns import BOLD, CYAN, FAINT, GAP, PLAIN, Screen, left, one_line, widest
 from flex.cli.options import CellName, HostName, Json, Project, Since, Until
 from flex.cli.output import emit, note
 from flex.cli.sessions import require_history
@@ -103,7 +103,7 @@ def _lines(screen: Screen, by: str, total: Row, rows: list[Row]) -> list[str]:
 
 def _label(by: str, row: Row) -> str:
     if by == "session":
-        return f"{one_line(row['short_id'])}{GAP}{one_line(row['title'])}"
+        return f"{one_line(row['short_id'])}{GAP}{one_line(session_title(row['title']))}"
     return one_line(row[by]) or "(unknown)"
 
 

@@ -63,7 +63,7 @@ def command(
     except Ambiguous as several:
         paths = ", ".join(row["path"] for row in several.rows)
         raise FlexError(f"several files fit {target}", hint=f"name one of: {paths}") from None
-    parts = {part["query"]: part["results"] for part in answer.rows}
+    parts = answer.parts
     if as_json:
         emit(answer.rows)
     elif by_line:

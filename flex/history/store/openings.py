@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import apsw
 
+from flex.base.phrases import TITLE_CHARACTERS
 from flex.text import prompts
 from flex.text.prompts.commands import asks_for_work
 
-TITLE_CHARACTERS = 100
 FROM_REQUEST, MAKESHIFT = 0, -1
 """Values of `title_rank`. A makeshift title gives way to the session's first request."""
 FORGOTTEN_TITLE = 3

@@ -48,8 +48,8 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.globals.update({each.__name__: each for each in (url, anchor, message_url, prose.web_link)})
 _FILTERS: list[Any] = [
-    *(wording.day, wording.weekday, wording.clock, wording.when, wording.duration, wording.dollars),
-    *(wording.host_title, wording.host_colour, wording.relative, phrases.compact),
+    *(wording.day, wording.weekday, wording.clock, wording.when, wording.duration, phrases.dollars),
+    *(wording.host_title, wording.host_colour, wording.relative, phrases.compact, phrases.session_title),
     *(prose.prose, prose.marked, highlight.highlighted, steps.runs, steps.changed_lines, steps.hunk_lines),
     *(excerpts.excerpt, excerpts.clipped, excerpts.file_name, steps.subject, steps.output),
 ]

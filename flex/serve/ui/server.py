@@ -15,6 +15,7 @@ from starlette.staticfiles import StaticFiles
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.history.presets.resolve import NoSuchSession
 from flex.query.answer import Ambiguous
 from flex.query.caller import Caller
 from flex.serve.ui.gate import Gate, Keys
@@ -91,6 +92,9 @@ class Viewer:
             return visit.page("welcome.html")
         except Ambiguous as several:
             return visit.page("ambiguous.html", rows=several.rows)
+        except NoSuchSession as error:
+            gone = FlexError(error.message, hint="it may have been forgotten, or its history may not have been read")
+            return visit.page("error.html", 404, error=gone)
         except FlexError as error:
             return visit.page("error.html", 400, error=error)
         except Exception as error:  # noqa: BLE001

@@ -1,4 +1,4 @@
-"""Times, money, sizes and names, as the pages show them."""
+"""Times, hosts and paths, as the pages show them."""
 
 import time
 import zlib
@@ -42,14 +42,6 @@ def duration(seconds: float) -> str:
     if hours:
         return f"{hours} h {minutes % 60} min"
     return f"{minutes} min" if minutes else f"{int(seconds)} s"
-
-
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return ""
-    if 0 < amount < 0.005:
-        return "<$0.01"
-    return f"${amount:,.0f}" if amount >= 1_000 else f"${amount:,.2f}"
 
 
 def host_title(name: str | None) -> str:

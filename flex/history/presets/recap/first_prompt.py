@@ -13,7 +13,7 @@ from flex.hosts import HOSTS
 from flex.query.answer import Ambiguous
 from flex.query.run import run_sql
 from flex.query.scope import Scope
-from flex.text import fence
+from flex.text import fence, hand_over
 from flex.text.excerpts import clipped, without_directives
 
 Parts = dict[str, list[dict[str, Any]]]
@@ -26,13 +26,6 @@ WIDEST_LINE = 1_900
 """Gemini CLI cuts an attached file's lines at 2,000 characters."""
 EARLIER_SESSIONS = 8
 
-# It is one line, since npm starts hosts on Windows through a batch file.
-_REQUEST = (
-    "Carry on the work of the {host} session {id}. Check its recap against the files and git, which may have changed"
-    " since. Tell me briefly where the work stands, then go on with whatever I asked for that is unfinished. If nothing"
-    " is, wait for me. The command `flex show {id}` prints the whole conversation."
-)
-_EARLIER = re.compile(r"Carry on the work of the [\w .-]{1,40} session ([\w.:-]+)\. Check its recap ")
 # Hosts attach the file that a prompt names as @path.
 _MENTION = re.compile(r"(?<![A-Za-z0-9])@")
 
@@ -69,12 +62,12 @@ def first_prompt(scope: Scope, session: str) -> HandOver:
     for heading, items in sections.items():
         if items:
             lines += [f"{heading}:", *items]
-    return HandOver(_REQUEST.format(host=host, id=session_id), "\n".join([*lines, fence.CLOSING]))
+    return HandOver(hand_over.request(host, session_id), "\n".join([*lines, fence.CLOSING]))
 
 
 def _recap(scope: Scope, session: str) -> Parts:
     """Return `@recap`, with more of the three texts that the work rests on than a tool's reply has room for."""
-    parts, whole = ({part["query"]: part["results"] for part in recap(scope, session, each).rows} for each in (0, 1))
+    parts, whole = recap(scope, session, 0).parts, recap(scope, session, 1).parts
     for at in (0, -1) if parts["goal"] else ():
         parts["goal"][at]["asked"] = _both_ends(whole["goal"][at]["asked"])
     for reply in parts["last_reply"][:1]:
@@ -100,10 +93,10 @@ def _requests(scope: Scope, parts: Parts, hops: int) -> list[str]:
     """Return the requests. A session that was itself handed over has its goal in the one before it."""
     items = []
     for row in parts["goal"]:
-        if row["turn"] == 1 and hops and (earlier := _EARLIER.match(row["asked"])):
+        if row["turn"] == 1 and hops and (earlier := hand_over.session_in(row["asked"])):
             # It may have been forgotten since, or be hidden from this caller.
             with suppress(FlexError, Ambiguous):
-                items += _requests(scope, _recap(scope, earlier[1]), hops - 1)
+                items += _requests(scope, _recap(scope, earlier), hops - 1)
             continue
         if row["in_reply_to"]:
             items.append(_item(f"(the agent had said) {row['in_reply_to']}"))

@@ -77,6 +77,7 @@ class Ending:
 
     seconds: int | None
     cost_usd: float | None
+    unpriced_requests: int
     output_tokens: int
     models: list[str]
     commits: list[Row]

@@ -30,8 +30,8 @@ _SESSION = """SELECT session_id, host, project, title, kind, primary_cwd, start_
     FROM sessions WHERE session_id = ?"""
 _PLACE = """SELECT n, s, session_id, agent_id
     FROM _raw_chunks CROSS JOIN _raw_messages USING (n) CROSS JOIN _raw_sessions USING (s) WHERE id = ?"""
-_SPENT = """SELECT model, sum(cost_usd) AS cost, sum(output_tokens) AS tokens FROM usage WHERE turn_id = ?
-    GROUP BY model ORDER BY tokens DESC"""
+_SPENT = """SELECT model, sum(cost_usd) AS cost, count(*) - count(cost_usd) AS unpriced, sum(output_tokens) AS tokens
+    FROM usage WHERE turn_id = ? GROUP BY model ORDER BY tokens DESC"""
 _COMMITS = """SELECT sha, subject, branch, action, replaced, evidence, chunk_id FROM commits
     WHERE chunk_id IN (SELECT id FROM _enrich_commits CROSS JOIN _raw_chunks USING (n) WHERE turn = ?)
     ORDER BY timestamp, step"""
@@ -151,10 +151,11 @@ class _Reading:
         seconds = last.timestamp - began if began and last.timestamp else None
         since = None if opening == self._thread.numbers[0] else began
         until = openings[following] if following else None
-        ending = Ending(seconds, None, 0, [], [], [], self._unnamed_sub_agents(since, until))
+        ending = Ending(seconds, None, 0, 0, [], [], [], self._unnamed_sub_agents(since, until))
         if opening is None:
             return ending
         for spent in _rows(self._member, _SPENT, self._member.id_of(opening)):
+            ending.unpriced_requests += spent["unpriced"]
             ending.output_tokens += spent["tokens"]
             if spent["cost"] is not None:
                 ending.cost_usd = (ending.cost_usd or 0) + spent["cost"]

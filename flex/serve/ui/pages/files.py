@@ -15,7 +15,6 @@ from flex.history.presets.filters import Filters
 from flex.history.presets.sessions import passing
 from flex.history.presets.why.blame import blame
 from flex.history.presets.why.lines import why_lines
-from flex.query.answer import Answer
 from flex.query.scope import Scope
 from flex.serve.ui.highlight import highlighted_lines, language_of
 from flex.serve.ui.pages.sessions import choices
@@ -53,7 +52,7 @@ def file(visit: Visit) -> Response:
     # One more line than is shown tells whether the file goes on.
     target = f"{visit.required('path')}:{first}-{first + LINES}"
     try:
-        parts = _parts(visit.read(lambda scope: blame(scope, target, by_person=False)))
+        parts = visit.read(lambda scope: blame(scope, target, by_person=False)).parts
     except FlexError:
         if first == 1 and (changes := _changes(visit)):
             return visit.page("file_changes.html", path=visit.text("path"), changes=changes)
@@ -68,7 +67,7 @@ def file(visit: Visit) -> Response:
 
 def why_line(visit: Visit) -> Response:
     path, line = visit.required("path"), max(visit.number("line"), 1)
-    parts = _parts(visit.read(lambda scope: why_lines(scope, path, line, line, 1, 0, by_person=False)))
+    parts = visit.read(lambda scope: why_lines(scope, path, line, line, 1, 0, by_person=False)).parts
     visit.drop_notices("was not read from the disk")
     return visit.page(
         "why.html", origins=parts["origins"], attempts=parts["failed_attempts"], language=language_of(path)
@@ -78,11 +77,7 @@ def why_line(visit: Visit) -> Response:
 def _changes(visit: Visit) -> list[Row]:
     """Return the turns that changed a file whose text cannot be shown."""
     answer = visit.ask("@file-history", visit.cell, {"path": visit.text("path"), "limit": CHANGES})
-    return _parts(answer)["timeline"] if answer.in_parts else []
-
-
-def _parts(answer: Answer) -> dict[str, list[Row]]:
-    return {part["query"]: part["results"] for part in answer.rows}
+    return answer.parts["timeline"] if answer.in_parts else []
 
 
 def _blocks(path: str, lines: list[Row], origins: list[Row]) -> list[Block]:

@@ -8,6 +8,7 @@ from typing import Any
 from starlette.responses import Response
 
 from flex.base import times
+from flex.base.errors import FlexError
 from flex.notes import NOTES
 from flex.notes.places import Places
 from flex.query.cuts import OPENING
@@ -25,7 +26,9 @@ _ROOTS = "SELECT project_root FROM sessions WHERE project_root NOT NULL GROUP BY
 
 def notes(visit: Visit) -> Response:
     folders = _projects_with_notes(visit)
-    folder = visit.choice("project", tuple(folders) or ("",))
+    folder = visit.text("project") or next(iter(folders), "")
+    if folder and folder not in folders:
+        raise FlexError(f"flex knows of no project with notes in {folder}", hint="the Notes page offers those it knows")
     cwd, offset = folders.get(folder), visit.number("offset")
     given = {name: visit.text(name) for name in ("q", "tag", "id")}
     values: dict[str, object] = {"limit": SHOWN + 1, "offset": offset}

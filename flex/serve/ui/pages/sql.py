@@ -61,5 +61,5 @@ def _parts(visit: Visit, query: str, cell: str) -> dict[str, Any]:
     """Return the rows of each part of the answer. A plain one has one part, without a name."""
     answer = visit.ask(query, cell)
     if answer.in_parts:
-        return {part["query"]: part["results"] for part in answer.rows}
+        return answer.parts
     return {"": answer.rows}

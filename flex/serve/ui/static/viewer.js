@@ -15,7 +15,7 @@ function toast(text) {
 }
 
 /** Return the elements at an address, or those of them that `selector` names; null if there is nothing new. */
-async function fetched(address, selector, signal) {
+async function fetched(address, selector, signal, onGone) {
   let response, html;
   try {
     response = await fetch(address, { signal });
@@ -25,6 +25,7 @@ async function fetched(address, selector, signal) {
     return null;
   }
   if (response.status === 204) return null;
+  if (response.status === 404 && onGone) return onGone();
   const page = new DOMParser().parseFromString(html, "text/html");
   if (response.ok) return all(selector ?? "body > *", page);
   if (!one(".problem", page)) toast(html);
@@ -92,7 +93,8 @@ for (const form of all("form[data-live]")) {
 // A conversation: new turns, edits, and the outline.
 let changedAt = Date.now();
 async function follow(chunk) {
-  const elements = await fetched(chunk.dataset.follow);
+  // What was forgotten must not stay on the screen.
+  const elements = await fetched(chunk.dataset.follow, undefined, undefined, () => location.reload());
   if (!elements?.length || !getSelection().isCollapsed) return;
   if (!elements[0].matches(".chunk")) return toast(elements[0].textContent);
   changedAt = Date.now();
