@@ -18,7 +18,7 @@ from flex.history.readers.jsonl import Parser, Place, read_jsonl
 from flex.history.readers.ordering import parents_first
 from flex.history.readers.records import Record, SessionFact
 from flex.history.readers.speakers import with_speakers
-from flex.history.readers.values import Object, field, integer, moment, objects, text, words
+from flex.history.readers.values import Object, field, first_moment, integer, moment, objects, text, words
 
 _OWN_METHOD = "_x.ai/"
 """How the methods start of what Grok adds to the protocol, most of which only tells of its own state."""
@@ -63,7 +63,7 @@ class _Updates(Parser[Object, _State]):
         # A fork's copy has a new `timestamp`. An event's number starts over when a session is resumed.
         made, event = moment(meta, "agentTimestampMs"), text(meta, "eventId")
         identity = f"{event}:{made}" if event and made else f"{out.session_id}:{place.line}"
-        out.begin(place.line, made or moment(entry, "timestamp"), identity)
+        out.begin(place.line, first_moment(made, moment(entry, "timestamp")), identity)
         if kind == "user_message_chunk":
             self._input(update)
         elif kind == "agent_message_chunk":

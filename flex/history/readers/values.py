@@ -50,6 +50,12 @@ def moment(value: object, *path: str) -> float | None:
     return seconds(field(value, *path))
 
 
+def first_moment(*moments: float | None) -> float | None:
+    """Return the first that is a time. Failing that, an impossible one stays so, to be reported."""
+    given = [each for each in moments if each is not None]
+    return next(filter(None, given), given[0]) if given else None
+
+
 def blocks(content: object) -> list[Object]:
     """Return a message's content as a list of blocks. It may be a string, one block, or a list of either."""
     items = content if isinstance(content, list) else [content]

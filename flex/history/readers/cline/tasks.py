@@ -18,7 +18,19 @@ from flex.history.readers.documents import json_beside, messages_in
 from flex.history.readers.injected import without_trailing_blocks
 from flex.history.readers.records import Record, Skipped, Usage
 from flex.history.readers.usage import count
-from flex.history.readers.values import Object, blocks, decoded, field, integer, moment, objects, strings, text, words
+from flex.history.readers.values import (
+    Object,
+    blocks,
+    decoded,
+    field,
+    first_moment,
+    integer,
+    moment,
+    objects,
+    strings,
+    text,
+    words,
+)
 
 _SPOKEN = {"attempt_completion": "result", "plan_mode_respond": "response", "act_mode_respond": "response"}
 """The tools through which the model speaks to the user, each with the argument that holds its words."""
@@ -47,7 +59,7 @@ def entries(path: str) -> Iterator[list[Record]]:
         is_reply = text(message, "role") == "assistant"
         request = requests.get(index - 1 if is_reply else index)
         out.cwd = _folder_in(message) or out.cwd
-        when = moment(message, "ts") or moment(request, "ts")
+        when = first_moment(moment(message, "ts"), moment(request, "ts"))
         out.begin(index + 1, when, f"{name}:{index}", out.timestamp)
         task.parse(message)
         if is_reply:

@@ -27,7 +27,7 @@ from flex.history.readers.records import (
     Usage,
 )
 from flex.history.readers.usage import Ties, count
-from flex.history.readers.values import Object, decoded, field, integer, moment, objects, strings, text
+from flex.history.readers.values import Object, decoded, field, first_moment, integer, moment, objects, strings, text
 from flex.history.readers.workspaces import path_of
 
 QUIET_SECONDS = 600
@@ -181,7 +181,7 @@ class _Bubbles:
             # A read may start at any prompt, so nothing of one turn carries over to the next.
             out.timestamp, self._model = None, ""
         self._model = text(bubble, "modelInfo", "modelName") or self._model
-        when = moment(bubble, "createdAt") or moment(bubble, "timingInfo", "clientRpcSendTime")
+        when = first_moment(moment(bubble, "createdAt"), moment(bubble, "timingInfo", "clientRpcSendTime"))
         identity = f"{out.session_id}:{text(bubble, 'bubbleId') or position}"
         out.begin(position, when, identity, out.timestamp or self._began)
         if not out.cwd:
