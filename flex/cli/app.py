@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup, TyperOption
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 import flex
 from flex.base.errors import UsageError
@@ -49,22 +49,24 @@ def build(load: Collection[str] = commands.NAMES) -> TyperGroup:
         context_settings={"help_option_names": HELP},
     )
     app.callback()(_root)
-    for summaries in commands.PANELS.values():
-        for name, summary in summaries.items():
-            if name not in load:
-                app.command(name, help=summary)(_not_loaded)
-                continue
-            command = _import_command(name)
-            if isinstance(command, typer.Typer):
-                app.add_typer(command, name=name)
-            else:
-                app.command(name)(command)
+    for name in commands.NAMES:
+        if name not in load:
+            continue
+        command = _import_command(name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
     root = typer.main.get_command(app)
     assert isinstance(root, TyperGroup)
-    # typer would list commands with sub-commands last.
-    root.commands = {name: root.commands[name] for name in commands.NAMES}
     root.params = [param for param in root.params if not (param.name or "").endswith("_completion")]
     _adjust_parameters(root)
+    # Also for the order: typer would list commands with sub-commands last.
+    root.commands = {
+        name: root.commands.get(name) or TyperCommand(name, callback=_not_loaded, help=summary)
+        for summaries in commands.PANELS.values()
+        for name, summary in summaries.items()
+    }
     return root
 
 

@@ -58,6 +58,8 @@ class Plan:
         self.spared: set[_Thing] = set()
         """By path and identity: what stays when its last owner goes, for an install that the ledger does not have."""
         self._drafts: dict[str, Draft] = {}
+        self._refusals: dict[str, Unfit] = {}
+        """Why a file cannot be a draft. Each edit that looks at it would otherwise parse it again."""
         self._first_owners: dict[_Thing, str] = {}
         self._in_project: set[str] = set()
         self._taken_back: set[str] = set()
@@ -362,8 +364,14 @@ class Plan:
         return draft
 
     def _draft(self, path: str, record: Record) -> Draft:
+        if path in self._refusals:
+            raise self._refusals[path]
         if path not in self._drafts:
-            self._drafts[path] = open_draft(path, record, self.backups)
+            try:
+                self._drafts[path] = open_draft(path, record, self.backups)
+            except Unfit as refusal:
+                self._refusals[path] = refusal
+                raise
         return self._drafts[path]
 
     def _is_allowed(self, install: Install, path: str) -> bool:
