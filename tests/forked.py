@@ -21,36 +21,69 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stderr, suppress
 
-PRELOADED = "base hosts text install hooks cell query search history folders notes team recall cli"
+PRELOADED = """base hosts net text install mirror hooks cell query search history folders web catalogue locate notes
+    team hub recall serve.doctor cli"""
 _starting = threading.Lock()
 _servers = []
 
 
-def run(command, *, stdin, env, cwd, timeout, skew=0, killed_after=0):
-    """Do as `subprocess.run` does with captured text.
+class Process:
+    """A running command, with the parts of `subprocess.Popen` that tests use. `streams` are handed over to it."""
 
-    The command's clock is wrong by `skew` seconds, and it is killed after `killed_after` seconds of CPU time.
-    """
-    here, there = socket.socketpair()
+    def __init__(self, command, streams, *, env, cwd=None, skew=0, killed_after=0):
+        """The command's clock is wrong by `skew` seconds, and it is killed after `killed_after` seconds of CPU time."""
+        self._connection, there = socket.socketpair()
+        given = [there.detach(), *streams]
+        socket.send_fds(_server(env), [b"."], given)
+        for descriptor in given:
+            os.close(descriptor)
+        os.umask(mask := os.umask(0o022))
+        request = {"command": command, "env": env, "cwd": os.path.abspath(cwd or "."), "mask": mask}
+        request |= {"skew": skew, "killed_after": killed_after}
+        self._connection.sendall(json.dumps(request).encode() + b"\n")
+        self._answers = self._connection.makefile()
+        self.pid, self.returncode = int(self._answers.readline()), None
+
+    def wait(self, timeout=None):
+        if self.returncode is None:
+            with self._connection, self._answers:
+                self._connection.settimeout(timeout)
+                try:
+                    self.returncode = int(self._answers.readline())
+                except BaseException:
+                    self.kill()
+                    self.returncode = -signal.SIGKILL
+                    raise
+        return self.returncode
+
+    def terminate(self):
+        self._signal(signal.SIGTERM)
+
+    def kill(self):
+        self._signal(signal.SIGKILL)
+
+    def _signal(self, number):
+        if self.returncode is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+
+def start(command, *, env):
+    """Do as `subprocess.Popen` does when only stdout is a pipe."""
+    from_output, its_output = os.pipe()
+    process = Process(command, [os.open(os.devnull, os.O_RDONLY), its_output, os.dup(2)], env=env)
+    process.stdout = os.fdopen(from_output, "rb")
+    return process
+
+
+def run(command, *, stdin, timeout, **options):
+    """Do as `subprocess.run` does with captured text."""
     (its_input, to_input), (from_output, its_output), (from_errors, its_errors) = os.pipe(), os.pipe(), os.pipe()
-    given = [there.detach(), its_input, its_output, its_errors]
-    socket.send_fds(_server(env), [b"."], given)
-    for descriptor in given:
-        os.close(descriptor)
-    os.umask(mask := os.umask(0o022))
-    request = {"command": command, "env": env, "cwd": os.path.abspath(cwd or "."), "mask": mask}
-    request |= {"skew": skew, "killed_after": killed_after}
-    with here, here.makefile() as answers, ThreadPoolExecutor(3) as threads:
-        here.settimeout(timeout)
-        here.sendall(json.dumps(request).encode() + b"\n")
-        pid = int(answers.readline())
+    process = Process(command, [its_input, its_output, its_errors], **options)
+    with ThreadPoolExecutor(3) as threads:
         threads.submit(_write, to_input, stdin)
         output, errors = threads.submit(_read, from_output), threads.submit(_read, from_errors)
-        try:
-            code = int(answers.readline())
-        except BaseException:
-            os.kill(pid, signal.SIGKILL)
-            raise
+        code = process.wait(timeout)
     return subprocess.CompletedProcess(command, code, output.result(), errors.result())
 
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from flex.base import limits
-from tests.install.configs import USER, install, run, servers
+from tests.install.configs import USER, install, run, servers, stamps
 
 ALIASES = "a0: &a0 [x,x,x,x,x,x,x,x,x]\n" + "".join(
     f"a{level}: &a{level} [{','.join([f'*a{level - 1}'] * 9)}]\n" for level in range(1, 12)
@@ -18,10 +18,11 @@ def nested(file, depth):
 
 
 def is_refused(home, host, reason):
-    before = home.snapshot()
+    # Not a snapshot, which would read a file that is too large.
+    before = stamps(home.path)
     assert f"{USER[host][0]} {reason}" in install(host, code=1).stderr
     assert f"{USER[host][0]} {reason}" in run("doctor", host, code=1).stdout
-    return home.snapshot() == before
+    return stamps(home.path) == before
 
 
 @pytest.mark.parametrize("host", USER)

@@ -12,7 +12,7 @@ import tomllib
 
 import pytest
 
-from tests.support import REPO, SHARED, download_env
+from tests.support import REPO, download_env
 
 pytestmark = pytest.mark.download
 
@@ -71,8 +71,6 @@ def site(tmp_path, home, model, monkeypatch):
 def install_use_and_purge(host, home, folder, url):
     """Returns the names of the installed packages' metadata folders."""
     path, records = HISTORY[host]
-    if SHARED.is_dir():
-        home.copy(SHARED / "transcripts/public" / host, path.partition("/")[0])
     home.write(path, "".join(json.dumps(record) + "\n" for record in records))
     before = home.snapshot(ignore=(".local", ".cache"))
 

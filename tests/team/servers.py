@@ -10,6 +10,8 @@ from contextlib import contextmanager
 
 import httpx2
 
+from flex.base.system import WINDOWS
+from tests import forked
 from tests.support import BIN
 
 
@@ -41,7 +43,10 @@ class Replica:
 
     def launch(self):
         command = [*map(str, self._command), "--port", str(self.port)]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, env=self._env)
+        if command[0] == str(BIN / "flex") and not WINDOWS:
+            self.process = forked.start(command, env=self._env)
+        else:
+            self.process = subprocess.Popen(command, stdout=subprocess.PIPE, env=self._env)
         return self
 
     def wait(self):
@@ -56,7 +61,8 @@ class Replica:
     def kill(self):
         if self.process:
             self.process.kill()
-            self.process.communicate()
+            self.process.wait()
+            self.process.stdout.close()
             self.process = None
 
 
