@@ -79,9 +79,8 @@ def test_history_reaches_the_terminal_and_a_hook(user, session):
 
     installed(user, "install", "claude-code", "codex", "--no-embed", "--no-service")
 
-    prompts = json.loads(
-        installed(user, "search", "SELECT content FROM messages WHERE type = 'user_prompt' ORDER BY 1")
-    )
+    query = "SELECT content FROM messages WHERE type = 'user_prompt' ORDER BY 1"
+    prompts = json.loads(installed(user, "search", query))
     assert [row["content"] for row in prompts] == ["A heron for the blog", "Why does the heron ledger round twice? 鷺"]
     assert "heron ledger" in installed(user, "why", r"src\tax.py", cwd=user / "Work/Shop")
     (line,) = firing.lines(user / ".claude/settings.json", "UserPromptSubmit")
@@ -92,7 +91,9 @@ def test_history_reaches_the_terminal_and_a_hook(user, session):
 
 def test_the_service_reads_answers_and_comes_back_at_logon(user, session, flex):
     flex("init", "--module", "claude-code", "--no-embed")
-    flex("service", "start")
+    # On a busy machine it comes up after that command has stopped waiting.
+    flex("service", "start", code=None)
+    until(lambda: state.running(Home()), seconds=120)
 
     session.turn("And the egret?", "On time.").save(user)
     until(lambda: stored("SELECT count(*) FROM messages WHERE type = 'user_prompt'") == 2)

@@ -132,7 +132,8 @@ def remove_tree(folder: str | os.PathLike[str], *, ignore_errors: bool = False) 
 
     if sys.platform == "win32":
         shutil.rmtree(folder, ignore_errors=True)
-        _remove_what_resisted(os.fspath(folder), ignore_errors)
+        if os.path.lexists(folder):
+            _remove_what_resisted(os.fspath(folder), ignore_errors)
     else:
         shutil.rmtree(folder, ignore_errors=ignore_errors)
 
@@ -141,13 +142,13 @@ def _remove_what_resisted(folder: str, ignore_errors: bool) -> None:
     import shutil
 
     def try_again(failed: Callable[..., object], path: str, details: tuple[object, BaseException, object]) -> None:
-        if failed is os.unlink and ignore_errors:
-            _unlink(path)
-        elif failed is os.unlink:
+        if isinstance(details[1], FileNotFoundError):
+            return
+        if failed is os.unlink:
             remove(path)
         elif failed is os.rmdir:
             _once_free(lambda: os.rmdir(path))
-        elif not isinstance(details[1], FileNotFoundError):
+        else:
             raise details[1]
 
     try:
