@@ -192,6 +192,12 @@ explain_failure() {
 }
 
 # shellcheck disable=SC2329  # A trap calls it.
+interrupted() {
+  if ! [ "$environment" -ef "$root/current" ]; then note "flex: interrupted; $kept"; fi
+  exit 130
+}
+
+# shellcheck disable=SC2329  # A trap calls it.
 clean_up() {
   if [ -n "$environment" ] && ! [ "$environment" -ef "$root/current" ]; then rm -rf "$environment"; fi
   if [ -n "$scratch" ]; then rm -rf "$scratch"; fi
@@ -223,7 +229,7 @@ main() {
   choose_source "$script"
 
   trap clean_up EXIT
-  trap 'exit 130' INT
+  trap interrupted INT
   trap 'exit 143' TERM HUP
   # shellcheck disable=SC2031
   scratch=$(mktemp -d "${TMPDIR:-/tmp}/flexcell.XXXXXX") || fail \

@@ -21,6 +21,20 @@ _ADD_ON_WINDOWS = (
     "run this in PowerShell, and open a new window:\n  [Environment]::SetEnvironmentVariable('Path', "
     "\"$HOME\\.local\\bin;\" + [Environment]::GetEnvironmentVariable('Path', 'User'), 'User')"
 )
+_START = """\
+import fcntl
+import os
+
+try:
+    # Tells an upgrade that this version is in use.
+    fcntl.flock(os.open(__file__, os.O_RDONLY), fcntl.LOCK_SH | fcntl.LOCK_NB)
+except OSError:
+    pass
+
+from flex.entry import main
+
+main()
+"""
 
 
 def main(*, dry_run: bool) -> int:
@@ -75,7 +89,7 @@ def _write_commands(environment: Path) -> None:
         (environment / folder).mkdir()
     for name in NAMES:
         start, command = environment / "start" / name, environment / "command" / name
-        start.write_text("from flex.entry import main\n\nmain()\n")
+        start.write_text(_START)
         line = shlex.join([sys.executable, "-I", str(start)])
         command.write_bytes(os.fsencode(f'#!/bin/sh\n# Starts flex.entry\nexec {line} "$@"\n'))
         command.chmod(0o755)

@@ -204,7 +204,11 @@ def _parse() -> argparse.Namespace:
     parser.add_argument("--upgrade", action="store_true", help="flex was installed in this home before")
     parser.add_argument("--fetch-behind", action="store_true", help="only fetch the vector libraries")
     parser.add_argument("arguments", nargs="*", help="for `flex install`")
-    return parser.parse_args()
+    given = parser.parse_args()
+    if not (given.requirement or given.fetch_behind):
+        # It would delete pip from an environment of the user's own.
+        parser.error(f"this is a step of {INSTALLER}; run that")
+    return given
 
 
 def _run(given: argparse.Namespace) -> int:

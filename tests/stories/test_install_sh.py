@@ -15,6 +15,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from flex.install.program import causes, packages
 from tests.support import REPO
 
 SCRIPT = REPO / "install.sh"
@@ -35,7 +36,9 @@ def run(arguments):
         print(flush=True)
         input()
         import flex.base.locks
-    if arguments == ["sync"]:
+    if arguments == ["sync", "in a container"]:
+        old_copies.processes.command_lines = list
+    if arguments[:1] == ["sync"]:
         old_copies.remove_unless_installing(Home())
     removed = remove_program(Home()) if arguments == ["purge"] else None
     command = None if removed else stable_command(Home())
@@ -170,6 +173,7 @@ def test_an_upgrade_keeps_data_and_a_running_servers_files_and_prunes_the_rest(u
         install(wheel(2))
         install(wheel(3))
         ask(user, "sync")
+        ask(user, "sync", "in a container")
         assert len(environments(user)) == 2
         assert json.loads(server.communicate(b"\n")[0])["version"] == 1
 
@@ -243,6 +247,9 @@ def test_a_killed_upgrade_leaves_the_old_version_working_and_blocks_nothing(user
     killed.communicate(timeout=120)
     assert killed.returncode == -9
     assert ask(user)["version"] == 1
+
+    interrupted = start(wheel(2, app="import os; os.killpg(0, 2)"), start_new_session=True)
+    assert "flex: interrupted; the installed version is unchanged" in interrupted.communicate(timeout=120)[1]
 
     install(wheel(3))
 
@@ -385,6 +392,7 @@ def test_a_first_install_goes_on_while_the_vector_libraries_arrive_even_after_ct
     gate.write_text("")
 
     assert [line[:5] for line in notes.splitlines() if line.startswith("[")] == ["[1/4]", "[2/4]", "[3/4]", "[4/4]"]
+    assert "nothing was installed" not in notes
     assert (first.returncode, ask(user, "status")) == (130, True)
     assert not list(user.rglob("onnxruntime/tools"))
 
@@ -436,3 +444,29 @@ def test_a_failed_install_names_its_cause(index, cause, user, wheel, tmp_path, m
     assert cause in notes and "nothing was installed" in notes
     assert ("network" in notes.rpartition("hint:")[2]) == (index == "closed")
     assert not environments(user)
+
+
+def test_an_index_that_offers_no_build_tool_is_blamed_and_not_the_system():
+    said = b"ERROR: No matching distribution found for hatchling>=1.25"
+    explained = subprocess.check_output([PYTHON, "-I", causes.__file__], input=said)
+    assert explained.splitlines()[0] == b"the package index did not offer hatchling"
+
+
+@pytest.mark.parametrize(
+    ("output", "shown"),
+    [
+        ("Looking in indexes: https://ann:secret@mirror/simple\n", ""),
+        ("Collecting tree-sitter>=0.25\n  Downloading https://mirror/t.whl?key=secret\n", "Downloading tree-sitter"),
+        ("Downloading numpy (15.9MiB)\nDownloading https://ann:secret@mirror/a.whl\n", "Downloading numpy"),
+        ("Collecting apsw\nInstalling collected packages: apsw\n", "Unpacking"),
+        ("WARNING: Retrying (Retry(total=4)) after", "The package index does not answer; trying again"),
+    ],
+)
+def test_progress_names_the_step_and_no_address(output, shown):
+    assert packages._latest_step(output) == shown
+
+
+def test_the_shared_steps_leave_another_environment_alone(tmp_path):
+    subprocess.run([PYTHON, "-m", "venv", "--without-pip", tmp_path / "mine"], check=True)
+    command = [tmp_path / "mine/bin/python", "-m", "flex.install.setup"]
+    assert b"a step of install.sh" in subprocess.run(command, cwd=REPO, capture_output=True).stderr

@@ -27,6 +27,7 @@ _REFUSED = Cause("the package index refused the request", "check your login for 
 _NETWORK = Cause(
     "the package index cannot be reached", "check the network, HTTPS_PROXY, and any mirror in pip's or uv's settings"
 )
+_NOT_OFFERED_HINT = "check the network, and any mirror and your login for it in pip's or uv's settings"
 _UNKNOWN = Cause("the installer failed", "see its words above, and run this again", other_versions_may_help=True)
 
 # In this order, since after any of these pip goes on to say that it found no version.
@@ -69,6 +70,14 @@ def cause_of(output: str) -> Cause:
     return _UNKNOWN
 
 
+def cause_of_failed_build(output: str) -> Cause:
+    """What builds flex is pure Python, so the system is not to blame. pip says no more of an index that answers 403."""
+    cause = cause_of(output)
+    if cause.package and cause.package != "flexcell":
+        return Cause(f"the package index did not offer {cause.package}", _NOT_OFFERED_HINT)
+    return cause
+
+
 def this_system() -> str:
     system = platform.system()
     if system == "Darwin":
@@ -77,5 +86,5 @@ def this_system() -> str:
 
 
 if __name__ == "__main__":
-    named = cause_of(sys.stdin.buffer.read().decode(errors="replace"))
+    named = cause_of_failed_build(sys.stdin.buffer.read().decode(errors="replace"))
     print(named.what, named.hint, sep="\n")

@@ -35,5 +35,15 @@ def remove_idle(layout: Layout) -> None:
         return
     in_use = {step for line in processes.command_lines() for word in line for step in Path(word).parts}
     for environment in others:
-        if environment.name not in in_use:
+        if environment.name not in in_use and not any(map(_is_locked, environment.glob("start/*"))):
             files.remove_tree(environment, ignore_errors=True)
+
+
+def _is_locked(script: Path) -> bool:
+    """Each process locks the script that started it, since a container or another machine may share this home."""
+    try:
+        with script.open("r+b") as file:
+            return not files.try_lock(file.fileno())
+    except OSError:
+        # This file system has no locks.
+        return False

@@ -24,6 +24,7 @@ _SENDING_FILES_ELSEWHERE = (
     *("PYTHONPATH", "PYTHONHOME", "PYTHONPYCACHEPREFIX", "PYTHONDONTWRITEBYTECODE", "PYTHONOPTIMIZE"),
     *("VIRTUAL_ENV", "CONDA_PREFIX", "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON"),
 )
+_FETCHING = re.compile(r"(?:Collecting|Downloading) ([\w.-]+)(?:[ <>=!~\[;]|$)")
 _EXTRA = re.compile(r"""(?:;| and) extra == ['"](\w+)['"]$""")
 
 
@@ -113,7 +114,7 @@ def locked_versions(lock: Path) -> str:
 
 
 def _run(command: list[str], folder: Path, at_first: str) -> tuple[int, str]:
-    """Run a command, and return its exit code and output. Meanwhile show its latest words, or else `at_first`."""
+    """Run a command, and return its exit code and output. Meanwhile show its latest step, or else `at_first`."""
     env = {name: value for name, value in os.environ.items() if name not in _SENDING_FILES_ELSEWHERE}
     with tempfile.TemporaryDirectory(prefix="flexcell.") as temporary:
         log = Path(temporary, "output")
@@ -140,12 +141,23 @@ def _show_progress(process: "subprocess.Popen[bytes]", log: Path, at_first: str)
             process.wait(TERMINAL_SECONDS if on_terminal else PLAIN_SECONDS)
             break
         except subprocess.TimeoutExpired:
-            # Only the start of the line, since the rest may be an index's address with its password.
-            doing = log.read_text(errors="replace").strip().rpartition("\n")[2].split()[:2]
-            line = f"      {time.monotonic() - began:.0f} s  {' '.join(doing) or at_first}"[:width]
+            doing = _latest_step(log.read_text(errors="replace")) or at_first
+            line = f"      {time.monotonic() - began:.0f} s  {doing}"[:width]
         if on_terminal:
             print(line.ljust(width), end="\r", file=sys.stderr, flush=True)
         else:
             print(line.rstrip(), file=sys.stderr)
     if on_terminal:
         print(" " * width, end="\r", file=sys.stderr, flush=True)
+
+
+def _latest_step(output: str) -> str:
+    """Never quote a whole line: it may hold an index's address with its password."""
+    for line in reversed(output.splitlines()):
+        if found := _FETCHING.match(line):
+            return f"Downloading {found[1]}"
+        if line.startswith(("Installing collected", "Prepared ")):
+            return "Unpacking"
+        if "Retrying" in line:
+            return "The package index does not answer; trying again"
+    return ""
