@@ -144,12 +144,13 @@ def test_it_polls_when_watches_run_out(home, flex, session):
         "BaseObserver.schedule = full\n"
         "from flex.entry import main; main()"
     )
-    with subprocess.Popen([sys.executable, "-c", run_out, "service", "run"]) as service:
+    with subprocess.Popen([sys.executable, "-c", run_out, "service", "run", "--json"]) as service:
         try:
             until(lambda: flex.json("service", "status")["watcher"] == "polling")
             session.turn("unwatched", "seen").save(home)
             until(lambda: stored(MESSAGES) == 4)
             assert "watch limit" in json.dumps(flex.json("health")["notices"])
+            flex("service", "stop")
         finally:
             service.terminate()
     assert service.returncode == 0

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from flex.base import service_socket
 from flex.base.errors import FlexError
@@ -114,4 +115,4 @@ def _end_process(home: Home) -> None:
 
 
 def _is_service(pid: int) -> bool:
-    return processes.command_line(pid)[-2:] == ["service", "run"]
+    return ("service", "run") in pairwise(processes.command_line(pid))
