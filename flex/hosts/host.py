@@ -251,7 +251,7 @@ class Host:
 
     def detected(self, home: Home) -> bool:
         """Return whether the host is installed, going by its configs, its folder and its programs."""
-        import shutil
+        from flex.base.system import programs
 
         folder = self.place.resolve(home)
         for servers in self.scopes["user"].servers:
@@ -264,4 +264,4 @@ class Host:
         else:
             if not names or not all(name.startswith(self.foreign_names) for name in names):
                 return True
-        return any(shutil.which(program, path=home.env.get("PATH", "")) for program in self.programs)
+        return any(programs.find(program, path=home.env.get("PATH", "")) for program in self.programs)

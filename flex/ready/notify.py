@@ -1,10 +1,10 @@
 """The ready hook `notify`: tells the user that the agent has stopped."""
 
 import os
-import shutil
 import subprocess
 import sys
 
+from flex.base.system import programs
 from flex.hook import Event, Reply
 
 SECONDS = 5
@@ -34,7 +34,7 @@ def _show_on_desktop(text: str) -> bool:
         "darwin": ["osascript", "-e", _APPLESCRIPT],
         "win32": ["powershell", "-NoProfile", "-Command", _POWERSHELL],
     }.get(sys.platform, ["notify-send", "--", "flex", text])
-    if not shutil.which(command[0]):
+    if not programs.find(command[0]):
         return False
     try:
         env = os.environ | {"FLEX_NOTICE": text}

@@ -81,6 +81,28 @@ def test_an_exclusion_holds_for_subfolders_in_any_case(home, named):
     assert rows("SELECT primary_cwd FROM sessions") == [(r"C:\Work\Shop",)]
 
 
+def test_an_exclusion_names_the_profile_as_windows_would_take_it(home):
+    named = [r"%userprofile%\a", r"$Env:UserProfile\b\**", r"${env:USERPROFILE}\c", r"~\d\**"]
+    listed = ", ".join(f"'{each}'" for each in named)
+    home.write(".flex/config.toml", f"[history]\nexclude_projects = [{listed}]\n")
+    built(home, *(Claude(name, cwd=str(home / name)).turn("hello", "Hi.") for name in "abcde"))
+
+    assert rows("SELECT project FROM sessions") == [("e",)]
+
+
+def test_a_session_that_names_the_bare_prefix_of_long_paths_is_read(home):
+    built(home, editing("one", r"C:\shop", "\\\\?\\"), editing("two", "/shop", "\\\\?\\"))
+
+    assert rows("SELECT count(*) FROM sessions") == [(2,)]
+
+
+def test_lines_to_type_suit_powershell(monkeypatch):
+    monkeypatch.setattr(programs, "WINDOWS", True)
+
+    assert programs.line_in_folder(r"C:\Zoë's [1]", "go") == r"cd -LiteralPath 'C:\Zoë''s [1]' -ErrorAction Stop; go"
+    assert programs.line_with_variable("A", "b", "go") == "$env:A = 'b'; go"
+
+
 @pytest.mark.parametrize("named", [r"C:\temp\new", r"C:\Users\ann", r"D:\work"])
 def test_backslashes_between_double_quotes_are_refused_and_never_misread(home, named):
     home.write(".flex/config.toml", f'[history]\nexclude_projects = ["{named}"]\n')

@@ -21,7 +21,8 @@ def usual(path: str) -> str:
     path = path.replace("/", "\\")
     if path.startswith(_LONG_SHARE):
         return "\\\\" + path.removeprefix(_LONG_SHARE)
-    path = path.removeprefix(_LONG)
+    if is_windows(path.removeprefix(_LONG)):
+        path = path.removeprefix(_LONG)
     return path[0].upper() + path[1:]
 
 

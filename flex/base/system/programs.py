@@ -70,12 +70,23 @@ def line_for_batch_file(command: Sequence[str], interpreter: str) -> str:
 
 
 def line_in_folder(folder: str, line: str) -> str:
-    """Return what to type to run a line in a folder. Windows PowerShell has no `&&`."""
+    """Return what to type to run a line in a folder.
+
+    Windows PowerShell has no `&&`, and its `cd` takes brackets in a name for a wildcard.
+    """
     import shlex
 
     if WINDOWS:
-        return f"cd {powershell_word(folder)}; {line}"
+        return f"cd -LiteralPath {powershell_word(folder)} -ErrorAction Stop; {line}"
     return f"cd {shlex.quote(folder)} && {line}"
+
+
+def line_with_variable(name: str, value: str, line: str) -> str:
+    import shlex
+
+    if WINDOWS:
+        return f"$env:{name} = {powershell_word(value)}; {line}"
+    return f"{name}={shlex.quote(value)} {line}"
 
 
 def line_to_edit(path: str) -> str:

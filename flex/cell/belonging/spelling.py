@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 Steps = tuple[str, ...]
 """A path's folder names, from the top. A Windows drive is the first, as `c:`."""
 
-_HOME_WORDS = ("~", "$HOME", "${HOME}", "%USERPROFILE%", "$env:USERPROFILE")
+_HOME_WORDS = ("~", "$HOME", "${HOME}")
+_WINDOWS_HOME_WORDS = ("%userprofile%", "$env:userprofile", "${env:userprofile}")
+"""In any case, as Windows reads its variables."""
 _ABOVE_HOMES: tuple[Steps, ...] = (("home",), ("users",), ("var", "home"), ("usr", "home"), ("export", "home"))
 
 
@@ -31,15 +33,28 @@ def is_ours(path: str) -> bool:
 
 def names_folder(text: str) -> bool:
     """Tell whether a user who wrote this gave a folder, rather than a project's name."""
-    return is_whole(text) or text.startswith(_HOME_WORDS)
+    return is_whole(text) or bool(_home_word(text))
+
+
+def _home_word(text: str) -> str:
+    """Return the start of the text that may stand for the home folder."""
+    for word in _HOME_WORDS:
+        if text.startswith(word):
+            return word
+    for word in _WINDOWS_HOME_WORDS:
+        if text[: len(word)].lower() == word:
+            return text[: len(word)]
+    return ""
 
 
 def expand(text: str, home: Home) -> str:
     """Return a folder as a user wrote it, made whole if it can be. The current folder plays no part."""
-    text = text.removesuffix("/**").removesuffix("/*").removesuffix("\\*") or "/"
-    for word in _HOME_WORDS:
-        if text == word or text.startswith((word + "/", word + "\\")):
-            text = home.user + text[len(word) :].replace("\\", "/")
+    for wildcard in ("/**", "/*", "\\**", "\\*"):
+        text = text.removesuffix(wildcard) or "/"
+    if word := _home_word(text):
+        below = text.removeprefix(word).replace("\\", "/")
+        if not below or below.startswith("/"):
+            text = home.user + below
     if text.startswith("~"):
         text = os.path.expanduser(text)
     return os.path.normpath(text) if is_ours(text) else text

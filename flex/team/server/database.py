@@ -6,6 +6,7 @@ import sys
 
 from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
+from flex.base.system import RUN_INSTALLER, programs
 from flex.team.server.sqlite import Sqlite
 from flex.team.server.store import Store
 
@@ -28,8 +29,9 @@ def connect(home: Home, database: str | None) -> Store:
 
 
 def _how_to_add_extra() -> str:
-    if os.path.exists(os.path.join(sys.prefix, "command", "flexcell")):
-        return "install flex again as you did, with FLEX_EXTRAS=team: `FLEX_EXTRAS=team bash install.sh`"
+    if os.path.isdir(os.path.join(sys.prefix, "command")):
+        line = programs.line_with_variable("FLEX_EXTRAS", "team", RUN_INSTALLER)
+        return f"install flex again as you did, with FLEX_EXTRAS=team: `{line}`"
     return f"in a clone of flex, run `{shlex.quote(sys.executable)} -m pip install '.[team]'`, or the like with uv"
 
 
