@@ -4,10 +4,7 @@ import os
 import sys
 
 import flex
-from flex.base.system import WINDOWS
-
-UTF_8 = ["-X", "utf8"] if WINDOWS else []
-"""Python's options for text in UTF-8, where it would take the machine's code page."""
+from flex.base.system import UTF_8
 
 
 def python_command(module: str, *arguments: str) -> list[str]:

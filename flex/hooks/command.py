@@ -8,8 +8,8 @@ import sys
 import threading
 from contextlib import suppress
 
-from flex.base.processes import UTF_8, python_command
-from flex.base.system import WINDOWS, processes
+from flex.base.processes import python_command
+from flex.base.system import UTF_8, WINDOWS, processes
 from flex.base.user_hooks import READY
 
 TYPE_CHECKING = False

@@ -19,8 +19,7 @@ from pathlib import Path
 from flex.base import vector_libraries
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.base.processes import UTF_8
-from flex.base.system import INSTALLER, files, processes
+from flex.base.system import INSTALLER, UTF_8, files, processes
 from flex.install.program import old_copies, packages
 from flex.install.program.causes import this_system
 from flex.install.program.layout import Layout

@@ -74,7 +74,6 @@ def wheel(tmp_path):
                 "entry",
                 "base/atomic",
                 "base/errors",
-                "base/processes",
                 "install/program/launchers",
                 "base/home",
                 "base/locks",

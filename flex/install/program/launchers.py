@@ -10,8 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from flex.base.processes import UTF_8
-from flex.base.system import files, processes
+from flex.base.system import UTF_8, files, processes
 
 ASIDE = "replaced."
 """How the names of the folders start that hold commands which may still be running."""
