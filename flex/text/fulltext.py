@@ -6,9 +6,7 @@ Removing a row from the index needs exactly the text that it was given, so a cha
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
-from itertools import filterfalse
 
 INDEX_CHUNK = "INSERT INTO chunks_fts (rowid, content) VALUES (?, ?)"
 UNINDEX_CHUNK = "INSERT INTO chunks_fts (chunks_fts, rowid, content) VALUES ('delete', ?, ?)"
@@ -23,13 +21,14 @@ UNSPACED = (
 )
 
 # In a copy with one sign for each kind of character a hump starts with a literal, which `re` finds twice as fast.
-_KINDS = bytes.maketrans(
-    b"BCDEFGHIJKLMNOPQRSTUVWXYZbcdefghijklmnopqrstuvwxyz123456789", b"A" * 25 + b"a" * 25 + b"0" * 9
-)
+_ALPHANUMERIC = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+_OTHERS = bytes(range(256)).translate(None, _ALPHANUMERIC)
+_KINDS = bytes.maketrans(_ALPHANUMERIC + _OTHERS, b"A" * 26 + b"a" * 26 + b"0" * 10 + b" " * len(_OTHERS))
 _HUMP = re.compile(rb"A(?:(?<=[a0]A)|(?<=AA)aa)")
+_MIXED_CASE = re.compile(rb"A(?:(?<=[a0]A)|(?<!AA)(?:[A0]++|a++0++)a)[^ ]*+")
+"""From a capital to the end of its word, in `parseHeader`, `HTTPHeader` and `Base64url` but not in `Header`."""
 _ASCII = bytes(range(128))
 _PART = re.compile(r"[A-Z]?[a-z]+[0-9]*|[A-Z]+s?(?![a-z])[0-9]*|[0-9]+")
-_SPACE_FOR_PUNCTUATION = bytes(code if code < 128 and chr(code).isalnum() else 32 for code in range(256))
 _WINDOW = 1 << 20
 
 
@@ -71,11 +70,11 @@ def identifier_parts(text: str) -> str:
         window = text[start:end].encode("ascii", "replace")
         # A word may begin in the window before.
         previous = text[start - 1 : start].encode("ascii", "replace")
-        if _HUMP.search((previous + window).translate(_KINDS), len(previous)):
-            words: Iterable[bytes] = window.translate(_SPACE_FOR_PUNCTUATION).split()
-            for is_plain in (bytes.islower, bytes.istitle, bytes.isdigit, bytes.isupper):
-                words = filterfalse(is_plain, words)
-            found.update(dict.fromkeys(words))
+        kinds = window.translate(_KINDS)
+        if _HUMP.search(previous.translate(_KINDS) + kinds, len(previous)):
+            for tail in _MIXED_CASE.finditer(kinds):
+                word_start = kinds.rfind(b" ", 0, tail.start()) + 1
+                found[window[word_start : tail.end()]] = None
         start = end
     short = [word for word in found if len(word) <= LONGEST_IDENTIFIER]
     return "\n".join(filter(None, map(_split_again, short)))
@@ -84,6 +83,8 @@ def identifier_parts(text: str) -> str:
 @lru_cache(maxsize=16_384)
 def _split_again(word: bytes) -> str:
     """Split an identifier, which most likely was in an earlier text too."""
+    if word.istitle() or word.isupper():
+        return ""
     return split_identifier(word.decode())
 
 
