@@ -1,6 +1,6 @@
 """Building, querying and following a large history.
 
-Run: .venv/bin/python -m tests.bench.history [--large] [--getflex PATH] [--release PATH] [PART...]
+Run: python -m tests.bench.history [--large] [--getflex PATH] [--agentsview PATH] [--release PATH] [PART...]
 """
 
 import argparse
@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from tests.bench.measure import REAL, cost, flex_cost, history, in_starts, real_home, scratch_home, show
@@ -24,6 +25,12 @@ BUILD = ("init", "--module", "claude-code", "--no-embed")
 LINE_BYTES = 50_000_000
 IDLE_SECONDS = 125
 """Two reconciles."""
+REAL_ROUNDS = 3
+REAL_TARGETS = {
+    "parse": ("a bare parse", "5.5x"),
+    "agentsview": ("agentsview's", "0.75x"),
+    "release": ("that release's", "1.1x"),
+}
 flex = Flex()
 
 
@@ -70,22 +77,42 @@ def building(options):
 
 
 def real_build(command):
-    """CPU seconds for both hosts' cells, and for a bare parse."""
-    with real_home() as home:
-        parse = bare_parse(home)
+    """CPU seconds for both hosts' cells."""
+    with real_home():
         builds = [("init", "--module", module, "--no-embed", "--no-watch") for module in ("claude-code", "codex")]
-        return sum(cost(command, *build, stderr=subprocess.DEVNULL).cpu for build in builds), parse
+        return sum(cost(command, *build, stderr=subprocess.DEVNULL).cpu for build in builds)
+
+
+def real_parse():
+    with real_home() as home:
+        return statistics.mean(bare_parse(home) for _ in range(3))
+
+
+def agentsview(command):
+    """CPU seconds for its first index. It has no network, and no process can outlive its namespace."""
+    with real_home() as home:
+        os.environ.update(AGENTSVIEW_NO_DAEMON="1", AGENTSVIEW_TELEMETRY_ENABLED="0", DO_NOT_TRACK="1")
+        spent = cost("unshare", "-rnpf", command, "sync", stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL).cpu
+        assert list((home / ".agentsview").glob("*.db"))
+        return spent
 
 
 def real(options):
     if not REAL.exists():
         print(f"skipped: {REAL} is absent")
         return
-    ours, parse = real_build(BIN / "flex")
-    show("Build of the real history, over a bare parse", f"{ours / parse:.1f}x ({ours:.1f} s, {parse:.2f} s)")
+    builds = {"parse": real_parse, "ours": partial(real_build, BIN / "flex")}
+    if options.agentsview:
+        builds["agentsview"] = partial(agentsview, options.agentsview)
     if options.release:
-        theirs, _ = real_build(options.release)
-        show("The same over that release's build", f"{ours / theirs:.2f}x ({theirs:.1f} s)", "1.1x")
+        builds["release"] = partial(real_build, options.release)
+    # They take turns, so a busy moment falls on all.
+    rounds = [[build() for build in builds.values()] for _ in range(REAL_ROUNDS)]
+    seconds = dict(zip(builds, map(statistics.median, zip(*rounds, strict=True)), strict=True))
+    ours = seconds.pop("ours")
+    for name, theirs in seconds.items():
+        what, target = REAL_TARGETS[name]
+        show(f"Build of the real history, over {what}", f"{ours / theirs:.2f}x ({ours:.1f} s, {theirs:.2f} s)", target)
 
 
 def getflex(command):
@@ -213,6 +240,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--large", action="store_true", help="also build 2 GB")
     parser.add_argument("--getflex", metavar="PATH", help="getflex's command, in an environment of its own")
+    parser.add_argument("--agentsview", metavar="PATH", help="agentsview's command, likewise")
     parser.add_argument("--release", metavar="PATH", help="the command of an earlier release of flex")
     arguments = parser.parse_args()
     for chosen in arguments.parts or PARTS:
