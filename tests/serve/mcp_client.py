@@ -11,6 +11,8 @@ import threading
 import time
 import uuid
 
+import psutil
+
 from tests.support import BIN
 
 HEADER = re.compile(r"\[(\d+) rows, ~[\d.]+K? tok\]")
@@ -79,10 +81,8 @@ def joined(rows):
 
 def processes():
     """The parent of each running process."""
-    listed = subprocess.run(["ps", "-A", "-o", "pid=,ppid=,stat="], capture_output=True, text=True, check=True)
-    return {
-        int(pid): int(parent) for pid, parent, state in map(str.split, listed.stdout.splitlines()) if "Z" not in state
-    }
+    listed = (process.info for process in psutil.process_iter(["pid", "ppid", "status"]))
+    return {each["pid"]: each["ppid"] for each in listed if each["status"] != psutil.STATUS_ZOMBIE}
 
 
 def wait_until(condition):

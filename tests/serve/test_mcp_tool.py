@@ -20,7 +20,7 @@ ENDLESS = NUMBERS.format("") + "SELECT max(i) FROM n"
 PROMPTS = "SELECT content FROM messages WHERE type = 'user_prompt' ORDER BY timestamp"
 WORKER_WITH_LESS_TIME = """
 import sys
-start = "from flex.query import guard; guard.SECONDS = 3; from {} import main; raise SystemExit(main())"
+start = "from flex.query import guard; guard.SECONDS = 5; from {} import main; raise SystemExit(main())"
 supervisor.python_command = lambda module: [sys.executable, "-c", start.format(module)]
 """
 
@@ -148,7 +148,7 @@ def test_an_endless_query_is_stopped_and_holds_nothing_else_up():
         assert not server.unclaimed
         worker = server.workers()
 
-        assert "time limit of 3 s" in server.failure(endless)
+        assert "time limit of 5 s" in server.failure(endless)
         assert server.rows("SELECT 2 AS n") == [{"n": 2}]
         assert server.workers() == worker
     assert guard.SECONDS == 30

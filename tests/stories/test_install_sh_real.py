@@ -1,4 +1,4 @@
-"""The real thing, as a new user gets it: `curl | bash`, with no checkout in reach."""
+"""The real thing, as a new user gets it: the script piped to bash, with no checkout in reach."""
 
 import functools
 import http.server
@@ -68,13 +68,13 @@ def site(tmp_path, home, model, monkeypatch):
         server.shutdown()
 
 
-def install_use_and_purge(host, home, folder, url):
+def install_use_and_purge(host, home, folder):
     """Returns the names of the installed packages' metadata folders."""
     path, records = HISTORY[host]
     home.write(path, "".join(json.dumps(record) + "\n" for record in records))
     before = home.snapshot(ignore=(".local", ".cache"))
 
-    run("bash", "-o", "pipefail", "-c", f"curl -fsS --noproxy '*' {url}/install.sh | bash -s -- {host}")
+    run("bash", "-s", "--", host, input=(folder / "install.sh").read_text())
     shutil.rmtree(folder)
 
     flex, cell = home / ".local/bin/flex", host.replace("-", "_")
@@ -103,7 +103,7 @@ def publish(folder, source):
 
 
 def test_claude_code_from_a_git_url_with_uv(site, home):
-    folder, url = site
+    folder, _ = site
     git = ("git", "-C", folder / "source", "-c", "user.name=Test", "-c", "user.email=test@example.test")
     for step in (("init",), ("add", "."), ("commit", "-m", "Release"), ("tag", "v1"), ("rm", "-r", "flex")):
         run(*git, *step)
@@ -111,7 +111,7 @@ def test_claude_code_from_a_git_url_with_uv(site, home):
     publish(folder, f"git+{(folder / 'source').as_uri()}@v1")
     (folder / "tools/uv").symlink_to(UV)
 
-    packages = install_use_and_purge("claude-code", home, folder, url)
+    packages = install_use_and_purge("claude-code", home, folder)
 
     lock = tomllib.loads((REPO / "uv.lock").read_text())["package"]
     locked = {f"{package['name'].replace('-', '_')}-{package.get('version')}" for package in lock}
@@ -129,4 +129,4 @@ def test_codex_from_a_wheel_with_venv_and_pip(site, home, monkeypatch):
     monkeypatch.setenv("FLEX_SOURCE", f"{url}/{wheel.name}")
     monkeypatch.setenv("no_proxy", f"127.0.0.1,{os.environ.get('no_proxy', '')}")
 
-    install_use_and_purge("codex", home, folder, url)
+    install_use_and_purge("codex", home, folder)

@@ -1,8 +1,8 @@
 """The kernel counts each try to reach a network that is not there, so this sees native libraries too."""
 
 import os
+import shutil
 import subprocess
-import sys
 
 import pytest
 
@@ -59,7 +59,7 @@ def tries_the_network(script, cwd):
 
 
 def test_with_the_model_cached_nothing_tries_the_network(home, flex, model):
-    if sys.platform != "linux" or subprocess.run([*APART, "true"], capture_output=True).returncode:
+    if not shutil.which("unshare") or subprocess.run([*APART, "true"], capture_output=True).returncode:
         pytest.skip("needs a network namespace")
     project = repository(home / "shop")
     (project / "cart.py").write_text("def compute_price(items):\n    return sum(items)\n")
