@@ -22,30 +22,35 @@ TAIL_BYTES = 256 * 1024
 _SAID = f"""SELECT substr(content, 1, {MESSAGE_CHARACTERS}) FROM (SELECT n, type, agent_id FROM _raw_messages
         WHERE s = ? ORDER BY position DESC LIMIT {MESSAGES}) CROSS JOIN _raw_chunks USING (n)
     WHERE n > ? AND agent_id IS NULL AND type NOT IN ('notice', 'command', 'thinking', 'summary')"""
+_BRANCH = "SELECT git_branch FROM _raw_messages WHERE s = ? AND agent_id IS NULL ORDER BY position DESC LIMIT 1"
 _READ = "SELECT size FROM _sync_files WHERE path = CAST(? AS BLOB)"
 _PEOPLE = ("user", "user_message", "UserMessage")
 _AGENTS = ("assistant", "agent_message", "gemini")
 
 
-def conversation_of(request: Request, project: Project) -> str:
-    """Return the session's latest prompts, replies and tool calls' labels, without the prompt that is being asked.
+def conversation_of(request: Request, project: Project) -> tuple[str, str]:
+    """Return the session's latest prompts, replies and tool calls' labels, without the prompt that is being asked,
+    and the branch that its host last noted.
 
     A compaction's summary is left out: what it only mentions is what the session most needs to be told again.
     """
     said: list[str] = []
-    read = 0
+    read, branch = 0, ""
     for cell in project.cells:
         compacted_at = request.compacted_at.get(cell.cell.uuid, 0)
         for s in cell.own_sessions:
             said += [text for (text,) in rows_of(cell.db, _SAID, s, compacted_at)]
+            branch = next((noted for (noted,) in rows_of(cell.db, _BRANCH, s)), None) or branch
         if cell.own_sessions and request.transcript:
             read = max([read, *[size or 0 for (size,) in rows_of(cell.db, _READ, request.transcript)]])
     if request.transcript.endswith(".jsonl"):
         for line in _unread_lines(request.transcript, read):
-            said.append(_said_in(fast_json.parse_object(line) or {}, request.caller.host or ""))
+            record = fast_json.parse_object(line) or {}
+            said.append(_said_in(record, request.caller.host or ""))
+            branch = _branch_in(record) or branch
     # Some hosts write the prompt down before they call the hook.
     opening = request.query.text[:200]
-    return "\n".join([text for text in said if text and not text.lstrip().startswith(opening)])
+    return "\n".join([text for text in said if text and not text.lstrip().startswith(opening)]), branch
 
 
 def _unread_lines(path: str, read: int) -> list[bytes]:
@@ -59,6 +64,13 @@ def _unread_lines(path: str, read: int) -> list[bytes]:
     except (OSError, ValueError):
         # The file may not exist before the first reply.
         return []
+
+
+def _branch_in(record: dict[str, Any]) -> str:
+    payload = record.get("payload")
+    git = payload.get("git") if isinstance(payload, dict) else None
+    branch = git.get("branch") if isinstance(git, dict) else record.get("gitBranch")
+    return branch if isinstance(branch, str) else ""
 
 
 def _said_in(record: dict[str, Any], host: str) -> str:

@@ -26,6 +26,11 @@ _CHANGED = """SELECT max(f.n), f.name, f.path
     FROM _raw_messages m CROSS JOIN _raw_messages o ON o.s = m.s AND o.position > m.position
     CROSS JOIN _edges_file f ON f.n = o.n WHERE m.n = ? AND f.operation != 'read' AND o.success IS NOT 0
         AND o.position < (SELECT position FROM _raw_messages WHERE n = ?) GROUP BY f.path"""
+_READ_DIFF = """SELECT 1
+    FROM _raw_messages m CROSS JOIN _raw_messages o ON o.s = m.s AND o.position > m.position
+    CROSS JOIN _raw_chunks c ON c.n = o.n WHERE m.n = ? AND +o.type = 'tool_call'
+        AND o.position < (SELECT position FROM _raw_messages WHERE n = ?)
+        AND (c.content GLOB '*git*diff*' OR c.content GLOB '*pr diff*') LIMIT 1"""
 _TEXT = "SELECT substr(content, 1, 600) FROM _raw_chunks WHERE n = ?"
 _BRANCH = "SELECT git_branch FROM _raw_messages WHERE n = ?"
 
@@ -58,6 +63,11 @@ class Exchange:
     def is_verdict(self) -> bool:
         """Whether the turn only judged or reported, as a review does, and changed no file."""
         return not self.changed()
+
+    @property
+    def is_review(self) -> bool:
+        """Whether it read a diff, so that what it says is about those changes."""
+        return bool(rows_of(self._cell.db, _READ_DIFF, self.opener, self._cell.final_reply(self.opener or self._n)))
 
     def changed(self) -> list[tuple[str, str]]:
         """Return the name and the path of each file that the turn changed."""

@@ -38,6 +38,7 @@ _FINAL_REPLY = """SELECT (SELECT r.n FROM _raw_messages r WHERE r.s = m.s AND r.
     FROM _raw_messages m WHERE m.n = ?"""
 
 _SESSIONS = f"SELECT count(DISTINCT s) FROM _raw_messages WHERE n {AMONG}"
+_BEGUN_AFTER = f"SELECT count(*) FROM _raw_sessions WHERE s {AMONG} AND start_time > ? AND kind = 'interactive'"
 _SAID = f"""SELECT m.s, m.n, c.id, m.type, m.timestamp, substr(c.content, 1, {READ_CHARACTERS}),
         CASE m.type WHEN 'assistant' THEN (SELECT o.n FROM _raw_messages o WHERE o.s = m.s AND o.position < m.position
             AND +o.type = 'user_prompt' ORDER BY o.position DESC LIMIT 1) END
@@ -117,6 +118,10 @@ class ProjectCell(Candidates):
 
     def count_sessions(self, numbers: list[int]) -> int:
         return int(self.db.execute(_SESSIONS, (str(numbers),)).get)
+
+    def begun_after(self, time: int | None) -> int:
+        """Count the project's other sessions that began later than this."""
+        return sum([count for (count,) in rows_of(self.db, _BEGUN_AFTER, str(self.other_sessions), time)])
 
     def said_after(self, numbers: list[int], time: int, most: int) -> list[Match]:
         return list(self.read([n for (n,) in rows_of(self.db, _LATEST, str(numbers), time, most)]))

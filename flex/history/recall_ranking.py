@@ -33,6 +33,7 @@ SHORT_CHARACTERS = 120
 """A shorter message matches easily and says little."""
 UNFINISHED_WEIGHT = 0.85
 """What an agent says along the way counts for less than its conclusion."""
+REMARK_CHARACTERS = 400
 MOST_FILES, CHANGES = 3, 4
 """Of so many files that a prompt names, the turns of so many of the latest changes are read."""
 
@@ -83,10 +84,25 @@ class Ranking:
         self._read_leaders(scores, TASK_SHORTLIST)
         return sorted(self._turns.values(), key=lambda turn: (-turn.strength, -(turn.time or 0), turn.id))
 
+    def measured(self, numbers: dict[ProjectCell, list[int]]) -> list[Said]:
+        """Read these messages, and return those that may be told."""
+        for cell in numbers:
+            self._read(cell, numbers[cell])
+        return [self._turns[cell, n] for cell in numbers for n in numbers[cell] if (cell, n) in self._turns]
+
     def shown_by(self, said: Said) -> Said:
         """Return the final reply to a prompt that is short enough to be quoted before it, or else the message."""
         if said.kind != "user_prompt" or len(said.text) > ASKED_CHARACTERS:
             return said
+        return self._final_reply(said)
+
+    def concluded(self, said: Said) -> Said:
+        """Return what came of a request or of a remark along the way, or else the message."""
+        if said.kind == "assistant" and len(said.text) > REMARK_CHARACTERS:
+            return said
+        return self._final_reply(said)
+
+    def _final_reply(self, said: Said) -> Said:
         n = said.where.final_reply(said.n) or 0
         self._read(said.where, [n])
         reply = self._turns.get((said.where, n), said)

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import apsw
 
+from flex.history.branch_work import SESSIONS_SEARCHED, TRUNKS
 from flex.history.outcomes.summary import outcome_of
 from flex.history.project import Project, ProjectCell, rows_of
 from flex.search.scorer.excerpt import opening
@@ -18,9 +19,6 @@ SESSIONS_AFTER_COMPACTION = 2
 OWN_TURNS = 3
 FILES_OF_OTHERS = 3
 OWN_FILES = 5
-SESSIONS_SEARCHED = 100
-"""A branch's work is looked for among so many of the latest sessions."""
-_TRUNKS = ("", "main", "master")
 
 _HAS_REPLY = "EXISTS (SELECT 1 FROM _raw_messages m WHERE m.s = r.s AND +type = 'assistant')"
 _HAS_CHANGE = """EXISTS (SELECT 1 FROM _raw_messages m CROSS JOIN _edges_file f USING (n)
@@ -67,7 +65,7 @@ def brief(project: Project, branch: str = "", *, compacted: bool = False) -> lis
             if compacted and cell.own_sessions:
                 own_work += _own_work(cell)
     latest = latest_sessions(project, count)
-    if len(latest) == count and branch not in _TRUNKS:
+    if len(latest) == count and branch not in TRUNKS:
         for item in _last_work_on(project, branch):
             if all(item.key != other.key for other in latest):
                 latest[-1] = item

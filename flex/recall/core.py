@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from flex.cell.projects import branch_at
 from flex.history import recall as history
 from flex.history.conversation import conversation_of
 from flex.history.project import Project
@@ -40,7 +41,9 @@ def for_prompt(request: Request) -> Recalled:
 def recall(request: Request) -> Recalled:
     """Return the notes, turns and team records that bear on the request, in that order."""
     with Project(request.settings, request.project_folder, request.session, request.history_cells) as project:
-        cues = Cues(request.query, conversation_of(request, project), is_explicit=request.is_explicit)
+        conversation, noted_branch = conversation_of(request, project)
+        checked_out = branch_at(request.project_folder, request.home) if request.project_folder else ""
+        cues = Cues(request.query, conversation, checked_out or noted_branch, is_explicit=request.is_explicit)
         budget = Budget(request)
         notes = budget.spend(NOTES_SHARE, lambda room: _notes(request, room))
         team = budget.spend(TEAM_SHARE, lambda room: _team(request, cues, room, _keys(notes)))

@@ -4,8 +4,10 @@
     python -m tests.bench.replay sheet SHEET.md OUT.json...
     python -m tests.bench.replay score LABELS OUT.json...
 
-`run` grows every transcript of the set line by line, and fires the events of one half of the sessions. `sheet` shuffles
-the injections of several runs into one file that does not say which run made them. LABELS has a line for each: its id,
+`run` grows every transcript of the set line by line, and fires the events of one half of the sessions. With
+`--checkouts` it makes each project's folder, with the recorded branch checked out; run that under
+`unshare -rm sh -c 'mount -t tmpfs none /home && ...'`. `sheet` shuffles the
+injections of several runs into one file that does not say which run made them. LABELS has a line for each: its id,
 a space, and helpful, harmless or distracting. The brief at a session's start is fired, but not labelled.
 """
 
@@ -48,7 +50,11 @@ Write a line for each section: its id, a space, and the label.
 class Replay:
     """A scratch home in which one program is installed, and whose transcripts grow."""
 
-    def __init__(self, folder, program):
+    def __init__(self, folder, program, checkouts):
+        self.checkouts = checkouts
+        for checkout in checkouts:
+            Path(checkout).mkdir(parents=True)
+            subprocess.run(["git", "init", "-q", checkout], check=True)
         self.home, self.program = scratch_home(folder), program
         self.folder = folder
         self.env = {**self.home.env, "PATH": f"{program.parent}:/usr/bin:/bin", "HF_HUB_OFFLINE": "1"}
@@ -68,6 +74,10 @@ class Replay:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("ab") as file:
             file.write(line)
+
+    def check_out(self, session, branch):
+        if branch and session["cwd"] in self.checkouts:
+            Path(session["cwd"], ".git/HEAD").write_text(f"ref: refs/heads/{branch}\n")
 
     def fire(self, session, event):
         """Run the entries whose matcher fits, as the host would, and return what they add to the context."""
@@ -99,8 +109,9 @@ class Replay:
 def run(options):
     with tempfile.TemporaryDirectory() as scratch:
         sessions = read_sessions(Path(scratch))
-        chosen = choose(sessions, options.half, options.prompts)
-        replay = Replay(Path(scratch, "home"), options.flex.absolute())
+        chosen = choose(sessions, options.half, options.prompts) - choose(sessions, options.half, options.skip)
+        checkouts = {session["cwd"] for session in sessions} if options.checkouts else set()
+        replay = Replay(Path(scratch, "home"), options.flex.absolute(), checkouts)
         vectors = Vectors(replay.home, options.vectors) if options.service else None
         with replay.service() if vectors else nullcontext():
             injections, counts = play(replay, sessions, chosen, vectors)
@@ -140,6 +151,7 @@ def play(replay, sessions, chosen, vectors):
         events = step.events if session["id"] in chosen else []
         is_prompt = any("prompt" in event for event in events)
         if is_prompt:
+            replay.check_out(session, step.branch)
             # What other sessions' own hooks would have stored by now.
             if unread - {s}:
                 replay.flex("sync", "--no-embed")
@@ -241,6 +253,8 @@ def main():
     running.add_argument("--flex", type=Path, default=BIN / "flex")
     running.add_argument("--half", choices=["tuning", "held-out"], default="tuning")
     running.add_argument("--prompts", type=int, help="take whole sessions until they have this many")
+    running.add_argument("--skip", type=int, default=0, help="leave out the sessions that this many prompts would take")
+    running.add_argument("--checkouts", action="store_true", help="make the projects' folders, which must not exist")
     running.add_argument("--service", action="store_true", help="with the service and vectors, not by keywords alone")
     running.add_argument("--vectors", type=Path, help="a home that has the set's vectors, which saves making them")
     writing.add_argument("out", type=Path)

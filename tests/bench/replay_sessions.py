@@ -21,11 +21,13 @@ class Step:
     """The payloads that the host sends for it, without the session's fields."""
     told: str = ""
     """What a reader of the conversation is shown of it."""
+    branch: str = ""
+    """The one that its host last noted."""
 
 
 def steps_of(host, data, start):
     """A line without a time, or with an earlier one, has that of the line before it."""
-    steps, calls, latest = [], {}, seconds(start)
+    steps, calls, latest, branch = [], {}, seconds(start), ""
     for line in data.splitlines(keepends=True):
         try:
             record = json.loads(line)
@@ -33,7 +35,8 @@ def steps_of(host, data, start):
             record = {}
         if record.get("timestamp"):
             latest = max(latest, seconds(record["timestamp"]))
-        steps.append(Step(latest, line))
+        branch = record.get("gitBranch") or ((record.get("payload") or {}).get("git") or {}).get("branch") or branch
+        steps.append(Step(latest, line, branch=branch))
         (_read_claude if host == "claude-code" else _read_codex)(steps[-1], record, calls)
     return steps
 

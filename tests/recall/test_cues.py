@@ -199,11 +199,78 @@ def test_work_that_the_user_had_undone_at_once_says_so(home):
     assert items(ask("which cache does the catalogue use?"))[0].endswith("): revert that")
 
 
-def test_a_task_gets_two_turns_at_most(home):
+def test_a_task_gets_one_turn_by_its_first_words_and_an_unbroken_stretch(home):
     filler = "Nothing else in this sentence matters at all. " * 30
-    said = [f"Take {n}. {filler} The flag maxUploads caps free accounts. {filler}" for n in range(5)]
-    build(*(Claude(f"s{n}").turn("Look", text) for n, text in enumerate(said)), home=home)
+    fact = "The flag **maxUploads** in [limits.py](/src/limits.py:4) caps `**/*.png` of free accounts. Paid ones pass."
+    build(*(Claude(f"s{n}").turn("Look", f"## Take {n}\n{filler}{fact} {filler}") for n in range(5)), home=home)
 
     block = ask("raise maxUploads for free accounts")
 
-    assert len(items(block)) == 2 and len(block) < 1000
+    (item,) = items(block)
+    assert "Look | Take " in item and len(block) < 1000
+    assert " … The flag maxUploads in limits.py caps `**/*.png` of free accounts. Paid ones pass. Nothing" in item
+
+
+def changed(session, prompt, reply):
+    session.user(prompt).tool("Write", {"file_path": f"{CWD}/limits.py", "content": reply}, "ok")
+    return session.assistant(reply)
+
+
+def asking_on(branch, home):
+    """A session whose host has noted its branch, and nothing else yet."""
+    now = on_branch(f"now-{branch.replace('/', '-')}", branch, 28).user("<command-name>/clear</command-name>")
+    return {"session": now.id, "host": "claude-code", "transcript": str(now.save(home))}
+
+
+def test_a_task_gets_the_change_and_a_check_its_earlier_findings_on_the_same_branch_only(home):
+    talk = "Uploads of guests are counted for each calendar month."
+    talks = [on_branch(f"talk{day}", "main", day).turn(f"Describe module {day}", talk) for day in range(1, 15)]
+    work = changed(on_branch("work", "feat/tiers", 15), "Cap them", "Uploads of guests stop at 50 a month.")
+    work.turn("What is this branch?", "It is about uploads of guests, counted for each month.")
+    review = on_branch("review", "feat/tiers", 16).turn(REVIEW, "One finding: the counter races, a correctness bug.")
+    mend = on_branch("mend", "feat/tiers", 17).user("commit")
+    mend.tool("Bash", {"command": "git commit -m Lock"}, "[feat/tiers 1a2b3c4] Lock").assistant("Done.")
+    build(work, review, mend, *talks, home=home)
+    task = "warn guests about their uploads each month"
+
+    (item,) = items(ask(task, **asking_on("feat/tiers", home)))
+    assert "stop at 50" in item and item.endswith("Since then: 1 commit on this branch")
+    assert "earlier work on this branch" in last_reason()
+    assert "counter races" in ask(REVIEW, **asking_on("feat/tiers", home))
+    assert ask("paint the mascot purple", **asking_on("feat/tiers", home)) == ""
+    for branch in ("feat/other", "main"):
+        assert ask(task, **asking_on(branch, home)) == ask(REVIEW, **asking_on(branch, home)) == ""
+
+
+def test_the_branch_that_is_checked_out_counts(home, tmp_path):
+    checkout = tmp_path / "checkout"
+    subprocess.run(["git", "init", "-q", "-b", "feat/tiers", checkout], check=True)
+    review = on_branch("review", "feat/tiers", 2)
+    review.common["cwd"] = str(checkout)
+    build(review.turn(REVIEW, "One finding: the counter races, a correctness bug."), home=home)
+
+    assert "counter races" in ask(REVIEW, cwd=checkout)
+    (checkout / ".git/HEAD").write_text("ref: refs/heads/feat/other\n")
+    assert ask(REVIEW, cwd=checkout) == ""
+
+
+def test_what_was_pasted_in_mid_session_is_a_cue_only_by_its_error(home):
+    lived_in(home)
+    now = Claude("now", day=9).turn("Speed up the invoice export", "The ledger query is the slow part.")
+    own = {"session": now.id, "host": "claude-code", "transcript": str(now.save(home))}
+
+    assert ask("$ shop --max-uploads 50\nfree accounts", **own) == ""
+    assert "ran twice" in ask("$ migrate\nerror: migrate: relation already has a primary key", **own)
+
+
+def test_a_reply_that_the_user_pastes_is_not_given_back(home):
+    said = "The flag maxUploads caps free accounts too early.\nThe counter of maxUploads races between two workers."
+    build(changed(Claude(), "Cap them", said), home=home)
+    assert ask(f"mend these:\n{said}") == "" and "races" in ask("mend the counter of maxUploads")
+
+
+def test_a_later_remark_is_no_reversal(home):
+    first = Claude("first").turn("Answer the buyers", "I wrote the catalogue FAQ The end is still open.")
+    later = Claude("later", day=20).turn("move the FAQ down", "The FAQ is now right before Contributing.")
+    build(first, later.turn("tidy", "Let me remove the unused files."), home=home)
+    assert "Later" not in items(ask("who wrote the catalogue FAQ?"))[0]

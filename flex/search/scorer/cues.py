@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from flex.search.scorer.terms import QueryTerms
 
 LOOKS_BACK, ASKS, RARE_TERM = "looks back", "asks something new", "a rare term"
+KEYS = (ERROR, PULL_REQUEST)
+"""These name one event, where a file or a symbol has had many."""
 COVERED = "this conversation has covered its subject"
 NO_CUE = "no cue: it neither asks nor looks back, and names nothing rare that has a past"
 
@@ -44,6 +46,7 @@ NEW_SHARE = 0.6
 """A question is new to a conversation that has not yet used this share of its specific words."""
 RARE_SESSIONS, THING_SESSIONS = 6, 12
 """A word, or a thing, that more sessions speak of is the project's everyday talk."""
+TELLING_LINE, PASTED_SHARE = 40, 0.25
 SAMPLED = 48
 """This many of a term's holders tell over how many sessions it is spread."""
 
@@ -70,11 +73,17 @@ class Verdict:
 class Cues:
     """The reasons that one prompt gives, at its place in its conversation."""
 
-    def __init__(self, query: QueryTerms, conversation: str = "", *, is_explicit: bool = False) -> None:
+    def __init__(
+        self, query: QueryTerms, conversation: str = "", branch: str = "", *, is_explicit: bool = False
+    ) -> None:
         """`conversation` is what the asking session can still see. An explicit request is a question in any form."""
         self.query = query
         self.terms = terms_with_things(query)
+        self.branch = branch
+        """The one that the session is on, if that is known."""
         self.is_under_way = bool(conversation)
+        self.is_pasted = len(query.text) > LONG_CHARACTERS or "\n" in query.text
+        self._conversation = conversation
         lowered = conversation.lower()
         specific = [index for index, term in enumerate(self.terms) if term.is_specific]
         self.new = set(specific)
@@ -118,6 +127,12 @@ class Cues:
         shared = [term for term in self.terms if next(term.positions(asked, lowered), None) is not None]
         return len(shared) >= SAME_REQUEST * len(self.terms)
 
+    def has_seen(self, match: Match) -> bool:
+        """Return whether the user has pasted this text, as happens to another agent's review."""
+        lines = [line.strip() for line in match.text.splitlines() if len(line.strip()) >= TELLING_LINE]
+        seen = [line for line in lines if line in self.query.text or line in self._conversation]
+        return len(seen) > max(1, PASTED_SHARE * len(lines))
+
     def judge(self, match: Match) -> Verdict | None:
         """Return the cue that asks the least of this match, or None if the prompt gives none for it."""
         cues = [cue for cue in (self._asking_for(match), self._thing_in(match)) if cue]
@@ -136,7 +151,7 @@ class Cues:
             needed += OFF_SUBJECT
         needed += TENFOLD * max(0, math.log10(self._size / ORDINARY_SIZE))
         if self.is_under_way and not self.query.names_another_time:
-            needed += UNDER_WAY / 2 if cue in (LOOKS_BACK, ERROR, PULL_REQUEST) else UNDER_WAY
+            needed += UNDER_WAY / 2 if cue in (LOOKS_BACK, *KEYS) else UNDER_WAY
         return needed
 
     def _shares_its_subject(self, match: Match) -> bool:
@@ -154,14 +169,16 @@ class Cues:
     def _thing_in(self, match: Match) -> str:
         rare = [self.terms[index] for index in sorted(self.new & match.held) if self._rare(index)]
         things = [term.thing for term in rare if term.thing]
-        if match.kind == "user_prompt" and len(self.query.text) > LONG_CHARACTERS:
-            # Two pasted logs share many names that nobody spoke of.
-            return next((thing for thing in things if thing in (ERROR, PULL_REQUEST)), "")
+        key = next((thing for thing in things if thing in KEYS), "")
+        is_long = len(self.query.text) > LONG_CHARACTERS
+        # What is pasted is full of names that nobody spoke of: flags, paths and addresses.
+        if (self.is_pasted and self.is_under_way) or (is_long and match.kind == "user_prompt"):
+            return key
         if match.cover < THING_COVER and len(things) < 2:
             return ""
         if things:
-            return things[0]
-        needed = 2 if self.is_under_way else 1
+            return key or things[0]
+        needed = 2 if self.is_under_way and self.query.intent == "request" else 1
         return RARE_TERM if len(rare) >= needed and match.specific_terms > 1 else ""
 
     def _rare(self, index: int) -> bool:

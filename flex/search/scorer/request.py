@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 CHARACTERS = 2000
 FEWEST_CHARACTERS, MOST_CHARACTERS = 400, 7900
-ROOM_OF_A_TURN, ROOM_OF_AN_ANSWER = 1000, 500
+ROOM_OF_A_TURN, ROOM_OF_AN_ANSWER = 2000, 500
 """One is given for each so many characters that are allowed."""
 BUSY_MS = 40
 """A cell that some other program keeps locked for longer is passed over."""

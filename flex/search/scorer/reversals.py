@@ -8,7 +8,7 @@ from flex.search.scorer.excerpt import opening
 from flex.search.scorer.scores import look_up
 from flex.search.scorer.terms import PUNCTUATION, Term
 from flex.text import fence
-from flex.text.stop_words import EVERYDAY_WORDS
+from flex.text.stop_words import EVERYDAY_WORDS, FUNCTION_WORDS
 from flex.text.words import split_words
 
 TYPE_CHECKING = False
@@ -72,7 +72,7 @@ def _choices(said: str) -> list[Term]:
         name = piece.strip(PUNCTUATION)
         is_proper = name[:1].isupper() and before[-1:].isalnum()
         is_code = piece.startswith("`") or "_" in name or (name[:1].islower() and not name.islower())
-        if len(name) > 2 and (is_proper or is_code) and name.lower() not in EVERYDAY_WORDS:
+        if len(name) > 2 and (is_proper or is_code) and name.lower() not in EVERYDAY_WORDS | FUNCTION_WORDS:
             names.append(name)
     return [Term(name, 1, is_name=True) for name in list(dict.fromkeys(names))[:MOST_CHOICES]]
 
@@ -88,7 +88,9 @@ def _taking_back(message: Match, choice: Term, others: list[Match]) -> str:
         after = " ".join(split_words(lowered[at + len(choice.text) : at + len(choice.text) + NEAR]))
         if f" {' '.join(before)}".endswith(_ENDINGS) or after.startswith(_AFTER):
             return sentence
-        # In any language: the user brought it up again in a few words, and the reply sets another name beside it.
+        if len([word for word in FUNCTION_WORDS.intersection(split_words(lowered)) if len(word) > 2]) > 1:
+            continue
+        # In other languages: the user brought it up again in a few words, and the reply sets another name beside it.
         is_answer = any(other.n == message.prompt and len(other.text) <= CHARACTERS for other in others)
         if is_answer and len(message.text) <= 2 * CHARACTERS and len(_choices(sentence)) > 1:
             return sentence
