@@ -81,7 +81,8 @@ def _cued_turns(
         return [], None, reason_for_silence([verdict for _, verdict in judged])
     if cues.asking:
         # What answers a question may lie in a weaker match. A task gains nothing from one.
-        turns = _untold(cues, _near_best([ranking.shown_by(said) for said, _ in judged], NEAR_BEST), given)
+        shown = ranking.concluded if cues.is_under_way else ranking.shown_by
+        turns = _untold(cues, _near_best([shown(said) for said, _ in judged], NEAR_BEST), given)
     else:
         passed = [(said, verdict) for said, verdict in passed if _still_holds(cues, cells, said, verdict)]
         turns = _untold(cues, _near_best([ranking.concluded(said) for said, _ in passed], NEARLY_AS_GOOD), given)

@@ -21,6 +21,7 @@ NO_GO = "zsh:1: command not found: go"
 RESET = "error: connection reset by the package mirror"
 TIMEOUT = "error: the staging database refused the connection"
 LOCKED = "fatal: ledger snapshot is locked by another writer"
+IN_USE = "fatal: Unable to create the index lock: another git process is running"
 NO_RATE = "E   LookupError: no rate for currency 'NOK'"
 GENERIC = "make: *** [Makefile:3: test] Error 1\nerror: command failed with exit code 1"
 
@@ -40,6 +41,7 @@ def troubled():
         ("npm run sync", RESET, lambda: run(claude, "sleep 5"), ""),
         ("./migrate.sh", TIMEOUT, lambda: edit(claude, "README.md", "A shop.", "A small shop."), ""),
         ("./snapshot.sh", LOCKED, lambda: run(claude, "git fetch origin"), ""),
+        ("git add .", IN_USE, lambda: run(claude, "rm -f .git/index.lock"), ""),
         ("make test", GENERIC, lambda: run(claude, "npm install"), "3 passed"),
         ("pytest", NO_RATE, lambda: edit(claude, "rates.py", '"EUR": 1,', '"EUR": 1,\n"NOK": 11,'), "3 passed"),
     ):
@@ -96,6 +98,8 @@ def test_a_failure_gets_the_fix_of_that_very_error_and_of_no_other(home, flex):
         assert line.endswith(f"was put right by {fix}")
     for error in (NO_YAML.replace("yaml", "toml"), NO_RATE.replace("NOK", "SEK"), RESET, TIMEOUT, LOCKED, GENERIC, ""):
         assert failing(error) == "", error
+
+    assert failing(IN_USE) == "", "what deletes or forces is never handed on"
 
     lint = {"stdout": UNCHECKED.format("b.go:91:4"), "stderr": ""}
     assert "to `io.Copy(w, r) //nolint:errcheck // a drain` in a.go" in shell(

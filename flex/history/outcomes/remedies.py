@@ -25,6 +25,8 @@ _SETS_UP = re.compile(
     r"|trust|allow|login|init|clean|rebuild|chmod|use"
 )
 _PUBLISHES = re.compile(r"push|pull|fetch|rebase|stash|config")
+_DESTROYS = re.compile(r"rm|rmdir|unlink|kill|pkill|killall")
+_FORCES = re.compile(r"--hard|--force(?:-with-lease)?")
 _VARIABLE = re.compile(r"(?<![\w-])([A-Z][A-Z0-9_]+)=")
 _NAME = re.compile(r"""[`'"]([\w./=-]{3,})[`'"]|\b([A-Za-z]\w*(?:[a-z][A-Z]|[_.][A-Za-z])\w+)""")
 _COMMENT = re.compile(r"(?://|#|/?\*|--) (?!.*(?:lint|noqa|ignore))")
@@ -117,6 +119,9 @@ def _by_commands(recovery: Recovery, error: ErrorLine) -> tuple[int, str] | None
     for call in commands:
         for command in working_commands(call.line):
             verbs = [command.program, *command.words[1:4]]
+            if _DESTROYS.fullmatch(command.program) or any(map(_FORCES.fullmatch, command.words)):
+                # That was safe only once someone had looked, as for a lock that no process held.
+                return None
             is_git = command.program == "git"
             sets_up = any(map(_SETS_UP.fullmatch, verbs)) and (is_about_git or not is_git or "submodule" in verbs)
             publishes = is_git and is_about_git and any(map(_PUBLISHES.fullmatch, verbs))
