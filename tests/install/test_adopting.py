@@ -19,5 +19,5 @@ def test_any_one_file_of_an_install_has_its_host_looked_at(platform, home, tmp_p
         assert not adopt.may_have(empty, host, bundle, None)
         for number, change in enumerate(installer.install(empty, bundle, [host.name], dry_run=True).changes):
             other = ScratchHome(tmp_path / f"{host.name}-{number}")
-            other.write(change.path.relative_to(home.path), "")
+            other.write(other.path / change.path.relative_to(home.path), "")
             assert adopt.may_have(at(other), host, bundle, None), change.path

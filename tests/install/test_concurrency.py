@@ -10,7 +10,7 @@ import pytest
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.base.system import WINDOWS
+from flex.base.system import WINDOWS, files
 from flex.bundle import Bundle, Server, install, uninstall
 from flex.install import installer
 from flex.install.apply import host_locks
@@ -90,7 +90,8 @@ def test_a_session_that_rewrites_its_state_under_the_lock_loses_nothing(home, be
             held = parse(state)
             writes.append(len(writes))
             time.sleep(0.001)
-            home.write("next.json", json.dumps(held | {"writes": [*held.get("writes", []), writes[-1]]})).replace(state)
+            draft = home.write("next.json", json.dumps(held | {"writes": [*held.get("writes", []), writes[-1]]}))
+            files.replace(draft, state)
             lock.rmdir()
 
     thread = threading.Thread(target=session)

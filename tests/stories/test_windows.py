@@ -6,8 +6,9 @@ import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import HTTPCookieProcessor, HTTPSHandler, ProxyHandler, build_opener
 
-import httpx2
 import pytest
 
 from flex.base import service_socket
@@ -48,6 +49,13 @@ def put_in_place(home, name):
     home.write(packages / "flexcell-9.dist-info/METADATA", "Name: flexcell\nVersion: 9\n")
     activate = [environment / "Scripts/python.exe", "-I", "-X", "utf8", "-m", "flex.install.activate"]
     return subprocess.run(activate, capture_output=True, encoding="utf-8", check=True)
+
+
+class NoTls(HTTPSHandler):
+    """OpenSSL makes no context under Wine."""
+
+    def __init__(self):
+        pass
 
 
 def installed(home, *arguments, cwd=None):
@@ -113,13 +121,14 @@ def test_the_relay_and_the_viewer_answer(user, session, flex):
     flex("init", "--module", "claude-code", "--no-embed")
 
     relay = flex.json("relay", "start", "--cell", "claude_code", "--port", "0")
-    assert httpx2.post(relay["url"], trust_env=False, timeout=120).status_code == 401
+    browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(), NoTls())
+    with pytest.raises(HTTPError, match="401"):
+        browser.open(relay["url"], b"{}", timeout=120)
     flex("relay", "stop")
 
-    with subprocess.Popen([BIN / "flex", "ui", "--json"], stdout=subprocess.PIPE) as viewer:
+    with subprocess.Popen([BIN / "flex", "ui", "--no-open", "--json"], stdout=subprocess.PIPE) as viewer:
         try:
-            with httpx2.Client(trust_env=False, timeout=120, follow_redirects=True) as browser:
-                assert "heron ledger" in browser.get(json.loads(viewer.stdout.readline())["url"]).text
+            assert b"heron ledger" in browser.open(json.loads(viewer.stdout.readline())["url"], timeout=120).read()
         finally:
             processes.kill_tree(viewer.pid)
 
@@ -128,7 +137,8 @@ def test_the_tool_keeps_to_its_project_and_lives_through_an_upgrade_and_a_forget
     put_in_place(user, "env.aaaaaa")
     flex("install", "claude-code", "codex", "--no-embed", "--no-service")
 
-    with Server(argv(servers(user.path, "claude-code")["flex"]), cwd=user / "Work/Shop/src") as server:
+    entry = servers(user.path, "claude-code")["flex"]
+    with Server(argv(entry), env=entry["env"], cwd=user / "Work/Shop/src") as server:
         server.request("initialize", handshake())
         assert server.rows("SELECT DISTINCT project FROM messages") == [{"project": "Shop"}]
         put_in_place(user, "env.bbbbbb")

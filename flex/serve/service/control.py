@@ -8,14 +8,15 @@ from itertools import pairwise
 from flex.base import service_socket
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.base.system import processes
+from flex.base.system import WINDOWS, processes
 from flex.install.installer import own_files, release_files
 from flex.serve.service import state
 from flex.serve.service.background import SERVICE, refuse_if_forbidden, wait_until
 from flex.serve.service.managers import Manager, managers
 
 OWNER = "flex-service"
-START_SECONDS = 8
+START_SECONDS = 40 if WINDOWS else 8
+"""On Windows a virus scanner reads each new file before it runs."""
 STOP_SECONDS = 8
 
 
