@@ -36,7 +36,8 @@ CREATE TABLE _raw_usage (
     is_sum INTEGER NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX usage_by_message ON _raw_usage (n);
-CREATE INDEX usage_by_time ON _raw_usage (timestamp);
+CREATE INDEX usage_by_time
+    ON _raw_usage (timestamp, n, model, tier, input, output, cache_read, cache_write, cache_write_1h, is_sum);
 
 CREATE TABLE _enrich_prices (
     model TEXT NOT NULL,

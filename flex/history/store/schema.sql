@@ -127,7 +127,9 @@ CREATE TABLE _raw_usage (
     is_sum INTEGER NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX usage_by_message ON _raw_usage (n);
-CREATE INDEX usage_by_time ON _raw_usage (timestamp);
+-- It holds every column, since a sum that looked each request up by its random key would take twice as long.
+CREATE INDEX usage_by_time
+    ON _raw_usage (timestamp, n, model, tier, input, output, cache_read, cache_write, cache_write_1h, is_sum);
 
 -- US dollars for a million tokens, for each model and tier in _raw_usage; NULL if they are not known. A row holds
 -- for a span of time, of seconds in the day, and of the size of the prompt. Each span leaves its end out.
