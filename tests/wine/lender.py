@@ -35,13 +35,16 @@ class Call(socketserver.BaseRequestHandler):
         )
         streams = {OUTPUT: self._process.stdout, ERRORS: self._process.stderr}
         copiers = [threading.Thread(target=self._pass_on, args=each, daemon=True) for each in streams.items()]
-        for thread in [*copiers, threading.Thread(target=self._feed, daemon=True)]:
+        feeder = threading.Thread(target=self._feed, daemon=True)
+        for thread in [*copiers, feeder]:
             thread.start()
         code = self._process.wait()
         for thread in copiers:
             # A child that it left running may hold the pipe.
             thread.join(0.5)
         self._send(CODE, b"%d" % (code if code >= 0 else 128 - code))
+        # To close with input unread would reset the connection, and lose what was sent.
+        feeder.join()
 
     def _pass_on(self, kind, stream):
         while data := stream.read(65536):
