@@ -1,5 +1,6 @@
 """What Wine 8 lacks. Each Python there runs this as it starts."""
 
+import _winapi
 import os
 import sys
 
@@ -16,6 +17,8 @@ def _refuse_link(source, target, *_, **__):
 
 
 os.getppid = _parent
+# Without it, `shutil` copies by hand.
+vars(_winapi).pop("CopyFile2", None)
 os.symlink = _refuse_link
 # `platform` would ask it for the version of Windows, and it calls a function that crashes.
 sys.modules["_wmi"] = None
