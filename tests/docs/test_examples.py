@@ -73,6 +73,9 @@ class Reader:
     def markdown(self, block):
         assert block.code == week.NOTE
 
+    def powershell(self, block):
+        """It is for Windows. test_names.py checks its arguments."""
+
     def text(self, block):
         """Not for a program to read."""
 

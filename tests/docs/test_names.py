@@ -54,11 +54,11 @@ def check_mention(mention):
 
 def shell_lines(page):
     for block in manual.blocks(page):
-        if block.language in ("sh", "console"):
-            lines = block.code.splitlines() if block.language == "sh" else re.findall(r"(?m)^\$ (.*)", block.code)
+        if block.language in ("sh", "powershell", "console"):
+            lines = re.findall(r"(?m)^\$ (.*)", block.code) if block.language == "console" else block.code.splitlines()
             for line in lines:
                 line = re.sub(r"^(\w+=\S*\s)+", "", line)
-                yield re.sub(r"^(bash install\.sh|curl .* \| bash -s --)", "flex install", line)
+                yield re.sub(r"^(bash install\.sh|curl .* \| bash -s --|.* install\.ps1)", "flex install", line)
 
 
 @pytest.mark.parametrize("page", manual.PAGES)

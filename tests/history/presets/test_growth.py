@@ -1,6 +1,7 @@
 """No preset's work grows faster than the session. Work is SQLite's steps and Python's lines, which no clock sways."""
 
 import sys
+from functools import partial
 
 import apsw
 import pytest
@@ -14,6 +15,7 @@ from tests.history.readers.transcripts import CWD, Claude, Codex
 
 SMALL, FACTOR = 25, 4
 MOST_GROWTH = 1.2 * FACTOR
+STEPS_A_TICK = 50
 FILE = f"{CWD}/app.py"
 ARGUMENTS = {
     "path": FILE,
@@ -64,33 +66,27 @@ def sub_agents(session, size, home):
         session.tool("Agent", {"subagent_type": "worker", "prompt": "Do it"}, "Done", agentId=f"agent{number}")
 
 
-class Work:
-    def __init__(self):
-        self.steps = self.lines = 0
+def work_of(text, params):
+    ticks, lines = [], 0
 
-    def watch(self, db):
-        db.set_progress_handler(self.step, 50, id=self)
+    def watch(db):
+        # A handler in Python would be traced too, which doubles the cost of counting.
+        db.set_progress_handler(partial(ticks.append, None), STEPS_A_TICK, id=watch)
 
-    def step(self):
-        self.steps += 50
-        return False
+    def trace(frame, event, argument):
+        nonlocal lines
+        lines += 1
+        return trace
 
-    def trace(self, frame, event, _):
-        if frame.f_code is Work.step.__code__:
-            return None
-        self.lines += 1
-        return self.trace
-
-    def of(self, text, params):
-        apsw.connection_hooks.append(self.watch)
-        before = sys.gettrace()
-        sys.settrace(self.trace)
-        try:
-            flex_api.connect().query(text, params)
-        finally:
-            sys.settrace(before)
-            apsw.connection_hooks.remove(self.watch)
-        return self.steps, self.lines
+    apsw.connection_hooks.append(watch)
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        flex_api.connect().query(text, params)
+    finally:
+        sys.settrace(before)
+        apsw.connection_hooks.remove(watch)
+    return len(ticks) * STEPS_A_TICK, lines
 
 
 def measure(home, monkeypatch, shape, size):
@@ -112,9 +108,9 @@ def measure(home, monkeypatch, shape, size):
         widest = usual | {name: value for name, value in (("limit", 10**6), ("whole", 1)) if name in names}
         if preset.name != "locate":
             flex_api.connect().query(f"@{preset.name}", usual)
-            found[preset.name, "usual"] = Work().of(f"@{preset.name}", usual)
+            found[preset.name, "usual"] = work_of(f"@{preset.name}", usual)
             if widest != usual:
-                found[preset.name, "widest"] = Work().of(f"@{preset.name}", widest)
+                found[preset.name, "widest"] = work_of(f"@{preset.name}", widest)
     return found
 
 

@@ -258,7 +258,9 @@ def test_install_builds_each_hosts_cell(start, flex):
 
     flex("install", *kinds, "--no-embed")
 
-    found = flex.query("SELECT host, content FROM keyword('heron') JOIN messages USING (id)", "history")
+    # Unlike real hosts, the stand-ins share their ids.
+    prompts = "SELECT host, content FROM keyword('heron') JOIN messages USING (id) WHERE type = 'user_prompt'"
+    found = flex.query(prompts, "history")
     assert {row["host"]: row["content"] for row in found} == {name: f"heron of {name}" for name in kinds}
 
 
