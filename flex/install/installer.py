@@ -54,8 +54,12 @@ class Change:
 
     def respelled(self, old: str, new: str) -> "Change":
         """Return the change with one path in the place of another."""
-        after = self._after and self._after.replace(os.fsencode(old), os.fsencode(new))
-        shown = self._shown and {value.replace(old, new) for value in self._shown}
+        after, shown = self._after, self._shown
+        # A config may hold a Windows path with its backslashes doubled, or turned.
+        for divider in dict.fromkeys((os.sep, os.sep.replace("\\", "\\\\"), "/")):
+            spelt, wanted = old.replace(os.sep, divider), new.replace(os.sep, divider)
+            after = after and after.replace(os.fsencode(spelt), os.fsencode(wanted))
+            shown = shown and {value.replace(spelt, wanted) for value in shown}
         return Change(self.path, self._before, after, shown)
 
 
