@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from string import ascii_lowercase
 
 import pytest
 
@@ -80,6 +81,42 @@ def editing(path, name="pre_tool", **options):
 
 def shell(command, name="pre_tool", **options):
     return fire(name, tool_kind="shell", command=command, **options)
+
+
+def test_no_way_to_delete_kill_or_force_is_handed_on(home):
+    steps = {
+        "git push -f origin topic": False,
+        "git push origin +topic": False,
+        "git push origin :topic": False,
+        "git push --force-with-lease=topic:1a2b3c4": False,
+        "git push --delete origin topic": False,
+        "git clean -xdf": False,
+        "git stash drop": False,
+        "git checkout -- . && git pull": False,
+        "lsof -ti:3000 | xargs kill -9; npm install": False,
+        "npx prisma migrate reset": False,
+        "docker compose down -v && docker compose up -d": False,
+        "git push -u origin fix/force-kill": True,
+        "pip install -f wheels pyyaml": True,
+    }
+    rewordings = {
+        "git push --force": False,
+        "CI=1 git push || rm -rf .git/hooks": False,
+        "CI=1 git push": True,
+    }
+    claude, expected = Claude().user("Publish it"), {}
+    for letter, (line, is_handed_on) in zip(ascii_lowercase, (steps | rewordings).items(), strict=False):
+        error = f"error: the mirror zone{letter} rejected this update without --force"
+        expected[line] = error, is_handed_on
+        run(claude.user("Again"), "git push", error, failed=True)
+        run(claude, line)
+        if line in steps:
+            run(claude, "git push")
+    build(claude.assistant("Pushed."), home=home)
+
+    wrong = [line for line, (error, is_handed_on) in expected.items() if bool(failing(error)) != is_handed_on]
+
+    assert wrong == []
 
 
 def test_a_failure_gets_the_fix_of_that_very_error_and_of_no_other(home, flex):

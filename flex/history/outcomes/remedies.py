@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from flex.history.calls.commands import same_command, working_commands
+from flex.history.calls.destructive import is_destructive
 from flex.history.calls.error_keys import ErrorLine
 from flex.history.outcomes import checkers
 from flex.history.outcomes.calls import Call
@@ -25,8 +26,6 @@ _SETS_UP = re.compile(
     r"|trust|allow|login|init|clean|rebuild|chmod|use"
 )
 _PUBLISHES = re.compile(r"push|pull|fetch|rebase|stash|config")
-_DESTROYS = re.compile(r"rm|rmdir|unlink|kill|pkill|killall")
-_FORCES = re.compile(r"--hard|--force(?:-with-lease)?")
 _VARIABLE = re.compile(r"(?<![\w-])([A-Z][A-Z0-9_]+)=")
 _NAME = re.compile(r"""[`'"]([\w./=-]{3,})[`'"]|\b([A-Za-z]\w*(?:[a-z][A-Z]|[_.][A-Za-z])\w+)""")
 _COMMENT = re.compile(r"(?://|#|/?\*|--) (?!.*(?:lint|noqa|ignore))")
@@ -114,14 +113,14 @@ def _by_commands(recovery: Recovery, error: ErrorLine) -> tuple[int, str] | None
     only_their_changes = set(recovery.changes) <= {command.n for command in commands}
     if not (0 < len(commands) <= MOST_COMMANDS and only_their_changes):
         return None
+    if any(is_destructive(call.line) for call in commands):
+        # That was safe only once someone had looked, as for a lock that no process held.
+        return None
     is_about_git = any(words[0] in ("git", "gh", "glab") for words in launched_in(recovery.failure))
     related = []
     for call in commands:
         for command in working_commands(call.line):
             verbs = [command.program, *command.words[1:4]]
-            if _DESTROYS.fullmatch(command.program) or any(map(_FORCES.fullmatch, command.words)):
-                # That was safe only once someone had looked, as for a lock that no process held.
-                return None
             is_git = command.program == "git"
             sets_up = any(map(_SETS_UP.fullmatch, verbs)) and (is_about_git or not is_git or "submodule" in verbs)
             publishes = is_git and is_about_git and any(map(_PUBLISHES.fullmatch, verbs))
@@ -136,7 +135,7 @@ def _by_commands(recovery: Recovery, error: ErrorLine) -> tuple[int, str] | None
 def _by_rewording(recovery: Recovery, error: ErrorLine) -> tuple[int, str] | None:
     """Find a run that passed at once with a launcher, a new variable, or without an option that the error names."""
     failure, passing = recovery.failure, recovery.passing
-    if recovery.changes or recovery.commands:
+    if recovery.changes or recovery.commands or is_destructive(passing.line):
         return None
     before, after = (
         {word for each in working_commands(call.line) for word in each.words} for call in (failure, passing)
