@@ -141,7 +141,11 @@ def branch_at(cwd: str, home: Home) -> str:
     """Return the branch that is checked out around `cwd`, or ""."""
     tree, _ = locate(cwd, home)
     folders = git_folders(tree) if tree else None
-    return _first_line(os.path.join(folders[0], "HEAD")).partition("ref: refs/heads/")[2] if folders else ""
+    if not folders:
+        return ""
+    branch = _first_line(os.path.join(folders[0], "HEAD")).partition("ref: refs/heads/")[2]
+    # A repository that keeps its refs in a reftable has only this placeholder in HEAD.
+    return "" if branch == ".invalid" else branch
 
 
 def _common_directory(folder: str) -> str | None:

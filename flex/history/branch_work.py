@@ -20,6 +20,7 @@ TRUNKS = ("", "HEAD", "main", "master", "trunk", "develop")
 MOST_SESSIONS = 12
 """A branch that more sessions worked on is a trunk, whatever its name."""
 SESSIONS_SEARCHED = 100
+"""A branch's work is looked for among so many of the latest sessions."""
 TURNS_READ = 24
 FIT = (0.2, 0.33)
 """The match that a turn needs, by words alone and with vectors."""
@@ -27,10 +28,12 @@ UNDER_WAY = 0.12
 """This much more is asked in mid-session, when the agent has read the branch for itself."""
 NEARLY_AS_GOOD = 0.9
 
+ENDED_ON = """(SELECT git_branch FROM _raw_messages m WHERE m.s = r.s AND +type != 'command' AND agent_id IS NULL
+    ORDER BY position DESC LIMIT 1)"""
+"""SQL for the branch that the host last noted for the session `r`."""
+
 _SESSIONS = f"""SELECT s FROM (SELECT s FROM _raw_sessions WHERE s {AMONG} ORDER BY end_time DESC
-        LIMIT {SESSIONS_SEARCHED}) r
-    WHERE ?2 = (SELECT git_branch FROM _raw_messages m WHERE m.s = r.s AND +type != 'command' AND agent_id IS NULL
-        ORDER BY position DESC LIMIT 1)
+        LIMIT {SESSIONS_SEARCHED}) r WHERE {ENDED_ON} = ?2
     UNION SELECT s FROM _enrich_commits c CROSS JOIN _raw_messages USING (n)
     WHERE c.branch = ?2 AND +s IN (SELECT value FROM json_each(?1))"""
 # Codex notes the branch only as a session starts, so a turn also counts if it committed there.
@@ -77,6 +80,7 @@ class BranchWork:
         return [said for said in changes if said.strength >= NEARLY_AS_GOOD * best]
 
     def commits_since(self, said: Said) -> int:
+        """Count the commits that the project's sessions have made on the branch after this message."""
         total = 0
         for cell in self._cells:
             sessions = str([s for s in cell.readable.sessions if s not in cell.readable.in_part])

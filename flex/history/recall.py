@@ -60,10 +60,14 @@ def recall(request: Request, cues: Cues, project: Project, room: int, given: set
         items = answers(turns[: request.most_answers], cells, ranking.weights, room)
         return Recalled(items, f"{ranking.how}: {why}", len(turns) - len(items))
     since = ""
+    # An error, a pull request or a look back says what is wanted. A shared name says less than the branch does.
     is_keyed = turns and verdict and verdict.cue in (*KEYS, LOOKS_BACK)
     if not is_keyed and (here := _untold(cues, on_branch.best(cues, ranking), given)):
-        turns, why = here[:1], ON_THIS_BRANCH
-        if commits := on_branch.commits_since(here[0][0]):
+        said, exchange = here[0]
+        if not request.is_explicit and _followed_same_go_ahead(cues, ranking, said, exchange):
+            return Recalled([], ROUTINE)
+        turns, why = [(said, exchange)], ON_THIS_BRANCH
+        if commits := on_branch.commits_since(said):
             since = f" | Since then: {count(commits, 'commit')} on this branch"
     elif not turns and work and (found := work.best(ranking)) and key_of(found[0].text) not in given:
         turns, why = [found], CHANGED
@@ -121,6 +125,13 @@ def _is_same_go_ahead(cues: Cues, said: Said) -> bool:
     replies = said.where.read([said.where.final_reply(said.n) or 0])
     words = [cues.terms[index] for index in cues.new]
     return not any(list(word.positions(reply.text, reply.text.lower())) for reply in replies for word in words)
+
+
+def _followed_same_go_ahead(cues: Cues, ranking: Ranking, reply: Said, exchange: Exchange) -> bool:
+    """Return whether this turn began with the prompt's own "go on", which may be too common to have been ranked."""
+    if not cues.is_under_way or exchange.opener is None:
+        return False
+    return any(_is_same_go_ahead(cues, opener) for opener in ranking.measured({reply.where: [exchange.opener]}))
 
 
 def _cells_with_candidates(project: Project, compacted_at: dict[str, int]) -> list[ProjectCell]:

@@ -34,6 +34,7 @@ SHORT_CHARACTERS = 120
 UNFINISHED_WEIGHT = 0.85
 """What an agent says along the way counts for less than its conclusion."""
 REMARK_CHARACTERS = 400
+"""A longer reply stands by itself, even if its turn went on."""
 MOST_FILES, CHANGES = 3, 4
 """Of so many files that a prompt names, the turns of so many of the latest changes are read."""
 
@@ -103,6 +104,7 @@ class Ranking:
         return self._final_reply(said)
 
     def _final_reply(self, said: Said) -> Said:
+        """Read the turn's last reply, which gains by this message's score. Return it, or else the message."""
         n = said.where.final_reply(said.n) or 0
         self._read(said.where, [n])
         reply = self._turns.get((said.where, n), said)
@@ -155,14 +157,8 @@ class Ranking:
 
     def _add_final_replies(self) -> None:
         for turn in sorted(self._turns.values(), key=lambda turn: -turn.score)[:FOLLOWED]:
-            if turn.kind != "user_prompt":
-                continue
-            n = turn.where.final_reply(turn.n)
-            if n is None:
-                continue
-            self._read(turn.where, [n])
-            if reply := self._turns.get((turn.where, n)):
-                reply.score = max(reply.score, REPLY_SHARE * turn.score)
+            if turn.kind == "user_prompt":
+                self._final_reply(turn)
 
 
 def _similarity(request: Request, cells: list[ProjectCell], scores: TermScores) -> Similarity | None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import apsw
 
-from flex.history.branch_work import SESSIONS_SEARCHED, TRUNKS
+from flex.history.branch_work import ENDED_ON, SESSIONS_SEARCHED, TRUNKS
 from flex.history.outcomes.summary import outcome_of
 from flex.history.project import Project, ProjectCell, rows_of
 from flex.search.scorer.excerpt import opening
@@ -32,8 +32,7 @@ _RECENT_PARTS = f"""SELECT max(w.end_time), s, session_id, w.title FROM _parts w
     WHERE s {AMONG} AND {{}} AND w.title NOT NULL AND {{}} GROUP BY s ORDER BY 1 DESC LIMIT ?"""
 _LAST_ON_BRANCH = f"""SELECT end_time, s, session_id, title FROM (SELECT * FROM _raw_sessions
         WHERE s {AMONG} AND title NOT NULL ORDER BY end_time DESC LIMIT {SESSIONS_SEARCHED}) r
-    WHERE (SELECT git_branch FROM _raw_messages m WHERE m.s = r.s AND +type != 'command' AND agent_id IS NULL
-        ORDER BY position DESC LIMIT 1) = ? AND {_HAS_CHANGE} ORDER BY end_time DESC LIMIT 1"""
+    WHERE {ENDED_ON} = ? AND {_HAS_CHANGE} ORDER BY end_time DESC LIMIT 1"""
 _LAST_REPLY = """SELECT n, substr(content, 1, 2000) FROM _raw_messages m CROSS JOIN _raw_chunks USING (n)
     WHERE s = ? AND +type = 'assistant' AND agent_id IS NULL AND {} ORDER BY position DESC, n DESC LIMIT 1"""
 _NOTED_BRANCH = """SELECT git_branch FROM _raw_messages m

@@ -254,6 +254,34 @@ def test_the_branch_that_is_checked_out_counts(home, tmp_path):
     assert ask(REVIEW, cwd=checkout) == ""
 
 
+def test_the_noted_branch_counts_where_git_keeps_its_own_in_a_reftable(home, tmp_path):
+    checkout = tmp_path / "checkout"
+    subprocess.run(["git", "init", "-q", checkout], check=True)
+    review = on_branch("review", "feat/tiers", 2)
+    review.common["cwd"] = str(checkout)
+    build(review.turn(REVIEW, "One finding: the counter races, a correctness bug."), home=home)
+    (checkout / ".git/HEAD").write_text("ref: refs/heads/.invalid\n")
+
+    assert "counter races" in ask(REVIEW, cwd=checkout, **asking_on("feat/tiers", home))
+
+
+def test_a_go_ahead_that_many_sessions_have_said_gets_nothing_from_the_branch(home):
+    go_on = "vale, sigue adelante"
+    others = [Claude(f"s{day}", day).turn(f"Describe module {day}", "Listo.").turn(go_on, "Ya.") for day in range(1, 9)]
+    work = on_branch("work", "feat/tiers", 15).turn("Cap the guests", "Shall I?")
+    build(changed(work, go_on, "Vale, sigo adelante: borré la tabla de descuentos."), *others, home=home)
+    now = on_branch("now", "feat/tiers", 20).turn("Paint the mascot purple", "Shall I start with its hat?")
+    own = {"session": now.id, "host": "claude-code", "transcript": str(now.save(home))}
+
+    assert ask(go_on, **own) == ""
+    assert "borré" in ask("restaura la tabla de descuentos", **own)
+
+
+def test_a_passage_keeps_the_stars_of_code(home):
+    build(changed(Claude(), "Cap them", "**Done:** maxUploads comes from `merge(**free, **paid)`."), home=home)
+    assert "Done: maxUploads comes from `merge(**free, **paid)`." in ask("raise maxUploads")
+
+
 def test_what_was_pasted_in_mid_session_is_a_cue_only_by_its_error(home):
     lived_in(home)
     now = Claude("now", day=9).turn("Speed up the invoice export", "The ledger query is the slow part.")

@@ -78,7 +78,7 @@ def _plain(text: str) -> str:
     import re
 
     text = re.sub(r"\[([^\[\]\n]{1,200})\]\((?:/|https?:)[^()\s]{0,400}\)", r"\1", text)
-    text = re.sub(r"(?<![\w/*])\*\*(?![\s/])([^*\n]{1,300})\*\*", r"\1", text)
+    text = re.sub(r"(?<![\w/*])\*\*(?![\s/])([^*\n]{1,300})(?<!\s)\*\*", r"\1", text)
     return " ".join(re.sub(r"(?m)^ *(?:#+ |```\w*)", "", text).split())
 
 

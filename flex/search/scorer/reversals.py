@@ -72,7 +72,8 @@ def _choices(said: str) -> list[Term]:
         name = piece.strip(PUNCTUATION)
         is_proper = name[:1].isupper() and before[-1:].isalnum()
         is_code = piece.startswith("`") or "_" in name or (name[:1].islower() and not name.islower())
-        if len(name) > 2 and (is_proper or is_code) and name.lower() not in EVERYDAY_WORDS | FUNCTION_WORDS:
+        is_common = name.lower() in EVERYDAY_WORDS or name.lower() in FUNCTION_WORDS
+        if len(name) > 2 and (is_proper or is_code) and not is_common:
             names.append(name)
     return [Term(name, 1, is_name=True) for name in list(dict.fromkeys(names))[:MOST_CHOICES]]
 
@@ -88,7 +89,8 @@ def _taking_back(message: Match, choice: Term, others: list[Match]) -> str:
         after = " ".join(split_words(lowered[at + len(choice.text) : at + len(choice.text) + NEAR]))
         if f" {' '.join(before)}".endswith(_ENDINGS) or after.startswith(_AFTER):
             return sentence
-        if len([word for word in FUNCTION_WORDS.intersection(split_words(lowered)) if len(word) > 2]) > 1:
+        english = [word for word in FUNCTION_WORDS.intersection(split_words(lowered)) if len(word) > 2]
+        if len(english) > 1:
             continue
         # In other languages: the user brought it up again in a few words, and the reply sets another name beside it.
         is_answer = any(other.n == message.prompt and len(other.text) <= CHARACTERS for other in others)
