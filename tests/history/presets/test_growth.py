@@ -1,7 +1,8 @@
 """No preset's work grows faster than the session. Work is SQLite's steps and Python's lines, which no clock sways."""
 
+import itertools
+import operator
 import sys
-from functools import partial
 
 import apsw
 import pytest
@@ -67,11 +68,11 @@ def sub_agents(session, size, home):
 
 
 def work_of(text, params):
-    ticks, lines = [], 0
+    go_on, lines = itertools.repeat(False, sys.maxsize), 0
 
     def watch(db):
         # A handler in Python would be traced too, which doubles the cost of counting.
-        db.set_progress_handler(partial(ticks.append, None), STEPS_A_TICK, id=watch)
+        db.set_progress_handler(go_on.__next__, STEPS_A_TICK, id=watch)
 
     def trace(frame, event, argument):
         nonlocal lines
@@ -86,7 +87,7 @@ def work_of(text, params):
     finally:
         sys.settrace(before)
         apsw.connection_hooks.remove(watch)
-    return len(ticks) * STEPS_A_TICK, lines
+    return (sys.maxsize - operator.length_hint(go_on)) * STEPS_A_TICK, lines
 
 
 def measure(home, monkeypatch, shape, size):
