@@ -289,6 +289,7 @@ def test_what_was_pasted_in_mid_session_is_a_cue_only_by_its_error(home):
 
     assert ask("$ shop --max-uploads 50\nfree accounts", **own) == ""
     assert ask('$ migrate -v\nlevel=INFO msg="relation already has a primary key"', **own) == ""
+    assert "ran twice" in ask('$ migrate\nerr="relation already has a primary key"', **own | {"session": "other"})
     assert "ran twice" in ask("$ migrate\nerror: migrate: relation already has a primary key", **own)
 
 

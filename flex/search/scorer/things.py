@@ -187,8 +187,11 @@ def _thing(text: str, thing: str, *, is_name: bool = True) -> Term:
 def _messages_in(text: str) -> list[str]:
     """Return what stands in quotation marks, and the last clause of each line that reports an error."""
     parts = text.split('"')
-    # After an equals sign it is a field of a log, which every run prints.
-    clauses = [quoted for before, quoted in zip(parts[::2], parts[1::2], strict=False) if not before.endswith("=")]
+    clauses = []
+    for before, quoted in zip(parts[::2], parts[1::2], strict=False):
+        # A log's other fields are printed by every run.
+        if not before.endswith("=") or before.lower().endswith(("err=", "error=")):
+            clauses.append(quoted)
     for line in text.splitlines():
         start, colon, rest = line.rpartition(": ")
         if colon and any(mark in start.lower() for mark in _ERROR_MARKS):
