@@ -14,12 +14,16 @@ if TYPE_CHECKING:
     """Start, stop, digest and vector."""
 
 PROSE = ("user_prompt", "assistant", "summary", "agent_prompt", "thinking")
-"""The messages that get vectors. Tool calls are most of a history, and keywords suit their paths and output better."""
+"""The messages that wait for vectors, of which `flex.vectors.selection` passes over some when their turn comes.
+
+Tool calls are most of a history, and keywords suit their paths and output better.
+"""
 
 GENERATION_KEY = "vec:generation"
 WATERMARK_KEY = "vec:watermark"
 VECTOR = "coalesce(p.vector, c.embedding)"
 PASSAGES = "_enrich_passages p CROSS JOIN _raw_chunks c ON c.n = p.n"
+_WATERMARK = f"coalesce((SELECT CAST(value AS INTEGER) FROM _meta WHERE key = '{WATERMARK_KEY}'), 0)"
 
 
 def has_messages(db: apsw.Connection) -> bool:
@@ -48,6 +52,13 @@ def count_embedded(db: apsw.Connection) -> int:
 def has_vectors(db: apsw.Connection, among: str = "true") -> bool:
     """Tell whether any chunk has a vector. `among` is a condition on `p.n`."""
     return bool(db.execute(f"SELECT 1 FROM _enrich_passages p WHERE {among} LIMIT 1").get)
+
+
+def passed_over(db: apsw.Connection, numbers: list[int]) -> set[int]:
+    """Return those of these chunks, none of which has a vector, that have had their turn to get one."""
+    listed = f"""SELECT n FROM ({wanted(db)}) WHERE n IN (SELECT value FROM json_each(?))
+        AND +n <= {_WATERMARK} AND n NOT IN (SELECT n FROM _enrich_backlog)"""
+    return {n for (n,) in db.execute(listed, (str(numbers),))}
 
 
 def has_unseen(db: apsw.Connection) -> bool:
@@ -95,7 +106,7 @@ def clear(db: apsw.Connection) -> None:
 def _unseen(db: apsw.Connection) -> str:
     return (
         f"SELECT n, timestamp FROM ({wanted(db)}) w"
-        f" WHERE n > coalesce((SELECT CAST(value AS INTEGER) FROM _meta WHERE key = '{WATERMARK_KEY}'), 0)"
+        f" WHERE n > {_WATERMARK}"
         " AND NOT EXISTS (SELECT 1 FROM _enrich_passages p WHERE p.n = w.n)"
     )
 

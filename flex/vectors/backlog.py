@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import time
 
 from flex.base.locks import Lock
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from flex.cell.cell import Cell
     from flex.vectors.encoder import Encoder
     from flex.vectors.models import Model
+    from flex.vectors.selection import Selection
 
     Progress = Callable[[int, int], None]
     Spans = dict[int, tuple[str, list[tuple[int, int]]]]
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 FIRST_BATCH_PASSAGES = 8
 MOST_BATCH_PASSAGES = 512
 BATCH_SECONDS = 0.5
+LONG_LOG_BYTES = 1 << 20
 _TAKE_IF_UNCHANGED = """DELETE FROM _enrich_backlog
     WHERE n = :n AND coalesce((SELECT content FROM _raw_chunks WHERE n = :n), '') = :content RETURNING 1"""
 
@@ -105,6 +108,9 @@ def fill(
     progress: Progress | None = None,
 ) -> bool:
     """Work through the backlog that `db` reads. False if the cell moved to another model meanwhile."""
+    from flex.vectors.selection import selection_for
+
+    selection = selection_for(db)
     done, total, size = 0, 0, FIRST_BATCH_PASSAGES
     while time.monotonic() < deadline:
         if vector_tables.has_unseen(db):
@@ -116,8 +122,8 @@ def fill(
             progress(done, max(done, total))
         began = time.monotonic()
         with contextlib.closing(vector_tables.newest_waiting(db)) as waiting:
-            spans = _cut_into_passages(waiting, size)
-        batch = _embed(spans, encoder, threads, known_in=db)
+            spans = _cut_into_passages(waiting, selection, size)
+        batch = _embed(spans, selection, encoder, threads, known_in=db)
         if not batch:
             break
         with write() as writer, writer:
@@ -134,8 +140,11 @@ def fill(
 def embed_chunks(
     chunks: Iterable[tuple[int, str]], encoder: Encoder, threads: int, *, known_in: apsw.Connection | None
 ) -> Batch:
-    """Make vectors for these numbers and texts, out of their turn. `known_in` is a cell that uses the same model."""
-    return _embed(_cut_into_passages(chunks, float("inf")), encoder, threads, known_in)
+    """Make float32 vectors for these numbers and texts, out of their turn. `known_in` is a cell of the same model."""
+    from flex.vectors.selection import Selection
+
+    whole = Selection()
+    return _embed(_cut_into_passages(chunks, whole, float("inf")), whole, encoder, threads, known_in)
 
 
 def store_batch(writer: apsw.Connection, encoder: Encoder, batch: Batch) -> bool:
@@ -177,15 +186,18 @@ def _drain_locked(
     with db:
         if space := read_space(db):
             open_matrix(home, cell, db, space)
+    # Only a writer that closes last removes the log, and here a reader does. A query has no time for this.
+    has_long_log = store.size_on_disk(cell.path) - os.path.getsize(cell.path) > LONG_LOG_BYTES
+    if has_long_log and download and not vector_tables.count_pending(db, at_most=1):
+        with write() as writer:
+            store.shrink_log(writer)
 
 
-def _cut_into_passages(chunks: Iterable[tuple[int, str]], size: float) -> Spans:
+def _cut_into_passages(chunks: Iterable[tuple[int, str]], selection: Selection, size: float) -> Spans:
     """Take whole chunks, until they have about `size` passages between them."""
-    from flex.text.passages import passages
-
     spans: Spans = {}
     for n, content in chunks:
-        found = list(passages(content))
+        found = selection.spans(n, content)
         spans[n] = (content, found)
         size -= max(1, len(found))
         if size <= 0:
@@ -193,25 +205,35 @@ def _cut_into_passages(chunks: Iterable[tuple[int, str]], size: float) -> Spans:
     return spans
 
 
-def _embed(spans: Spans, encoder: Encoder, threads: int, known_in: apsw.Connection | None) -> Batch:
+def _embed(
+    spans: Spans, selection: Selection, encoder: Encoder, threads: int, known_in: apsw.Connection | None
+) -> Batch:
     """Give each passage its vector. A text that the cell `known_in` already has is not run again."""
     from hashlib import blake2b
+
+    from flex.vectors.matrix import stored_vector
 
     texts: dict[int, str] = {}
     placed: dict[int, list[tuple[int, int, int]]] = {n: [] for n in spans}
     for n, (content, found) in spans.items():
         for start, stop in found:
-            text = content[start:stop].strip()
+            text = selection.text(content[start:stop])
             digest = int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
             texts[digest] = text
             placed[n].append((start, stop, digest))
-    vectors: dict[int, bytes] = {}
+    vectors = {}
     if known_in is not None:
-        vectors = {digest: known for digest in texts if (known := vector_tables.known_vector(known_in, digest))}
+        for digest in texts:
+            known = stored_vector(vector_tables.known_vector(known_in, digest), encoder.width)
+            if known is not None:
+                vectors[digest] = known
     new = [digest for digest in texts if digest not in vectors]
-    for digest, vector in zip(new, encoder.documents([texts[digest] for digest in new], threads), strict=True):
-        vectors[digest] = vector.astype("<f4").tobytes()
-    return {
-        n: (content, [(start, stop, digest, vectors[digest]) for start, stop, digest in placed[n]])
-        for n, (content, _) in spans.items()
-    }
+    vectors.update(zip(new, encoder.documents([texts[digest] for digest in new], threads), strict=True))
+    batch: Batch = {}
+    for n, (content, _) in spans.items():
+        passages: list[vector_tables.Passage] = []
+        for start, stop, digest in placed[n]:
+            number_type = selection.later_number_type if passages else "<f4"
+            passages.append((start, stop, digest, vectors[digest].astype(number_type).tobytes()))
+        batch[n] = (content, passages)
+    return batch

@@ -156,6 +156,13 @@ def drop_if_damaged(home: Home, cell: Cell, db: apsw.Connection, space: Space) -
             return
 
 
+def stored_vector(blob: object, width: int) -> NDArray[np.floating[Any]] | None:
+    """Return the float32 or float16 vector that a cell holds, or None if it is neither at that width."""
+    if not isinstance(blob, bytes) or len(blob) not in (4 * width, 2 * width):
+        return None
+    return np.frombuffer(blob, "<f4" if len(blob) == 4 * width else "<f2")
+
+
 def _newest(db: apsw.Connection) -> tuple[int, ...]:
     return db.execute("SELECT p, n, digest FROM _enrich_passages ORDER BY p DESC LIMIT 1").get or (0,)
 
@@ -249,13 +256,13 @@ def _read_cell(db: apsw.Connection, space: Space, after: int, last: int) -> Iter
 
 
 def _to_planes(rows: list[Any], space: Space) -> Planes:
-    blobs = [row[3] for row in rows]
-    if any(not isinstance(blob, bytes) or len(blob) != 4 * space.width for blob in blobs):
+    found = [stored_vector(row[3], space.width) for row in rows]
+    if any(vector is None for vector in found):
         raise ModelError(
             f"the cell holds a vector that is not {space.width} numbers wide, as those of {space.model} are",
             hint="make its vectors again with `flex reembed`",
         )
-    stored = np.frombuffer(b"".join(blobs), "<f4").reshape(-1, space.width)
+    stored = np.array(found, np.float32).reshape(-1, space.width)
     vectors = np.nan_to_num(stored[:, : space.scored_width])
     vectors = unit(vectors) if space.scored_width < space.width else vectors
     largest = np.abs(vectors).max(axis=1, initial=0)

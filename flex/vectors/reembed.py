@@ -14,7 +14,6 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass
 
 import apsw
-import numpy as np
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
@@ -22,10 +21,10 @@ from flex.base.locks import Lock
 from flex.cell import registry, store, vector_tables
 from flex.cell.caches import cache_folder
 from flex.cell.cell import Cell
-from flex.text.passages import passages
 from flex.vectors import backlog, models
 from flex.vectors.encoder import Encoder, thread_count
-from flex.vectors.matrix import open_matrix
+from flex.vectors.matrix import open_matrix, stored_vector
+from flex.vectors.selection import selection_for
 from flex.vectors.space import MODEL_KEY, default_model, read_space, write_space
 
 SAMPLED_VECTORS = 16
@@ -49,8 +48,9 @@ def plan(home: Home, cell: Cell, model_name: str | None) -> Plan:
     with closing(store.open_reader(cell.path)) as db:
         old_model = store.get_meta(db, MODEL_KEY)
         model = models.named(home, (old_model or default_model(home)) if model_name is None else model_name)
-        texts = db.execute(f"SELECT c.content FROM ({vector_tables.wanted(db)}) w CROSS JOIN _raw_chunks c USING (n)")
-        counts = [count for (text,) in texts if (count := len(passages(text)))]
+        selection = selection_for(db)
+        texts = db.execute(f"SELECT n, content FROM ({vector_tables.wanted(db)}) CROSS JOIN _raw_chunks USING (n)")
+        counts = [count for n, text in texts if (count := len(selection.spans(n, text)))]
     backup = home.path("backups", f"{cell.uuid}.reembed.db")
     return Plan(cell, old_model, model, chunks=len(counts), passages=sum(counts), backup=backup)
 
@@ -129,17 +129,19 @@ def _find_fault(copy: apsw.Connection, encoder: Encoder) -> str | None:
         return str(verdict)
     if vector_tables.count_pending(copy):
         return "some chunks have no vector"
-    wrong = f"SELECT 1 FROM {vector_tables.PASSAGES} WHERE length({vector_tables.VECTOR}) IS NOT ? LIMIT 1"
-    if copy.execute(wrong, (4 * encoder.width,)).get:
+    every = copy.execute(f"SELECT {vector_tables.VECTOR} FROM {vector_tables.PASSAGES}")
+    if any(stored_vector(blob, encoder.width) is None for (blob,) in every):
         return f"a vector is not {encoder.width} numbers wide"
     sample = copy.execute(
         f"SELECT c.content, p.start, p.stop, {vector_tables.VECTOR} FROM {vector_tables.PASSAGES}"
         " WHERE p.p IN (SELECT p FROM _enrich_passages ORDER BY random() LIMIT ?)",
         (SAMPLED_VECTORS,),
     )
-    for content, start, stop, stored in sample:
-        (fresh,) = encoder.documents([content[start:stop].strip()])
-        if fresh.any() and not np.frombuffer(stored, "<f4") @ fresh >= SAME_VECTOR:
+    selection = selection_for(copy)
+    for content, start, stop, blob in sample:
+        (fresh,) = encoder.documents([selection.text(content[start:stop])])
+        stored = stored_vector(blob, encoder.width)
+        if stored is None or (fresh.any() and not stored @ fresh >= SAME_VECTOR):
             return "a stored vector is not what the model gives for its text"
     return None
 

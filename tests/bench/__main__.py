@@ -6,8 +6,8 @@ import sys
 from tests.support import REPO
 
 failed = []
-NAMES = """history commits startup lightness presets ui files retrieval commit_search vectors recall locate folders team notes
-    redaction upkeep guards"""
+NAMES = """history commits startup lightness footprint presets ui files retrieval commit_search vectors recall locate
+    folders team notes redaction upkeep guards"""
 for name in NAMES.split():
     print(f"\n## {name}\n", flush=True)
     if subprocess.run([sys.executable, "-m", f"tests.bench.{name}"], cwd=REPO).returncode:

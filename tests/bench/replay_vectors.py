@@ -1,15 +1,16 @@
 """Gives a replay's cells their vectors as they grow, whichever version of flex made them."""
 
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from hashlib import blake2b
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import apsw
-import numpy as np
 
 from flex.cell.vector_tables import PASSAGES, VECTOR
-from flex.vectors import backlog
+from flex.vectors import backlog, selection
+from flex.vectors.matrix import stored_vector
 from flex.vectors.space import model_for
 
 
@@ -29,13 +30,19 @@ class Vectors:
             # flex's own way to open a cell would migrate that of an older version.
             with closing(apsw.Connection(str(path))) as db:
                 db.set_busy_timeout(30_000)
-                backlog.fill(db, lambda db=db: _locked(db), encoder, 1)
+                # Release 0.1.0 gives all prose its vectors, and reads only float32.
+                as_released = mock.patch.object(selection, "selection_for", lambda _: selection.Selection())
+                with as_released if db.pragma("user_version") == 1 else nullcontext():
+                    backlog.fill(db, lambda db=db: _locked(db), encoder, 1)
 
     def _documents(self, texts, threads):
         vectors = []
         for text in texts:
             known = self._known.get(int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True))
-            vectors.append(np.frombuffer(known, "<f4") if known else self._model.documents([text], threads)[0])
+            if known:
+                vectors.append(stored_vector(known, self._model.width))
+            else:
+                vectors += self._model.documents([text], threads)
         return vectors
 
 

@@ -2,6 +2,7 @@
 
 -- One row per embedded stretch of a chunk, `start` to `stop` in characters. A chunk's rows have consecutive `p`.
 -- Its first has a NULL `vector`, which is _raw_chunks.embedding. Equal texts have equal digests.
+-- A `vector` is float32 or float16, as its length tells.
 CREATE TABLE _enrich_passages (
     p INTEGER PRIMARY KEY AUTOINCREMENT,
     n INTEGER NOT NULL,

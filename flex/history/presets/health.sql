@@ -1,7 +1,7 @@
 -- @description: How far vectors and enrichments have come.
 
 -- @gather: waiting
--- Only prose gets vectors.
+-- Only prose waits for vectors.
 WITH lacking AS (
     SELECT n FROM _enrich_backlog
     UNION

@@ -41,6 +41,8 @@ class Candidate:
     cosine: float | None = None
     passage: int | None = None
     """The number `p` of its closest passage."""
+    is_passed_over = False
+    """It lacks the vector that other prose has, and will get none."""
     word_score = 0.0
     """Its score by words, those that its surroundings lend it included."""
     match = 0.0

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import heapq
 
+from flex.cell import vector_tables
 from flex.search.hybrid import candidates, crowding
 from flex.search.hybrid.context import Context
 from flex.search.hybrid.dates import DAY
@@ -204,24 +205,25 @@ class _Ranking:
         for each in everyone:
             by_words = each.word_score / best_word_score
             weight = MEANING
+            if each.cosine is not None or each.is_passed_over:
+                weight *= 1 - MEANING_LOST_TO_CODE * code.described
             if each.cosine is not None and span > 0:
                 by_meaning = max(each.cosine - typical, 0) / span
-                weight *= 1 - MEANING_LOST_TO_CODE * code.described
-            elif each.kind == "tool_call":
+            elif each.kind == "tool_call" or each.is_passed_over:
                 by_meaning = by_words * self._coverage(each) ** 2
             else:
                 # What has no vector yet goes by its words alone.
                 by_meaning = by_words
             each.score = by_words + weight * (by_meaning - by_words)
 
-    def _coverage(self, call: Candidate) -> float:
-        """Return the share of the question that a tool call holds, which stands in for the vector that it lacks.
+    def _coverage(self, each: Candidate) -> float:
+        """Return the share of the question that a message holds, which stands in for the vector that it lacks.
 
-        A call is long enough to hold some of the words by chance.
+        Tool calls are long enough, and remarks between them many enough, to hold some of the words by chance.
         """
         weights = self._term_scores.weights
-        held = self._term_scores.of(call.member, call.n)
-        return sum(weights[term] for term in held) / sum(weights.values())
+        held = self._term_scores.of(each.member, each.n)
+        return sum(weights[term] for term in held) / (sum(weights.values()) or 1)
 
     def _boost(self, each: Candidate) -> float:
         """Return the factor for what counts for or against a chunk apart from its words and meaning."""
@@ -243,11 +245,16 @@ class _Ranking:
         """Add chunks to the candidates, if the prefilter allows them."""
         pool, allowed = self._pools[member], self._allowed[member]
         new = [n for n in set(numbers) if n not in pool and (allowed is None or n in allowed)]
-        cosines = self._similarity.cosines(member, new) if self._similarity and new else {}
+        cosines: dict[int, tuple[float, int]] = {}
+        passed_over: set[int] = set()
+        if self._similarity and new:
+            cosines = self._similarity.cosines(member, new)
+            passed_over = vector_tables.passed_over(member.db, [n for n in new if n not in cosines])
         totals = self._term_scores.totals[member]
         for each in candidates.load(member, new):
             each.word_score = totals.get(each.n, 0)
             each.cosine, each.passage = cosines.get(each.n, (None, None))
+            each.is_passed_over = each.n in passed_over
             pool[each.n] = each
 
 
