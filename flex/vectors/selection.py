@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import apsw
 
-NARRATION_CHARACTERS = 300
+NARRATION_CHARACTERS = 200
 """A longer reply between tool calls is mostly a finding or a plan."""
 OPENING_PASSAGES, ENDING_PASSAGES = 6, 2
 """What lies between these is mostly a pasted log, or the details of a report."""
