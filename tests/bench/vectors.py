@@ -13,6 +13,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 from statistics import median
+from unittest import mock
 
 import apsw
 import numpy as np
@@ -24,7 +25,7 @@ from flex.query.caller import Access, Caller
 from flex.query.engine import ask
 from flex.query.run import run_sql
 from flex.query.scope import Scope
-from flex.vectors import backlog, encoder, model_files, models
+from flex.vectors import backlog, encoder, model_files, models, selection
 from flex.vectors.space import write_space
 from flex.vectors.warm import matrix_status
 from tests.bench.retrieval_sets import scratch_home
@@ -190,8 +191,10 @@ def embed():
         cell.roots = [str(folder / module)]
         refresh(home, cell)
     began = time.process_time()
-    for cell in cells:
-        backlog.drain(home, cell)
+    # All prose as it was written, since that is what the usual way is given.
+    with mock.patch.object(selection, "selection_for", lambda _: selection.Selection()):
+        for cell in cells:
+            backlog.drain(home, cell)
     taken = time.process_time() - began
     for cell in cells:
         with closing(store.open_reader(cell.path)) as db:
