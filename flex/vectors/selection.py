@@ -15,8 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import apsw
 
-NARRATION_CHARACTERS = 200
-"""A longer reply between tool calls is mostly a finding or a plan."""
+NARRATION_CHARACTERS = 100
+"""A longer reply between tool calls often tells a finding or a plan, and searches miss its vector."""
 OPENING_PASSAGES, ENDING_PASSAGES = 6, 2
 """What lies between these is mostly a pasted log, or the details of a report."""
 
