@@ -217,7 +217,7 @@ def _embed(
     placed: dict[int, list[tuple[int, int, int]]] = {n: [] for n in spans}
     for n, (content, found) in spans.items():
         for start, stop in found:
-            text = selection.text(content[start:stop])
+            text = content[start:stop].strip()
             digest = int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
             texts[digest] = text
             placed[n].append((start, stop, digest))

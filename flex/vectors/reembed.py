@@ -137,9 +137,8 @@ def _find_fault(copy: apsw.Connection, encoder: Encoder) -> str | None:
         " WHERE p.p IN (SELECT p FROM _enrich_passages ORDER BY random() LIMIT ?)",
         (SAMPLED_VECTORS,),
     )
-    selection = selection_for(copy)
     for content, start, stop, blob in sample:
-        (fresh,) = encoder.documents([selection.text(content[start:stop])])
+        (fresh,) = encoder.documents([content[start:stop].strip()])
         stored = stored_vector(blob, encoder.width)
         if stored is None or (fresh.any() and not stored @ fresh >= SAME_VECTOR):
             return "a stored vector is not what the model gives for its text"

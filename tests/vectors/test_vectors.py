@@ -78,26 +78,18 @@ def thinking(text):
     return {"type": "thinking", "thinking": text}
 
 
-def test_thinking_and_narration_get_no_vectors_and_are_found_by_their_words(home, tiny):
-    finding = "the cache is slow " * 20
-    call = ("Bash", {"command": "ls"}, "ok")
-    session = Claude().user("cart total").assistant(thinking("parser grammar")).assistant("lint first").tool(*call)
-    session.assistant(finding).tool(*call).assistant("tax price").assistant("cent price")
-    session.user("docker deploy").assistant("cut short").tool(*call).user("login token").assistant("still open")
-    cell = build(home, session.tool(*call))
+def test_thinking_gets_no_vectors_and_is_found_by_its_words(home, tiny):
+    cell = build(home, Claude().user("cart total").assistant(thinking("parser grammar")).assistant("tax price"))
 
-    prompts = {"cart total", "docker deploy", "login token"}
-    replies = {finding.strip(), "tax price", "cent price", "cut short", "still open"}
-    assert {text.strip() for text in stored_vectors(cell.path)} == prompts | replies
+    assert set(stored_vectors(cell.path)) == {"cart total", "tax price"}
     assert vector_status(Home(), cell).pending == 0
-    for text in ("parser grammar", "lint first"):
-        found = answer("SELECT content FROM search(?) s JOIN messages USING (id) ORDER BY s.score DESC", text)
-        assert found.rows[0]["content"] == text and not found.notices
+    found = answer("SELECT content FROM search('parser grammar') s JOIN messages USING (id) ORDER BY s.score DESC")
+    assert found.rows[0]["content"] == "parser grammar" and not found.notices
 
 
-def test_narration_with_some_of_the_words_counts_less_than_a_reply_that_only_waits_for_its_vector(home, tiny):
-    narrated = Claude("narrated").user("cart").assistant("docker next").tool("Bash", {"command": "ls"}, "ok")
-    cell = build(home, narrated.assistant("tax"), Claude("answered").turn("cart", "docker server"))
+def test_thinking_with_some_of_the_words_counts_less_than_a_reply_that_only_waits_for_its_vector(home, tiny):
+    thought = Claude("thought").user("cart").assistant(thinking("docker next"))
+    cell = build(home, thought.assistant("tax"), Claude("answered").turn("cart", "docker server"))
     Claude("new").turn("cart", "docker then").save(home)
 
     with Lock(Home(), f"{cell.uuid}.embed"):
@@ -107,31 +99,16 @@ def test_narration_with_some_of_the_words_counts_less_than_a_reply_that_only_wai
     assert scores["docker server"] > scores["docker then"] > scores["docker next"] > 0
 
 
-def test_a_long_message_has_vectors_for_its_start_and_its_end(home, tiny):
+def test_a_long_messages_later_vectors_take_half_the_room(home, tiny):
     words = WORDS[1:13]
     paragraphs = [f"{word} " * (478 // (len(word) + 1)) for word in words]
     cell = build(home, talk("\n\n".join(paragraphs)), talk(paragraphs[1], name="copy"))
 
     best = {word: answer(RANKED + " LIMIT 1", word).rows[0]["score"] for word in words}
 
-    assert [word for word in words if best[word] > 0.9] == [*words[:6], *words[-2:]]
+    assert [word for word in words if best[word] > 0.9] == list(words)
     assert read(cell.path, "SELECT DISTINCT length(vector) FROM _enrich_passages WHERE vector NOT NULL") == [(2 * 32,)]
     assert [len(vector) for vector in stored_vectors(cell.path).values()] == [32, 32]
-
-
-def test_the_model_reads_prose_as_it_is_and_code_without_its_signs(home, tiny, runs):
-    read_as = {
-        "A well-known (and/or cheap) fix: 50% of it, isn't it?": None,
-        "Fixed `cart.total()` in [cart.py](/src/shop/cart.py#L4) — see 4f9c2ab. Isn't it done?": (
-            "Fixed cart total in cart py see . Isn't it done?"
-        ),
-        "`किताब` **खोलें**": "किताब खोलें",
-        "{}": None,
-    }
-    cell = build(home, talk(*read_as))
-
-    assert {text for batch in runs for text in batch} == {shown or text for text, shown in read_as.items()}
-    assert set(stored_vectors(cell.path)) == set(read_as)
 
 
 def test_a_finished_drain_leaves_no_long_log(home, tiny, monkeypatch):

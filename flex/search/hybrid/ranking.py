@@ -219,7 +219,7 @@ class _Ranking:
     def _coverage(self, each: Candidate) -> float:
         """Return the share of the question that a message holds, which stands in for the vector that it lacks.
 
-        Tool calls are long enough, and remarks between them many enough, to hold some of the words by chance.
+        Tool calls and thinking are long enough to hold some of the words by chance.
         """
         weights = self._term_scores.weights
         held = self._term_scores.of(each.member, each.n)

@@ -37,8 +37,8 @@ def rank(scope: Scope, request: Request, spaces: dict[Member, Space], eligible: 
     if not any(indexes):
         if any(eligible):
             scope.notice(
-                "none of the prefilter's rows has a vector; tool calls get none, nor do thinking and short remarks"
-                " between calls, so search them with keyword()"
+                "none of the prefilter's rows has a vector; tool calls and thinking get none, so search them with"
+                " keyword()"
             )
         return Hits([])
     count = max(3 * request.pool, FEWEST_DIVERSE_CANDIDATES) if request.diverse else request.pool
@@ -100,7 +100,7 @@ def _formula(
     if topic is None or aged is None:
         raise FlexError(
             "vec_ops(): none of the ids after centroid: is a chunk with a vector",
-            hint="take whole ids of prompts or final replies; tool calls have no vectors, nor has what lies between",
+            hint="take whole ids of prompts or replies from a search; tool calls and thinking have no vectors",
         )
     fixed = np.zeros_like(aged)
     for text in request.suppress:
