@@ -57,8 +57,9 @@ fi
 [ -f "$python/fetched" ] || fetch_python
 cmp --silent uv.lock "$python/uv.lock" || install_packages
 # Each call to Windows is a message to Wine's server, which costs less on the same core.
+# Without the mount manager, which is asked for the volume's number at each `stat`, a run takes half the time.
 core=$(python3 -c 'import os; print(max(os.sched_getaffinity(0)))')
 exec taskset --cpu-list "$core" unshare --user --map-root-user --mount --net --pid --fork --kill-child \
   --mount-proc env -i PATH=/usr/bin:/bin:/usr/lib/wine HOME=/tmp/home LANG=C.UTF-8 ORT_DISABLE_TELEMETRY=1 \
-  WINEPREFIX="$cache/prefix" WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=;winedbg.exe=d' \
+  WINEPREFIX="$cache/prefix" WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=;winedbg.exe,mountmgr.sys=d' \
   bash scripts/wine.sh --inside "$@"

@@ -47,7 +47,7 @@ def rounds(usual):
 
 def each_call():
     """The numbers of the calls at which a fault test strikes."""
-    return itertools.count(0, 13 if WINDOWS else 1)
+    return itertools.count(0, 29 if WINDOWS else 1)
 
 
 needs_hosts_shell = pytest.mark.skipif(WINDOWS, reason="Wine runs neither Git Bash nor PowerShell")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from flex.base import fast_json
+from flex.base.system import WINDOWS
 from flex.hooks.answers import STOP_EVENTS, joined
 from flex.hooks.fields import valid_unicode
 from flex.hooks.reply import Reply
@@ -158,9 +159,17 @@ def _missing_script(handler: Handler, ended: Ended) -> str:
     """Return the script whose absence made the interpreter exit 2, as Python and dash do, or ""."""
     if ended.code == BLOCK:
         for word in handler.command[1:]:
-            if os.path.isabs(word) and os.fsencode(word) in ended.stderr and not os.path.exists(word):
+            if os.path.isabs(word) and _is_named(word, ended.stderr) and not os.path.exists(word):
                 return word
     return ""
+
+
+def _is_named(path: str, complaints: bytes) -> bool:
+    """On Windows, Python doubles the backslashes of a path, and a shell has its own spelling of them and the drive."""
+    if WINDOWS:
+        path = os.path.splitdrive(path)[1].replace("\\", "/")
+        complaints = complaints.replace(b"\\\\", b"/").replace(b"\\", b"/")
+    return os.fsencode(path) in complaints
 
 
 def _text(output: bytes) -> str:

@@ -134,7 +134,7 @@ def test_the_transcript_is_in_claude_codes_form_and_goes_with_the_hook(home, see
     add(
         "reader",
         "stop",
-        r"""cat "$(sed -E 's/.*"transcript_path":"([^"]*)".*/\1/; s/^Z://; s,\\+,/,g')" > "$HOME/seen" """,
+        r"""cat "$(sed -E 's/.*"transcript_path":"([^"]*)".*/\1/; s,^Z:,,; s,\\+,/,g')" > "$HOME/seen" """,
         "--format=claude",
     )
 

@@ -116,9 +116,9 @@ def test_a_rehearsal_calls_a_tool_that_the_hook_matches(home):
         return [one["reply"].get("deny") for one in run_json("hook", "test", *arguments, "--host", "hermes")]
 
     assert replies("files", "--path", "/shop/.env") == ["edit ['/shop/.env']"]
-    assert replies("files", "--tool", "read", "--path", "/a") == ["read ['/a']"]
+    assert replies("files", "--tool", "read", "--path", "/app") == ["read ['/app']"]
     assert replies("files", "--tool", "shell") == [None]
-    assert replies("--path", "/a") == [None, "edit ['/a']", "mcp ['/a']"]
+    assert replies("--path", "/app") == [None, "edit ['/app']", "mcp ['/app']"]
 
 
 def test_a_rehearsal_of_the_memory_says_why_and_leaves_no_trace(home, tmp_path):

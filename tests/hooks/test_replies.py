@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 
@@ -94,9 +95,10 @@ def test_what_each_way_of_ending_means_for_a_call():
         assert reason in reply.get("permissionDecisionReason", ""), script
 
 
-def test_a_script_that_is_gone_asks_although_its_interpreter_exits_2(home):
+@pytest.mark.parametrize("interpreter", ["sh", sys.executable], ids=["sh", "python"])
+def test_a_script_that_is_gone_asks_although_its_interpreter_exits_2(home, interpreter):
     script = home.write("guard.sh", "")
-    run("hook", "add", "guard", "--on", "pre_tool", "--on", "prompt", "--", "sh", script)
+    run("hook", "add", "guard", "--on", "pre_tool", "--on", "prompt", "--", interpreter, script)
     script.unlink()
 
     assert decided()["permissionDecision"] == "ask"
@@ -147,7 +149,7 @@ def test_a_guard_that_is_held_back_asks(home, monkeypatch):
 
 
 def test_a_guard_stored_by_the_first_release_asks_when_it_fails(home):
-    hook = {"on": ["pre_tool"], "command": ["/bin/false"], "match": "", "timeout": 5}
+    hook = {"on": ["pre_tool"], "command": ["false"], "match": "", "timeout": 5}
     file = home.write(".flex/hooks.json", json.dumps({"version": 1, "hooks": {"old": hook}, "off": []}))
 
     assert decided()["permissionDecision"] == "ask"

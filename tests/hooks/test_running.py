@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from flex.base.system import WINDOWS
 from flex.hooks import transcript_tail, translate
 from flex.hosts import HOSTS
 from tests.hooks.firing import FILES, add, context, fire, lines, payload, says, shell
@@ -132,8 +133,10 @@ def test_a_hook_can_match_tools(match, tool, runs):
 
 def test_hooks_that_crash_hang_or_flood_are_logged_and_change_nothing_else(home):
     token = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+    # Under Wine the other hooks take more than a second to start.
+    seconds = 4 if WINDOWS else 1
     add("crashes", "prompt", f"echo 'bad key {token}' >&2; exit 3")
-    add("hangs", "prompt", 'sleep 600 & echo $! > "$HOME/pid"; wait', "--timeout", "1")
+    add("hangs", "prompt", 'sleep 600 & echo $! > "$HOME/pid"; wait', "--timeout", seconds)
     add("floods", "prompt", "yes")
     add("mumbles", "prompt", "echo hello")
     add("misspells", "prompt", says(contxt="x"))
@@ -144,7 +147,8 @@ def test_hooks_that_crash_hang_or_flood_are_logged_and_change_nothing_else(home)
     assert context(shell(f"{ENTRY} prompt", {"prompt": "x" * 300_000})) == "fine"
 
     logged = faults()
-    for fault in ("exited with 3: bad key", "within 1 s", "more than 1,000,000", "one JSON", "'contxt'", "be started"):
+    assert f"within {seconds} s" in logged
+    for fault in ("exited with 3: bad key", "more than 1,000,000", "one JSON", "'contxt'", "be started"):
         assert fault in logged
     assert "'works'" not in logged
     assert token not in (home / ".flex/logs/hook-faults.jsonl").read_text()
@@ -153,8 +157,9 @@ def test_hooks_that_crash_hang_or_flood_are_logged_and_change_nothing_else(home)
     assert "'vanishes' starts" in str(run_json("doctor", code=1)["problems"])
 
 
-def test_long_context_is_cut_and_leaves_room_for_the_other_hooks():
-    add("long", "prompt", says(context="語" * 9_000))
+def test_long_context_is_cut_and_leaves_room_for_the_other_hooks(home):
+    home.write("long.json", json.dumps({"context": "語" * 9_000}))
+    add("long", "prompt", 'cat "$HOME/long.json"')
     add("short", "prompt", says(context="brief"))
 
     text = context(shell(f"{ENTRY} prompt", {}))

@@ -131,12 +131,23 @@ def test_after_a_kill_each_file_is_whole_and_uninstall_restores_the_bytes(act, h
     assert number > 30
 
 
+def first_call_after(file):
+    """The number of the first call of an install at which the file is there."""
+    is_there = []
+    with pytest.MonkeyPatch.context() as patches:
+        sabotage(patches.setattr, 0, lambda *_: is_there.append(file.exists()))
+        installing()
+    uninstalling()
+    return is_there.index(True)
+
+
 def test_a_recovery_can_itself_be_killed(home, before):
-    for late in itertools.count(0, 3 if WINDOWS else 1):
-        assert killed_at(late, installing)
-        if (home / ".codex/AGENTS.md").exists():
-            break
-        uninstalling()
+    # The first install also makes the data folder, and so has more calls.
+    installing()
+    uninstalling()
+    late = first_call_after(home / ".codex/AGENTS.md")
+    assert killed_at(late, installing)
+    assert (home / ".codex/AGENTS.md").exists()
     assert [finding.next for finding in status.check(Home())] == ["flex doctor --fix"]
     for number in each_call():
         was_killed = killed_at(number, uninstalling)

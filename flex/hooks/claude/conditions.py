@@ -5,11 +5,11 @@ It only spares the hook a start, so in doubt the hook runs.
 
 from __future__ import annotations
 
-import os
 import re
 from fnmatch import fnmatchcase
 
 from flex.base.system import paths
+from flex.hooks.tools import whole_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def holds(rule: str, call: Call, cwd: str, project: str, home: str) -> bool:
         return _runs(pattern, str(call.arguments.get("command", "")))
     if tool in ("Read", "Edit", "Write"):
         path = call.arguments.get("file_path") or call.arguments.get("notebook_path") or call.arguments.get("path")
-        whole = os.path.normpath(os.path.join(cwd, str(path)))
+        whole = whole_path(str(path), cwd)
         return not path or any(_is_path(pattern, whole, start, home) for start in (cwd, project))
     if tool == "WebFetch" and pattern.startswith("domain:"):
         from urllib.parse import urlsplit
