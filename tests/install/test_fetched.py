@@ -10,6 +10,7 @@ from flex.install.fetched import git as fetching
 from flex.install.fetched import sources, trees
 from tests.install.configs import USER, lived_in, run, servers
 from tests.install.plugins import TICKETS, Repository, copies, git, write
+from tests.support import program
 
 pytestmark = pytest.mark.usefixtures("unsynced")
 HOSTS = ["claude-code", "codex"]
@@ -76,6 +77,8 @@ def test_a_bundle_is_shown_pinned_updated_and_taken_back(home, tickets, flex):
 
 
 def test_a_changed_copy_is_held_back_until_it_is_fetched_again(home, tickets, flex):
+    if WINDOWS:
+        tickets.commit({program("serve"): ""})
     run("install", "claude-code", "--bundle", tickets.url, "--yes")
     assert "agreed to" in run("doctor").stdout and not (home / "server-ran").exists()
     assert WINDOWS or "offers find" in run("doctor", "--start-servers").stdout

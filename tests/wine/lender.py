@@ -2,6 +2,7 @@
 
 import marshal
 import os
+import queue
 import re
 import signal
 import socketserver
@@ -56,16 +57,21 @@ class Call(socketserver.BaseRequestHandler):
 
     def _feed(self):
         """Hand the input on, and kill the program if its caller is killed."""
+        # A program that reads no input must not hide the caller's end.
+        pieces = queue.SimpleQueue()
+        threading.Thread(target=self._write, args=[pieces], daemon=True).start()
         with suppress(OSError, EOFError):
             while True:
-                data = receive(self.request)[1]
-                with suppress(BrokenPipeError):
-                    if not data:
-                        self._process.stdin.close()
-                    while data:
-                        data = data[self._process.stdin.write(data) :]
+                pieces.put(receive(self.request)[1])
+        pieces.put(b"")
         if self._process.poll() is None:
             os.killpg(self._process.pid, signal.SIGKILL)
+
+    def _write(self, pieces):
+        with suppress(BrokenPipeError), self._process.stdin as pipe:
+            while data := pieces.get():
+                while data:
+                    data = data[pipe.write(data) :]
 
 
 socketserver.ThreadingTCPServer(ADDRESS, Call).serve_forever()
