@@ -143,7 +143,7 @@ def test_a_config_that_cannot_be_edited_safely_is_refused_by_name(host, content,
 
     said = install("claude-code", host, code=1).stderr
 
-    assert USER[host][0] in said and cause in said and "hunter2" not in said
+    assert str(home / USER[host][0]) in said and cause in said and "hunter2" not in said
     assert home.snapshot(ignore=()) == before
 
 

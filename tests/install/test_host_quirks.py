@@ -3,6 +3,7 @@
 import pytest
 
 from tests.install.configs import install, parse, run, run_json
+from tests.support import place
 
 
 def test_hermes_gets_no_toolset_which_would_hide_its_other_servers(home):
@@ -56,7 +57,7 @@ def test_health_notices_the_entry_that_a_running_session_wrote_over(home):
 
 def blocks(folder):
     files = (path for path in folder.rglob("*") if path.is_file() and ".flex" not in path.parts)
-    return [str(path.relative_to(folder)) for path in files if b"flex:begin" in path.read_bytes()]
+    return [path.relative_to(folder).as_posix() for path in files if b"flex:begin" in path.read_bytes()]
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ def test_windsurfs_instructions_go_to_its_newest_edition_and_stay_there(editions
 
     install("windsurf")
 
-    assert blocks(home.path) == [file]
+    assert blocks(home.path) == [place(file)]
     assert "nothing to change" in install("windsurf").stdout
 
 

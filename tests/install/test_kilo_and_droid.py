@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from flex.base.home import Home
+from flex.base.system import WINDOWS
 from flex.hosts import identity
 from flex.hosts.tools import kind_of
 from flex.install import status
@@ -86,8 +87,12 @@ def test_a_projects_config_for_kilo_names_no_variable(home, monkeypatch):
     server = '[servers.desk]\ncommand = "desk"\nenv = { DESK_KEY = "${KIT_TOKEN}" }\n'
     kit = home.write("kit/bundle.toml", f'name = "kit"\n{server}').parent
 
-    install("kilo", "--scope", "project", "--bundle", kit)
+    done = install("kilo", "--scope", "project", "--bundle", kit, code=1 if WINDOWS else 0)
 
+    if WINDOWS:
+        # A project's entry cannot name the `sh` that would expand it.
+        assert "install it at user scope" in done.stderr and not (project / ".kilo").exists()
+        return
     config = (project / ".kilo/kilo.json").read_text()
     assert "${KIT_TOKEN}" in config
     assert "{env:" not in config
