@@ -62,7 +62,7 @@ SKILL = "skills/flex-history-search/SKILL.md"
 
 def run(*arguments, code=0):
     """`flex ...` without the cost of a new process."""
-    out, err = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO()
+    out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="\n"), io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         ended = app.run([str(argument) for argument in arguments])
     out.flush()

@@ -10,7 +10,7 @@ name = "kit"
 instructions = "instructions.md"
 
 [servers.desk]
-command = "{sys.executable}"
+command = '{sys.executable}'
 args = ["${{CLAUDE_PLUGIN_ROOT}}/server.py", "${{PLUGIN_DATA}}"]
 env = {{ DESK_KEY = "key-${{KIT_TOKEN}}" }}
 approve = ["look"]

@@ -43,5 +43,5 @@ install()
 os.environ["TEMP"] = os.environ["TMP"] = tempfile.tempdir = r"Z:\tmp"
 arguments = sys.argv[1:]
 if not any(argument.startswith("tests") for argument in arguments):
-    arguments += PROMISED
+    arguments += ["-p", "tests.wine.few_hosts", *PROMISED]
 sys.exit(pytest.main([*(f"--override-ini={each}" for each in SETTINGS), *arguments]))
