@@ -11,7 +11,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
 
 NEED_A_PROCESS = (["hook", "run"], ["serve"], ["service", "run"], ["bundles", "run"])
 _idle = []
@@ -21,12 +21,19 @@ def can_run(arguments):
     return not any(arguments[: len(words)] == words for words in NEED_A_PROCESS)
 
 
+def _idle_process():
+    """A test that ends every process of its home ends these too."""
+    with suppress(IndexError):
+        while True:
+            if (process := _idle.pop()).poll() is None:
+                return process
+    process = subprocess.Popen([sys.executable, "-P", __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    atexit.register(process.communicate)
+    return process
+
+
 def run(command, *, stdin, env, cwd):
-    try:
-        process = _idle.pop()
-    except IndexError:
-        process = subprocess.Popen([sys.executable, "-P", __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        atexit.register(process.communicate)
+    process = _idle_process()
     pickle.dump((command, stdin, env, os.path.abspath(cwd or ".")), process.stdin)
     process.stdin.flush()
     done = subprocess.CompletedProcess(command, *pickle.load(process.stdout))

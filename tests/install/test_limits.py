@@ -20,9 +20,8 @@ def nested(file, depth):
 def is_refused(home, host, reason):
     # Not a snapshot, which would read a file that is too large.
     before = stamps(home.path)
-    refusal = f"{os.path.normpath(USER[host][0])} {reason}"
-    assert refusal in install(host, code=1).stderr
-    assert refusal in run("doctor", host, code=1).stdout
+    assert f"{home / USER[host][0]} {reason}" in install(host, code=1).stderr
+    assert f"{USER[host][0]} {reason}" in run("doctor", host, code=1).stdout
     return stamps(home.path) == before
 
 

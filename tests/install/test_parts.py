@@ -47,7 +47,7 @@ def test_each_part_is_installed_or_reported_in_each_host_and_uninstall_gives_the
     assert parse(home / ".gemini/commands/ship.toml")["prompt"] == "Ship crate {{args}} now.\n"
     assert page(home / ".codex/skills/ship/SKILL.md")[0]["name"] == "ship"
     assert os.listdir(home / ".agents/skills") == ["triage"]
-    assert page(home / ".agents/skills/triage/SKILL.md")[1] == f"Run {kit}/sort."
+    assert page(home / ".agents/skills/triage/SKILL.md")[1] == f"Run {kit.as_posix()}/sort."
     assert parse(home / ".codex/agents/helper.toml")["developer_instructions"] == "You peel ${FRUIT}.\n"
     assert page(home / ".gemini/agents/helper.md")[1] == "You peel ${FRUIT:-}."
     assert page(home / ".claude/rules/kit-sql.md")[0] == {"paths": ["db/**/*.{sql,ddl}"]}

@@ -2,12 +2,13 @@
 
 import pytest
 
+from flex.base.system import WINDOWS
 from flex.hosts import HOSTS
 from flex.install.program.layout import ENDING
 from tests.install.configs import PROJECT, USER, argv, env_of, install, lived_in, run, run_json, servers, stamps
 from tests.support import BIN, ScratchHome, move_home
 
-ODD = """Zoë O'Neil "日本" #1: {x}\\"""
+ODD = "Zoë O'Neil & 日本 #1; {x}" if WINDOWS else """Zoë O'Neil "日本" #1: {x}\\"""
 EVERY = [(name, scope) for name, host in HOSTS.items() for scope in host.scopes]
 
 
