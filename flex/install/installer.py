@@ -114,7 +114,7 @@ def install(
     With no host named, each that has the bundle keeps its earlier choices too. An upgrade of flex connects only the
     hosts that are named. A run that names none is an upgrade, once any host has flex.
     """
-    if command and not project and (os.sep in command or command.startswith("~")):
+    if command and not project and (os.path.dirname(command) or command.startswith("~")):
         command = home.expand(command)
     request = Request(bundle, names, project, without, command, memory_slot, memory_tool, force, upgrade)
     return plan_and_apply(home, lambda plan: plan_install(plan, request), dry_run=dry_run)

@@ -24,7 +24,7 @@ def test_it_lists_the_files_and_says_what_to_do_next(home, flex):
 @pytest.mark.parametrize("names", [(), ("all",)])
 def test_without_names_it_takes_the_detected_hosts_but_not_those_that_others_chat_with(names, home, monkeypatch):
     for folder in (".codex", ".hermes", ".openclaw"):
-        (home / folder).mkdir()
+        (home / folder).mkdir(parents=True)
     monkeypatch.setenv("PATH", str(home.write(program("bin/gemini"), "").parent))
     (home / program("bin/gemini")).chmod(0o755)
     assert run_json("install", *names, "--no-index")["hosts"] == ["codex", "gemini"]

@@ -198,7 +198,8 @@ def test_what_the_user_wrote_is_never_taken_for_flexs(home):
 
     assert "a hook of your own calls flex" in install("claude-code", "hermes").stderr
     assert (len(lines(file, "Stop")), lines(file, "UserPromptSubmit")) == (3, [wrapped])
-    respell(file, BIN / "flexcell", "flexcell")
+    (ours,) = set(lines(file, "Stop")) - set(theirs)
+    respell(file, json.dumps(ours.partition(" hook run ")[0])[1:-1], "flexcell")
     install()
     run("uninstall")
 
