@@ -50,7 +50,7 @@ def second_machine(first, log_in):
 
 def respell(file, old, new):
     assert str(old) in file.read_text()
-    file.write_text(file.read_text().replace(str(old), json.dumps(new)[1:-1]))
+    file.write_text(file.read_text().replace(str(old), json.dumps(new)[1:-1]), newline="")
 
 
 def live_in(home):

@@ -10,7 +10,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -157,13 +157,11 @@ def workspace() -> Iterator[str]:
     """Yield a private folder in which to fetch and read. It is not in the data folder, which a dry run leaves alone."""
     _sweep_workspaces()
     folder = tempfile.mkdtemp(prefix=_WORKSPACE)
-    descriptor = disk.try_locking(folder)
-    try:
+    with ExitStack() as at_end:
+        if (descriptor := disk.try_locking(folder)) is not None:
+            at_end.callback(os.close, descriptor)
+        at_end.callback(remove_tree, folder, ignore_errors=True)
         yield folder
-    finally:
-        remove_tree(folder, ignore_errors=True)
-        if descriptor is not None:
-            os.close(descriptor)
 
 
 def _sweep_workspaces() -> None:
