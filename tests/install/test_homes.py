@@ -20,7 +20,7 @@ def test_an_awkward_home(case, home, shared):
         (home / name).chmod(int(mode, 8))
     host, file, before = case["host"], home / case["file"], home.snapshot()
     if case["expect"] == "refuse":
-        assert case["file"] in install(host, code=1).stderr
+        assert str(file) in install(host, code=1).stderr
         assert home.snapshot() == before
         return
     values = parse(file, host)

@@ -77,5 +77,5 @@ def test_a_bundles_file(home, name, spoil, reason):
         home.write(f"tool/{file}", "Text\n")
     spoil(home / "tool" / name)
 
-    assert f"{name} {reason}" in install("codex", "--bundle", home / "tool", code=1).stderr
+    assert f"{os.path.normpath(name)} {reason}" in install("codex", "--bundle", home / "tool", code=1).stderr
     assert not (home / ".codex").exists()

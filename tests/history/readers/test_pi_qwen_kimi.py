@@ -54,7 +54,7 @@ def test_a_real_session_and_its_fork(host, asked_in_fork, requests, home, follow
     assert cell.rows(used, original) == [tuple(requests[0] * each for each in (1, 400, 40, 600))]
     assert cell.rows(used, fork)[0][0] == requests[1]
     if host == "pi":
-        assert cell.rows("SELECT operation FROM file_events WHERE path LIKE '%/crate.txt'") == [("write",)]
+        assert cell.rows("SELECT operation FROM file_events WHERE path LIKE '%crate.txt'") == [("write",)]
     else:
         ((child,),) = cell.messages("child_session_id", "child_session_id IS NOT NULL")
         assert cell.messages("type", f"agent_id = '{child}'") == [("agent_prompt",), ("tool_call",), ("assistant",)]

@@ -197,8 +197,8 @@ def test_what_a_heartbeat_finds_is_searchable_and_answers_no_request(start, foll
     ]
 
 
-def launched(name, day, *prompts, pause=0, entrypoint="sdk-ts"):
-    session = Claude(name, day)
+def launched(name, day, *prompts, pause=0, entrypoint="sdk-ts", cwd=CWD):
+    session = Claude(name, day, cwd)
     session.common["entrypoint"] = entrypoint
     for prompt in prompts:
         session.turn(prompt, f"Did {name}.").clock += timedelta(seconds=pause)
@@ -222,13 +222,17 @@ def test_a_sessions_kind_comes_from_its_launch_and_from_who_typed(home, follow):
 
 def test_the_brief_gives_scripted_runs_only_the_places_that_are_left(home):
     def briefed():
-        return [line.split("Did ")[1].split(".")[0] for line in items(fire("session_start", source="startup"))]
+        lines = items(fire("session_start", source="startup", cwd=cwd))
+        return [line.split("Did ")[1].split(".")[0] for line in lines]
 
-    worker = launched("worker", 2, "Add tax").tool("Write", {"file_path": "tax.py", "content": "x"}, "Created")
-    build(worker, *(launched(f"run{day}", day, "Word a commit") for day in range(3, 8)), home=home)
+    cwd = str(home / "shop")
+    worker = launched("worker", 2, "Add tax", cwd=cwd)
+    worker.tool("Write", {"file_path": "tax.py", "content": "x"}, "Created")
+    build(worker, *(launched(f"run{day}", day, "Word a commit", cwd=cwd) for day in range(3, 8)), home=home)
     assert briefed() == ["run7", "run6", "run5", "worker"]
 
-    build(launched("person", 1, "Why?", entrypoint="cli"), Claude("idle", 9).user(command("clear")), home=home)
+    person = launched("person", 1, "Why?", entrypoint="cli", cwd=cwd)
+    build(person, Claude("idle", 9, cwd).user(command("clear")), home=home)
     assert briefed() == ["worker", "person"]
 
 
