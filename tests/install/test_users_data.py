@@ -38,7 +38,8 @@ def assert_private(text):
 @pytest.mark.parametrize(("host", "text"), SECRETS)
 def test_no_diff_shows_a_value_of_the_users(home, host, text):
     file = home.write(USER[host][0], text)
-    arguments = (host, *ONLY_THE_ENTRY, "--command", "/opt/my flex/flexcell")
+    command = os.path.abspath("/opt/my flex/flexcell")
+    arguments = (host, *ONLY_THE_ENTRY, "--command", command)
     planned = install(*arguments, "--dry-run").stdout
     file.chmod(0o400)
     by_hand = install(*arguments, code=1).stderr
@@ -46,7 +47,7 @@ def test_no_diff_shows_a_value_of_the_users(home, host, text):
     install(*arguments)
     for said in (planned, by_hand, run("uninstall", "--dry-run").stdout):
         assert_private(said)
-        assert '"/opt/my flex/flexcell"' in said and "FLEX_HOST" in said and "serve" in said
+        assert json.dumps(command) in said and "FLEX_HOST" in said and "serve" in said
 
 
 def test_nor_does_the_diff_of_an_entry_that_force_replaces_or_brings_back(home):
