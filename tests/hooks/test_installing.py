@@ -1,6 +1,7 @@
 """Hook entries and plugins in hosts' configs: bundles, projects, memory slots and Codex's reviews."""
 
 import json
+import os
 import shutil
 import subprocess
 
@@ -94,16 +95,16 @@ def test_the_lines_in_hosts_configs_are_those_that_were_released(home, monkeypat
 
 def test_on_windows_an_entry_is_written_for_its_hosts_shell(home):
     windows = Home({"USERPROFILE": str(home.path)}, "win32")
+    command = os.path.abspath("/it's/flexcell")
+    word = command.replace("'", "''")
 
-    installer.install(windows, flex_bundle.load(), ["claude-code", "codex", "cursor"], command="/it's/flexcell")
+    installer.install(windows, flex_bundle.load(), ["claude-code", "codex", "cursor"], command=command)
 
     assert lines(home / ".claude/settings.json", "Stop")[0].endswith("|| true")
-    assert lines(home / ".codex/hooks.json", "Stop") == [
-        "try { & '/it''s/flexcell' hook run codex stop } catch {}; exit 0"
-    ]
+    assert lines(home / ".codex/hooks.json", "Stop") == [f"try {{ & '{word}' hook run codex stop }} catch {{}}; exit 0"]
     # Cursor runs `$input | LINE`, where a bare `try` is no command.
     assert lines(home / ".cursor/hooks.json", "afterAgentResponse") == [
-        "& { try { $input | & '/it''s/flexcell' hook run cursor reply } catch {}; exit 0 }"
+        f"& {{ try {{ $input | & '{word}' hook run cursor reply }} catch {{}}; exit 0 }}"
     ]
 
 
