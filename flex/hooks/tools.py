@@ -92,10 +92,14 @@ def _without_scheme(path: str) -> str:
     """VS Code names some files by their URLs."""
     if not path.startswith("file://"):
         return path
-    from urllib.parse import urlsplit
-    from urllib.request import url2pathname
+    from urllib.parse import unquote, urlsplit
 
-    return url2pathname(urlsplit(path).path)
+    if WINDOWS:
+        from flex.base.paths import absolute
+
+        # `url2pathname` misses a drive whose colon is escaped, which is how VS Code writes it.
+        return absolute("file://" + urlsplit(path).path, None)
+    return unquote(urlsplit(path).path)
 
 
 def misspelt(pattern: str) -> dict[str, str]:

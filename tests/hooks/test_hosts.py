@@ -77,6 +77,12 @@ def test_each_hosts_tools_are_known(tool, arguments, kind, command, paths):
     assert (event.tool_kind, event.command, event.paths) == (kind, command, paths)
 
 
+@pytest.mark.skipif(not WINDOWS, reason="only Windows has drives")
+def test_a_files_url_keeps_its_drive():
+    sent = {"tool_name": "editFiles", "tool_input": {"files": ["file:///c%3A/shop/b%20c"]}}
+    assert event_of("claude-code", "pre_tool", sent).paths == [r"C:\shop\b c"]
+
+
 def _gemini(**response):
     return {"tool_name": "run_shell_command", "tool_response": response}
 
