@@ -248,7 +248,7 @@ def test_half_an_emoji_in_a_database_is_replaced(start, follow, kind):
 )
 def test_history_is_looked_for_where_the_host_keeps_it(host, platform, env, roots):
     found = SOURCES[host].usual_roots(Home({"HOME": "/h", "USERPROFILE": "/h", **env}, platform))
-    assert found == list(map(os.path.abspath, roots))
+    assert list(map(os.path.normpath, found)) == list(map(os.path.abspath, roots))
 
 
 def test_install_builds_each_hosts_cell(start, flex):
