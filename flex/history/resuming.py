@@ -98,6 +98,8 @@ def _obstacle(host: Host, session_id: str, *, is_kept: bool) -> str:
     """Return why the host cannot resume its own session."""
     if not host.resume_command(session_id):
         return f"{host.title} has no command that resumes this session"
+    if not is_kept and host.name in _ALSO_IN_EDITORS:
+        return f"{host.title}'s command line does not have this session"
     if not is_kept:
         return f"{host.title} does not have this session's transcript any more"
     return f"{host.title} resumes a session only in the folder where it began"

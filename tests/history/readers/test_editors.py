@@ -531,3 +531,4 @@ def test_an_editors_session_is_handed_over(start, follow, flex, kind, command):
     assert planned["command"][: len(command)] == command
     assert planned["command"][len(command)].startswith("Carry on the work of the")
     assert "heron" in planned["hand_over"]
+    assert "any more" not in flex("resume", "s1", "--here", "--print").stderr, "the editor still has it"
