@@ -3,6 +3,7 @@
 import gc
 import importlib.util
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -12,6 +13,8 @@ from tests.support import REPO, SHARED, Flex, ScratchHome, download_env
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# A shell starts a background job with Ctrl-C ignored, and the scripts that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 MODEL_CACHE = REPO / ".cache" / "huggingface"
 TEMPORARY_NAMES = ("TMPDIR", "TEMP", "TMP") if WINDOWS else ("TMPDIR",)
