@@ -39,7 +39,7 @@ def test_hot_commands_still_have_help(command, flex):
 def test_everyday_commands_load_neither_pydantic_nor_rich_nor_another_command(arguments, flex):
     modules = imported(flex, *arguments)
     assert "typer" in modules
-    assert not modules & {"pydantic", "rich", "flex.cli.installing", "flex.hosts.table"}
+    assert not modules & {"pydantic", "rich", "flex.cli.install.installing", "flex.hosts.table"}
 
 
 def echo(

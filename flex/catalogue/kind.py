@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from flex.base.home import Home
     from flex.cell.cell import Cell
     from flex.cell.modules import Request
-    from flex.cell.publishing import Portion
     from flex.cell.refresh import Refreshed, Run
     from flex.cell.rescan.scan import Scan
+    from flex.cell.transfer.publishing import Portion
     from flex.query.kinds import Answerer
 
 
@@ -76,7 +76,7 @@ class ToolsKind(Kind):
         }
 
     def published_portion(self, home: Home, cell: Cell, spare_path: str, cleanup: ExitStack) -> Portion:
-        from flex.cell.publishing import Portion, selected_folders
+        from flex.cell.transfer.publishing import Portion, selected_folders
 
         db = super().published_portion(home, cell, spare_path, cleanup).db
         return Portion(db, selected_folders(db, "SELECT DISTINCT project FROM _raw_tools"))

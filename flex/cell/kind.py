@@ -21,12 +21,12 @@ if TYPE_CHECKING:
     from flex.base.home import Home
     from flex.base.moves import Move
     from flex.cell.cell import Cell
+    from flex.cell.damage.repair import Repaired
     from flex.cell.modules import Request
-    from flex.cell.publishing import Portion
     from flex.cell.refresh import Progress, Refreshed, Run
-    from flex.cell.repair import Repaired
     from flex.cell.report import Finding, Report
     from flex.cell.rescan.scan import Scan
+    from flex.cell.transfer.publishing import Portion
 else:
     # mypy checks the protocol. Importing `typing` for it would slow every start.
     Protocol = object
@@ -260,7 +260,7 @@ class StoredKind(Protocol):
 
     def rebuild(self, home: Home, done: Repaired, progress: Progress | None, cleanup: ExitStack) -> None:
         """Replace a damaged cell's file, under its locks. One that only mirrors its source has nothing to salvage."""
-        from flex.cell.repair import start_empty
+        from flex.cell.damage.repair import start_empty
 
         start_empty(home, done)
 
@@ -290,7 +290,7 @@ class StoredKind(Protocol):
     def published_portion(self, home: Home, cell: Cell, spare_path: str, cleanup: ExitStack) -> Portion:
         """Open the cell and say which rows go to a hub; by default all. A working copy may be made at `spare_path`."""
         from flex.cell import store
-        from flex.cell.publishing import Portion
+        from flex.cell.transfer.publishing import Portion
 
         if self.ambient and not cell.origin:
             raise FlexError(

@@ -72,7 +72,7 @@ def open_cell(home: Home, name: str, module: str, kind: str) -> Cell:
     try:
         store.open_reader(cell.path).close()
     except store.DamagedError:
-        from flex.cell.repair import repair
+        from flex.cell.damage.repair import repair
 
         cell = repair(home, cell).cell
     return cell

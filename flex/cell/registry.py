@@ -216,6 +216,6 @@ def _description(path: str) -> str | None:
         finally:
             db.close()
     except (FlexError, apsw.Error, UnicodeDecodeError):
-        from flex.cell.raw_pages import description
+        from flex.cell.damage.raw_pages import description
 
         return description(path)

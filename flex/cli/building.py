@@ -10,8 +10,8 @@ from flex.base import phrases
 from flex.base.home import Home
 from flex.cell import kinds
 from flex.cell.cell import Cell
-from flex.cell.recovery import Recovery
-from flex.cell.repair import Repaired
+from flex.cell.damage.recovery import Recovery
+from flex.cell.damage.repair import Repaired
 from flex.cell.scrubbing import owes_scrub
 from flex.cli.output import note
 from flex.vectors.build import build as build_cell

@@ -6,8 +6,9 @@ from typing import Any
 
 from flex.base.home import Home
 from flex.base.times import local_day
-from flex.cli import columns, reading
+from flex.cli import columns
 from flex.cli.columns import BLUE, BOLD, CYAN, FAINT, GREEN, MAGENTA, PLAIN, YELLOW, Screen, left, one_line, widest
+from flex.cli.conversation import reading
 
 Row = dict[str, Any]
 Author = tuple[str, str, str]

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from flex.base.home import Home
     from flex.cell.cell import Cell
     from flex.cell.modules import Request
-    from flex.cell.publishing import Portion
     from flex.cell.refresh import Refreshed, Run
     from flex.cell.rescan.scan import Scan
+    from flex.cell.transfer.publishing import Portion
     from flex.query.kinds import Answerer
 
 

@@ -5,8 +5,9 @@ import sys
 from collections.abc import Iterator
 
 from flex.base.home import Home
-from flex.history.readers import SOURCES, finding, tables
+from flex.history.readers import SOURCES, finding
 from flex.history.readers.records import Message, Record, Result
+from flex.history.readers.storage import tables
 from flex.hooks import tools
 from flex.hooks.claude.calls import calls_of
 from flex.hooks.claude.transcript import line

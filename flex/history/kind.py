@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 
     from flex.base.home import Home
     from flex.cell.cell import Cell
+    from flex.cell.damage.repair import Repaired
     from flex.cell.modules import Request
-    from flex.cell.publishing import Portion
     from flex.cell.refresh import Progress, Refreshed, Run
-    from flex.cell.repair import Repaired
     from flex.cell.report import Finding, Report
     from flex.cell.rescan.scan import Scan
+    from flex.cell.transfer.publishing import Portion
     from flex.query.caller import Access
     from flex.query.kinds import Answerer
     from flex.query.member import Member

@@ -13,7 +13,7 @@ import apsw
 from flex.base.home import APPLICATION_ID
 from flex.cell import kinds, schema, store
 from flex.cell import vector_tables as vectors
-from flex.cell.publishing import columns
+from flex.cell.transfer.publishing import columns
 from flex.cell.vector_tables import GENERATION_KEY
 from flex.text import fulltext
 from flex.vectors import space

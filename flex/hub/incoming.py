@@ -10,8 +10,9 @@ import msgspec
 from flex.base import phrases
 from flex.base.errors import FlexError, NewerFormatError
 from flex.base.home import APPLICATION_ID
-from flex.cell import archive, chunks, kinds, migrate, schema, store
-from flex.cell.publishing import columns
+from flex.cell import chunks, kinds, migrate, schema, store
+from flex.cell.transfer import archive
+from flex.cell.transfer.publishing import columns
 from flex.cell.vector_tables import WATERMARK_KEY, new_generation
 from flex.history.upkeep.transfer.incoming import distrust
 from flex.hub import copying

@@ -14,8 +14,9 @@ from flex.base import times
 from flex.base.atomic import replacing, write_whole
 from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
-from flex.cell import archive, leftovers, projects, store
+from flex.cell import leftovers, projects, store
 from flex.cell.cell import Cell
+from flex.cell.transfer import archive
 from flex.cell.workspace import workspace
 from flex.hub import location, manifest, outgoing, signing
 from flex.hub.manifest import Entry, Manifest

@@ -13,7 +13,7 @@ from flex.base.system import files
 from flex.cell import kinds, registry, store
 from flex.cell.caches import drop_caches
 from flex.cell.cell import Cell
-from flex.cell.integrity import integrity_problem
+from flex.cell.damage.integrity import integrity_problem
 from flex.cell.refresh import Progress
 from flex.cell.rescan.run import rescan_copy
 from flex.cell.workspace import workspace

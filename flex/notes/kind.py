@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
     from flex.base.home import Home
     from flex.base.moves import Move
-    from flex.cell.publishing import Portion
+    from flex.cell.damage.repair import Repaired
     from flex.cell.refresh import Progress, Refreshed, Run
-    from flex.cell.repair import Repaired
     from flex.cell.rescan.scan import Scan
+    from flex.cell.transfer.publishing import Portion
     from flex.query.caller import Access
     from flex.query.kinds import Answerer
     from flex.query.member import Member

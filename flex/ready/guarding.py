@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from flex.hook import Event, Reply
 from flex.ready.rules import ASK, DENY, Finding
-from flex.text.shell_call import Call, joined
-from flex.text.shell_scan import POSIX, POWERSHELL
-from flex.text.shell_wrappers import possible_commands
+from flex.text.shell.call import Call, joined
+from flex.text.shell.scan import POSIX, POWERSHELL
+from flex.text.shell.wrappers import possible_commands
 
 UNREADABLE = Finding(ASK, "is too long or too deeply nested to be checked")
 MOST_EFFECTS = 3

@@ -16,7 +16,7 @@ from __future__ import annotations
 
 from fnmatch import fnmatchcase
 
-from flex.text.shell_call import Call
+from flex.text.shell.call import Call
 
 ASK, DENY = "ask", "deny"
 LONGEST_SHOWN = 80

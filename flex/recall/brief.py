@@ -7,8 +7,7 @@ from contextlib import suppress
 
 import apsw
 
-from flex.history.branch_work import ENDED_ON, SESSIONS_SEARCHED, TRUNKS
-from flex.history.outcomes.summary import outcome_of
+from flex.history.outcomes.summary import ENDED_ON, SESSIONS_SEARCHED, TRUNKS, outcome_of
 from flex.history.project import Project, ProjectCell, rows_of
 from flex.search.scorer.excerpt import opening
 from flex.search.scorer.scores import AMONG

@@ -7,8 +7,8 @@ import sys
 
 from flex.cell.projects import branch_at
 from flex.history import recall as history
-from flex.history.conversation import conversation_of
 from flex.history.project import Project
+from flex.history.recall.conversation import conversation_of
 from flex.notes.places import Places
 from flex.recall import carry_on
 from flex.search.scorer.cues import Cues

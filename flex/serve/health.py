@@ -13,8 +13,8 @@ from flex.base.home import Home, current_folder
 from flex.base.system import INSTALLER, RUN_INSTALLER, programs
 from flex.cell import kinds, leftovers, registry, store
 from flex.cell.cell import Cell
+from flex.cell.damage.integrity import integrity_problem
 from flex.cell.exclusions import excluded_projects
-from flex.cell.integrity import integrity_problem
 from flex.cell.report import Finding, Report, report
 from flex.hosts import HOSTS
 from flex.install import status as installs

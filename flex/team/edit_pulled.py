@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from flex.base.errors import FlexError, UsageError
 from flex.cell import scrubbing
-from flex.team import offer, outbox
 from flex.team.node import Node, Server
+from flex.team.outgoing import offer, outbox
 from flex.team.protocol import Record
 from flex.team.sync import exchanging
 from flex.team.team_cell import PulledRecords

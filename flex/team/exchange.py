@@ -11,8 +11,9 @@ from typing import Any
 from flex.base.errors import FlexError
 from flex.cell import scrubbing, store
 from flex.cell.refresh import Run
-from flex.team import outbox, vectors
+from flex.team import vectors
 from flex.team.node import Node, Server
+from flex.team.outgoing import outbox
 from flex.team.protocol import Page, Push, Write
 from flex.team.remote import TRIES, Remote, RewoundError
 from flex.team.team_cell import PulledRecords, redacted_record

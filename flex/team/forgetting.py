@@ -7,9 +7,10 @@ from flex.base.home import Home, current_folder
 from flex.cell import scrubbing, store
 from flex.history.upkeep.forget.selection import SHORTEST_PREFIX, Selection, folded
 from flex.notes.places import Places
-from flex.team import note_versions, outbox, team_cell
-from flex.team.collect import collect
+from flex.team import team_cell
 from flex.team.node import Node
+from flex.team.outgoing import note_versions, outbox
+from flex.team.outgoing.collect import collect
 from flex.team.sync import exchanging
 
 _RECORDS = """SELECT id, content, timestamp, kind, project, session_id, author, server

@@ -11,11 +11,12 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import store
 from flex.history.upkeep.forget import removal
-from flex.team import outbox, team_cell
-from flex.team.collect import collect
+from flex.team import team_cell
 from flex.team.node import COLUMNS, Node, Server, Share
+from flex.team.outgoing import outbox
+from flex.team.outgoing.collect import collect
+from flex.team.outgoing.shared_notes import TIERS
 from flex.team.remote import Remote
-from flex.team.shared_notes import TIERS
 from flex.team.sync import drop_former_servers, exchanging
 
 

@@ -7,9 +7,9 @@ from contextlib import closing, contextmanager
 from flex.cell import scrubbing, store
 from flex.cell.refresh import Refreshed, Run
 from flex.team import team_cell
-from flex.team.collect import collect
 from flex.team.exchange import Exchange
 from flex.team.node import Node
+from flex.team.outgoing.collect import collect
 from flex.team.schedule import TRIED_KEY
 
 

@@ -13,7 +13,7 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.cell import chunks, modules, registry, store
 from flex.cell.cell import Cell
-from flex.team import offer
+from flex.team.outgoing import offer
 from flex.team.protocol import Entry, Record
 
 KIND = "team"

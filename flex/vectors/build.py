@@ -6,7 +6,7 @@ from typing import Any
 from flex.base.home import Home
 from flex.cell import kinds, registry
 from flex.cell.cell import Cell
-from flex.cell.recovery import ProgressBar
+from flex.cell.damage.recovery import ProgressBar
 from flex.cell.refresh import refresh
 from flex.cell.report import report
 

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from flex.base.home import Home
     from flex.cell.cell import Cell
     from flex.cell.modules import Request
-    from flex.cell.publishing import Portion
     from flex.cell.refresh import Refreshed, Run
+    from flex.cell.transfer.publishing import Portion
 
 
 class WebKind(Kind):

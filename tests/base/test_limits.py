@@ -8,7 +8,7 @@ import pytest
 import zstandard
 
 from flex.base import limits
-from flex.cell import archive
+from flex.cell.transfer import archive
 from flex.notes.files import markdown
 from tests.history.readers.transcripts import Claude
 from tests.loopback import Reply

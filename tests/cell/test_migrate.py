@@ -6,8 +6,8 @@ import pytest
 from flex import FlexError, connect
 from flex.base.home import Home
 from flex.cell import schema, store
+from flex.cell.damage.repair import repair
 from flex.cell.refresh import refresh
-from flex.cell.repair import repair
 from flex.cli.app import run
 from tests.history.histories import Transcript, build, contents, killed_at, overwrite, rows
 

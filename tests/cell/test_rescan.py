@@ -12,8 +12,9 @@ import pytest
 
 from flex.base.home import Home
 from flex.base.locks import is_held
-from flex.cell import after_upgrade, archive, redaction_version, registry, schema, store, vector_tables
+from flex.cell import after_upgrade, redaction_version, registry, schema, store, vector_tables
 from flex.cell.refresh import refresh
+from flex.cell.transfer import archive
 from flex.history.store import captured, prepare, writer
 from flex.history.upkeep.transfer.export import export
 from flex.kinds import KINDS

@@ -17,8 +17,8 @@ from flex.history.store.prepare import Job, prepare
 from flex.history.store.writer import Writer
 from flex.query import engine
 from flex.query.caller import Caller
-from flex.team import shared_history
 from flex.team.node import Share
+from flex.team.outgoing import shared_history
 from tests.cell.repositories import repository
 from tests.history.histories import DAY, JANUARY_10, Transcript, build, files_holding, overwrite, rows
 from tests.query.test_hidden_projects import answers, every_preset

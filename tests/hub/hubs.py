@@ -14,7 +14,7 @@ import apsw
 import msgspec
 
 from flex.base.home import Home
-from flex.cell import archive
+from flex.cell.transfer import archive
 from flex.cli.app import run
 from flex.hub import location, signing
 from flex.hub.manifest import Entry

@@ -3,8 +3,9 @@
 from flex.base.home import Home
 from flex.cell import registry, store
 from flex.cell.redaction_version import VERSION_KEY
-from flex.team import collect, offer, team_cell
+from flex.team import team_cell
 from flex.team.node import Node
+from flex.team.outgoing import collect, offer
 from flex.team.sync import exchanging
 from tests.history.histories import files_holding
 

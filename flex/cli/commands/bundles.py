@@ -10,8 +10,8 @@ import typer
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.system import programs
-from flex.cli import consent, fetching, installing
-from flex.cli.installing import Scope, ScopeOption
+from flex.cli.install import consent, fetching, installing
+from flex.cli.install.installing import Scope, ScopeOption
 from flex.cli.options import DryRun, Json, Yes
 from flex.cli.output import emit, respond, say
 from flex.install.bundles import mirrored, pinned

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from flex.base.home import Home
-from flex.cli import completing, installing
+from flex.cli import completing
+from flex.cli.install import installing
 from flex.cli.options import Json
 from flex.cli.output import emit, say
 from flex.hosts import find

@@ -14,8 +14,13 @@ from flex.base import user_hooks
 from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
 from flex.base.system import programs
-from flex.cli import hook_changes, hook_import, hook_memory, hook_ready, hook_replay, installing
-from flex.cli.installing import Scope
+from flex.cli.hooks import changes as hook_changes
+from flex.cli.hooks import importing as hook_import
+from flex.cli.hooks import memory as hook_memory
+from flex.cli.hooks import ready as hook_ready
+from flex.cli.hooks import replay as hook_replay
+from flex.cli.install import installing
+from flex.cli.install.installing import Scope
 from flex.cli.options import Json
 from flex.cli.output import emit, note, say
 from flex.hooks import registry, tools

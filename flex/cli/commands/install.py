@@ -6,8 +6,9 @@ import typer
 
 from flex.base.errors import UsageError
 from flex.base.home import Home
-from flex.cli import completing, fetching, installing
-from flex.cli.installing import Scope, ScopeOption
+from flex.cli import completing
+from flex.cli.install import fetching, installing
+from flex.cli.install.installing import Scope, ScopeOption
 from flex.cli.options import DryRun, Json, NoEmbed, Yes
 from flex.cli.output import emit, say
 from flex.hosts import HOSTS
@@ -131,7 +132,7 @@ def command(
     if result.changes and result.hosts:
         closing = [f"Start a new session of {installing.titles(result.hosts)} to load it."]
     if is_flex and result.hosts and not dry_run:
-        from flex.cli import bootstrap
+        from flex.cli.install import bootstrap
         from flex.notes.upkeep import project_notes
 
         project_notes.after_install(home, project)

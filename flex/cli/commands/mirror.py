@@ -9,7 +9,8 @@ import typer
 from flex.base import phrases
 from flex.base.errors import UsageError
 from flex.base.home import Home
-from flex.cli import completing, installing
+from flex.cli import completing
+from flex.cli.install import installing
 from flex.cli.options import DryRun, Json
 from flex.cli.output import emit, note, say
 from flex.hosts import HOSTS, Host, find

@@ -8,9 +8,9 @@ from flex.base.errors import FlexError
 from flex.base.home import Home, current_folder
 from flex.base.system import programs
 from flex.cli import completing
-from flex.cli.choosing import chosen_id
 from flex.cli.columns import cut, one_line
-from flex.cli.launching import launch
+from flex.cli.conversation.choosing import chosen_id
+from flex.cli.conversation.launching import launch
 from flex.cli.options import CellName, Json, Session
 from flex.cli.output import emit, note, say
 from flex.cli.sessions import require_history

@@ -20,7 +20,7 @@ command = typer.Typer(help="Control the background service. Everything works wit
 @command.command()
 def start(as_json: Json = False) -> None:
     """Start it, now and at each login."""
-    from flex.cli.bootstrap import describe_start
+    from flex.cli.install.bootstrap import describe_start
 
     home = Home()
     started = control.start(home)

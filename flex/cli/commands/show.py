@@ -5,8 +5,8 @@ import typer
 
 from flex.base.errors import UsageError
 from flex.base.home import Home
-from flex.cli import reading
-from flex.cli.choosing import chosen_id
+from flex.cli.conversation import reading
+from flex.cli.conversation.choosing import chosen_id
 from flex.cli.options import CellName, Json, Session
 from flex.cli.output import emit, note
 from flex.history.presets.conversation import conversation
@@ -62,7 +62,7 @@ def _print_file(
 
         text = as_html(page, notices).decode()
     else:
-        from flex.cli.markdown import as_markdown
+        from flex.cli.conversation.markdown import as_markdown
 
         text = as_markdown(page, full=full)
     if as_json:

@@ -8,7 +8,7 @@ from flex.base.errors import FlexError
 from flex.base.home import Home, current_folder
 from flex.cell import leftovers, registry
 from flex.cell.cell import Cell
-from flex.cell.repair import Repaired
+from flex.cell.damage.repair import Repaired
 from flex.cli import building
 from flex.cli.options import CellName, Json, NoEmbed
 from flex.cli.output import emit, note, say

@@ -7,8 +7,9 @@ import typer
 
 from flex.base.errors import UsageError
 from flex.base.home import Home
-from flex.cli import completing, installing
-from flex.cli.installing import Scope, ScopeOption
+from flex.cli import completing
+from flex.cli.install import installing
+from flex.cli.install.installing import Scope, ScopeOption
 from flex.cli.options import DryRun, Json, Yes
 from flex.cli.output import confirm, emit, say
 from flex.install import installer, status
@@ -57,7 +58,7 @@ def command(
     name = chosen if isinstance(chosen, str) else chosen.name
     result = installer.uninstall(home, chosen, hosts or [], project=project, dry_run=dry_run)
     if name == flex_bundle.NAME and not dry_run and os.path.isdir(home.data):
-        from flex.cli import bootstrap
+        from flex.cli.install import bootstrap
         from flex.notes.upkeep import project_notes
 
         project_notes.after_uninstall(home, project)
@@ -80,7 +81,7 @@ def _purge(home: Home, names: list[str], *, dry_run: bool, yes: bool, as_json: b
     in_projects = status.left_in_projects(home)
     removed = data.data_paths(home) + layout.program_paths(home)
     if not dry_run:
-        from flex.cli import bootstrap
+        from flex.cli.install import bootstrap
 
         confirm(_question(home), yes=yes)
         bootstrap.after_uninstall(home, last=True)

@@ -11,8 +11,8 @@ import apsw
 
 from flex.base.paths import as_stored
 from flex.base.system.paths import is_windows
-from flex.history.readers.calls import string
-from flex.history.readers.decoding import embedded_json
+from flex.history.readers.messages.calls import string
+from flex.history.readers.storage.decoding import embedded_json
 from flex.text.shell import Command, command_line, every_command
 
 OUTPUT_CHARACTERS = 40_000

@@ -10,7 +10,7 @@ from flex.history.outcomes.calls import Call
 from flex.history.outcomes.facts import REMEMBERED, UNCONFIRMED, Commit, Facts, first_line
 from flex.history.outcomes.git_commands import Git, current_branch, note_branch, tree_of
 from flex.history.outcomes.options import operands, value_of
-from flex.history.readers.calls import string
+from flex.history.readers.messages.calls import string
 
 _GIT = r"""git(?:\.exe)? +(?:-[cC] +(?:[^\s"']|"[^"]*"|'[^']*')+ +|--\S+ +)*"""
 _CHANGING = "commit|ci|cherry-pick|revert|merge|checkout|switch|push|reset|rebase|init|clone"

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 import apsw
 
 from flex.history.edits.changes import tool_changes
-from flex.history.readers.decoding import embedded_json
+from flex.history.readers.storage.decoding import embedded_json
 
 LONGEST_INPUT = 100_000
 MOST_PAIRS = 40_000

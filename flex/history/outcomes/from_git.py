@@ -7,7 +7,7 @@ from contextlib import suppress
 import apsw
 
 from flex.cell import git, projects
-from flex.cell.git_times import MadeCommit, Timeline
+from flex.cell.git.times import MadeCommit, Timeline
 from flex.history.outcomes.facts import Commit, Facts, first_line, has_words
 from flex.text.excerpts import file_name
 from flex.text.redact import redact

@@ -13,8 +13,8 @@ from dataclasses import replace
 import apsw
 
 from flex.history.outcomes.calls import OUTPUT_CHARACTERS, Call, with_line
-from flex.history.readers.calls import string
 from flex.history.readers.codex.scripts import literal_calls
+from flex.history.readers.messages.calls import string
 
 POLLS = ("write_stdin", "wait", "TaskOutput", "BashOutput")
 """Tools that fetch the output of a command which an earlier call left running."""

@@ -8,7 +8,7 @@ from flex.history.outcomes.calls import Call
 from flex.history.outcomes.facts import REMEMBERED, Facts, PullRequest, first_line
 from flex.history.outcomes.git_commands import current_branch, tree_of
 from flex.history.outcomes.options import operands, value_of
-from flex.history.readers.calls import string
+from flex.history.readers.messages.calls import string
 
 COMMANDS = re.compile(
     r"[pm]r (?:create|new|merge|accept|edit|update|ready|close|reopen)|/pulls(?:/\d+/merge)?(?![/\w])"

@@ -11,6 +11,13 @@ if TYPE_CHECKING:
     import apsw
 
 MOST_NAMED = 5
+TRUNKS = ("", "HEAD", "main", "master", "trunk", "develop")
+SESSIONS_SEARCHED = 100
+"""A branch's work is looked for among so many of the latest sessions."""
+ENDED_ON = """(SELECT git_branch FROM _raw_messages m WHERE m.s = r.s AND +type != 'command' AND agent_id IS NULL
+    ORDER BY position DESC LIMIT 1)"""
+"""SQL for the branch that the host last noted for the session `r`."""
+
 _CHECK_NAMES = {"test": "tests", "lint": "lint", "build": "build", "ci": "CI"}
 _RECORDED_BRANCH = """SELECT git_branch FROM _raw_messages
     WHERE s = ? AND git_branch NOT NULL AND agent_id IS NULL AND +type != 'command' ORDER BY position DESC LIMIT 1"""

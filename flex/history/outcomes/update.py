@@ -18,8 +18,8 @@ from flex.history.outcomes.fixes import read_fixes
 from flex.history.outcomes.from_git import complete_from_git
 from flex.history.outcomes.processes import POLLS, whole_calls
 from flex.history.outcomes.undoings import Undoings
-from flex.history.readers.decoding import embedded_json
 from flex.history.readers.records import PULL_REQUEST_NOTICE
+from flex.history.readers.storage.decoding import embedded_json
 from flex.hosts.tools import is_shell
 from flex.text.shell import LONGEST_LINE
 

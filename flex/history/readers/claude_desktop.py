@@ -9,14 +9,14 @@ import os
 import re
 from collections.abc import Iterator
 
-from flex.history.readers.blobs import MAX_DEPTH
 from flex.history.readers.claude_code.forks import originals_first
 from flex.history.readers.claude_code.parser import State, TranscriptParser
 from flex.history.readers.claude_code.shapes import Block, Entry
-from flex.history.readers.documents import json_beside
-from flex.history.readers.jsonl import Place, read_jsonl
+from flex.history.readers.messages.blobs import MAX_DEPTH
+from flex.history.readers.messages.speakers import with_speakers
 from flex.history.readers.records import Record, SessionFact
-from flex.history.readers.speakers import with_speakers
+from flex.history.readers.storage.documents import json_beside
+from flex.history.readers.storage.jsonl import Place, read_jsonl
 from flex.history.readers.values import strings, text
 
 __all__ = ["originals_first", "read"]

@@ -9,15 +9,15 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from flex.base import limits
-from flex.history.readers import token_counts
-from flex.history.readers.calls import digest, is_unique_id, remember
-from flex.history.readers.conversation import MAX_PENDING, Conversation, Pending
-from flex.history.readers.decoding import LineDecoder
-from flex.history.readers.documents import head_of
-from flex.history.readers.injected import without_blocks, without_trailing_blocks
-from flex.history.readers.jsonl import Parser, Place, read_jsonl
+from flex.history.readers.messages import token_counts
+from flex.history.readers.messages.calls import digest, is_unique_id, remember
+from flex.history.readers.messages.conversation import MAX_PENDING, Conversation, Pending
+from flex.history.readers.messages.injected import without_blocks, without_trailing_blocks
+from flex.history.readers.messages.speakers import with_speakers
 from flex.history.readers.records import Record, SessionFact
-from flex.history.readers.speakers import with_speakers
+from flex.history.readers.storage.decoding import LineDecoder
+from flex.history.readers.storage.documents import head_of
+from flex.history.readers.storage.jsonl import Parser, Place, read_jsonl
 from flex.history.readers.values import Object, field, integer, moment, objects, text
 
 _BOOKKEEPING = re.compile(

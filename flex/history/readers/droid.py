@@ -8,17 +8,17 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from flex.history.readers import token_counts
-from flex.history.readers.answers import typed_answers
-from flex.history.readers.calls import digest, is_unique_id, remember
-from flex.history.readers.conversation import MAX_PENDING, Conversation, Pending
-from flex.history.readers.decoding import LineDecoder
-from flex.history.readers.documents import json_beside
-from flex.history.readers.injected import without_blocks, without_trailing_blocks
-from flex.history.readers.jsonl import Parser, Place, entries, read_jsonl
+from flex.history.readers.messages import token_counts
+from flex.history.readers.messages.answers import typed_answers
+from flex.history.readers.messages.calls import digest, is_unique_id, remember
+from flex.history.readers.messages.conversation import MAX_PENDING, Conversation, Pending
+from flex.history.readers.messages.injected import without_blocks, without_trailing_blocks
+from flex.history.readers.messages.speakers import with_speakers
 from flex.history.readers.ordering import parents_first
 from flex.history.readers.records import Message, Record, SessionFact
-from flex.history.readers.speakers import with_speakers
+from flex.history.readers.storage.decoding import LineDecoder
+from flex.history.readers.storage.documents import json_beside
+from flex.history.readers.storage.jsonl import Parser, Place, entries, read_jsonl
 from flex.history.readers.values import Object, blocks, decoded, field, moment, objects, text, words
 
 _BOOKKEEPING = ("todo_state", "agent_turn_outcome", "session_end")

@@ -7,18 +7,18 @@ import os
 import re
 from collections.abc import Iterator
 
-from flex.history.readers import token_counts
-from flex.history.readers.calls import is_unique_id
-from flex.history.readers.conversation import Conversation, Pending
-from flex.history.readers.decoding import LineDecoder
 from flex.history.readers.finding import is_database
-from flex.history.readers.injected import without_blocks
-from flex.history.readers.jsonl import Parser, Place, read_jsonl
-from flex.history.readers.live import LiveDatabase
+from flex.history.readers.messages import token_counts
+from flex.history.readers.messages.calls import is_unique_id
+from flex.history.readers.messages.conversation import Conversation, Pending
+from flex.history.readers.messages.injected import without_blocks
+from flex.history.readers.messages.speakers import with_speakers
 from flex.history.readers.ordering import databases_first
 from flex.history.readers.records import Kind, Record, SessionFact, SessionKind, Usage
-from flex.history.readers.speakers import with_speakers
-from flex.history.readers.tables import SessionParser, Table, read_tables
+from flex.history.readers.storage.decoding import LineDecoder
+from flex.history.readers.storage.jsonl import Parser, Place, read_jsonl
+from flex.history.readers.storage.live import LiveDatabase
+from flex.history.readers.storage.tables import SessionParser, Table, read_tables
 from flex.history.readers.values import Object, decoded, field, integer, moment, objects, text, words
 
 _BOOKKEEPING = (

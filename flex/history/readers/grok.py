@@ -9,15 +9,15 @@ from urllib.parse import unquote
 
 import msgspec
 
-from flex.history.readers import token_counts
-from flex.history.readers.calls import digest, remember
-from flex.history.readers.conversation import MAX_PENDING, Conversation, Pending
-from flex.history.readers.decoding import LineDecoder
-from flex.history.readers.documents import head_of, json_beside
-from flex.history.readers.jsonl import Parser, Place, read_jsonl
+from flex.history.readers.messages import token_counts
+from flex.history.readers.messages.calls import digest, remember
+from flex.history.readers.messages.conversation import MAX_PENDING, Conversation, Pending
+from flex.history.readers.messages.speakers import with_speakers
 from flex.history.readers.ordering import parents_first
 from flex.history.readers.records import Record, SessionFact
-from flex.history.readers.speakers import with_speakers
+from flex.history.readers.storage.decoding import LineDecoder
+from flex.history.readers.storage.documents import head_of, json_beside
+from flex.history.readers.storage.jsonl import Parser, Place, read_jsonl
 from flex.history.readers.values import Object, field, first_moment, integer, moment, objects, text, words
 
 _OWN_METHOD = "_x.ai/"

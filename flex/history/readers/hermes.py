@@ -6,14 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from flex.history.readers import token_counts
-from flex.history.readers.answers import typed_answers
-from flex.history.readers.calls import digest, operation_of
-from flex.history.readers.injected import unwrapped, without_blocks
-from flex.history.readers.live import LiveDatabase
+from flex.history.readers.messages import token_counts
+from flex.history.readers.messages.answers import typed_answers
+from flex.history.readers.messages.calls import digest, operation_of
+from flex.history.readers.messages.injected import unwrapped, without_blocks
+from flex.history.readers.messages.speakers import with_speakers
 from flex.history.readers.records import FileEvent, Kind, Record, SessionFact, SessionKind, Usage
-from flex.history.readers.speakers import with_speakers
-from flex.history.readers.tables import SessionParser, Table, read_tables, select
+from flex.history.readers.storage.live import LiveDatabase
+from flex.history.readers.storage.tables import SessionParser, Table, read_tables, select
 from flex.history.readers.values import Object, decoded, field, integer, moment, objects, text, words
 
 COPYING_SECONDS = 2

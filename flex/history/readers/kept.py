@@ -8,7 +8,7 @@ from contextlib import closing
 from flex.base.home import Home
 from flex.base.system.files import open_shared
 from flex.history.readers import SOURCES, finding
-from flex.history.readers.live import LiveDatabase
+from flex.history.readers.storage.live import LiveDatabase
 
 NAMED_CHARACTERS = 8
 """Gemini CLI puts this much of the id in a file's name, and the rest in its first line."""

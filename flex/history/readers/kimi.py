@@ -14,17 +14,17 @@ from contextlib import suppress
 
 import msgspec
 
-from flex.history.readers.answers import answers_in, typed_answers
-from flex.history.readers.calls import digest, remember
-from flex.history.readers.conversation import MAX_PENDING, Conversation, Pending
-from flex.history.readers.decoding import LineDecoder
-from flex.history.readers.documents import text_of
-from flex.history.readers.injected import unwrapped
-from flex.history.readers.jsonl import Parser, Place, read_jsonl
+from flex.history.readers.messages.answers import answers_in, typed_answers
+from flex.history.readers.messages.calls import digest, remember
+from flex.history.readers.messages.conversation import MAX_PENDING, Conversation, Pending
+from flex.history.readers.messages.injected import unwrapped
+from flex.history.readers.messages.speakers import with_speakers
+from flex.history.readers.messages.usage import count
 from flex.history.readers.ordering import parents_first
 from flex.history.readers.records import Record, SessionFact, Usage
-from flex.history.readers.speakers import with_speakers
-from flex.history.readers.usage import count
+from flex.history.readers.storage.decoding import LineDecoder
+from flex.history.readers.storage.documents import text_of
+from flex.history.readers.storage.jsonl import Parser, Place, read_jsonl
 from flex.history.readers.values import Object, blocks, decoded, field, moment, objects, text, words
 from flex.hosts.tools import action_of
 

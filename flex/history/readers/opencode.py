@@ -7,18 +7,18 @@ import os
 import re
 from collections.abc import Iterator
 
-from flex.history.readers import token_counts
-from flex.history.readers.answers import typed_answers
-from flex.history.readers.conversation import Conversation, finished
-from flex.history.readers.documents import text_of
 from flex.history.readers.finding import expand, is_database
-from flex.history.readers.injected import without_trailing_blocks
-from flex.history.readers.live import LiveDatabase, UnreadableError
+from flex.history.readers.messages import token_counts
+from flex.history.readers.messages.answers import typed_answers
+from flex.history.readers.messages.conversation import Conversation, finished
+from flex.history.readers.messages.injected import without_trailing_blocks
+from flex.history.readers.messages.speakers import with_speakers
+from flex.history.readers.messages.usage import Ties
 from flex.history.readers.ordering import databases_first
 from flex.history.readers.records import Checkpoint, Record, Restart, SessionFact, SessionKind
-from flex.history.readers.speakers import with_speakers
-from flex.history.readers.tables import SessionParser, Table, read_tables, select
-from flex.history.readers.usage import Ties
+from flex.history.readers.storage.documents import text_of
+from flex.history.readers.storage.live import LiveDatabase, UnreadableError
+from flex.history.readers.storage.tables import SessionParser, Table, read_tables, select
 from flex.history.readers.values import Object, decoded, field, integer, moment, objects, text, words
 from flex.hosts.own_calls import is_own_command, is_own_tool
 

@@ -9,14 +9,14 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from flex.history.readers import token_counts
-from flex.history.readers.conversation import Conversation, Pending
-from flex.history.readers.decoding import LineDecoder
-from flex.history.readers.jsonl import Parser, Place, first_entry, read_jsonl
+from flex.history.readers.messages import token_counts
+from flex.history.readers.messages.conversation import Conversation, Pending
+from flex.history.readers.messages.speakers import with_speakers
+from flex.history.readers.messages.usage import count
 from flex.history.readers.ordering import parents_first
 from flex.history.readers.records import Record, SessionFact
-from flex.history.readers.speakers import with_speakers
-from flex.history.readers.usage import count
+from flex.history.readers.storage.decoding import LineDecoder
+from flex.history.readers.storage.jsonl import Parser, Place, first_entry, read_jsonl
 from flex.history.readers.values import Object, blocks, field, moment, objects, text, words
 from flex.hosts.tools import is_shell
 

@@ -9,17 +9,17 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from flex.history.readers.answers import typed_answers
-from flex.history.readers.calls import is_unique_id
-from flex.history.readers.conversation import Conversation, Pending
-from flex.history.readers.decoding import LineDecoder
 from flex.history.readers.gemini import ATTACHED
-from flex.history.readers.injected import without_blocks
-from flex.history.readers.jsonl import Parser, Place, first_entry, read_jsonl
+from flex.history.readers.messages.answers import typed_answers
+from flex.history.readers.messages.calls import is_unique_id
+from flex.history.readers.messages.conversation import Conversation, Pending
+from flex.history.readers.messages.injected import without_blocks
+from flex.history.readers.messages.speakers import with_speakers
+from flex.history.readers.messages.usage import count, uncached
 from flex.history.readers.ordering import parents_first
 from flex.history.readers.records import Record, SessionFact, Usage
-from flex.history.readers.speakers import with_speakers
-from flex.history.readers.usage import count, uncached
+from flex.history.readers.storage.decoding import LineDecoder
+from flex.history.readers.storage.jsonl import Parser, Place, first_entry, read_jsonl
 from flex.history.readers.values import Object, field, moment, objects, text
 from flex.hosts.tools import action_of, is_shell
 from flex.text.prompts.commands import split_command

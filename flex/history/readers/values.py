@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from flex.history.readers.decoding import embedded_json, seconds
+from flex.history.readers.storage.decoding import embedded_json, seconds
 
 Object = dict[str, Any]
 _DIGITS = re.compile(r"-?[0-9]{1,18}")

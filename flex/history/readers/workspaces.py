@@ -7,7 +7,7 @@ import re
 from urllib.parse import quote, unquote
 
 from flex.base.paths import absolute
-from flex.history.readers.documents import head_of
+from flex.history.readers.storage.documents import head_of
 from flex.history.readers.values import decoded, text
 
 _URI = re.compile(r"(file|vscode-remote)://([^/]*)(/[^#?]*)")

@@ -17,8 +17,8 @@ import msgspec
 from flex.base import times
 from flex.base.system import files
 from flex.cell.cell import Cell
+from flex.history.readers.messages.speakers import attributed
 from flex.history.readers.records import Kind, Message
-from flex.history.readers.speakers import attributed
 from flex.history.store import captured_keys, changes, tombstones
 from flex.history.store.captured_keys import KEY_PREFIX, UNNAMED
 from flex.history.store.keys import look_up

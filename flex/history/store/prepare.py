@@ -16,7 +16,6 @@ from flex.base.paths import as_stored
 from flex.cell.misdated import MISDATED
 from flex.history.edits.calls import call_urls
 from flex.history.readers import SOURCES
-from flex.history.readers.decoding import seconds
 from flex.history.readers.records import (
     Checkpoint,
     FileEvent,
@@ -30,6 +29,7 @@ from flex.history.readers.records import (
     Skipped,
     Usage,
 )
+from flex.history.readers.storage.decoding import seconds
 from flex.history.store import stand_ins
 from flex.history.store.file_events import file_rows, merge_reported
 from flex.history.store.rows import (

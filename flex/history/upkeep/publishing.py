@@ -12,7 +12,7 @@ from flex.base.home import Home
 from flex.cell import projects, registry, store
 from flex.cell.cell import HISTORY, Cell
 from flex.cell.exclusions import excluded_projects
-from flex.cell.publishing import Portion, selected_folders
+from flex.cell.transfer.publishing import Portion, selected_folders
 from flex.history.store.rows import tool_index_text
 from flex.history.upkeep.transfer.leaving_out import leave_out
 from flex.text import fulltext

@@ -130,7 +130,7 @@ class Index:
 
     def _repair(self) -> bool:
         """Tell whether the cell was damaged and has been made anew."""
-        from flex.cell.repair import repair
+        from flex.cell.damage.repair import repair
 
         try:
             return repair(self.home, self.cell).problem is not None

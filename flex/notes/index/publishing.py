@@ -7,7 +7,7 @@ from flex.base.home import Home
 from flex.cell import store
 from flex.cell.cell import Cell
 from flex.cell.exclusions import excluded_projects
-from flex.cell.publishing import Portion, columns
+from flex.cell.transfer.publishing import Portion, columns
 from flex.notes.visibility.visible import VisibleNotes
 from flex.query.caller import Caller
 

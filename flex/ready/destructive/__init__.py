@@ -14,7 +14,7 @@ from flex.ready.destructive import files, scripts
 from flex.ready.destructive.places import Places
 from flex.ready.guarding import UNREADABLE, calls_of, reply_to
 from flex.ready.rules import ASK, DENY, Finding, Rules, has, only_tells
-from flex.text.shell_call import Call, TooDeepError
+from flex.text.shell.call import Call, TooDeepError
 
 _RULES = Rules(os.path.join(os.path.dirname(__file__), "rules.txt"))
 _FORK_BOMB = r"(?<![\w:.])([\w:.]{1,20}) ?\(\) ?\{\s*\1 ?\| ?\1 ?&"

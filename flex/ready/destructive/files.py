@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 
 from flex.ready.destructive.places import DEVICE, DISPOSABLE, PRECIOUS, SYSTEM, VITAL, Places, is_disposable_name
 from flex.ready.rules import ASK, DENY, Finding, has
-from flex.text.shell_call import OUTPUT, Call
+from flex.text.shell.call import OUTPUT, Call
 
 _CMD_DELETERS = ("del", "erase", "rd", "rmdir")
 _DELETERS = (*_CMD_DELETERS, "rm", "grm", "unlink", "remove-item", "ri")

@@ -6,7 +6,7 @@ import os
 import posixpath
 import re
 
-from flex.text.shell_call import joined
+from flex.text.shell.call import joined
 
 VITAL = "vital"
 """The root, a home, a drive, a folder of the system's, or all that is in one."""

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 from flex.ready.rules import ASK, Finding, has
-from flex.text.shell_call import OUTPUT, Call
-from flex.text.shell_wrappers import ALL_SHELLS, POWERSHELLS, possible_commands
+from flex.text.shell.call import OUTPUT, Call
+from flex.text.shell.wrappers import ALL_SHELLS, POWERSHELLS, possible_commands
 
 _DATABASE_CLIENTS = """psql pgcli mysql mariadb mycli sqlite sqlite3 litecli duckdb sqlcmd invoke-sqlcmd sqlplus usql
     mongo mongosh cqlsh clickhouse clickhouse-client cockroach snowsql snow bq influx cypher-shell trino presto hive

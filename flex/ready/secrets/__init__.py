@@ -9,7 +9,7 @@ from flex.hook import Event, Reply
 from flex.ready.guarding import UNREADABLE, calls_of, reply_to
 from flex.ready.rules import Finding, Rules, only_tells
 from flex.ready.secrets import paths, shell
-from flex.text.shell_call import TooDeepError, joined
+from flex.text.shell.call import TooDeepError, joined
 
 _RULES = Rules(os.path.join(os.path.dirname(__file__), "rules.txt"))
 _OTHER_PATH_KEYS = ("paths", "files", "include", "glob", "file", "filename", "source", "uri", "url")

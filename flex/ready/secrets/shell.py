@@ -6,7 +6,7 @@ import re
 from itertools import pairwise
 
 from flex.ready.destructive.scripts import inline_program
-from flex.text.shell_call import Call
+from flex.text.shell.call import Call
 
 _READERS = """cat tac nl head tail less more bat batcat view vi vim nano emacs code open strings xxd od hexdump base64
     base32 cut sort uniq tr rev paste column fold diff comm dd tar zip 7z gzip zcat openssl sqlite3 curl wget http nc

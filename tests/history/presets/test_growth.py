@@ -119,7 +119,7 @@ def measure(home, monkeypatch, shape, size):
 def test_no_preset_grows_faster_than_the_session(home, monkeypatch, shape):
     # Search and recall look closely at a fixed number of messages. Both sizes must be well past that number.
     monkeypatch.setattr("flex.search.hybrid.ranking.ROWS", 20)
-    monkeypatch.setattr("flex.history.recall_ranking.SHORTLIST", 5)
+    monkeypatch.setattr("flex.history.recall.ranking.SHORTLIST", 5)
     small = measure(home, monkeypatch, shape, SMALL)
     large = measure(home, monkeypatch, shape, SMALL * FACTOR)
 

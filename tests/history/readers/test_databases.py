@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from flex.history.readers import SOURCES, tables
+from flex.history.readers import SOURCES
 from flex.history.readers.records import Checkpoint, Message
+from flex.history.readers.storage import tables
 from tests.history.readers.hosts import DATABASES, Goose, Hermes, OpenClaw, OpenCode1, OpenCode2
 from tests.history.readers.test_every_source import each, read
 from tests.history.readers.transcripts import CWD

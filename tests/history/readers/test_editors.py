@@ -10,10 +10,11 @@ import pytest
 
 from flex.base.home import Home
 from flex.history import opt_outs
-from flex.history.readers import SOURCES, jsonl, tables
+from flex.history.readers import SOURCES
 from flex.history.readers.cursor import editor
 from flex.history.readers.cursor.database import EditorDatabase
 from flex.history.readers.records import Checkpoint, Message
+from flex.history.readers.storage import jsonl, tables
 from flex.history.readers.workspaces import folder_of_storage
 from tests.history.readers.editors import EDITORS, Cline, ClineTasks, Cowork, CursorEditor, VSCode, VSCodeDocument
 from tests.history.readers.hosts import INJECTED, Cursor

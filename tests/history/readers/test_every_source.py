@@ -10,8 +10,9 @@ import pytest
 
 from flex.base.home import Home
 from flex.base.system import WINDOWS
-from flex.history.readers import SOURCES, jsonl, tables
+from flex.history.readers import SOURCES
 from flex.history.readers.records import Checkpoint, Message
+from flex.history.readers.storage import jsonl, tables
 from tests.history.readers.editors import EDITORS, Cowork
 from tests.history.readers.hosts import DATABASES, EVERY, FILES, INJECTED
 from tests.history.readers.test_reading import SAVED, places

@@ -9,8 +9,9 @@ import zstandard
 
 from flex.base import limits
 from flex.base.system import WINDOWS
-from flex.history.readers import SOURCES, giant_lines
+from flex.history.readers import SOURCES
 from flex.history.readers.records import Message
+from flex.history.readers.storage import giant_lines
 from tests.history.readers import hosts
 from tests.history.readers.hosts import EVERY, FILES
 from tests.history.readers.transcripts import Codex, encode

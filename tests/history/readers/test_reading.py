@@ -11,8 +11,9 @@ import zstandard
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from flex.history.readers import SOURCES, giant_lines, jsonl
+from flex.history.readers import SOURCES
 from flex.history.readers.records import Checkpoint, Message, Restart, Skipped, Unknown
+from flex.history.readers.storage import giant_lines, jsonl
 from flex.hosts.own_calls import is_own_command
 from tests.history.readers.transcripts import Claude, Codex, busy_claude, busy_codex, encode
 from tests.support import rounds

@@ -10,7 +10,7 @@ import pytest
 import zstandard
 
 from flex import FlexError
-from flex.cell import encryption
+from flex.cell.transfer import encryption
 from tests.history.histories import Transcript, build, contents, files_holding
 from tests.support import BIN
 

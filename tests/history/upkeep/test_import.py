@@ -4,7 +4,8 @@ from contextlib import closing
 import apsw
 import pytest
 
-from flex.cell import archive, store
+from flex.cell import store
+from flex.cell.transfer import archive
 from tests.history.histories import (
     Transcript,
     build,

@@ -9,9 +9,9 @@ import pytest
 
 from flex.base.home import Home
 from flex.cell import store
-from flex.cell.integrity import integrity_problem
+from flex.cell.damage.integrity import integrity_problem
+from flex.cell.damage.repair import repair
 from flex.cell.refresh import refresh
-from flex.cell.repair import repair
 from flex.history.derive.update import enrich
 from tests.history.histories import (
     Transcript,

@@ -14,9 +14,10 @@ from flex.cell import registry
 from flex.cli.commands.team.options import CaFile, ServerName
 from flex.cli.options import Json, Yes
 from flex.cli.output import confirm, emit, note, respond, say
-from flex.team import membership, shared_history, shared_notes
-from flex.team.collect import collect
+from flex.team import membership
 from flex.team.node import Node, Share, exists, joined
+from flex.team.outgoing import shared_history, shared_notes
+from flex.team.outgoing.collect import collect
 from flex.team.remote import normal_url
 
 VARIABLE = "FLEX_TEAM_TOKEN"

@@ -15,10 +15,10 @@ from flex.cli.commands.team.options import ServerName
 from flex.cli.options import Json, NoEmbed, Yes
 from flex.cli.output import confirm, emit, note, respond, say
 from flex.team import edit_pulled, server_search, team_cell
-from flex.team.collect import collect
 from flex.team.exchange import Exchange
 from flex.team.follow import times_to_pull
 from flex.team.node import Server, joined
+from flex.team.outgoing.collect import collect
 from flex.team.sync import exchanging
 
 Rows = list[dict[str, Any]]

@@ -7,8 +7,8 @@ from typing import Any
 
 from flex.history.derive.turns import Turn
 from flex.history.presets.recap.work import Rows, Work
-from flex.history.readers.calls import string
-from flex.history.readers.decoding import embedded_json
+from flex.history.readers.messages.calls import string
+from flex.history.readers.storage.decoding import embedded_json
 from flex.hosts.tools import sql_has_action
 from flex.query.cuts import Cuts
 from flex.query.member import Member

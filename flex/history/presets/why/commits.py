@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from flex.base import times
 from flex.base.errors import FlexError
 from flex.cell.git import GitError
-from flex.cell.git_commits import Commit, Commits
+from flex.cell.git.commits import Commit, Commits
 from flex.history.presets.why import recorded, telling, today
 from flex.history.presets.why.contributions import Contribution, Diff
 from flex.query.answer import Answer

@@ -10,7 +10,7 @@ from flex.history.presets.why.tracing import FROM_ELSEWHERE, changes_of, took_ef
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from flex.cell.git_commits import ChangedFile, Commit, Commits
+    from flex.cell.git.commits import ChangedFile, Commit, Commits
     from flex.history.presets.why.call import Call
     from flex.query.cuts import Cuts
     from flex.query.member import Member

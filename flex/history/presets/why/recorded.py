@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from flex.cell.git_commits import Commit
+    from flex.cell.git.commits import Commit
     from flex.query.scope import Scope
 
 COMMITTED = "it made the commit"

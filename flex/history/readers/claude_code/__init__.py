@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from flex.history.readers.claude_code.forks import originals_first
 from flex.history.readers.claude_code.parser import TranscriptParser
-from flex.history.readers.jsonl import read_jsonl
+from flex.history.readers.messages.speakers import with_speakers
 from flex.history.readers.records import Record
-from flex.history.readers.speakers import with_speakers
+from flex.history.readers.storage.jsonl import read_jsonl
 
 __all__ = ["originals_first", "read"]
 

@@ -11,9 +11,9 @@ from itertools import islice, pairwise
 import msgspec
 
 from flex.history.readers.claude_code.shapes import HEADERS
-from flex.history.readers.decoding import seconds
-from flex.history.readers.jsonl import entries
 from flex.history.readers.ordering import after_their_originals
+from flex.history.readers.storage.decoding import seconds
+from flex.history.readers.storage.jsonl import entries
 
 HEAD_RECORDS = 200
 TAIL_BYTES = 1 << 18

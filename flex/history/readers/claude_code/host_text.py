@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from flex.history.readers.answers import typed_answers
 from flex.history.readers.claude_code.shapes import Content, Outcome
+from flex.history.readers.messages.answers import typed_answers
 from flex.history.readers.values import field
 
 _HOST_ELEMENT = re.compile(

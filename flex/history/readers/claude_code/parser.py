@@ -8,15 +8,13 @@ from zlib import crc32
 import msgspec
 
 from flex.base.times import IMPOSSIBLE
-from flex.history.readers.answers import refusal_reason
-from flex.history.readers.calls import digest, is_unique_id, remember
 from flex.history.readers.claude_code import host_text
 from flex.history.readers.claude_code.shapes import BOOKKEEPING, ENTRIES, Block, Content, Entry, Origin
 from flex.history.readers.claude_code.side_files import has_own_transcript, session_of
 from flex.history.readers.claude_code.tools import Calls, notified
 from flex.history.readers.claude_code.usage import Replies
-from flex.history.readers.decoding import seconds
-from flex.history.readers.jsonl import Parser, Place
+from flex.history.readers.messages.answers import refusal_reason
+from flex.history.readers.messages.calls import digest, is_unique_id, remember
 from flex.history.readers.records import (
     PULL_REQUEST_NOTICE,
     Kind,
@@ -29,6 +27,8 @@ from flex.history.readers.records import (
     Skipped,
     Unknown,
 )
+from flex.history.readers.storage.decoding import seconds
+from flex.history.readers.storage.jsonl import Parser, Place
 
 CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
 SCRIPTS = ("sdk-cli", "sdk-ts", "sdk-py", "mcp", "claude-code-github-action")

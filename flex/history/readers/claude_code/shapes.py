@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from flex.history.readers.decoding import LineDecoder
+from flex.history.readers.storage.decoding import LineDecoder
 
 
 class Part(msgspec.Struct, gc=False):

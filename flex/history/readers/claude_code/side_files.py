@@ -6,8 +6,8 @@ import os
 import re
 import stat
 
-from flex.history.readers.calls import string
-from flex.history.readers.decoding import embedded_json
+from flex.history.readers.messages.calls import string
+from flex.history.readers.storage.decoding import embedded_json
 
 _NAME = r"\w[\w.-]{0,200}"
 _SPILL = re.compile(rf"saved to:? [^\n]*?[\\/]({_NAME})[\\/]tool-results[\\/]({_NAME}\.(?:txt|json))(?![\w\\/])")

@@ -7,10 +7,10 @@ import re
 import msgspec
 
 from flex.base.paths import absolute
-from flex.history.readers.calls import digest, is_unique_id, operation_of, remember, string, subject
 from flex.history.readers.claude_code.host_text import tagged, without_reminders
 from flex.history.readers.claude_code.shapes import Block, Outcome, Part
 from flex.history.readers.claude_code.side_files import agent_started_by, spill_name, spilled_output
+from flex.history.readers.messages.calls import digest, is_unique_id, operation_of, remember, string, subject
 from flex.history.readers.records import FileEvent, Message, Result
 from flex.hosts.own_calls import is_own_command, is_own_tool
 from flex.hosts.tools import kind_of

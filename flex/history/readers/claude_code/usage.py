@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import msgspec
 
-from flex.history.readers.calls import is_unique_id
 from flex.history.readers.claude_code.shapes import Body, Tokens
+from flex.history.readers.messages.calls import is_unique_id
+from flex.history.readers.messages.usage import plausible
 from flex.history.readers.records import Record, Usage
-from flex.history.readers.usage import plausible
 
 BILLED_APART = ("compaction", "advisor_message")
 """The steps within a request that the reply's own counts leave out."""

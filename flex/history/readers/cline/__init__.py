@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from flex.history.readers.cline import sessions, tasks
+from flex.history.readers.messages.speakers import with_speakers
 from flex.history.readers.ordering import after_their_originals
 from flex.history.readers.records import Record
-from flex.history.readers.snapshots import read_snapshot
-from flex.history.readers.speakers import with_speakers
+from flex.history.readers.storage.snapshots import read_snapshot
 
 
 def read(path: str, cursor: bytes | None) -> Iterator[Record]:

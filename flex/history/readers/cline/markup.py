@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from flex.history.readers.injected import without_blocks
+from flex.history.readers.messages.injected import without_blocks
 from flex.history.readers.records import Kind
 
 _TOOLS = (

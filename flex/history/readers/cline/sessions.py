@@ -7,13 +7,13 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from flex.history.readers.answers import typed_answers
-from flex.history.readers.calls import digest
-from flex.history.readers.conversation import Conversation
-from flex.history.readers.documents import head_of, json_beside, messages_in
-from flex.history.readers.injected import without_blocks
+from flex.history.readers.messages.answers import typed_answers
+from flex.history.readers.messages.calls import digest
+from flex.history.readers.messages.conversation import Conversation
+from flex.history.readers.messages.injected import without_blocks
+from flex.history.readers.messages.usage import count, uncached
 from flex.history.readers.records import FileEvent, Kind, Message, Record, SessionFact, SessionKind, Skipped, Usage
-from flex.history.readers.usage import count, uncached
+from flex.history.readers.storage.documents import head_of, json_beside, messages_in
 from flex.history.readers.values import Object, blocks, decoded, field, moment, objects, strings, text, words
 
 ENDING = ".messages.json"

@@ -9,15 +9,15 @@ import os
 import re
 from collections.abc import Iterator
 
-from flex.history.readers.answers import typed_answers
-from flex.history.readers.calls import digest
 from flex.history.readers.cline.markup import Call, pieces_of, typed_in
-from flex.history.readers.conversation import Conversation
-from flex.history.readers.decoding import seconds
-from flex.history.readers.documents import json_beside, messages_in
-from flex.history.readers.injected import without_trailing_blocks
+from flex.history.readers.messages.answers import typed_answers
+from flex.history.readers.messages.calls import digest
+from flex.history.readers.messages.conversation import Conversation
+from flex.history.readers.messages.injected import without_trailing_blocks
+from flex.history.readers.messages.usage import count
 from flex.history.readers.records import Record, Skipped, Usage
-from flex.history.readers.usage import count
+from flex.history.readers.storage.decoding import seconds
+from flex.history.readers.storage.documents import json_beside, messages_in
 from flex.history.readers.values import (
     Object,
     blocks,

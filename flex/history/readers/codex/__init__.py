@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from flex.history.readers.codex.parser import RolloutParser
 from flex.history.readers.codex.shapes import ENTRIES
 from flex.history.readers.codex.threads import id_in_name, parent_of
-from flex.history.readers.jsonl import entries, read_jsonl
+from flex.history.readers.messages.speakers import with_speakers
 from flex.history.readers.ordering import after_their_originals
 from flex.history.readers.records import Record
-from flex.history.readers.speakers import with_speakers
+from flex.history.readers.storage.jsonl import entries, read_jsonl
 
 
 def read(path: str, cursor: bytes | None) -> Iterator[Record]:

@@ -8,10 +8,10 @@ import shlex
 import msgspec
 
 from flex.base.paths import absolute
-from flex.history.readers.calls import string
 from flex.history.readers.codex.shapes import Item, Part, Parts, Reply, texts
-from flex.history.readers.decoding import embedded_json
+from flex.history.readers.messages.calls import string
 from flex.history.readers.records import FileEvent, Operation
+from flex.history.readers.storage.decoding import embedded_json
 
 HEADER_CHARS = 1 << 16
 _HEADER_START = ("Chunk ID:", "Wall time", "Exit code:", "Command:", "Script ", "Process ")

@@ -12,8 +12,6 @@ import msgspec
 
 from flex.base.paths import absolute
 from flex.base.times import IMPOSSIBLE
-from flex.history.readers.answers import answers_in, typed_answers
-from flex.history.readers.calls import digest
 from flex.history.readers.codex.outputs import read_output
 from flex.history.readers.codex.rows import Position, Rows
 from flex.history.readers.codex.shapes import BOOKKEEPING, ENTRIES, QUIET_EVENTS, Entry, Item, Part, texts
@@ -29,9 +27,11 @@ from flex.history.readers.codex.threads import (
 from flex.history.readers.codex.tools import ITEM_TOOLS, Ledger, Tools
 from flex.history.readers.codex.turns import cut_turn, is_real_turn, names_current_turn
 from flex.history.readers.codex.usage import Meter
-from flex.history.readers.decoding import embedded_json, seconds
-from flex.history.readers.jsonl import Parser, Place
+from flex.history.readers.messages.answers import answers_in, typed_answers
+from flex.history.readers.messages.calls import digest
 from flex.history.readers.records import Kind, Message, Misdated, Record, SessionFact, Skipped, Unknown
+from flex.history.readers.storage.decoding import embedded_json, seconds
+from flex.history.readers.storage.jsonl import Parser, Place
 
 # A fork writes its copy of the past in one burst.
 REPLAY_GAP_SECONDS = 1.0

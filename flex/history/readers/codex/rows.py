@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import msgspec
 
-from flex.history.readers.calls import digest, is_unique_id, remember
+from flex.history.readers.messages.calls import digest, is_unique_id, remember
 from flex.history.readers.records import Kind, Message
 
 # Within a turn, or in a whole thread from before turns had ids. Bounds the cursor.

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import msgspec
 
-from flex.history.readers.decoding import embedded_json
+from flex.history.readers.storage.decoding import embedded_json
 from flex.hosts.own_calls import is_own_command, is_own_tool
 from flex.text.patches import PATCH
 

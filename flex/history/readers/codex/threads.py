@@ -8,12 +8,12 @@ import re
 
 import msgspec
 
-from flex.history.readers.calls import string
 from flex.history.readers.codex.shapes import Item
-from flex.history.readers.decoding import LineDecoder
-from flex.history.readers.documents import text_of
-from flex.history.readers.jsonl import entries
+from flex.history.readers.messages.calls import string
 from flex.history.readers.records import SessionKind
+from flex.history.readers.storage.decoding import LineDecoder
+from flex.history.readers.storage.documents import text_of
+from flex.history.readers.storage.jsonl import entries
 from flex.history.readers.values import decoded, field, objects, text
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")

@@ -14,15 +14,15 @@ from typing import Literal
 import msgspec
 
 from flex.base.paths import absolute
-from flex.history.readers.calls import digest, remember, string, subject
 from flex.history.readers.codex.outputs import Output, item_files, item_output, printed_result, read_output, shell_line
 from flex.history.readers.codex.rows import Rows
 from flex.history.readers.codex.scripts import read_script
 from flex.history.readers.codex.shapes import Entry, Item
-from flex.history.readers.decoding import embedded_json, seconds
-from flex.history.readers.jsonl import Place
-from flex.history.readers.patches import patch_files, shell_patch_files
+from flex.history.readers.messages.calls import digest, remember, string, subject
+from flex.history.readers.messages.patches import patch_files, shell_patch_files
 from flex.history.readers.records import FileEvent, Message, Record, Result
+from flex.history.readers.storage.decoding import embedded_json, seconds
+from flex.history.readers.storage.jsonl import Place
 from flex.hosts.own_calls import is_own_command, is_own_tool
 from flex.hosts.tools import action_of, is_shell
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from flex.history.readers.codex.shapes import ENTRIES, Entry, Item
-from flex.history.readers.jsonl import entries
+from flex.history.readers.storage.jsonl import entries
 
 STARTS = ("task_started", "turn_started")
 UUID_DIGITS = 32

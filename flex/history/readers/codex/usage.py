@@ -10,8 +10,8 @@ import msgspec
 
 from flex.history.readers.codex.rows import Position
 from flex.history.readers.codex.shapes import Item, Tokens
+from flex.history.readers.messages.usage import plausible, uncached
 from flex.history.readers.records import Record, Usage
-from flex.history.readers.usage import plausible, uncached
 
 
 class Meter(msgspec.Struct, array_like=True):

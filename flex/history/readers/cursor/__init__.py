@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from flex.history.readers.cursor import editor, transcripts
 from flex.history.readers.finding import is_database
+from flex.history.readers.messages.speakers import with_speakers
 from flex.history.readers.ordering import databases_first
 from flex.history.readers.records import Record
-from flex.history.readers.speakers import with_speakers
 
 
 def read(path: str, cursor: bytes | None) -> Iterator[Record]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from flex.history.readers.conversation import Conversation
 from flex.history.readers.cursor.database import EditorDatabase
+from flex.history.readers.messages.conversation import Conversation
 from flex.history.readers.values import Object, decoded, field, integer, objects, text
 
 ENDED = ("completed", "error", "cancelled")

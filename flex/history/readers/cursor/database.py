@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 
 from flex.history.readers.finding import expand
-from flex.history.readers.live import LiveDatabase, UnreadableError
+from flex.history.readers.storage.live import LiveDatabase, UnreadableError
 from flex.history.readers.values import decoded, field, objects, text
 from flex.history.readers.workspaces import first_folder_of, folder_of_storage, path_of
 

@@ -11,10 +11,10 @@ from contextlib import closing
 
 import msgspec
 
-from flex.history.readers import tables
-from flex.history.readers.conversation import Conversation, finished
 from flex.history.readers.cursor import calls
 from flex.history.readers.cursor.database import EditorDatabase
+from flex.history.readers.messages.conversation import Conversation, finished
+from flex.history.readers.messages.usage import Ties, count
 from flex.history.readers.records import (
     RETOLD,
     Checkpoint,
@@ -26,7 +26,7 @@ from flex.history.readers.records import (
     Unknown,
     Usage,
 )
-from flex.history.readers.usage import Ties, count
+from flex.history.readers.storage import tables
 from flex.history.readers.values import Object, decoded, field, first_moment, integer, moment, objects, strings, text
 from flex.history.readers.workspaces import path_of
 

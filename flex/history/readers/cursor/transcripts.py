@@ -11,13 +11,13 @@ import msgspec
 
 from flex.base.times import IMPOSSIBLE
 from flex.cell.belonging import spelling
-from flex.history.readers.calls import digest
-from flex.history.readers.conversation import Conversation
-from flex.history.readers.decoding import LineDecoder, seconds
-from flex.history.readers.documents import folders_in, head_of
 from flex.history.readers.finding import expand
-from flex.history.readers.jsonl import Parser, Place, read_jsonl
+from flex.history.readers.messages.calls import digest
+from flex.history.readers.messages.conversation import Conversation
 from flex.history.readers.records import Checkpoint, Message, Record, Restart, SessionFact, Unknown
+from flex.history.readers.storage.decoding import LineDecoder, seconds
+from flex.history.readers.storage.documents import folders_in, head_of
+from flex.history.readers.storage.jsonl import Parser, Place, read_jsonl
 from flex.history.readers.values import Object, blocks, decoded, field, moment, text, words
 
 _CONTEXT = re.compile(r"\s*<(\w+_\w+|timestamp|rules)[ >]")

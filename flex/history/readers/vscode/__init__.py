@@ -6,11 +6,11 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from flex.history.readers.conversation import Conversation
-from flex.history.readers.documents import head_of
+from flex.history.readers.messages.conversation import Conversation
+from flex.history.readers.messages.speakers import with_speakers
 from flex.history.readers.records import Record, SessionFact
-from flex.history.readers.snapshots import read_snapshot
-from flex.history.readers.speakers import with_speakers
+from flex.history.readers.storage.documents import head_of
+from flex.history.readers.storage.snapshots import read_snapshot
 from flex.history.readers.values import text
 from flex.history.readers.vscode.files import load
 from flex.history.readers.vscode.requests import Requests

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from flex.base.paths import absolute
-from flex.history.readers.conversation import Conversation
+from flex.history.readers.messages.conversation import Conversation
 from flex.history.readers.records import FileEvent
 from flex.history.readers.values import Object, decoded, field, integer, objects, text
 from flex.history.readers.workspaces import path_of

@@ -6,11 +6,11 @@ from typing import Any
 
 import msgspec
 
-from flex.history.readers.decoding import LineDecoder
-from flex.history.readers.documents import text_of
-from flex.history.readers.giant_lines import next_line
 from flex.history.readers.records import Record, Skipped, Unknown
-from flex.history.readers.streams import Stream, refusal
+from flex.history.readers.storage.decoding import LineDecoder
+from flex.history.readers.storage.documents import text_of
+from flex.history.readers.storage.giant_lines import next_line
+from flex.history.readers.storage.streams import Stream, refusal
 from flex.history.readers.values import Object, integer, objects, text
 
 _WHOLE, _SET, _PUSH, _DELETE = range(4)

@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Iterator
 
-from flex.history.readers.calls import digest
-from flex.history.readers.conversation import Conversation
+from flex.history.readers.messages.calls import digest
+from flex.history.readers.messages.conversation import Conversation
+from flex.history.readers.messages.usage import count, uncached
 from flex.history.readers.records import Record, Usage
-from flex.history.readers.usage import count, uncached
 from flex.history.readers.values import Object, field, integer, moment, objects, text, words
 from flex.history.readers.vscode import calls
 from flex.history.readers.workspaces import path_of

@@ -12,7 +12,7 @@ from flex.base.home import Home
 from flex.cell import store
 from flex.cell.belonging import Projects
 from flex.cell.cell import Cell
-from flex.cell.integrity import integrity_problem
+from flex.cell.damage.integrity import integrity_problem
 from flex.cell.scrubbing import backups
 from flex.history.store.keys import look_up
 from flex.history.upkeep.repair import salvage

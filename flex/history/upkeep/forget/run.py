@@ -6,7 +6,7 @@ from functools import partial
 from flex.base.home import Home
 from flex.cell import registry, scrubbing, store
 from flex.cell.cell import Cell
-from flex.cell.recovery import Recovery
+from flex.cell.damage.recovery import Recovery
 from flex.cell.refresh import refresh
 from flex.history.store.changes import waiting_turns
 from flex.history.upkeep.forget.plan import Loss, Plan, forget, plan, with_siblings

@@ -15,8 +15,8 @@ from flex.cell import registry, scrubbing, store
 from flex.cell.belonging import Projects
 from flex.cell.caches import drop_caches
 from flex.cell.cell import Cell
+from flex.cell.damage.repair import DRAFT, Repaired, set_aside
 from flex.cell.refresh import Progress, refresh
-from flex.cell.repair import DRAFT, Repaired, set_aside
 from flex.history.readers import SOURCES
 from flex.history.store.erase import apply_tombstones
 from flex.history.upkeep.repair import salvage

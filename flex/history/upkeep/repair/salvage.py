@@ -11,8 +11,8 @@ import apsw
 
 from flex.cell import schema, store
 from flex.cell.cell import HISTORY
-from flex.cell.raw_pages import Pages, Shape
-from flex.history.readers.calls import subject
+from flex.cell.damage.raw_pages import Pages, Shape
+from flex.history.readers.messages.calls import subject
 from flex.history.readers.records import Kind, Operation
 from flex.history.store.tombstones import DIGEST_BYTES
 from flex.history.upkeep.transfer import cell_rows

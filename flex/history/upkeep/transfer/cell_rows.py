@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import apsw
 import msgspec
 
+from flex.history.readers.messages.usage import count
 from flex.history.readers.records import FileEvent, Kind, Message, Result, Usage
-from flex.history.readers.usage import count
 from flex.history.store.locator import Site
 from flex.history.store.tombstones import DIGEST_BYTES
 from flex.history.upkeep.transfer.merge import Arrival, SessionNote

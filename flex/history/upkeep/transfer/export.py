@@ -15,11 +15,12 @@ from flex.base import atomic
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.system import files
-from flex.cell import archive, leftovers, projects, store
+from flex.cell import leftovers, projects, store
 from flex.cell.belonging import Projects
 from flex.cell.cell import Cell
 from flex.cell.exclusions import excluded_projects
 from flex.cell.rescan.run import rescan_copy
+from flex.cell.transfer import archive
 from flex.cell.workspace import workspace
 from flex.history.store import tombstones
 from flex.history.upkeep.transfer.leaving_out import leave_out

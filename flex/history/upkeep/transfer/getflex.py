@@ -13,12 +13,12 @@ import apsw
 import msgspec
 
 from flex.base.paths import absolute
-from flex.history.readers import calls
 from flex.history.readers.claude_code import host_text
 from flex.history.readers.claude_code.shapes import Block
 from flex.history.readers.claude_code.tools import Calls
+from flex.history.readers.messages import calls
+from flex.history.readers.messages.speakers import attributed
 from flex.history.readers.records import FileEvent, Kind, Message, Operation, Result
-from flex.history.readers.speakers import attributed
 from flex.history.store.rows import digest
 from flex.history.upkeep.transfer.cell_rows import decoded
 from flex.history.upkeep.transfer.merge import Arrival, SessionNote

@@ -15,9 +15,10 @@ import msgspec
 from flex.base import limits
 from flex.base.errors import FlexError, NewerFormatError
 from flex.base.home import APPLICATION_ID
-from flex.cell import archive, migrate, schema, store
+from flex.cell import migrate, schema, store
 from flex.cell.cell import HISTORY
-from flex.cell.integrity import SQLITE_MAGIC
+from flex.cell.damage.integrity import SQLITE_MAGIC
+from flex.cell.transfer import archive
 from flex.history.readers import SOURCES
 from flex.history.store.corrections import correct_from_stored_text
 from flex.history.upkeep.transfer import cell_rows, getflex

@@ -1,0 +1,1 @@
+"""Finding damage in a cell's file, and getting past it."""

@@ -1,0 +1,1 @@
+"""A cell on its way to another machine, by an export or a hub."""

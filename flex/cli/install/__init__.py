@@ -1,0 +1,1 @@
+"""The work behind `flex install`, `flex uninstall` and `flex bundles`."""

@@ -1,0 +1,1 @@
+"""What all readers do to a message, a tool call and a request's usage."""
