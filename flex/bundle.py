@@ -11,11 +11,11 @@ import os
 from collections.abc import Collection, Sequence
 
 from flex.base.home import Home
-from flex.install import installer
+from flex.install import installer, uninstaller
 from flex.install.bundles.manifest import Bundle, Hook, Server
 from flex.install.bundles.parts import Agent, Command, LeftOut, Permission, Rule
-from flex.install.installer import Change, Result
 from flex.install.project import project_root
+from flex.install.result import Change, Result
 from flex.install.translate.outcomes import Installed, Skipped
 
 __all__ = [
@@ -71,7 +71,7 @@ def uninstall(
 ) -> Result:
     """Undo `install`, in `hosts` or in all. The bundle's name is enough, except in a fresh clone of a project."""
     home = Home()
-    return installer.uninstall(home, bundle, _listed(hosts), project=_root(home, project), dry_run=dry_run)
+    return uninstaller.uninstall(home, bundle, _listed(hosts), project=_root(home, project), dry_run=dry_run)
 
 
 def _listed(names: Collection[str]) -> list[str]:

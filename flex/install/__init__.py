@@ -3,7 +3,7 @@
 An install passes through these, in order:
 
     bundles/         reads the bundle
-    installer.py     chooses the hosts
+    installer.py     chooses the hosts; uninstaller.py and reinstall.py fill a plan in its place
     host_install.py  takes one host at a time through the next four
     translate/       turns the bundle into that host's edits
     trust/           records the files that its hooks may run

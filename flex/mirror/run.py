@@ -10,8 +10,8 @@ from flex.install import installer
 from flex.install.bundles import mirrored
 from flex.install.bundles.parts import LeftOut
 from flex.install.host_install import add_to_plan, new_record, recorded_installs
-from flex.install.installer import Result
 from flex.install.planning.plan import Plan
+from flex.install.result import Result
 from flex.install.storage import ledger
 from flex.mirror.holdings import Holdings
 from flex.mirror.secrets import Withheld

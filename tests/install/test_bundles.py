@@ -10,7 +10,7 @@ from flex.base.home import Home
 from flex.base.system import WINDOWS
 from flex.bundle import Bundle, Server, Skipped, install, uninstall
 from flex.hosts import HOSTS
-from flex.install import installer
+from flex.install import owned_files
 from flex.install.apply.transaction import transact
 from flex.install.planning.edits import Item
 from flex.install.storage.ledger import Install
@@ -186,13 +186,13 @@ def test_a_manifest_saved_on_windows_loads(encoding, folder):
 
 def test_whole_files_can_be_owned_and_released_by_name(home):
     before, unit = home.snapshot(), home / ".config/systemd/user/flex.service"
-    assert [change.action for change in installer.own_files(Home(), "service", {str(unit): b"1"}).changes] == [
+    assert [change.action for change in owned_files.own_files(Home(), "service", {str(unit): b"1"}).changes] == [
         "created"
     ]
-    assert installer.own_files(Home(), "service", {str(unit): b"1"}).changes == []
-    installer.own_files(Home(), "service", {str(unit): b"2"})
+    assert owned_files.own_files(Home(), "service", {str(unit): b"1"}).changes == []
+    owned_files.own_files(Home(), "service", {str(unit): b"2"})
     assert unit.read_bytes() == b"2"
-    installer.release_files(Home(), "service")
+    owned_files.release_files(Home(), "service")
     assert home.snapshot() == before
 
 

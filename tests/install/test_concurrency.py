@@ -12,7 +12,7 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.system import WINDOWS, files
 from flex.bundle import Bundle, Server, install, uninstall
-from flex.install import installer
+from flex.install import installer, uninstaller
 from flex.install.apply import host_locks
 from flex.install.storage import disk
 from tests.install.configs import USER, lived_in, parse, servers
@@ -73,7 +73,7 @@ def test_two_data_folders_lose_no_entry(home, before):
     def apart(act, bundle):
         act(Home(home.env | {"FLEX_HOME": str(home / ".flex" / bundle.name)}), bundle, HOSTS)
 
-    for act, names in [(installer.install, {"docs", "one", "two"}), (installer.uninstall, {"docs"})] * rounds(10):
+    for act, names in [(installer.install, {"docs", "one", "two"}), (uninstaller.uninstall, {"docs"})] * rounds(10):
         together(*(lambda act=act, bundle=bundle: apart(act, bundle) for bundle in PAIR))
         assert [set(servers(home.path, host)) for host in HOSTS] == [names] * 2
 

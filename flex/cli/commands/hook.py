@@ -32,7 +32,7 @@ from flex.hosts.tool_patterns import terms
 from flex.hosts.tools import KINDS
 from flex.install.bundles.manifest import Hook, hook_faults
 from flex.install.bundles.stored_hooks import HOOK_SECONDS, PLACEHOLDER, script_at, stored_hook
-from flex.install.installer import Result
+from flex.install.result import Result
 from flex.ready.user_command import EVERYWHERE
 from flex.recall import switches, trial
 

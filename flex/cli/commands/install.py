@@ -16,7 +16,7 @@ from flex.install import installer, status
 from flex.install.bundles import flex_bundle
 from flex.install.bundles.manifest import Bundle
 from flex.install.fetched.changes import Choices
-from flex.install.installer import Result
+from flex.install.result import Result
 from flex.install.storage import ledger
 
 FIRST_PROMPT = "Use flex to tell me what I worked on this week."

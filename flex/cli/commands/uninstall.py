@@ -12,12 +12,12 @@ from flex.cli.install import installing
 from flex.cli.install.installing import Scope, ScopeOption
 from flex.cli.options import DryRun, Json, Yes
 from flex.cli.output import confirm, emit, say
-from flex.install import installer, status
 from flex.install import purge as data
+from flex.install import status, uninstaller
 from flex.install.bundles import flex_bundle
 from flex.install.fetched import installed
-from flex.install.installer import Result
 from flex.install.program import layout
+from flex.install.result import Result
 
 _IRREPLACEABLE = {
     "config.toml": "your settings",
@@ -56,7 +56,7 @@ def command(
     project = installing.project_of(home, scope)
     chosen = flex_bundle.load() if bundle is None else installed.to_uninstall(home, bundle, project)
     name = chosen if isinstance(chosen, str) else chosen.name
-    result = installer.uninstall(home, chosen, hosts or [], project=project, dry_run=dry_run)
+    result = uninstaller.uninstall(home, chosen, hosts or [], project=project, dry_run=dry_run)
     if name == flex_bundle.NAME and not dry_run and os.path.isdir(home.data):
         from flex.cli.install import bootstrap
         from flex.notes.upkeep import project_notes
@@ -77,7 +77,7 @@ def _purge(home: Home, names: list[str], *, dry_run: bool, yes: bool, as_json: b
     from flex.vectors.model_files import downloads
 
     data.check_safe(home, names)
-    result = installer.uninstall_everything(home, dry_run=True)
+    result = uninstaller.uninstall_everything(home, dry_run=True)
     in_projects = status.left_in_projects(home)
     removed = data.data_paths(home) + layout.program_paths(home)
     if not dry_run:
@@ -85,7 +85,7 @@ def _purge(home: Home, names: list[str], *, dry_run: bool, yes: bool, as_json: b
 
         confirm(_question(home), yes=yes)
         bootstrap.after_uninstall(home, last=True)
-        result = installer.uninstall_everything(home)
+        result = uninstaller.uninstall_everything(home)
         result.notices = [text.partition("; the file as it was is kept")[0] for text in result.notices]
         removed = data.remove_data(home)
         removed += layout.remove_program(home)

@@ -9,15 +9,15 @@ from flex.hooks import registry
 from flex.hooks.registry import Registry
 from flex.hosts import HOSTS, limits
 from flex.hosts.dialect import Plugin
-from flex.install import installer
-from flex.install.installer import Result
+from flex.install import reinstall
+from flex.install.result import Result
 
 
 def store(home: Home, hooks: dict[str, dict[str, Any] | None]) -> Result:
     """Store or remove the hooks, and bring the hosts' entries in line. If that fails, nothing has changed."""
     earlier = registry.put(home, hooks)
     try:
-        result = installer.rewire(home)
+        result = reinstall.rewire(home)
     except (FlexError, OSError):
         registry.restore(home, earlier)
         raise

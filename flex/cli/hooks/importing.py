@@ -14,7 +14,7 @@ from flex.cli.options import Json
 from flex.cli.output import emit, say
 from flex.hooks.claude import importing
 from flex.hosts import HOSTS
-from flex.install.installer import Result
+from flex.install.result import Result
 
 
 def register(app: typer.Typer) -> None:

@@ -10,7 +10,7 @@ from flex.base import phrases
 from flex.cli.output import confirm, note, say
 from flex.install.fetched.changes import Proposal
 from flex.install.fetched.review import Difference, Powers, Review, harmless
-from flex.install.installer import Result
+from flex.install.result import Result
 from flex.install.storage.copies import Pin
 
 MOST_FILES_SHOWN = 20

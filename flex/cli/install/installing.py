@@ -15,8 +15,8 @@ from flex.base.home import Home
 from flex.cli.output import note, printable, say
 from flex.hosts import HOSTS
 from flex.install import status
-from flex.install.installer import Change, Result
 from flex.install.project import project_root
+from flex.install.result import Change, Result
 from flex.install.storage import ledger
 
 MOST_NAMED = 3

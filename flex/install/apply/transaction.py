@@ -27,7 +27,8 @@ from flex.install.apply.host_locks import HostLocks
 from flex.install.formats.document import digest
 from flex.install.formats.syntax import Unfit
 from flex.install.planning.file_drafts import open_draft
-from flex.install.planning.plan import Plan, Step
+from flex.install.planning.plan import Plan
+from flex.install.planning.steps import Step
 from flex.install.storage import copies, disk, ledger
 from flex.install.storage.backups import Backups
 from flex.install.storage.ledger import Record

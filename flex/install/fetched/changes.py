@@ -14,9 +14,10 @@ from flex.install.fetched import installed
 from flex.install.fetched.fetcher import Fetched, Fetcher
 from flex.install.fetched.review import Review, review
 from flex.install.host_install import add_to_plan, home_at_install, recorded_installs
-from flex.install.installer import Request, Result
+from flex.install.installer import Request
 from flex.install.planning import lock_file
 from flex.install.planning.plan import Plan
+from flex.install.result import Result
 from flex.install.storage import copies, ledger
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.install import installer, status
+from flex.install import status, uninstaller
 from flex.install.bundles import flex_bundle, pinned
 from flex.install.bundles.manifest import Bundle
 from flex.install.bundles.plugins.draft import plain_name
@@ -96,7 +96,7 @@ def to_uninstall(home: Home, text: str, project: str | None) -> Bundle | str:
         )
     if not is_recorded and os.path.basename(text) == text and not os.path.exists(home.expand(text)):
         return text
-    return installer.bundle_to_uninstall(home, text)
+    return uninstaller.bundle_to_uninstall(home, text)
 
 
 def _from_source(home: Home, text: str, here: dict[str, Fetched], project: str | None) -> list[str]:

@@ -1,39 +1,24 @@
 """From what should exist, what does exist and what we last wrote, to the files that must change. Nothing is written."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import count
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import Unfit
-from flex.install.planning.diff import unified
+from flex.install.planning import folders
 from flex.install.planning.edits import MARKDOWN, WHOLE, Block, Edit, File, Item, Key, Setting
-from flex.install.planning.file_drafts import ConfigDraft, Draft, NameTaken, WholeDraft, claim_for, describe, open_draft
+from flex.install.planning.file_drafts import ConfigDraft, Draft, WholeDraft, claim_for, describe, open_draft
+from flex.install.planning.refusals import explaining, may_touch
+from flex.install.planning.steps import Step, check_writable, step_for
 from flex.install.storage import disk, ledger
 from flex.install.storage.backups import Backups
 from flex.install.storage.ledger import Claim, Install, Record
 
 _Thing = tuple[str, object]
 """A file's real path, and the identity of a claim in it."""
-
-
-@dataclass
-class Step:
-    """One file's change. None stands for no file."""
-
-    path: str
-    record: Record
-    before: bytes | None
-    after: bytes | None
-    mode: int
-    """For a new file, before the umask."""
-    added: list[Claim]
-    shown: set[str] | None
-    """In a config, the only values that its diff may show."""
 
 
 class Plan:
@@ -77,12 +62,12 @@ class Plan:
         if not force:
             edits = self._outside_foreign_skills(install, edits)
         for edit in edits:
-            if not self._is_allowed(install, os.path.realpath(edit.path)):
+            if not may_touch(install, os.path.realpath(edit.path)):
                 raise FlexError(
                     f"{edit.path} is linked to a place outside the project's files; nothing was changed",
                     hint="remove that link, or install at user scope",
                 )
-            with self._explaining(edit.path, install, edit):
+            with explaining(edit.path, install, edit):
                 draft = self._draft_for(edit, install)
                 self._claim(draft, edit, owner, force)
                 if isinstance(edit, Item) and (claim := draft.held(claim_for(edit))):
@@ -101,7 +86,7 @@ class Plan:
                 draft.inherit(found)
             # Deleting a linked file would leave the link dangling.
             record.created = was_created if written else not os.path.islink(record.named)
-            self._inherit_named_folders(record.named, install)
+            folders.claim_above(self.ledger, record.named, install, self.home.user)
         if held := draft.held(found):
             held.digest, held.parts, held.marks, held.borrowed = found.digest, found.parts, found.marks, False
         else:
@@ -127,7 +112,7 @@ class Plan:
                 has_server |= isinstance(edit, Key)
                 draft.record.claims.append(held := wanted)
                 draft.inherit(held)
-                self._inherit_folders(draft.path, install.root)
+                folders.claim_in_project(self.ledger, draft.path, install.root)
             held.owners = list(dict.fromkeys([*held.owners, owner]))
             self.ledger.installs.setdefault(owner, install)
 
@@ -138,9 +123,9 @@ class Plan:
             if not os.path.isfile(edit.path):
                 continue
             path = os.path.realpath(edit.path)
-            if not self._is_allowed(install, path):
+            if not may_touch(install, path):
                 continue
-            with self._explaining(edit.path, install, edit):
+            with explaining(edit.path, install, edit):
                 try:
                     draft = self._draft_for(edit, install)
                     state = draft.state(claim_for(edit))
@@ -172,7 +157,7 @@ class Plan:
 
     def peek(self, install: Install, edit: Edit) -> Draft | None:
         """Return the edit's file, if it exists and can be read. Whoever needs it gets the refusal later."""
-        if not os.path.isfile(edit.path) or not self._is_allowed(install, os.path.realpath(edit.path)):
+        if not os.path.isfile(edit.path) or not may_touch(install, os.path.realpath(edit.path)):
             return None
         try:
             return self._draft_for(edit, install)
@@ -205,31 +190,17 @@ class Plan:
             self.notices += draft.notices
             if after == draft.before:
                 continue
-            earlier = self.earlier.files.get(path)
-            known = {claim.identity for claim in earlier.claims} if earlier else set()
-            added = [claim for claim in draft.record.claims if claim.identity not in known]
-            shown = draft.ours if isinstance(draft, ConfigDraft) else None
-            self.steps.append(Step(path, draft.record, draft.before, after, self._mode(draft), added, shown))
-            _check_writable(self.steps[-1])
+            step = step_for(draft, after, self.earlier.files.get(path), in_project=path in self._in_project)
+            check_writable(step)
+            self.steps.append(step)
             if after is None and os.path.islink(draft.record.named):
                 self.notices.append(
                     f"{draft.record.named} is your link to a file of flex's that goes; you may delete it"
                 )
             self.new_folders += [folder for folder in disk.missing_folders(path) if folder not in self.new_folders]
         self.ledger.files = {path: record for path, record in self.ledger.files.items() if record.claims}
-        self._sort_out_folders()
+        self.old_folders = folders.drop_unused(self.ledger, self.new_folders)
         self.notices = list(dict.fromkeys(self.notices))
-
-    def _sort_out_folders(self) -> None:
-        """Keep in the ledger the folders that still hold a file of ours. The rest are `old_folders`."""
-        folders = list(dict.fromkeys(self.ledger.folders + self.new_folders))
-        self.ledger.folders, self.old_folders = [], []
-        for folder in folders:
-            real = os.path.realpath(folder)
-            if any(disk.is_within(path, real) for path in self.ledger.files):
-                self.ledger.folders.append(folder)
-            else:
-                self.old_folders.append(folder)
 
     def changes_anything(self) -> bool:
         return bool(self.steps or self.old_folders) or self.ledger != self.earlier
@@ -252,7 +223,7 @@ class Plan:
         record = self.ledger.files.get(path)
         if (record and record.claims) or not os.path.isfile(path):
             return False
-        with self._explaining(edit.path, install, edit):
+        with explaining(edit.path, install, edit):
             return WholeDraft(path, Record(edit.path, WHOLE), self.backups).state(claim_for(edit)) != "intact"
 
     def _claim(self, draft: Draft, edit: Edit, owner: str, force: bool) -> None:
@@ -319,7 +290,7 @@ class Plan:
         self.ledger.folders = [
             folder
             for folder in self.ledger.folders
-            if not disk.is_within(folder, install.root) or self._is_allowed(install, os.path.realpath(folder))
+            if not disk.is_within(folder, install.root) or may_touch(install, os.path.realpath(folder))
         ]
         for path, record in list(self.ledger.files.items()):
             for claim in reversed(list(record.claims)):
@@ -331,11 +302,11 @@ class Plan:
                 if (path, claim.identity) in self.spared:
                     record.claims.remove(claim)
                     continue
-                if not self._is_allowed(install, path):
+                if not may_touch(install, path):
                     record.claims.remove(claim)
                     self.notices.append(f"left {record.named}, which now leads outside the project")
                     continue
-                with self._explaining(record.named, install, None):
+                with explaining(record.named, install, None):
                     self._draft(path, record).release(claim)
 
     def owner_of(self, install: Install) -> str:
@@ -374,77 +345,7 @@ class Plan:
                 raise
         return self._drafts[path]
 
-    def _is_allowed(self, install: Install, path: str) -> bool:
-        """A cloned repository's links may point anywhere, its own .git folder included."""
-        if install.scope != "project":
-            return True
-        root = os.path.realpath(install.root)
-        if not disk.is_within(path, root):
-            return False
-        return ".git" not in os.path.relpath(path, root).lower().split(os.sep)
-
-    def _inherit_folders(self, path: str, root: str) -> None:
-        while (path := os.path.dirname(path)) != os.path.realpath(root):
-            if path not in self.ledger.folders:
-                self.ledger.folders.append(path)
-
-    def _inherit_named_folders(self, named: str, install: Install) -> None:
-        """Claim the folders above a file. Outside the host's folder, only those with the bundle's name are ours."""
-        user = self.home.user
-        while (named := os.path.dirname(named)) not in (install.root, user) and not os.path.islink(named):
-            if not disk.is_within(named, install.root) and os.sep + install.bundle not in named.removeprefix(user):
-                return
-            if (folder := os.path.realpath(named)) not in self.ledger.folders:
-                self.ledger.folders.append(folder)
-
-    def _mode(self, draft: Draft) -> int:
-        """Return the mode that the file is to have."""
-        executable = isinstance(draft, WholeDraft) and draft.executable
-        if (mode := disk.mode_of(draft.path)) is not None:
-            run_where_readable = (mode & 0o444) >> 2
-            return mode | run_where_readable if executable else mode
-        if executable:
-            return 0o755
-        # Hosts go on to put tokens in their user configs.
-        return 0o644 if draft.path in self._in_project or draft.record.syntax in (MARKDOWN, WHOLE) else 0o600
-
-    @contextmanager
-    def _explaining(self, named: str, install: Install, edit: Edit | None) -> Iterator[None]:
-        """Turn a file's refusal into an error that names the file and the next step."""
-        try:
-            yield
-        except Unfit as error:
-            hint = "correct that file, then run the command again"
-            if isinstance(error, NameTaken):
-                hint = "rename that entry, or add --force to replace it until you uninstall"
-            elif edit is not None and edit.syntax in (MARKDOWN, WHOLE):
-                hint += "; --no-skills and --no-instructions leave such files out"
-            elif edit is not None and install.host:
-                hint += f", or leave {install.host} out by naming the other hosts"
-            raise FlexError(f"{named} {error}; nothing was changed", hint=hint) from error
-
 
 def _is_rule(edit: Edit) -> bool:
     """A setting at the top of a file is its version."""
     return isinstance(edit, Item) or (isinstance(edit, Setting) and len(edit.at) > 1)
-
-
-def _check_writable(step: Step) -> None:
-    """Raise unless the step's file and its folder can be written."""
-    named, missing = step.record.named, disk.missing_folders(step.path)
-    folder = os.path.dirname(missing[0] if missing else step.path)
-    if missing and len(missing) > len(disk.missing_folders(named)):
-        raise FlexError(
-            f"{named} is reached through a link to a folder that does not exist; nothing was changed",
-            hint=f"create {missing[0]}, or remove the link",
-        )
-    places = [folder] if step.before is None else [step.path, folder]
-    for place in places:
-        if not disk.is_writable(place):
-            subject = named if place == step.path else f"{named} is in {folder}, which"
-            hint = "make it writable, or make this change by hand or in the tool that manages it:\n"
-            if step.added and step.record.syntax in (MARKDOWN, WHOLE):
-                hint = "make it writable, or leave such files out with --no-skills or --no-instructions"
-            else:
-                hint += unified(named, step.before, step.after, shown=step.shown, context=0)
-            raise FlexError(f"{subject} is read-only; nothing was changed", hint=hint)

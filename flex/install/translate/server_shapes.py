@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from flex.hosts import Host
@@ -42,9 +43,7 @@ def fill(
     if not literal and (used := _ACTED_ON.search(repr(server))):
         raise Unsupported(f"a host would replace {used[0]} with what that {used[1]} gives", _WRITE_IT)
 
-    def place(text: str, dollar: str = "$") -> str:
-        return _FOLDER.sub(lambda used: folders[used[0]].replace("$", dollar), text)
-
+    place = partial(_with_folders, folders)
     passed: list[str] = []
     is_for_shell = not literal and _needs_shell(server, expands)
     if is_for_shell or (not literal and (read_plainly or "<env_names>" in shape.values())):
@@ -58,27 +57,55 @@ def fill(
             literal = True
     if shell and server.command == "sh":
         server = replace(server, command=shell)
+    slots = _slots(shape, server, passed, _Spelling(host, variable, expands, folders, literal))
+    slots["<name>"] = name
+    entry: dict[str, Any] = {}
+    for key, slot in shape.items():
+        filled = slots.get(slot, slot) if isinstance(slot, str) else slot
+        # Some hosts require `args`, even when it is empty.
+        if filled or slot == "<args>":
+            entry[key] = filled
+    return entry
 
-    def spell(text: str, *, in_env: bool = False) -> str:
-        dollar = host.dollar[in_env]
-        if literal:
+
+def _with_folders(folders: Mapping[str, str], text: str, dollar: str = "$") -> str:
+    return _FOLDER.sub(lambda used: folders[used[0]].replace("$", dollar), text)
+
+
+@dataclass(frozen=True)
+class _Spelling:
+    """How one host wants a server's variables and dollar signs written."""
+
+    host: Host
+    variable: str
+    expands: str
+    folders: Mapping[str, str]
+    literal: bool
+
+    def text(self, text: str, *, in_env: bool = False) -> str:
+        dollar = self.host.dollar[in_env]
+        if self.literal:
             return text.replace("$", dollar)
-        if (expands or not variable.startswith("${NAME")) and _WITH_DEFAULT.search(text):
+        if (self.expands or not self.variable.startswith("${NAME")) and _WITH_DEFAULT.search(text):
             raise Unsupported("it cannot expand a variable with a default", _WRITE_IT)
-        if in_env and expands == "values":
-            return place(_OTHER_DOLLAR.sub(dollar, text), dollar)
-        if not variable and (used := _VARIABLE.search(text)):
+        if in_env and self.expands == "values":
+            return _with_folders(self.folders, _OTHER_DOLLAR.sub(dollar, text), dollar)
+        if not self.variable and (used := _VARIABLE.search(text)):
             raise Unsupported(f"it cannot expand {used.group()}", _WRITE_IT)
         text = _BARE_DOLLAR.sub(lambda _: dollar, text)
-        text = _VARIABLE.sub(lambda used: variable.replace("NAME", used[1]), text)
-        return place(text, dollar)
+        text = _VARIABLE.sub(lambda used: self.variable.replace("NAME", used[1]), text)
+        return _with_folders(self.folders, text, dollar)
 
-    def spell_value(text: str, *, in_env: bool) -> str:
-        if expands != "values":
-            return spell(text, in_env=in_env)
+    def value(self, text: str, *, in_env: bool) -> str:
+        """Spell the value of a variable or a header."""
+        if self.expands != "values":
+            return self.text(text, in_env=in_env)
         # Such a host would run a value that starts with `!`.
-        return re.sub("^!", "$!", spell(text, in_env=True))
+        return re.sub("^!", "$!", self.text(text, in_env=True))
 
+
+def _slots(shape: Mapping[str, object], server: Server, passed: list[str], spell: _Spelling) -> dict[str, Any]:
+    """Return the server's values by their slots. `passed` names the variables that its shell must be given."""
     env, headers = dict(server.env), dict(server.headers)
     slots: dict[str, Any] = {"<env_names>": [], "<header_names>": {}, "<bearer_name>": ""}
     if "<env_names>" in shape.values():
@@ -92,28 +119,21 @@ def fill(
         elif bearer and key.lower() == "authorization" and "<bearer_name>" in shape.values():
             slots["<bearer_name>"] = bearer[1]
             del headers[key]
-    command, args = spell(server.command), [spell(argument) for argument in server.args]
+    command, args = spell.text(server.command), [spell.text(argument) for argument in server.args]
     slots |= {
-        "<name>": name,
         "<command>": command,
         "<args>": args,
         "<argv>": [command, *args],
-        "<env>": {key: spell_value(text, in_env=True) for key, text in env.items()},
-        "<url>": spell(server.url),
-        "<headers>": {key: spell_value(text, in_env=False) for key, text in headers.items()},
+        "<env>": {key: spell.value(text, in_env=True) for key, text in env.items()},
+        "<url>": spell.text(server.url),
+        "<headers>": {key: spell.value(text, in_env=False) for key, text in headers.items()},
         "<always_load>": server.always_load,
         "<direct>": "direct" if server.always_load else "",
         "<not_deferred>": ["deferred"] if server.always_load else [],
         "<approved>": list(server.approve),
         "<approval_modes>": {tool: {"approval_mode": "approve"} for tool in server.approve},
     }
-    entry: dict[str, Any] = {}
-    for key, slot in shape.items():
-        filled = slots.get(slot, slot) if isinstance(slot, str) else slot
-        # Some hosts require `args`, even when it is empty.
-        if filled or slot == "<args>":
-            entry[key] = filled
-    return entry
+    return slots
 
 
 def _needs_shell(server: Server, expands: str) -> bool:

@@ -11,18 +11,18 @@ from flex.base.home import Home
 from flex.base.system import INSTALLER, programs
 from flex.cell import registry
 from flex.hosts import HOSTS, Host
-from flex.install import installer, status
+from flex.install import reinstall, status
 from flex.install.apply import transaction
 from flex.install.bundles import flex_bundle
 from flex.install.dotfiles import portable_paths
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import KeyPath, Unfit
-from flex.install.installer import Result
 from flex.install.planning import server_entries
 from flex.install.planning.server_entries import Launch
 from flex.install.program import lexer
 from flex.install.program.layout import stable_command
 from flex.install.project import project_root
+from flex.install.result import Result
 from flex.install.status import Finding
 from flex.install.storage import disk, ledger
 from flex.install.storage.ledger import Install
@@ -109,7 +109,7 @@ def _repair(home: Home, names: list[str], report: Report) -> None:
             drifted.append(drift.install)
     for install in drifted:
         try:
-            report.repairs.append(installer.repair(home, install))
+            report.repairs.append(reinstall.repair(home, install))
         except FlexError as error:
             report.findings.append(Finding(install.host, f"not repaired: {error.message}", error.hint))
 

@@ -9,7 +9,7 @@ from flex.base import service_socket
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.system import WINDOWS, processes
-from flex.install.installer import own_files, release_files
+from flex.install.owned_files import own_files, release_files
 from flex.serve.service import state
 from flex.serve.service.background import SERVICE, refuse_if_forbidden, wait_until
 from flex.serve.service.managers import Manager, managers
