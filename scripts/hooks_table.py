@@ -18,11 +18,10 @@ def page() -> str:
         lines += ["", f"## {title}", ""]
         lines += [row("Event", [f"`{host.name}`" for host in hosts]), "|---" * (len(hosts) + 1) + "|"]
         lines += [row(f"`{event}`", [cell(host, event) for host in hosts]) for event in EVENTS]
-    lines += ["", "## Where an event falls short", "", "| Host | Event | It |", "|---|---|---|"]
+    lines += ["", "## Where an event falls short", "", "| Host | Events | Each |", "|---|---|---|"]
     for host in hooked:
-        for event in EVENTS:
-            if shortcomings := shortcomings_of(host.dialect, event):
-                lines.append(row(f"`{host.name}`", [f"`{event}`", "; ".join(shortcomings)]))
+        for shortcoming, events in events_by_shortcoming(host.dialect).items():
+            lines.append(row(f"`{host.name}`", [", ".join(events), shortcoming]))
     return PAGE.read_text(encoding="utf-8").partition(START)[0] + START + "\n".join(lines) + "\n"
 
 
@@ -42,10 +41,13 @@ def cell(host, event):
     return ", ".join(replies) or marked("fires")
 
 
-def shortcomings_of(dialect, event):
-    found = [dialect.caveats[event]] if event in dialect.caveats else []
-    if event in dialect.longest:
-        found.append(f"is given at most {dialect.longest[event]} s")
+def events_by_shortcoming(dialect):
+    found = {}
+    for event in EVENTS:
+        if event in dialect.caveats:
+            found.setdefault(dialect.caveats[event], []).append(f"`{event}`")
+        if event in dialect.longest:
+            found.setdefault(f"is given at most {dialect.longest[event]} s", []).append(f"`{event}`")
     return found
 
 

@@ -88,7 +88,7 @@ def test_a_hook_whose_entry_cannot_be_written_is_not_added(home):
 
 
 def test_the_documented_hook_denies_in_every_hosts_rehearsal(home):
-    script = re.search(r"```python\n(.*?)```", (REPO / "docs/hooks-and-bundles.md").read_text(), re.DOTALL)[1]
+    script = re.search(r"```python\n(.*?)```", (REPO / "docs/hooks.md").read_text(), re.DOTALL)[1]
     run("hook", "add", "guard", "--on", "pre_tool", "--match", "shell", "--timeout=10", home.write("guard.py", script))
 
     outcomes = run_json("hook", "test", "guard", "--command", "git push --force")

@@ -25,7 +25,7 @@ MAX_SKILL_BYTES = 100_000_000
 _LITTER = {".git", "__pycache__", ".DS_Store"}
 _PLUGIN_MANIFEST = re.compile(r"\.\w+-plugin", re.IGNORECASE)
 """A host may load a skill's folder that has one as a plugin, with hooks and servers that the user was not shown."""
-_HINT = "correct the bundle; docs/hooks-and-bundles.md describes the format"
+_HINT = "correct the bundle; docs/bundles.md describes the format"
 
 
 @dataclass(frozen=True, kw_only=True)

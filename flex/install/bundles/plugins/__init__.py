@@ -27,7 +27,7 @@ def read_folder(folder: str, default_name: str, entry: dict[str, Any] | None = N
         if manifest is None and not is_portable:
             raise FlexError(
                 f"{folder} holds no {MANIFEST}, plugin, marketplace or skill; nothing was changed",
-                hint="name the folder of one; docs/reference/plugin-formats.md says what flex looks for",
+                hint="name the folder of one; docs/reference/plugins.md says what flex looks for",
             )
         draft.leave_out("plugin", draft.name, "it holds nothing to install")
     if entry:
