@@ -1,15 +1,21 @@
-"""Reads registry.db as it is. Hooks use this alone: `flex.cell.registry` is slower to import, and takes a lock."""
+"""Reads registry.db as it is, and opens its cells without waiting.
+
+Hooks use this alone: `flex.cell.registry` and `flex.cell.store` are slower to import, and take locks.
+"""
 
 from __future__ import annotations
 
 import apsw
 
 from flex.base import fast_json
-from flex.base.errors import NewerFormatError
+from flex.base.errors import FlexError, NewerFormatError
 from flex.base.home import APPLICATION_ID, Home
+from flex.cell import schema
 from flex.cell.cell import Cell
 
 VERSION = 1
+BUSY_MS = 40
+"""A cell that some other program keeps locked for longer is passed over."""
 
 
 def read_cells(home: Home) -> list[Cell] | None:
@@ -47,6 +53,27 @@ def own_cells(home: Home, kind: str) -> list[Cell]:
         return []
     own = [cell for cell in cells if cell.kind == kind and cell.module and not cell.origin]
     return sorted(own, key=lambda cell: cell.name)
+
+
+def open_at_once(cell: Cell) -> apsw.Connection | None:
+    """Return a snapshot of the cell, or None if it is missing, locked, damaged or of a newer format."""
+    try:
+        db = apsw.Connection(cell.path, flags=apsw.SQLITE_OPEN_READONLY)
+    except apsw.Error:
+        return None
+    try:
+        db.set_busy_timeout(BUSY_MS)
+        if db.pragma("user_version") < schema.current_version():
+            from flex.cell import store
+
+            store.open_reader(cell.path, busy_ms=BUSY_MS).close()
+        db.execute("BEGIN")
+        if db.pragma("application_id") == APPLICATION_ID and db.pragma("user_version") == schema.current_version():
+            return db
+    except (apsw.Error, FlexError):
+        pass
+    db.close(force=True)
+    return None
 
 
 def _read_rows(path: str) -> list[tuple[str, str]] | None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import suppress
 
 import apsw
 
-from flex.history.outcomes.summary import ENDED_ON, SESSIONS_SEARCHED, TRUNKS, outcome_of
+from flex.base.system.paths import name_of
+from flex.history.outcomes.summary import ENDED_ON, SESSIONS_SEARCHED, TRUNKS, last_branch, outcome_of
 from flex.history.project import Project, ProjectCell, rows_of
 from flex.search.scorer.excerpt import opening
 from flex.search.scorer.scores import AMONG
@@ -34,13 +34,6 @@ _LAST_ON_BRANCH = f"""SELECT end_time, s, session_id, title FROM (SELECT * FROM 
     WHERE {ENDED_ON} = ? AND {_HAS_CHANGE} ORDER BY end_time DESC LIMIT 1"""
 _LAST_REPLY = """SELECT n, substr(content, 1, 2000) FROM _raw_messages m CROSS JOIN _raw_chunks USING (n)
     WHERE s = ? AND +type = 'assistant' AND agent_id IS NULL AND {} ORDER BY position DESC, n DESC LIMIT 1"""
-_NOTED_BRANCH = """SELECT git_branch FROM _raw_messages m
-    WHERE s = ? AND git_branch NOT NULL AND agent_id IS NULL AND +type != 'command' AND {}
-    ORDER BY position DESC LIMIT 1"""
-_SEEN_BRANCH = """SELECT branch, recorded FROM _raw_messages m CROSS JOIN _enrich_branches USING (n)
-    CROSS JOIN _raw_sessions r USING (s)
-    WHERE s = ? AND action = 'on' AND agent_id IS NULL AND folder = coalesce(worked_in, git_root, primary_cwd) AND {}
-    ORDER BY position DESC, step DESC LIMIT 1"""
 _CHANGED = f"""SELECT f.path, max(m.n) FROM _raw_messages m CROSS JOIN _edges_file f USING (n)
     WHERE m.s {AMONG} AND f.operation != 'read' AND m.success IS NOT 0 AND {{}}
     GROUP BY f.path ORDER BY count(*) DESC, max(m.n) DESC"""
@@ -153,17 +146,13 @@ def _session(cell: ProjectCell, ended: int | None, s: int, session_id: str, titl
 def _done(cell: ProjectCell, s: int) -> str:
     """Return the branch that a session ended on and what came of it, such as `On fix/leak: opened #77`, or ""."""
     readable = cell.readable.message_test("m")
-    branch = cell.db.execute(_NOTED_BRANCH.format(readable), (s,)).get
-    seen, noted_then = cell.db.execute(_SEEN_BRANCH.format(readable), (s,)).get or (None, None)
-    # Codex notes the branch only as a session starts, so a later command's word counts until the note changes.
-    if seen and noted_then == branch:
-        branch = seen
+    branch = last_branch(cell.db, s, in_project=readable)
     parts = outcome_of(cell.db, s, readable=readable).split("; ")
     if "tests passed" in parts:
         # Beside that, only a failure is news.
         parts = [part for part in parts if part not in ("build passed", "lint passed")]
     outcome = "; ".join([part.removesuffix(f" on {branch}") for part in parts])
-    if branch in (None, "", "HEAD"):
+    if not branch or branch == "HEAD":
         return outcome
     return f"On {branch[:60]}: {outcome}" if outcome else f"On {branch[:60]}"
 
@@ -198,4 +187,4 @@ def _changed_files(cell: ProjectCell, sessions: list[int], most: int) -> str:
 
 
 def _short_name(path: str) -> str:
-    return os.path.basename(path.replace("\\", "/"))[:40]
+    return name_of(path)[:40]

@@ -15,10 +15,10 @@ from flex.cell import registry
 from flex.cell.cell import HISTORY, Cell
 from flex.cell.changes import changed_files
 from flex.cell.exclusions import excluded_projects
+from flex.cell.registry_file import BUSY_MS, open_at_once
 from flex.history.readers import SOURCES
 from flex.history.store import changes
 from flex.hooks.translate import load_host
-from flex.search.scorer.request import BUSY_MS, open_at_once
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

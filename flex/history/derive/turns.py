@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 CUE_CHARACTERS = 600
 """People and agents both say first what a message is about."""
-GO_AHEAD_CHARACTERS = 30
+TERSE_CHARACTERS = 30
 OUTLINE_TURNS = 12
 
 _FAULT = re.compile(
@@ -51,9 +51,9 @@ class Turn:
         return self.replies[-1][1] if self.replies else ""
 
     @property
-    def is_go_ahead(self) -> bool:
-        """Whether the prompt is one like "yes" or "continue", where the turn before says what is meant."""
-        return len(self.prompt.encode()) < GO_AHEAD_CHARACTERS and len(self.prompt.split()) < 4
+    def is_terse(self) -> bool:
+        """Whether the prompt is as short as "yes" or "fix it", so that the turn before says what is meant."""
+        return len(self.prompt.encode()) < TERSE_CHARACTERS and len(self.prompt.split()) < 4
 
 
 def read_turns(db: apsw.Connection, s: int) -> list[Turn]:
@@ -90,7 +90,7 @@ def read_turns(db: apsw.Connection, s: int) -> list[Turn]:
             turns[-1].changed.update(dict.fromkeys(changed.get(n, ())))
     for at, turn in enumerate(turns):
         request = turn.prompt
-        if at and turn.is_go_ahead and not turns[at - 1].changed:
+        if at and turn.is_terse and not turns[at - 1].changed:
             request = f"{turn.prompt} {turns[at - 1].prompt}"
         turn.category = _category(turn, request)
     return turns

@@ -19,11 +19,12 @@ ENDED_ON = """(SELECT git_branch FROM _raw_messages m WHERE m.s = r.s AND +type 
 """SQL for the branch that the host last noted for the session `r`."""
 
 _CHECK_NAMES = {"test": "tests", "lint": "lint", "build": "build", "ci": "CI"}
-_RECORDED_BRANCH = """SELECT git_branch FROM _raw_messages
-    WHERE s = ? AND git_branch NOT NULL AND agent_id IS NULL AND +type != 'command' ORDER BY position DESC LIMIT 1"""
-_SEEN_BRANCH = """SELECT branch, recorded FROM _raw_sessions CROSS JOIN _raw_messages USING (s)
+_NOTED_BRANCH = """SELECT git_branch FROM _raw_messages m
+    WHERE s = ? AND git_branch NOT NULL AND agent_id IS NULL AND +type != 'command' AND {readable}
+    ORDER BY position DESC LIMIT 1"""
+_SEEN_BRANCH = """SELECT branch, recorded FROM _raw_sessions CROSS JOIN _raw_messages m USING (s)
     CROSS JOIN _enrich_branches USING (n)
-    WHERE s = ? AND action = 'on' AND folder IS coalesce(git_root, primary_cwd) AND agent_id IS NULL
+    WHERE s = ? AND action = 'on' AND agent_id IS NULL AND folder IS coalesce({folders}) AND {readable}
     ORDER BY position DESC, step DESC LIMIT 1"""
 
 
@@ -58,10 +59,16 @@ def outcome_of(db: apsw.Connection, s: int, turn: int | None = None, readable: s
     return "; ".join(said)
 
 
-def last_branch(db: apsw.Connection, s: int) -> str | None:
-    """Return the branch that a session ended on: what a call last showed, unless the host has noted another since."""
-    recorded: str | None = db.execute(_RECORDED_BRANCH, (s,)).get
-    for branch, recorded_then in db.execute(_SEEN_BRANCH, (s,)).fetchall():
-        if branch and recorded_then == recorded:
-            return str(branch)
-    return None if recorded == "HEAD" else recorded
+def last_branch(db: apsw.Connection, s: int, in_project: str | None = None) -> str | None:
+    """Return the branch that a session ended on: what a call last showed, unless the host has noted another since.
+
+    Codex notes the branch only as a session starts. With `in_project`, the SQL test that the message `m` is a
+    project's, it is the branch there, though the session may have begun elsewhere.
+    """
+    readable = in_project or "true"
+    folders = "worked_in, git_root, primary_cwd" if in_project else "git_root, primary_cwd"
+    noted: str | None = db.execute(_NOTED_BRANCH.format(readable=readable), (s,)).get
+    for seen, noted_then in db.execute(_SEEN_BRANCH.format(folders=folders, readable=readable), (s,)).fetchall():
+        if seen and noted_then == noted:
+            return str(seen)
+    return None if noted == "HEAD" else noted

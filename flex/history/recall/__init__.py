@@ -9,8 +9,8 @@ from flex.history.project import Project, ProjectCell, Said
 from flex.history.recall.branch_work import ON_THIS_BRANCH, BranchWork
 from flex.history.recall.earlier_work import CHANGED, EarlierWork
 from flex.history.recall.exchange import Exchange
-from flex.history.recall.items import Turn, answers, passages
-from flex.history.recall.ranking import Ranking
+from flex.history.recall.items import answers, passages
+from flex.history.recall.ranking import NEARLY_AS_GOOD, Ranking
 from flex.search.scorer.cues import COVERED, KEYS, LOOKS_BACK, NO_CUE, Cues, Verdict, reason_for_silence
 from flex.search.scorer.request import Recalled
 from flex.search.scorer.scores import score_terms
@@ -25,8 +25,6 @@ ROUTINE = "routine: the user has said as much before, only to let the agent go o
 
 NEAR_BEST = 0.6
 """A question also gets the matches that have this share of the best one's score."""
-NEARLY_AS_GOOD = 0.9
-"""The same for a task, which gains little from a second."""
 RECENT, LONG_AGO = 8, 0.15
 """Once more sessions have begun since a turn, it must match a task this much better."""
 GO_AHEAD_CHARACTERS = 60
@@ -63,13 +61,12 @@ def recall(request: Request, cues: Cues, project: Project, room: int, given: set
     # An error, a pull request or a look back says what is wanted. A shared name says less than the branch does.
     is_keyed = turns and verdict and verdict.cue in (*KEYS, LOOKS_BACK)
     if not is_keyed and (here := _untold(cues, on_branch.best(cues, ranking), given)):
-        said, exchange = here[0]
-        if not request.is_explicit and _followed_same_go_ahead(cues, ranking, said, exchange):
+        if not request.is_explicit and _followed_same_go_ahead(cues, ranking, here[0]):
             return Recalled([], ROUTINE)
-        turns, why = [(said, exchange)], ON_THIS_BRANCH
-        if commits := on_branch.commits_since(said):
+        turns, why = here[:1], ON_THIS_BRANCH
+        if commits := on_branch.commits_since(here[0].said):
             since = f" | Since then: {count(commits, 'commit')} on this branch"
-    elif not turns and work and (found := work.best(ranking)) and key_of(found[0].text) not in given:
+    elif not turns and work and (found := work.best(ranking)) and key_of(found.said.text) not in given:
         turns, why = [found], CHANGED
     items = passages(turns[: request.most_turns], cells, ranking.weights, room, since)
     return Recalled(items, f"{ranking.how}: {why}", len(turns) - len(items))
@@ -77,7 +74,7 @@ def recall(request: Request, cues: Cues, project: Project, room: int, given: set
 
 def _cued_turns(
     cues: Cues, cells: list[ProjectCell], ranking: Ranking, ranked: list[Said], given: set[str]
-) -> tuple[list[Turn], Verdict | None, str]:
+) -> tuple[list[Exchange], Verdict | None, str]:
     """Return the turns that fit well enough for the prompt's cue, the best one's verdict, and why those or none."""
     judged = [(said, verdict) for said in ranked if (verdict := cues.judge(said))]
     passed = [(said, verdict) for said, verdict in judged if verdict.passes]
@@ -101,7 +98,7 @@ def _still_holds(cues: Cues, cells: list[ProjectCell], said: Said, verdict: Verd
         return True
     if verdict.fit < verdict.needed + LONG_AGO and sum([cell.begun_after(said.time) for cell in cells]) > RECENT:
         return False
-    exchange = Exchange(said.where, said.session, said.n)
+    exchange = Exchange(said)
     return not (exchange.is_verdict and (cues.is_pasted or cues.repeats(exchange.asked) or exchange.is_review))
 
 
@@ -118,7 +115,7 @@ def _is_same_go_ahead(cues: Cues, said: Said) -> bool:
         return False
     if not (cues.new <= said.held or (said.cosine or 0) >= SAME_MEANING):
         return False
-    if Exchange(said.where, said.session, said.n).is_first:
+    if Exchange(said).is_first:
         return False
     if not cues.asking:
         return True
@@ -127,11 +124,12 @@ def _is_same_go_ahead(cues: Cues, said: Said) -> bool:
     return not any(list(word.positions(reply.text, reply.text.lower())) for reply in replies for word in words)
 
 
-def _followed_same_go_ahead(cues: Cues, ranking: Ranking, reply: Said, exchange: Exchange) -> bool:
+def _followed_same_go_ahead(cues: Cues, ranking: Ranking, exchange: Exchange) -> bool:
     """Return whether this turn began with the prompt's own "go on", which may be too common to have been ranked."""
     if not cues.is_under_way or exchange.opener is None:
         return False
-    return any(_is_same_go_ahead(cues, opener) for opener in ranking.measured({reply.where: [exchange.opener]}))
+    openers = ranking.measured({exchange.said.where: [exchange.opener]})
+    return any(_is_same_go_ahead(cues, opener) for opener in openers)
 
 
 def _cells_with_candidates(project: Project, compacted_at: dict[str, int]) -> list[ProjectCell]:
@@ -146,20 +144,22 @@ def _cells_with_candidates(project: Project, compacted_at: dict[str, int]) -> li
     return cells
 
 
-def _near_best(ranked: list[Said], share: float) -> list[Said]:
-    return [said for said in ranked if said.score >= share * ranked[0].score]
+def _near_best(ranked: list[Said], share: float) -> list[Exchange]:
+    return [Exchange(said) for said in ranked if said.score >= share * ranked[0].score]
 
 
-def _untold(cues: Cues, messages: list[Said], given: set[str]) -> list[Turn]:
-    """Return the messages to show, with their turns. A task gets one from a session."""
-    turns: list[Turn] = []
+def _untold(cues: Cues, candidates: list[Exchange], given: set[str]) -> list[Exchange]:
+    """Return the turns that the session has yet to be told. A task gets one from a session."""
+    turns = []
     keys = set(given)
-    for said in messages:
-        is_told = not cues.asking and any((told.where, told.session) == (said.where, said.session) for told, _ in turns)
-        if is_told or key_of(said.text) in keys or cues.has_seen(said):
+    sessions: set[tuple[ProjectCell, int]] = set()
+    for turn in candidates:
+        said = turn.said
+        if not cues.asking and (said.where, said.session) in sessions:
             continue
-        exchange = Exchange(said.where, said.session, said.n)
-        if not cues.is_about_another(exchange.asked):
-            turns.append((said, exchange))
-            keys.add(key_of(said.text))
+        if key_of(said.text) in keys or cues.has_seen(said) or cues.is_about_another(turn.asked):
+            continue
+        turns.append(turn)
+        keys.add(key_of(said.text))
+        sessions.add((said.where, said.session))
     return turns

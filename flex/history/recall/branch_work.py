@@ -1,7 +1,6 @@
 """Finds what other sessions did on the branch that the asking session is on.
 
-A branch is an exact key for a piece of work. On real sessions, its turns help far more often than turns that are only
-like the prompt, and they seldom mislead.
+A branch is an exact key for a piece of work, so its turns need to be less like the prompt than others do.
 """
 
 from __future__ import annotations
@@ -9,11 +8,11 @@ from __future__ import annotations
 from flex.history.outcomes.summary import ENDED_ON, SESSIONS_SEARCHED, TRUNKS
 from flex.history.project import ProjectCell, Said, rows_of
 from flex.history.recall.exchange import Exchange
+from flex.history.recall.ranking import NEARLY_AS_GOOD, Ranking
 from flex.search.scorer.scores import AMONG
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from flex.history.recall.ranking import Ranking
     from flex.search.scorer.cues import Cues
 
 ON_THIS_BRANCH = "earlier work on this branch"
@@ -24,7 +23,6 @@ FIT = (0.2, 0.33)
 """The match that a turn needs, by words alone and with vectors."""
 UNDER_WAY = 0.12
 """This much more is asked in mid-session, when the agent has read the branch for itself."""
-NEARLY_AS_GOOD = 0.9
 
 
 _SESSIONS = f"""SELECT s FROM (SELECT s FROM _raw_sessions WHERE s {AMONG} ORDER BY end_time DESC
@@ -60,19 +58,19 @@ class BranchWork:
     def __bool__(self) -> bool:
         return bool(self._replies)
 
-    def best(self, cues: Cues, ranking: Ranking) -> list[Said]:
+    def best(self, cues: Cues, ranking: Ranking) -> list[Exchange]:
         """Return what the same check found before, or else the changes that fit the prompt best.
 
         The latest is first, since it may have mended the others. Other reports only describe the branch, which the
         agent can read for itself.
         """
         replies = sorted(ranking.measured(self._replies), key=lambda said: -(said.time or 0))
-        turns = [(said, Exchange(said.where, said.session, said.n)) for said in replies if _fits(cues, said)]
-        if checks := [said for said, exchange in turns if cues.repeats(exchange.asked) and exchange.is_verdict]:
+        turns = [Exchange(said) for said in replies if _fits(cues, said)]
+        if checks := [turn for turn in turns if cues.repeats(turn.asked) and turn.is_verdict]:
             return checks
-        changes = [said for said, exchange in turns if not exchange.is_verdict]
-        best = max([said.strength for said in changes], default=0)
-        return [said for said in changes if said.strength >= NEARLY_AS_GOOD * best]
+        changes = [turn for turn in turns if not turn.is_verdict]
+        best = max([turn.said.strength for turn in changes], default=0)
+        return [turn for turn in changes if turn.said.strength >= NEARLY_AS_GOOD * best]
 
     def commits_since(self, said: Said) -> int:
         """Count the commits that the project's sessions have made on the branch after this message."""

@@ -22,6 +22,7 @@ TAIL_BYTES = 256 * 1024
 _SAID = f"""SELECT substr(content, 1, {MESSAGE_CHARACTERS}) FROM (SELECT n, type, agent_id FROM _raw_messages
         WHERE s = ? ORDER BY position DESC LIMIT {MESSAGES}) CROSS JOIN _raw_chunks USING (n)
     WHERE n > ? AND agent_id IS NULL AND type NOT IN ('notice', 'command', 'thinking', 'summary')"""
+# Unlike the branch that a session's work ended on, this counts a command: the user may have switched just before it.
 _BRANCH = "SELECT git_branch FROM _raw_messages WHERE s = ? AND agent_id IS NULL ORDER BY position DESC LIMIT 1"
 _READ = "SELECT size FROM _sync_files WHERE path = CAST(? AS BLOB)"
 _PEOPLE = ("user", "user_message", "UserMessage")

@@ -50,22 +50,22 @@ class EarlierWork:
     def __bool__(self) -> bool:
         return bool(self._sessions)
 
-    def best(self, ranking: Ranking) -> tuple[Said, Exchange] | None:
-        """Return the message that fits best among the turns which changed these files, and its turn."""
+    def best(self, ranking: Ranking) -> Exchange | None:
+        """Return the message that fits best among the turns which changed these files."""
         leads = {}
         for cell, sessions in self._sessions.items():
             scores = self._scores[cell]
             best = scores.best(LOOKED_AT, {n for index in self._terms_by_file.values() for n in scores.holders[index]})
-            leads[cell] = {n: best[n] for (n,) in rows_of(cell.db, _SAID_IN, str(list(best)), str(list(sessions)))}
+            in_sessions = rows_of(cell.db, _SAID_IN, str(list(best)), str(list(sessions)))
+            leads[cell] = {n: best[n] for (n,) in in_sessions}
         read = [said for said in ranking.with_leaders(leads) if said.session in self._sessions.get(said.where, ())]
         for said in read[:TRIED]:
             if said.kind == "summary" or said.strength < FIT_OF_A_FILE[said.cosine is not None]:
                 continue
-            exchange = Exchange(said.where, said.session, said.n)
-            files = [name for name, path in exchange.changed() if self._is_about(said, name, path)]
+            exchange = Exchange(said)
+            files = [name for name, path in exchange.changed if self._is_about(said, name, path)]
             if files and not self._cues.is_about_another(exchange.asked):
-                shown = ranking.shown_by(said)
-                return shown, Exchange(said.where, said.session, shown.n, files)
+                return Exchange(ranking.shown_by(said), files)
         return None
 
     def _look_up(self, cell: ProjectCell, index: int) -> None:
@@ -97,4 +97,8 @@ class EarlierWork:
 def _stand_together(one: Term, other: Term, text: str) -> bool:
     lowered = text.lower()
     places = sorted([(place, term.root) for term in (one, other) for place in term.positions(text, lowered)])
-    return any(root != second and then - place - len(root) <= GAP for (place, root), (then, second) in pairwise(places))
+    for (place, root), (next_place, next_root) in pairwise(places):
+        between = next_place - place - len(root)
+        if root != next_root and between <= GAP:
+            return True
+    return False

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import apsw
 
 from flex.history.outcomes.summary import outcome_of
-from flex.history.project import ProjectCell, rows_of
+from flex.history.project import Said, rows_of
 from flex.search.scorer.excerpt import opening
 from flex.search.scorer.reversals import undoes_the_last, worded
 from flex.search.scorer.terms import QueryTerms
@@ -36,42 +38,56 @@ _BRANCH = "SELECT git_branch FROM _raw_messages WHERE n = ?"
 
 
 class Exchange:
-    """The turn that holds the message `n` of the session `session`."""
+    """A message that may be recalled, and the turn that holds it. Each fact is read when first needed, and once."""
 
-    def __init__(self, cell: ProjectCell, session: int, n: int, named_files: list[str] | None = None) -> None:
-        """`named_files` are those that it changed and is recalled for."""
+    def __init__(self, said: Said, named_files: list[str] | None = None) -> None:
+        """`named_files` are those that the turn changed and is recalled for."""
+        self.said = said
         self._named_files = named_files
-        self._cell = cell
-        self._session = session
-        self._n = n
-        openers = rows_of(cell.db, _OPENERS, n)
-        self._requests = [(at, text) for at, kind, text in openers if kind != "command" or asks_for_work(text)]
-        self.opener: int | None = self._requests[0][0] if self._requests else None
-        self.is_first = len(self._requests) == 1
-        """Whether it is its session's first turn."""
+        self._cell = said.where
+
+    @cached_property
+    def _requests(self) -> list[tuple[int, str]]:
+        """The number and text of the turn's request and of a few before it, latest first."""
+        openers = rows_of(self._cell.db, _OPENERS, self.said.n)
+        return [(n, text) for n, kind, text in openers if kind != "command" or asks_for_work(text)]
 
     @property
+    def opener(self) -> int | None:
+        return self._requests[0][0] if self._requests else None
+
+    @property
+    def is_first(self) -> bool:
+        """Whether it is its session's first turn."""
+        return len(self._requests) == 1
+
+    @cached_property
+    def _last_reply(self) -> int | None:
+        return self._cell.final_reply(self.opener or self.said.n)
+
+    @cached_property
     def asked(self) -> str:
         """The request that the turn served. That of a go-ahead is the last one with a subject."""
         readable = [text for at, text in self._requests if not self._cell.is_hidden(at)]
         for text in readable:
             if len(text) > LONGEST_GO_AHEAD or QueryTerms(text).has_subject:
-                return str(text)
-        return str(readable[0]) if readable else ""
+                return text
+        return readable[0] if readable else ""
 
     @property
     def is_verdict(self) -> bool:
         """Whether the turn only judged or reported, as a review does, and changed no file."""
-        return not self.changed()
+        return not self.changed
 
     @property
     def is_review(self) -> bool:
         """Whether it read a diff, so that what it says is about those changes."""
-        return bool(rows_of(self._cell.db, _READ_DIFF, self.opener, self._cell.final_reply(self.opener or self._n)))
+        return bool(rows_of(self._cell.db, _READ_DIFF, self.opener, self._last_reply))
 
+    @cached_property
     def changed(self) -> list[tuple[str, str]]:
-        """Return the name and the path of each file that the turn changed."""
-        changes = rows_of(self._cell.db, _CHANGED, self.opener, self._cell.final_reply(self.opener or self._n))
+        """The name and the path of each file that the turn changed."""
+        changes = rows_of(self._cell.db, _CHANGED, self.opener, self._last_reply)
         return [(name, path) for n, name, path in changes if not self._cell.is_hidden(n)]
 
     def before(self, *, is_brief: bool = False) -> str:
@@ -83,13 +99,13 @@ class Exchange:
     def after(self) -> str:
         """Return how the turn ended, if the message is not its last word, what it did, and on which branch."""
         parts = []
-        last = self._cell.final_reply(self._n)
+        last = self._cell.final_reply(self.said.n)
         if last is not None and not self._cell.is_hidden(last):
             parts += [f"Ended: {opening(text, ENDED_CHARACTERS)}" for (text,) in rows_of(self._cell.db, _TEXT, last)]
         if self._named_files:
             parts.append(f"Changed: {opening(', '.join(dict.fromkeys(self._named_files)), ENDED_CHARACTERS)}")
         try:
-            outcome = outcome_of(self._cell.db, self._session, self.opener) if self.opener else ""
+            outcome = outcome_of(self._cell.db, self.said.session, self.opener) if self.opener else ""
         except apsw.Error:
             outcome = ""
         if outcome:
@@ -97,14 +113,14 @@ class Exchange:
         return "".join([f" | {part}" for part in parts]) + ("" if " on " in outcome else self.branch())
 
     def branch(self) -> str:
-        for (branch,) in rows_of(self._cell.db, _BRANCH, self._n):
+        for (branch,) in rows_of(self._cell.db, _BRANCH, self.said.n):
             if branch and branch != "HEAD":
                 return f" | Branch: {opening(branch, 60)}"
         return ""
 
     def undoing(self) -> str:
         """Return the words for one of the next two prompts, if it has the work undone without naming it."""
-        for prompt in self._cell.read([n for (n,) in rows_of(self._cell.db, _NEXT_PROMPT, self._n)]):
+        for prompt in self._cell.read([n for (n,) in rows_of(self._cell.db, _NEXT_PROMPT, self.said.n)]):
             if undoes_the_last(prompt.text):
                 return worded(prompt.time, prompt.id, prompt.text)
         return ""

@@ -13,15 +13,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-Turn = tuple[Said, Exchange]
-
 PASSAGE = 540
 ANSWERS = (900, 400)
 """The characters of the best answer's excerpt, and of each other's."""
 FEWEST_CHARACTERS = 40
 
 
-def answers(turns: list[Turn], cells: list[ProjectCell], weights: list[float], room: int) -> list[Item]:
+def answers(turns: list[Exchange], cells: list[ProjectCell], weights: list[float], room: int) -> list[Item]:
     """Return the sentences that bear on a question which the agent has nothing else to answer from."""
     items: list[Item] = []
     for turn in turns:
@@ -35,7 +33,9 @@ def answers(turns: list[Turn], cells: list[ProjectCell], weights: list[float], r
     return items
 
 
-def passages(turns: list[Turn], cells: list[ProjectCell], weights: list[float], room: int, ending: str) -> list[Item]:
+def passages(
+    turns: list[Exchange], cells: list[ProjectCell], weights: list[float], room: int, ending: str
+) -> list[Item]:
     """Return a stretch of each turn, for an agent that is at work. Each ends in `ending`."""
     items: list[Item] = []
     for turn in turns:
@@ -49,7 +49,7 @@ def passages(turns: list[Turn], cells: list[ProjectCell], weights: list[float], 
 
 
 def _item(
-    turn: Turn,
+    exchange: Exchange,
     cells: list[ProjectCell],
     quote: Callable[[Said, int], str],
     wanted: int,
@@ -57,7 +57,7 @@ def _item(
     *,
     is_brief: bool = False,
 ) -> Item | None:
-    said, exchange = turn
+    said = exchange.said
     why = f"words {said.cover:.2f}"
     if said.cosine is not None:
         why += f", meaning {said.cosine:.2f}"

@@ -35,6 +35,8 @@ UNFINISHED_WEIGHT = 0.85
 """What an agent says along the way counts for less than its conclusion."""
 REMARK_CHARACTERS = 400
 """A longer reply stands by itself, even if its turn went on."""
+NEARLY_AS_GOOD = 0.9
+"""A task gains little from a second turn, and gets one only if it has this share of the best one's score."""
 MOST_FILES, CHANGES = 3, 4
 """Of so many files that a prompt names, the turns of so many of the latest changes are read."""
 

@@ -81,6 +81,7 @@ CREATE TABLE _enrich_undoings (
 
 CREATE INDEX fixes_by_key ON _enrich_fixes (key);
 CREATE INDEX commits_by_turn ON _enrich_commits (turn);
+CREATE INDEX commits_by_branch ON _enrich_commits (branch);
 CREATE INDEX pull_requests_by_turn ON _enrich_pull_requests (turn);
 CREATE INDEX checks_by_turn ON _enrich_checks (turn);
 
@@ -89,6 +90,7 @@ INSERT INTO sqlite_stat1 VALUES
     ('_enrich_fixes', '_enrich_fixes', '2000 1 1'),
     ('_enrich_undoings', '_enrich_undoings', '100 1 1'),
     ('_enrich_commits', 'commits_by_turn', '3000 2'),
+    ('_enrich_commits', 'commits_by_branch', '3000 10'),
     ('_enrich_pull_requests', 'pull_requests_by_turn', '500 1'),
     ('_enrich_checks', 'checks_by_turn', '15000 4'),
     ('_enrich_commits', '_enrich_commits', '3000 1 1'),

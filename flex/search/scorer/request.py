@@ -12,12 +12,11 @@ import sys
 import apsw
 
 from flex.base import limits
-from flex.base.errors import FlexError
-from flex.base.home import APPLICATION_ID, Home
-from flex.cell import projects, schema
+from flex.base.home import Home
+from flex.cell import projects
 from flex.cell.belonging import Projects
 from flex.cell.cell import Cell
-from flex.cell.registry_file import own_cells
+from flex.cell.registry_file import open_at_once, own_cells
 from flex.query.caller import Access, Caller
 from flex.search.scorer.terms import QueryTerms
 from flex.text.fence import Item
@@ -30,8 +29,6 @@ CHARACTERS = 2000
 FEWEST_CHARACTERS, MOST_CHARACTERS = 400, 7900
 ROOM_OF_A_TURN, ROOM_OF_AN_ANSWER = 2000, 500
 """One is given for each so many characters that are allowed."""
-BUSY_MS = 40
-"""A cell that some other program keeps locked for longer is passed over."""
 
 
 class Request:
@@ -162,27 +159,6 @@ class Settings:
             if self.access.allows(cell) and (db := open_at_once(cell)):
                 opened[cell] = db
         return opened
-
-
-def open_at_once(cell: Cell) -> apsw.Connection | None:
-    """Return a snapshot of the cell, or None if it is missing, locked, damaged or of a newer format."""
-    try:
-        db = apsw.Connection(cell.path, flags=apsw.SQLITE_OPEN_READONLY)
-    except apsw.Error:
-        return None
-    try:
-        db.set_busy_timeout(BUSY_MS)
-        if db.pragma("user_version") < schema.current_version():
-            from flex.cell import store
-
-            store.open_reader(cell.path, busy_ms=BUSY_MS).close()
-        db.execute("BEGIN")
-        if db.pragma("application_id") == APPLICATION_ID and db.pragma("user_version") == schema.current_version():
-            return db
-    except (apsw.Error, FlexError):
-        pass
-    db.close(force=True)
-    return None
 
 
 def _cached_values(home: Home, host: str | None) -> dict[str, Any]:

@@ -180,9 +180,9 @@ def _prove(
     """Start the entry if it is flex as flex installs it, and query it. `chosen` is what the user gave as --command."""
     named = home.shorten(site.path)
     scope = " --scope project" if site.project else ""
-    reinstall = f"flex install {host.name}{scope} --force"
+    force = f"flex install {host.name}{scope} --force"
     if launch is None or launch.is_remote:
-        yield Finding(host.name, f"{named}: the server named flex is not flex, so it was not started", reinstall)
+        yield Finding(host.name, f"{named}: the server named flex is not flex, so it was not started", force)
         return
     # What a variable stands for may be a secret, so the entry is shown as it is spelt.
     shown = _program_of(launch.target)
@@ -194,7 +194,7 @@ def _prove(
     if command is None:
         reason = f"{named}: the entry {'.'.join(site.at)} starts {shown}, which does not exist or cannot be run"
         bare = site.project and not os.path.dirname(launch.target)
-        yield Finding(host.name, reason, "put flexcell's folder (~/.local/bin) on PATH" if bare else reinstall)
+        yield Finding(host.name, reason, "put flexcell's folder (~/.local/bin) on PATH" if bare else force)
         return
     # A cloned repository could make even the real flex run its code, through the arguments or the environment.
     strange_variables = launch.env.keys() - {"FLEX_HOST", flex_bundle.MEMORY_TOOL}
@@ -202,10 +202,10 @@ def _prove(
     if not (is_plain and _is_flex(command, home, site.project)):
         how = "which is not flex as flex installs it" if is_plain else "but not as flex installs it"
         reason = f"{named}: the entry starts {shown}, {how}, so it was not started"
-        yield Finding(host.name, reason, reinstall, problem=launch.target != chosen)
+        yield Finding(host.name, reason, force, problem=launch.target != chosen)
         return
     if not launch.enabled:
-        yield Finding(host.name, f"{named}: the entry is switched off", reinstall)
+        yield Finding(host.name, f"{named}: the entry is switched off", force)
         return
     # A command that the user chose may lie anywhere.
     our_command = "" if command == chosen else command

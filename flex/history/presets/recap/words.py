@@ -73,7 +73,7 @@ def goal(member: Member, turns: list[Turn], cuts: Cuts, whole: int) -> Rows:
 def _is_request(turn: Turn) -> bool:
     """Return whether the prompt says something. A bare "yes" does only if it set the agent to work."""
     is_shell_or_bare_command = turn.prompt.startswith("!") or (re.fullmatch(r"/\S+", turn.prompt) and not turn.calls)
-    return not is_shell_or_bare_command and (not turn.is_go_ahead or turn.calls > 0 or _instructs(turn))
+    return not is_shell_or_bare_command and (not turn.is_terse or turn.calls > 0 or _instructs(turn))
 
 
 def _instructs(turn: Turn) -> bool:
