@@ -7,7 +7,7 @@ from tests.docs import manual
 from tests.support import REPO
 
 
-@pytest.mark.parametrize("page", [*manual.PAGES, "integrations/README.md"])
+@pytest.mark.parametrize("page", [*manual.PAGES, "CHANGELOG.md", "integrations/README.md"])
 def test_links_and_anchors_resolve(page):
     for token in manual.inline(page, "link_open", "image"):
         link = token.attrs.get("href") or token.attrs["src"]
