@@ -6,7 +6,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Iterable, Mapping, Sequence
 
     import apsw
 
@@ -84,14 +84,18 @@ def known_vector(db: apsw.Connection, digest: int) -> bytes | None:
     return vector
 
 
-def store(db: apsw.Connection, n: int, passages: Sequence[Passage]) -> None:
-    """Store a chunk's passages. The first one's vector is kept with the chunk, and not with the passage."""
-    if not passages:
-        return
-    start, stop, digest, vector = passages[0]
-    db.execute("UPDATE _raw_chunks SET embedding = ? WHERE n = ?", (vector, n))
-    first_row = (n, start, stop, digest, None)
-    rows = [first_row, *((n, *passage) for passage in passages[1:])]
+def store(db: apsw.Connection, by_chunk: Mapping[int, Sequence[Passage]]) -> None:
+    """Store these chunks' passages. The vector of a chunk's first is kept with the chunk, and not with the passage."""
+    first_vectors = {}
+    rows: list[tuple[int, int, int, int, bytes | None]] = []
+    for n, passages in by_chunk.items():
+        if passages:
+            start, stop, digest, first_vectors[n] = passages[0]
+            rows.append((n, start, stop, digest, None))
+            rows += [(n, *passage) for passage in passages[1:]]
+    # SQLite fills the pages to the left of a row that grows. Going backwards would leave each a third empty.
+    for n in sorted(first_vectors):
+        db.execute("UPDATE _raw_chunks SET embedding = ? WHERE n = ?", (first_vectors[n], n))
     db.executemany("INSERT INTO _enrich_passages (n, start, stop, digest, vector) VALUES (?, ?, ?, ?, ?)", rows)
 
 

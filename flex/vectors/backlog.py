@@ -156,10 +156,12 @@ def store_batch(writer: apsw.Connection, encoder: Encoder, batch: Batch) -> bool
         return False
     if vector_tables.has_unseen(writer):
         vector_tables.enqueue(writer)
+    still_waiting = {}
     for n, (content, passages) in batch.items():
         # While the model ran, a chunk may have been forgotten, or have lost a secret and so wait anew.
         if writer.execute(_TAKE_IF_UNCHANGED, {"n": n, "content": content}).get:
-            vector_tables.store(writer, n, passages)
+            still_waiting[n] = passages
+    vector_tables.store(writer, still_waiting)
     return True
 
 

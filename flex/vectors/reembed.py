@@ -172,4 +172,4 @@ def _move_vectors(copy: apsw.Connection, db: apsw.Connection) -> None:
     for n, group in itertools.groupby(rows, key=lambda row: row[0]):
         found = list(group)
         if db.execute("SELECT 1 FROM _raw_chunks WHERE n = ? AND content = ?", (n, found[0][5])).get:
-            vector_tables.store(db, n, [row[1:5] for row in found])
+            vector_tables.store(db, {n: [row[1:5] for row in found]})

@@ -186,7 +186,7 @@ def test_vectors_of_the_old_text_go_and_new_ones_are_owed(home, talk, earlier_ru
     with store.writing(Home(), cell) as db:
         vector_tables.enqueue(db)
         for n, _ in vector_tables.newest_waiting(db).fetchall():
-            vector_tables.store(db, n, [(0, 1, n, b"vector")])
+            vector_tables.store(db, {n: [(0, 1, n, b"vector")]})
         db.execute("DELETE FROM _enrich_backlog")
 
     refresh(Home(), cell)

@@ -49,7 +49,7 @@ class Crowd:
                     own = unit(random.standard_normal((3 if at % 9 == 0 else 1, 32), np.float32))
                     db.execute("INSERT INTO _raw_chunks VALUES (?, '', NULL, ?, ?)", (f"{cell.name}{at}", when, n))
                     db.execute("INSERT INTO _raw_messages (n, s, position, type) VALUES (?, 1, ?, 'summary')", (n, at))
-                    vector_tables.store(db, n, [(0, 0, n, vector.tobytes()) for vector in own])
+                    vector_tables.store(db, {n: [(0, 0, n, vector.tobytes()) for vector in own]})
                     vectors += list(own)
                     owners += [len(self.ids)] * len(own)
                     times += [np.nan if when is None else when] * len(own)

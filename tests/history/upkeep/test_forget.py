@@ -86,8 +86,8 @@ def test_the_rest_of_a_large_history_and_its_index_stay(home, flex):
 def test_its_vectors_go_too(home, flex, talk):
     cell = build()
     with store.writing(Home(), cell) as db, db:
-        vector_tables.store(db, 1, [(0, 9, 1, b"first vector"), (9, 20, 2, b"second vector")])
-        vector_tables.store(db, 2, [(0, 9, 3, b"innocent vector")])
+        vector_tables.store(db, {1: [(0, 9, 1, b"first vector"), (9, 20, 2, b"second vector")]})
+        vector_tables.store(db, {2: [(0, 9, 3, b"innocent vector")]})
     flex("forget", f"{talk.id}_1", "--yes")
     assert files_holding(home / ".flex", "first vector") == files_holding(home / ".flex", "second vector") == []
     assert rows("SELECT embedding FROM _enrich_passages JOIN _raw_chunks USING (n)") == [(b"innocent vector",)]
