@@ -77,7 +77,7 @@ class Encoder:
         }
         outputs = [output.name for output in self._session.get_outputs()]
         self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
-        self.width = len(self._embed("a"))
+        self.width = model.width or len(self._embed("a"))
         self.scored_width = model.scored_width or self.width
         if self.scored_width > self.width:
             raise ModelError(

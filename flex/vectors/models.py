@@ -38,6 +38,7 @@ class Model:
         document_prefix: str = "",
         pooling: str = "mean",
         max_tokens: int = 512,
+        width: int | None = None,
         scored_width: int | None = None,
         is_bert_uncased: bool = False,
     ) -> None:
@@ -49,6 +50,8 @@ class Model:
         self.document_prefix = document_prefix
         self.pooling = pooling
         self.max_tokens = max_tokens
+        self.width = width
+        """None unless it is known without running the model."""
         self.scored_width = scored_width
         self.is_bert_uncased = is_bert_uncased
         """Its tokenizer is known to be BERT's WordPiece in lower case, for which `tokens` has a shorter way."""
@@ -64,6 +67,7 @@ PINNED = {
         },
         repository="Xenova/all-MiniLM-L6-v2",
         max_tokens=256,
+        width=384,
         is_bert_uncased=True,
     ),
     "nomic-v1.5": Model(

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import json
 import threading
-from functools import cached_property
 
 from tokenizers import Tokenizer, Truncation
 
@@ -31,6 +30,7 @@ class Tokens:
         self._narrow_left = NARROW_TEXTS if is_bert_uncased else 0
         self._narrow: tuple[str, CompiledTokenizer] | None = None
         """With the text, in lower case, whose pieces it knows."""
+        self._definition: Any = None
         self._whole = None if is_bert_uncased else Tokenizer.from_file(path).compile()
 
     def of(self, text: str, *, special: bool) -> list[int]:
@@ -54,15 +54,14 @@ class Tokens:
                 return tokenizer
         self._narrow_left = 0
         if self._whole is None:
+            self._definition = None
             self._whole = Tokenizer.from_file(self._path).compile()
         return self._whole
 
-    @cached_property
-    def _definition(self) -> Any:
-        with open(self._path, "rb") as file:
-            return json.load(file)
-
     def _narrowed_to(self, text: str) -> CompiledTokenizer:
+        if self._definition is None:
+            with open(self._path, "rb") as file:
+                self._definition = json.load(file)
         definition = self._definition
         model = definition["model"]
         pieces: set[str] = set()

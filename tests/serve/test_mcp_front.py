@@ -104,6 +104,16 @@ def test_listing_the_tool_loads_nothing_heavy_starts_no_process_and_writes_no_fi
     assert home.snapshot(ignore=()) == {}
 
 
+def test_a_call_leaves_the_front_small(home, capfd):
+    with Server(env={"PYTHONPROFILEIMPORTTIME": "1"}) as server:
+        server.request("initialize", handshake())
+        server.request("tools/call", {"name": "flex", "arguments": {"query": "SELECT 1"}})
+    imported = {line.rpartition("|")[2].strip() for line in capfd.readouterr().err.splitlines()}
+
+    assert "flex.serve.mcp.supervisor" in imported
+    assert not imported & {"apsw", "typing", "dataclasses", "pathlib", "hashlib", "urllib"}
+
+
 @pytest.mark.parametrize(
     ("line", "request_id", "code"),
     [

@@ -11,7 +11,7 @@ import pytest
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.locks import Lock
-from flex.cell import store
+from flex.cell import store, vector_tables
 from flex.cell.caches import drop_caches
 from flex.cell.vector_tables import erase_vectors
 from flex.vectors import backlog, matrix
@@ -190,6 +190,32 @@ def test_a_query_leaves_the_backlog_to_a_drainer_that_is_at_work(home, tiny):
     assert [row["content"] for row in found.rows] == ["cart total"]
     assert "1 message still without vectors; `flex sync` makes them" in found.notices[0]
     assert "the background service is making them" in served.notices[0]
+
+
+def test_a_query_leaves_a_long_backlog_to_the_service_and_helps_with_a_short_one(home, tiny, runs, monkeypatch):
+    monkeypatch.setattr("flex.search.vec_ops.index.CATCH_UP_SECONDS", 20)
+    session = talk("cart total")
+    build(home, session)
+    session.user("docker deploy").user("login token").save(home)
+    runs.clear()
+
+    with Lock(Home(), "service"):
+        with monkeypatch.context() as patched:
+            patched.setattr("flex.search.vec_ops.index.LONG_BACKLOG", 2)
+            assert "2 messages still without vectors" in answer(RANKED, "docker").notices[0]
+        assert not runs
+        assert answer(RANKED, "docker").rows[0]["content"] == "docker deploy"
+
+
+def test_vectors_that_arrive_newest_first_leave_the_pages_full(home):
+    cell = build(home, talk(*[f"{number} " + "word " * (number % 90) for number in range(300)]), embed=False)
+
+    with store.writing(Home(), cell) as db, db:
+        for newest in range(300, 0, -50):
+            vector_tables.store(db, {n: [(0, 1, n, bytes(4 * 384))] for n in range(newest, newest - 50, -1)})
+
+    ((unused, size),) = read(cell.path, "SELECT unused, pgsize FROM dbstat('main', true) WHERE name = '_raw_chunks'")
+    assert unused < size / 5
 
 
 def test_the_matrix_is_private_and_grows_in_place(home, tiny):

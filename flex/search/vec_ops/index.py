@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from flex.vectors.space import Space
 
 CATCH_UP_SECONDS = 0.2
+LONG_BACKLOG = battery.MOST_ON_BATTERY + 1
 
 # A statement may call a function once for each row of a join, and all its calls must see the same vectors.
 _opened: weakref.WeakKeyDictionary[Member, Matrix] = weakref.WeakKeyDictionary()
@@ -62,8 +63,7 @@ def open_indexes(scope: Scope, spaces: dict[Member, Space], eligible: list[list[
 
 def _matrix(scope: Scope, member: Member, space: Space) -> Matrix:
     if is_waiting(member):
-        matrix = _caught_up(scope, member, space)
-        if matrix is not None:
+        if not _is_left_to_service(scope, member) and (matrix := _caught_up(scope, member, space)) is not None:
             return matrix
         _notice_backlog(scope, member, member.count_pending())
     try:
@@ -75,6 +75,16 @@ def _matrix(scope: Scope, member: Member, space: Space) -> Matrix:
             f"{stopped.message}, while the vectors of {member.cell.name} were being made ready",
             hint="what was done is kept: ask again, or finish it with `flex warm --load`",
         ) from stopped
+
+
+def _is_served(scope: Scope, member: Member) -> bool:
+    return member.cell.watch and bool(is_held(scope.home, service_socket.LOCK))
+
+
+def _is_left_to_service(scope: Scope, member: Member) -> bool:
+    """Tell whether the service is working through a long backlog. It takes the newest first, as a query would."""
+    waiting = member.count_pending(at_most=LONG_BACKLOG)
+    return waiting == LONG_BACKLOG and _is_served(scope, member) and not battery.is_paused(waiting)
 
 
 def _caught_up(scope: Scope, member: Member, space: Space) -> Matrix | None:
@@ -99,7 +109,7 @@ def _caught_up(scope: Scope, member: Member, space: Space) -> Matrix | None:
 def _notice_backlog(scope: Scope, member: Member, waiting: int) -> None:
     if waiting:
         # An agent does as a notice says, and a sync of a large backlog would hold it up for many minutes.
-        served = member.cell.watch and is_held(scope.home, service_socket.LOCK)
+        served = _is_served(scope, member)
         remedy = "the background service is making them" if served else "`flex sync` makes them"
         if served and battery.is_paused(waiting):
             remedy = "the background service makes them once the machine is plugged in"

@@ -6,7 +6,6 @@ Who asks is worked out here, so that nothing a client sends can pass for it.
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from flex.base.errors import FlexError
 from flex.base.home import Home, current_folder
@@ -20,6 +19,7 @@ from flex.serve.mcp.snapshots import Snapshots
 from flex.serve.mcp.supervisor import Call, Supervisor
 from flex.serve.mcp.wire import INVALID_PARAMS
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.serve.mcp.questions import ToolCall
     from flex.serve.mcp.wire import Json, Wire

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from flex.base.errors import FlexError
 from flex.base.home import Home, current_folder
@@ -17,6 +16,7 @@ from flex.serve.mcp import reply, tool, workplace
 from flex.serve.mcp.clients import host_of
 from flex.serve.mcp.questions import Questions, ToolCall
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.serve.mcp.wire import Json, Wire
 

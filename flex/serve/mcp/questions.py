@@ -3,29 +3,29 @@
 from __future__ import annotations
 
 import itertools
-import secrets
+import os
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from flex.serve.host_settings import at
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.serve.mcp.wire import Json, Wire
 
 MOST_OPEN = 64
 """Of stateless questions, which a client need never come back to. The oldest lapse, and are asked again."""
+STATE_BYTES = 32
 
 
-@dataclass
 class ToolCall:
-    request_id: str | int
-    params: Json
-    stamp: Json
-    """What the host's protocol version adds to a result. Empty unless it is the stateless one."""
-    client_name: str
-    capabilities: Json
+    def __init__(self, request_id: str | int, params: Json, stamp: Json, client_name: str, capabilities: Json) -> None:
+        self.request_id = request_id
+        self.params = params
+        self.stamp = stamp
+        """What the host's protocol version adds to a result. Empty unless it is the stateless one."""
+        self.client_name = client_name
+        self.capabilities = capabilities
 
     @property
     def purpose(self) -> tuple[object, object]:
@@ -36,11 +36,11 @@ Then = Callable[[ToolCall, object], None]
 """Goes on with a call, given the client's result, or None if it gave none."""
 
 
-@dataclass
 class _Question:
-    name: str
-    request: Json
-    waiting: list[tuple[ToolCall, Then]] = field(default_factory=list)
+    def __init__(self, name: str, request: Json, waiting: list[tuple[ToolCall, Then]]) -> None:
+        self.name = name
+        self.request = request
+        self.waiting = waiting
 
 
 class Questions:
@@ -55,7 +55,7 @@ class Questions:
 
     def ask(self, call: ToolCall, name: str, request: Json, then: Then, *, seconds: float | None = None) -> None:
         if call.stamp:
-            state = secrets.token_urlsafe()
+            state = os.urandom(STATE_BYTES).hex()
             self._handed_out[state] = _Question(name, request, [(call, then)])
             if len(self._handed_out) > MOST_OPEN:
                 del self._handed_out[next(iter(self._handed_out))]

@@ -1,14 +1,19 @@
 """A tool result: one text block that holds a header line, then JSON. A long answer becomes several pages."""
 
+from __future__ import annotations
+
 import json
-from collections.abc import Iterator, Sequence
-from typing import Any
 
 from flex.base.errors import FlexError
 from flex.query import cuts
 from flex.text.tokens import tokens_in_bytes
 
-Row = dict[str, Any]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from typing import Any
+
+    Row = dict[str, Any]
 
 # With the rest of the header, these two keep a page under 19,000 bytes, as `_weight` counts them. OpenClaw cuts a
 # result off at 20,000 characters, its own wrapping included, and Copilot CLI moves one over 20 KB to a file.

@@ -1,10 +1,10 @@
 """The unread pages of long answers, so that paging neither runs a query again nor sees the cell change."""
 
+from __future__ import annotations
+
 import threading
 import time
-from collections import deque
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections import deque, namedtuple
 
 from flex.base.errors import FlexError
 
@@ -13,22 +13,18 @@ MOST_SNAPSHOTS = 16
 MOST_BYTES = 32 * 2**20
 
 
-class Request(NamedTuple):
-    text: str
-    cell: str | None
-    params: str | None
-    reach: str
-    """What the caller could read. Pages are not served on once that has changed."""
+class Request(namedtuple("Request", ("text", "cell", "params", "reach"))):
+    """`reach` is what the caller could read. Pages are not served on once that has changed."""
 
-    def asks_for(self, earlier: "Request") -> bool:
+    def asks_for(self, earlier: Request) -> bool:
         """Whatever a request for the next page leaves out matches anything."""
         return all(not mine or mine == theirs for mine, theirs in zip(self, earlier, strict=True))
 
 
-@dataclass
 class Snapshot:
-    pages: deque[bytes]
-    used: float
+    def __init__(self, pages: deque[bytes], used: float) -> None:
+        self.pages = pages
+        self.used = used
 
 
 class Snapshots:

@@ -14,10 +14,8 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
@@ -27,6 +25,7 @@ from flex.base.system import processes
 from flex.serve.mcp.answering import GAVE_UP
 from flex.serve.service import client
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from flex.serve.mcp.wire import Json
 
@@ -38,17 +37,17 @@ LAST_CALLS_SECONDS = 4.0
 """How long calls may go on after stdin has closed, so that requests piped in from a file get their answers."""
 
 
-@dataclass
 class Call:
-    request_id: str | int
-    job: Json
-    """A `query`, or another `tool` with its `arguments` and `caller`."""
-    done: Callable[[Json], None]
-    """It gets the `pages`, or an `error` and a `hint`."""
-    due: float | None = None
-    """None unless the worker has it."""
-    is_with_service: bool = False
-    was_with_service: bool = False
+    def __init__(self, request_id: str | int, job: Json, done: Callable[[Json], None]) -> None:
+        self.request_id = request_id
+        self.job = job
+        """A `query`, or another `tool` with its `arguments` and `caller`."""
+        self.done = done
+        """It gets the `pages`, or an `error` and a `hint`."""
+        self.due: float | None = None
+        """None unless the worker has it."""
+        self.is_with_service = False
+        self.was_with_service = False
 
 
 class Worker:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from urllib.parse import unquote, urlsplit
 
 from flex.base import limits
 from flex.base.errors import FlexError
@@ -110,6 +109,8 @@ def _folder_of(uri: object) -> str | None:
         return None
     path = uri
     if uri.startswith("file:"):
+        from urllib.parse import unquote, urlsplit
+
         try:
             parts = urlsplit(uri)
         except ValueError:

@@ -16,6 +16,9 @@ from flex.base.system import processes
 from flex.serve.service.background import SERVICE, Background
 from flex.serve.service.log import log, start_log
 
+ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
+"""glibc would give each thread a heap of its own, which keeps what that thread freed from all the others."""
+
 
 class Backoff:
     """A pause that doubles with each failure in a row."""
@@ -89,7 +92,7 @@ class Child:
             stdout=subprocess.DEVNULL,
             stderr=self._stderr,
             sockets=self._descriptors,
-            env={**self._home.env, "FLEX_HOME": self._home.data},
+            env={**ONE_HEAP, **self._home.env, "FLEX_HOME": self._home.data},
         )
         assert self._process.stdin
         processes.stop_blocking(self._process.stdin.fileno())
