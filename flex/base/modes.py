@@ -6,6 +6,7 @@ import os
 import stat
 
 from flex.base.home import DATA_NAMES, MARKER, Home
+from flex.base.system import WINDOWS
 
 OTHERS = 0o077
 USUAL_NAMES = (".flex", ".flexcell")
@@ -13,7 +14,7 @@ USUAL_NAMES = (".flex", ".flexcell")
 
 def is_open(home: Home) -> bool:
     """Tell whether other users can look into the data folder."""
-    if os.name == "nt":
+    if WINDOWS:
         return False
     try:
         return bool(os.stat(home.data).st_mode & OTHERS) and os.path.exists(home.path(MARKER))
@@ -32,7 +33,7 @@ def restore_if_open(home: Home) -> None:
 
 def restore(home: Home) -> None:
     """Close every file of flex's to other users. What cannot be changed is left for `flex health` to report."""
-    if os.name == "nt" or not os.path.exists(home.path(MARKER)):
+    if WINDOWS or not os.path.exists(home.path(MARKER)):
         return
     if is_open(home) and _may_be_a_strangers(home):
         return

@@ -16,12 +16,13 @@ from flex.base.errors import FlexError
 from flex.base.home import MARKER, Home
 from flex.base.locks import Lock
 from flex.base.system import files
-from flex.cell import workspace
 
 RESUMABLE_SECONDS = 7 * 86_400
 """How long a cut download or `flex reembed` may be taken up again."""
 UNLOCKED_SECONDS = 60
 """Some drafts are written under no lock, in far less time than this."""
+WORKSPACE = "flex-transfer"
+"""It is emptied without a look, so it must be no name that a user would give a folder in a shared FLEX_HOME."""
 
 _CELL_DRAFT = re.compile(r"([0-9a-f-]{36})\.db\.(scrubbed|repairing|salvage)")
 _TURN_DRAFT = re.compile(r"[0-9a-f-]{36}\.db\.draft-\d+")
@@ -33,8 +34,8 @@ def sweep(home: Home, *, everything: bool = False) -> None:
     """Remove what nothing is using. `everything` spares no draft for being recent or resumable."""
     if not os.access(home.path(MARKER), os.F_OK) or not os.access(home.data, os.W_OK):
         return
-    if os.path.lexists(home.path(workspace.NAME)):
-        _remove_unless_locked(home, home.path(workspace.NAME), workspace.NAME)
+    if os.path.lexists(home.path(WORKSPACE)):
+        _remove_unless_locked(home, home.path(WORKSPACE), WORKSPACE)
     for name in _names(home.path("cells")):
         path = home.path("cells", name)
         if draft := _CELL_DRAFT.match(name):
@@ -101,7 +102,7 @@ def _sweep_cache(home: Home, everything: bool) -> None:
     for name in glob.glob("hub-*.part", root_dir=cache):
         path = os.path.join(cache, name)
         if everything or _is_older(path, RESUMABLE_SECONDS):
-            _remove_unless_locked(home, path, workspace.NAME)
+            _remove_unless_locked(home, path, WORKSPACE)
 
 
 def _remove_unless_locked(home: Home, path: str, lock_name: str) -> bool:
@@ -130,3 +131,17 @@ def _names(folder: str) -> list[str]:
         return os.listdir(folder)
     except OSError:
         return []
+
+
+@contextmanager
+def workspace(home: Home) -> Iterator[str]:
+    """Yield an empty folder for a plain working copy: in flex's own folder, never the system's temporary one.
+
+    One process has it at a time. Enter it before taking any lock of a cell.
+    """
+    with Lock(home, WORKSPACE):
+        files.remove_tree(home.path(WORKSPACE), ignore_errors=True)
+        try:
+            yield home.make(WORKSPACE)
+        finally:
+            files.remove_tree(home.path(WORKSPACE), ignore_errors=True)

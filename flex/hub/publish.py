@@ -16,8 +16,8 @@ from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
 from flex.cell import leftovers, projects, store
 from flex.cell.cell import Cell
+from flex.cell.leftovers import workspace
 from flex.cell.transfer import archive
-from flex.cell.workspace import workspace
 from flex.hub import location, manifest, outgoing, signing
 from flex.hub.manifest import Entry, Manifest
 

@@ -14,9 +14,9 @@ from flex.cell import kinds, registry, store
 from flex.cell.caches import drop_caches
 from flex.cell.cell import Cell
 from flex.cell.damage.integrity import integrity_problem
+from flex.cell.leftovers import workspace
 from flex.cell.refresh import Progress
 from flex.cell.rescan.run import rescan_copy
-from flex.cell.workspace import workspace
 from flex.hub import catalogue, hubs, incoming
 from flex.hub.download import download
 from flex.hub.hubs import Hub

@@ -36,7 +36,3 @@ def excerpt(text: str | None, length: int) -> str | None:
 
 def sentences(text: str) -> list[str]:
     return [piece.strip() for piece in _SENTENCE_END.split(plain(text[:READ_CHARACTERS])) if piece.strip()]
-
-
-def file_name(path: str) -> str:
-    return path.replace("\\", "/").rpartition("/")[2]

@@ -7,7 +7,7 @@ import pytest
 
 from flex.base.home import Home
 from flex.cell import leftovers, scrubbing, store
-from flex.cell.workspace import workspace
+from flex.cell.leftovers import workspace
 from flex.cli.app import run
 from flex.history.store import captured
 from tests.history.histories import Transcript, build, contents, files_holding, killed_at, overwrite

@@ -118,6 +118,36 @@ def sync(descriptor: int) -> None:
     os.fsync(descriptor)
 
 
+def sync_folder(folder: str) -> None:
+    if sys.platform == "win32" or not os.path.isdir(folder):
+        return
+    import errno
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        sync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EBADF):
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def copy_owner(path: str, staged: str) -> None:
+    """Keep the owner, group and access lists, as far as this user may set them."""
+    if sys.platform == "win32" or not os.path.exists(path):
+        return
+    from contextlib import suppress
+
+    status = os.stat(path)
+    with suppress(PermissionError):
+        os.chown(staged, status.st_uid, status.st_gid)
+    if sys.platform == "linux":
+        with suppress(OSError):
+            for name in os.listxattr(path):
+                os.setxattr(staged, name, os.getxattr(path, name))
+
+
 def replace(source: str | os.PathLike[str], target: str | os.PathLike[str]) -> None:
     """Rename a file over another, or a folder to a new name."""
     _once_free(lambda: os.replace(source, target))

@@ -7,6 +7,7 @@ from typing import Any
 
 from flex.base import limits
 from flex.base.encoding import NotUtf8
+from flex.base.json_values import object_at
 from flex.folders.parse.file_text import text_of
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import Unfit
@@ -103,10 +104,8 @@ def _parse(syntax: str, text: str) -> dict[str, Any]:
 
 
 def table(value: Any, *path: str) -> dict[str, Any]:
-    """The map at that place, or an empty one."""
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
-    return {str(key): each for key, each in value.items()} if isinstance(value, dict) else {}
+    """Return the map at that place, or an empty one. YAML's keys need not be text."""
+    return {str(key): each for key, each in object_at(value, *path).items()}
 
 
 def first_text(values: dict[str, Any], *keys: str) -> str | None:

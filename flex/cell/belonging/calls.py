@@ -68,14 +68,14 @@ class Call:
 
     def may_read_inside(self) -> bool:
         """Tell whether the call reaches into a named folder by a wildcard, or by a search from above."""
-        named = [_folded(each) for folder in self._asked.weigher().named for each in folder.spellings]
-        for searched in map(_folded, self._searched()):
+        named = [spelling.folded_steps(each) for folder in self._asked.weigher().named for each in folder.spellings]
+        for searched in map(spelling.folded_steps, self._searched()):
             if any(folder[: len(searched)] == searched for folder in named):
                 return True
         for path in self.named_paths():
             if "*" not in path:
                 continue
-            pattern = _folded(path)
+            pattern = spelling.folded_steps(path)
             # A lone `/*` or `*/` is a comment's mark in a script.
             if not pattern or "*" in pattern[0]:
                 continue
@@ -129,7 +129,3 @@ def _words(line: str) -> list[str]:
         if double or single:
             words += [word for word in _words(double or single) if word != words[-1]]
     return words
-
-
-def _folded(path: str) -> spelling.Steps:
-    return spelling.folded(spelling.steps(path))

@@ -27,7 +27,7 @@ FROM_THE_PATH = (REMOVED, NAMED, FITS, OTHER_HOME, WAS_COPY)
 
 
 def doubts(folder: NamedFolder, place: Place, home: Home) -> Iterator[Verdict]:
-    if not folder.spellings and spelling.find(_folded(folder.path), place.folded) >= 0:
+    if not folder.spellings and spelling.find(spelling.folded_steps(folder.path), place.folded) >= 0:
         yield Verdict(DOUBT, NAMED)
     if _is_in_another_home(folder, place, home):
         yield Verdict(DOUBT, OTHER_HOME)
@@ -41,7 +41,7 @@ def doubts(folder: NamedFolder, place: Place, home: Home) -> Iterator[Verdict]:
     if not folder.repositories and is_in_hosts_worktree(place, folder.path):
         yield Verdict(DOUBT, REMOVED)
     for repository in folder.repositories:
-        if repository.part and spelling.find(_folded(repository.part), place.folded) < 0:
+        if repository.part and spelling.find(spelling.folded_steps(repository.part), place.folded) < 0:
             continue
         # OpenCode keeps a repository's worktrees in a folder that is named after its first commit.
         if looks_like_worktree(place, repository.root) or any(commit in place.folded for commit in repository.commits):
@@ -63,9 +63,9 @@ def fits_wildcard(folder: NamedFolder, place: Place) -> bool:
             return any(fits(rest, path[at:]) for at in range(len(path) + 1))
         return bool(path) and fnmatchcase(path[0], first) and fits(rest, path[1:])
 
-    pattern = _folded(folder.path) if folder.spellings else ("**", *_folded(folder.path))
+    pattern = spelling.folded_steps(folder.path) if folder.spellings else ("**", *spelling.folded_steps(folder.path))
     paths = filter(None, (place.path, place.real, place.recorded.root))
-    return any(fits(pattern, _folded(path)) for path in paths)
+    return any(fits(pattern, spelling.folded_steps(path)) for path in paths)
 
 
 def looks_like_worktree(place: Place, root: str) -> bool:
@@ -78,7 +78,7 @@ def is_in_hosts_worktree(place: Place, root: str) -> bool:
     Hosts keep worktrees together, under the repository's name: `.codex/worktrees/ID/NAME`,
     `.cursor/worktrees/NAME/ID`, `NAME.worktrees/BRANCH`, `conductor/workspaces/NAME/ID`.
     """
-    name = "".join(_folded(root)[-1:])
+    name = "".join(spelling.folded_steps(root)[-1:])
     for at, step in enumerate(place.folded):
         if not (step.endswith(("worktree", "worktrees")) or step == "workspaces"):
             continue
@@ -107,7 +107,7 @@ def _is_named_after(place: Place, root: str) -> bool:
     below = place.below(above)
     if not below or _exists_beside(place, len(below)):
         return False
-    name = "".join(_folded(name))
+    name = "".join(spelling.folded_steps(name))
     neighbour = below[0]
     return any(neighbour.startswith(name + mark) or neighbour.endswith(mark + name) for mark in "-_.@+")
 
@@ -120,8 +120,8 @@ def _exists_beside(place: Place, depth: int) -> bool:
 
 
 def _is_in_another_home(folder: NamedFolder, place: Place, home: Home) -> bool:
-    named, own = _folded(folder.path), _folded(home.user)
-    tails = [_folded(each) for each in folder.below_home]
+    named, own = spelling.folded_steps(folder.path), spelling.folded_steps(home.user)
+    tails = [spelling.folded_steps(each) for each in folder.below_home]
     if not tails and (depth := spelling.home_depth(named)):
         tails.append(named[depth:])
     in_own_home = place.below(home.user)
@@ -161,7 +161,3 @@ def _inode(path: str) -> int | None:
         return os.stat(path).st_ino
     except OSError:
         return None
-
-
-def _folded(path: str) -> Steps:
-    return spelling.folded(spelling.steps(path))

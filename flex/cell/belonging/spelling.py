@@ -97,6 +97,10 @@ def folded(path: Steps) -> Steps:
     return tuple(step.casefold() for step in path)
 
 
+def folded_steps(path: str) -> Steps:
+    return folded(steps(path))
+
+
 def key(path: str) -> Steps:
     """Return what all spellings of one path share. Case counts, but not on a Windows drive."""
     found = steps(path)

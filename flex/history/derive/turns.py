@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from flex.text.excerpts import READ_CHARACTERS, excerpt, file_name
+from flex.base.system.paths import name_of
+from flex.text.excerpts import READ_CHARACTERS, excerpt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -126,5 +127,5 @@ def _importance(turn: Turn) -> tuple[bool, int, int]:
 def _line(turn: Turn) -> str:
     said = " -> ".join(filter(None, (excerpt(turn.prompt, 90), excerpt(turn.outcome, 110))))
     first_changed = list(turn.changed)[:3]
-    names = ", ".join(file_name(path)[:60] for path in first_changed)
+    names = ", ".join(name_of(path)[:60] for path in first_changed)
     return f"{turn.category}: {said}" + (f" [{names}]" if names else "")

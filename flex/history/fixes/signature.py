@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from flex.base.system.paths import name_of
 from flex.text.fulltext import spaced
 
 READ_CHARACTERS = 200_000
@@ -50,7 +51,7 @@ class Signature:
     def _take(self, piece: str, following: str) -> None:
         is_path = "/" in piece or "\\" in piece
         if is_path:
-            piece = piece.replace("\\", "/").rpartition("/")[2]
+            piece = name_of(piece)
         for word in _WORD.findall(spaced(piece)):
             if not is_path and self._is_code(word, following):
                 self.codes.add(word)

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 import apsw
 
+from flex.base.system.paths import name_of
 from flex.cell import git, projects
 from flex.cell.git.times import MadeCommit, Timeline
 from flex.history.outcomes.facts import Commit, Facts, first_line, has_words
-from flex.text.excerpts import file_name
 from flex.text.redact import redact
 
 LONGEST_CALL_SECONDS = 600
@@ -53,7 +53,7 @@ def _complete(facts: Facts, commit: Commit, candidates: list[MadeCommit], change
     elif has_words(commit.subject):
         fitting = [each for each in candidates if first_line(redact(each.subject)) == commit.subject]
     else:
-        fitting = [each for each in candidates if not changed.isdisjoint(map(file_name, each.files))]
+        fitting = [each for each in candidates if not changed.isdisjoint(map(name_of, each.files))]
     if not commit.sha:
         fitting = [each for each in fitting if not facts.knows(each.sha)]
     # The copies that rebases leave are one commit, and the oldest is the one that was made.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from flex.base.system.paths import name_of
 from flex.history.calls.commands import same_command, working_commands
 from flex.history.calls.destructive import is_destructive
 from flex.history.calls.error_keys import ErrorLine
@@ -12,7 +13,7 @@ from flex.history.outcomes import checkers
 from flex.history.outcomes.calls import Call
 from flex.history.outcomes.edits import Edit
 from flex.history.outcomes.facts import Fix
-from flex.text.excerpts import clipped, file_name
+from flex.text.excerpts import clipped
 
 MOST_COMMANDS, MOST_EDITS = 2, 3
 """Of more between a failure and its end, it is not known which one mattered."""
@@ -62,7 +63,7 @@ def _by_edit(recovery: Recovery, error: ErrorLine) -> tuple[int, str] | None:
     quoted_lines = {line.lstrip("0123456789| \t") for line in error.following}
     edits = [edit for edit in map(_without_comments, recovery.edits) if edit.added]
     if error.has_column:
-        edits = [edit for edit in edits if file_name(edit.path) == file_name(error.place)]
+        edits = [edit for edit in edits if name_of(edit.path) == name_of(error.place)]
     for edit in reversed(edits):
         for line in edit.removed:
             if line in quoted_lines and _likeness(line, edit.added) >= SAME_LINE:
@@ -91,7 +92,7 @@ def _likeness(line: str, lines: list[str]) -> float:
 
 def _is_named_in(path: str, output: str) -> bool:
     """Return whether the output names the file, or its tests."""
-    stem = file_name(path).partition(".")[0]
+    stem = name_of(path).partition(".")[0]
     return len(stem) > 2 and bool(re.search(rf"(?<![^\W_]){re.escape(stem)}(?:[._]test|\.spec)?\.\w", output))
 
 
@@ -103,8 +104,8 @@ def _worded(edit: Edit, taken_out: str) -> tuple[int, str]:
         added = added[start : start + max(1, len(added) - len(edit.removed) + 1)]
     new = clipped(" ".join(added[:LINES_SHOWN]), 2 * CODE_CHARACTERS)
     if taken_out:
-        return edit.n, f"changing `{clipped(taken_out, CODE_CHARACTERS)}` to `{new}` in {file_name(edit.path)}"
-    return edit.n, f"adding `{new}` to {file_name(edit.path)}"
+        return edit.n, f"changing `{clipped(taken_out, CODE_CHARACTERS)}` to `{new}` in {name_of(edit.path)}"
+    return edit.n, f"adding `{new}` to {name_of(edit.path)}"
 
 
 def _by_commands(recovery: Recovery, error: ErrorLine) -> tuple[int, str] | None:

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from flex.base.errors import FlexError
 from flex.base.paths import as_stored
+from flex.base.system.paths import name_of
 from flex.cell import codebases, projects
 from flex.query.answer import Ambiguous
 from flex.query.cuts import Cuts
@@ -138,7 +139,7 @@ def _find_file(scope: Scope, given: str) -> tuple[str, list[Span]]:
     here = os.path.normpath(os.path.join(scope.caller.cwd or "", path))
     if scope.caller.cwd and path.startswith(("../", "..\\")):
         path = here
-    named = _files_named(scope, path.replace("\\", "/").rpartition("/")[2])
+    named = _files_named(scope, name_of(path))
     ending = "/" + path.replace("\\", "/").lstrip("/")
     fitting = [row for row in named if row["path"] == path]
     fitting = fitting or [row for row in named if row["path"].replace("\\", "/").endswith(ending)]

@@ -5,22 +5,15 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from flex.base import json_values
 from flex.history.readers.storage.decoding import embedded_json, seconds
 
 Object = dict[str, Any]
 _DIGITS = re.compile(r"-?[0-9]{1,18}")
 _LARGEST = 1 << 62
 
-
-def field(value: object, *path: str) -> Any:
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
-
-
-def text(value: object, *path: str) -> str:
-    found = field(value, *path)
-    return found if isinstance(found, str) else ""
+field = json_values.at
+text = json_values.text_at
 
 
 def integer(value: object, *path: str) -> int | None:

@@ -9,6 +9,7 @@ import apsw
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system.paths import name_of
 from flex.cell import registry, store
 from flex.cell.cell import HISTORY
 from flex.history.store import changes
@@ -20,7 +21,7 @@ def has_original(home: Home, host: str, transcript: str) -> bool:
     A session that was forgotten or excluded there counts too, so that its copy does not bring it back.
     """
     spellings = {transcript, os.path.realpath(transcript)} if os.path.isfile(transcript) else ()
-    session_id = transcript.replace("\\", "/").rpartition("/")[2].removesuffix(".jsonl")
+    session_id = name_of(transcript).removesuffix(".jsonl")
     for cell in registry.select_cells(home, HISTORY):
         if cell.module == host or cell.origin:
             continue

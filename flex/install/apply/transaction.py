@@ -23,6 +23,7 @@ from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.locks import Lock
 from flex.base.system import files
+from flex.base.system.files import sync_folder
 from flex.install.apply.host_locks import HostLocks
 from flex.install.formats.document import digest
 from flex.install.formats.syntax import Unfit
@@ -172,7 +173,7 @@ def _apply(plan: Plan, locks: HostLocks) -> None:
             _hold(journal, locks)
             _swap(step, swapped)
         for folder in {os.path.dirname(path) for path in (*swapped, *plan.new_folders)}:
-            disk.sync_folder(folder)
+            sync_folder(folder)
         files.replace(disk.staged_name(ledger.path(home)), ledger.path(home))
     except BaseException as error:
         # Whatever it was, Ctrl-C included, the files go back before it is passed on.
@@ -231,7 +232,7 @@ def _settle(
         if only is None or only:
             _hold(journal, locks)
         if committed:
-            disk.sync_folder(home.path(ledger.FOLDER))
+            sync_folder(home.path(ledger.FOLDER))
         else:
             for entry in reversed(journal.entries):
                 if only is None or entry.path in only:
@@ -272,7 +273,7 @@ def _undo(entry: _Entry, backups: Backups) -> None:
         ) from error
     if before is None:
         disk.remove(entry.path)
-        disk.sync_folder(os.path.dirname(entry.path))
+        sync_folder(os.path.dirname(entry.path))
     elif before != now:
         os.makedirs(os.path.dirname(entry.path), exist_ok=True)
         mode = entry.mode if is_as_we_left_it else None

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.system import WINDOWS
-from flex.install.storage import disk
+from flex.base.system.paths import is_within
 
 PROTOCOLS = ("https", "http", "ssh", "git", "file")
 
@@ -78,7 +78,7 @@ def named_by_lock(home: Home, text: str, project: str) -> Source:
 def for_lock(home: Home, source: Source, project: str) -> str:
     """Return the source as a project's lock file names it. Raise if only this user could have it."""
     real = os.path.realpath(source.address)
-    if not source.url and disk.is_within(real, project):
+    if not source.url and is_within(real, project):
         return "." if real == project else "./" + os.path.relpath(real, project).replace(os.sep, "/")
     if not source.url or _is_in_home(home, source):
         raise FlexError(
@@ -122,7 +122,7 @@ def _repository_or_refusal(text: str, whose: str) -> Source:
 
 def _is_in_home(home: Home, source: Source) -> bool:
     path = source.local_path
-    return bool(path) and disk.is_within(os.path.realpath(path), os.path.realpath(home.user))
+    return bool(path) and is_within(os.path.realpath(path), os.path.realpath(home.user))
 
 
 def _without_login(text: str) -> str:

@@ -11,6 +11,7 @@ from typing import Literal
 
 from flex.base import limits
 from flex.base.errors import FlexError
+from flex.base.system import WINDOWS
 
 MAX_FILES = 20_000
 MAX_BYTES = 200_000_000
@@ -191,7 +192,7 @@ def _steps(path: str) -> list[str]:
 def _is_plain_name(name: str) -> bool:
     if name in ("", ".", "..") or _GIT_FOLDER.fullmatch(_INVISIBLE.sub("", name)):
         return False
-    return not any(mark in name for mark in ("/\\:" if os.name == "nt" else "/"))
+    return not any(mark in name for mark in ("/\\:" if WINDOWS else "/"))
 
 
 def _node_of(entry: os.DirEntry[str]) -> Node:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from flex.base import limits
+from flex.base import json_values, limits
 from flex.install.formats.json_ import Json
 from flex.install.formats.syntax import BOM, KeyPath, Syntax, Unfit
 from flex.install.formats.toml import Toml
@@ -63,10 +63,7 @@ class Document:
         return "".join(self.text.split()) in ("", "{}")
 
     def get(self, at: KeyPath) -> Any:
-        value: Any = self.data
-        for name in at:
-            value = value.get(name) if isinstance(value, dict) else None
-        return value
+        return json_values.at(self.data, *at)
 
     def has(self, at: KeyPath) -> bool:
         """Return whether the key is written, be it as null."""

@@ -2,7 +2,7 @@
 
 import os
 
-from flex.install.storage import disk
+from flex.base.system.paths import is_within
 from flex.install.storage.ledger import Install, Ledger
 
 
@@ -16,7 +16,7 @@ def claim_in_project(ledger: Ledger, path: str, root: str) -> None:
 def claim_above(ledger: Ledger, named: str, install: Install, user: str) -> None:
     """Claim the folders above a file. Outside the host's folder, only those with the bundle's name are ours."""
     while (named := os.path.dirname(named)) not in (install.root, user) and not os.path.islink(named):
-        if not disk.is_within(named, install.root) and os.sep + install.bundle not in named.removeprefix(user):
+        if not is_within(named, install.root) and os.sep + install.bundle not in named.removeprefix(user):
             return
         if (folder := os.path.realpath(named)) not in ledger.folders:
             ledger.folders.append(folder)
@@ -27,7 +27,7 @@ def drop_unused(ledger: Ledger, new_folders: list[str]) -> list[str]:
     used, unused = [], []
     for folder in dict.fromkeys(ledger.folders + new_folders):
         real = os.path.realpath(folder)
-        if any(disk.is_within(path, real) for path in ledger.files):
+        if any(is_within(path, real) for path in ledger.files):
             used.append(folder)
         else:
             unused.append(folder)

@@ -6,6 +6,7 @@ from itertools import count
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system.paths import is_within
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import Unfit
 from flex.install.planning import folders
@@ -215,7 +216,7 @@ class Plan:
         return [
             edit
             for edit in edits
-            if os.path.lexists(edit.path) or not any(disk.is_within(edit.path, folder) for folder in foreign)
+            if os.path.lexists(edit.path) or not any(is_within(edit.path, folder) for folder in foreign)
         ]
 
     def _is_foreign(self, install: Install, edit: File) -> bool:
@@ -290,7 +291,7 @@ class Plan:
         self.ledger.folders = [
             folder
             for folder in self.ledger.folders
-            if not disk.is_within(folder, install.root) or may_touch(install, os.path.realpath(folder))
+            if not is_within(folder, install.root) or may_touch(install, os.path.realpath(folder))
         ]
         for path, record in list(self.ledger.files.items()):
             for claim in reversed(list(record.claims)):

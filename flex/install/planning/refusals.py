@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from flex.base.errors import FlexError
+from flex.base.system.paths import is_within
 from flex.install.formats.syntax import Unfit
 from flex.install.planning.edits import MARKDOWN, WHOLE, Edit
 from flex.install.planning.file_drafts import NameTaken
-from flex.install.storage import disk
 from flex.install.storage.ledger import Install
 
 
@@ -17,7 +17,7 @@ def may_touch(install: Install, path: str) -> bool:
     if install.scope != "project":
         return True
     root = os.path.realpath(install.root)
-    if not disk.is_within(path, root):
+    if not is_within(path, root):
         return False
     return ".git" not in os.path.relpath(path, root).lower().split(os.sep)
 

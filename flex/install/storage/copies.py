@@ -19,7 +19,7 @@ from msgspec import Struct
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.base.system.files import remove_tree
+from flex.base.system.files import remove_tree, replace
 from flex.install.storage import disk, ledger
 
 FOLDER = "bundle-copies"
@@ -110,7 +110,7 @@ def make(copy: Copy, files: str, workspace_folder: str) -> str:
     """Move `files` into a new copy in the workspace, and return where they are then."""
     folder = copy.folder_in(workspace_folder)
     os.mkdir(os.path.dirname(folder))
-    os.rename(files, folder)
+    replace(files, folder)
     Path(folder).with_name(_PIN).write_bytes(ledger.dump(copy))
     return folder
 
@@ -124,8 +124,8 @@ def place(home: Home, copy: Copy, staged: str) -> str:
             remove_tree(leftover, ignore_errors=True)
         shutil.copytree(os.path.dirname(staged), final + ".new")
         if os.path.lexists(final):
-            os.rename(final, final + ".old")
-        os.rename(final + ".new", final)
+            replace(final, final + ".old")
+        replace(final + ".new", final)
     except OSError as error:
         # copytree gathers its failures in a list.
         reason = error.args[0][0][2] if isinstance(error, shutil.Error) else error.strerror

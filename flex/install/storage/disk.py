@@ -3,19 +3,14 @@
 import errno
 import os
 import stat
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from flex.base import limits
-from flex.base.system import files, paths
+from flex.base.system import WINDOWS, files
 from flex.install.formats.syntax import Unfit
 
 _BINARY = getattr(os, "O_BINARY", 0)
-
-
-def is_within(path: str, folder: str) -> bool:
-    return paths.is_within(path, folder)
 
 
 def read(path: str) -> bytes | None:
@@ -36,7 +31,7 @@ def read(path: str) -> bytes | None:
 
 def is_writable(path: str) -> bool:
     """Go by the mode bits too: root may write anything, but a read-only file belongs to a config manager."""
-    if sys.platform == "win32" and os.path.isdir(path):
+    if WINDOWS and os.path.isdir(path):
         # There the mark says only that a folder has an icon of its own, as Startup has.
         return True
     return bool(os.stat(path).st_mode & stat.S_IWUSR) and os.access(path, os.W_OK)
@@ -71,7 +66,7 @@ def stage(path: str, content: bytes, mode: int, *, exact: bool = True) -> None:
     descriptor = os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o600 if exact else mode)
     try:
         _write_all(descriptor, content)
-        _copy_owner(path, staged)
+        files.copy_owner(path, staged)
         if exact:
             os.chmod(staged, mode)
         files.sync(descriptor)
@@ -104,25 +99,12 @@ def write(path: str, content: bytes, mode: int = 0o600) -> None:
         swap(path)
     finally:
         remove(staged_name(path))
-    sync_folder(os.path.dirname(path))
+    files.sync_folder(os.path.dirname(path))
 
 
 def remove(path: str) -> None:
     if os.path.lexists(path):
         files.remove(path)
-
-
-def sync_folder(folder: str) -> None:
-    if sys.platform == "win32" or not os.path.isdir(folder):
-        return
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        files.sync(descriptor)
-    except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EBADF):
-            raise
-    finally:
-        os.close(descriptor)
 
 
 @contextmanager
@@ -174,16 +156,3 @@ def _write_all(descriptor: int, content: bytes) -> None:
     rest = memoryview(content)
     while rest:
         rest = rest[os.write(descriptor, rest) :]
-
-
-def _copy_owner(path: str, staged: str) -> None:
-    """Keep the owner, group and access lists, as far as this user may set them."""
-    if sys.platform == "win32" or not os.path.exists(path):
-        return
-    status = os.stat(path)
-    with suppress(PermissionError):
-        os.chown(staged, status.st_uid, status.st_gid)
-    if sys.platform == "linux":
-        with suppress(OSError):
-            for name in os.listxattr(path):
-                os.setxattr(staged, name, os.getxattr(path, name))

@@ -12,8 +12,8 @@ from msgspec import Struct
 from flex.base import limits, moves, user_hooks
 from flex.base.errors import FlexError, NewerFormatError
 from flex.base.home import Home
+from flex.base.system.paths import is_within
 from flex.install.formats.syntax import KeyPath
-from flex.install.storage.disk import is_within
 
 VERSION = 2
 FOLDER = "installer"

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.system.paths import is_within
 from flex.install.bundles import pinned
 from flex.install.bundles.manifest import Bundle, Server
 from flex.install.bundles.parts import DATA_VARIABLE, ROOT_VARIABLE
-from flex.install.storage import copies, disk
+from flex.install.storage import copies
 from flex.install.translate.outcomes import Unsupported
 
 
@@ -30,7 +31,7 @@ class BundlePaths:
         if not self._project:
             return str(folder)
         real, root = os.path.realpath(folder), os.path.realpath(self._project)
-        if not disk.is_within(real, root):
+        if not is_within(real, root):
             raise FlexError(
                 f"{folder} is outside the project, so teammates would not have its files; nothing was changed",
                 hint="move the bundle into the project, or install it at user scope",

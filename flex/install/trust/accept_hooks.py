@@ -11,10 +11,11 @@ from flex.base import limits
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.system import WINDOWS, programs
+from flex.base.system.paths import is_within
 from flex.install.bundles.manifest import MANIFEST, Bundle
 from flex.install.bundles.stored_hooks import stored_hooks_of
 from flex.install.planning.plan import Plan
-from flex.install.storage import copies, disk
+from flex.install.storage import copies
 from flex.install.storage.ledger import Install
 from flex.install.trust import accepted_files
 
@@ -178,7 +179,7 @@ class _WatchedFiles:
 
     def _is_walked(self, path: str) -> bool:
         folders = (os.path.normpath(os.path.join(self._base, name)) for name in self._folders)
-        return any(disk.is_within(path, folder) for folder in folders)
+        return any(is_within(path, folder) for folder in folders)
 
     def _add_if_run(self, path: str, is_named_as_file: bool) -> None:
         if os.path.isdir(path):
@@ -188,7 +189,7 @@ class _WatchedFiles:
             self._add(path)
 
     def _add(self, path: str, *, is_run: bool = False) -> None:
-        if not (disk.is_within(path, self._clone) or disk.is_within(path, self._base)):
+        if not (is_within(path, self._clone) or is_within(path, self._base)):
             return
         name = os.path.relpath(path, self._base)
         if is_run and name not in self._run:
@@ -205,8 +206,8 @@ class _WatchedFiles:
 
     def _add_folder(self, folder: str) -> None:
         name = os.path.relpath(folder, self._base)
-        is_inside = disk.is_within(folder, self._clone) or disk.is_within(folder, self._base)
-        is_top = disk.is_within(self._clone, folder)
+        is_inside = is_within(folder, self._clone) or is_within(folder, self._base)
+        is_top = is_within(self._clone, folder)
         if name in self._folders or not is_inside or (is_top and not self._takes_top):
             return
         self._folders.add(name)

@@ -15,6 +15,7 @@ import os
 import stat
 
 from flex.base import fast_json
+from flex.base.system import WINDOWS
 from flex.base.system.files import change_time
 
 TYPE_CHECKING = False
@@ -119,7 +120,7 @@ def walk(base: str, folder: str) -> Iterator[str]:
 
 
 def is_code(path: str) -> bool:
-    return path.lower().endswith(CODE) or (os.name != "nt" and os.path.isfile(path) and os.access(path, os.X_OK))
+    return path.lower().endswith(CODE) or (not WINDOWS and os.path.isfile(path) and os.access(path, os.X_OK))
 
 
 def tracked(base: str, names: list[str]) -> list[str] | None:

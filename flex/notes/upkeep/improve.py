@@ -21,7 +21,6 @@ from flex.notes.stored import Stored
 from flex.notes.visibility import trust
 from flex.notes.visibility.visible import VisibleNotes
 
-DAY = 86_400
 SESSION_DAYS = 30
 OBSERVATION_DAYS = 180
 MOST_PROPOSALS = 10
@@ -119,7 +118,7 @@ def _expiries(visible: VisibleNotes) -> list[Step]:
     expired = stored.select(visible, f"{visible.where()} AND expires <= {now} AND n NOT NULL")
     steps = [Step("expire", f"it expired at {times.utc(note.expires)}", note.text, [note]) for note in expired]
     # Another session's notes are not shown, even here.
-    since = now - SESSION_DAYS * DAY
+    since = now - SESSION_DAYS * times.DAY
     idle = f"session NOT IN (SELECT session FROM _raw_notes WHERE session NOT NULL AND created > {since})"
     not_visible = f"NOT coalesce({visible.where()}, 0)"
     ended = stored.select(visible, f"{visible.in_scopes('session')} AND {idle} AND {not_visible}")
@@ -214,7 +213,7 @@ def _archivings(visible: VisibleNotes, notes: list[Stored]) -> list[Step]:
     for note in notes:
         if note.problem:
             continue
-        age_days = (time.time() - (note.updated or note.created or 0)) / DAY
+        age_days = (time.time() - (note.updated or note.created or 0)) / times.DAY
         gone = [reason for reason in why_stale(visible, note) if reason.endswith(staleness.GONE)]
         if note.paths and len(gone) == len(note.paths):
             steps.append(Step("archive", "every file that it is about is gone", note.text, [note]))

@@ -9,6 +9,7 @@ from typing import Any
 from flex.base import limits
 from flex.base.encoding import NotUtf8, decode
 from flex.base.errors import FlexError
+from flex.base.json_values import text_at
 from flex.notes.files.markdown import clean_tags, moment_of
 from flex.notes.files.note import Note
 
@@ -115,5 +116,4 @@ def _is_active(step: object) -> bool:
 
 
 def _text(record: object, name: str) -> str:
-    value = record.get(name) if isinstance(record, dict) else None
-    return value.encode(errors="replace").decode().strip() if isinstance(value, str) else ""
+    return text_at(record, name).encode(errors="replace").decode().strip()

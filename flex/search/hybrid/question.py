@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from flex.base.system.paths import name_of
 from flex.search.hybrid import dates
 from flex.search.keyword import terms
 from flex.search.keyword.terms import Term
@@ -63,7 +64,7 @@ class Question:
         name = self.terms[0]
         self.terms, self.weights, self._positions = [], [], {}
         self._add(name, 1)
-        file_name = name.text.replace("\\", "/").rpartition("/")[2]
+        file_name = name_of(name.text)
         if _FILE.match(file_name):
             self._add(Term(file_name, is_exact=True), PART_WEIGHT)
         self.is_whole_name = True

@@ -9,6 +9,7 @@ from typing import Any
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.system import INSTALLER, programs
+from flex.base.system.paths import is_within
 from flex.cell import registry
 from flex.hosts import HOSTS, Host
 from flex.install import reinstall, status
@@ -269,7 +270,7 @@ def _is_flex(command: str, home: Home, project: str) -> bool:
             return True
     if not flex_bundle.is_command(command):
         return False
-    if project and disk.is_within(os.path.realpath(command), os.path.realpath(project)):
+    if project and is_within(os.path.realpath(command), os.path.realpath(project)):
         return False
     # Another copy of flex. The lexer and getflex have the same name, but not this entry point.
     return lexer.is_ours(command)

@@ -8,7 +8,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Token, _TokenType
 
-from flex.text.excerpts import file_name
+from flex.base.system.paths import name_of
 
 MOST_CHARACTERS = 200_000
 LONGEST_LINE = 1_000
@@ -42,7 +42,7 @@ _CLASSES = {
 
 
 def language_of(path: str) -> str:
-    return file_name(path).rpartition(".")[2]
+    return name_of(path).rpartition(".")[2]
 
 
 def highlighted(code: str, language: str) -> Markup:

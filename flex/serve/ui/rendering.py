@@ -8,6 +8,7 @@ from urllib.parse import quote, urlencode
 import jinja2
 
 from flex.base import phrases, times
+from flex.base.system import paths
 from flex.serve.ui import highlight, prose, steps, wording
 from flex.text import excerpts
 
@@ -51,8 +52,12 @@ _FILTERS: list[Any] = [
     *(wording.day, wording.weekday, wording.clock, wording.when, wording.duration, phrases.dollars),
     *(wording.host_title, wording.host_colour, wording.relative, phrases.compact, phrases.session_title),
     *(prose.prose, prose.marked, highlight.highlighted, steps.runs, steps.changed_lines, steps.hunk_lines),
-    *(excerpts.excerpt, excerpts.clipped, excerpts.file_name, steps.subject, steps.output),
+    *(excerpts.excerpt, excerpts.clipped, steps.subject, steps.output),
 ]
 _TEMPLATES.filters.update(
-    {each.__name__: each for each in _FILTERS}, counted=phrases.count, quoted=shlex.quote, moment=times.stated
+    {each.__name__: each for each in _FILTERS},
+    counted=phrases.count,
+    quoted=shlex.quote,
+    moment=times.stated,
+    file_name=paths.name_of,
 )

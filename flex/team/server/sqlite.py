@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import apsw
 
 from flex.base.errors import FlexError
+from flex.base.system import WINDOWS
 from flex.cell.store import make_private, shrink_log
 from flex.team.server.store import Store, Transaction, UnavailableError, migrations, placeholders
 
@@ -62,7 +63,7 @@ class Sqlite(Store):
             db.pragma("journal_mode", "wal")
 
     def isolation(self) -> tuple[bool, str]:
-        if os.name == "posix" and os.stat(self._path).st_mode & 0o077:
+        if not WINDOWS and os.stat(self._path).st_mode & 0o077:
             return False, f"other users of this machine can open {self._path}"
         return True, "only its owner can open the file"
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
+from flex.base.system.paths import name_of
 from flex.text.shell import Command
 
 OUTPUT = "$(...)"
@@ -60,7 +61,7 @@ class Call(Command):
 
 @lru_cache(maxsize=256)
 def _program_in(word: str) -> str:
-    name = word.replace("\\", "/").rpartition("/")[2].lower()
+    name = name_of(word).lower()
     return name[:-4] if name.endswith((".exe", ".cmd", ".com")) else name
 
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from flex.base import times
+from flex.base.json_values import at
 from flex.net.client import Client
 from flex.net.replies import HttpError, Response, Retry
 from flex.web.sources.paging import ask
 from flex.web.sources.protocol import Feed, Item, Page, Source
-from flex.web.sources.values import at, listed, moment, number, rows_with, text
+from flex.web.sources.values import listed, moment, number, rows_with, text
 
 PAGE = 100
 OVERLAP_SECONDS = 60

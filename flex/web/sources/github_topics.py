@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from flex.base.json_values import at
 from flex.net.client import Client
 from flex.net.replies import Response, Retry
 from flex.web.sources import github
 from flex.web.sources.paging import ask
 from flex.web.sources.protocol import Feed, Item, Page
-from flex.web.sources.values import DAY, at, listed, moment, number, rows_with, text
+from flex.web.sources.values import DAY, listed, moment, number, rows_with, text
 
 MOST_RESULTS = 1000
 """Results of one search, however it is paged."""

@@ -6,11 +6,12 @@ from functools import partial
 from typing import Any
 
 from flex.base import times
+from flex.base.json_values import at
 from flex.net.client import Client
 from flex.net.replies import Response, Retry
 from flex.web.sources.paging import ask, created, newest_first
 from flex.web.sources.protocol import Feed, Item, Page, Source
-from flex.web.sources.values import DAY, at, html_to_text, listed, moment, number, rows_with, text
+from flex.web.sources.values import DAY, html_to_text, listed, moment, number, rows_with, text
 
 MOST_HITS = 1000
 """Hits of one query, however it is paged."""

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from flex.base import times
+from flex.base.json_values import at
 from flex.net.client import Client
 from flex.net.replies import HttpError, Response, Retry
 from flex.web.sources.paging import ask
 from flex.web.sources.protocol import Feed, Item, Page, Source
-from flex.web.sources.values import DAY, at, moment, number, rows_with, text
+from flex.web.sources.values import DAY, moment, number, rows_with, text
 
 PAGE = 100
 SMALLEST_PAGE = 10

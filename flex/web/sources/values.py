@@ -5,6 +5,7 @@ import math
 import re
 from typing import Any
 
+from flex.base.json_values import at
 from flex.base.times import stated
 
 DAY = 86_400
@@ -24,13 +25,6 @@ def number(value: Any) -> int | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return int(real) if math.isfinite(real) and abs(real) < 2**62 else None
-
-
-def at(value: Any, *path: str) -> Any:
-    """Follow keys into nested objects, or return None where one is missing."""
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
 
 
 def listed(value: Any) -> list[Any]:

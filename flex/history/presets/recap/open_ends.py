@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from flex.base.system.paths import name_of
 from flex.history.derive.turns import Turn
 from flex.history.presets.recap.work import Rows, Work
 from flex.history.readers.messages.calls import string
@@ -12,7 +13,7 @@ from flex.history.readers.storage.decoding import embedded_json
 from flex.hosts.tools import sql_has_action
 from flex.query.cuts import Cuts
 from flex.query.member import Member
-from flex.text.excerpts import clipped, file_name, sentences
+from flex.text.excerpts import clipped, sentences
 
 OPEN_ENDS = 6
 """This many of each kind are shown."""
@@ -93,7 +94,7 @@ def _failure(work: Work, run: dict[str, Any]) -> str:
 def _uncommitted(work: Work) -> list[str]:
     """Return the files that were changed after the session's last commit. The user may have committed them."""
     own = [commit for commit in work.commits if commit["folder"] == work.root]
-    names = [file_name(path) for path in work.changed_after(own[-1])] if own else []
+    names = [name_of(path) for path in work.changed_after(own[-1])] if own else []
     if not names:
         return []
     more = f" and {len(names) - NAMED_FILES} more" if len(names) > NAMED_FILES else ""

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from flex.base.system.paths import name_of
 from flex.cell.projects import is_within
 from flex.history.outcomes.checkers import launched, runs_tasks
 from flex.history.outcomes.facts import has_words
 from flex.query.cuts import Cuts
 from flex.query.member import Member
-from flex.text.excerpts import clipped, file_name
+from flex.text.excerpts import clipped
 
 Rows = list[dict[str, Any]]
 
@@ -74,7 +75,7 @@ class Work:
         for commit in cuts.last(self.commits, COMMITS, "commits", whole):
             notes = [commit["action"]] if commit["action"] != "commit" else []
             if commit["folder"] not in (None, self.root):
-                notes.append(f"in {file_name(commit['folder'])}")
+                notes.append(f"in {name_of(commit['folder'])}")
             if commit["evidence"] == "unconfirmed":
                 notes.append("unconfirmed: its command has no recorded end")
             elif self._is_pushed(commit):

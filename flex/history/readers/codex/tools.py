@@ -18,8 +18,7 @@ from flex.history.readers.codex.outputs import Output, item_files, item_output, 
 from flex.history.readers.codex.rows import Rows
 from flex.history.readers.codex.scripts import read_script
 from flex.history.readers.codex.shapes import Entry, Item
-from flex.history.readers.messages.calls import digest, remember, string, subject
-from flex.history.readers.messages.patches import patch_files, shell_patch_files
+from flex.history.readers.messages.calls import digest, patch_files, remember, shell_patch_files, string, subject
 from flex.history.readers.records import FileEvent, Message, Record, Result
 from flex.history.readers.storage.decoding import embedded_json, seconds
 from flex.history.readers.storage.jsonl import Place

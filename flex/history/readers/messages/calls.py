@@ -1,4 +1,4 @@
-"""What every host's tool calls need: a subject for the label, absolute paths, and ids that are safe to rely on."""
+"""What every host's tool calls need: a subject for the label, their files, and ids that are safe to rely on."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ import hashlib
 import re
 from typing import Any, TypeVar
 
-from flex.history.readers.records import Operation
+from flex.base.paths import absolute
+from flex.history.readers.records import FileEvent, Operation
 from flex.hosts.tools import action_of
+from flex.text.patches import PATCH, patched_files
 
 Value = TypeVar("Value")
 
@@ -18,6 +20,8 @@ _SUBJECTS = (
     *("description", "task_name", "title", "prompt", "message", "plan", "explanation"),
 )
 _FILE_OPERATIONS: dict[str, Operation] = {"read": "read", "write": "write", "edit": "edit", "delete": "delete"}
+_APPLY = re.compile(r"""(?:^|[\n;&|(])[ \t]*apply_?patch\b""")
+_CHANGE_FOLDER = re.compile(r"""\s*cd[ \t]+(?:"([^"]+)"|'([^']+)'|([^\s;&]+))[ \t]*(?:&&|;|\n)""")
 DIGEST_STEP = 1 << 20
 
 
@@ -42,6 +46,20 @@ def subject(arguments: object) -> str:
 def string(arguments: object, name: str) -> str | None:
     value = arguments.get(name) if isinstance(arguments, dict) else None
     return value if value and isinstance(value, str) else None
+
+
+def patch_files(patch: str, cwd: str | None) -> list[FileEvent]:
+    return [FileEvent(path, operation) for path, operation in patched_files(patch, cwd)]
+
+
+def shell_patch_files(command: str, cwd: str | None) -> list[FileEvent]:
+    """Return the files of a shell line that hands a patch to `apply_patch`, as models without that tool do."""
+    start = command.find(PATCH)
+    if start < 0 or not _APPLY.search(command, 0, start):
+        return []
+    if moved := _CHANGE_FOLDER.match(command):
+        cwd = absolute(moved[1] or moved[2] or moved[3], cwd)
+    return patch_files(command, cwd)
 
 
 def digest(text: str) -> str:

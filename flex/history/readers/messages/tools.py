@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from flex.base.paths import absolute
-from flex.history.readers.messages.calls import operation_of, subject
-from flex.history.readers.messages.patches import patch_files, shell_patch_files
+from flex.history.readers.messages.calls import operation_of, patch_files, shell_patch_files, subject
 from flex.history.readers.records import FileEvent, Message
 from flex.history.readers.values import field, text
 from flex.hosts.own_calls import is_own_command, is_own_script, is_own_tool

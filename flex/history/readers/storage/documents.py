@@ -22,7 +22,7 @@ def text_of(path: str) -> str:
     """Return the file's text. Raise OSError if it is past a limit, as for a file that cannot be read."""
     with Stream(path) as stream:
         try:
-            return _text(_whole(stream))
+            return _whole(stream).decode("utf-8-sig", "replace")
         except limits.OverLimit as error:
             raise refusal(error) from None
 
@@ -65,15 +65,11 @@ def _whole(stream: Stream) -> bytes:
     return gathered.getvalue()
 
 
-def _text(raw: bytes) -> str:
-    return raw.decode(errors="replace").removeprefix("\ufeff")
-
-
 def head_of(path: str) -> str:
     """Return the start of a file that may well be missing."""
     try:
         with Stream(path) as stream:
-            return _text(stream.bytes.read(HEAD_BYTES))
+            return stream.bytes.read(HEAD_BYTES).decode("utf-8-sig", "replace")
     except OSError:
         return ""
 

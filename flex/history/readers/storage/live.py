@@ -10,6 +10,7 @@ from typing import Any
 
 import apsw
 
+from flex.base.system import WINDOWS
 from flex.history.readers.finding import LOG
 
 ATTEMPTS = 6
@@ -70,7 +71,7 @@ class LiveDatabase:
             options, self._unlocked_at = "readonly_shm=1", None
         elif log and log[0]:
             # A copy made without the log's index: SQLite builds one in memory if it believes that it is alone.
-            options = "vfs=" + ("win32-none" if os.name == "nt" else "unix-none")
+            options = "vfs=" + ("win32-none" if WINDOWS else "unix-none")
         else:
             # Even a read-only connection would create a log and an index, and could not remove them.
             options = "immutable=1"

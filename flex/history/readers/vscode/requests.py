@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Iterator
 
+from flex.base.system.paths import name_of
 from flex.history.readers.messages.calls import digest
 from flex.history.readers.messages.conversation import Conversation
 from flex.history.readers.messages.usage import count, uncached
@@ -144,7 +145,7 @@ def _prose(part: Object) -> str:
         return text(part, "value") or text(part, "content", "value")
     target = part.get("inlineReference")
     path = path_of(field(target, "uri") or target) or ""
-    name = text(part, "name") or text(target, "name") or path.replace("\\", "/").rpartition("/")[2]
+    name = text(part, "name") or text(target, "name") or name_of(path)
     return f"`{name}`" if name else ""
 
 

@@ -12,7 +12,7 @@ import apsw
 from flex.base.home import Home
 from flex.cell import registry, scrubbing, store
 from flex.cell.cell import Cell
-from flex.cell.workspace import workspace
+from flex.cell.leftovers import workspace
 from flex.history.derive.identity.update import identify
 from flex.history.store import captured_keys, stand_ins, tombstones, twins
 from flex.history.store.erase import AMONG, apply_tombstones, messages_under

@@ -15,7 +15,7 @@ from flex.base.home import Home
 from flex.cell import registry, scrubbing, store
 from flex.cell.cell import Cell
 from flex.cell.damage.integrity import refuse_newer
-from flex.cell.workspace import workspace
+from flex.cell.leftovers import workspace
 from flex.history import opt_outs
 from flex.history.derive.identity.update import identify
 from flex.history.store import changes

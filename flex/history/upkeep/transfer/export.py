@@ -19,9 +19,9 @@ from flex.cell import leftovers, projects, store
 from flex.cell.belonging import Projects
 from flex.cell.cell import Cell
 from flex.cell.exclusions import excluded_projects
+from flex.cell.leftovers import workspace
 from flex.cell.rescan.run import rescan_copy
 from flex.cell.transfer import archive
-from flex.cell.workspace import workspace
 from flex.history.store import tombstones
 from flex.history.upkeep.transfer.leaving_out import leave_out
 

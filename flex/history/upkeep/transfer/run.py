@@ -5,7 +5,7 @@ from collections.abc import Callable
 from flex.cell.cell import Cell
 from flex.cell.damage.recovery import Recovery
 from flex.cell.exclusions import excluded_projects
-from flex.cell.workspace import workspace
+from flex.cell.leftovers import workspace
 from flex.history.upkeep.transfer import export, importing
 from flex.history.upkeep.transfer.incoming import open_incoming
 from flex.history.upkeep.transfer.merge import Merged

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from flex.base.errors import FlexError, nearest
+from flex.base.json_values import object_at, text_at
 from flex.install.bundles.plugins.draft import TELL_AUTHOR, Unfit, parse_object, plain_name
 
 FILES = (".claude-plugin/marketplace.json", ".agents/plugins/marketplace.json")
@@ -63,11 +64,11 @@ def read(file_at: Callable[[str], bytes | None]) -> Marketplace | None:
                 raise Unfit(f"{file} has no list `plugins`")
         except Unfit as error:
             raise FlexError(f"{error}; nothing was changed", hint=TELL_AUTHOR) from error
-        found = found or Marketplace(_text(stored, "name"), renames=_object(stored, "renames"))
+        found = found or Marketplace(text_at(stored, "name"), renames=object_at(stored, "renames"))
         known = {entry.name for entry in found.entries}
-        base = _text(_object(stored, "metadata"), "pluginRoot")
+        base = text_at(object_at(stored, "metadata"), "pluginRoot")
         for listed in stored["plugins"]:
-            if isinstance(listed, dict) and (name := _text(listed, "name")) and name not in known:
+            if isinstance(listed, dict) and (name := text_at(listed, "name")) and name not in known:
                 known.add(name)
                 found.entries.append(_entry(name, listed, base))
     return found
@@ -75,16 +76,16 @@ def read(file_at: Callable[[str], bytes | None]) -> Marketplace | None:
 
 def _entry(name: str, listed: dict[str, Any], base: str) -> Entry:
     declared = {key: value for key, value in listed.items() if key not in _ABOUT_THE_LISTING}
-    entry = Entry(name, _text(listed, "description"), declared=declared)
-    if path := _text(listed, "source"):
+    entry = Entry(name, text_at(listed, "description"), declared=declared)
+    if path := text_at(listed, "source"):
         return replace(entry, path=_folder(path if path.startswith(".") else posixpath.join(base, path)))
-    source = _object(listed, "source")
-    kind, path = _text(source, "source"), _text(source, "path")
-    url = _text(source, "repo") or _text(source, "url")
+    source = object_at(listed, "source")
+    kind, path = text_at(source, "source"), text_at(source, "path")
+    url = text_at(source, "repo") or text_at(source, "url")
     if kind == "local" or url == "." or url.startswith("./"):
         return replace(entry, path=_folder(posixpath.join(url, path)))
     if kind in ("github", "url", "git", "git-subdir") and url:
-        return replace(entry, url=url, path=_folder(path), ref=_text(source, "ref"), commit=_text(source, "sha"))
+        return replace(entry, url=url, path=_folder(path), ref=text_at(source, "ref"), commit=text_at(source, "sha"))
     return replace(entry, unsupported=f"its source is of the kind {kind!r}, and flex fetches only from git")
 
 
@@ -98,13 +99,3 @@ def _if_supported(entry: Entry) -> Entry:
 def _folder(path: str) -> str:
     normal = posixpath.normpath(path)
     return "" if normal == "." else normal
-
-
-def _text(holder: dict[str, Any], key: str) -> str:
-    value = holder.get(key)
-    return value if isinstance(value, str) else ""
-
-
-def _object(holder: dict[str, Any], key: str) -> dict[str, Any]:
-    value = holder.get(key)
-    return value if isinstance(value, dict) else {}
