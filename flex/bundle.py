@@ -79,4 +79,6 @@ def _listed(names: Collection[str]) -> list[str]:
 
 
 def _root(home: Home, project: str | os.PathLike[str] | None) -> str | None:
-    return None if project is None else project_root(home, os.fspath(project), search=False)
+    if project is None:
+        return None
+    return project_root(home, os.fspath(project), search=False)

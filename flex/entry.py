@@ -31,7 +31,10 @@ def main() -> None:
 
 
 def _leave_at_once(code: int) -> None:
-    """A search has closed all that it opened, and taking the model apart would cost a sixth of its time."""
+    """End the process without Python's clean-up.
+
+    A search has closed all that it opened, and taking the model apart would cost a sixth of its time.
+    """
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()

@@ -116,7 +116,9 @@ def spell(value: object, *, compact: bool = False) -> str:
     if isinstance(value, list | tuple):
         return "[" + f",{space}".join([spell(one, compact=compact) for one in value]) + "]"
     if isinstance(value, str):
-        return _json.encode_basestring(value) if compact else _json.encode_basestring_ascii(value)
+        if compact:
+            return _json.encode_basestring(value)
+        return _json.encode_basestring_ascii(value)
     # JSON has no word for a number that is not finite.
     if value is None or (isinstance(value, float) and value - value != 0):
         return "null"

@@ -24,7 +24,9 @@ def communities(graph: Any) -> list[set[int]]:
 
     Its nodes must be numbers: the order within a set of names differs from run to run.
     """
-    return list(networkx.community.louvain_communities(graph, seed=SEED)) if graph.number_of_edges() else []
+    if not graph.number_of_edges():
+        return []
+    return list(networkx.community.louvain_communities(graph, seed=SEED))
 
 
 def betweenness(graph: Any) -> dict[Any, float]:

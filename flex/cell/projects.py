@@ -58,7 +58,10 @@ def is_within(path: str | None, folders: Iterable[str]) -> bool:
 
 
 def _is_within_in_another_case(path: str, folder: str) -> bool:
-    """Only the disk knows whether case counts, as it does not on a Mac's. It is asked only where case alone differs."""
+    """Return whether the path lies in the folder but for letter case, on a disk that ignores case.
+
+    Only the disk knows whether case counts, as it does not on a Mac's. It is asked only where case alone differs.
+    """
     folder = folder.rstrip("/")
     if not paths.is_within(path.lower(), folder.lower()):
         return False

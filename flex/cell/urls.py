@@ -43,4 +43,6 @@ def normal_remote(url: str | None) -> str | None:
 
 def _plainest(escape: re.Match[str]) -> str:
     char = chr(int(escape[0][1:], 16))
-    return char if char.isascii() and (char.isalnum() or char in "-._~") else escape[0].upper()
+    if char.isascii() and (char.isalnum() or char in "-._~"):
+        return char
+    return escape[0].upper()

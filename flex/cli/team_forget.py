@@ -45,7 +45,9 @@ class TeamPart:
         return f"{self._cell.name}: {'forgot' if done else 'would forget'} {', and '.join(parts)}."
 
     def as_data(self) -> dict[str, Any]:
-        return {"team": {"everywhere": self._pulled.own, "here": self._pulled.others}} if self.ids else {}
+        if not self.ids:
+            return {}
+        return {"team": {"everywhere": self._pulled.own, "here": self._pulled.others}}
 
     def carry_out(self) -> None:
         """Forget the team's records. Call it after this machine's own notes and messages have gone."""

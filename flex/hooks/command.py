@@ -103,7 +103,10 @@ def _spawn(
 
 
 def _argv(command: list[str]) -> list[str]:
-    """A Python file that cannot start by itself gets flex's interpreter, which has `flex.hook`."""
+    """Return what to start for a hook's command.
+
+    A Python file that cannot start by itself gets flex's interpreter, which has `flex.hook`.
+    """
     if command[0].startswith(READY):
         return python_command("flex.ready", command[0].removeprefix(READY), *command[1:])
     if not command[0].endswith(".py"):

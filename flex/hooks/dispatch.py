@@ -129,7 +129,10 @@ def applies(handler: Handler, event: Event) -> bool:
 
 
 def _held_back(bundle: str, due: list[Handler], event: Event) -> list[Answer]:
-    """The notice is for the user and the model. It names no file, since a file's name could spell an order."""
+    """Answer for a bundle's hooks that the user has not accepted.
+
+    The notice is for the user and the model. It names no file, since a file's name could spell an order.
+    """
     notice = (
         f"flex held back the hooks of the bundle '{bundle}': the user has not accepted them in their present form. "
         "`flex doctor` shows what changed and the `flex install` command that accepts it. Only the user may decide."
@@ -189,7 +192,10 @@ def _bundles_of(registry: Registry, entry: Entry, event: Event) -> tuple[set[str
 
 
 def _is_at_work_in(project: str, event: Event) -> bool:
-    """A call does not escape the project's guards by running in another folder than the session began in."""
+    """Return whether the event or its session is in the project.
+
+    A call does not escape the project's guards by running in another folder than the session began in.
+    """
     folders = [event.cwd]
     if event.name in TOOL_EVENTS:
         folders += [current_folder() or "", os.environ.get("CLAUDE_PROJECT_DIR", "")]

@@ -97,7 +97,10 @@ def _read_object(reply: Reply, printed: dict[str, Any], handler: Handler, event_
 
 
 def _read_claudes_keys(reply: Reply, printed: dict[str, Any], event_name: str, unexplained: str) -> None:
-    """An `allow` is read as saying nothing, since no hook of flex approves a call."""
+    """Fill in the reply from output in Claude Code's format.
+
+    An `allow` is read as saying nothing, since no hook of flex approves a call.
+    """
     specific = _object(printed, "hookSpecificOutput")
     permission, reason = _string(specific, "permissionDecision"), _string(specific, "permissionDecisionReason")
     decision, on_request = _string(printed, "decision"), _object(specific, "decision")
@@ -125,7 +128,10 @@ def _read_claudes_keys(reply: Reply, printed: dict[str, Any], event_name: str, u
 
 
 def _halt(reply: Reply, why: str, event_name: str) -> None:
-    """Not every host lets a hook end the turn, so the call or prompt is refused too, and the agent is told to stop."""
+    """Make the reply stop the agent.
+
+    Not every host lets a hook end the turn, so the call or prompt is refused too, and the agent is told to stop.
+    """
     reply.halt = why or "A hook has stopped the agent."
     if event_name in STOP_EVENTS:
         reply.deny, reply.message = "", joined([reply.message, why])

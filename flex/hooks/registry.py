@@ -139,7 +139,7 @@ class Registry:
             self.problems.append(FlexError(f"{path} is damaged, so its hooks do not run", hint=hint))
 
     def raise_any_problem(self) -> None:
-        """For a command that would otherwise mistake a damaged file for an empty one."""
+        """Raise if a file could not be read, for a command that would otherwise mistake it for an empty one."""
         if self.problems:
             raise self.problems[0]
 

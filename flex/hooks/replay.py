@@ -114,7 +114,10 @@ def _to_event(past: Past) -> Event:
 
 
 def _was_sent(event: Event) -> bool:
-    """A script of Codex's is stored under a shell tool's name. Hooks get only the calls that it makes."""
+    """Return whether a host would have sent this call to its hooks.
+
+    A script of Codex's is stored under a shell tool's name. Hooks get only the calls that it makes.
+    """
     return event.tool_kind != "shell" or bool(event.command)
 
 

@@ -71,7 +71,9 @@ def _line_of(command: object) -> str:
         import shlex
 
         words = command.get("args")
-        return f"{program} {shlex.join(map(str, words))}" if isinstance(words, list) else program
+        if isinstance(words, list):
+            return f"{program} {shlex.join(map(str, words))}"
+        return program
     return ""
 
 

@@ -102,7 +102,9 @@ def _save(home: Home, hubs: list[Hub]) -> None:
 
 
 def _key_of(manifest: Manifest) -> str:
-    return f"the key {signing.fingerprint(manifest.public_key)}" if manifest.public_key else "no key"
+    if manifest.public_key:
+        return f"the key {signing.fingerprint(manifest.public_key)}"
+    return "no key"
 
 
 def _other_key(hub: Hub, found: Manifest) -> FlexError:

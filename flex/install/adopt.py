@@ -129,7 +129,7 @@ def may_have(home: Home, host: Host, bundle: Bundle, project: str | None) -> boo
 
 
 def _certainly_installed(plan: Plan, every: list[ExistingEntries]) -> list[ExistingEntries]:
-    """Only the ledger, or a file that no other host reads, shows that the bundle was installed for a host."""
+    """Return those whose host surely had the bundle: by the ledger, or by a file that no other host reads."""
     readers: Counter[str] = Counter()
     for existing in every:
         paths = {edit.path for edit in existing.possible}

@@ -53,7 +53,10 @@ def _check_hosts(home: Home, names: list[str]) -> None:
 
 
 def _check_projects(home: Home) -> None:
-    """A purge leaves projects alone, so what --force replaced in one would go with its backup."""
+    """Refuse a purge while a project needs a backup.
+
+    A purge leaves projects alone, so what --force replaced in one would go with its backup.
+    """
     recorded = ledger.load(home)
     for path, record in recorded.files.items():
         owners = [recorded.installs[owner] for claim in record.claims if claim.replaced for owner in claim.owners]

@@ -183,7 +183,10 @@ def _own_packages(home: Home, previous: str) -> list[str]:
 
 
 def _kept_choice(variable: str, previous: str, name: str) -> str:
-    """An upgrade keeps what the installed version was given, or a server or a source would not come back after it."""
+    """Return the variable's value, or else the one of the last install.
+
+    An upgrade keeps what the installed version was given, or a server or a source would not come back after it.
+    """
     if variable in os.environ:
         return os.environ[variable]
     kept = Path(previous, name)

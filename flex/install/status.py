@@ -284,4 +284,6 @@ def _list_fault(home: Home, install: Install, claim: Claim) -> str:
 
 def _home_fault(home: Home, install: Install, program: str, data: str) -> str:
     path = from_another_home(home, "" if program == install.command else program, data)
-    return f"names {path}, which is in another home folder" if path and install.scope == "user" else ""
+    if path and install.scope == "user":
+        return f"names {path}, which is in another home folder"
+    return ""

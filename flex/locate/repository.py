@@ -39,7 +39,9 @@ class Source:
         """Redacted, each at its place in the file."""
         lines = self.text.removesuffix("\n").split("\n")
         redacted = redact(self.text)
-        return lines if redacted is self.text else _aligned(lines, redacted.removesuffix("\n").split("\n"))
+        if redacted is self.text:
+            return lines
+        return _aligned(lines, redacted.removesuffix("\n").split("\n"))
 
     @cached_property
     def regions(self) -> FileRegions:

@@ -60,7 +60,7 @@ class Withholder:
         )
 
     def _named(self, server: str, key: str, value: str, place: str) -> str:
-        """The whole value goes, but for a scheme such as `Bearer`."""
+        """Withhold a value whose key or look marks it as a secret: all of it, but for a scheme such as `Bearer`."""
         written = VARIABLE.sub(lambda found: found[3] or "", value)
         if _is_harmless(value) or (os.path.isabs(value) and os.path.exists(value)):
             return value
@@ -70,7 +70,7 @@ class Withholder:
         return scheme + self._variable(server, key, value.removeprefix(scheme), place, scheme + "{}")
 
     def _within(self, server: str, label: str, value: str, masked: str, place: str) -> str:
-        """What goes is the stretch from the first secret in the value to the last."""
+        """Withhold the stretch from the first secret in the value to the last."""
         masked = _without_random_words(masked)
         if masked == value:
             return value

@@ -74,7 +74,8 @@ class Source:
         Bundle("mirror", **as_fields([part]))  # It refuses what no host could take.
         if part.kind != "skill":
             _refuse_plugin_folder(repr(part.value))
-        twin = next((one for one in self.parts if (one.kind, one.name.lower()) == (part.kind, part.name.lower())), None)
+        of_its_kind = (one for one in self.parts if one.kind == part.kind)
+        twin = next((one for one in of_its_kind if one.name.lower() == part.name.lower()), None)
         if twin is None:
             self.parts.append(part)
         elif twin.value != part.value and not (part.kind == "skill" and os.path.samefile(twin.file, part.file)):

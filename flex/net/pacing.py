@@ -32,7 +32,9 @@ class Pacer:
 
     @property
     def hint(self) -> str:
-        return f"try again in {self.left / 60:.0f} minutes" if self.left > 90 else "try again later"
+        if self.left > 90:
+            return f"try again in {self.left / 60:.0f} minutes"
+        return "try again later"
 
     def answered(self, asked_wait: float | None) -> None:
         self.limited = asked_wait is not None

@@ -86,7 +86,7 @@ class Connection:
         self._calls = 0
 
     def chat(self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Mapping[str, Any]] = ()) -> Reply:
-        """Each of `tools` has a `name`, a `description` and `parameters`."""
+        """Return the model's next reply. Each of `tools` has a `name`, a `description` and `parameters`."""
         # No temperature or token limit: providers disagree on their names, and some models refuse them.
         body: dict[str, Any] = {"model": self._model, "messages": messages}
         if tools:

@@ -33,7 +33,9 @@ RETRY_SECONDS = 3600
 
 def chosen_model(visible: VisibleNotes) -> models.Model:
     pinned = pinned_model(visible.places.tree)
-    return models.PINNED[pinned] if pinned else model_for(visible.home, read_space(visible.index.db))
+    if pinned:
+        return models.PINNED[pinned]
+    return model_for(visible.home, read_space(visible.index.db))
 
 
 def load(visible: VisibleNotes, notices: list[str], *, download: bool) -> NoteVectors | None:

@@ -209,4 +209,6 @@ def _bindable(value: object) -> Value:
     import json
 
     # A list or an object is bound as JSON, ready for json_each(); a path or a date as its text.
-    return json.dumps(value, default=str) if isinstance(value, list | tuple | dict) else str(value)
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value, default=str)
+    return str(value)

@@ -62,7 +62,9 @@ class Member:
 
     def may_read(self, n: str) -> str:
         """Return the SQL condition that the caller may read a chunk. `n` is its number's column, as in `c.n`."""
-        return f"EXISTS (SELECT 1 FROM ({self.readable}) seen WHERE seen.n = {n})" if self.readable else "true"
+        if self.readable:
+            return f"EXISTS (SELECT 1 FROM ({self.readable}) seen WHERE seen.n = {n})"
+        return "true"
 
     @property
     def may_read_session(self) -> str:

@@ -70,7 +70,7 @@ def checksum(text: str) -> str:
 
 
 def fence(items: list[Item], more: str, characters: int) -> tuple[str, list[Item]]:
-    """The block, and the items that fitted into it. Each takes exactly one line."""
+    """Return the block, and the items that fitted into it. Each takes exactly one line."""
     head = f"{OPENING} {more}"
     lines, kept = [head], []
     for item in items:
@@ -92,7 +92,7 @@ def room_inside(characters: int, more: str) -> int:
 
 
 def length(item: Item) -> int:
-    """The room that its line takes."""
+    """Return the room that the item's line takes in a fence."""
     return len(f"- {label(item)}: {item.text}\n")
 
 
@@ -105,13 +105,13 @@ def date(timestamp: int | None) -> str:
 
 
 def disarmed(text: str) -> str:
-    """One line, with nothing invisible in it and no tag that could end this fence or a host's, or open a role."""
+    """Return the text as one line, with nothing invisible, and no tag that could end a fence or open a role."""
     first, *rest = _visible(text).replace(TAG, "flex‑recall").replace("＜", "<").replace("﹤", "<").split("<")
     return first + "".join([("‹" if _is_markup(after) else "<") + after for after in rest])
 
 
 def reads_like_instruction(text: str, kind: str = "") -> bool:
-    """A warning only: the fence does not depend on it."""
+    """Return whether the text seems to give orders. A warning only: the fence does not depend on it."""
     lowered = _visible(text).lower()
     words = split_words(lowered)
     spaced = f" {' '.join(words)} "

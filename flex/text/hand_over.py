@@ -5,7 +5,10 @@ _READ_CHARACTERS = 600
 
 
 def request(host_title: str, session_id: str) -> str:
-    """It is one line, since npm starts hosts on Windows through a batch file."""
+    """Word the request to carry a session on.
+
+    It is one line, since npm starts hosts on Windows through a batch file.
+    """
     return (
         f"{_BEFORE}{host_title} session {session_id}{_AFTER}against the files and git, which may have changed since."
         " Tell me briefly where the work stands, then go on with whatever I asked for that is unfinished. If nothing"

@@ -141,7 +141,9 @@ def _published_settings(folder: str) -> dict[str, Any]:
         return {}
     except (OSError, ValueError) as error:
         raise ModelError(f"cannot read {path}: {error}", hint="correct or remove that file") from error
-    return {"pooling": "cls"} if isinstance(published, dict) and published.get("pooling_mode_cls_token") else {}
+    if isinstance(published, dict) and published.get("pooling_mode_cls_token"):
+        return {"pooling": "cls"}
+    return {}
 
 
 def _own_settings(path: str) -> dict[str, Any]:

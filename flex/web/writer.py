@@ -117,4 +117,6 @@ def _redacted_id(value: object) -> str:
     """Redact an id. One that changes gets a hash, since redaction alone could give two items one id."""
     text = str(value)
     cleaned = chunks.clean(text)
-    return text if cleaned == text else f"{cleaned}~{hashlib.sha256(ascii(text).encode()).hexdigest()[:12]}"
+    if cleaned == text:
+        return text
+    return f"{cleaned}~{hashlib.sha256(ascii(text).encode()).hexdigest()[:12]}"

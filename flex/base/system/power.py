@@ -7,7 +7,7 @@ SUPPLIES = "/sys/class/power_supply"
 
 
 def is_on_battery() -> bool:
-    """Where that cannot be told, it is not."""
+    """Return whether the machine runs on its battery. If that cannot be told, it does not."""
     if sys.platform == "linux":
         return _linux_is_on_battery()
     import psutil

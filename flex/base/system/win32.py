@@ -48,7 +48,10 @@ def open_shared(path: str, flags: int) -> int:
 
 
 def lock_in_place_of(folder: str, seconds: float) -> int | None:
-    """Windows locks no folders. A temporary file stands in, which nobody else may open and which goes when closed."""
+    """Lock a folder, waiting up to `seconds`.
+
+    Windows locks no folders. A temporary file stands in, which nobody else may open and which goes when closed.
+    """
     import hashlib
     import tempfile
     import time

@@ -177,7 +177,9 @@ class Weigher:
         if trees and not signs.is_in_claudes_worktree(place):
             return found if (place.below(trees[0]) or ())[: len(part)] == part else OUTSIDE
         # Nothing says where the top of a working tree was that is gone.
-        return Verdict(DOUBT, "may be in a copy of") if spelling.find(part, place.folded) >= 0 else OUTSIDE
+        if spelling.find(part, place.folded) >= 0:
+            return Verdict(DOUBT, "may be in a copy of")
+        return OUTSIDE
 
     def _compare(self, ours: Repository, theirs: Checkout) -> Verdict:
         if theirs.root and spelling.steps(theirs.root) == spelling.steps(ours.root):

@@ -148,7 +148,9 @@ class Repository:
         return bool(self.head) and name in self._text("ls-files", "-z", "--", name).split("\0")
 
     def tracked_in(self, folder: str) -> set[str]:
-        return set(self._text("ls-files", "-z", "--", folder).split("\0")) if self.head else set()
+        if not self.head:
+            return set()
+        return set(self._text("ls-files", "-z", "--", folder).split("\0"))
 
     def left_out_of(self, folder: str) -> set[str]:
         """Return the files there that a sparse checkout does not show."""

@@ -26,7 +26,9 @@ def redact_json(text: str) -> str:
     try:
         decoded = json.loads(text)
         cleaned = redact_value(decoded)
-        return text if cleaned == decoded else json.dumps(cleaned, ensure_ascii=False, separators=(",", ":"))
+        if cleaned == decoded:
+            return text
+        return json.dumps(cleaned, ensure_ascii=False, separators=(",", ":"))
     except (ValueError, RecursionError):
         return redact(text)
 

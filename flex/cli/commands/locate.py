@@ -83,7 +83,9 @@ def command(
 
 
 def _line(citation: Citation) -> str:
-    return f"{citation}  {citation.symbol}" if citation.symbol and sys.stdout.isatty() else str(citation)
+    if citation.symbol and sys.stdout.isatty():
+        return f"{citation}  {citation.symbol}"
+    return str(citation)
 
 
 def _prose(citation: Citation) -> str:

@@ -60,7 +60,8 @@ def _show(home: Home, source: Host, done: Mirror, *, dry_run: bool) -> None:
         say(f"{source.title} has nothing to bring to the others.")
     for host in result.hosts:
         kinds = Counter(one.part.partition(" ")[0] for one in result.installed if one.host == host)
-        say(f"  {HOSTS[host].title}: {phrases.listed([phrases.count(number, kind) for kind, number in kinds.items()])}")
+        counts = [phrases.count(number, kind) for kind, number in kinds.items()]
+        say(f"  {HOSTS[host].title}: {phrases.listed(counts)}")
     installing.show_changes(home, result, dry_run=dry_run)
     installing.show_notices(home, result)
     for one in done.left_out:

@@ -276,7 +276,9 @@ def _switch(*, on: bool, as_json: bool) -> None:
 
 def _withheld(count: int) -> list[str]:
     what = f"{phrases.count(count, 'note')} that came with git or an import, or from an edit by hand"
-    return [f"agents are not given {what}, until the user runs `flex notes enable`"] if count else []
+    if not count:
+        return []
+    return [f"agents are not given {what}, until the user runs `flex notes enable`"]
 
 
 def _describe_step(step: "Step") -> str:

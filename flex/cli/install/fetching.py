@@ -104,7 +104,8 @@ def carry_out(proposal: Proposal, manner: Manner) -> None:
     if result.hosts and not dry_run:
         subject, hosts = phrases.listed(names), installing.titles(result.hosts)
         if result.changes or reviews:
-            verb, ending = "Installed" if proposal.choices else "Updated", ":" if result.changes else "."
+            verb = "Installed" if proposal.choices else "Updated"
+            ending = ":" if result.changes else "."
             say(f"{verb} {subject} in {hosts}{ending}")
         else:
             say(f"Up to date in {hosts}: {subject}.")

@@ -93,7 +93,10 @@ def show_changes(home: Home, result: Result, *, dry_run: bool) -> None:
 
 
 def _list_files(home: Home, changes: list[Change]) -> None:
-    """A large plugin has thousands of files, among which the changed configs would be lost."""
+    """List the changed files, and only count those of a large folder.
+
+    A large plugin has thousands of files, among which the changed configs would be lost.
+    """
     groups: dict[tuple[str, str], list[str]] = {}
     for change in changes:
         path = home.shorten(change.path)

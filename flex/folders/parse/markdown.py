@@ -68,7 +68,10 @@ def read_note(name: str, text: str, *, is_vault: bool) -> Document:
 
 
 def _set_created(note: Document, written: str | None) -> None:
-    """A date in another form, such as `March 3` or a template's placeholder, stays as it is written."""
+    """Set the note's date.
+
+    A date in another form, such as `March 3` or a template's placeholder, stays as it is written.
+    """
     note.created = written
     found = _DATE.match(written or "")
     if not written or not found:

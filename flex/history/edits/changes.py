@@ -109,7 +109,9 @@ def _first_new_lines(pairs: list[tuple[str, str]], characters: int) -> str:
 
 def _replacement(arguments: dict[str, object]) -> Change | None:
     new = _first(arguments, _NEW)
-    return None if new is None else Change(None, "edit", _first(arguments, _OLD) or "", new)
+    if new is None:
+        return None
+    return Change(None, "edit", _first(arguments, _OLD) or "", new)
 
 
 def _in_several_files(replacements: list[object], cwd: str | None) -> Iterator[Change]:

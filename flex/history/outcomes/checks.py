@@ -85,7 +85,9 @@ def read_checks(facts: Facts, call: Call) -> None:
 
 def _result(call: Call, at: int, kind: str, *, is_alone: bool) -> str:
     if kind == "ci":
-        return _ci_result(call, at) if is_alone or "checks" in call.commands[at].words else UNKNOWN
+        if is_alone or "checks" in call.commands[at].words:
+            return _ci_result(call, at)
+        return UNKNOWN
     if call.is_running or call.pipeline(at)[-1].after == "&":
         return RUNNING
     if call.surely_succeeded(at):
@@ -118,7 +120,9 @@ def _result_in_output(call: Call, at: int, kind: str, *, is_alone: bool) -> str:
         return PASSED
     is_shown = all(target == "1" for _, target in pipeline[0].redirects) and len(call.output) < READ_CHARACTERS
     if call.success and is_shown and pipeline[0].is_sure and not _COULD_NOT_RUN.search(text):
-        return PASSED if _FAILS_ALOUD.match(command) or (_SILENT.match(command) and not text.strip()) else UNKNOWN
+        if _FAILS_ALOUD.match(command) or (_SILENT.match(command) and not text.strip()):
+            return PASSED
+        return UNKNOWN
     return UNKNOWN
 
 

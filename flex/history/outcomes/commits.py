@@ -144,7 +144,10 @@ def _subject(call: Call, git: Git) -> str | None:
 def _reused_subject(facts: Facts, git: Git) -> str | None:
     """Return the subject that `git commit -C HASH` takes over from one of the session's commits."""
     source = value_of(git.words, "C", "--reuse-message") or ""
-    return next((each.subject for each in facts.commits[-REMEMBERED:] if each.sha and each.sha[:7] == source[:7]), None)
+    for commit in facts.commits[-REMEMBERED:]:
+        if commit.sha and commit.sha[:7] == source[:7]:
+            return commit.subject
+    return None
 
 
 def _was_made_quietly(call: Call, git: Git) -> bool:

@@ -103,9 +103,10 @@ def _read_change(facts: Facts, call: Call, at: int, action: str, named: str, bra
     if named.lstrip("#!").isdigit() or _URL.match(named):
         repository = value_of(command.words, "R", "--repo")
         _add(facts, call, action, named.lstrip("#!"), title, None, repository)
+    elif urls := _printed_urls(call.output):
+        _add(facts, call, action, urls[0], title, None if named else branch)
     else:
-        urls = _printed_urls(call.output)
-        _add(facts, call, action, urls[0] if urls else "", title, None if named and urls else branch)
+        _add(facts, call, action, "", title, branch)
 
 
 def _read_api_call(facts: Facts, call: Call, at: int) -> None:

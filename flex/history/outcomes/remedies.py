@@ -87,7 +87,9 @@ def _without_comments(edit: Edit) -> Edit:
 def _likeness(line: str, lines: list[str]) -> float:
     """Return the share of the line's words that the lines have."""
     words = set(_WORD.findall(line))
-    return len(words.intersection(_WORD.findall(" ".join(lines)))) / len(words) if words else 0
+    if not words:
+        return 0
+    return len(words.intersection(_WORD.findall(" ".join(lines)))) / len(words)
 
 
 def _is_named_in(path: str, output: str) -> bool:

@@ -110,7 +110,9 @@ class _Session:
 
     def _linked(self, n: int) -> str | None:
         text = str(self._db.execute("SELECT substr(content, 1, 500) FROM _raw_chunks WHERE n = ?", (n,)).get)
-        return text.removeprefix(PULL_REQUEST_NOTICE) if text.startswith(PULL_REQUEST_NOTICE) else None
+        if not text.startswith(PULL_REQUEST_NOTICE):
+            return None
+        return text.removeprefix(PULL_REQUEST_NOTICE)
 
     def _load_earlier_facts(self) -> None:
         facts = self._facts

@@ -81,7 +81,9 @@ class HistorySource:
             return [str(HOSTS[self.host].folder(home))]
         folder = Place(*self._place, windows=self._windows).resolve(home)
         named = home.env.get(self._database_variable, "")
-        return [folder, os.path.join(folder, named)] if finding.is_database(named) else [folder]
+        if finding.is_database(named):
+            return [folder, os.path.join(folder, named)]
+        return [folder]
 
     def discover(self, root: str) -> Iterator[tuple[str, os.stat_result]]:
         """Yield each transcript under `root`, and its state."""

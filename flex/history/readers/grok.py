@@ -143,7 +143,7 @@ class _Updates(Parser[Object, _State]):
         self._out.answer(call_id, output, success, exit_status, child=text(raw, "subagent_id"), typed=typed)
 
     def _delegate(self, update: object) -> None:
-        """A sub-agent's own files do not name its parent."""
+        """Record a sub-agent's parent. A sub-agent's own files do not name its parent."""
         child, parent = text(update, "child_session_id"), text(update, "parent_session_id")
         if child and parent == self._out.session_id:
             self._out.add(SessionFact(session_id=child, parent_session_id=parent))

@@ -42,7 +42,7 @@ def read(path: str, cursor: bytes | None) -> Iterator[Record]:
 
 
 def originals_first(paths: Sequence[str]) -> list[str]:
-    """A fork has a copy of each agent's log."""
+    """Put sessions before their forks. A fork has a copy of each agent's log."""
     sources = {folder: text(_state_in(folder), "forkedFrom") for folder in set(map(_session_folder, paths))}
     return parents_first(
         paths,
@@ -130,7 +130,10 @@ class _Wire(Parser[Object, _State]):
         return [SessionFact(session_id=self._out.session_id, title=title, title_rank=2 if is_users else 1)]
 
     def _begin(self, entry: Object, place: Place) -> None:
-        """A fork copies each record with its time, which is in milliseconds. Few records have an id as well."""
+        """Give the record a name that its copies share.
+
+        A fork copies each record with its time, which is in milliseconds. Few records have an id as well.
+        """
         state, time = self.state, moment(entry, "time")
         state.at_that_time = state.at_that_time + 1 if (time or 0) == state.time else 0
         state.time = time or 0
@@ -208,7 +211,7 @@ class _Wire(Parser[Object, _State]):
 
 
 def _usage(record: Object) -> Usage:
-    """The model goes by its name in the user's config, such as `kimi-code/k3`."""
+    """Return a request's tokens. The model goes by its name in the user's config, such as `kimi-code/k3`."""
     tokens = record.get("usage")
     return Usage(
         model=text(record, "model"),

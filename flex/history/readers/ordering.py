@@ -23,7 +23,7 @@ def after_their_originals(paths: Sequence[str], originals: Mapping[str, Sequence
 
 
 def parents_first(paths: Sequence[str], session_of: Callable[[str], str], parent_of: Callable[[str], str]) -> list[str]:
-    """The same, where each file is one session and names the session that it was copied from."""
+    """Put originals first, where each file is one session and names the session that it was copied from."""
     by_session = {session_of(path): path for path in paths}
     originals = {path: [by_session[parent]] for path in paths if (parent := parent_of(path)) in by_session}
     return after_their_originals(paths, originals)

@@ -135,6 +135,9 @@ def read_block(out: Conversation, block: Object) -> None:
 
 
 def _id_in_name(path: str) -> str:
-    """A file is named `TIME_ID.jsonl`. A fork names its source by a path of the system that it was made on."""
+    """Return the id of a file's session.
+
+    A file is named `TIME_ID.jsonl`. A fork names its source by a path of the system that it was made on.
+    """
     name = os.path.basename(path.replace("\\", "/")).removesuffix(".jsonl")
     return name.partition("Z_")[2] or name

@@ -106,7 +106,10 @@ class _Chat(Parser[Object, _State]):
             out.say("user_prompt", shown if split_command(shown) else said.removeprefix(_STEERING))
 
     def _is_expansion(self) -> bool:
-        """A command that a hook blocked has none, and what is typed next comes later than one would."""
+        """Return whether this prompt is the text of the command just before it.
+
+        A command that a hook blocked has none, and what is typed next comes later than one would.
+        """
         since = (self._out.timestamp or 0) - self.state.command_at
         return bool(self.state.command_at) and 0 <= since < EXPANSION_SECONDS
 
@@ -165,7 +168,7 @@ class _Chat(Parser[Object, _State]):
 
 
 def _usage(event: object) -> Usage:
-    """Only Google's count of the output leaves the thoughts out, which its total shows."""
+    """Return a request's tokens. Only Google's count of the output leaves the thoughts out, which its total shows."""
     sent, output = count(event, "input_token_count"), count(event, "output_token_count")
     if count(event, "total_token_count") > sent + output:
         output += count(event, "thoughts_token_count")
@@ -195,4 +198,7 @@ def _shell_output(report: str) -> tuple[str, int | None]:
     if not (start and end):
         return report, None
     output = report[start.end() : end.start()].removesuffix("\nError: (none)")
-    return "" if output == "(empty)" else output, int(end[1]) if end[1].isdecimal() else None
+    if output == "(empty)":
+        output = ""
+    code = int(end[1]) if end[1].isdecimal() else None
+    return output, code

@@ -177,7 +177,9 @@ class Sessions:
         return self._times[session.session_id]
 
     def _unless_forgotten(self, fact: str | None) -> str | None:
-        return None if not fact or tombstones.holds(self._db, tombstones.of_fact(fact)) else fact
+        if not fact or tombstones.holds(self._db, tombstones.of_fact(fact)):
+            return None
+        return fact
 
     def _place(self, session: Session, cwd: str) -> None:
         if cwd != session.primary_cwd:

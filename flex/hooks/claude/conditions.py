@@ -26,7 +26,10 @@ _EXPANDS = re.compile(r"\$[\w({]|`")
 
 
 def holds(rule: str, call: Call, cwd: str, project: str, home: str) -> bool:
-    """A path in the rule may start at the project, or at the folder to which the agent has since moved."""
+    """Return whether a rule such as `Bash(git *)` covers the call.
+
+    A path in the rule may start at the project, or at the folder to which the agent has since moved.
+    """
     tool, _, pattern = rule.strip().removesuffix(")").partition("(")
     is_of_server = tool.startswith("mcp__") and call.tool.startswith(tool + "__")
     if not (fnmatchcase(call.tool, tool) or call.tool in _KIN.get(tool, ()) or is_of_server):
@@ -75,7 +78,10 @@ def _commands(line: str) -> list[str]:
 
 
 def _is_path(pattern: str, path: str, start: str, home: str) -> bool:
-    """The patterns are git's, with `//` for the root and `~/` for the home."""
+    """Return whether the pattern covers the path.
+
+    The patterns are git's, with `//` for the root and `~/` for the home.
+    """
     if pattern.startswith("//"):
         whole = pattern[1:]
     elif pattern.startswith("~/"):
@@ -96,9 +102,12 @@ def _as_git_bash_writes(path: str) -> str:
 
 
 def _fits(globs: list[str], steps: list[str]) -> bool:
-    """A pattern that names a folder takes in all that is below it."""
+    """Match a path step by step. A pattern that names a folder takes in all that is below it."""
     if not globs:
         return True
     if globs[0] == "**":
         return any(_fits(globs[1:], steps[skipped:]) for skipped in range(len(steps)))
-    return bool(steps) and (steps[0] == globs[0] or fnmatchcase(steps[0], globs[0])) and _fits(globs[1:], steps[1:])
+    if not steps:
+        return False
+    first_fits = steps[0] == globs[0] or fnmatchcase(steps[0], globs[0])
+    return first_fits and _fits(globs[1:], steps[1:])

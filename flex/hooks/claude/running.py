@@ -86,7 +86,7 @@ def _is_due(home: Home, handler: Handler, event: Event, call: Call | None) -> bo
 def _ask_each(
     calls: list[Call | None], event: Event, run: Callable[[Call | None], tuple[Reply, str]]
 ) -> tuple[Reply, str]:
-    """One call after the other, as Claude Code makes its edits: hooks keep state in files."""
+    """Run the hook on each call in turn, as Claude Code makes its edits: hooks keep state in files."""
     whole, first_fault = Reply(), ""
     for call in calls:
         reply, fault = run(call)
@@ -110,7 +110,10 @@ def _take_rewrite(whole: Reply, updated: dict[str, Any], call: Call, event: Even
 
 
 def _with_placeholders_filled(command: list[str], variables: dict[str, str]) -> list[str]:
-    """A shell line gets only values that mean nothing to a shell. It can expand the others itself."""
+    """Fill in Claude Code's variables.
+
+    A shell line gets only values that mean nothing to a shell. It can expand the others itself.
+    """
     is_shell_line = command[1:2] in (["-c"], ["-Command"])
     for name in _PLACEHOLDERS:
         value = variables.get(name, "")

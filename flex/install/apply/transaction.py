@@ -127,7 +127,7 @@ def _planned(home: Home, build: Callable[[Plan], None]) -> Plan:
 
 
 def _record_first_place(home: Home) -> None:
-    """The registry records where the data folder is, but an install may make no cell."""
+    """Record where the data folder is. The registry does so too, but an install may make no cell."""
     if not moves.places(home) and not os.path.isdir(home.path("cells")):
         atomic.write_whole(home.path(moves.FILE), [moves.encode([moves.Place.of(home)])], durable=False)
 

@@ -86,12 +86,18 @@ def shell_lines(command: Command) -> list[str]:
 
 
 def shell_lines_of_skill(text: str) -> list[str]:
-    """A skill is copied as it is, so it runs whatever any host takes for a shell line."""
+    """Return the shell lines that a skill may run.
+
+    A skill is copied as it is, so it runs whatever any host takes for a shell line.
+    """
     return _lines_in(text, SHELL_LINE, _SHELL_IN_A_WORD, SHELL_BLOCK)
 
 
 def _lines_in(text: str, *patterns: re.Pattern[str]) -> list[str]:
-    """Each pattern reads the whole text, as in the hosts, so that no match hides another."""
+    """Return what the patterns find, once each.
+
+    Each pattern reads the whole text, as in the hosts, so that no match hides another.
+    """
     lines = [line.strip() for pattern in patterns for line in pattern.findall(text)]
     return list(dict.fromkeys(filter(None, lines)))
 

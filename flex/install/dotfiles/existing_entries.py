@@ -224,5 +224,8 @@ def _place(edit: Edit) -> tuple[str, tuple[str, ...], str]:
 
 
 def _is_writable(path: str) -> bool:
-    """A read-only file belongs to a config manager, and the user put flex's lines there by hand."""
+    """Return whether flex may change the file.
+
+    A read-only file belongs to a config manager, and the user put flex's lines there by hand.
+    """
     return disk.is_writable(path) and disk.is_writable(os.path.dirname(path))

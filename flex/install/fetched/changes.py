@@ -83,7 +83,9 @@ class Proposal:
         final = fetched.copy.folder_in(self.home.path(copies.FOLDER))
         if fetched.folder == final or copies.is_whole(self.home, fetched.copy, final):
             return final
-        return fetched.folder if dry_run else copies.place(self.home, fetched.copy, fetched.folder)
+        if dry_run:
+            return fetched.folder
+        return copies.place(self.home, fetched.copy, fetched.folder)
 
     def _add(self, plan: Plan, folder: str, result: Result) -> None:
         bundle = pinned.load(self.home, folder, in_project=bool(self.project))
@@ -181,5 +183,9 @@ def _where_else(home: Home, name: str, present: Collection[str]) -> str:
         if one.name == name and not one.fetched:
             return "install it again with `flex install --bundle`"
         if one.name == name:
-            return f"run this in {one.project}, with --scope project" if one.project else "leave out --scope project"
-    return nearest(name, present, "bundles") if present else "`flex bundles` lists what is installed"
+            if one.project:
+                return f"run this in {one.project}, with --scope project"
+            return "leave out --scope project"
+    if present:
+        return nearest(name, present, "bundles")
+    return "`flex bundles` lists what is installed"

@@ -43,7 +43,7 @@ class Source:
 
 
 def named_by_user(home: Home, text: str) -> Source:
-    """A folder that exists comes first, so `owner/repo` never hides one."""
+    """Return the source that the user typed. A folder that exists comes first, so `owner/repo` never hides one."""
     folder = home.expand(text)
     if os.path.isdir(folder):
         return Source(folder)
@@ -79,7 +79,9 @@ def for_lock(home: Home, source: Source, project: str) -> str:
     """Return the source as a project's lock file names it. Raise if only this user could have it."""
     real = os.path.realpath(source.address)
     if not source.url and is_within(real, project):
-        return "." if real == project else "./" + os.path.relpath(real, project).replace(os.sep, "/")
+        if real == project:
+            return "."
+        return "./" + os.path.relpath(real, project).replace(os.sep, "/")
     if not source.url or _is_in_home(home, source):
         raise FlexError(
             f"{source.address} is on this machine and outside the project, so teammates would not have it; "
@@ -101,7 +103,9 @@ def repository(text: str) -> Source | None:
     if not url or url["scheme"] not in PROTOCOLS or unquote(url["login"] or "").startswith("-"):
         return None
     if url["scheme"] == "file":
-        return Source(text, text) if url["path"] and not (url["login"] or url["host"]) else None
+        if url["path"] and not (url["login"] or url["host"]):
+            return Source(text, text)
+        return None
     if not _HOST.fullmatch(url["host"]):
         return None
     # Over HTTP even the user's name may be a token.

@@ -41,7 +41,8 @@ class Listing:
             closing = inner[len(kept) :] if starts_line(text, self.close) and inner != kept else end + outer
             if "\n" not in closing and "\r" not in closing:
                 closing = end + outer
-            return text[: self.open + 1] + kept + end + indent + render(indent) + closing + text[self.close :]
+            new_line = end + indent + render(indent)
+            return text[: self.open + 1] + kept + new_line + closing + text[self.close :]
         last = self.members[-1]
         after = last.end if last.comma is None else last.comma + 1
         theirs, ours = (",", "") if last.comma is None else ("", ",")
@@ -51,7 +52,8 @@ class Listing:
         remark = _REST_OF_LINE.match(text, after, self.close)
         place = remark.end() if remark else after
         indent = indent_of(text, last.start)
-        return text[:after] + theirs + text[after:place] + end + indent + render(indent) + ours + text[place:]
+        new_line = end + indent + render(indent) + ours
+        return text[:after] + theirs + text[after:place] + new_line + text[place:]
 
     def add_first(self, render: Render, *, space: str = " ") -> str:
         """Put a member before those that the listing has, and before any comment on the first of them."""

@@ -107,8 +107,11 @@ class Json(Syntax):
     def _style(self, text: str) -> "_Style":
         members = self._find(text, ()).members
         lined = [member for member in members if starts_line(text, member.start)]
-        step = indent_of(text, lined[0].start) if lined else None if members else "  "
-        return _Style(step, tight=bool(members) and not lined and text[members[0].value - 1] == ":", end=newline(text))
+        if lined:
+            return _Style(indent_of(text, lined[0].start), tight=False, end=newline(text))
+        if members:
+            return _Style(None, tight=text[members[0].value - 1] == ":", end=newline(text))
+        return _Style("  ", tight=False, end=newline(text))
 
     def _find(self, text: str, at: KeyPath) -> Listing:
         # One edit looks at the top level several times, and that means reading the whole file.
@@ -169,7 +172,7 @@ class Json(Syntax):
         return Listing(text, opening, position, members), values
 
     def _key(self, text: str, position: int) -> tuple[KeyPath, int]:
-        """A key, and where its value starts."""
+        """Read a key, and return it with where its value starts."""
         if self._five and (name := _NAME.match(text, position)):
             key, end = _unescape(name.group()), name.end()
         elif text.startswith(('"', "'") if self._five else '"', position):

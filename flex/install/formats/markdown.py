@@ -56,14 +56,14 @@ class Markdown:
         return not self.text.strip()
 
     def get(self, name: str) -> list[str] | None:
-        """The lines of a block."""
+        """Return the lines of the block with this name."""
         return next(iter(self.copies(name)), None)
 
     def copies(self, name: str) -> list[list[str]]:
         return [lines_of(self.text[span.body : span.body_end]) for span in self._spans(name)]
 
     def outside(self) -> list[str]:
-        """The user's own lines, apart from code."""
+        """Return the user's own lines, apart from code."""
         lines, inside = [], False
         for line in self._prose():
             if marker := _MARKER.fullmatch(line.group()):
@@ -127,7 +127,7 @@ class Markdown:
         return (line for line in _LINE.finditer(self.text) if line.start() not in fenced)
 
     def _fenced(self) -> tuple[set[int], bool]:
-        """Where each line in a closed code fence starts, and whether the text ends in an open one."""
+        """Return where each line in a closed code fence starts, and whether the text ends in an open one."""
         fenced: set[int] = set()
         pending: list[int] = []
         opener = ""

@@ -134,7 +134,9 @@ def _additions(text: str, statements: list[_Statement], at: KeyPath, value: Any)
         yield _with_tables(text, at, value)
     at, value = _innermost(at, value)
     parent = at[:-1]
-    pairs = [((*at, key), one) for key, one in value.items()] if isinstance(value, dict) and value else [(at, value)]
+    pairs = [(at, value)]
+    if isinstance(value, dict) and value:
+        pairs = [((*at, key), one) for key, one in value.items()]
     dotted = [one for one in statements if one.path[: len(parent)] == parent and len(one.table) < len(parent)]
     if dotted:
         last = dotted[-1]
@@ -174,7 +176,8 @@ def _inline_parent(text: str, statements: list[_Statement], at: KeyPath) -> tupl
     members = [Member(one.path, one.start, one.value, one.end) for one in statements if one.value is not None]
     while True:
         for member in members:
-            if len(member.key) < len(at) and at[: len(member.key)] == member.key and text[member.value] == "{":
+            is_on_the_way = len(member.key) < len(at) and at[: len(member.key)] == member.key
+            if is_on_the_way and text[member.value] == "{":
                 break
         else:
             return found
@@ -228,7 +231,7 @@ def _pair(path: KeyPath, value: Any) -> str:
 
 
 def _innermost(at: KeyPath, value: Any) -> tuple[KeyPath, Any]:
-    """A table that only holds one other goes into the key, which leaves it open for the user to add to."""
+    """Move each table that only holds one other into the key, which leaves it open for the user to add to."""
     while isinstance(value, dict) and len(value) == 1 and isinstance(inner := next(iter(value.values())), dict):
         at, value = (*at, *value), inner
     return at, value
@@ -240,7 +243,9 @@ def _key(path: KeyPath) -> str:
 
 def _spell(value: Any) -> str:
     if isinstance(value, dict):
-        return "{ " + ", ".join(_pair((key,), one) for key, one in value.items()) + " }" if value else "{}"
+        if value:
+            return "{ " + ", ".join(_pair((key,), one) for key, one in value.items()) + " }"
+        return "{}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_spell, value)) + "]"
     if isinstance(value, str | bool):

@@ -53,7 +53,9 @@ class _Node:
     children: list["_Node"] = field(default_factory=list)
 
     def pairs(self) -> list[tuple["_Node", "_Node"]]:
-        return list(zip(self.children[::2], self.children[1::2], strict=True)) if self.kind == "map" else []
+        if self.kind != "map":
+            return []
+        return list(zip(self.children[::2], self.children[1::2], strict=True))
 
     def child(self, name: str) -> tuple["_Node", "_Node"] | None:
         return next((pair for pair in self.pairs() if pair[0].value == name), None)
@@ -156,7 +158,8 @@ def _replace(text: str, parent: _Node, key: _Node, old: _Node, value: Any, step:
         remark = line[len(line.removesuffix(beside[0]).rstrip()) :]
     start = line_start(text, key.start)
     opening = text[start:colon] + head.partition(":")[2] + remark
-    return text[:start] + "".join(line + newline(text) for line in (opening, *below, *lines)) + text[stop:]
+    entry = "".join(line + newline(text) for line in (opening, *below, *lines))
+    return text[:start] + entry + text[stop:]
 
 
 def _events(text: str) -> list[Any]:
@@ -240,7 +243,7 @@ def _scalar(plain: str) -> Any:
 
 
 def _find(root: _Node, at: KeyPath) -> _Node | None:
-    """The map written at `at`. One that comes from an alias or a merge is not there to be edited."""
+    """Return the map written at `at`. One that comes from an alias or a merge is not there to be edited."""
     node = root
     for name in at:
         pair = node.child(name)
@@ -258,7 +261,7 @@ def _step(text: str, root: _Node) -> str:
 
 
 def _after(text: str, node: _Node) -> int:
-    """The start of the line below the node. A block scalar already ends there."""
+    """Return the start of the line below the node. A block scalar already ends there."""
     return node.end if text[node.end - 1] in "\r\n" else next_line(text, node.end)
 
 
@@ -271,7 +274,7 @@ def _listing(text: str, node: _Node) -> Listing:
 
 
 def _comments(text: str, key: _Node, value: _Node, stop: int) -> list[str]:
-    """The comments from a key up to `stop`: a `#` starts one unless it is inside a scalar."""
+    """Return the comments from a key up to `stop`: a `#` starts one unless it is inside a scalar."""
     found: list[str] = []
     position = key.end
     for scalar in value.scalars():

@@ -42,7 +42,9 @@ def unified(
     same_at_end = _shared(old[same_at_start:][::-1], new[same_at_start:][::-1])
     head, tail = max(same_at_start - context, 0), max(same_at_end - context, 0)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    names = (os.devnull if before is None else name, os.devnull if after is None else name)
+    old_name = os.devnull if before is None else name
+    new_name = os.devnull if after is None else name
+    names = (old_name, new_name)
     lines = difflib.unified_diff(old, new, *names, n=context, lineterm="")
     text = []
     for index, line in enumerate(lines):
@@ -64,7 +66,9 @@ def _masked(line: str, shown: Collection[str]) -> str:
         quote = token["quoted"][0] if token["quoted"] else ""
         word = token.group()[1:-1] if quote else token.group()
         is_key = token["key"] is not None or token["bare_key"] is not None
-        return token.group() if is_key or word in shown or word in _HARMLESS else quote + _MASK + quote
+        if is_key or word in shown or word in _HARMLESS:
+            return token.group()
+        return quote + _MASK + quote
 
     return line if _TABLE.fullmatch(line) else _MASKS.sub(_MASK, _TOKEN.sub(mask, line))
 

@@ -207,7 +207,7 @@ class Plan:
         return bool(self.steps or self.old_folders) or self.ledger != self.earlier
 
     def _outside_foreign_skills(self, install: Install, edits: Sequence[Edit]) -> list[Edit]:
-        """A skill of the user's that has the same name must not be given our scripts and references."""
+        """Leave out the edits that would add our scripts and references to a user's skill of the same name."""
         foreign = [
             os.path.dirname(edit.path)
             for edit in edits
@@ -348,5 +348,5 @@ class Plan:
 
 
 def _is_rule(edit: Edit) -> bool:
-    """A setting at the top of a file is its version."""
+    """Return whether the edit is a rule for the host. A setting at the top of a file is its version."""
     return isinstance(edit, Item) or (isinstance(edit, Setting) and len(edit.at) > 1)

@@ -71,7 +71,10 @@ def cause_of(output: str) -> Cause:
 
 
 def cause_of_failed_build(output: str) -> Cause:
-    """What builds flex is pure Python, so the system is not to blame. pip says no more of an index that answers 403."""
+    """Return why flex's own wheel could not be built.
+
+    What builds flex is pure Python, so the system is not to blame. pip says no more of an index that answers 403.
+    """
     cause = cause_of(output)
     if cause.package and cause.package != "flexcell":
         return Cause(f"the package index did not offer {cause.package}", _NOT_OFFERED_HINT)

@@ -37,7 +37,9 @@ class Layout:
         return _target(self.root, name)
 
     def current_environment(self) -> Path:
-        return self.root / self.current.read_text(encoding="utf-8") if WINDOWS else self.current
+        if WINDOWS:
+            return self.root / self.current.read_text(encoding="utf-8")
+        return self.current
 
     def environments(self) -> list[Path]:
         return sorted(self.root.glob("env.??????"))
@@ -52,7 +54,9 @@ class Layout:
 
 
 def _target(root: Path, name: str) -> Path:
-    return root / "command" / (name + ENDING) if WINDOWS else root / "current" / "command" / name
+    if WINDOWS:
+        return root / "command" / (name + ENDING)
+    return root / "current" / "command" / name
 
 
 def stable_command(home: Home) -> str:

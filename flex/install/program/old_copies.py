@@ -40,7 +40,10 @@ def remove_idle(layout: Layout) -> None:
 
 
 def _is_locked(script: Path) -> bool:
-    """Each process locks the script that started it, since a container or another machine may share this home."""
+    """Return whether a process still runs from this script.
+
+    Each process locks the script that started it, since a container or another machine may share this home.
+    """
     try:
         with script.open("r+b") as file:
             return not files.try_lock(file.fileno())

@@ -47,7 +47,9 @@ def mode_of(path: str) -> int | None:
 def missing_folders(path: str) -> list[str]:
     """Return the folders above `path` that do not exist, outermost first."""
     parent = os.path.dirname(path)
-    return [] if os.path.lexists(parent) or parent == path else [*missing_folders(parent), parent]
+    if os.path.lexists(parent) or parent == path:
+        return []
+    return [*missing_folders(parent), parent]
 
 
 def staged_name(path: str) -> str:

@@ -193,7 +193,9 @@ def _need_in(host: Host, way: HookFile, event: str, command: HookCommand) -> Nee
 def _role(host: Host, event: str, name: str) -> str:
     """Return the event if it is the second one for which the host's event of that name stands."""
     assert host.dialect
-    return event if event == "tool_failure" and name == host.dialect.names["post_tool"] else ""
+    if event == "tool_failure" and name == host.dialect.names["post_tool"]:
+        return event
+    return ""
 
 
 def _lines(words: list[str], env: Mapping[str, str], without_flex: Mapping[str, object] | None) -> dict[str, str]:
@@ -216,7 +218,10 @@ def _for_sh(words: list[str], env: Mapping[str, str], reply: str) -> str:
 
 
 def _for_cmd(words: list[str], env: Mapping[str, str]) -> str:
-    """No path on Windows holds a double quote, so those are all that a path needs."""
+    """Return the hook's line for cmd.exe.
+
+    No path on Windows holds a double quote, so those are all that a path needs.
+    """
     variables = "".join(f'set "{name}={value}" && ' for name, value in env.items())
     return f'{variables}"{words[0]}" {" ".join(words[1:])} 2>NUL || exit 0'
 

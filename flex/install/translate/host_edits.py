@@ -92,7 +92,10 @@ class HostEdits:
         self.installed.append(Installed(self._host.name, part))
 
     def _check_name_is_free(self, edits: Sequence[Key | File]) -> None:
-        """The user cannot rename a stranger's server or skill, so a name that is taken costs only that part."""
+        """Leave out a fetched part whose name is taken.
+
+        The user cannot rename a stranger's server or skill, so a name that is taken costs only that part.
+        """
         if not copies.is_copy(self._home, self._bundle.folder):
             return
         for edit in edits:
@@ -213,7 +216,9 @@ class HostEdits:
         if self._home.platform != "win32":
             return "sh"
         # Git for Windows has one, at a path that teammates may lack.
-        return None if self._in_project else programs.find("sh", self._home.env.get("PATH", ""))
+        if self._in_project:
+            return None
+        return programs.find("sh", self._home.env.get("PATH", ""))
 
     def _check_portable(self, text: str, what: str) -> None:
         """Refuse to put a path in the user's home into a project's file. `text` is JSON."""

@@ -63,7 +63,10 @@ def command_prompt(command: Command, way: Commands) -> str:
 
 
 def _with_requests(prompt: str) -> str:
-    """The model runs each line, so that the host's own approval and sandbox apply."""
+    """Turn a prompt's shell lines into requests to run them.
+
+    The model runs each line, so that the host's own approval and sandbox apply.
+    """
     prompt = SHELL_BLOCK.sub(lambda found: f"Run this and use its output:\n```sh\n{found[1].strip()}\n```", prompt)
     return SHELL_LINE.sub(r"(run `\1` and use its output)", prompt)
 

@@ -84,7 +84,10 @@ def _spell(permission: Permission, way: Permissions) -> list[_Spelt]:
 
 
 def _at_any_depth(glob: str) -> list[str]:
-    """A name counts in every folder. To some hosts, `**/` stands for at least one."""
+    """Return the globs that say the same in every host.
+
+    A name counts in every folder. To some hosts, `**/` stands for at least one.
+    """
     if "/" in glob and not glob.startswith("**/"):
         return [glob]
     bare = glob.removeprefix("**/")
@@ -92,7 +95,10 @@ def _at_any_depth(glob: str) -> list[str]:
 
 
 def _check_order(rules: list[_Spelt], way: Permissions, path: str) -> None:
-    """In a map the last match decides, so a rule must neither undo a denial nor be undone by the user's own."""
+    """Refuse rules that would clash with the user's.
+
+    In a map the last match decides, so a rule must neither undo a denial nor be undone by the user's own.
+    """
     try:
         held = Document(way.syntax, disk.read(path)).get(way.at) or {}
     except Unfit:

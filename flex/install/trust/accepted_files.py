@@ -43,7 +43,9 @@ def objection(home: Home, name: str, folder: str, project: str) -> str:
     """Return why the hooks may not run, or "". `name` is that of their record; 0.1.0 kept none."""
     if not name:
         is_in_clone = project or (folder and work_tree(folder, home))
-        return "flex has no record of the form in which you accepted them" if is_in_clone else ""
+        if not is_in_clone:
+            return ""
+        return "flex has no record of the form in which you accepted them"
     record = fast_json.read_object(home.path("backups", "installer", name))
     if not record:
         return "the record of the form in which you accepted them is gone"
@@ -162,5 +164,5 @@ def _is_same(path: str, accepted: list[Any]) -> bool:
 
 
 def _stamp(path: str, status: os.stat_result) -> list[int]:
-    """No program can set the ctime back."""
+    """Return what changes whenever the file does. No program can set the ctime back."""
     return [status.st_size, status.st_mtime_ns, change_time(path, status)]

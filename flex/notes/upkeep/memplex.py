@@ -100,7 +100,9 @@ def _body(record: dict[str, Any], kind: str) -> str:
         return name if name and whole else triple
     if kind == "preference":
         aspect, preference = _text(record, "aspect"), _text(record, "preference") or name
-        return preference if aspect.lower() in preference.lower() else f"{aspect}: {preference}"
+        if aspect.lower() in preference.lower():
+            return preference
+        return f"{aspect}: {preference}"
     if kind == "observation":
         # With its role's name, each captured turn would be flagged as an instruction.
         return _text(record, "context").replace("\nAssistant: ", "\nReply: ", 1) or _text(record, "event") or name

@@ -123,7 +123,9 @@ class VisibleNotes:
 
 def quoted(text: str | None) -> str:
     """Return an SQL literal, as hex, which no quote, brace or NUL in the text can break out of."""
-    return "NULL" if text is None else f"CAST(x'{text.encode(errors='replace').hex()}' AS TEXT)"
+    if text is None:
+        return "NULL"
+    return f"CAST(x'{text.encode(errors='replace').hex()}' AS TEXT)"
 
 
 def _hidden_scopes(home: Home, access: Access, places: Places, cwd: str | None) -> set[str]:

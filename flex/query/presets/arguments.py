@@ -63,7 +63,9 @@ def _fits_a_notice(call: str) -> bool:
 
 
 def _quoted(value: str) -> str:
-    return value if re.fullmatch(r"[\w/.:@~+,-]+", value) else "'" + value.replace("'", "''") + "'"
+    if re.fullmatch(r"[\w/.:@~+,-]+", value):
+        return value
+    return "'" + value.replace("'", "''") + "'"
 
 
 def _split(preset: Preset, text: str) -> tuple[dict[str, str], list[re.Match[str]]]:
@@ -113,7 +115,9 @@ def _place(preset: Preset, free: list[Parameter], loose: list[re.Match[str]], te
 def _unquoted(value: str) -> str:
     if re.fullmatch('"[^"]*"', value):
         return value[1:-1]
-    return value[1:-1].replace("''", "'") if re.fullmatch("'(?:[^']|'')*'", value) else value
+    if re.fullmatch("'(?:[^']|'')*'", value):
+        return value[1:-1].replace("''", "'")
+    return value
 
 
 def _typed(preset: Preset, parameter: Parameter, value: Any) -> Any:
@@ -124,7 +128,9 @@ def _typed(preset: Preset, parameter: Parameter, value: Any) -> Any:
     if not parameter.is_number:
         # Nothing says what type a user's parameter without a default has, and SQLite sorts all text after all numbers.
         untyped = preset.users_file and parameter.default is None and parameter.name not in ALWAYS_TEXT
-        return int(value) if untyped and re.fullmatch("0|-?[1-9][0-9]{0,14}", str(value)) else str(value)
+        if untyped and re.fullmatch("0|-?[1-9][0-9]{0,14}", str(value)):
+            return int(value)
+        return str(value)
     number = _TRUTH_VALUES.get(str(value).lower(), str(value))
     if not _NUMBER.fullmatch(number):
         raise _misuse(preset, f"needs a number for {parameter.name}, not {value!r}")

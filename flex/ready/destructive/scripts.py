@@ -117,7 +117,7 @@ def _in_program(program: str) -> Iterator[Finding]:
 
 
 def _without_long_strings(program: str) -> str:
-    """A program that edits code holds dangerous calls in its strings."""
+    """Drop triple-quoted strings. A program that edits code holds dangerous calls in its strings."""
     return re.sub(r"(?s)'''.*?'''|\"\"\".*?\"\"\"", "", program)
 
 
@@ -153,4 +153,6 @@ def _runs_code(call: Call) -> bool:
 
 def _programs_of(call: Call) -> list[str]:
     """Return its program, and behind a wrapper such as `sudo` the words that may be the real one."""
-    return call.words[1:4] if call.program in ("sudo", "env", "timeout") else [call.program]
+    if call.program in ("sudo", "env", "timeout"):
+        return call.words[1:4]
+    return [call.program]

@@ -83,7 +83,9 @@ class Request:
     @property
     def most_answers(self) -> int:
         """How many a question may be given, if the agent has nothing else to go by."""
-        return sys.maxsize if self.whole else max(1, self.settings.characters // ROOM_OF_AN_ANSWER)
+        if self.whole:
+            return sys.maxsize
+        return max(1, self.settings.characters // ROOM_OF_AN_ANSWER)
 
     def to_json(self) -> dict[str, object]:
         """Return a hook's request as it is sent to the service."""

@@ -83,7 +83,9 @@ def parse(text: str, similar: str | None = None) -> Request:
 
 def _token_name(word: str) -> str | None:
     named = _NAMED.match(word)
-    return _SPELLINGS.get(named[1]) if named and not word.startswith(":", named.end()) else None
+    if named and not word.startswith(":", named.end()):
+        return _SPELLINGS.get(named[1])
+    return None
 
 
 def _set_flag(request: Request, word: re.Match[str]) -> int:

@@ -39,7 +39,9 @@ def findings(home: Home, hosts: list[str], sound: list[str], *, start: bool) -> 
 def _fetch_again(one: Installed) -> str:
     if one.project:
         return programs.line_in_folder(one.project, "flex install --locked")
-    return f"flex bundles update {one.name}" if one.fetched else "flex install --bundle SOURCE"
+    if one.fetched:
+        return f"flex bundles update {one.name}"
+    return "flex install --bundle SOURCE"
 
 
 def _check_server(

@@ -41,7 +41,10 @@ def for_front(made: list[bytes]) -> Json:
 
 
 def as_failure(error: Exception) -> FlexError:
-    """A fault of ours must cost the agent one call, and read as a failed call rather than as a broken server."""
+    """Return the error that the agent is shown.
+
+    A fault of ours must cost the agent one call, and read as a failed call rather than as a broken server.
+    """
     if isinstance(error, FlexError):
         return error
     import logging

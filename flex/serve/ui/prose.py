@@ -83,7 +83,7 @@ def _code(_: object, tokens: Sequence[Token], at: int, __: object, env: dict[str
 
 
 def _cell(_: object, tokens: Sequence[Token], at: int, __: object, env: dict[str, Any]) -> str:
-    """The content policy allows no `style`, by which the parser aligns a column."""
+    """Open a table's cell. The content policy allows no `style`, by which the parser aligns a column."""
     is_right = tokens[at].attrs.get("style") == "text-align:right"
     return f'<{tokens[at].tag} class="number">' if is_right else f"<{tokens[at].tag}>"
 

@@ -18,7 +18,9 @@ FOLDER = os.path.dirname(__file__)
 def url(page: str, /, **query: object) -> str:
     """Return a page's address, without empty parameters. All pages lie side by side, so it is relative."""
     given = {name: value for name, value in query.items() if value not in (None, "")}
-    return f"./{page}?{urlencode(given, errors='replace', safe='/')}" if given else f"./{page}"
+    if given:
+        return f"./{page}?{urlencode(given, errors='replace', safe='/')}"
+    return f"./{page}"
 
 
 def anchor(message_id: str) -> str:

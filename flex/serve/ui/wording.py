@@ -45,7 +45,9 @@ def duration(seconds: float) -> str:
 
 
 def host_title(name: str | None) -> str:
-    return HOSTS[name].title if name in HOSTS else name or ""
+    if name in HOSTS:
+        return HOSTS[name].title
+    return name or ""
 
 
 def host_colour(name: str | None) -> int:

@@ -58,7 +58,9 @@ def _collect(node: Node, server: Server, stack: ExitStack) -> None:
 
 def _fingerprint(offer: Offer) -> str:
     """Add the redaction rules' version, so that what new rules find is taken out of records that were sent."""
-    return offer.fingerprint if offer is WITHDRAWN else f"{offer.fingerprint} rules {RULES_VERSION}"
+    if offer is WITHDRAWN:
+        return offer.fingerprint
+    return f"{offer.fingerprint} rules {RULES_VERSION}"
 
 
 def _take(node: Node, server: Server, source: str, offer: Offer, stamps: team_cell.Stamps) -> None:

@@ -24,7 +24,9 @@ def now() -> int:
 
 
 def digest(entry: Entry | None) -> bytes | None:
-    return None if entry is None else hashlib.sha256(msgspec.json.encode(entry)).digest()[:16]
+    if entry is None:
+        return None
+    return hashlib.sha256(msgspec.json.encode(entry)).digest()[:16]
 
 
 def put(

@@ -47,7 +47,9 @@ def _migrations(store: Store, version: int) -> Check:
 def _isolation(store: Store) -> Check:
     holds, evidence = store.isolation()
     remedy = "see Access in docs/reference/team-server.md"
-    return Check("isolation", "ok", evidence) if holds else Check("isolation", "failed", evidence, remedy)
+    if holds:
+        return Check("isolation", "ok", evidence)
+    return Check("isolation", "failed", evidence, remedy)
 
 
 def _tls(url: str | None, ca_file: str | None, identity: str) -> Check:
@@ -72,4 +74,6 @@ def _backup(backups: list[tuple[int, int]]) -> Check:
     finished, count = backups[0]
     evidence = f"the last was {times.age(finished)}, with {phrases.count(count, 'record')}"
     recent = time.time() - finished < BACKUP_HOURS * 3600
-    return Check("backup", "ok", evidence) if recent else Check("backup", "failed", evidence, remedy)
+    if recent:
+        return Check("backup", "ok", evidence)
+    return Check("backup", "failed", evidence, remedy)

@@ -54,7 +54,9 @@ def unit(vector: bytes | None) -> bytes | None:
     numbers = np.frombuffer(vector, "<f2").astype(np.float32)
     if not np.isfinite(numbers).all() or not (length := math.sqrt(numbers @ numbers)):
         return None
-    return vector if abs(length - 1) < 0.001 else (numbers / length).astype("<f2").tobytes()
+    if abs(length - 1) < 0.001:
+        return vector
+    return (numbers / length).astype("<f2").tobytes()
 
 
 def _by_words(tx: Transaction, text: str, depth: int) -> list[tuple[int, int]]:

@@ -71,4 +71,6 @@ def member_of(store: Store, token: str) -> Member | None:
     with store.transaction() as tx:
         rows = tx.rows("SELECT hash, name, workspace, admin FROM tokens WHERE id = ? AND revoked IS NULL", identity)
     stored, name, workspace, admin = rows[0] if rows else ("-" * 64, "", "", 0)
-    return Member(name, workspace, bool(admin)) if hmac.compare_digest(stored, token_digest(token)) else None
+    if not hmac.compare_digest(stored, token_digest(token)):
+        return None
+    return Member(name, workspace, bool(admin))

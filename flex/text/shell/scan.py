@@ -88,7 +88,10 @@ class Scanner:
         return self.calls
 
     def _syntax_of(self, call: Call) -> str:
-        """Tools that are named for bash run Windows' commands too, so a command's name may outrank the tool's."""
+        """Return the shell whose rules hold for this call.
+
+        Tools that are named for bash run Windows' commands too, so a command's name may outrank the tool's.
+        """
         if self._syntax != POSIX or not call.words:
             return self._syntax
         program = call.program

@@ -93,8 +93,9 @@ def spending(scope: Scope, period: Period, groups: tuple[str, ...]) -> dict[tupl
         counted = json.dumps(_counted_already(member, scope.members[:at], period))
         rows: list[Any] = member.db.execute(select, period._asdict() | {"counted": counted}).fetchall()
         for row in rows:
+            group, tokens = row[: len(groups)], row[-len(TOKENS) :]
             model, requests, priced, dollars = row[len(groups) : -len(TOKENS)]
-            found[row[: len(groups)]].sums.append(Sums(model, requests, priced, dollars, row[-len(TOKENS) :]))
+            found[group].sums.append(Sums(model, requests, priced, dollars, tokens))
     return dict(found)
 
 

@@ -133,4 +133,6 @@ def _unfinished_tasks(member: Member, s: int, turns: list[Turn]) -> list[str]:
 def _task_text(task: dict[str, Any]) -> str:
     texts = (string(task, name) for name in ("content", "step", "subject", "description"))
     text = next(filter(None, texts), "")
-    return f"{text} (in progress)" if text and task.get("status") == "in_progress" else text
+    if text and task.get("status") == "in_progress":
+        return f"{text} (in progress)"
+    return text

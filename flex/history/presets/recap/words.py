@@ -103,7 +103,9 @@ def _opening(text: str, room: int, what: str, cuts: Cuts, whole: int) -> str:
     opening = text[:end] + " …" if end > room // 2 else clipped(text[: room + 1], room - 1)
     # What is asked about a pasted text, or offered after a report, stands in the last line.
     last_line = text.rpartition("\n")[2]
-    return f"{opening}\n{last_line}" if len(last_line) < min(LINE_CHARACTERS, len(text) - room) else opening
+    if len(last_line) < min(LINE_CHARACTERS, len(text) - room):
+        return f"{opening}\n{last_line}"
+    return opening
 
 
 def decisions(member: Member, turns: list[Turn], cuts: Cuts, whole: int) -> Rows:

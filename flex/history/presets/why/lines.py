@@ -209,7 +209,9 @@ def _offer_sessions(
 
 def _note(call: Call, creation: Call | None, foreign: list[Call], path: str) -> str | None:
     if call in foreign:
-        return f"written in {call.path}" if call.path else f"likely: this script holds the lines and names {path}"
+        if call.path:
+            return f"written in {call.path}"
+        return f"likely: this script holds the lines and names {path}"
     return "created the file" if call is creation else None
 
 

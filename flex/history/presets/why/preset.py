@@ -19,7 +19,10 @@ _LINES = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?:?", re.DOTALL
 
 
 def why(scope: Scope, path: str, limit: int, whole: int = 0, *, by_person: bool = False) -> Answer:
-    """A person, unlike an agent, may ask about any file and any repository that they can read."""
+    """Answer `@why` for lines, a commit or a pull request.
+
+    A person, unlike an agent, may ask about any file and any repository that they can read.
+    """
     target = path.replace("\0", " ")
     pull_request = _PULL_REQUEST.fullmatch(target)
     if not pull_request and _LINES.fullmatch(target):

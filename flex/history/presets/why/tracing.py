@@ -222,7 +222,9 @@ def _whole_text(call: Call) -> str | None:
     """Return the file's text, if the call wrote or read all of it."""
     if call.operation == "write":
         changes = changes_of(call)
-        return changes[0].new if len(changes) == 1 and changes[0].operation == "write" else None
+        if len(changes) == 1 and changes[0].operation == "write":
+            return changes[0].new
+        return None
     if call.operation != "read" or not call.success or not isinstance(call.arguments, dict):
         return None
     if call.line:
@@ -230,4 +232,6 @@ def _whole_text(call: Call) -> str | None:
         return call.output if len(words) == 2 and words[0] == "cat" else None
     text = matching.unnumbered(call.output)
     # Without line numbers it may be a host's note in place of the file.
-    return None if text is call.output or any(call.arguments.get(name) for name in _PARTIAL_READ) else text
+    if text is call.output or any(call.arguments.get(name) for name in _PARTIAL_READ):
+        return None
+    return text

@@ -40,7 +40,9 @@ class Rows:
         return f"{position.scope}:{name}:{count}"
 
     def call_key(self, call_id: str | None, label: str) -> str:
-        return call_id if call_id and is_unique_id(call_id) else self.key("call", call_id or label)
+        if call_id and is_unique_id(call_id):
+            return call_id
+        return self.key("call", call_id or label)
 
     def message(self, key: str, line: int, kind: Kind, text: str) -> Message:
         return Message(

@@ -142,7 +142,9 @@ def _unquote(token: str) -> str:
             return decoded
     text = _ESCAPE.sub(_unescape, token[1:-1])
     # JavaScript spells an emoji as two escapes.
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _unescape(escape: re.Match[str]) -> str:

@@ -216,7 +216,9 @@ class _Chat(Parser[Object, _State]):
         """Return why a hook would not let the turn end, if that is what this message tells the model."""
         sent = _words(blocks(message["content"]))
         if not message.get("displayContent"):
-            return sent if digest(sent) == self.state.blocked_for or self._comes_at_once(said) else ""
+            if digest(sent) == self.state.blocked_for or self._comes_at_once(said):
+                return sent
+            return ""
         # The turn's prompt is shown again, and something else is sent.
         is_expanded = said.startswith("/") or said in sent or ATTACHED in sent
         return sent if digest(said) in self.state.recent and not is_expanded else ""

@@ -107,7 +107,9 @@ class _Rows(SessionParser):
         if not self.db.columns(_NODES.name).issuperset((_NODES.key, *_NODES.required)):
             return ""
         nodes = select(self.db, _NODES, "WHERE session_key = ?", self.session.get("session_key"))
-        return text(nodes[0], "label") if nodes and nodes[0]["current_session_id"] == self.out.session_id else ""
+        if nodes and nodes[0]["current_session_id"] == self.out.session_id:
+            return text(nodes[0], "label")
+        return ""
 
     def _first_session_of(self, key: str) -> str | None:
         found = self.db.query("SELECT session_id FROM session_windows WHERE session_key = ? ORDER BY created_at", key)

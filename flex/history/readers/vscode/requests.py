@@ -135,7 +135,7 @@ def _runs(parts: list[Object]) -> list[tuple[str, list[Object]]]:
 
 
 def _drop_fence(run: list[Object], end: int) -> None:
-    """An edit is shown inside an empty block of code."""
+    """Drop the fence at one end of a run of prose. An edit is shown inside an empty block of code."""
     if run and _prose(run[end]).strip().startswith("```") and len(_prose(run[end]).split()) == 1:
         del run[end]
 

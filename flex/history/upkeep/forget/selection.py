@@ -199,7 +199,9 @@ def is_held(home: Home, selection: Selection) -> bool:
 
 
 def folded(text: str) -> str:
-    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text.casefold())
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFC", text.casefold())
 
 
 def texts(db: apsw.Connection, where: str, values: list[str | float]) -> Iterator[tuple[int, list[str]]]:

@@ -20,7 +20,7 @@ def session(visit: Visit) -> Response:
 
 
 def turns(visit: Visit) -> Response:
-    """The page on one side of a message. With the `state` that the browser has, nothing unless it has changed."""
+    """Show the page on one side of a message. Given the browser's `state`, show nothing unless it has changed."""
     page = _page(visit)
     state = _state(page)
     if state == visit.text("state"):

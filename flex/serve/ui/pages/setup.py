@@ -54,7 +54,7 @@ def recall(visit: Visit) -> Response:
 
 
 def _refuse_limited_host(visit: Visit) -> None:
-    """These pages are not queries, and tell of every cell and project."""
+    """Raise for a host that may read only a part. These pages are not queries, and tell of every cell and project."""
     access = Access(visit.home, visit.caller.host)
     if access.cells is not None or access.projects is not None:
         raise FlexError(

@@ -46,7 +46,7 @@ def sql(visit: Visit) -> Response:
 
 
 def guide(visit: Visit) -> Response:
-    """What the cell says of itself. It counts rows, so the page does not wait for it."""
+    """Show what the cell says of itself. That counts rows, so the page does not wait for it."""
     cell = visit.required("cell")
     parts = _parts(visit, "@orient whole=1", cell)
     examples = [row["query"] for row in parts.get("examples", ())]

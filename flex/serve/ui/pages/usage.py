@@ -64,7 +64,9 @@ def _read(visit: Visit, scope: Scope, given: dict[str, str]) -> dict[str, Any]:
 
 
 def _amount(part: Spent, show: str) -> float:
-    return sum(part.tokens.values()) if show == "tokens" else part.dollars or 0
+    if show == "tokens":
+        return sum(part.tokens.values())
+    return part.dollars or 0
 
 
 def _shares(amounts: Amounts, key: str) -> list[tuple[Any, str, float]]:
