@@ -1,230 +1,175 @@
-"""Runs `flex` in a new process that is forked from one which has done the imports, as those are most of a short run.
+"""Runs `flex` in a process that is forked from one which has done the imports, as those are most of a short run.
 
-The command gets its own arguments, environment, folder, pipes and exit code. What depends on how Python itself starts
-needs a plain process: `Flex` picks one by the environment, and tests of start-up make their own.
+The command gets its own arguments, environment, folder, pipes and exit code. Copying the pages that it touches is most
+of what remains, so after `run` the process stays for another command, unless this one has left anything behind in it.
+
+What depends on how Python itself starts needs a plain process: `Flex` picks one by the environment, and tests of
+start-up make their own.
 """
 
 import atexit
-import gc
-import importlib
 import io
 import json
 import os
-import pkgutil
 import select
 import signal
 import socket
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import redirect_stderr, suppress
+from contextlib import suppress
 
-PRELOADED = """base hosts net text install mirror hooks cell query search history folders web catalogue locate notes
-    team hub recall serve.doctor cli"""
+NEED_A_PROCESS = (["hook", "run"], ["serve"], ["service", "run"], ["bundles", "run"], ["resume"])
+"""Commands that take over the process's own pipes, or end it."""
+SERVER = os.path.join(os.path.dirname(__file__), "fork_server.py")
 _starting = threading.Lock()
 _servers = []
+_idle = []
+
+
+def needs_a_process(arguments):
+    return any(arguments[: len(words)] == words for words in NEED_A_PROCESS)
 
 
 class Process:
     """A running command, with the parts of `subprocess.Popen` that tests use. `streams` are handed over to it."""
 
-    def __init__(self, command, streams, *, env, cwd=None, skew=0, killed_after=0):
-        """The command's clock is wrong by `skew` seconds, and it is killed after `killed_after` seconds of CPU time."""
-        self._connection, there = socket.socketpair()
-        given = [there.detach(), *streams]
-        socket.send_fds(_server(env), [b"."], given)
-        for descriptor in given:
-            os.close(descriptor)
-        os.umask(mask := os.umask(0o022))
-        request = {"command": command, "env": env, "cwd": os.path.abspath(cwd or "."), "mask": mask}
-        request |= {"skew": skew, "killed_after": killed_after}
-        self._connection.sendall(json.dumps(request).encode() + b"\n")
-        self._answers = self._connection.makefile()
-        self.pid, self.returncode = int(self._answers.readline()), None
+    def __init__(self, command, streams, *, env, cwd=None, skew=0, killed_after=0, setup="", may_share=False):
+        """The command's clock is wrong by `skew` seconds, and it is killed after `killed_after` seconds of CPU time.
 
-    def wait(self, timeout=None):
-        if self.returncode is None:
-            with self._connection, self._answers:
-                self._connection.settimeout(timeout)
-                try:
-                    self.returncode = int(self._answers.readline())
-                except BaseException:
-                    self.kill()
-                    self.returncode = -signal.SIGKILL
-                    raise
+        `setup` is Python that runs before it.
+        """
+        may_share = may_share and not (killed_after or setup or needs_a_process(command[1:]))
+        self._connection = (may_share and _take_idle()) or _fork()
+        request = {"command": list(map(str, command)), "env": dict(env), "cwd": os.path.abspath(cwd or ".")}
+        os.umask(mask := os.umask(0o022))
+        request |= {"mask": mask, "skew": skew, "killed_after": killed_after, "setup": setup, "may_stay": may_share}
+        socket.send_fds(self._connection, [b"."], streams)
+        for descriptor in streams:
+            os.close(descriptor)
+        self._connection.sendall(json.dumps(request).encode() + b"\n")
+        self.pid, self.returncode = int(self._answer()), None
+
+    def _answer(self):
+        with self._connection.makefile("rb", buffering=0) as answers:
+            return answers.readline()
+
+    def poll(self):
+        if self.returncode is None and select.select([self._connection], [], [], 0)[0]:
+            self.wait()
         return self.returncode
 
-    def terminate(self):
-        self._signal(signal.SIGTERM)
+    def wait(self, timeout=None):
+        if self.returncode is not None:
+            return self.returncode
+        self._connection.settimeout(timeout)
+        try:
+            code, *stays = self._answer().split()
+        except BaseException:
+            self.kill()
+            self.returncode = -signal.SIGKILL
+            self._connection.close()
+            raise
+        self.returncode = int(code)
+        if stays:
+            _idle.append(self._connection)
+        else:
+            self._connection.close()
+        return self.returncode
 
-    def kill(self):
-        self._signal(signal.SIGKILL)
-
-    def _signal(self, number):
+    def send_signal(self, number):
         if self.returncode is None:
             with suppress(ProcessLookupError):
                 os.kill(self.pid, number)
 
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
 
-def start(command, *, env):
-    """Do as `subprocess.Popen` does when only stdout is a pipe."""
-    from_output, its_output = os.pipe()
-    process = Process(command, [os.open(os.devnull, os.O_RDONLY), its_output, os.dup(2)], env=env)
-    process.stdout = os.fdopen(from_output, "rb")
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
+
+
+def start(command, *, env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=None, **options):
+    """Do as `subprocess.Popen` does. Its pipes carry bytes."""
+    theirs, ours = [], []
+    for number, stream in enumerate((stdin, stdout, stderr)):
+        pipe = None
+        if stream == subprocess.PIPE:
+            reading, writing = os.pipe()
+            theirs.append(writing if number else reading)
+            pipe = os.fdopen(reading, "rb") if number else os.fdopen(writing, "wb")
+        elif stream == subprocess.DEVNULL:
+            theirs.append(os.open(os.devnull, os.O_RDWR))
+        elif stream is None:
+            theirs.append(os.dup(number))
+        else:
+            theirs.append(os.dup(stream if isinstance(stream, int) else stream.fileno()))
+        ours.append(pipe)
+    process = Process(command, theirs, env=env, **options)
+    process.stdin, process.stdout, process.stderr = ours
     return process
 
 
 def run(command, *, stdin, timeout, **options):
     """Do as `subprocess.run` does with captured text."""
-    (its_input, to_input), (from_output, its_output), (from_errors, its_errors) = os.pipe(), os.pipe(), os.pipe()
-    process = Process(command, [its_input, its_output, its_errors], **options)
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    process = start(command, may_share=True, **pipes, **options)
     with ThreadPoolExecutor(3) as threads:
-        threads.submit(_write, to_input, stdin)
-        output, errors = threads.submit(_read, from_output), threads.submit(_read, from_errors)
+        threads.submit(_write, process.stdin, stdin)
+        output, errors = threads.submit(_read, process.stdout), threads.submit(_read, process.stderr)
         code = process.wait(timeout)
     return subprocess.CompletedProcess(command, code, output.result(), errors.result())
 
 
-def _write(descriptor, text):
-    with suppress(BrokenPipeError), open(descriptor, "w", encoding="utf-8") as pipe:
-        pipe.write(text)
+def _write(pipe, text):
+    with suppress(BrokenPipeError), io.TextIOWrapper(pipe, "utf-8") as stream:
+        stream.write(text)
 
 
-def _read(descriptor):
-    with open(descriptor, encoding="utf-8") as pipe:
-        return pipe.read()
+def _read(pipe):
+    with io.TextIOWrapper(pipe, "utf-8") as stream:
+        return stream.read()
 
 
-def _server(env):
+def _take_idle():
+    """Return the connection to a process that has stayed. One that has ended since has an exit code waiting on it."""
+    with suppress(IndexError):
+        while select.select([connection := _idle.pop()], [], [], 0)[0]:
+            connection.close()
+        return connection
+    return None
+
+
+def _fork():
+    """Return the connection to a new process."""
+    here, there = socket.socketpair()
+    with there:
+        socket.send_fds(_server(), [b"."], [there.fileno()])
+    return here
+
+
+def _server():
     """Return the socket to this process's server, which ends when that closes."""
     with _starting:
         if not _servers:
             here, there = socket.socketpair()
             with there:
                 process = subprocess.Popen(
-                    [sys.executable, "-P", __file__, str(there.fileno())],
+                    [sys.executable, "-P", SERVER, str(there.fileno())],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,
                     pass_fds=[there.fileno()],
-                    env={"LANG": env["LANG"], "HOME": "/nonexistent", "OPENBLAS_NUM_THREADS": "1"},
+                    env={"LANG": "C.UTF-8", "HOME": "/nonexistent", "OPENBLAS_NUM_THREADS": "1"},
                     cwd=os.sep,
                 )
             _servers.append(here)
-            atexit.register(lambda: (here.close(), process.communicate()))
+            atexit.register(_stop, process)
         return _servers[0]
 
 
-def _preload():
-    import httpcore2  # noqa: F401
-    import typer.rich_utils  # noqa: F401
-
-    from flex import entry  # noqa: F401
-    from flex.cli import app
-
-    for name in PRELOADED.split():
-        package = importlib.import_module(f"flex.{name}")
-        for module in pkgutil.walk_packages(package.__path__, f"flex.{name}."):
-            # An extra may be missing. A command that needs the module then fails as it would by itself.
-            with suppress(ImportError):
-                importlib.import_module(module.name)
-    _compile_patterns()
-    app.build()
-    # typer imports its validators when it first parses something.
-    with redirect_stderr(io.StringIO()):
-        app.run(["no-such-command"])
-    # Frozen objects are not written to by the collector, so the children share their pages.
-    gc.freeze()
-
-
-def _compile_patterns():
-    """Redaction compiles its patterns when it first needs them, which would be a third of building a small cell."""
-    from flex.text.redact import redact, rule
-
-    redact("пароль: contraseña")
-    for pattern in gc.get_objects():
-        if type(pattern) is rule._Uncompiled:
-            pattern.search("")
-
-
-def _serve(requests):
-    """Fork for each request, and tell its caller the exit code. Return only in a process that is to run a command."""
-    callers = {}
-    rung, bell = os.pipe()
-    os.set_blocking(bell, False)
-    signal.set_wakeup_fd(bell)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
-    while True:
-        if rung in select.select([rung, requests], [], [])[0]:
-            os.read(rung, 4096)
-            _report_ended(callers)
-            continue
-        if not (descriptors := socket.recv_fds(requests, 1, 4)[1]):
-            os._exit(0)
-        caller, *streams = descriptors
-        if (pid := os.fork()) == 0:
-            signal.set_wakeup_fd(-1)
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            for descriptor in (rung, bell, requests.detach(), *callers.values()):
-                os.close(descriptor)
-            return _become(streams, **_take_request(caller))
-        callers[pid] = caller
-        for descriptor in streams:
-            os.close(descriptor)
-
-
-def _report_ended(callers):
-    for pid in list(callers):
-        ended, status = os.waitpid(pid, os.WNOHANG)
-        if ended:
-            with suppress(OSError), socket.socket(fileno=callers.pop(pid)) as connection:
-                connection.sendall(b"%d\n" % os.waitstatus_to_exitcode(status))
-
-
-def _take_request(caller):
-    with socket.socket(fileno=caller) as connection, connection.makefile() as lines:
-        request = json.loads(lines.readline())
-        connection.sendall(b"%d\n" % os.getpid())
-    return request
-
-
-def _become(streams, command, env, cwd, mask, skew, killed_after):
-    for number, descriptor in enumerate(streams):
-        os.dup2(descriptor, number)
-        os.close(descriptor)
-    os.environ.clear()
-    os.environ.update(env)
-    time.tzset()
-    os.chdir(cwd)
-    os.umask(mask)
-    sys.argv = command
-    if skew:
-        true_ns = time.time_ns
-        time.time_ns = lambda: true_ns() + int(skew * 1e9)
-        time.time = lambda: time.time_ns() / 1e9
-    # Nothing handles this signal, so it ends the process as SIGKILL would.
-    signal.setitimer(signal.ITIMER_PROF, killed_after)
-
-
-def _run_and_end():
-    """End as Python does, but without taking every preloaded module apart."""
-    from flex.entry import main
-
-    try:
-        main()
-    except SystemExit as ended:
-        threading._shutdown()
-        atexit._run_exitfuncs()
-        for stream in (sys.stdout, sys.stderr):
-            with suppress(OSError, ValueError):
-                stream.flush()
-        os._exit(ended.code or 0)
-
-
-if __name__ == "__main__":
-    _preload()
-    _serve(socket.socket(fileno=int(sys.argv[1])))
-
-    _run_and_end()
+def _stop(server):
+    for connection in _idle + _servers:
+        connection.close()
+    server.communicate()

@@ -13,12 +13,7 @@ import sys
 import tempfile
 from contextlib import redirect_stderr, redirect_stdout, suppress
 
-NEED_A_PROCESS = (["hook", "run"], ["serve"], ["service", "run"], ["bundles", "run"])
 _idle = []
-
-
-def can_run(arguments):
-    return not any(arguments[: len(words)] == words for words in NEED_A_PROCESS)
 
 
 def _idle_process():

@@ -140,7 +140,7 @@ class Flex:
         """Run `flex`, and fail unless it exits with `code` (None: any)."""
         command = [str(BIN / "flex"), *map(str, arguments)]
         env = {name: os.fspath(value) for name, value in {**os.environ, **(env or {})}.items()}
-        if WINDOWS and _starts_as_usual(env) and resident.can_run(command[1:]):
+        if WINDOWS and _starts_as_usual(env) and not forked.needs_a_process(command[1:]):
             done = resident.run(command, stdin=stdin, env=env, cwd=cwd)
         elif _starts_as_usual(env) and not WINDOWS:
             done = forked.run(command, stdin=stdin, env=env, cwd=cwd, timeout=600)
