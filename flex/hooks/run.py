@@ -18,7 +18,7 @@ from flex.hooks.answers import STOP_EVENTS, Answer, combine, failed
 from flex.hooks.dispatch import ENTRY
 from flex.hooks.event import Event
 from flex.hooks.registry import Registry
-from flex.hosts.dialect import HINT_CALLS, REPLY_CALL
+from flex.hosts.dialect import HINT_CALLS, REPLY_CALL, HookFile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -98,6 +98,8 @@ class _Call:
         chosen = self._choose(event)
         if self._is_for_hints:
             chosen.commands, chosen.stand_ins = [], []
+        elif name in HINT_CALLS.values() and _has_entries_for_hints(entry_host):
+            chosen.in_process = None
         if is_for_capture:
             # The commands run at the host's own `stop`, where they can refuse it.
             chosen.commands = []
@@ -230,6 +232,11 @@ class _Call:
         while (left := self._deadline - time.monotonic()) > 0:
             time.sleep(min(left, GRACE_SECONDS))
         self.finish()
+
+
+def _has_entries_for_hints(host: Host) -> bool:
+    """A file of hooks has them. A plugin or a script is called once for an event, for the hints too."""
+    return any(isinstance(scope.hooks, HookFile) for scope in host.scopes.values())
 
 
 def _die_after(seconds: float) -> None:

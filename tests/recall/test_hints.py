@@ -6,7 +6,9 @@ from string import ascii_lowercase
 
 import pytest
 
+from flex.base.home import Home
 from flex.history.calls.error_keys import errors_in
+from flex.hooks import faults
 from flex.recall import carry_on
 from tests.cell.repositories import repository
 from tests.history.readers.transcripts import CWD, Claude, Codex, exited
@@ -283,6 +285,8 @@ def test_the_entries_have_matchers_and_only_ever_add_context(home, flex):
         payload = {"session_id": "s1", "cwd": CWD, "tool_name": "Bash", "tool_input": {"command": "python run.py"}}
         return flex("hook", "run", "claude-code", called, stdin=json.dumps(payload | fields)).stdout
 
+    assert send("tool_failure", error=NO_YAML) == ""
+    assert not faults.since(Home(), 0)
     reply = json.loads(send("hint_failure", error=NO_YAML))
     assert set(reply["hookSpecificOutput"]) == {"hookEventName", "additionalContext"}
     home.write(".flex/hooks.json", "{")
