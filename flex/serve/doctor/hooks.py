@@ -8,6 +8,7 @@ from typing import Any
 from flex.base import phrases, times, user_hooks
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.json_values import at
 from flex.base.system import programs
 from flex.hooks import faults
 from flex.hooks.claude import importing
@@ -17,7 +18,7 @@ from flex.install import status
 from flex.install.bundles.stored_hooks import PLACEHOLDER
 from flex.install.status import Finding
 from flex.install.storage.ledger import Ledger
-from flex.serve.host_settings import at, read
+from flex.serve.doctor.host_settings import read
 
 DAYS = 7
 

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from flex.base.home import Home
+from flex.base.json_values import at
 from flex.hosts import Host
 from flex.install.bundles import flex_bundle
 from flex.install.status import Finding
-from flex.serve.host_settings import at, read
+from flex.serve.doctor.host_settings import read
 
 _CLAUDE_CODE_TYPES: dict[str, type] = {
     "permissions": dict,

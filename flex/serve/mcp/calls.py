@@ -9,9 +9,9 @@ from functools import partial
 
 from flex.base.errors import FlexError
 from flex.base.home import Home, current_folder
+from flex.base.json_values import at
 from flex.hosts import identity
 from flex.query.caller import Caller
-from flex.serve.host_settings import at
 from flex.serve.mcp import memory_tool, relay_tool, reply
 from flex.serve.mcp.clients import host_of
 from flex.serve.mcp.query import Query

@@ -8,10 +8,10 @@ from functools import partial
 
 from flex.base.errors import FlexError
 from flex.base.home import Home, current_folder
+from flex.base.json_values import at
 from flex.hosts.identity import THREAD_KEY
 from flex.query import grants
 from flex.query.own_project import Place
-from flex.serve.host_settings import at
 from flex.serve.mcp import reply, tool, workplace
 from flex.serve.mcp.clients import host_of
 from flex.serve.mcp.questions import Questions, ToolCall

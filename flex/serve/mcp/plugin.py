@@ -9,8 +9,8 @@ import os
 
 from flex.base import limits
 from flex.base.home import Home
+from flex.base.json_values import at
 from flex.hosts import claude_code
-from flex.serve.host_settings import at
 from flex.serve.mcp.clients import host_of
 from flex.serve.mcp.tool import SERVER_NAME
 

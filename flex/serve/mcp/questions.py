@@ -7,7 +7,7 @@ import os
 import threading
 from collections.abc import Callable
 
-from flex.serve.host_settings import at
+from flex.base.json_values import at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,10 +7,11 @@ import os
 from flex.base import limits
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.base.json_values import at
+from flex.base.system import WINDOWS
 from flex.query import grants
 from flex.query.caller import Access
 from flex.query.own_project import Place, is_project
-from flex.serve.host_settings import at
 from flex.serve.mcp.tool import SERVER_NAME
 
 SHARED_FILE = ".mcp.json"
@@ -118,7 +119,7 @@ def _folder_of(uri: object) -> str | None:
         path = unquote(parts.path)
         if parts.netloc not in ("", "localhost"):
             path = f"//{parts.netloc}{path}"
-        elif os.name == "nt":
+        elif WINDOWS:
             path = path.removeprefix("/")
     if "\0" in path or not os.path.isabs(path):
         return None

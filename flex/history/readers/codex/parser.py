@@ -12,20 +12,16 @@ import msgspec
 
 from flex.base.paths import absolute
 from flex.base.times import IMPOSSIBLE
+from flex.history.readers.codex.lineage import Lineage, cut_turn
 from flex.history.readers.codex.outputs import read_output
 from flex.history.readers.codex.rows import Position, Rows
 from flex.history.readers.codex.shapes import BOOKKEEPING, ENTRIES, QUIET_EVENTS, Entry, Item, Part, texts
 from flex.history.readers.codex.threads import (
     id_in_name,
-    imported_from,
-    is_approval_review,
     is_sub_agent,
-    launch_of,
     name_of,
-    parent_of,
 )
 from flex.history.readers.codex.tools import ITEM_TOOLS, Ledger, Tools
-from flex.history.readers.codex.turns import cut_turn, is_real_turn, names_current_turn
 from flex.history.readers.codex.usage import Meter
 from flex.history.readers.messages.answers import answers_in, typed_answers
 from flex.history.readers.messages.calls import digest
@@ -33,16 +29,12 @@ from flex.history.readers.records import Kind, Message, Misdated, Record, Sessio
 from flex.history.readers.storage.decoding import embedded_json, seconds
 from flex.history.readers.storage.jsonl import Parser, Place
 
-# A fork writes its copy of the past in one burst.
-REPLAY_GAP_SECONDS = 1.0
 _INJECTED = re.compile(r"\s*(?:<[a-z]+(?:_[a-z]+)+[ >]|<skill>|</?image\b|# AGENTS\.md instructions|Warning: )")
 _CONTEXT_TAGS = ("<user_instructions>", "<environment_context>")
 _CWD = re.compile(r"<cwd>([^<\n]+)</cwd>|Current working directory: ([^\n]+)")
 _USER_COMMAND = re.compile(r"<user_shell_command>\s*<command>(.*?)</command>", re.DOTALL)
 _CIPHERTEXT = re.compile(r"[\w+/=-]{40,}", re.ASCII)
 _IDE_REQUEST = "## My request for Codex:"
-_IMPORTED_TURN = "external-import-turn"
-_IMPORTED_TOOL_USE = ("[external_agent_tool_call", "[external_agent_tool_result")
 _UNREADABLE = "a message without readable content"
 
 
@@ -76,11 +68,7 @@ class RolloutParser(Parser[Entry, State]):
             state.position.thread_id = state.position.scope = id_in_name(path)
         self.rows = Rows(state.position)
         self.tools = Tools(state.ledger, self.rows, kept)
-        self.meta = Item()
-        self.is_review = False
-        self.born = 0.0
-        if "meta" in kept:
-            self._adopt(kept["meta"][1])
+        self.lineage = Lineage(path, state, self.rows, kept)
         if "context" in kept:
             self.rows.cwd = _cwd(kept["context"][1])
 
@@ -88,13 +76,13 @@ class RolloutParser(Parser[Entry, State]):
         kind, item = entry.type, entry.payload
         if kind in BOOKKEEPING or entry.record_type:
             return []
-        if self.state.inheriting and self._is_inherited(entry, item or entry):
+        if self.state.inheriting and self.lineage.is_inherited(entry, item or entry):
             return []
         now = seconds(entry.timestamp)
-        self._follow(entry, item or entry, now)
-        records = self._note_import(item or entry) + self._records(entry, place)
-        if self.state.in_import or self.is_review:
-            self._mark_copies(records)
+        self.lineage.follow(entry, item or entry, now)
+        records = self.lineage.note_import(item or entry) + self._records(entry, place)
+        if self.state.in_import or self.lineage.is_review:
+            self.lineage.mark_copies(records)
         if item is not None:
             records += self.state.meter.read(kind, item, self.state.position)
         return [Misdated(), *records] if now == IMPOSSIBLE else records
@@ -107,7 +95,7 @@ class RolloutParser(Parser[Entry, State]):
             if kind:
                 return self._response_item(entry, entry, place)
             if entry.id:
-                return self._thread(entry, entry, place)
+                return self.lineage.enter_thread(entry, entry, place)
             return [Skipped(place.line, "a record without a type")]
         if kind == "event_msg":
             return self._event(item, place.line)
@@ -119,7 +107,7 @@ class RolloutParser(Parser[Entry, State]):
         if kind == "token_usage_record":
             return []
         if kind == "session_meta":
-            return self._thread(entry, item, place)
+            return self.lineage.enter_thread(entry, item, place)
         if kind == "compacted":
             return self._compacted(item, place.line)
         return [Unknown(kind)] if kind else [Skipped(place.line, "a record without a type")]
@@ -128,87 +116,6 @@ class RolloutParser(Parser[Entry, State]):
         thread_id = self.state.position.thread_id
         name = name_of(thread_id, self.path)
         return [SessionFact(session_id=thread_id, title=name, title_rank=2)] if name else []
-
-    def _note_import(self, item: Item) -> list[Record]:
-        """Note where the turns that an import wrote begin and end. Until a person goes on, it is a program's work."""
-        if item.type != "task_started" or not item.turn_id:
-            return []
-        was_import, self.state.in_import = self.state.in_import, item.turn_id.startswith(_IMPORTED_TURN)
-        if was_import == self.state.in_import:
-            return []
-        launch = "scripted" if self.state.in_import else launch_of(self.meta)
-        return [SessionFact(session_id=self.state.position.thread_id, launch=launch)]
-
-    def _mark_copies(self, records: list[Record]) -> None:
-        """Mark what only retells another session: an imported turn, or the review of a request for approval."""
-        for message in records:
-            if not isinstance(message, Message) or message.kind in ("tool_call", "thinking"):
-                continue
-            if self.is_review or message.text.startswith(_IMPORTED_TOOL_USE):
-                message.kind = "notice"
-            if self.state.in_import:
-                message.copy_of = imported_from(message.session_id, self.path)
-
-    def _is_inherited(self, entry: Entry, item: Item) -> bool:
-        """Return whether the entry is a copy from the parent's history.
-
-        A sub-agent starts with a copy of its parent's history, too abridged to be matched with it.
-
-        A migration declares the whole of an older sub-agent's rollout inherited, so its first own turn ends the copy
-        too. Ids of turns and threads begin with the time at which they were made.
-        """
-        is_own_turn = False
-        if item.type == "task_started" and item.turn_id:
-            turn_began = item.turn_id[:13]
-            thread_began = self.state.position.thread_id[:13]
-            is_own_turn = not is_real_turn(item.turn_id) or turn_began >= thread_began
-        boundary = self.meta.subagent_history_start_ordinal or 0
-        self.state.inheriting = not is_own_turn and entry.ordinal is not None and entry.ordinal < boundary
-        return self.state.inheriting
-
-    def _follow(self, entry: Entry, item: Item, now: float | None) -> None:
-        """Note the time and the turn."""
-        state, position = self.state, self.state.position
-        if now:
-            if state.replaying and now - max(position.timestamp or now, self.born) > REPLAY_GAP_SECONDS:
-                state.replaying = False
-                if not state.has_turn_ids:
-                    self.rows.enter(position.thread_id)
-            position.timestamp = now
-        turn_id = item.turn_id or (item.metadata and item.metadata.turn_id)
-        if turn_id and turn_id != position.scope and names_current_turn(entry, item) and is_real_turn(turn_id):
-            state.has_turn_ids = True
-            self.rows.enter(turn_id)
-
-    def _thread(self, entry: Entry, meta: Item, place: Place) -> list[Record]:
-        position = self.state.position
-        is_first = "meta" not in self.kept and (not position.counts and place.line == 1)
-        if meta.id and meta.id != position.thread_id and not is_first:
-            if not position.counts and not self.state.has_turn_ids:
-                self.state.replaying = True
-                self.rows.enter(meta.id)
-            return []
-        if "meta" in self.kept:
-            return []
-        position.thread_id = position.scope = meta.id or position.thread_id
-        self.kept["meta"] = (place, entry)
-        self._adopt(entry)
-        if meta.forked_from_id:
-            self.state.replaying = self.state.inheriting = True
-            self.rows.enter(meta.forked_from_id)
-        parent = parent_of(meta)
-        fact = SessionFact(session_id=position.thread_id, cwd=self.rows.cwd, parent_session_id=parent)
-        fact.launch = launch_of(meta)
-        fact.forked_from = None if parent else meta.forked_from_id
-        fact.git_remote = meta.git.repository_url if meta.git else None
-        return [fact]
-
-    def _adopt(self, entry: Entry) -> None:
-        self.meta = meta = entry.payload or entry
-        self.is_review = is_approval_review(meta)
-        self.born = seconds(entry.timestamp) or 0.0
-        self.rows.cwd = absolute(meta.cwd, None) if meta.cwd else None
-        self.rows.git_branch = meta.git.branch if meta.git else None
 
     def _move(self, entry: Entry, place: Place) -> None:
         cwd = _cwd(entry)
@@ -324,7 +231,7 @@ class RolloutParser(Parser[Entry, State]):
         if text.startswith(("# Context from my IDE", "\n# Context from my IDE")):
             keyed = text.partition(_IDE_REQUEST)[2].strip() or text
         self.state.last_reply, self.state.replied = None, False
-        kind: Kind = "agent_prompt" if is_sub_agent(self.meta) else "user_prompt"
+        kind: Kind = "agent_prompt" if is_sub_agent(self.lineage.meta) else "user_prompt"
         # A prompt can be a picture alone.
         message = self._text(kind, keyed or "[image]", line)
         message.text = text or message.text
