@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
-# Runs tests with Windows CPython under Wine; arguments go to pytest. With none it runs the main story and the tests of
-# the installer, the readers and the hooks. Needs Debian's wine, wine64 and binutils, and micromamba.
+# Installs this checkout's wheel in Windows CPython under Wine, and tests it; arguments go to pytest. With none it runs
+# the main story and the tests of the installer, the readers and the hooks. Needs Debian's wine, wine64 and binutils,
+# and micromamba.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 mkdir -p .cache/wine
 cache=$(realpath .cache/wine)
 python=$cache/python
+uv=.cache/uv/bin/uv
 
 fetch_python() {
   rm -rf "$python"
@@ -19,14 +21,23 @@ fetch_python() {
   touch "$python/fetched"
 }
 
+install_for_windows() {
+  "$uv" pip install --quiet --target "$python/Lib/site-packages" --only-binary :all: --python-version 3.12 \
+    --python-platform x86_64-pc-windows-msvc "$@"
+}
+
 install_packages() {
-  local uv=.cache/uv/bin/uv
   "$uv" export --frozen --no-hashes --no-emit-project | grep -v '^numpy==' >"$cache/locked.txt"
   # Later versions of numpy call functions that Wine 8's C library lacks.
-  "$uv" pip install --quiet --target "$python/Lib/site-packages" --only-binary :all: --python-version 3.12 \
-    --python-platform x86_64-pc-windows-msvc --constraint "$cache/locked.txt" --requirements pyproject.toml \
+  install_for_windows --constraint "$cache/locked.txt" --requirements pyproject.toml \
     'numpy<2.2' hypothesis json5 pytest pyyaml
   cp uv.lock "$python/uv.lock"
+}
+
+install_flex() {
+  rm -rf "$cache/wheel"
+  "$uv" build --quiet --wheel --out-dir "$cache/wheel"
+  install_for_windows --no-deps --reinstall "$cache"/wheel/*.whl
 }
 
 make_prefix() {
@@ -40,6 +51,8 @@ make_prefix() {
 run_inside() {
   mount -t tmpfs scratch /tmp
   mkdir "$HOME"
+  # Or Python would find the source before what is installed.
+  mount -t tmpfs hidden flex
   python3 -c 'import fcntl, socket, struct; fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH14x", b"lo", 1))'
   trap 'wineserver --kill || true' EXIT
   [ -f "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll" ] || make_prefix
@@ -53,9 +66,10 @@ if [ "${1:-}" = --inside ]; then
   run_inside "$@"
   exit
 fi
-[ -x .cache/uv/bin/uv ] || bash scripts/env.sh
+[ -x "$uv" ] || bash scripts/env.sh
 [ -f "$python/fetched" ] || fetch_python
 cmp --silent uv.lock "$python/uv.lock" || install_packages
+install_flex
 # Each call to Windows is a message to Wine's server, which costs less on the same core.
 # Without the mount manager, which is asked for the volume's number at each `stat`, a run takes half the time.
 core=$(python3 -c 'import os; print(max(os.sched_getaffinity(0)))')

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -16,7 +17,6 @@ from flex.install.formats.document import Document
 from flex.install.planning import server_entries
 from flex.install.program.layout import stable_command
 from tests.install.configs import SKILL, USER, install, parse, run, run_json
-from tests.support import REPO
 
 ONLY_THE_ENTRY = ("--no-skills", "--no-instructions", "--no-hooks")
 SECRETS = [
@@ -168,7 +168,7 @@ def test_a_skill_of_the_same_name_is_given_none_of_a_bundles_files(home):
 
 
 def test_a_purge_knows_every_name_that_flex_makes_in_its_folder():
-    source = "".join(file.read_text() for file in (REPO / "flex").rglob("*.py"))
+    source = "".join(file.read_text() for file in Path(purge.__file__).parents[1].rglob("*.py"))
     names = {"flex-transfer", *re.findall(r'(?i)home(?:\(\))?\.(?:make|path)\("([^"]+)"', source)}
     names -= {"presets", "notes"}  # The user writes those.
     home = Home()

@@ -21,7 +21,7 @@ from tests.install.configs import argv, servers
 from tests.serve import services
 from tests.serve.mcp_client import Server, handshake
 from tests.serve.services import stored, until
-from tests.support import BIN, REPO, ScratchHome
+from tests.support import BIN, ScratchHome
 
 pytestmark = pytest.mark.skipif(not WINDOWS, reason="is about Windows; scripts/wine.sh runs it")
 STARTUP = "AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup/flexcell.cmd"
@@ -45,7 +45,7 @@ def put_in_place(home, name):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
     (home / ".local/bin").mkdir(exist_ok=True)
     packages = environment / "Lib/site-packages"
-    (packages / "borrowed.pth").write_text(f"{REPO}\n{sysconfig.get_path('purelib')}\n")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     home.write(packages / "flexcell-9.dist-info/METADATA", "Name: flexcell\nVersion: 9\n")
     activate = [environment / "Scripts/python.exe", "-I", "-X", "utf8", "-m", "flex.install.activate"]
     return subprocess.run(activate, capture_output=True, encoding="utf-8", check=True)

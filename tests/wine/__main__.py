@@ -1,4 +1,4 @@
-"""Runs pytest under Wine, once this checkout is installed there. scripts/wine.sh starts it."""
+"""Runs pytest under Wine, with the commands that the tests call. scripts/wine.sh starts it."""
 
 import os
 import sys
@@ -27,7 +27,7 @@ SETTINGS = ["cache_dir=.cache/wine/pytest", "faulthandler_timeout=180", "faultha
 
 def install():
     packages = Path(sysconfig.get_path("purelib"))
-    (packages / "flexcell.pth").write_text(f"{HERE.parent.parent}\n")
+    (packages / "tests.pth").write_text(f"{HERE.parent.parent}\n")
     (packages / "sitecustomize.py").write_bytes((HERE / "stand_ins.py").read_bytes())
     if Path(sysconfig.get_path("scripts"), "true.exe").exists():
         return
