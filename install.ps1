@@ -130,7 +130,8 @@ function Get-Current([string] $Root) {
 }
 
 function Get-PythonOf([string] $Environment) {
-  if ($env:OS -eq 'Windows_NT') { Join-Path $Environment 'Scripts/python.exe' } else { "$Environment/bin/python" }
+  if ([Environment]::OSVersion.Platform -eq 'Win32NT') { return Join-Path $Environment 'Scripts/python.exe' }
+  "$Environment/bin/python"
 }
 
 # Returns what the tools said if they failed. They run away from the current folder's settings, and from variables

@@ -8,12 +8,18 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 mkdir -p .cache/wine
 cache=$(realpath .cache/wine)
 python=$cache/python
+wheels=$cache/wheels
 uv=.cache/uv/bin/uv
+for_windows=(--only-binary :all: --python-version 3.12 --python-platform x86_64-pc-windows-msvc)
+
+fetch_from_conda() {
+  rm -rf "$1"
+  micromamba create --quiet --yes --root-prefix "$cache/../micromamba" --prefix "$1" --platform win-64 \
+    --override-channels --channel conda-forge "$2"
+}
 
 fetch_python() {
-  rm -rf "$python"
-  micromamba create --quiet --yes --root-prefix "$cache/../micromamba" --prefix "$python" --platform win-64 \
-    --override-channels --channel conda-forge python=3.12
+  fetch_from_conda "$python" python=3.12
   # Microsoft's own C library crashes Wine 8, which has one of its own.
   rm -f "$python"/{,Library/bin/}{ucrtbase.dll,api-ms-win-*}
   # As in python.org's build, which needs nothing on PATH.
@@ -21,30 +27,36 @@ fetch_python() {
   touch "$python/fetched"
 }
 
-install_for_windows() {
-  "$uv" pip install --quiet --target "$python/Lib/site-packages" --only-binary :all: --python-version 3.12 \
-    --python-platform x86_64-pc-windows-msvc "$@"
-}
-
-install_packages() {
+# install.ps1 takes the packages from this folder too, since it runs without a network.
+fetch_wheels() {
+  rm -rf "$wheels"
   "$uv" export --frozen --no-hashes --no-emit-project | grep -v '^numpy==' >"$cache/locked.txt"
   # Later versions of numpy call functions that Wine 8's C library lacks.
-  install_for_windows --constraint "$cache/locked.txt" --requirements pyproject.toml \
-    'numpy<2.2' hypothesis json5 pytest pyyaml
-  cp uv.lock "$python/uv.lock"
+  printf '%s\n' 'numpy<2.2' hypothesis json5 pytest pyyaml |
+    "$uv" pip compile --quiet "${for_windows[@]}" --constraint "$cache/locked.txt" pyproject.toml - >"$cache/wanted.txt"
+  .cache/uv/bin/python -m pip download --quiet --disable-pip-version-check --no-deps --only-binary :all: \
+    --python-version 3.12 --platform win_amd64 --dest "$wheels" --requirement "$cache/wanted.txt"
+  cp uv.lock "$cache/uv.lock"
 }
 
 install_flex() {
-  rm -rf "$cache/wheel"
-  "$uv" build --quiet --wheel --out-dir "$cache/wheel"
-  install_for_windows --no-deps --reinstall "$cache"/wheel/*.whl
+  rm -f "$wheels"/flexcell-*
+  "$uv" build --quiet --wheel --out-dir "$wheels"
+  "$uv" pip install --quiet "${for_windows[@]}" --target "$python/Lib/site-packages" --reinstall-package flexcell \
+    --no-index "$wheels"/*.whl
 }
 
 make_prefix() {
-  wine winecfg -v win10
+  # Or Wine would offer to download Mono.
+  WINEDLLOVERRIDES="mscoree=;$WINEDLLOVERRIDES" wine winecfg -v win10
   # Rust's libraries ask for this function, which Wine 8 has under another name.
   printf 'LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >/tmp/random.def
   ld -m i386pep --shared -e 0 -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll" /tmp/random.def
+}
+
+# Wine gives Python no standard streams unless they are pipes.
+run_pytest() {
+  wine "$python/python.exe" -u -X utf8 -m tests.wine "$@" </dev/null 2>&1 | cat
 }
 
 # In namespaces of its own there is no network but loopback, and no process outlives this script.
@@ -57,8 +69,15 @@ run_inside() {
   trap 'wineserver --kill || true' EXIT
   [ -f "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll" ] || make_prefix
   python3 tests/wine/lender.py &
-  # Wine gives Python no standard streams unless they are pipes.
-  wine "$python/python.exe" -u -X utf8 -m tests.wine "$@" </dev/null 2>&1 | cat
+  if [[ " $*" == *" tests"* ]]; then
+    run_pytest "$@"
+    return
+  fi
+  run_pytest "$@" tests/stories/test_windows_install.py
+  wineserver --wait
+  # PowerShell needed the mount manager. It is asked for the volume's number at each `stat`, which doubles a run's time.
+  WINEDLLOVERRIDES="mountmgr.sys=d;$WINEDLLOVERRIDES" run_pytest "$@" -p tests.wine.few_hosts \
+    tests/stories/test_windows.py tests/install tests/cli/test_{install,uninstall}.py tests/history/readers tests/hooks
 }
 
 if [ "${1:-}" = --inside ]; then
@@ -68,12 +87,12 @@ if [ "${1:-}" = --inside ]; then
 fi
 [ -x "$uv" ] || bash scripts/env.sh
 [ -f "$python/fetched" ] || fetch_python
-cmp --silent uv.lock "$python/uv.lock" || install_packages
+[ -f "$cache/powershell/powershell/pwsh.exe" ] || fetch_from_conda "$cache/powershell" powershell
+cmp --silent uv.lock "$cache/uv.lock" || fetch_wheels
 install_flex
 # Each call to Windows is a message to Wine's server, which costs less on the same core.
-# Without the mount manager, which is asked for the volume's number at each `stat`, a run takes half the time.
 core=$(python3 -c 'import os; print(max(os.sched_getaffinity(0)))')
 exec taskset --cpu-list "$core" unshare --user --map-root-user --mount --net --pid --fork --kill-child \
   --mount-proc env -i PATH=/usr/bin:/bin:/usr/lib/wine HOME=/tmp/home LANG=C.UTF-8 ORT_DISABLE_TELEMETRY=1 \
-  WINEPREFIX="$cache/prefix" WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=;winedbg.exe,mountmgr.sys=d' \
+  WINEPREFIX="$cache/prefix" WINEDEBUG=-all WINEDLLOVERRIDES='mshtml=;winedbg.exe=d' \
   bash scripts/wine.sh --inside "$@"

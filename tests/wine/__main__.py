@@ -13,22 +13,15 @@ import pytest
 from distlib.scripts import ScriptMaker
 
 HERE = Path(__file__).resolve().parent
-PROMISED = [
-    "tests/stories/test_windows.py",
-    "tests/install",
-    "tests/cli/test_install.py",
-    "tests/cli/test_uninstall.py",
-    "tests/history/readers",
-    "tests/hooks",
-]
 # A process that has crashed under Wine may never end.
-SETTINGS = ["cache_dir=.cache/wine/pytest", "faulthandler_timeout=180", "faulthandler_exit_on_timeout=true"]
+SETTINGS = ["cache_dir=.cache/wine/pytest", "faulthandler_timeout=600", "faulthandler_exit_on_timeout=true"]
 
 
 def install():
     packages = Path(sysconfig.get_path("purelib"))
     (packages / "tests.pth").write_text(f"{HERE.parent.parent}\n")
-    (packages / "sitecustomize.py").write_bytes((HERE / "stand_ins.py").read_bytes())
+    # Beside the standard library, where every virtual environment finds it.
+    (packages.parent / "sitecustomize.py").write_bytes((HERE / "stand_ins.py").read_bytes())
     if Path(sysconfig.get_path("scripts"), "true.exe").exists():
         return
     maker = ScriptMaker(str(HERE), sysconfig.get_path("scripts"))
@@ -41,7 +34,4 @@ install()
 
 # Drive Z: is Linux's root folder, where git and sh can work too.
 os.environ["TEMP"] = os.environ["TMP"] = tempfile.tempdir = r"Z:\tmp"
-arguments = sys.argv[1:]
-if not any(argument.startswith("tests") for argument in arguments):
-    arguments += ["-p", "tests.wine.few_hosts", *PROMISED]
-sys.exit(pytest.main([*(f"--override-ini={each}" for each in SETTINGS), *arguments]))
+sys.exit(pytest.main([*(f"--override-ini={each}" for each in SETTINGS), *sys.argv[1:]]))
