@@ -88,10 +88,8 @@ def _start_apart(home: Home) -> None:
     import subprocess
     import threading
 
-    from flex.base.processes import python_command
-
     process = processes.start_apart(
-        python_command(__name__),
+        processes.python_command(__name__),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

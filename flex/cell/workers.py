@@ -20,7 +20,7 @@ from typing import IO, TypeVar
 
 import msgspec
 
-from flex.base.processes import python_command
+from flex.base.system.processes import python_command
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")

@@ -11,7 +11,7 @@ from flex.base.home import Home, current_folder
 from flex.cell import registry, store
 from flex.cell.cell import HISTORY
 from flex.history.presets import project_names
-from flex.hooks.replay import Past
+from flex.hooks.replay import PastEvent
 from flex.query.answer import Answer
 from flex.query.caller import Caller
 from flex.query.engine import within
@@ -53,11 +53,11 @@ class PastEvents:
     def __len__(self) -> int:
         return sum(map(len, self._chosen.values()))
 
-    def __iter__(self) -> Iterator[Past]:
+    def __iter__(self) -> Iterator[PastEvent]:
         for path, chosen in self._chosen.items():
             with closing(store.open_reader(path)) as db:
                 for id_, name in chosen:
                     # A message that was forgotten meanwhile has no row.
                     rows: list[Any] = db.execute(_ONE, (id_,)).fetchall()
                     for row in rows:
-                        yield Past(name, *row)
+                        yield PastEvent(name, *row)

@@ -16,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import apsw
 
-    from flex.history.derive.graph import Standing
+    from flex.history.derive.graph import GraphRow
     from flex.history.readable import Readable
     from flex.query.member import Member
 
@@ -98,7 +98,7 @@ def offer_graph(members: list[Member]) -> None:
     """Have hubs and communities worked out again when a query first asks, since the stored graph spans all projects."""
 
     @functools.cache
-    def standings() -> dict[str, Standing]:
+    def standings() -> dict[str, GraphRow]:
         sessions = sorted(row for member in members for row in member.db.execute(_NODES))
         return _analysed(tuple((session_id, terms) for _, session_id, terms in sessions[-GRAPH_SESSIONS:]))
 
@@ -111,7 +111,7 @@ def offer_graph(members: list[Member]) -> None:
 
 
 @functools.lru_cache(GRAPHS_KEPT)
-def _analysed(sessions: tuple[tuple[str, str], ...]) -> dict[str, Standing]:
+def _analysed(sessions: tuple[tuple[str, str], ...]) -> dict[str, GraphRow]:
     if not sessions:
         return {}
     from flex.history.derive.graph import Node, analyse

@@ -8,7 +8,6 @@ import sys
 import threading
 from contextlib import suppress
 
-from flex.base.processes import python_command
 from flex.base.system import UTF_8, WINDOWS, processes
 from flex.base.user_hooks import READY
 
@@ -108,7 +107,7 @@ def _argv(command: list[str]) -> list[str]:
     A Python file that cannot start by itself gets flex's interpreter, which has `flex.hook`.
     """
     if command[0].startswith(READY):
-        return python_command("flex.ready", command[0].removeprefix(READY), *command[1:])
+        return processes.python_command("flex.ready", command[0].removeprefix(READY), *command[1:])
     if not command[0].endswith(".py"):
         return command
     with open(command[0], "rb") as script:

@@ -30,7 +30,7 @@ HOPELESS = 20
 Function = Callable[[Event], Reply | None]
 
 
-class Past(NamedTuple):
+class PastEvent(NamedTuple):
     """A stored prompt or tool call."""
 
     event: str
@@ -51,7 +51,7 @@ class Row:
 
     outcome: str
     reason: str
-    past: Past
+    past: PastEvent
     subject: str
     """The prompt, the command, the paths, or else the whole input."""
     rewritten: object
@@ -68,13 +68,13 @@ class Report:
         return sum(row.outcome == outcome for row in self.rows)
 
 
-def replay(home: Home, handler: Handler, history: Iterable[Past], function: Function | None = None) -> Report:
+def replay(home: Home, handler: Handler, history: Iterable[PastEvent], function: Function | None = None) -> Report:
     """Run the hook on each event that it matches. With `function`, call that in place of starting its command."""
     report = Report()
     events = ((past, _to_event(past)) for past in history)
     matching = ((past, event) for past, event in events if _was_sent(event) and dispatch.applies(handler, event))
     if function:
-        answered: Iterator[tuple[Past, Event, Answer | None]] = (
+        answered: Iterator[tuple[PastEvent, Event, Answer | None]] = (
             (past, event, _call(handler, function, event)) for past, event in matching
         )
     else:
@@ -92,7 +92,7 @@ def replay(home: Home, handler: Handler, history: Iterable[Past], function: Func
     return report
 
 
-def _to_event(past: Past) -> Event:
+def _to_event(past: PastEvent) -> Event:
     host = HOSTS.get(past.host)
     dialect = (host and host.dialect) or HOSTS["claude-code"].dialect
     assert dialect
@@ -130,9 +130,9 @@ def _call(handler: Handler, function: Function, event: Event) -> Answer:
 
 
 def _side_by_side(
-    home: Home, handler: Handler, events: Iterable[tuple[Past, Event]]
-) -> Iterator[tuple[Past, Event, Answer | None]]:
-    running: dict[Future[Answer | None], tuple[Past, Event]] = {}
+    home: Home, handler: Handler, events: Iterable[tuple[PastEvent, Event]]
+) -> Iterator[tuple[PastEvent, Event, Answer | None]]:
+    running: dict[Future[Answer | None], tuple[PastEvent, Event]] = {}
     with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
         try:
             for past, event in events:
@@ -148,7 +148,7 @@ def _side_by_side(
             raise
 
 
-def _to_row(past: Past, event: Event, answer: Answer) -> Row | None:
+def _to_row(past: PastEvent, event: Event, answer: Answer) -> Row | None:
     reply = answer.reply
     if answer.fault:
         outcome, reason = "fault", answer.fault

@@ -16,7 +16,7 @@ from flex.cell import modules, refresh, registry
 from flex.cell.report import report
 from flex.search.hybrid import dates
 from flex.serve.service import client
-from flex.serve.service.zone import Zone
+from flex.serve.service.time_zone import Zone
 from flex.sources.web import Item
 from flex.web import writer
 from tests.history.readers import hosts

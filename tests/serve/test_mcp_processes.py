@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from flex.base.processes import python_command
+from flex.base.system.processes import python_command
 from flex.query.caller import Caller
 from flex.serve.mcp.query import Query
 from flex.serve.mcp.supervisor import CALLS_AT_ONCE

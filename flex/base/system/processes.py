@@ -6,6 +6,8 @@ import os
 import sys
 import time
 
+from flex.base.system import UTF_8
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import socket
@@ -19,6 +21,16 @@ PRIO_DARWIN_PROCESS, PRIO_DARWIN_BG = 4, 0x1000
 """macOS then throttles the process's use of the disk, and keeps it to the efficient cores."""
 PAUSE_SECONDS = 0.005
 KILL_SECONDS = 0.5
+
+
+def python_command(module: str, *arguments: str) -> list[str]:
+    """Return the command line that calls `main(*arguments)` of `module`.
+
+    -I keeps the user's folder and variables from choosing which code runs.
+    """
+    start = f"import sys; sys.path.append(sys.argv[1]); from {module} import main; sys.exit(main(*sys.argv[2:]))"
+    above_flex = os.path.normpath(os.path.join(os.path.dirname(__file__), "..", "..", ".."))
+    return [sys.executable, "-I", *UTF_8, "-c", start, above_flex, *arguments]
 
 
 def start(command: Sequence[str], *, sockets: Sequence[int] = (), **options: Any) -> subprocess.Popen[bytes]:

@@ -62,7 +62,7 @@ def update(
     home = Home()
     project = installing.project_of(home, scope)
     with fetcher.fetching(home, project) as source:
-        fetching.carry_out(changes.to_update(home, project, source, name), fetching.Manner(yes, dry_run, as_json))
+        fetching.carry_out(changes.to_update(home, project, source, name), fetching.Flags(yes, dry_run, as_json))
 
 
 @command.command()

@@ -93,13 +93,13 @@ def command(
     if is_locked or (bundle is not None and (plugin or ref or not fetching.is_users_own(home, bundle))):
         if memory_slot or memory_tool or program:
             raise UsageError("--command, --memory-slot and --memory-tool are not for plugins", hint="leave them out")
-        choices, manner = Choices(hosts or [], without, force), fetching.Manner(yes, dry_run, as_json)
+        choices, flags = Choices(hosts or [], without, force), fetching.Flags(yes, dry_run, as_json)
         if bundle is not None:
-            fetching.install(home, project, bundle, plugin, ref, choices, manner)
+            fetching.install(home, project, bundle, plugin, ref, choices, flags)
         elif project and check:
             fetching.check_locked(home, project, choices, as_json=as_json)
         elif project:
-            fetching.install_locked(home, project, choices, manner)
+            fetching.install_locked(home, project, choices, flags)
         return
     chosen = flex_bundle.load() if bundle is None else Bundle.load(home.expand(bundle))
     is_flex = chosen.name == flex_bundle.NAME

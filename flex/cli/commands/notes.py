@@ -28,7 +28,7 @@ class Tier(StrEnum):
     team = "team"
 
 
-class Lasting(StrEnum):
+class LastingScope(StrEnum):
     project = "project"
     user = "user"
 
@@ -201,7 +201,7 @@ def share(
 @command.command()
 def wiki(
     to: Annotated[str | None, typer.Option("--to", metavar="DIR", help="Default: .flex/wiki.")] = None,
-    scope: Annotated[Lasting | None, typer.Option("--scope", help="Default: project in a repository.")] = None,
+    scope: Annotated[LastingScope | None, typer.Option("--scope", help="Default: project in a repository.")] = None,
     as_json: Json = False,
 ) -> None:
     """Write linked Markdown pages, one for each topic."""
@@ -222,7 +222,7 @@ def import_(
         typer.Argument(metavar="PATH", help="Default: .memex/notes here, and ~/.memplex/memory.json."),
     ] = None,
     scope: Annotated[
-        Lasting | None, typer.Option("--scope", help="Default: Memex to project, Memplex to user.")
+        LastingScope | None, typer.Option("--scope", help="Default: Memex to project, Memplex to user.")
     ] = None,
     dry_run: DryRun = False,
     as_json: Json = False,

@@ -19,7 +19,7 @@ from flex.install.bundles.stored_hooks import stored_hook
 
 if TYPE_CHECKING:
     from flex.history.past_events import PastEvents
-    from flex.hooks.replay import Past, Report, Row
+    from flex.hooks.replay import PastEvent, Report, Row
 
 LINE_WIDTH = 160
 _NOUNS = {"pre_tool": "call", "prompt": "prompt"}
@@ -83,7 +83,7 @@ def _handler(home: Home, name: str) -> Handler:
     return handlers[name]
 
 
-def _counted(history: "PastEvents", advance: Callable[[int, int], None]) -> Iterator["Past"]:
+def _counted(history: "PastEvents", advance: Callable[[int, int], None]) -> Iterator["PastEvent"]:
     total = len(history)
     for done, past in enumerate(history):
         advance(done, total)

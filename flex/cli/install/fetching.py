@@ -23,7 +23,7 @@ DESCRIPTION_WIDTH = 86
 
 
 @dataclass(frozen=True)
-class Manner:
+class Flags:
     yes: bool
     dry_run: bool
     as_json: bool
@@ -38,15 +38,15 @@ def is_users_own(home: Home, source: str) -> bool:
 
 
 def install(
-    home: Home, project: str | None, source: str, plugin: str, ref: str, choices: Choices, manner: Manner
+    home: Home, project: str | None, source: str, plugin: str, ref: str, choices: Choices, flags: Flags
 ) -> None:
     with fetching(home, project) as fetcher:
         present = None if plugin or ref else installed.named(home, source, project)
         found = present or fetcher.fetch(sources.named_by_user(home, source), ref, plugin)
         if isinstance(found, Marketplace):
-            _list_plugins(found, as_json=manner.as_json)
+            _list_plugins(found, as_json=flags.as_json)
         else:
-            carry_out(changes.to_install(home, project, found, choices), manner)
+            carry_out(changes.to_install(home, project, found, choices), flags)
 
 
 def _list_plugins(marketplace: Marketplace, *, as_json: bool) -> None:
@@ -63,9 +63,9 @@ def _list_plugins(marketplace: Marketplace, *, as_json: bool) -> None:
     note(f"This marketplace has {phrases.count(len(rows), 'plugin')}. Nothing was installed; add --plugin NAME.")
 
 
-def install_locked(home: Home, project: str, choices: Choices, manner: Manner) -> None:
+def install_locked(home: Home, project: str, choices: Choices, flags: Flags) -> None:
     with fetching(home, project) as fetcher:
-        carry_out(changes.to_follow_lock(home, project, fetcher, choices), manner)
+        carry_out(changes.to_follow_lock(home, project, fetcher, choices), flags)
 
 
 def check_locked(home: Home, project: str, choices: Choices, *, as_json: bool) -> None:
@@ -87,16 +87,16 @@ def check_locked(home: Home, project: str, choices: Choices, *, as_json: bool) -
     respond({"bundles": names, "hosts": list(choices.hosts)}, text, as_json=as_json)
 
 
-def carry_out(proposal: Proposal, manner: Manner) -> None:
+def carry_out(proposal: Proposal, flags: Flags) -> None:
     """Ask, apply and report."""
-    home, dry_run = proposal.home, manner.dry_run
-    result, reviews = consent.apply_if_agreed(proposal, yes=manner.yes, dry_run=dry_run, as_json=manner.as_json)
+    home, dry_run = proposal.home, flags.dry_run
+    result, reviews = consent.apply_if_agreed(proposal, yes=flags.yes, dry_run=dry_run, as_json=flags.as_json)
     names = [one.copy.name for one in proposal.bundles]
     if names:
         installing.note_if_no_host(result)
     if not dry_run:
         result.notices += [reason for name in names for reason in installing.broken_server(home, name)]
-    if manner.as_json:
+    if flags.as_json:
         scope = Scope.project if proposal.project else Scope.user
         summary = installing.summary(result, ", ".join(names), scope, dry_run=dry_run)
         emit(summary | {"bundles": names, "reviews": reviews})

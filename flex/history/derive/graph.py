@@ -38,7 +38,7 @@ class Node(NamedTuple):
     """Equal for sessions that no limit on a host, and no export, can tell apart."""
 
 
-class Standing(NamedTuple):
+class GraphRow(NamedTuple):
     """A session's place in the graph: its row of `_enrich_graph`."""
 
     community_id: int | None
@@ -48,7 +48,7 @@ class Standing(NamedTuple):
     is_bridge: bool
 
 
-def analyse(nodes: Sequence[Node]) -> list[Standing]:
+def analyse(nodes: Sequence[Node]) -> list[GraphRow]:
     """Return each node's place in the graph. The same nodes in the same order always give the same result."""
     vectors = _vectors(nodes)
     graph = _link(vectors)
@@ -66,7 +66,7 @@ def analyse(nodes: Sequence[Node]) -> list[Standing]:
     hubs = set(heapq.nlargest(math.ceil(HUB_SHARE * len(nodes)), linked, key=ranks.__getitem__))
     bridges = _bridges(graph, community_of, math.ceil(BRIDGE_SHARE * len(nodes)))
     return [
-        Standing(community_of.get(node), labels.get(node), round(ranks[node], 8), node in hubs, node in bridges)
+        GraphRow(community_of.get(node), labels.get(node), round(ranks[node], 8), node in hubs, node in bridges)
         for node in range(len(nodes))
     ]
 

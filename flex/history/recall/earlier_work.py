@@ -11,8 +11,8 @@ from flex.history.project import ProjectCell, Said, rows_of
 from flex.history.recall.exchange import Exchange
 from flex.history.recall.ranking import LOOKED_AT, Ranking
 from flex.search.scorer.cues import FIT, RARE_TERM
+from flex.search.scorer.named_things import File
 from flex.search.scorer.scores import AMONG
-from flex.search.scorer.things import File
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

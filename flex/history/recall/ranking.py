@@ -6,8 +6,8 @@ import apsw
 
 from flex.history.project import ProjectCell, Said, rows_of
 from flex.history.recall.exchange import ASKED_CHARACTERS
+from flex.search.scorer.named_things import FILE
 from flex.search.scorer.scores import AMONG
-from flex.search.scorer.things import FILE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

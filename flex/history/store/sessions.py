@@ -194,7 +194,7 @@ class Sessions:
 
     def _place_by_file_name(self, session: Session) -> None:
         """Guess a session's folder from its transcript's name, but only an excluded one, to keep it out."""
-        from flex.cell.belonging.labels import folder_behind
+        from flex.cell.belonging.transcript_names import folder_behind
 
         if session.session_id in self._guessed:
             return

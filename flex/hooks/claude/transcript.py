@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from flex.base import fast_json, limits
 from flex.base.errors import FlexError
-from flex.base.processes import python_command
+from flex.base.system.processes import python_command
 from flex.hooks.claude.payloads import as_line
 
 TYPE_CHECKING = False

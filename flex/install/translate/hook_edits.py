@@ -20,7 +20,7 @@ from flex.install.formats.syntax import KeyPath, Unfit
 from flex.install.planning.edits import Edit, File, Item, Setting
 from flex.install.planning.hook_entries import SECONDS, handlers
 from flex.install.storage import disk
-from flex.install.translate.hook_needs import OWN_SECONDS, Need, Served, hint_tools, need_of, with_hints
+from flex.install.translate.hook_needs import OWN_SECONDS, Need, ServedHook, hint_tools, need_of, with_hints
 
 LONGEST_SECONDS = 2 * MAX_SECONDS + OWN_SECONDS
 _SCRIPT_HEAD = "# Written by `flex install`. It hands the event to flex.\n"
@@ -36,7 +36,7 @@ class HookCommand:
     env: Mapping[str, str] = field(default_factory=dict)
     slot: bool = False
     """Also become the host's memory provider."""
-    hooks: Sequence[Served] = ()
+    hooks: Sequence[ServedHook] = ()
     """The hooks behind its entries."""
     hints: bool = False
     """Also call for memory's hints around tool calls."""

@@ -28,7 +28,7 @@ class Need:
 
 
 @dataclass(frozen=True)
-class Served:
+class ServedHook:
     """A hook that an entry runs."""
 
     bundle: str
@@ -39,7 +39,7 @@ class Served:
     """How long the host waits for it, which is not at all for one in the background."""
 
 
-def hooks_behind(home: Home, recorded: Ledger, bundle: Bundle, record: Install) -> list[Served]:
+def hooks_behind(home: Home, recorded: Ledger, bundle: Bundle, record: Install) -> list[ServedHook]:
     """Return the hooks that the record's entries run. At user scope, bundles share one entry for each event."""
     stored = {bundle.name: list(stored_hooks_of(bundle).values())}
     if record.scope == "user" and not record.apart:
@@ -52,11 +52,11 @@ def hooks_behind(home: Home, recorded: Ledger, bundle: Bundle, record: Install) 
     return [_served(name, hook) for name, hooks in stored.items() for hook in hooks]
 
 
-def _served(bundle: str, hook: dict[str, Any]) -> Served:
-    return Served(bundle, hook["on"], hook["match"], 0 if hook.get("background") else hook["timeout"])
+def _served(bundle: str, hook: dict[str, Any]) -> ServedHook:
+    return ServedHook(bundle, hook["on"], hook["match"], 0 if hook.get("background") else hook["timeout"])
 
 
-def need_of(event: str, hooks: Sequence[Served]) -> Need:
+def need_of(event: str, hooks: Sequence[ServedHook]) -> Need:
     due = [hook for hook in hooks if event in hook.on]
     longest = max((hook.timeout for hook in due), default=0)
     if longest > user_hooks.QUICK_SECONDS:

@@ -10,8 +10,8 @@ import math
 
 import apsw
 
+from flex.search.scorer.named_things import ERROR, PULL_REQUEST, terms_with_things
 from flex.search.scorer.terms import LONG_CHARACTERS, intent_of, numbers_named
-from flex.search.scorer.things import ERROR, PULL_REQUEST, terms_with_things
 from flex.text.words import split_words
 
 TYPE_CHECKING = False

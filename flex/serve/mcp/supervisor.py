@@ -19,9 +19,9 @@ from queue import Empty, SimpleQueue
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.base.processes import python_command
 from flex.base.service_socket import socket_path
 from flex.base.system import processes
+from flex.base.system.processes import python_command
 from flex.serve.mcp.answering import GAVE_UP
 from flex.serve.service import client
 

@@ -19,11 +19,11 @@ from flex.search.scorer.request import Request
 from flex.serve import gateway
 from flex.serve.mcp import answering
 from flex.serve.mcp.query import Query
+from flex.serve.service.bursts import turn
 from flex.serve.service.children import join_parent
 from flex.serve.service.client import ANSWER_SECONDS
 from flex.serve.service.log import log
-from flex.serve.service.turns import turn
-from flex.serve.service.zone import Zone
+from flex.serve.service.time_zone import Zone
 
 IDLE_SECONDS = 15 * 60
 AT_ONCE = 32

@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable, Sequence
 
 from flex.base.home import Home
-from flex.base.processes import python_command
 from flex.base.system import processes
 from flex.serve.service.background import SERVICE, Background
 from flex.serve.service.log import log, start_log
@@ -61,7 +60,7 @@ class Child:
         self.backoff = backoff
         self._home = home
         self._name = name
-        self._command = python_command(module, *arguments)
+        self._command = processes.python_command(module, *arguments)
         self._descriptors = descriptors
         self._stderr = None if shares_stderr else subprocess.DEVNULL
         self._process: subprocess.Popen[bytes] | None = None

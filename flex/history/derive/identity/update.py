@@ -19,7 +19,7 @@ from flex.cell.codebases import FOR_EVER
 from flex.history.derive.identity import lineage, repositories
 from flex.history.derive.identity.grouping import Folder, Naming, name_folders
 from flex.history.derive.identity.lineage import Lineage, Move, Node, Rename, node
-from flex.history.derive.identity.wholes import Wholes
+from flex.history.derive.identity.parent_projects import ParentProjects
 
 WAIT_SECONDS = 0.5
 SHARE_FOR_GIT = 0.2
@@ -106,7 +106,7 @@ def _readers(home: Home, stack: ExitStack) -> Readers:
 def _work_out(home: Home, dbs: Readers, chosen: dict[str, str]) -> tuple[dict[str, Naming], _FileIdentities]:
     folders = _folders(dbs)
     moves: list[Move] = sorted(_rows(dbs, _MOVES), key=lambda move: move[0])
-    wholes = Wholes(home, folders, partial(_rows, dbs)).find(chosen)
+    wholes = ParentProjects(home, folders, partial(_rows, dbs)).find(chosen)
     for root, whole in wholes.items():
         folders.setdefault(whole, Folder(whole)).learn_from(folders[root])
     apart = [each for each in folders.values() if each.root not in wholes]

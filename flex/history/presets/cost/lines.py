@@ -12,7 +12,7 @@ from flex.cell import git, projects
 from flex.history.presets.cost.authorship import Models
 from flex.history.presets.cost.spending import CENT_PLACES, IN_PERIOD, Period, Spent
 from flex.history.presets.file_names import sees_disk
-from flex.history.presets.why import today
+from flex.history.presets.why import working_file
 from flex.history.presets.why.authors import line_authors
 from flex.query import guard
 
@@ -124,10 +124,10 @@ def _changed_files(scope: Scope, tree: str, period: Period) -> list[str]:
 
 
 def _text(scope: Scope, path: str) -> str | None:
-    if not today.may_open(scope, path):
+    if not working_file.may_open(scope, path):
         return None
     try:
-        return today.as_stored(today.read(path) or "")
+        return working_file.as_stored(working_file.read(path) or "")
     except FlexError:
         # It is not text, or is too large to have been written by an edit.
         return None

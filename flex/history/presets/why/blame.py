@@ -6,7 +6,7 @@ from typing import Any
 
 from flex.base import times
 from flex.base.errors import FlexError
-from flex.history.presets.why import matching, today
+from flex.history.presets.why import matching, working_file
 from flex.history.presets.why.authors import trace
 from flex.history.presets.why.call import Call
 from flex.history.presets.why.lines import Commit, Origin, file_and_text, lines_asked
@@ -34,7 +34,7 @@ def blame(scope: Scope, target: str, *, by_person: bool) -> Answer:
         )
     text = matching.Text(known)
     numbers = lines_asked(scope, path, text, first, last) if first else text.numbers
-    commits = today.commits(scope, path, raw, numbers) if raw is not None else {}
+    commits = working_file.commits(scope, path, raw, numbers) if raw is not None else {}
     authors, _, _ = trace(scope, path, text, calls, numbers, {number: commit[1] for number, commit in commits.items()})
     if first and numbers:
         shown = range(min(first, numbers[0]), min(max(last, numbers[-1]), len(text.lines)) + 1)

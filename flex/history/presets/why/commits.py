@@ -8,7 +8,7 @@ from flex.base import times
 from flex.base.errors import FlexError
 from flex.cell.git import GitError
 from flex.cell.git.commits import Commit, Commits
-from flex.history.presets.why import recorded, telling, today
+from flex.history.presets.why import recorded, wording, working_file
 from flex.history.presets.why.contributions import Contribution, Diff
 from flex.query.answer import Answer
 from flex.query.cuts import Cuts
@@ -33,7 +33,7 @@ BY_CONTENT = "its edits are in the diff"
 def why_commit(scope: Scope, revision: str, limit: int, whole: int, by_person: bool) -> Answer | None:
     """Return the sessions behind a commit, or None if neither git nor the history knows one of that name."""
     findings = _Findings(scope, whole)
-    if tree := today.callers_tree(scope, by_person):
+    if tree := working_file.callers_tree(scope, by_person):
         with _opened(tree) as repository:
             if commit := repository.find(revision):
                 findings.trace(repository, tree, commit)
@@ -50,7 +50,7 @@ def why_commit(scope: Scope, revision: str, limit: int, whole: int, by_person: b
 def why_pull_request(
     scope: Scope, number: int, repository_name: str | None, limit: int, whole: int, by_person: bool
 ) -> Answer:
-    tree = today.callers_tree(scope, by_person)
+    tree = working_file.callers_tree(scope, by_person)
     if tree and repository_name and not recorded.is_clone_of(tree, repository_name):
         tree = None
     known = recorded.pull_request(scope, number, repository_name, tree)
@@ -155,7 +155,7 @@ class _Findings:
 
     def answer(self, limit: int) -> Answer:
         shown = self._cuts.to_limit(self.sessions(), limit, "sessions")
-        rows = [self._row(*session, telling.length_for(len(shown))) for session in shown]
+        rows = [self._row(*session, wording.length_for(len(shown))) for session in shown]
         leads = []
         if not rows:
             self._scope.notice("not in the history: no recorded edit holds these changes")
@@ -176,7 +176,7 @@ class _Findings:
             "known_by": "; ".join(reasons),
             "lines": part.lines if part else 0,
             "files": self._listed(files),
-            **telling.story(call, length),
+            **wording.story(call, length),
         }
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 
-from flex.history.presets.why import authors, matching, today
+from flex.history.presets.why import authors, matching, working_file
 from flex.history.presets.why.tracing import FROM_ELSEWHERE, changes_of, took_effect
 
 TYPE_CHECKING = False
@@ -207,5 +207,5 @@ def _text(blobs: dict[str, bytes], blob: str | None) -> matching.Text | None:
         return matching.Text("")
     if blob not in blobs:
         return None
-    text = today.decoded(blobs[blob], "replace")
-    return None if "\0" in text else matching.Text(today.as_stored(text))
+    text = working_file.decoded(blobs[blob], "replace")
+    return None if "\0" in text else matching.Text(working_file.as_stored(text))

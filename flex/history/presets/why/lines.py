@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from flex.base.errors import FlexError
 from flex.history.presets import file_names, resolve
-from flex.history.presets.why import evidence, matching, telling, today
+from flex.history.presets.why import evidence, matching, wording, working_file
 from flex.history.presets.why.attempts import failed_attempts
 from flex.history.presets.why.authors import calls_on, trace
 from flex.history.presets.why.call import Call
@@ -36,7 +36,7 @@ HINT_SECONDS = 7 * 86_400
 """How long before a line's commit a call may have been made, to be named as one that may have written it."""
 ORIGIN_COLUMNS = (
     *("lines", "written_by", "created_at", "id", "tool_name", "change"),
-    *telling.STORY_COLUMNS,
+    *wording.STORY_COLUMNS,
     *("commit", "commit_session", "note"),
 )
 
@@ -50,7 +50,7 @@ def why_lines(scope: Scope, given: str, first: int, last: int, limit: int, whole
     numbers = text.numbers
     if first and known is not None:
         numbers = lines_asked(scope, path, text, first, last)
-    commits = today.commits(scope, path, raw, numbers) if raw is not None else {}
+    commits = working_file.commits(scope, path, raw, numbers) if raw is not None else {}
     commit_times = {number: commit[1] for number, commit in commits.items()}
     authors, calls, foreign = trace(scope, path, text, calls, numbers, commit_times)
 
@@ -70,8 +70,8 @@ def why_lines(scope: Scope, given: str, first: int, last: int, limit: int, whole
     shown = _origins_to_show(groups, creation, limit, cuts)
     index = {number: at for at, number in enumerate(text.numbers)}
     is_quoted = bool(first and by_person and raw is not None and numbers)
-    length = telling.length_for(len(shown))
-    context = telling.CONTEXT if first and not is_quoted else 0
+    length = wording.length_for(len(shown))
+    context = wording.CONTEXT if first and not is_quoted else 0
     rows = []
     for author, commit in shown:
         lines = groups[author, commit]
@@ -80,20 +80,20 @@ def why_lines(scope: Scope, given: str, first: int, last: int, limit: int, whole
         row["commit"] = _commits({commits[number] for number in lines if number in commits}, cuts, whole)
         if author:
             row |= _author_columns(author, length)
-            row["change"] = telling.written(author, text, lines, length // 2, context)
+            row["change"] = wording.written(author, text, lines, length // 2, context)
             row["note"] = _note(author, creation, foreign, path)
         else:
             row |= {"written_by": UNKNOWN, "note": _no_author_note(changes, commit)}
         rows.append(row)
     if first:
         _offer_sessions(scope, path, shown, rows, by_person)
-    telling.drop_repeats(rows)
+    wording.drop_repeats(rows)
     summary = {
         "path": path,
         "lines": _listed(_ranges(numbers, index), cuts, whole),
         "by_agents": "an unknown number of lines" if known is None else f"{len(authors)} of {len(numbers)} lines",
         "other_paths": ", ".join(sorted({call.path for call in calls if call.path and call.path != path})) or None,
-        "code": telling.in_context(text, numbers[0], numbers[-1]) if is_quoted else None,
+        "code": wording.in_context(text, numbers[0], numbers[-1]) if is_quoted else None,
     }
     attempts = failed_attempts([call for call, _ in shown if call], calls, cuts, whole)
     return Answer.of_parts({"file": [summary], "origins": rows, "failed_attempts": attempts}, cuts)
@@ -109,7 +109,7 @@ def file_and_text(scope: Scope, given: str, by_person: bool) -> tuple[str, str |
             else f"no agent that flex knows of has touched {given}, and it is no tracked file or commit here",
             hint="check the path; `@file PART` finds files by a part of their path",
         )
-    known = today.as_stored(raw) if raw is not None else last_known_text(calls)
+    known = working_file.as_stored(raw) if raw is not None else last_known_text(calls)
     if raw is None:
         what = "its last text that the history holds" if known is not None else "only its latest changes"
         scope.notice(f"{path} was not read from the disk; this explains {what}")
@@ -146,8 +146,8 @@ def _find_file(scope: Scope, given: str, by_person: bool) -> tuple[str, str | No
     """Return the path that is meant, its text if that may be read, and its calls."""
 
     def opened(path: str) -> str | None:
-        if os.path.isabs(path) and (by_person or today.may_open(scope, path)):
-            return today.read(path)
+        if os.path.isabs(path) and (by_person or working_file.may_open(scope, path)):
+            return working_file.read(path)
         return None
 
     if given.startswith("~"):
@@ -178,7 +178,7 @@ def _commits(made: set[Commit], cuts: Cuts, whole: int) -> str | None:
 
 def _author_columns(call: Call, length: int) -> dict[str, Any]:
     made = {"written_by": call.session["host"], "created_at": call.created_at, "id": call.id}
-    return made | {"tool_name": call.tool_name} | telling.story(call, length)
+    return made | {"tool_name": call.tool_name} | wording.story(call, length)
 
 
 def _no_author_note(changes: list[Call], commit: Commit | None) -> str:
@@ -196,7 +196,7 @@ def _offer_sessions(
     """Name the session behind the commit of lines that no edit holds. It need not have written them."""
     unknown = [(row, commit) for row, (_, commit) in zip(rows, origins, strict=True) if commit]
     tree, root = file_names.place(scope, path)
-    if not (unknown and tree and today.may_read_commits(scope, tree, root, by_person)):
+    if not (unknown and tree and working_file.may_read_commits(scope, tree, root, by_person)):
         return
     from flex.history.presets.why.commits import main_session
 

@@ -8,7 +8,7 @@ from collections import Counter
 from functools import cached_property
 from itertools import accumulate, pairwise
 
-from flex.history.presets.why.flow import Flow
+from flex.history.presets.why.unwrapped_text import UnwrappedText
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ class Text:
         missing = [at for at in range(len(lines)) if at not in used]
         if not missing:
             return {}
-        pairs = self._flow.pair_with(Flow(lines), missing)
+        pairs = self._unwrapped.pair_with(UnwrappedText(lines), missing)
         return {
             line: sources
             for places, sources in pairs
@@ -127,8 +127,8 @@ class Text:
         }
 
     @cached_property
-    def _flow(self) -> Flow:
-        return Flow(self.keys)
+    def _unwrapped(self) -> UnwrappedText:
+        return UnwrappedText(self.keys)
 
     def _whole(self, lines: list[str], was_there: Callable[[str], bool], least: int) -> dict[int, int]:
         """Find `lines` as one unbroken piece."""

@@ -6,7 +6,7 @@ import os
 import re
 
 from flex.base.errors import FlexError
-from flex.history.presets.why import today
+from flex.history.presets.why import working_file
 from flex.history.presets.why.lines import why_lines
 
 TYPE_CHECKING = False
@@ -52,4 +52,4 @@ def split_lines(target: str) -> tuple[str, int, int]:
 def _is_file_here(scope: Scope, target: str, by_person: bool) -> bool:
     """Return whether it names a file that is there, which wins over a branch or a hash of the same name."""
     path = os.path.normpath(os.path.join(scope.caller.cwd or "", target))
-    return os.path.isabs(path) and (by_person or today.may_open(scope, path)) and os.path.isfile(path)
+    return os.path.isabs(path) and (by_person or working_file.may_open(scope, path)) and os.path.isfile(path)

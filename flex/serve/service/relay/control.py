@@ -6,7 +6,7 @@ import subprocess
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
-from flex.base.processes import python_command
+from flex.base.system.processes import python_command
 from flex.net import listening
 from flex.serve.service import background
 from flex.serve.service.background import RELAY, wait_until

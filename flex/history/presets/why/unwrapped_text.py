@@ -17,7 +17,7 @@ _ADDED_IN_WRAPPING = re.compile(r"^(?://+|#+|\*|--|>)|[,;()]|\\$")
 """A comment's mark on each new line, trailing commas, brackets around what is split, and continuation marks."""
 
 
-class Flow:
+class UnwrappedText:
     """Some lines as one string. They are given as `matching.keys`."""
 
     def __init__(self, lines: list[str]) -> None:
@@ -26,7 +26,7 @@ class Flow:
         self._starts = [0, *accumulate(map(len, pieces))]
         self._count = len(lines)
 
-    def pair_with(self, other: Flow, firsts: list[int]) -> list[tuple[range, range]]:
+    def pair_with(self, other: UnwrappedText, firsts: list[int]) -> list[tuple[range, range]]:
         """Return the stretches of whole lines that read the same here and in `other`, where they start at `firsts`."""
         pairs = []
         reached = 0
@@ -40,7 +40,7 @@ class Flow:
                     reached = pair[1].stop
         return pairs
 
-    def _same_from(self, place: int, other: Flow, first: int) -> tuple[range, range] | None:
+    def _same_from(self, place: int, other: UnwrappedText, first: int) -> tuple[range, range] | None:
         """Read on in both until a line ends in each at the same character."""
         for end in range(first + 1, min(first + MOST_LINES, other._count) + 1):
             piece = other._text[other._starts[first] : other._starts[end]]

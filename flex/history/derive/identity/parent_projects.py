@@ -21,7 +21,7 @@ _OWN_FILE = """SELECT 1 FROM _edges_file WHERE path > ?1 AND path < ?1 || char(1
 _MARKS = re.compile(r"[-_.@+/]+")
 
 
-class Wholes:
+class ParentProjects:
     """Finds the folder that each of `folders` is a part of. `rows` runs a query in every history cell."""
 
     def __init__(self, home: Home, folders: Mapping[str, Folder], rows: Callable[..., list[Any]]) -> None:

@@ -72,7 +72,7 @@ class Symbol(Term):
                     yield at
 
 
-class Marked(Term):
+class FlagOrDotFile(Term):
     """A flag or a dot file of one word. Without its mark it is an ordinary word, which any project may use."""
 
     def __init__(self, mark: str, word: str) -> None:
@@ -142,7 +142,7 @@ def _as_thing(term: Term, lowered: str, pieces: list[str]) -> Term:
             return term
         for mark in ("--", "."):
             if mark + word in pieces:
-                return Marked(mark, word)
+                return FlagOrDotFile(mark, word)
         return _thing(term.text, SYMBOL, is_name=False) if f"`{word}`" in lowered else term
     if "://" in term.text:
         address = term.text.partition("://")[2].partition("?")[0].partition("#")[0].rstrip("/")
