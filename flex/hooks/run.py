@@ -240,7 +240,10 @@ def _has_entries_for_hints(host: Host) -> bool:
 
 
 def _die_after(seconds: float) -> None:
-    """For a hang that holds the interpreter's lock. The entry's shell line turns this death into exit 0."""
+    """Have the system end this process, even in a hang that holds the interpreter's lock.
+
+    The entry's shell line turns this death into exit 0.
+    """
     if hasattr(_signal, "alarm"):
         _signal.alarm(round(seconds))
 

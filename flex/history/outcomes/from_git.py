@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import apsw
 
 from flex.base.system.paths import name_of
 from flex.cell import git, projects
-from flex.cell.git.times import MadeCommit, Timeline
 from flex.history.outcomes.facts import Commit, Facts, first_line, has_words
 from flex.text.redact import redact
+
+if TYPE_CHECKING:
+    from flex.cell.git.times import MadeCommit
 
 LONGEST_CALL_SECONDS = 600
 """How long a commit may take, with its hooks and the commands before it, if no later message says when it was over."""
@@ -31,7 +34,12 @@ def complete_from_git(db: apsw.Connection, s: int, facts: Facts, new: list[Commi
             if start and projects.git_folders(commit.folder):
                 during = range(start - 1, min(end or start + LONGEST_CALL_SECONDS, start + LONGEST_CALL_SECONDS) + 1)
                 lacking.setdefault(commit.folder, []).append((commit, during))
-    changed = {str(name) for (name,) in db.execute(_CHANGED, (s,))} if lacking else set()
+    if not lacking:
+        return
+    # Hooks and queries catch up through here, and seldom have a commit to ask about.
+    from flex.cell.git.times import Timeline
+
+    changed = {str(name) for (name,) in db.execute(_CHANGED, (s,))}
     for tree, wanted in lacking.items():
         with Timeline(tree, seconds) as repository, suppress(git.GitError):
             made = repository.made_during([during for _, during in wanted])
