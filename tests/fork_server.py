@@ -31,7 +31,7 @@ def preload():
     import typer.rich_utils  # noqa: F401
 
     from flex import entry  # noqa: F401
-    from flex.cli import app
+    from flex.cli import app, commands
 
     for name in PRELOADED.split():
         package = importlib.import_module(f"flex.{name}")
@@ -40,9 +40,11 @@ def preload():
             with suppress(ImportError):
                 importlib.import_module(module.name)
     compile_patterns()
+    # No test cuts the power.
+    os.fsync = lambda descriptor: None
     # Each command's parser is built once in a process.
     build = functools.cache(app.build)
-    app.build = lambda names: build(tuple(names))
+    app.build = lambda load=commands.NAMES: build(tuple(load))
     # typer imports its validators when it first parses something.
     with redirect_stderr(io.StringIO()):
         app.run(["hosts", "--no-such-flag"])
