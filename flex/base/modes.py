@@ -87,14 +87,5 @@ def _close_all(path: str) -> None:
 
 def _close(path: str, status: os.stat_result) -> None:
     if status.st_mode & OTHERS and status.st_uid == os.geteuid():
-        # A FAT disk makes every file a program. A script that the user keeps here must stay one.
-        runs = stat.S_ISDIR(status.st_mode) or (status.st_mode & stat.S_IXUSR and _is_script(path, status))
-        os.chmod(path, status.st_mode & (0o700 if runs else 0o600))
-
-
-def _is_script(path: str, status: os.stat_result) -> bool:
-    # Closing a database's file would drop the locks that SQLite holds on it in this process.
-    if not stat.S_ISREG(status.st_mode) or ".db" in os.path.basename(path):
-        return False
-    with open(path, "rb") as file:
-        return file.read(4).startswith((b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"))
+        # The owner's own bits stay: any file of a plugin, or of the user's, may be a program.
+        os.chmod(path, status.st_mode & 0o700)

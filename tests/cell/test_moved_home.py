@@ -1,5 +1,6 @@
 """A home that is moved or copied, and a data folder that has lost its modes."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -148,7 +149,7 @@ def test_any_run_closes_a_data_folder_that_was_opened(home, flex, command):
     flex(*command, code=None)
 
     assert open_to_others(home / ".flex") == []
-    assert (os.stat(cell.path).st_mode & 0o777, theirs.stat().st_mode & 0o777) == (0o600, 0o755)
+    assert (os.stat(cell.path).st_mode & 0o777, theirs.stat().st_mode & 0o777) == (0o700, 0o755)
 
 
 def test_a_sync_closes_single_files_but_none_that_are_not_flexs(home, flex):
@@ -181,3 +182,17 @@ def test_in_a_data_folder_that_holds_other_things_only_flexs_files_are_closed(ho
 
     assert (data / "allowed.json").exists()
     assert open_to_others(data) == [theirs]
+
+
+def test_a_plugins_programs_still_run_after_the_data_folder_is_closed(home, flex):
+    hook = {"type": "command", "command": '"${CLAUDE_PLUGIN_ROOT}/greet.cmd"'}
+    home.write("kit/.claude-plugin/plugin.json", '{"name": "kit"}')
+    home.write("kit/hooks/hooks.json", json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}}))
+    # A file that is both a batch file and a shell script can have no `#!` line.
+    home.write("kit/greet.cmd", "echo Hello from the kit\n").chmod(0o755)
+    flex("install", "claude-code", "--bundle", home / "kit", "--yes")
+
+    flex("health", code=None)
+
+    assert open_to_others(home / ".flex") == []
+    assert "Hello from the kit" in flex("hook", "test", "kit/session_start", "--host", "claude-code").stdout
