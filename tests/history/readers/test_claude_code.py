@@ -223,3 +223,13 @@ def test_a_fork_that_names_its_source_is_linked_to_it(build):
         (branch.id, original.id, 1),
         (resumed.id, original.id, 1),
     ]
+
+
+def test_the_hosts_own_account_of_a_declined_call_is_no_unknown_record(home, flex):
+    session = Claude().turn("Reset the branch", "I left it alone.")
+    declined = {"type": "declined-call", "sessionId": session.id, "call": {"id": "toolu_1", "name": "Bash"}}
+    with session.save(home).open("a") as transcript:
+        print(json.dumps(declined), file=transcript)
+    flex("init", "--module", "claude-code", "--no-embed")
+
+    assert "unknown" not in flex("health", code=None).stdout

@@ -140,7 +140,7 @@ HEADERS = LineDecoder(Header, _is_whole)
 # Copies of what other records hold, and the host's own accounts.
 BOOKKEEPING = frozenset(
     {
-        *("queue-operation", "last-prompt", "call-started", "tools-used", "cost-state", "atis-latch"),
+        *("queue-operation", "last-prompt", "call-started", "declined-call", "tools-used", "cost-state", "atis-latch"),
         *("api-request", "api-request-blob", "api-request-shape", "api-request-route"),
         *("mode", "permission-mode", "agent-name", "agent-color", "agent-setting", "tag"),
         *("file-history-snapshot", "file-history-delta", "attribution-snapshot", "content-replacement"),
