@@ -23,9 +23,6 @@ NARROWEST = 40
 UNLIMITED = 1 << 20
 """The width of a pipe, which gets every text whole."""
 
-# A text that turns the direction of writing would take its neighbours along.
-_TURNS = dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x206A)])
-
 
 class Screen:
     """Where the lines go: a terminal, or a pipe."""
@@ -64,13 +61,8 @@ def write(lines: list[str]) -> None:
     sys.stdout.buffer.flush()
 
 
-def harmless(text: str) -> str:
-    """Return stored text that can neither drive a terminal nor disorder the columns beside it."""
-    return printable(text).translate(_TURNS)
-
-
 def one_line(value: object) -> str:
-    return " ".join(harmless(str(value or "")).split())
+    return " ".join(printable(str(value or "")).split())
 
 
 def width_of(text: str) -> int:

@@ -9,6 +9,7 @@ from flex.base.times import local_day
 from flex.cli import columns
 from flex.cli.columns import BLUE, BOLD, CYAN, FAINT, GREEN, MAGENTA, PLAIN, YELLOW, Screen, left, one_line, widest
 from flex.cli.conversation import reading
+from flex.cli.output import printable
 
 Row = dict[str, Any]
 Author = tuple[str, str, str]
@@ -96,4 +97,4 @@ def _flowed(author: Author, width: int, height: int) -> list[str]:
 
 
 def _code(line: Row, digits: int) -> str:
-    return f"{line['line']:{digits}} | {columns.harmless(line['text']).expandtabs(4)}".rstrip()
+    return f"{line['line']:{digits}} | {printable(line['text']).expandtabs(4)}".rstrip()

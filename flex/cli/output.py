@@ -6,12 +6,13 @@ import json
 import sys
 
 from flex.base.errors import FlexError
+from flex.text.direction import WITHOUT_TURNS
 
-_CONTROLS = dict.fromkeys([*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)], "\ufffd") | {0x0D: ""}
+_CONTROLS = dict.fromkeys([*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)], "\ufffd") | {0x0D: ""} | WITHOUT_TURNS
 
 
 def printable(text: str) -> str:
-    """Stored text without the control characters that could drive a terminal."""
+    """Stored text without the control characters that could drive a terminal, or turn the text around."""
     return text.translate(_CONTROLS)
 
 
@@ -19,8 +20,8 @@ def emit(data: object) -> None:
     """Print JSON, in UTF-8 whatever the locale."""
     text = json.dumps(data, ensure_ascii=False, indent=2 if sys.stdout.isatty() else None)
     if not text.isascii():
-        # JSON escapes only the first 32 control characters; terminals obey the C1 range too.
-        for code in range(0x80, 0xA0):
+        # JSON escapes only the first 32 control characters; terminals obey these too.
+        for code in (*range(0x80, 0xA0), *WITHOUT_TURNS):
             text = text.replace(chr(code), f"\\u{code:04x}")
     sys.stdout.flush()
     sys.stdout.buffer.write(text.encode(errors="backslashreplace") + b"\n")

@@ -168,3 +168,16 @@ def test_the_picker_searches_as_you_type(week):
 @pytest.mark.parametrize("command", ["show", "resume"])
 def test_without_a_terminal_nothing_is_asked(flex, command):
     assert "`flex sessions` lists" in flex(command, code=2).stderr
+
+
+def test_no_command_lets_stored_text_turn_the_direction_of_a_line(week, flex):
+    for command in (
+        ("why", "src/retry.py"),
+        ("why", "src/retry.py", "--blame"),
+        ("show", week.retry.id),
+        ("show", week.retry.id, "--format", "md"),
+        ("forget", "--text", "Retry payments", "--dry-run"),
+    ):
+        said = flex(*command, cwd=week.shop).stdout
+        assert "Retry payments" in said and "\u202e" not in said, command
+    assert "\\u202e" in flex("search", "SELECT content FROM messages").stdout, "JSON keeps it, as an escape"

@@ -27,6 +27,8 @@ MARKDOWN = f"""{CLOSING}
 | a | b |
 |:-:|--:|
 | {MARKUP} | 2 |
+
+Open invoice\u202efdp.exe, bill&#x202e;fdp.exe and \u2067isolated\u2069.
 """
 LONG_TURNS = 150
 

@@ -114,6 +114,12 @@ def test_a_file_that_is_gone_lists_the_turns_that_changed_it(viewer):
     assert "The feed shows drafts" in page and "published(posts)" in page
 
 
+def test_stored_text_cannot_turn_the_direction_of_a_page(viewer, history):
+    page = viewer.get("session", id=history.hostile.id).text
+    assert "Open invoice\ufffdfdp.exe, bill\ufffdfdp.exe and isolated." in page
+    assert "\u202e" not in page
+
+
 def test_long_text_is_left_out_of_a_page_until_it_is_asked_for(viewer, history):
     page = viewer.get("session", id=history.hostile.id).text
     assert "xxxx" not in page and "the very end" not in page

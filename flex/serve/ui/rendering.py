@@ -10,7 +10,7 @@ import jinja2
 from flex.base import phrases, times
 from flex.base.system import paths
 from flex.serve.ui import highlight, prose, steps, wording
-from flex.text import excerpts
+from flex.text import direction, excerpts
 
 FOLDER = os.path.dirname(__file__)
 
@@ -32,7 +32,9 @@ def message_url(message_id: str) -> str:
 
 
 def render(template: str, **values: Any) -> bytes:
-    return _TEMPLATES.get_template(template).render({"saved": False, **values}).encode(errors="replace")
+    page = _TEMPLATES.get_template(template).render({"saved": False, **values})
+    # Last of all, since Markdown can spell these characters as entities.
+    return direction.straightened(page).encode(errors="replace")
 
 
 def static_text(name: str) -> str:
