@@ -27,7 +27,7 @@ from tests.support import REPO
 
 SECRET = "Zq7xwombat4417"
 TOLD = f"minha senha é {SECRET}"
-RULES = {2: "191d240a224faa64"}
+RULES = {2: "c58645d3dca07d68"}
 """The digest of the rules' code at each version."""
 
 

@@ -209,6 +209,12 @@ def test_a_known_token_goes_wherever_it_stands(token):
         assert redact(form.replace("§", token)) == form.replace("§", "[redacted]")
 
 
+def test_a_token_goes_from_the_end_of_a_long_name_however_little_of_it_precedes_a_mark():
+    shortest = [f"sk_live_{made_up(10)}", f"xoxb-{made_up(13)}"]
+    for token in (*shortest, f"whsec_7+/={made_up(20)}", f"abc8Q~.{made_up(33)}"):
+        assert redact(f"saved_by_the_nightly_job_{token} ok") == "saved_by_the_nightly_job_[redacted] ok"
+
+
 @pytest.mark.parametrize("form", SECRET_FORMS)
 def test_a_secret_goes_and_the_text_around_it_stays(form):
     passwords = ["hunter2", "swordfish", "Tr0ub4dor&3!", "p@ss#w0rd", made_up(20)]

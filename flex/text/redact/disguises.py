@@ -7,10 +7,12 @@ from flex.text.redact.rule import Cut, pattern
 
 _PLAIN = {"colour": "", "wide": "", "space": " ", "equals": "=", "less": "<", "more": ">"}
 _DISGUISE = pattern(r"""
-    (?P<colour> (?:\x1b | \\{1,4}(?:u001[bB]|x1[bB]|033)) \[ [\d;]{0,40}+ [mK] )
-  | (?P<wide> \0(?=[^\0]\0) | (?<=\0[^\0])\0 )                                  # UTF-16 that was read as bytes
-  | (?P<space>[\xa0\u202f\u3000]) | (?P<equals>\uff1d) | (?P<less>\uff1c) | (?P<more>\uff1e)
-  | (?P<escaped> \\{1,4}u (?!00[0-7]|[dD][89a-fA-F]) [0-9a-fA-F]{4} )            # a letter, as JSON may write it
+    (?=[^\ -\[\]-~])                                                            # quickly past plain characters
+    (?: (?P<colour> (?:\x1b | \\{1,4}(?:u001[bB]|x1[bB]|033)) \[ [\d;]{0,40}+ [mK] )
+      | (?P<wide> \0(?=[^\0]\0) | (?<=\0[^\0])\0 )                              # UTF-16 that was read as bytes
+      | (?P<space>[\xa0\u202f\u3000]) | (?P<equals>\uff1d) | (?P<less>\uff1c) | (?P<more>\uff1e)
+      | (?P<escaped> \\{1,4}u (?!00[0-7]|[dD][89a-fA-F]) [0-9a-fA-F]{4} )       # a letter, as JSON may write it
+    )
 """)
 # Looking for one character is far quicker than running the pattern.
 _RARE_SIGNS = "\xa0\u202f\u3000\uff1d\uff1c\uff1e"

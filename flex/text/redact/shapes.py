@@ -49,14 +49,16 @@ _KINDS = "".join(_kind(chr(byte)) for byte in range(256)).encode()
 _SUSPECTS = (
     re.compile(
         rb"0(?!a{3,15}+(?!a))"  # no capital that starts a word
-        rb"(?:(?<=[^ ]{10})[^ ]*+(?<=[^ ]{15})|[^ ]{9}[^ ]*+(?<=[^ ]{15})|000 0000(?: 0000 0000|00 00000)(?![^ ]))"
+        rb"(?:[^ ]*+(?<=[^ ]{15})|000 0000(?: 0000 0000|00 00000)(?![^ ]))"
     ),
     re.compile(b"_" + b"a" * 20 + b"[^ ]*"),
 )
 _SHORTEST = 18
+"""No shape is shorter."""
 _ESCAPE_END = pattern(r"(?<=\\)(?:[nrt]|(?:u00|x)[0-9A-Fa-f]{2}) | (?<=%)[0-9A-F]{2} | (?<=[\[;])\d{1,3}m")
 """A run can open with the end of an escaped line end, a URL escape or a terminal colour."""
-_JOINT = pattern(r"[_~-]")
+_JOINT = pattern(rf"[_~-](?=[\w~.+/=-]{{{_SHORTEST}}})")
+"""Within a run, a shape starts after one of these marks, if there is room for it."""
 
 
 def find(text: str, window: bytes, offset: int, reached: int) -> list[Span]:
@@ -87,8 +89,9 @@ def _word_starts(text: str, start: int, end: int) -> Iterator[int]:
     yield start
     if escape := _ESCAPE_END.match(text, start):
         yield escape.end()
-    for joint in _JOINT.finditer(text, start, end):
-        yield joint.end()
+    for joint in _JOINT.finditer(text, start, end + _SHORTEST):
+        if joint.end() <= end:
+            yield joint.end()
 
 
 _CARD_NUMBER = pattern(r"""
