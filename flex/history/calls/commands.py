@@ -36,6 +36,7 @@ def _only_looks(command: Command) -> bool:
     return looks(command.program, command.words)
 
 
+@lru_cache(maxsize=64)
 def same_command(line: str) -> str:
     """Return the line without what only trims its output, which agents vary from one run to the next."""
     return " ".join(_TRIMMING.sub(" ", " ".join(line.split())).split())

@@ -11,6 +11,7 @@ import apsw
 
 from flex.base.paths import as_stored
 from flex.base.system.paths import is_windows
+from flex.history.calls.error_keys import ErrorLine, errors_in
 from flex.history.readers.messages.calls import string
 from flex.history.readers.storage.decoding import embedded_json
 from flex.text.shell import Command, command_line, every_command
@@ -65,6 +66,11 @@ class Call:
     @cached_property
     def commands(self) -> list[Command]:
         return list(islice(every_command(self.line, self.cwd), MOST_COMMANDS))
+
+    @cached_property
+    def errors(self) -> list[ErrorLine]:
+        """Those in its output, which must be whole by now. Each failure before a call asks again."""
+        return errors_in(self.output)
 
     def pipeline(self, at: int) -> list[Command]:
         """Return the command at this place, and those that its output is piped through."""

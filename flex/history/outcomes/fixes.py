@@ -8,7 +8,7 @@ from __future__ import annotations
 import apsw
 
 from flex.history.calls.commands import Task, left_to_do, same_command, tasks, working_commands
-from flex.history.calls.error_keys import ErrorLine, errors_in
+from flex.history.calls.error_keys import ErrorLine
 from flex.history.outcomes.calls import Call
 from flex.history.outcomes.checks import FAILED, PASSED
 from flex.history.outcomes.edits import edits_of
@@ -82,7 +82,7 @@ def _of_same_agent(db: apsw.Connection, call: Call, others: list[Call]) -> list[
 def _errors_of(db: apsw.Connection, call: Call) -> list[ErrorLine]:
     if not call.was_read:
         call.read_output(db)
-    return errors_in(call.output)
+    return call.errors
 
 
 def _failed_kinds(call: Call, results: _Results) -> list[str]:
@@ -101,12 +101,12 @@ def _does_the_job(run: Call, failure: Call, results: _Results) -> bool:
 def _has_passed(run: Call, failure: Call, results: _Results) -> bool:
     if kinds := _failed_kinds(failure, results):
         return all(results.get(run.n, {}).get(kind) == PASSED for kind in kinds)
-    return bool(run.success) and not run.is_running and not errors_in(run.output)
+    return bool(run.success) and not run.is_running and not run.errors
 
 
 def _got_further(run: Call, errors: list[ErrorLine]) -> bool:
     """Return whether a command that could not even start now finds fault with the code."""
-    return not errors[0].place and any(error.place for error in errors_in(run.output))
+    return not errors[0].place and any(error.place for error in run.errors)
 
 
 def _recovery(db: apsw.Connection, failure: Call, passing: Call, commands: list[Call]) -> Recovery:

@@ -47,17 +47,17 @@ class Undoings:
         self._db = db
         self._s = s
         self._facts = facts
-        self._paths: dict[int, list[str]] = {}
+        self._paths: dict[int, list[tuple[int, str]]] = {}
         self._by_path: dict[str, list[tuple[int, int]]] = {}
         rows: list[Any] = db.execute(_CHANGES, (s,)).fetchall()
         for n, position, path in rows:
-            self._paths.setdefault(n, []).append(path)
+            self._paths.setdefault(n, []).append((position, path))
             self._by_path.setdefault(path, []).append((position, n))
 
     def read_edit(self, n: int) -> None:
         """Read a message, if it is a call that changed files."""
-        for path in self._paths.get(n, ()):
-            self._read_edit(n, path)
+        for position, path in self._paths.get(n, ()):
+            self._read_edit(n, position, path)
 
     def read_restore(self, call: Call) -> None:
         """Read a call, if it had git restore files."""
@@ -79,8 +79,7 @@ class Undoings:
         tried, _ = self._lines(undoing.tried_in, undoing.path)
         return any(_share(tried, self._lines(n, undoing.path)[0]) >= SHARE_UNDONE for n in later)
 
-    def _read_edit(self, n: int, path: str) -> None:
-        position = self._db.execute(_POSITION, (n,)).get
+    def _read_edit(self, n: int, position: int, path: str) -> None:
         earlier = self._earlier(path, position)
         if not earlier or not (reason := self._reason(position, earlier[-1][0])):
             return
