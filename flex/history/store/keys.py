@@ -5,7 +5,7 @@ A key is a short digest. It points to the message's number `n`, or to NULL if th
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import apsw
 
@@ -20,7 +20,7 @@ class Known(NamedTuple):
         return self.n is None
 
 
-def look_up(db: apsw.Connection, key: bytes) -> Known | None:
+def look_up(db: apsw.Connection | apsw.Cursor, key: bytes) -> Known | None:
     """Return what the key points to, or None if the cell has never seen it."""
-    found = db.execute("SELECT n FROM _sync_keys WHERE key = ?", (key,)).fetchone()
-    return None if found is None else Known(*found)
+    found: list[Any] = db.execute("SELECT n FROM _sync_keys WHERE key = ?", (key,)).fetchall()
+    return Known(*found[0]) if found else None

@@ -7,8 +7,7 @@ import functools
 import json
 import os
 import time
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
@@ -27,6 +26,7 @@ from flex.history.readers.records import (
     Result,
     SessionFact,
     Skipped,
+    Unknown,
     Usage,
 )
 from flex.history.readers.storage.decoding import seconds
@@ -42,7 +42,6 @@ from flex.history.store.rows import (
     Unredacted,
     UsageRow,
     digest,
-    index_text,
     text_key,
 )
 from flex.text.recalled import without_recalled
@@ -127,9 +126,6 @@ class LoadBuilder:
 
     def take(self) -> Load:
         load, self.load, self.characters, self._calls = self.load, Load(), 0, {}
-        for row in load.rows:
-            if row.size < HUGE_CHARACTERS:
-                row.index = index_text(row)
         return load
 
     def _add_outcome(self, outcome: Outcome) -> None:
@@ -146,19 +142,11 @@ class LoadBuilder:
 def clean(record: Message | Result | SessionFact) -> Row | Outcome | SessionFact:
     """Return a reader's record redacted, and in the form that the writer stores."""
     if isinstance(record, Message):
-        row = _row(record)
+        row = _row(record, _stored_text(record), _stored_input(record))
         _add_effects([row])
         return row
     if isinstance(record, Result):
-        return Outcome(
-            digest("call", record.call),
-            _text(record.output),
-            record.success,
-            record.exit_status if record.exit_status is not None and abs(record.exit_status) < 1 << 62 else None,
-            None if record.files is None else _files(record.files),
-            _name(record.child_session_id),
-            digest("call", record.replaced_by) if record.replaced_by else None,
-        )
+        return _outcome(record, _stored_text(record))
     return SessionFact(
         session_id=redact(record.session_id),
         title=record.title and redact(record.title),
@@ -189,18 +177,19 @@ def clean_usage(usage: Usage) -> UsageRow:
 
 def _stretches(reader: Reader, job: Job) -> Iterator[tuple[Stretch, FileProgress]]:
     """Yield the cleaned records from one checkpoint to the next. A failure costs only the stretch that it falls in."""
-    stretch: Stretch = []
+    records: list[Record] = []
     progress = FileProgress(job.path, from_start=job.cursor is None)
     try:
-        for record in _read_ahead(reader.read(os.fsdecode(job.path), job.cursor)):
+        for record in reader.read(os.fsdecode(job.path), job.cursor):
             if isinstance(record, Checkpoint):
                 progress.cursor, progress.offset = record.cursor, record.offset
-                _add_effects(stretch)
-                yield stretch, progress
-                stretch, progress = [], FileProgress(job.path)
+                yield _cleaned(records, progress), progress
+                progress = FileProgress(job.path)
             else:
-                _note(record, stretch, progress)
+                records.append(record)
             del record
+        # What follows the last checkpoint is counted, and not stored.
+        _cleaned(records, progress)
     except FileNotFoundError:
         # The host has archived or deleted it meanwhile.
         return
@@ -213,46 +202,73 @@ def _stretches(reader: Reader, job: Job) -> Iterator[tuple[Stretch, FileProgress
     yield [], progress
 
 
-def _read_ahead(records: Iterable[Record]) -> Iterator[Record]:
-    """Yield the same records, but read up to each checkpoint first.
+def _cleaned(records: list[Record], progress: FileProgress) -> Stretch:
+    """Return the records redacted, and empty their list, since each may be huge.
 
     Taking many records through one step at a time keeps the processor's caches warm, which saves much of a build.
     """
-    waiting: deque[Record] = deque()
-    for record in records:
-        waiting.append(record)
-        if isinstance(record, Checkpoint):
-            # Each may be huge, so none is kept once it has been handed on.
-            while waiting:
-                yield waiting.popleft()
-    yield from waiting
+    texts = [_stored_text(record) for record in records]
+    inputs = [_stored_input(record) for record in records]
+    stretch: Stretch = []
+    for record, text, tool_input in zip(records, texts, inputs, strict=True):
+        if isinstance(record, Message):
+            progress.records += 1
+            row = _row(record, text, tool_input)
+            was_all_injected = record.text and not row.content
+            if not was_all_injected:
+                stretch.append(row)
+        elif isinstance(record, Result):
+            stretch.append(_outcome(record, text))
+        elif isinstance(record, Usage):
+            stretch.append(clean_usage(record))
+        elif isinstance(record, SessionFact):
+            stretch.append(clean(record))
+        else:
+            _note(record, progress)
+    records.clear()
+    _add_effects(stretch)
+    return stretch
 
 
-def _note(record: Record, stretch: Stretch, progress: FileProgress) -> None:
+def _stored_text(record: Record) -> str:
     if isinstance(record, Message):
-        progress.records += 1
-        row = _row(record)
-        was_all_injected = record.text and not row.content
-        if not was_all_injected:
-            stretch.append(row)
-    elif isinstance(record, Result | SessionFact):
-        stretch.append(clean(record))
-    elif isinstance(record, Usage):
-        stretch.append(clean_usage(record))
-    elif isinstance(record, Skipped):
+        return _text(record.text)
+    return _text(record.output) if isinstance(record, Result) else ""
+
+
+def _stored_input(record: Record) -> str | None:
+    if isinstance(record, Message) and record.kind == "tool_call" and record.tool_input is not None:
+        return _json(redact_value(record.tool_input))
+    return None
+
+
+def _note(record: Record, progress: FileProgress) -> None:
+    if isinstance(record, Skipped):
         progress.skipped += 1
         progress.first_skip = progress.first_skip or f"line {record.line}: {redact(record.reason)}"
     elif isinstance(record, Misdated):
         progress.unknown[MISDATED] = progress.unknown.get(MISDATED, 0) + 1
     elif isinstance(record, Restart):
         progress.from_start = True
-    elif not isinstance(record, Checkpoint):
+    elif isinstance(record, Unknown):
         name = redact(record.type)[:80]
         if name in progress.unknown or len(progress.unknown) < UNKNOWN_TYPES_KEPT:
             progress.unknown[name] = progress.unknown.get(name, 0) + 1
 
 
-def _row(message: Message) -> Row:
+def _outcome(result: Result, output: str) -> Outcome:
+    return Outcome(
+        digest("call", result.call),
+        output,
+        result.success,
+        result.exit_status if result.exit_status is not None and abs(result.exit_status) < 1 << 62 else None,
+        None if result.files is None else _files(result.files),
+        _name(result.child_session_id),
+        digest("call", result.replaced_by) if result.replaced_by else None,
+    )
+
+
+def _row(message: Message, content: str, tool_input: str | None) -> Row:
     session_id = _name(message.session_id) or ""
     row = Row(
         key=digest("message", message.key),
@@ -260,7 +276,7 @@ def _row(message: Message) -> Row:
         session_id=session_id,
         position=message.position,
         kind=message.kind,
-        content=_text(message.text),
+        content=content,
         timestamp=int(seconds(message.timestamp) or 0) or None,
         cwd=_path(message.cwd),
         git_branch=_name(message.git_branch),
@@ -278,9 +294,8 @@ def _row(message: Message) -> Row:
         row.target_file = _path(message.target_file)
         row.files = _files(message.files)
         row.call = digest("call", message.call) if message.call and not message.own else None
-        if message.tool_input is not None:
-            row.tool_input = _json(redact_value(message.tool_input))
-    if row.size < HUGE_CHARACTERS and REDACTED in (row.tool_input or row.content):
+        row.tool_input = tool_input
+    if REDACTED in (row.tool_input or row.content) and row.size < HUGE_CHARACTERS:
         row.unredacted = _unredacted(row, message)
     return row
 

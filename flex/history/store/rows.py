@@ -37,14 +37,6 @@ class Outcome(msgspec.Struct, array_like=True, gc=False):
     replaced_by: bytes | None = None
 
 
-class IndexText(msgspec.Struct, array_like=True, gc=False):
-    """What the full-text indexes are given for a row. None: the same as the stored text."""
-
-    content: str | None
-    call: str | None = None
-    output: str | None = None
-
-
 class Unredacted(msgspec.Struct, array_like=True, gc=False):
     """Digests of a message before redaction changed it. Earlier rules may have filed or forgotten it so."""
 
@@ -74,8 +66,6 @@ class Row(msgspec.Struct, array_like=True, gc=False):
     files: list[FileRow] = []
     urls: list[str] = []
     outcome: Outcome | None = None
-    index: IndexText | None = None
-    """The text for the index, worked out ahead where a second process can do it."""
     unredacted: Unredacted | None = None
     goes_with_previous: bool = False
     copy_of: str | None = None
@@ -88,9 +78,12 @@ class Row(msgspec.Struct, array_like=True, gc=False):
         return self.kind == "notice" and self.content.startswith(PULL_REQUEST_NOTICE)
 
     @property
+    def output(self) -> str | None:
+        return self.outcome.output if self.outcome else None
+
+    @property
     def size(self) -> int:
-        output = self.outcome.output if self.outcome else ""
-        return len(self.content) + len(self.tool_input or "") + len(output)
+        return len(self.content) + len(self.tool_input or "") + len(self.output or "")
 
 
 class UsageRow(msgspec.Struct, array_like=True, gc=False):
@@ -146,16 +139,6 @@ def text_key(row: Row) -> bytes:
     """Return how a captured message's key starts. Two bytes for its turn and three for its place complete it."""
     text = " ".join(row.content[:100_000].split())
     return digest("said", f"{row.kind}:{text}")[:7]
-
-
-def index_text(row: Row) -> IndexText:
-    content = fulltext.indexed(row.content)
-    index = IndexText(None if content is row.content else content)
-    if row.kind == "tool_call":
-        output = row.outcome.output if row.outcome else None
-        index.call, spaced = tool_index_text(row.content, row.tool_input, output)
-        index.output = None if spaced is output else spaced
-    return index
 
 
 def tool_index_text(label: str, tool_input: str | None, output: str | None) -> tuple[str, str]:

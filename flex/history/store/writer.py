@@ -28,13 +28,12 @@ from flex.history.store.rows import (
     Load,
     Outcome,
     Row,
-    index_text,
     tool_index_text,
 )
 from flex.history.store.screening import Screening
 from flex.history.store.sessions import Sessions
 from flex.history.store.twins import Twins
-from flex.text.fulltext import INDEX_CALL, INDEX_CHUNK, UNINDEX_CALL
+from flex.text.fulltext import INDEX_CALL, INDEX_CHUNK, UNINDEX_CALL, indexed
 
 # A path waits for its `file_uuid` if it is new, or if it is written whole and so may be a new file.
 AWAIT_UUID = """INSERT OR IGNORE INTO _sync_paths
@@ -44,6 +43,8 @@ AWAIT_UUID = """INSERT OR IGNORE INTO _sync_paths
 class Writer:
     def __init__(self, db: apsw.Connection, home: Home, host: str, excluded: Projects) -> None:
         self._db = db
+        self._cursor = db.cursor()
+        """For what is run for each row. `Connection.execute` makes a cursor, which costs more than a small insert."""
         self._home = home
         self._host = host
         self._excluded = excluded
@@ -114,7 +115,7 @@ class Writer:
         has_stand_ins = tombstones.holds(self._db, stand_ins.EVER_HELD)
         twins = Twins(self._db, self._home, self._host, load.rows)
         for row in load.rows:
-            known = look_up(self._db, row.key)
+            known = look_up(self._cursor, row.key)
             if known is None and has_captured:
                 known = captured_keys.adopt(self._db, sessions, row)
                 if known and known.n:
@@ -186,9 +187,7 @@ class Writer:
         )
         execute("INSERT INTO _sync_keys VALUES (?, ?)", (row.key, n))
         if row.kind == "tool_call":
-            execute(
-                "INSERT INTO _raw_tool_io VALUES (?, ?, ?)", (n, row.tool_input, outcome.output if outcome else None)
-            )
+            execute("INSERT INTO _raw_tool_io VALUES (?, ?, ?)", (n, row.tool_input, row.output))
             self._add_files(n, row.files)
             for url in row.urls:
                 execute("INSERT INTO _edges_url VALUES (?, ?)", (n, url))
@@ -197,17 +196,15 @@ class Writer:
         return n
 
     def _index(self, added: list[tuple[int, Row]]) -> None:
-        for n, row in added:
-            execute = self._execute_for(row)
-            index = row.index or index_text(row)
-            execute(INDEX_CHUNK, (n, index.content or row.content))
-            if index.call is not None:
-                output = row.outcome.output if row.outcome else ""
-                execute(INDEX_CALL, (n, index.call, index.output or output))
+        # Lists, not generators: taking turns with SQLite for each row costs a quarter more, as both run on cold caches.
+        execute_all = partial(self._db.executemany, can_cache=False)
+        execute_all(INDEX_CHUNK, [(n, indexed(row.content)) for n, row in added])
+        calls = [(n, row) for n, row in added if row.kind == "tool_call"]
+        execute_all(INDEX_CALL, [(n, *tool_index_text(row.content, row.tool_input, row.output)) for n, row in calls])
 
     def _execute_for(self, row: Row) -> Callable[..., apsw.Cursor]:
         if row.size < HUGE_CHARACTERS:
-            return self._db.execute
+            return self._cursor.execute
         # A cached statement would keep its copy of a huge text.
         return partial(self._db.execute, can_cache=False)
 
@@ -253,7 +250,7 @@ class Writer:
     def _add_files(self, n: int, events: list[FileRow]) -> None:
         for event in events:
             name = event.path.replace("\\", "/").rstrip("/").rpartition("/")[2]
-            self._db.execute(
+            self._cursor.execute(
                 "INSERT OR IGNORE INTO _edges_file VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     n,
