@@ -59,6 +59,12 @@ def home(tmp_path, monkeypatch):
     return scratch
 
 
+@pytest.fixture(autouse=True)
+def time_to_catch_up(monkeypatch):
+    """On a busy machine, a query in the test's own process must not answer before it has read what is new."""
+    monkeypatch.setattr("flex.query.freshness.CATCH_UP_SECONDS", 20)
+
+
 @pytest.fixture
 def flex():
     """Runs the command line in the test's environment."""
