@@ -17,7 +17,7 @@ FETCHED = REPO / ".cache/wine"
 
 
 def run(*command, env):
-    # Under Wine, PowerShell does nothing without a console of its own, and leaves a process that would hold a pipe open.
+    # Under Wine, PowerShell does nothing without its own console, and leaves a process that would hold a pipe open.
     with open("output", "wb") as output, open("errors", "wb") as errors:
         streams = {"input": b"", "stdout": output, "stderr": errors}
         done = subprocess.run(command, env=env, creationflags=subprocess.CREATE_NO_WINDOW, **streams)
