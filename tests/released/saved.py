@@ -5,7 +5,9 @@ VERSION/files.tar.xz is the folder PLACE:
     user/          a home with every kind of cell, notes, hooks, a team server, and flex installed in every host
     before/        that home, without flex's data, just before the install
     interrupted/   a home whose install was killed before it committed
-    out/           exports, a published hub and the team server's backup
+    plugins/       since 0.2.0, a home with fetched plugins, a project's flex.lock, ready hooks and a service unit
+    plugins-before/  that home before the install
+    out/           exports, a published hub, the team server's backup and the plugins' repositories
 
 VERSION/record.json holds what that release answered, the rows of its cells, and the shapes of its formats.
 """
@@ -23,12 +25,25 @@ PLACE = Path("/srv/example")
 VERSIONS = sorted((path.parent.name for path in HERE.glob("*/record.json")), key=lambda v: [*map(int, v.split("."))])
 
 COMMAND = ".local/bin/flexcell"
+PLUGIN_USER = "plugins"
+UNIT = ".config/systemd/user/flexcell.service"
 MODEL_CACHE = ".cache/huggingface"
 PASSPHRASE = "test-only passphrase"
 RELAY_TOKEN = "test-only-relay-token"
 RELAY_ALLOWED = {"FLEX_NO_SERVICE": ""}
 """For `flex relay start` alone, which registers with no service manager."""
 HUB_KEY = b"test-only key of flex's fixtures"
+
+
+def plugin_url(name):
+    return f"https://example.com/acme/{name}.git"
+
+
+def link_command(home):
+    """As install.sh leaves it, so that hosts are given this path and not the checkout's."""
+    home.write(".local/share/flexcell/current/command/flexcell", "").chmod(0o755)
+    (home / COMMAND).parent.mkdir()
+    (home / COMMAND).symlink_to("../../.local/share/flexcell/current/command/flexcell")
 
 
 def unpack(version, folder):

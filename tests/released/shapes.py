@@ -11,6 +11,7 @@ from flex.cell import kinds, registry, schema
 from flex.cell.cell import Cell
 from flex.hub import hubs, manifest
 from flex.install.apply import transaction
+from flex.install.planning import lock_file
 from flex.install.storage import ledger
 from flex.serve.service.relay import state
 from flex.team import node
@@ -35,6 +36,7 @@ def today(home):
     for name, version, kind in (
         ("ledger", ledger.VERSION, ledger.Ledger),
         ("journal", ledger.VERSION, transaction._Journal),
+        ("lock file", lock_file.VERSION, lock_file._Stored),
         ("hubs", hubs.VERSION, hubs.Hub),
         ("hub manifest", manifest.VERSION, manifest.Entry),
         ("relay", state.VERSION, state.Settings),

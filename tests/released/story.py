@@ -8,10 +8,10 @@ import sys
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from tests.history.readers import hosts
+from tests.history.readers import editors, hosts
 from tests.history.readers.transcripts import Claude, busy_claude, busy_codex
 from tests.install.configs import USER, lived_in
-from tests.released import saved
+from tests.released import plugin_user, saved
 from tests.released.saved import PLACE
 from tests.support import ScratchHome
 from tests.team.servers import Replica
@@ -73,7 +73,7 @@ def live(home, flex):
     for command in ("init -q --template= -b main", "add .", "commit -qm Start"):
         git = ["git", "-c", "user.name=Example", "-c", "user.email=user@example.com", *command.split()]
         subprocess.run(git, cwd=home / "shop", check=True)
-    record = {"transcripts": keep_history(home, flex)}
+    record = {"hosts": list(USER), "transcripts": keep_history(home, flex)}
     build_cells(home, flex)
     take_notes(home, flex)
     record |= {"hub_key": publish(home, flex), "team_token": work_in_a_team(home, flex)}
@@ -82,6 +82,7 @@ def live(home, flex):
     flex("relay", "stop")
     install(home, flex)
     interrupt_an_install(ScratchHome(PLACE / "interrupted"))
+    plugin_user.live()
     for cell in ("tools", "notes", "code", "history"):
         flex("sync", "--cell", cell, cwd=home / "shop")
     return record | ask(home, flex)
@@ -97,6 +98,7 @@ def keep_history(home, flex):
     for transcript in (gone, kept, busy_claude(), busy_codex()):
         transcript.save(home)
     others = (hosts.Gemini, hosts.Copilot, hosts.Cursor, hosts.Goose, hosts.Hermes, hosts.OpenClaw, hosts.OpenCode1)
+    others += (hosts.Kilo, hosts.Grok, hosts.Droid, hosts.Pi, hosts.Qwen, hosts.Kimi, editors.Cline, editors.VSCode)
     for kind in others:
         host = kind(home)
         host.turn(f"Make the tests of {kind.host} pass", "They pass.")
@@ -172,10 +174,7 @@ def install(home, flex):
     (home / "dotfiles").mkdir()
     (home / ".codex/config.toml").rename(home / "dotfiles/codex.toml").chmod(0o640)
     (home / ".codex/config.toml").symlink_to("../dotfiles/codex.toml")
-    # As install.sh leaves it, so that hosts are given this path and not the checkout's.
-    home.write(".local/share/flexcell/current/command/flexcell", "").chmod(0o755)
-    (home / saved.COMMAND).parent.mkdir()
-    (home / saved.COMMAND).symlink_to("../../.local/share/flexcell/current/command/flexcell")
+    saved.link_command(home)
 
     def apart(folder, _):
         return {str(home.path): [".flex"], str(home / ".cache"): ["huggingface"]}.get(folder, [])

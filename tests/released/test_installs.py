@@ -28,7 +28,8 @@ EDITS = {
 SHIMS = (".config/opencode/plugins/flex.js", ".openclaw/extensions/flex/index.js", ".hermes/plugins/flex/settings.json")
 NOT_CONFIGS = (".flex", ".local/bin", ".local/share/flexcell")
 
-RELEASED_HOSTS = [host for host in USER if host not in ("grok", "kilo", "droid", "pi", "qwen", "kimi")]
+FIRST_HOSTS = [host for host in USER if host not in ("grok", "kilo", "droid", "pi", "qwen", "kimi")]
+"""Those of 0.1.0, whose record does not name them."""
 
 
 def uninstall_all(home, monkeypatch):
@@ -61,7 +62,9 @@ def test_a_machine_without_the_ledger_knows_what_the_release_wrote(release, home
     run("uninstall", "--bundle", "tickets")
     shutil.rmtree(home / ".flex")
     if is_upgraded:
-        assert "kept" not in run("install", *RELEASED_HOSTS, "--no-service", "--no-index").stderr
+        assert (
+            "kept" not in run("install", *release.record.get("hosts", FIRST_HOSTS), "--no-service", "--no-index").stderr
+        )
 
     run("uninstall")
 
@@ -74,7 +77,9 @@ def test_a_machine_without_the_ledger_knows_what_the_release_wrote(release, home
 
 def test_the_servers_in_the_configs_start(release, home):
     release.upgrade()
-    entries = {tuple(argv(entry := servers(home, host)["flex"])): entry for host in RELEASED_HOSTS}
+    entries = {
+        tuple(argv(entry := servers(home, host)["flex"])): entry for host in release.record.get("hosts", FIRST_HOSTS)
+    }
 
     for command, entry in entries.items():
         with Server(list(map(release.as_here, command)), env=env_of(entry)) as server:
