@@ -30,11 +30,16 @@ class Release:
 
 
 @pytest.fixture(params=saved.VERSIONS)
-def release(request, tmp_path, home):
+def version(request):
+    return request.param
+
+
+@pytest.fixture
+def release(version, tmp_path, home):
     if sys.platform != "linux":
         pytest.skip("the saved homes have Linux's layout")
     assert not saved.PLACE.exists(), f"the saved cells would read {saved.PLACE}"
-    return Release(request.param, tmp_path / "saved", home)
+    return Release(version, tmp_path / "saved", home)
 
 
 @pytest.fixture

@@ -61,6 +61,7 @@ QUERIES = {
     "team": ["@authors", "SELECT id FROM keyword('staging')"],
     "notes": ["SELECT id FROM keyword('timeout')"],
 }
+LOGGED_EVENTS = ("session_start", "prompt", "pre_tool", "post_tool", "stop", "pre_compact", "session_end")
 WHY = ["why", "cart.py:3"]
 BY_MEANING = {"history": "key-value store removal", "vault": "vegetables that like light", "pulled": "post5 words"}
 
@@ -185,9 +186,8 @@ def install(home, flex):
     flex("install", "hermes", *flags, "--memory-slot", "--memory-tool")
     flex("install", "claude-code", "codex", "--scope", "project", *flags, cwd=home / "shop")
     flex("install", "claude-code", "goose", "--bundle", home / "tickets")
-    events = ("session_start", "prompt", "pre_tool", "post_tool", "stop", "pre_compact", "session_end")
     log = ("/bin/sh", "-c", 'echo ran >> "$HOME/hook.log"')
-    flex("hook", "add", "logger", *(word for event in events for word in ("--on", event)), "--", *log)
+    flex("hook", "add", "logger", *(word for event in LOGGED_EVENTS for word in ("--on", event)), "--", *log)
     flex("hook", "add", "muted", "--on", "prompt", "--", "/bin/echo", '{"context": "This hook is off."}')
     flex("hook", "off", "muted")
     flex("hook", "off", "capture")

@@ -10,7 +10,7 @@ import pytest
 
 from tests.hooks import firing
 from tests.install.configs import USER, argv, env_of, parse, run, servers
-from tests.released import saved
+from tests.released import saved, story
 from tests.serve.mcp_client import Server, handshake
 from tests.support import BIN, ScratchHome
 
@@ -93,12 +93,13 @@ def test_the_hook_entries_run_the_users_hooks(release, home):
         log, replies = home.write("hook.log", ""), {}
 
         for event in parse(home / name)["hooks"]:
-            (line,) = firing.lines(home / name, event)
             fields = {"command": "ls"} if "tool" in event.lower() else {"prompt": "Hello"}
-            replies[event] = firing.shell(release.as_here(line), firing.payload(host, home.path, **fields))
+            for line in firing.lines(home / name, event):
+                replies[event] = firing.shell(release.as_here(line), firing.payload(host, home.path, **fields))
 
         assert {on_prompt, on_tool} < replies.keys()
-        assert log.read_text() == "ran\n" * len(replies), host
+        # That entry of Cursor's only keeps the reply for the hooks at `stop`.
+        assert log.read_text() == "ran\n" * len(replies.keys() - {"afterAgentResponse"}), host
         assert "This hook is off" not in str(replies)
         assert ("Two tickets are open" in str(replies[on_prompt])) == (host == "claude-code")
 
@@ -109,11 +110,12 @@ def test_the_commands_in_the_plugins_run_the_users_hooks(release, home):
     for name in SHIMS:
         log, text = home.write("hook.log", ""), release.as_here((home / name).read_text())
         settings, _ = json.JSONDecoder().raw_decode(text, re.search(r'{\s*"id":', text).start())
+        events = [event for event in settings["events"] if event in story.LOGGED_EVENTS]
 
-        for event in settings["events"]:
+        for event in events:
             firing.shell(shlex.join([*settings["command"], event, *settings["options"]]), sent)
 
-        assert log.read_text() == "ran\n" * len(settings["events"]) != "", name
+        assert log.read_text() == "ran\n" * len(events) != "", name
 
 
 @pytest.fixture

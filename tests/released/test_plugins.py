@@ -1,10 +1,11 @@
 """The fetched plugins, lock file, hooks and service unit that a release left still work, and come out again."""
 
-import json
 import shutil
 
 import pytest
 
+from flex.base.home import Home
+from flex.query import grants
 from tests.hooks import firing
 from tests.install.configs import run, run_json
 from tests.released import saved
@@ -13,13 +14,16 @@ from tests.support import BIN, ScratchHome, move_home
 NOT_CONFIGS = (".flex", ".gitconfig", ".local/share/flexcell")
 
 
+@pytest.fixture(params=saved.VERSIONS[1:])
+def version(request):
+    """The first release fetched no plugins."""
+    return request.param
+
+
 @pytest.fixture
 def user(release, monkeypatch):
     """That user's home, which has moved, with the plugins' repositories at their new place."""
-    folder = release.folder / saved.PLUGIN_USER
-    if not folder.exists():
-        pytest.skip("that release had no plugins from git")
-    home = ScratchHome(folder)
+    home = ScratchHome(release.folder / saved.PLUGIN_USER)
     home.write(".gitconfig", (home / ".gitconfig").read_text().replace(str(saved.PLACE), str(release.folder)))
     (home / saved.COMMAND).write_text(f'#!/bin/sh\nexec "{BIN / "flexcell"}" "$@"\n')
     move_home(monkeypatch, home.path)
@@ -46,7 +50,7 @@ def test_the_plugins_hook_the_imported_one_and_the_guard_run(release, user):
 def test_the_copies_are_whole_and_their_sources_are_remembered(user):
     before = user.snapshot()
 
-    assert {bundle["name"] for bundle in run_json("bundles")} == {"review", "tickets"}
+    assert {bundle["name"] for bundle in run_json("bundles")["bundles"]} == {"review", "tickets"}
     assert "up to date" in run("bundles", "update").stdout
     assert user.snapshot() == before
 
@@ -64,8 +68,8 @@ def test_a_teammate_installs_from_the_lock_file(user, tmp_path, monkeypatch):
     assert (mate / "site/flex.lock").read_bytes() == (user / "site/flex.lock").read_bytes()
 
 
-def test_the_project_may_still_read_all_history(user):
-    assert str(user / "site") in json.dumps(run_json("allow", "--list"))
+def test_the_projects_grant_is_read(user):
+    assert list(grants.read(Home()).projects) == [str(saved.PLACE / saved.PLUGIN_USER / "site")]
 
 
 def test_uninstall_takes_the_unit_and_the_lock_file_too(release, user):

@@ -28,6 +28,12 @@ after_upgrade.main()
 """
 
 
+@pytest.fixture
+def version():
+    """Later releases stored these facts from the start."""
+    return "0.1.0"
+
+
 def ask(sql, cell="claude_code"):
     return run_json("search", "--cell", cell, sql)
 

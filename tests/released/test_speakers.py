@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import apsw
+import pytest
 
 from tests.history.readers.test_speakers import QUESTIONS, command
 from tests.history.readers.transcripts import Claude, encode
@@ -13,6 +14,12 @@ from tests.text.test_prompts import PLAN, TEAMMATE
 SAID = """SELECT type, content FROM messages WHERE session_id = '{}'
     AND type IN ('user_prompt', 'agent_prompt', 'command') ORDER BY position"""
 ABOUT = "SELECT title, kind FROM sessions WHERE session_id = '{}'"
+
+
+@pytest.fixture
+def version():
+    """Later releases stored these facts from the start."""
+    return "0.1.0"
 
 
 def test_stored_rows_alone_correct_types_and_titles(release, home):
