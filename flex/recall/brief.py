@@ -12,6 +12,7 @@ from flex.history.project import Project, ProjectCell, rows_of
 from flex.search.scorer.excerpt import opening
 from flex.search.scorer.scores import AMONG
 from flex.text.fence import Item, key_of
+from flex.text.scratch_files import is_scratch
 
 SESSIONS = 4
 SESSIONS_AFTER_COMPACTION = 2
@@ -34,9 +35,13 @@ _LAST_ON_BRANCH = f"""SELECT end_time, s, session_id, title FROM (SELECT * FROM 
     WHERE {ENDED_ON} = ? AND {_HAS_CHANGE} ORDER BY end_time DESC LIMIT 1"""
 _LAST_REPLY = """SELECT n, substr(content, 1, 2000) FROM _raw_messages m CROSS JOIN _raw_chunks USING (n)
     WHERE s = ? AND +type = 'assistant' AND agent_id IS NULL AND {} ORDER BY position DESC, n DESC LIMIT 1"""
-_CHANGED = f"""SELECT f.path, max(m.n) FROM _raw_messages m CROSS JOIN _edges_file f USING (n)
+# A file that was written and deleted again was only a trial.
+_CHANGED = f"""SELECT f.path, max(m.n), min(f.inferred), coalesce(r.git_root, r.primary_cwd)
+    FROM _raw_messages m CROSS JOIN _edges_file f USING (n) CROSS JOIN _raw_sessions r USING (s)
     WHERE m.s {AMONG} AND f.operation != 'read' AND m.success IS NOT 0 AND {{}}
-    GROUP BY f.path ORDER BY count(*) DESC, max(m.n) DESC"""
+    GROUP BY f.path HAVING (min(m.n) FILTER (WHERE f.operation = 'write') = min(m.n)
+        AND max(m.n) FILTER (WHERE f.operation != 'delete') < max(m.n)) IS NOT TRUE
+    ORDER BY count(*) DESC, max(m.n) DESC"""
 _PROMPTS = f"""SELECT n, id, m.timestamp, substr(content, 1, 2000) FROM _raw_messages m CROSS JOIN _raw_chunks USING (n)
     WHERE s {AMONG} AND +type = 'user_prompt' AND {{}} ORDER BY m.timestamp, position"""
 _LAST_MESSAGE = f"SELECT max(n) FROM _raw_messages WHERE s {AMONG}"
@@ -177,8 +182,10 @@ def _own_work(cell: ProjectCell) -> list[Item]:
 
 def _changed_files(cell: ProjectCell, sessions: list[int], most: int) -> str:
     """Return a phrase that names the files which these sessions changed most often, or ""."""
-    changed = rows_of(cell.db, _CHANGED.format(cell.readable.message_test("m")), str(sessions))
-    paths = [path for path, n in changed if not cell.is_hidden(n)]
+    paths = []
+    for path, n, by_shell, root in rows_of(cell.db, _CHANGED.format(cell.readable.message_test("m")), str(sessions)):
+        if not cell.is_hidden(n) and not (by_shell and is_scratch(path, root)):
+            paths.append(path)
     names = list(dict.fromkeys(map(_short_name, paths)))
     if not names:
         return ""

@@ -87,10 +87,17 @@ def gist(changes: list[Change], characters: int) -> str | None:
     """Return the start of what the changes add, or else of what they take out."""
     pairs = [(change.old, change.new) for change in changes if change.new is not None]
     if added := _first_new_lines(pairs, characters):
-        return added[:characters].rstrip()
+        return _cut(added, characters)
     if removed := _first_new_lines([(new, old) for old, new in pairs], characters):
-        return f"removed: {removed}"[:characters].rstrip()
+        return _cut(f"removed: {removed}", characters)
     return None
+
+
+def _cut(code: str, characters: int) -> str:
+    """Mark a cut, since half a line of code can read as a whole one."""
+    if len(code.rstrip()) <= characters:
+        return code.rstrip()
+    return code[: characters - 1].rstrip() + "…"
 
 
 def _first_new_lines(pairs: list[tuple[str, str]], characters: int) -> str:
@@ -101,8 +108,8 @@ def _first_new_lines(pairs: list[tuple[str, str]], characters: int) -> str:
         searched = after if before else after[: 20 * characters]
         for line in map(str.strip, searched.split("\n")):
             if line and line not in kept:
-                text += line[:characters] + "\n"
-                if len(text) > characters:
+                text += line[: characters + 1] + "\n"
+                if len(text.rstrip()) > characters:
                     return text
     return text
 

@@ -42,7 +42,8 @@ GROUP BY 1, 2, 3
 -- @gather: touched
 -- @include: period
 SELECT path, kind = 'scripted' AS is_scripted, count(*) AS touches, count(DISTINCT s) AS sessions
-FROM inside CROSS JOIN _edges_file USING (n) WHERE target_file IS NOT NULL
+FROM inside CROSS JOIN _edges_file USING (n)
+WHERE target_file IS NOT NULL AND NOT (inferred AND is_scratch(path, project_root))
 GROUP BY 1, 2
 
 -- @query: period
@@ -166,17 +167,23 @@ prompted AS MATERIALIZED (
 -- @include: asks_for_work
 ),
 edits AS MATERIALIZED (
-    SELECT w.session_id, w.project, f.name, f.timestamp,
+    SELECT w.session_id, w.project, f.name, f.path, f.operation, f.timestamp,
         instr(replace(f.path, '\', '/'), replace(w.project_root, '\', '/') || '/') = 1 AS is_inside
     FROM shown w CROSS JOIN file_events f
     WHERE f.session_id = w.session_id AND f.operation != 'read' AND f.success IS NOT 0
-        AND +f.timestamp BETWEEN since AND until
+        AND +f.timestamp BETWEEN since AND until AND NOT (f.inferred AND is_scratch(f.path, w.project_root))
         AND (NOT w.has_parts OR (SELECT project FROM messages WHERE id = f.chunk_id) IS w.project)
+),
+-- A file that was written and deleted again was only a trial.
+lasting AS (
+    SELECT session_id, project, name, is_inside, count(*) AS changes FROM edits GROUP BY session_id, project, path
+    HAVING (min(timestamp) FILTER (WHERE operation = 'write') = min(timestamp)
+        AND max(timestamp) FILTER (WHERE operation != 'delete') < max(timestamp)) IS NOT TRUE
 ),
 changed AS MATERIALIZED (
     SELECT session_id, project, name,
-        row_number() OVER (PARTITION BY session_id, project ORDER BY max(is_inside) DESC, count(*) DESC, name) AS place
-    FROM edits GROUP BY 1, 2, 3
+        row_number() OVER (PARTITION BY session_id, project ORDER BY max(is_inside) DESC, sum(changes) DESC, name) AS place
+    FROM lasting GROUP BY 1, 2, 3
 ),
 deeds AS MATERIALIZED (
     SELECT session_id, project, timestamp FROM edits

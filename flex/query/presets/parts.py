@@ -135,6 +135,8 @@ def _define_functions(scope: Scope, preset: Preset, values: dict[str, Any], cuts
         scope.db.create_scalar_function("excerpt", clip, 2, deterministic=True)
     if "is_go_ahead(" in preset.text or "asks_for_work(" in preset.text:
         _define_tests_of_prompts(scope)
+    if "is_scratch(" in preset.text:
+        _define_is_scratch(scope)
     if "left_out(" in preset.text and not preset.users_file:
         scope.db.create_scalar_function("left_out", left_out, 3)
 
@@ -147,6 +149,17 @@ def _define_tests_of_prompts(scope: Scope) -> None:
     for db in {scope.db, *(member.db for member in scope.members)}:
         db.create_scalar_function("is_go_ahead", lambda *text: is_go_ahead(str(*text)), 1, deterministic=True)
         db.create_scalar_function("asks_for_work", lambda *text: asks_for_work(str(*text)), 1, deterministic=True)
+
+
+def _define_is_scratch(scope: Scope) -> None:
+    """Give SQL the function `is_scratch(path, root)`, in each cell too."""
+    from flex.text.scratch_files import is_scratch
+
+    def of_values(*values: Any) -> bool:
+        return is_scratch(*values)
+
+    for db in {scope.db, *(member.db for member in scope.members)}:
+        db.create_scalar_function("is_scratch", of_values, 2, deterministic=True)
 
 
 def _gather(scope: Scope, tables: list[tuple[str, list[str]]], values: dict[str, Any]) -> None:

@@ -17,6 +17,7 @@ from flex.query.answer import Answer
 from flex.query.cuts import Cuts
 from flex.query.run import run_sql
 from flex.query.scope import Scope
+from flex.text.scratch_files import is_scratch
 
 FILES = 10
 
@@ -61,14 +62,19 @@ def _about(scope: Scope, session_id: str, branch: str | None) -> dict[str, Any]:
 
 def _files(scope: Scope, session_id: str, cwd: str | None, cuts: Cuts, whole: int) -> Rows:
     """Return the files that were changed most. Those outside the folder come later, and deleted ones last."""
-    rows = run_sql(
+    changed = run_sql(
         scope,
-        """SELECT iif(instr(path, :inside) = 1, substr(path, length(:inside) + 1), path) AS path, count(*) AS changes
+        """SELECT iif(instr(path, :inside) = 1, substr(path, length(:inside) + 1), path) AS path, count(*) AS changes,
+            min(path) AS whole_path, min(inferred) AS by_shell
         FROM file_events WHERE session_id = :session AND operation != 'read' AND success IS NOT 0
         GROUP BY 1 ORDER BY max(timestamp) FILTER (WHERE operation = 'delete') IS coalesce(max(timestamp), 0),
             instr(min(path), :inside) = 1 DESC, changes DESC, max(timestamp) DESC, 1""",
         {"session": session_id, "inside": cwd and paths.join(cwd, "")},
     )
+    rows = []
+    for row in changed:
+        if not (row["by_shell"] and is_scratch(row["whole_path"], cwd)):
+            rows.append({"path": row["path"], "changes": row["changes"]})
     shown = cuts.first(rows, FILES, "files", whole)
     if rest := rows[len(shown) :]:
         other_changes = sum(row["changes"] for row in rest)

@@ -11,6 +11,7 @@ from flex.history.outcomes.facts import has_words
 from flex.query.cuts import Cuts
 from flex.query.member import Member
 from flex.text.excerpts import clipped
+from flex.text.scratch_files import is_scratch
 
 Rows = list[dict[str, Any]]
 
@@ -40,12 +41,15 @@ class Work:
         self._by_branch: dict[tuple[str, str], Rows] = {}
         for seen in self.branches:
             self._by_branch.setdefault((seen["action"], seen["branch"]), []).append(seen)
-        self.changes: list[Any] = member.db.execute(
-            f"""SELECT coalesce(timestamp, 0), position, path, operation
+        self.changes: list[Any] = []
+        for timestamp, position, path, operation, by_shell in member.db.execute(
+            f"""SELECT coalesce(timestamp, 0), position, path, operation, inferred
             FROM _raw_messages CROSS JOIN _edges_file USING (n)
             WHERE s IN ({_FAMILY}) AND operation != 'read' AND success IS NOT 0 ORDER BY +timestamp, position""",
             (s,),
-        ).fetchall()
+        ):
+            if not (by_shell and is_scratch(path, self.root)):
+                self.changes.append((timestamp, position, path, operation))
         last_change = {path: operation for _, _, path, operation in self.changes}
         self._deleted = {path for path, operation in last_change.items() if operation == "delete"}
 
