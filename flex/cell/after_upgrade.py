@@ -21,6 +21,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import apsw
 
+    from flex.cell.refresh import Progress
+
 LOCK = "after-upgrade"
 AT_ONCE_BYTES = 1 << 20
 """This little is done sooner than a process starts."""
@@ -40,13 +42,15 @@ def due_cells(home: Home) -> list[Cell]:
     return due
 
 
-def finish(home: Home, cell: Cell) -> None:
+def finish(home: Home, cell: Cell, progress: Progress | None = None) -> None:
     """Do what the cell is owed. The caller holds none of its locks."""
     from flex.cell.rescan.run import rescan
 
+    if progress:
+        progress(0, 0)
     rescan(home, cell)
     try:
-        kinds.find(cell.kind).read_second_time(home, cell)
+        kinds.find(cell.kind).read_second_time(home, cell, progress)
     except store.STORAGE_ERRORS as error:
         raise store.explain(error, cell.path) from error
 

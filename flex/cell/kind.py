@@ -80,7 +80,7 @@ class StoredKind(Protocol):
         """Take the kind's own tables from that format to the next. `schema.MIGRATIONS` counts the formats."""
         return
 
-    def read_second_time(self, home: Home, cell: Cell) -> None:
+    def read_second_time(self, home: Home, cell: Cell, progress: Progress | None) -> None:
         """Gain from the source what a new format holds, if `migrate` set `store.SECOND_READ_KEY`; then clear that."""
         return
 

@@ -83,10 +83,12 @@ def refresh(
     progress: Progress | None = None,
     retry_failed: bool = False,
     only: Iterable[str] | None = None,
+    upgrade_progress: Progress | None = None,
 ) -> Refreshed:
     """Bring the cell up to date.
 
     With `seconds` it stops about then, and leaves the work to a refresher that is already running.
+    `upgrade_progress` follows the work that a cell of an earlier version is owed afterwards.
     """
     deadline = None if seconds is None else time.monotonic() + seconds
     leftovers.sweep(home)
@@ -105,7 +107,7 @@ def refresh(
     finally:
         lock.release()
     if is_upgrading and seconds is None:
-        after_upgrade.finish(home, cell)
+        after_upgrade.finish(home, cell, upgrade_progress)
     if not cell.origin:
         kinds.find(cell.kind).after_refresh(home, cell, seconds)
     return done

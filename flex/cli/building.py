@@ -1,5 +1,6 @@
 """What the user sees while cells are built or repaired, and afterwards."""
 
+import functools
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -8,7 +9,7 @@ from typing import Any
 
 from flex.base import phrases
 from flex.base.home import Home
-from flex.cell import kinds
+from flex.cell import after_upgrade, kinds, store
 from flex.cell.cell import Cell
 from flex.cell.damage.recovery import Recovery
 from flex.cell.damage.repair import Repaired
@@ -35,7 +36,16 @@ def build(
         if total_bytes >= LARGE_BYTES:
             when_large()
 
-    return build_cell(home, cell, progress_bar, embed=embed, on_commit=on_commit)
+    @functools.cache
+    def explain_upgrade() -> None:
+        if store.size_on_disk(cell.path) <= after_upgrade.AT_ONCE_BYTES:
+            return
+        note(
+            f"{cell.name} was stored by an earlier flex, and is read once more. Agents can query it meanwhile,"
+            " and after Ctrl-C the service or the next query goes on with that."
+        )
+
+    return build_cell(home, cell, progress_bar, embed=embed, on_commit=on_commit, on_upgrade=explain_upgrade)
 
 
 def enrich(home: Home, *, only: str | None = None, seconds: float | None = None) -> None:

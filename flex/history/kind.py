@@ -63,10 +63,10 @@ class HistoryKind(Kind):
             db.execute(schema.read_script(self.path("store", "outcomes.sql"))).fetchall()
             store.set_meta(db, store.SECOND_READ_KEY, "")
 
-    def read_second_time(self, home: Home, cell: Cell) -> None:
+    def read_second_time(self, home: Home, cell: Cell, progress: Progress | None) -> None:
         from flex.history.upkeep.second_read import read_second_time
 
-        read_second_time(home, cell)
+        read_second_time(home, cell, progress)
 
     def modules(self) -> tuple[str, ...]:
         from flex.history.readers import SOURCES

@@ -40,7 +40,7 @@ def _at(dialect: Dialect, event: str, timeout: float) -> Iterator[str]:
     if event in _WITHOUT_DENY and not dialect.takes(event, "deny"):
         yield _WITHOUT_DENY[event]
     if event == "pre_tool" and not dialect.takes(event, "ask"):
-        yield "cannot ask, so `ask` denies the call"
+        yield "cannot ask you, so it denies a call that a hook would ask about"
     if event == "pre_tool" and not dialect.takes(event, "rewrite"):
         yield "cannot rewrite a call, so it is denied and the agent is given the new one"
     unheard = []

@@ -51,14 +51,26 @@ def main(*, dry_run: bool) -> int:
         _note(f"Would install flex {version('flexcell')} as {links}.")
         print(command)
         return 0
+    earlier = _installed_version(layout)
     if WINDOWS:
         _switch_by_copies(layout, environment, names)
     else:
         _switch_by_links(layout, environment, names)
     _note(f"Installed flex {version('flexcell')} as {links}.")
+    if earlier not in (None, version("flexcell")):
+        _note(f"It replaces {earlier}. See flex's CHANGELOG.md for what has changed, and any steps left to you.")
     _explain_path(home, layout, names)
     print(stable_command(home))
     return 0
+
+
+def _installed_version(layout: Layout) -> str | None:
+    if not layout.current.exists():
+        return None
+    packages = "Lib/site-packages" if WINDOWS else "lib/*/site-packages"
+    for record in layout.current_environment().glob(f"{packages}/flexcell-*.dist-info"):
+        return record.stem.removeprefix("flexcell-")
+    return None
 
 
 def _switch_by_links(layout: Layout, environment: Path, names: list[str]) -> None:

@@ -85,6 +85,8 @@ def add_to_plan(plan: Plan, home: Home, bundle: Bundle, record: Install, *, forc
     if not host_edits.edits:
         plan.release(record)
         return host_edits
+    if host_edits.quirks and not (plan.is_recorded(record) and len(plan.present(record, edits)) == len(edits)):
+        host_edits.notices[:0] = host_edits.quirks
     plan.require(record, edits, force=force)
     if bundle.name != flex_bundle.NAME:
         host_edits.note_kept_skills()

@@ -18,10 +18,12 @@ def build(
     *,
     embed: bool,
     on_commit: Callable[[int], None],
+    on_upgrade: Callable[[], object],
 ) -> dict[str, Any]:
     """Return the facts that `--json` prints. A missing model is one of them, since the text is searchable without it.
 
     `on_commit` is called after each commit of the text, with how many bytes there are to read in all.
+    `on_upgrade` is called at each step of the work that a cell of an earlier version is owed.
     """
     with progress_bar(f"Reading {cell.name}") as show:
 
@@ -29,7 +31,11 @@ def build(
             on_commit(total)
             show(done, total)
 
-        added = refresh(home, cell, progress=progress, retry_failed=True).added
+        def upgrade_progress(done: int, total: int) -> None:
+            on_upgrade()
+            show(done, total)
+
+        added = refresh(home, cell, progress=progress, retry_failed=True, upgrade_progress=upgrade_progress).added
     pending, vectors_error = None, None
     if embed and cell.embed:
         pending, vectors_error = add_vectors(home, cell, progress_bar, None)

@@ -142,3 +142,15 @@ def test_a_host_that_gets_no_history_is_not_told_where_it_is_kept(home, flex):
     home.write(".flex/config.toml", "[hosts.zed]\ncells = []\n")
     said = flex("install", "zed", "--no-embed").stdout
     assert "Zed can read no history." in said and "that history" not in said
+
+
+def test_a_hosts_quirks_and_gaps_are_told_only_when_there_is_something_to_do(home):
+    first = install("claude-desktop").stderr
+    assert "Quit it" in first and "left out hooks" in first
+    assert "Claude Desktop" not in install().stderr
+    assert "Quit it" not in install("claude-desktop").stderr
+
+    # As Claude Desktop does when it was running.
+    (config,) = home.path.rglob("claude_desktop_config.json")
+    config.write_text("{}")
+    assert "Quit it" in install().stderr

@@ -11,6 +11,7 @@ import pytest
 from flex.base.home import Home
 from flex.base.locks import is_held
 from flex.cell import after_upgrade
+from flex.cli import building
 from tests.history.histories import files_holding
 from tests.history.readers.transcripts import Claude
 from tests.history.test_turn_projects import REFUSED
@@ -95,6 +96,17 @@ def test_queries_alone_bring_the_new_facts(old_cell, home, monkeypatch, killed):
     assert ask(FACTS) == [{"requests": 1, "commits": "Ship"}]
     assert before <= {row["id"] for row in ask("SELECT id FROM messages")}
     assert files_holding(home / ".flex", "bluebird") == []
+
+
+def test_a_sync_explains_the_second_read_and_shows_how_far_it_is(old_cell, monkeypatch):
+    monkeypatch.setattr(after_upgrade, "AT_ONCE_BYTES", 0)
+    monkeypatch.setattr(building, "PLAIN_PROGRESS_SECONDS", 0)
+
+    said = run("sync", "--no-embed").stderr
+
+    assert said.count("is read once more") == 1
+    assert "Reading claude_code: 100%" in said.partition("is read once more")[2]
+    assert "once more" not in run("sync", "--no-embed").stderr
 
 
 def test_a_hosts_note_of_a_pull_request_stays_out_of_a_new_cell_too(old_cell):

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from flex import recall
-from flex.base import user_hooks
+from flex.base import phrases, user_hooks
 from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
 from flex.base.system import programs
@@ -27,7 +27,7 @@ from flex.hooks import registry, tools
 from flex.hooks.registry import Handler, Registry
 from flex.hooks.rehearsal import SHELL, Outcome, Sample, rehearse, tool_for
 from flex.hosts import HOSTS, Host, find
-from flex.hosts.dialect import EVENTS, MEMORY_EVENTS, TOOL_EVENTS
+from flex.hosts.dialect import EVENTS, TOOL_EVENTS
 from flex.hosts.tool_patterns import terms
 from flex.hosts.tools import KINDS
 from flex.install.bundles.manifest import Hook, hook_faults
@@ -164,7 +164,8 @@ def list_(as_json: Json = False) -> None:
     if not rows:
         note("You have no hooks; `flex hook add` adds one.")
     if hosts := known.hosts_of(registry.OWN):
-        note(f"flex's own memory is on {', '.join(MEMORY_EVENTS)}, in {', '.join(hosts)}; see `flex hook log`.")
+        own = phrases.listed(list(switches.HOOKS))
+        note(f"flex's own hooks are {own}, in {', '.join(hosts)}; see `flex hook log`.")
     hook_memory.note_switches(home)
     hook_ready.note_unused([row["command"] for row in rows])
 

@@ -1,5 +1,6 @@
 """`flex install`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -126,7 +127,9 @@ def command(
     if not dry_run:
         result.notices += _held_back_hooks(home) if is_flex else installing.broken_server(home, chosen.name)
     if not as_json:
-        _show(home, result, chosen.name, dry_run=dry_run)
+        # What a host cannot take was told when it was connected.
+        is_same_hosts = repeated and not hosts and scope is Scope.user
+        _show(home, replace(result, skipped=[]) if is_same_hosts else result, chosen.name, dry_run=dry_run)
     report = installing.summary(result, chosen.name, scope, dry_run=dry_run)
     closing = []
     if result.changes and result.hosts:

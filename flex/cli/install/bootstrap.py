@@ -134,7 +134,8 @@ def _add_first_vectors(home: Home, cells: list[Cell], built: list[dict[str, Any]
     """Embed the newest of each cell, and add the outcome to its result. All text is read first: this may download."""
     results = {result["cell"]: result for result in built if "error" not in result}
     cells = [cell for cell in cells if cell.embed and cell.name in results]
-    if cells and vector_libraries.are_arriving():
+    has_text = any(results[cell.name]["chunks"] for cell in cells)
+    if has_text and vector_libraries.are_arriving():
         if not quiet:
             note("The text is searchable. Waiting for the libraries and the model for search by meaning...")
         vector_libraries.wait()

@@ -17,7 +17,7 @@ from flex.base.locks import Lock
 from flex.cell import store
 from flex.cell.cell import Cell
 from flex.cell.exclusions import excluded_projects
-from flex.cell.refresh import LOG_BYTES, Run
+from flex.cell.refresh import LOG_BYTES, Progress, Run
 from flex.history.derive.identity.update import identify
 from flex.history.derive.update import enrich
 from flex.history.outcomes.update import read_outcomes, read_outcomes_of_copy
@@ -38,7 +38,7 @@ UNPLACED_KEY = "unplaced_sessions"
 """In a migrated cell, the highest `s` whose stored messages have yet to be revised."""
 
 
-def read_second_time(home: Home, cell: Cell) -> None:
+def read_second_time(home: Home, cell: Cell, progress: Progress | None) -> None:
     """Do the second read if it is owed. The caller holds none of the cell's locks."""
     with Lock(home, f"{cell.uuid}.second-read"), closing(store.open_writer(cell.path)) as db:
         reached = store.get_meta(db, store.SECOND_READ_KEY)
@@ -52,8 +52,13 @@ def read_second_time(home: Home, cell: Cell) -> None:
         _derive(home, cell, db)
         with store.refresh_lock(home, cell):
             apply_tombstones(home, cell, db)
-        for path, stat in _files_left(cell, reached):
+        left = _files_left(cell, reached)
+        done, total = 0, sum(stat.st_size for _, stat in left)
+        for path, stat in left:
             _read_file(home, cell, db, Job(os.fsencode(path), stat.st_size, stat.st_mtime_ns, None))
+            done += stat.st_size
+            if progress:
+                progress(done, total)
         with store.write_lock(home, cell), db:
             enrichments.mark_all_stale(db)
         _derive(home, cell, db)

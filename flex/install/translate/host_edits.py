@@ -49,6 +49,8 @@ class HostEdits:
         self.installed: list[Installed] = []
         self.skipped: list[Skipped] = []
         self.notices: list[str] = []
+        self.quirks: list[str] = []
+        """Notices on how the host always behaves, which a run that changes nothing there need not repeat."""
         self._bundle, self._host, self._root, self._home = bundle, host, root, home
         self._recorded = recorded
         self._skill_pages: dict[str, str] = {}
@@ -60,7 +62,7 @@ class HostEdits:
             for name, server in bundle.servers.items():
                 self._server(name, replace(server, approve=()) if "approve" in without else server)
         if self.edits and self._scope.note:
-            self.notices.append(f"{host.title} {self._scope.note}")
+            self.quirks.append(f"{host.title} {self._scope.note}")
         if command:
             self._hooks(command)
         if bundle.skills and "skills" not in without:
@@ -183,7 +185,7 @@ class HostEdits:
         if isinstance(way, Plugin):
             self.edits += hook_edits.plugin(host, way, command, home, root, self._bundle.name, portable=portable)
             if way.note:
-                self.notices.append(f"{host.title} {way.note}")
+                self.quirks.append(f"{host.title} {way.note}")
         elif isinstance(way, HookScripts):
             self.edits += hook_edits.scripts(host, way, command, home, root, portable=portable)
         else:
@@ -199,12 +201,15 @@ class HostEdits:
         assert host.dialect
         is_flex = self._bundle.name == flex_bundle.NAME
         if is_flex and not host.dialect.takes("prompt", "context"):
-            self.notices.append(f"{host.title} takes no text at a prompt, so flex recalls there only when asked")
+            self.quirks.append(f"{host.title} takes no text at a prompt, so flex recalls there only when asked")
         hooks = [hook for hook in command.hooks if hook.bundle == self._bundle.name]
         events = [event for event in EVENTS if any(event in hook.on for hook in hooks)]
-        if not is_flex:
-            events = [event for event in events if event in host.dialect.names]  # The others are told as skipped.
-        self.notices += limits.of_hook(host, events, max((hook.timeout for hook in hooks), default=0))
+        timeout = max((hook.timeout for hook in hooks), default=0)
+        if is_flex:
+            self.quirks += limits.of_hook(host, events, timeout)
+        else:
+            # A bundle may gain a hook while no entry changes. Events that the host lacks are told as skipped.
+            self.notices += limits.of_hook(host, [event for event in events if event in host.dialect.names], timeout)
 
     def _folders(self, server: Server) -> dict[str, str]:
         return {
