@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from flex.cell.cell import Cell
     from flex.vectors.encoder import Encoder
     from flex.vectors.models import Model
-    from flex.vectors.selection import Selection
 
     Progress = Callable[[int, int], None]
     Spans = dict[int, tuple[str, list[tuple[int, int]]]]
@@ -108,9 +107,8 @@ def fill(
     progress: Progress | None = None,
 ) -> bool:
     """Work through the backlog that `db` reads. False if the cell moved to another model meanwhile."""
-    from flex.vectors.selection import selection_for
+    from flex.vectors.selection import later_number_type
 
-    selection = selection_for(db)
     done, total, size = 0, 0, FIRST_BATCH_PASSAGES
     while time.monotonic() < deadline:
         if vector_tables.has_unseen(db):
@@ -122,8 +120,8 @@ def fill(
             progress(done, max(done, total))
         began = time.monotonic()
         with contextlib.closing(vector_tables.newest_waiting(db)) as waiting:
-            spans = _cut_into_passages(waiting, selection, size)
-        batch = _embed(spans, selection, encoder, threads, known_in=db)
+            spans = _cut_into_passages(db, waiting, size)
+        batch = _embed(spans, later_number_type(db), encoder, threads, known_in=db)
         if not batch:
             break
         with write() as writer, writer:
@@ -141,10 +139,10 @@ def embed_chunks(
     chunks: Iterable[tuple[int, str]], encoder: Encoder, threads: int, *, known_in: apsw.Connection | None
 ) -> Batch:
     """Make float32 vectors for these numbers and texts, out of their turn. `known_in` is a cell of the same model."""
-    from flex.vectors.selection import Selection
+    from flex.text.passages import passages
 
-    whole = Selection()
-    return _embed(_cut_into_passages(chunks, whole, float("inf")), whole, encoder, threads, known_in)
+    spans = {n: (content, passages(content)) for n, content in chunks}
+    return _embed(spans, "<f4", encoder, threads, known_in)
 
 
 def store_batch(writer: apsw.Connection, encoder: Encoder, batch: Batch) -> bool:
@@ -195,11 +193,13 @@ def _drain_locked(
             store.shrink_log(writer)
 
 
-def _cut_into_passages(chunks: Iterable[tuple[int, str]], selection: Selection, size: float) -> Spans:
+def _cut_into_passages(db: apsw.Connection, chunks: Iterable[tuple[int, str]], size: float) -> Spans:
     """Take whole chunks, until they have about `size` passages between them."""
+    from flex.vectors.selection import chosen_passages
+
     spans: Spans = {}
     for n, content in chunks:
-        found = selection.spans(n, content)
+        found = chosen_passages(db, n, content)
         spans[n] = (content, found)
         size -= max(1, len(found))
         if size <= 0:
@@ -208,7 +208,7 @@ def _cut_into_passages(chunks: Iterable[tuple[int, str]], selection: Selection, 
 
 
 def _embed(
-    spans: Spans, selection: Selection, encoder: Encoder, threads: int, known_in: apsw.Connection | None
+    spans: Spans, later_number_type: str, encoder: Encoder, threads: int, known_in: apsw.Connection | None
 ) -> Batch:
     """Give each passage its vector. A text that the cell `known_in` already has is not run again."""
     from hashlib import blake2b
@@ -235,7 +235,7 @@ def _embed(
     for n, (content, _) in spans.items():
         passages: list[vector_tables.Passage] = []
         for start, stop, digest in placed[n]:
-            number_type = selection.later_number_type if passages else "<f4"
+            number_type = later_number_type if passages else "<f4"
             passages.append((start, stop, digest, vectors[digest].astype(number_type).tobytes()))
         batch[n] = (content, passages)
     return batch

@@ -24,7 +24,7 @@ from flex.cell.cell import Cell
 from flex.vectors import backlog, models
 from flex.vectors.encoder import Encoder, thread_count
 from flex.vectors.matrix import open_matrix, stored_vector
-from flex.vectors.selection import selection_for
+from flex.vectors.selection import chosen_passages
 from flex.vectors.space import MODEL_KEY, default_model, read_space, write_space
 
 SAMPLED_VECTORS = 16
@@ -48,9 +48,8 @@ def plan(home: Home, cell: Cell, model_name: str | None) -> Plan:
     with closing(store.open_reader(cell.path)) as db:
         old_model = store.get_meta(db, MODEL_KEY)
         model = models.named(home, (old_model or default_model(home)) if model_name is None else model_name)
-        selection = selection_for(db)
         texts = db.execute(f"SELECT n, content FROM ({vector_tables.wanted(db)}) CROSS JOIN _raw_chunks USING (n)")
-        counts = [count for n, text in texts if (count := len(selection.spans(n, text)))]
+        counts = [count for n, text in texts if (count := len(chosen_passages(db, n, text)))]
     backup = home.path("backups", f"{cell.uuid}.reembed.db")
     return Plan(cell, old_model, model, chunks=len(counts), passages=sum(counts), backup=backup)
 

@@ -31,7 +31,7 @@ class Vectors:
             with closing(apsw.Connection(str(path))) as db:
                 db.set_busy_timeout(30_000)
                 # Release 0.1.0 gives all prose its vectors, and reads only float32.
-                as_released = mock.patch.object(selection, "selection_for", lambda _: selection.Selection())
+                as_released = mock.patch.object(selection, "has_messages", return_value=False)
                 with as_released if db.pragma("user_version") == 1 else nullcontext():
                     backlog.fill(db, lambda db=db: _locked(db), encoder, 1)
 

@@ -192,7 +192,7 @@ def embed():
         refresh(home, cell)
     began = time.process_time()
     # All prose as it was written, since that is what the usual way is given.
-    with mock.patch.object(selection, "selection_for", lambda _: selection.Selection()):
+    with mock.patch.object(selection, "has_messages", return_value=False):
         for cell in cells:
             backlog.drain(home, cell)
     taken = time.process_time() - began
