@@ -77,6 +77,8 @@ def main(given: argparse.Namespace) -> int:
     with subprocess.Popen([command, "install", *upgrade, *given.arguments]) as install:
         _wait_through_interrupts(install)
     if not dry_run:
+        if given.previous:
+            _note("Deleting the earlier version, unless an open agent session still runs it.")
         # Only now, since `flex install` has moved the service to the new version.
         old_copies.remove_idle(Layout(home))
     if fetcher and fetcher.poll() is None:
