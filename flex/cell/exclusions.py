@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from flex.base.config import Config
+from flex.base.errors import FlexError
 from flex.cell import projects
 from flex.cell.belonging import Projects
 
@@ -16,13 +17,23 @@ RULE = "excluded"
 
 
 def excluded_projects(home: Home, *, hurry: bool = False) -> Projects:
-    folders = listed(Config(home))
+    folders = listed(home, Config(home))
     return from_settings(home, folders, projects.chosen_folders(home) if folders else {}, hurry=hurry)
 
 
-def listed(config: Config) -> list[str]:
+def listed(home: Home, config: Config) -> list[str]:
     config.refuse_lookalikes("history", "exclude_projects")
-    return config.strings("history", "exclude_projects") or []
+    folders = config.strings("history", "exclude_projects") or []
+    for folder in folders:
+        from flex.cell.belonging.spelling import unexpanded
+
+        # A terminal, the service and each host's hooks have their own variables, and one without it would store all.
+        if variable := unexpanded(folder, home):
+            raise FlexError(
+                f"{config.path}: history.exclude_projects lists '{folder}', but flex does not expand {variable} there",
+                hint="write the path out, or start it with ~/; until then flex stores nothing",
+            )
+    return folders
 
 
 def from_settings(home: Home, folders: list[str], chosen: Mapping[str, str], *, hurry: bool) -> Projects:

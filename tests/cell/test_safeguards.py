@@ -7,6 +7,7 @@ import pytest
 
 from flex.base.errors import FlexError
 from flex.base.home import Home
+from flex.cell.belonging import spelling
 from flex.query.caller import Access
 from flex.serve.service import control, managers, state
 from tests.history.histories import Transcript, build, contents, files_holding, overwrite, rows
@@ -32,6 +33,30 @@ def test_a_mistyped_exclusion_stores_nothing(home, flex, text):
 
     assert "did you mean history.exclude_projects?" in flex("sync", code=1).stderr
     assert contents() == []
+
+
+def test_an_exclusion_with_a_variable_stores_nothing(home, flex, monkeypatch):
+    monkeypatch.setenv("WORK", "/work")
+    build()
+    Transcript(home, "a").ask("For the client only")
+    configure("[history]\nexclude_projects = ['$WORK/secret']")
+
+    assert "does not expand $WORK" in flex("sync", code=1).stderr
+    assert contents() == []
+    home.write("shop/$id/page.ts", "")
+    for written, variable in {
+        r"%OneDrive%\client": "%OneDrive%",
+        r"C:\Users\%USERNAME%\a": "%USERNAME%",
+        r"$env:WORK\a": "$env:WORK",
+        "~/${CLIENT}/a": "${CLIENT}",
+        "$HOMEWORK/a": "$HOMEWORK",
+        "$HOME/a": "",
+        r"%UserProfile%\a": "",
+        r"\\wsl$\Debian\a": "",
+        "file:///caf%C3%A9": "",
+        "~/shop/$id": "",
+    }.items():
+        assert spelling.unexpanded(written, Home()) == variable, written
 
 
 @pytest.mark.parametrize(

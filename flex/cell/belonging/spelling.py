@@ -47,6 +47,22 @@ def _home_word(text: str) -> str:
     return ""
 
 
+def unexpanded(text: str, home: Home) -> str:
+    """Return a variable in the text that `expand` leaves as it is, or "". A folder that exists has none."""
+    path = expand(text, home)
+    if path.startswith("~"):
+        return path.replace("\\", "/").partition("/")[0]
+    written = text.removeprefix(_home_word(text)) if is_whole(path) else text
+    if not ("$" in written or "%" in written) or (is_ours(path) and os.path.lexists(path)):
+        return ""
+    import re
+
+    in_shell = re.search(r"\$(?:[{(][^})]*[})]?|(?:env:)?[A-Za-z_]\w*)", written, re.IGNORECASE)
+    # In a URL, `%C3%A9` is a letter.
+    found = in_shell or (not text.startswith("file://") and re.search(r"%[A-Za-z_][\w()]*%", written))
+    return found[0] if found else ""
+
+
 def expand(text: str, home: Home) -> str:
     """Return a folder as a user wrote it, made whole if it can be. The current folder plays no part."""
     for wildcard in ("/**", "/*", "\\**", "\\*"):

@@ -190,7 +190,7 @@ def _read_values(home: Home, host: str | None) -> dict[str, Any]:
     from flex.cell import exclusions
 
     config, access = Config(home), Access(home, host)
-    excluded = exclusions.listed(config)
+    excluded = exclusions.listed(home, config)
     return {
         "characters": config.integer("recall", "characters", between=(FEWEST_CHARACTERS, MOST_CHARACTERS)),
         "excluded": excluded,
