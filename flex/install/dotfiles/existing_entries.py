@@ -1,7 +1,8 @@
 """What a flex without this ledger left in a host's files: on another machine that shares them, or before it was lost.
 
 A thing is `signed` if only flex would write it. What a user might have written too, such as a rule that approves the
-tool, counts as flex's only beside something that is signed.
+tool, counts as flex's only beside something that is signed. A bundle's permission rule never does: it may be all
+that guards a secret.
 """
 
 import json
@@ -18,7 +19,7 @@ from flex.install.dotfiles.keep_spelling import data_folder
 from flex.install.formats.document import digest
 from flex.install.formats.syntax import Unfit
 from flex.install.planning import hook_entries, server_entries
-from flex.install.planning.edits import Block, Edit, File, Item, Key, Setting
+from flex.install.planning.edits import Block, Edit, File, Item, Key, Setting, permission_of
 from flex.install.planning.file_drafts import (
     ConfigDraft,
     Draft,
@@ -90,6 +91,9 @@ class ExistingEntries:
         places = {_place(edit) for edit in wanted or ()}
         owner, flex_was_here = self._plan.owner_of(self.install), self._flex_was_here()
         for item in self.found:
+            if permission_of(item.edit):
+                self._plan.leave_permission(self.install, item.edit, item.draft)
+                continue
             place = item.claim.at, item.claim.role
             in_its_place = [claim for claim in item.draft.record.claims if (claim.at, claim.role) == place]
             is_ours = any(owner in claim.owners for claim in in_its_place)

@@ -31,6 +31,8 @@ class Item:
     role: str = ""
     """What tells it from another element of ours in the same list, which is no other spelling of it."""
     goes_first: bool = False
+    permission: str = ""
+    """The permission rule that it spells. A user may well have written the same, so only a ledger makes it ours."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Setting:
     at: KeyPath
     value: str | int | bool
     replaces: bool = False
+    permission: str = ""
+    """As for an `Item`."""
 
 
 @dataclass(frozen=True)
@@ -65,3 +69,7 @@ class File:
 
 
 Edit = Key | Item | Setting | Block | File
+
+
+def permission_of(edit: Edit) -> str:
+    return edit.permission if isinstance(edit, Item | Setting) else ""

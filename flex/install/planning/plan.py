@@ -10,7 +10,7 @@ from flex.base.system.paths import is_within
 from flex.install.formats.document import Document
 from flex.install.formats.syntax import Unfit
 from flex.install.planning import folders
-from flex.install.planning.edits import MARKDOWN, WHOLE, Block, Edit, File, Item, Key, Setting
+from flex.install.planning.edits import MARKDOWN, WHOLE, Block, Edit, File, Item, Key, Setting, permission_of
 from flex.install.planning.file_drafts import ConfigDraft, Draft, WholeDraft, claim_for, describe, open_draft
 from flex.install.planning.refusals import explaining, may_touch
 from flex.install.planning.steps import Step, check_writable, step_for
@@ -107,6 +107,8 @@ class Plan:
             if held := draft.held(wanted):
                 if draft.state(wanted) == "intact":
                     held.digest, held.parts, held.marks = wanted.digest, wanted.parts, wanted.marks
+            elif permission_of(edit):
+                continue
             elif _is_rule(edit) and not (has_server or wanted.marks):
                 continue  # A rule without the server beside it is one that the user wrote.
             else:
@@ -116,6 +118,13 @@ class Plan:
                 folders.claim_in_project(self.ledger, draft.path, install.root)
             held.owners = list(dict.fromkeys([*held.owners, owner]))
             self.ledger.installs.setdefault(owner, install)
+
+    def leave_permission(self, install: Install, edit: Edit, draft: Draft) -> None:
+        """Have an uninstall name a permission rule that stays, since nothing shows that flex wrote it."""
+        claim = claim_for(edit)
+        if (held := draft.held(claim)) is None or held.borrowed:
+            note = f"{edit.path}: left the rule `{permission_of(edit)}`; unless it is your own, take it out"
+            self._mismatches.setdefault((install.host, install.root), {})[draft.path, claim.identity] = note
 
     def present(self, install: Install, edits: Sequence[Edit]) -> list[tuple[Edit, Draft]]:
         """Return the edits that are there already. A block counts by its markers, whatever it holds."""
@@ -248,7 +257,8 @@ class Plan:
             now = wanted
             now.borrowed = held.borrowed if held else True
             # Our very entry, but not in the ledger: that was lost. --force takes back all that came with the entry.
-            if now.borrowed and force and (wanted.kind == "key" or owner in self._taken_back):
+            came_with_entry = owner in self._taken_back and not permission_of(edit)
+            if now.borrowed and force and (wanted.kind == "key" or came_with_entry):
                 self._taken_back.add(owner)
                 now.borrowed = False
                 draft.inherit(now)

@@ -118,16 +118,18 @@ def _check_order(rules: list[_Spelt], way: Permissions, path: str) -> None:
 
 
 def _edits(rules: list[_Spelt], way: Permissions, path: str) -> list[Edit]:
-    if way.way == "lists":
-        return [Item(path, way.syntax, (*way.at, way.actions[rule.action]), _in_brackets(rule)) for rule in rules]
-    if way.way == "map":
-        return [Setting(path, way.syntax, (*way.at, rule.tool, rule.pattern or "*"), rule.action) for rule in rules]
+    if way.way in ("lists", "map"):
+        return [_entry(rule, way, path) for rule in rules]
     write = _policy if way.way == "policy" else _prefix_rule
     return [File(path, "\n".join(write(rule, way.actions[rule.action]) for rule in rules).encode())]
 
 
-def _in_brackets(rule: _Spelt) -> str:
-    return f"{rule.tool}({rule.pattern})" if rule.pattern else rule.tool
+def _entry(rule: _Spelt, way: Permissions, path: str) -> Item | Setting:
+    text = f"{rule.tool}({rule.pattern})" if rule.pattern else rule.tool
+    shown = f"{rule.action} {text}"
+    if way.way == "lists":
+        return Item(path, way.syntax, (*way.at, way.actions[rule.action]), text, permission=shown)
+    return Setting(path, way.syntax, (*way.at, rule.tool, rule.pattern or "*"), rule.action, permission=shown)
 
 
 def _policy(rule: _Spelt, decision: str) -> str:
