@@ -116,14 +116,6 @@ def test_a_turn_that_was_taken_back_stays_and_its_successor_is_added(start, foll
     assert [word for (word,) in cell.messages("content")] == ["heron", "egret", "ibis", "stork", "crane", "swan"]
 
 
-def test_a_garbled_session_id_is_reported_as_damage(start, follow):
-    host = start(Hermes)
-    host.turn("heron", "egret")
-    host.db.execute("UPDATE messages SET session_id = CAST(x'8a' AS TEXT)")
-
-    assert follow("hermes").reading().failed == {str(host.file): "it is damaged, or not a database"}
-
-
 def test_a_file_that_is_no_database_is_reported(home, follow):
     path = home.write(Hermes.path, "heron " * 1000)
 

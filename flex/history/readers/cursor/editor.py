@@ -132,7 +132,10 @@ def _read_conversation(
         if at >= last_turn and bubbles.may_change(bubble, is_missing=is_missing, is_last=at == len(headers) - 1):
             yield [], weight
             return
-        records = [] if is_missing else bubbles.parse(bubble, at + 1)
+        try:
+            records = [] if is_missing else bubbles.parse(bubble, at + 1)
+        except (RecursionError, *tables.PARSER_FAULTS) as error:
+            records = [tables.unparsed(at + 1, error)]
         if at < mark.seen:
             records = [record for record in records if not isinstance(record, Skipped | Unknown)]
         mark.seen = max(mark.seen, at + 1)

@@ -20,7 +20,7 @@ from flex.history.readers.storage.documents import folders_in, head_of
 from flex.history.readers.storage.jsonl import Parser, Place, read_jsonl
 from flex.history.readers.values import Object, blocks, decoded, field, moment, text, words
 
-_CONTEXT = re.compile(r"\s*<(\w+_\w+|timestamp|rules)[ >]")
+_CONTEXT = re.compile(r"\s*<(\w[^\W_]*_\w+|timestamp|rules)[ >]")
 _QUERY, _QUERY_END = "<user_query>", "</user_query>"
 _TIME = re.compile(
     r"<timestamp>\w+, (\w{3})\w* (\d\d?), (\d{4}), (\d\d?):(\d\d) ([AP])M \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)"

@@ -50,7 +50,9 @@ ATTACHED = "--- Content from referenced files ---"
 _SHELL_LINE = re.compile(r"I ran the following shell command:\n```sh\n(.*?)\n```", re.DOTALL)
 _EXIT = re.compile(r"^Exit Code: (\d{1,3})(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*\s*\Z", re.MULTILINE)
 _HEADER_FIELD = re.compile(r'"(sessionId|projectHash)":\s*"([^"\\]+)"')
-_WORKSPACE = re.compile(r'(?:Workspace Directories:\*\*\\n\s*- |working in the directory: )((?:[^"\\]|\\[^n])+)\\n')
+_WORKSPACE = re.compile(
+    r'(?:Workspace Directories:\*\*\\n\s*- |working in the directory: )((?:[^"\\]|\\[^n]){1,1000})\\n'
+)
 
 
 def _is_entry(value: Object) -> bool:

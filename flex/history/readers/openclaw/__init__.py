@@ -36,7 +36,7 @@ _PREAMBLE = re.compile(
     r"|(?:Context:\n)?<active_memory_plugin>.*?</active_memory_plugin>)\s*",
     re.DOTALL,
 )
-_POSTSCRIPT = re.compile(r"\n+(?:Context: ⟦openclaw:ctx⟧|Untrusted context \(metadata, do not|\[message_id: )")
+_POSTSCRIPT = re.compile(r"(?<!\n)\n+(?:Context: ⟦openclaw:ctx⟧|Untrusted context \(metadata, do not|\[message_id: )")
 _INTERNAL, _INTERNAL_END = "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>", "<<<END_OPENCLAW_INTERNAL_CONTEXT>>>"
 _EXTERNAL = re.compile(r'<<<EXTERNAL_UNTRUSTED_CONTENT id="(\w+)">>>\n(?:[^\n]*\n){0,4}?---\n')
 

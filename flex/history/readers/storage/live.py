@@ -29,6 +29,8 @@ class LiveDatabase:
     """Each query is a short transaction of its own, so the host can always reset its log."""
 
     def __init__(self, path: str) -> None:
+        self.has_left_out_rows = False
+        """A query met text that is not UTF-8 in a column that it did not ask for as bytes, such as an id."""
         self._path = os.path.realpath(path)
         self._columns: dict[str, set[str]] = {}
         self._connection: apsw.Connection | None = None
@@ -39,7 +41,7 @@ class LiveDatabase:
         reason = "the host kept changing it"
         for attempt in range(ATTEMPTS):
             try:
-                rows = (self._connection or self._connect()).execute(sql, arguments).fetchall()
+                rows = self._readable((self._connection or self._connect()).execute(sql, arguments))
                 if self._undisturbed():
                     return rows
             except (apsw.Error, UnicodeDecodeError) as error:
@@ -61,6 +63,16 @@ class LiveDatabase:
         if self._connection:
             self._connection.close()
         self._connection = None
+
+    def _readable(self, cursor: apsw.Cursor) -> list[tuple[Any, ...]]:
+        rows = []
+        while True:
+            try:
+                rows.append(next(cursor))
+            except StopIteration:
+                return rows
+            except UnicodeDecodeError:
+                self.has_left_out_rows = True
 
     def _connect(self) -> apsw.Connection:
         os.stat(self._path)

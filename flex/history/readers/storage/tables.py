@@ -23,6 +23,8 @@ ROW_BYTES = 200
 """What a row costs apart from its text."""
 _ONLY = "only "
 """Begins the keys of a cursor that names the one session to read."""
+PARSER_FAULTS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+"""One file holds every session, so a row that trips its parser must not end the read."""
 
 
 class Table(msgspec.Struct, frozen=True):
@@ -85,6 +87,11 @@ class _Mark(msgspec.Struct, array_like=True, gc=False):
     """As they were after the final rows."""
 
 
+def unparsed(position: int, error: Exception) -> Skipped:
+    """The error's message could quote the row."""
+    return Skipped(position, f"flex failed to parse it ({type(error).__name__})")
+
+
 def cursor_for(session_id: str) -> bytes:
     """Return a cursor from which only that session is read, from its start."""
     return msgspec.msgpack.encode({_ONLY: _Mark(), _ONLY + session_id: _Mark()})
@@ -123,6 +130,8 @@ def read_tables(path: str, cursor: bytes | None, *parsers: type[SessionParser]) 
                         # The writer may keep us waiting, and a host that exits meanwhile could not remove its log.
                         db.close()
                         yield Checkpoint(msgspec.msgpack.encode(marks), size * done // len(sessions))
+    if db.has_left_out_rows:
+        yield Skipped(1, "a row whose id is not UTF-8")
     yield Checkpoint(msgspec.msgpack.encode(marks), size)
 
 
@@ -151,7 +160,8 @@ class _Layout:
 
     def sessions(self) -> list[tuple[str, Object, int]]:
         """Return each session and its version, oldest first so that an original comes before its forks."""
-        counted = f"SELECT session_id, count(*), max({self._table.key}) FROM {self._table.name} GROUP BY 1"
+        last = f"CAST(max({self._table.key}) AS BLOB)"
+        counted = f"SELECT session_id, count(*), {last} FROM {self._table.name} GROUP BY 1"
         extents = {str(session_id): extent for session_id, *extent in self._db.query(counted)}
         table = self.parser.sessions
         described = {str(row[table.key]): row for row in select(self._db, table, "ORDER BY rowid")}
@@ -164,7 +174,8 @@ class _Layout:
     def heads(self, session_id: str) -> list[tuple[Any, ...]]:
         table, parser = self._table, self.parser
         sql = f"SELECT {table.key}, {parser.wording} FROM {table.name} WHERE session_id = ? ORDER BY {parser.order}"
-        return self._db.query(sql, session_id)
+        # A row without a key could not be asked for, and the rows after it would go unread.
+        return [head for head in self._db.query(sql, session_id) if head[0] is not None]
 
     def rows(self, session_id: str, keys: list[Any]) -> Iterator[Object]:
         """Yield the session's rows with these keys. Stop early if the host deletes some meanwhile."""
@@ -213,6 +224,9 @@ def _read_session(
             is_final = parser.parse(row, position)
         except RecursionError:
             parser.out.add(Skipped(position, TOO_DEEP))
+            is_final = True
+        except PARSER_FAULTS as error:
+            parser.out.add(unparsed(position, error))
             is_final = True
         records = parser.out.take()
         if position <= mark.final:
