@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from flex.base import fast_json
+from flex.base.encoding import decode
 from flex.base.system import WINDOWS
 from flex.hooks.answers import STOP_EVENTS, joined
 from flex.hooks.fields import valid_unicode
@@ -33,6 +34,7 @@ _CLAUDE_KEYS = (
     "hookSpecificOutput",
 )
 _PLAIN_CONTEXT_EVENTS = ("session_start", "prompt")
+_DECIDING_KEYS = ("hookSpecificOutput", "permissionDecision", "decision", "continue")
 
 
 class _Nonsense(Exception):
@@ -46,7 +48,8 @@ def read(handler: Handler, event_name: str, ended: Ended) -> tuple[Reply, str]:
     if handler.format != "claude" and (script := _missing_script(handler, ended)):
         return Reply(), f"could not be started: {script} does not exist"
     reply, fault = Reply(), ""
-    printed = fast_json.parse_event(ended.stdout) if ended.stdout.strip() else None
+    stdout = _text(ended.stdout)
+    printed = fast_json.parse_event(stdout.encode()) if stdout else None
     try:
         if printed is not None:
             _read_object(reply, printed, handler, event_name)
@@ -59,12 +62,21 @@ def read(handler: Handler, event_name: str, ended: Ended) -> tuple[Reply, str]:
         return reply, fault
     if ended.code:
         return Reply(deny=reply.deny), f"exited with {ended.code}{_last_line(ended.stderr)}"
-    if printed is None and ended.stdout.strip():
+    if printed is None and stdout:
         if handler.format != "claude":
             return reply, 'printed something other than one JSON object, such as {"context": "..."}'
+        if _is_broken_reply(stdout.replace("\0", ""), event_name):
+            return reply, "printed a reply that is not one valid JSON object with nothing around it"
         if event_name in _PLAIN_CONTEXT_EVENTS:
-            reply.context = _text(ended.stdout)
+            reply.context = stdout
     return reply, fault
+
+
+def _is_broken_reply(stdout: str, event_name: str) -> bool:
+    """Plain text is allowed, but a refusal with a stray quote, or below a shell's greeting, must not pass for it."""
+    if event_name in _PLAIN_CONTEXT_EVENTS and not (stdout.startswith("{") or stdout.endswith("}")):
+        return False
+    return any(f"{quote}{key}{quote}" in stdout for key in _DECIDING_KEYS for quote in "\"'")
 
 
 def _blocked(reply: Reply, handler: Handler, event_name: str, complaint: str) -> Reply:
@@ -80,6 +92,9 @@ def _blocked(reply: Reply, handler: Handler, event_name: str, complaint: str) ->
 
 def _read_object(reply: Reply, printed: dict[str, Any], handler: Handler, event_name: str) -> None:
     unexplained = _unexplained(handler, event_name)
+    if handler.format != "claude":
+        # It is read first, so that it stands whatever is wrong with the rest.
+        reply.deny = _reason(printed, "deny")
     _read_claudes_keys(reply, printed, event_name, unexplained)
     # Claude Code passes over keys that it does not know, and many of its hooks print their input back.
     if handler.format == "claude":
@@ -102,14 +117,14 @@ def _read_claudes_keys(reply: Reply, printed: dict[str, Any], event_name: str, u
     An `allow` is read as saying nothing, since no hook of flex approves a call.
     """
     specific = _object(printed, "hookSpecificOutput")
-    permission, reason = _string(specific, "permissionDecision"), _string(specific, "permissionDecisionReason")
+    permission, reason = _string(specific, "permissionDecision"), _reason(specific, "permissionDecisionReason")
     decision, on_request = _string(printed, "decision"), _object(specific, "decision")
     if permission == "deny":
         reply.deny = reason or unexplained
     elif decision in ("block", "deny"):
-        reply.deny = _string(printed, "reason") or unexplained
+        reply.deny = _reason(printed, "reason") or unexplained
     elif on_request.get("behavior") == "deny":
-        reply.deny = _string(on_request, "message") or unexplained
+        reply.deny = _reason(on_request, "message") or unexplained
     elif permission in ("ask", "defer"):
         reply.ask = reason or "A hook asks you to confirm this call."
     elif permission not in ("", "allow") or decision not in ("", "approve", "allow"):
@@ -148,6 +163,11 @@ def _string(printed: dict[str, Any], key: str) -> str:
     return valid_unicode(value)
 
 
+def _reason(printed: dict[str, Any], key: str) -> str:
+    """A reason that is no text must not cost the refusal."""
+    return _string(printed, key) if isinstance(printed.get(key), str) else ""
+
+
 def _object(printed: dict[str, Any], key: str) -> dict[str, Any]:
     value = printed.get(key)
     if value is not None and not isinstance(value, dict):
@@ -179,7 +199,8 @@ def _is_named(path: str, complaints: bytes) -> bool:
 
 
 def _text(output: bytes) -> str:
-    return output.decode(errors="replace").strip()
+    text = output.decode() if output.isascii() else decode(output, errors="replace")
+    return text.strip()
 
 
 def _last_line(complaints: bytes) -> str:
@@ -187,7 +208,7 @@ def _last_line(complaints: bytes) -> str:
         return ""
     from flex.text.redact import redact
 
-    line = redact(_text(complaints[-8000:])).rpartition("\n")[2]
+    line = redact(_text(complaints)[-8000:]).rpartition("\n")[2]
     message = f": {line[:200]}"
     if any(f"No module named '{name}'" in line for name in ("flex", "flex.hook")):
         message += " (for flex.hook, add the .py file alone, and without its #! line)"

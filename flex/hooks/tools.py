@@ -5,6 +5,7 @@ import os
 from flex.base import fast_json
 from flex.base.system import WINDOWS, programs
 from flex.hooks.event import Event
+from flex.hooks.fields import valid_unicode
 from flex.hosts.tool_patterns import terms
 from flex.hosts.tools import COMMAND_KEYS, KINDS, PATCH_KEYS, PATH_KEYS, kind_of
 
@@ -96,12 +97,14 @@ def _without_scheme(path: str) -> str:
         return path
     from urllib.parse import unquote, urlsplit
 
+    # The machine's name is left out, since `urlsplit` refuses some and no guard would then see the call.
+    path = urlsplit("file:///" + path.removeprefix("file://").partition("/")[2]).path
     if WINDOWS:
         from flex.base.paths import absolute
 
         # `url2pathname` misses a drive whose colon is escaped, which is how VS Code writes it.
-        return absolute("file://" + urlsplit(path).path, None)
-    return unquote(urlsplit(path).path)
+        return absolute("file://" + path, None)
+    return unquote(path)
 
 
 def misspelt(pattern: str) -> dict[str, str]:
@@ -134,7 +137,8 @@ def matches(pattern: str, event: Event) -> bool:
 
 def whole_path(path: str, cwd: str) -> str:
     """Return the file that a tool call means."""
-    path = os.path.expanduser(path)
+    # Python can ask the system nothing about a name with a NUL or half a character.
+    path = os.path.expanduser(valid_unicode(path).replace("\0", "?"))
     if WINDOWS:
         from flex.base.paths import absolute
 

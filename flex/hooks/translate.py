@@ -207,9 +207,12 @@ def _fill(reply: dict[str, Any], shape: Mapping[str, object], slots: dict[str, o
 
 def _unwrapped(prompt: str, tag: str) -> str:
     """Return the prompt without the blocks that the host puts before it."""
-    while tag and prompt.startswith(f"<{tag}>") and f"</{tag}>" in prompt:
-        prompt = prompt.partition(f"</{tag}>")[2].lstrip()
-    return prompt
+    start, closer = 0, f"</{tag}>"
+    while tag and prompt.startswith(f"<{tag}>", start) and (end := prompt.find(closer, start)) >= 0:
+        start = end + len(closer)
+        while prompt[start : start + 1].isspace():
+            start += 1
+    return prompt[start:]
 
 
 def _reply_in_transcript(dialect: Dialect, transcript: str, payload: Mapping[str, Any]) -> str:

@@ -45,7 +45,10 @@ def holds(rule: str, call: Call, cwd: str, project: str, home: str) -> bool:
     if tool == "WebFetch" and pattern.startswith("domain:"):
         from urllib.parse import urlsplit
 
-        return fnmatchcase(urlsplit(str(call.arguments.get("url", ""))).hostname or "", pattern[len("domain:") :])
+        try:
+            return fnmatchcase(urlsplit(str(call.arguments.get("url", ""))).hostname or "", pattern[len("domain:") :])
+        except ValueError:
+            return True
     if tool in ("Agent", "Task") and ":" not in pattern:
         return fnmatchcase(str(call.arguments.get("subagent_type", "")), pattern)
     return True

@@ -47,8 +47,8 @@ def _findings(event: Event) -> Iterator[Finding]:
             yield Finding(ASK, f"tells {call.program} to destroy something, and not to ask first")
         if _deletes_in_bulk(call):
             yield Finding(ASK, f"has {call.program} delete whatever is listed")
-        if call.piped_from and _is_fork_bomb(call, event.command):
-            yield Finding(DENY, "starts processes until the machine stops")
+    if any(map(_pipes_to_itself, calls)) and re.search(_FORK_BOMB, event.command):
+        yield Finding(DENY, "starts processes until the machine stops")
     if scripts.runs_a_download(calls):
         yield Finding(ASK, "runs a script that it has just downloaded, unread")
 
@@ -65,6 +65,5 @@ def _deletes_in_bulk(call: Call) -> bool:
     return is_listed and has(call.operands, "rm", "rmi", "kill", "del", "unlink")
 
 
-def _is_fork_bomb(call: Call, line: str) -> bool:
-    calls_itself = call.piped_from is not None and len(call.words) == 1 and call.words == call.piped_from.words
-    return calls_itself and re.search(_FORK_BOMB, line) is not None
+def _pipes_to_itself(call: Call) -> bool:
+    return call.piped_from is not None and len(call.words) == 1 and call.words == call.piped_from.words

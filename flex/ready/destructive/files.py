@@ -99,9 +99,10 @@ def _deleting_listed(last: Call, places: Places) -> Iterator[Finding]:
 
 
 def _moving(call: Call, places: Places) -> Iterator[Finding]:
-    for word in call.operands[:-1]:
+    operands = call.operands
+    for word in operands[:-1]:
         kinds = places.kinds(word, call.cwd)
-        if VITAL in kinds or call.operands[-1] == "/dev/null":
+        if VITAL in kinds or operands[-1] == "/dev/null":
             yield Finding(DENY, f"moves {word} out of its place")
         elif SYSTEM in kinds or word.rstrip("/") == ".git":
             yield Finding(ASK, f"moves {word} out of its place")
@@ -135,13 +136,14 @@ def _is_routine(mode: str, is_recursive: bool) -> bool:
 
 def _overwriting(call: Call, places: Places) -> Iterator[Finding]:
     replaced, emptied = _written(call)
+    wiped = set(emptied)
     for word in replaced + emptied:
         kinds = places.kinds(word, call.cwd)
         if DEVICE in kinds:
             yield Finding(DENY, f"writes straight to the device {word}")
         elif SYSTEM in kinds:
             yield Finding(ASK, f"overwrites {word}")
-        elif word in emptied and kinds != {DISPOSABLE}:
+        elif word in wiped and kinds != {DISPOSABLE}:
             yield Finding(ASK, f"wipes what {word} holds")
         elif PRECIOUS in kinds and call.program not in _COPIERS and "/hooks/" not in word:
             yield Finding(ASK, f"overwrites {word}")

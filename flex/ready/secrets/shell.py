@@ -15,7 +15,7 @@ _SEARCHERS = """grep egrep fgrep rg ag ack sed awk gawk jq yq findstr select-str
 _COPIERS = ("cp", "scp", "rsync", "copy", "xcopy", "copy-item")
 _SKIPPED_VALUES = """-e --regexp -A -B -C -m -t --type --exclude --exclude-dir --cacert --cert --key -o --output -out
     -keyout -H --header -pattern""".split()  # noqa: SIM905
-_READS_A_FILE = r"""(?:open|read\w*|Path|file_get_contents|expanduser|dotenv_values)\(\s*["']([^"'\n]+)["']"""
+_READS_A_FILE = r"""(?:open|read\w{0,20}|Path|file_get_contents|expanduser|dotenv_values)\(\s*["']([^"'\n]+)["']"""
 _SHOW_VARIABLES = ("env", "printenv", "set")
 
 

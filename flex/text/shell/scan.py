@@ -22,7 +22,7 @@ _BETWEEN = re.compile(
 )
 _PLAIN = re.compile(r"""[^\s;&|()<>'"\\`$^}]+""")
 _QUOTED = re.compile(r'[^"\\`$]+')
-_VARIABLE = re.compile(r"\$(?:\{(\w+)[^{}$]*\}|(?:env:)?(\w+))")
+_VARIABLE = re.compile(r"\$(?:\{(\w++)[^{}$]*\}|(?:env:)?(\w+))")
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:|%\w+%")
 _KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "{", "!", "coproc")
 _DECLARERS = ("export", "local", "declare", "readonly", "typeset")

@@ -57,13 +57,22 @@ _WRAPPERS |= {name.strip(): ("", 0) for name in _PLAIN_WRAPPERS.split(",")}
 _REMOTE = ("ssh", "kubectl", "docker", "podman", "docker-compose", "heroku")
 _LINE_OPTIONS = {"ansible": "-a", "vagrant": "-c", "gcloud": "--command", "script": "-c", "nix-shell": "--run"}
 _TAKE_A_LINE = ("ssh", "watch", "parallel", "env", "flock", "git")
+_WORDS_PER_CHARACTER, _SPARE_WORDS = 4, 10_000
 
 
 def possible_commands(line: str, cwd: str | None, syntax: str = POSIX) -> list[Call]:
     """Return each command that the line may run, and each wrapper. Raise `TooDeepError` if that cannot be told."""
     if len(line) > LONGEST_LINE:
         raise TooDeepError
-    return list(_in_line(line.replace("${IFS}", " "), cwd, syntax, {}, 0))
+    calls = []
+    room = _WORDS_PER_CHARACTER * len(line) + _SPARE_WORDS
+    for call in _in_line(line.replace("${IFS}", " "), cwd, syntax, {}, 0):
+        # Variables that hold commands can make a short line stand for any number of them.
+        room -= 1 + len(call.words) + (len(call.piped_from.words) if call.takes_operands and call.piped_from else 0)
+        if room < 0:
+            raise TooDeepError
+        calls.append(call)
+    return calls
 
 
 def _in_line(line: str, cwd: str | None, syntax: str, variables: dict[str, str], depth: int) -> Iterator[Call]:
@@ -164,18 +173,17 @@ def _wrapped_line(call: Call) -> tuple[str, str]:
         return "".join(arguments[:1]).partition("=")[2], POSIX
     if program in ("iex", "invoke-expression"):
         return " ".join(call.operands), POWERSHELL
-    for at, option in enumerate(arguments):
-        rest = arguments[at + 1 :]
+    for rest, option in enumerate(arguments, 1):
         if program in ALL_SHELLS and option.startswith("-") and not option.startswith("--") and "c" in option:
-            return next((word for word in rest if word != "--"), ""), POSIX
+            return next((word for word in arguments[rest:] if word != "--"), ""), POSIX
         if option == _LINE_OPTIONS.get(program):
-            return "".join(rest[:1]), POSIX
+            return "".join(arguments[rest : rest + 1]), POSIX
         if program == "cmd" and option.lower() in ("/c", "/k", "//c"):
-            return " ".join(rest), CMD
+            return " ".join(arguments[rest:]), CMD
         if program in POWERSHELLS and option.lower() in ("-e", "-ec", "-enc", "-encodedcommand"):
-            return _decoded("".join(rest[:1])), POWERSHELL
+            return _decoded("".join(arguments[rest : rest + 1])), POWERSHELL
         if program in POWERSHELLS and option.lower() in ("-c", "-command"):
-            return " ".join(rest), POWERSHELL
+            return " ".join(arguments[rest:]), POWERSHELL
     if program in POWERSHELLS and call.operands:
         return " ".join(arguments[arguments.index(call.operands[0]) :]), POWERSHELL
     if program in (*ALL_SHELLS, "at") and (not call.operands or "-s" in arguments or program in ("su", "at")):
