@@ -30,7 +30,7 @@ def fault(matcher: str) -> str:
 
     try:
         re.compile(matcher)
-    except (re.error, OverflowError, RecursionError) as error:
+    except (re.error, ValueError, OverflowError, RecursionError) as error:
         return f"the matcher {matcher!r} is no regular expression that flex can read: {error}"
     return ""
 

@@ -48,6 +48,7 @@ class Source:
     def __init__(self, holdings: Holdings) -> None:
         self.holdings = holdings
         self.parts: list[Part] = []
+        self._by_name: dict[tuple[str, str], Part] = {}
         self.left_out: list[LeftOut] = []
         self.secrets = secrets.Withholder()
         self._read_servers()
@@ -74,9 +75,8 @@ class Source:
         Bundle("mirror", **as_fields([part]))  # It refuses what no host could take.
         if part.kind != "skill":
             _refuse_plugin_folder(repr(part.value))
-        of_its_kind = (one for one in self.parts if one.kind == part.kind)
-        twin = next((one for one in of_its_kind if one.name.lower() == part.name.lower()), None)
-        if twin is None:
+        twin = self._by_name.setdefault((part.kind, part.name.lower()), part)
+        if twin is part:
             self.parts.append(part)
         elif twin.value != part.value and not (part.kind == "skill" and os.path.samefile(twin.file, part.file)):
             raise Unsupported(f"the one in {part.file} has the name of another", "rename it")
@@ -92,6 +92,9 @@ class Source:
             with self._reading("server", entry.name):
                 self._refuse_if_off(servers.is_off(entry) or switches.is_off(self.holdings, "server", entry.name))
                 name, server = plain_name(entry.name) or entry.name, servers.read(self.holdings, entry)
+                # What is no text would pass for a secret, and be replaced by a variable.
+                if fault := parts.text_fault(server):
+                    raise Unsupported(f"it {fault}", f"correct {entry.path}")
                 self._add(Part("server", name, self.secrets.clean(name, server), entry.path, server))
                 if keys := [f"`{key}`" for key in servers.other_settings(entry)]:
                     what = f"{phrases.listed(keys)} of the server"

@@ -25,7 +25,8 @@ _PLAIN = re.compile(r"\w[\w./@+-]*(?:[: ][\w./@+-]+)*")
 _NOT_A_STRING = re.compile(r"(?i)true|false|null|yes|no|on|off|[\d_.:+-]+(?:e[+-]?\d+)?|0[xo][\da-f]+")
 # YAML would read these as lists within lists, as the start of a comment, or as a list of one marker.
 _UNQUOTED = re.compile(
-    r"(?m)^([ \t]*(?:-|[^\s:#][^:\n]*:)[ \t]+)(!?\[\[[^\n]*\]\]|#[^\s#][^\n]*?|\[(?:redacted|private)\][^\n]*?)[ \t]*$"
+    r"(?m)^([ \t]*(?:-|[^\s:#][^:\n]*:)[ \t]+)"
+    r"(!?\[\[[^\n]*\]\]|(?:#[^\s#]|\[(?:redacted|private)\])(?:[^\n]*[^ \t\n])?)[ \t]*$"
 )
 
 

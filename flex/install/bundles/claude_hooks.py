@@ -100,7 +100,7 @@ def _read_handler(event: str, matcher: object, handler: dict[str, Any]) -> Liste
 
 
 def _fields(event: str, matcher: str, handler: dict[str, Any]) -> dict[str, Any]:
-    command, timeout = handler["command"], handler.get("timeout")
+    command, timeout = handler["command"], handler.get("timeout", 0)
     if isinstance(handler.get("args"), list):
         command = [command, *handler["args"]]
     elif handler.get("shell") == "powershell":
@@ -112,7 +112,7 @@ def _fields(event: str, matcher: str, handler: dict[str, Any]) -> dict[str, Any]
         "on": event,
         "command": command,
         "match": matcher,
-        "timeout": min(timeout, MAX_SECONDS) if isinstance(timeout, int | float) and timeout > 0 else None,
+        "timeout": min(timeout, MAX_SECONDS) if type(timeout) in (int, float) and timeout > 0 else None,
         "on_error": "deny" if handler.get("onFailure") == "block" else "",
         "format": "claude",
         "condition": handler.get("if", ""),

@@ -21,6 +21,9 @@ MANIFEST = "bundle.toml"
 MAX_SKILL_FILES = 5_000
 MAX_SKILL_BYTES = 100_000_000
 """Of all of a bundle's skills together."""
+MAX_SERVERS = 200
+MAX_PARTS = 2_000
+"""Of each other kind. A config is checked anew for each entry that it gets."""
 
 _LITTER = {".git", "__pycache__", ".DS_Store"}
 _PLUGIN_MANIFEST = re.compile(r"\.\w+-plugin", re.IGNORECASE)
@@ -84,8 +87,10 @@ class Bundle:
     """An install reports these."""
 
     def __post_init__(self) -> None:
-        where = f"{self.folder / MANIFEST}" if self.folder else f"the bundle '{self.name}'"
         for fault in self._faults():
+            where = str(self.folder or f"the bundle '{self.name}'")
+            if self.folder and os.path.lexists(self.folder / MANIFEST):
+                where = str(self.folder / MANIFEST)
             raise FlexError(f"{where}: {fault}", hint=_HINT)
 
     @property
@@ -109,6 +114,8 @@ class Bundle:
         _refuse_unknown_keys(root / MANIFEST, "hook", stored.get("hooks", {}), Hook.__dataclass_fields__)
         for what, kind in (("command", Command), ("agent", Agent), ("rule", Rule)):
             _refuse_unknown_keys(root / MANIFEST, what, stored.get(f"{what}s", {}), kind.__dataclass_fields__)
+        if fault := parts.text_fault([declared.skills, declared.instructions]):
+            raise FlexError(f"{root / MANIFEST}: a path {fault}", hint=_HINT)
         left_out = _add_files(declared, root)
         permissions = [Permission(action, rule) for action, rules in declared.permissions.items() for rule in rules]
         if declared.skills is None:
@@ -139,6 +146,7 @@ class Bundle:
 
     def _faults(self) -> Iterator[str]:
         tools = [tool for server in self.servers.values() for tool in server.approve]
+        yield from self._size_and_text_faults(tools)
         for name in (self.name, *self.servers, *tools, *self.commands, *self.agents, *self.rules):
             if not parts.NAME.fullmatch(name):
                 yield f"the name {name!r} may hold only letters, digits, - and _"
@@ -170,6 +178,23 @@ class Bundle:
         prompts = self.skills or self.instructions.strip() or self.commands or self.agents or self.rules
         if not (prompts or self.servers or self.hooks or self.permissions or self.left_out):
             yield "it declares no server, hook, skill, command, agent, rule, permission or instructions"
+
+    def _size_and_text_faults(self, approved: list[str]) -> Iterator[str]:
+        rules = [*approved, *(permission.rule for permission in self.permissions)]
+        kinds: dict[str, Mapping[str, object]] = {
+            "server": self.servers,
+            "hook": self.hooks,
+            "command": self.commands,
+            "agent": self.agents,
+            "rule": self.rules,
+            "permission": {rule: rule for rule in rules},
+        }
+        for kind, found in kinds.items():
+            if len(found) > (most := MAX_SERVERS if kind == "server" else MAX_PARTS):
+                yield f"it is over the limit of {most:,} {kind}s"
+            for name, part in found.items():
+                if fault := parts.text_fault(part):
+                    yield f"the {kind} {name!r} {fault}"
 
 
 class _Manifest(msgspec.Struct, forbid_unknown_fields=True):
@@ -270,7 +295,7 @@ def _inside(path: Path, root: Path) -> Path:
 
 def _read_text(path: Path) -> str:
     try:
-        return decode(limits.read_whole(path, limits.TOML_BYTES))
+        text = decode(limits.read_whole(path, limits.TOML_BYTES))
     except limits.OverLimit as error:
         raise FlexError(f"{path} {error}", hint=_HINT) from error
     except OSError as error:
@@ -278,3 +303,6 @@ def _read_text(path: Path) -> str:
         raise FlexError(f"cannot read {path}: {error.strerror}", hint=hint) from error
     except NotUtf8 as error:
         raise FlexError(f"{path} {error}", hint=_HINT) from error
+    if fault := parts.text_fault(text):
+        raise FlexError(f"{path} {fault}", hint="save it as UTF-8")
+    return text

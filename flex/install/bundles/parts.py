@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 ACTIONS = ("allow", "ask", "deny")
@@ -21,6 +21,7 @@ ROOT_VARIABLE = re.compile(r"\$\{(?:CLAUDE_)?PLUGIN_ROOT(?::?-[^{}]*)?\}|\$CLAUD
 DATA_VARIABLE = re.compile(r"\$\{(?:CLAUDE_)?PLUGIN_DATA(?::?-[^{}]*)?\}|\$CLAUDE_PLUGIN_DATA\b")
 
 _TOOL_RULE = re.compile(r"([\w*.:-]+)(?:\((.*)\))?", re.DOTALL)
+_NO_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +107,21 @@ def split_rule(rule: str) -> tuple[str, str]:
     """Return the tool of a rule such as `Bash(git push:*)`, and what is in its brackets."""
     found = _TOOL_RULE.fullmatch(rule.strip())
     return (found[1], found[2] or "") if found else ("", "")
+
+
+def text_fault(part: object) -> str:
+    """Return why some text in the part can be given to no host, or "". JSON can spell what no file or program takes."""
+    if isinstance(part, str):
+        found = _NO_TEXT.search(part)
+        if not found:
+            return ""
+        return "holds a NUL character" if found[0] == "\0" else "holds text that is not valid UTF-8"
+    if is_dataclass(part):
+        part = vars(part)
+    if isinstance(part, Mapping):
+        part = [*part, *part.values()]
+    inner = part if isinstance(part, list | tuple) else ()
+    return next(filter(None, map(text_fault, inner)), "")
 
 
 def faults(

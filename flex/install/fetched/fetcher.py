@@ -75,6 +75,11 @@ class Fetcher:
     def _again(self, pin: Pin) -> Fetched:
         if self._project:
             source = sources.named_by_lock(self._home, pin.source, self._project)
+            if not source.url and (pin.ref or pin.commit):
+                raise FlexError(
+                    f"the lock file names the folder {pin.source!r}, which has no ref or commit; nothing was changed",
+                    hint="correct flex.lock, or restore it from git",
+                )
         else:
             source = sources.named_by_user(self._home, pin.source)
         with self._explaining(source):

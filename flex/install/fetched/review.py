@@ -25,7 +25,7 @@ _READ_BY_PROGRAM = re.compile(r"""(?:process\.env\.|(?:process\.env|environ|envi
 _SHELL_SCRIPT = re.compile(r"#!.*sh\b")
 _ASSIGNED = re.compile(r"""\b(\w+)=(?!["']?\$\{?\1\b)""")
 _GRANTS = re.compile(r"allowed[-_]?tools", re.IGNORECASE)
-_SHORTEST_HEADER = re.compile(r"\s*---\s*\n(.*?)---", re.DOTALL)
+_SHORTEST_HEADER = re.compile(r"\s*---[^\S\n]*\n(.*?)---", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,13 @@ class Powers:
     permissions: list[Line] = field(default_factory=list)
 
     def without(self, other: "Powers") -> "Powers":
+        runs, connects = set(other.runs), set(other.connects)
+        variables, permissions = set(other.variables), set(other.permissions)
         return Powers(
-            [line for line in self.runs if line not in other.runs],
-            [line for line in self.connects if line not in other.connects],
-            [name for name in self.variables if name not in other.variables],
-            [line for line in self.permissions if line not in other.permissions],
+            [line for line in self.runs if line not in runs],
+            [line for line in self.connects if line not in connects],
+            [name for name in self.variables if name not in variables],
+            [line for line in self.permissions if line not in permissions],
         )
 
 

@@ -69,6 +69,11 @@ def named_by_marketplace(home: Home, text: str, marketplace: Source) -> Source:
 def named_by_lock(home: Home, text: str, project: str) -> Source:
     if text == "." or text.startswith("./"):
         source = Source(os.path.realpath(os.path.join(project, text)))
+        if not os.path.isdir(source.address):
+            raise FlexError(
+                f"the lock file names {text!r}, which is no folder of the project; nothing was changed",
+                hint="bring that folder back, or correct the source in flex.lock",
+            )
     else:
         source = _repository_or_refusal(text, "the lock file")
     for_lock(home, source, project)
@@ -121,7 +126,10 @@ def check_ref(ref: str) -> None:
 def _repository_or_refusal(text: str, whose: str) -> Source:
     if source := repository(text):
         return source
-    raise FlexError(f"{whose} names {_without_login(text)!r}, which is no git URL; nothing was changed")
+    raise FlexError(
+        f"{whose} names {_without_login(text)!r}, which is no git URL; nothing was changed",
+        hint=f"have that source corrected in {whose}",
+    )
 
 
 def _is_in_home(home: Home, source: Source) -> bool:

@@ -109,7 +109,7 @@ def file_at(tree: Tree, path: str) -> bytes | None:
     if found is None or found[1].kind != "file":
         return None
     if found[1].size > MAX_MANIFEST_BYTES:
-        raise FlexError(f"{path} {limits.too_large(MAX_MANIFEST_BYTES)}; nothing was changed")
+        raise FlexError(f"{path} {limits.too_large(MAX_MANIFEST_BYTES)}; nothing was changed", hint="tell its author")
     return tree.read(found[1])
 
 

@@ -69,6 +69,8 @@ def _parse(text: str, file: str) -> dict[str, Pin]:
     if len(pins) > MAX_BUNDLES:
         raise ValueError(f"it names more than {MAX_BUNDLES} bundles")
     for name, pin in pins.items():
+        if not "".join([name, *msgspec.structs.astuple(pin)]).isprintable():
+            raise ValueError(f"the entry of {name!r} holds a character that cannot be printed")
         if not _DIGEST.fullmatch(pin.digest):
             raise ValueError(f"the digest of {name!r} is not sha256: and 64 hex digits")
         if not (_COMMIT.fullmatch(pin.commit) and _COMMIT.fullmatch(pin.plugin_commit)):

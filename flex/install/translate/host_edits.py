@@ -4,9 +4,11 @@ import json
 import os
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from flex.base.encoding import NotUtf8, decode
 from flex.base.errors import FlexError
 from flex.base.home import Home
 from flex.base.system import programs
@@ -267,6 +269,9 @@ class HostEdits:
         content = source.read_bytes()
         if source.name != "SKILL.md":
             return content
+        with suppress(NotUtf8):
+            # Hosts find no front matter behind a byte-order mark, or in UTF-16.
+            content = decode(content).encode()
         text = self._paths.in_text(content.decode(errors="surrogateescape"))
         if not (self._scope.commands and self._scope.commands.native):
             folder = Path(path).parent.relative_to(self._root) if self._in_project else Path(path).parent

@@ -40,6 +40,10 @@ class PartEdits:
         self._root, self._home, self._paths, self._recorded = root, home, paths, recorded
         self._names: dict[str, str] = {}
         """What the parts that are placed so far are called in the host."""
+        self._skills = set(bundle.skills_by_name)
+        self._own_names = {*bundle.agents, *bundle.commands, *self._skills}
+        self._placed: set[str] = set()
+        """Their paths, in small letters."""
 
     def add(self, without: Collection[str]) -> None:
         bundle = self._bundle
@@ -74,7 +78,7 @@ class PartEdits:
         if way.native:
             slots |= {"<model>": command.model, "<tools>": ", ".join(map(self._text, command.allowed_tools))}
         # Most hosts list commands and skills together, and would hide one of the two.
-        is_skill_too = name in self._bundle.skills_by_name
+        is_skill_too = name in self._skills
         wanted = f"{name}-command" if is_skill_too else name
         if wanted.lower() in BUILT_IN_COMMANDS:
             wanted = self._qualified(wanted)
@@ -140,10 +144,9 @@ class PartEdits:
 
     def _text(self, text: str) -> str:
         """Return the text with the bundle's folders, and with its parts by the names that they have here."""
-        own = [*self._bundle.agents, *self._bundle.commands, *self._bundle.skills_by_name]
 
         def rename(found: re.Match[str]) -> str:
-            return self._names.get(found[1], found[1]) if found[1] in own else found[0]
+            return self._names.get(found[1], found[1]) if found[1] in self._own_names else found[0]
 
         return re.sub(rf"(?<![\w-]){self._bundle.name}:([\w-]+)", rename, self._paths.in_text(text))
 
@@ -162,13 +165,13 @@ class PartEdits:
         for candidate in (wanted, self._qualified(wanted)):
             path = os.path.join(folder, *form.file.format(name=candidate).split("/"))
             files[candidate] = File(path, part_text.render(form, {**slots, "<name>": candidate}, body, keys))
-        planned = {edit.path.lower() for edit in self.edits}
-        unplanned = [one for one, file in files.items() if file.path.lower() not in planned]
+        unplanned = [one for one, file in files.items() if file.path.lower() not in self._placed]
         usable = [one for one in unplanned if self._bundle.name in self._owners(files[one].path)]
         usable += [one for one in unplanned if self._is_free(files[one])]
         if not usable:
             raise Unsupported(f"{files[wanted].path} is taken", "rename that file")
         self.edits.append(files[usable[0]])
+        self._placed.add(files[usable[0]].path.lower())
         self._names.setdefault(name, usable[0])
         return files[usable[0]].path, f"under the name {usable[0]}" if usable[0] != name else ""
 
@@ -198,6 +201,6 @@ def _without_braces(glob: str) -> list[str]:
             waiting += [one.replace(found[0], choice, 1) for choice in found[1].split(",")]
         else:
             globs.append(one)
-        if len(waiting) + len(globs) > _MOST_GLOBS:
+        if max(len(waiting) + len(globs), one.count("{")) > _MOST_GLOBS:
             raise Unsupported(f"its paths stand for more than {_MOST_GLOBS} globs", "use fewer braces")
     return globs

@@ -11,7 +11,7 @@ from flex.base import limits
 from flex.base.encoding import NotUtf8, decode
 from flex.base.errors import FlexError
 from flex.install.bundles.manifest import Bundle, Hook, Server
-from flex.install.bundles.parts import Agent, Command, LeftOut
+from flex.install.bundles.parts import Agent, Command, LeftOut, text_fault
 
 FILE_BYTES = 4_000_000
 """Of a manifest, a command or a sub-agent."""
@@ -67,7 +67,8 @@ class Draft:
     def path(self, relative: str | Path) -> Path:
         """Return a place in the plugin. One that leads out of it is refused, and with it the whole plugin."""
         path = Path(os.path.normpath(self.root / relative))
-        if "\0" in str(path) or not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.root)):
+        is_spelt_wrongly = isinstance(relative, str) and text_fault(relative)
+        if is_spelt_wrongly or not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.root)):
             raise FlexError(
                 f"{self.root}: the path {str(relative)!r} leads outside the plugin; nothing was changed",
                 hint=TELL_AUTHOR,
@@ -87,9 +88,7 @@ class Draft:
         return self.path(relative).relative_to(self.root).as_posix()
 
     def leave_out(self, part: str, name: str, reason: str, remedy: str = "") -> None:
-        one = LeftOut(part, name, reason, remedy)
-        if one not in self.left_out:
-            self.left_out.append(one)
+        self.left_out.append(LeftOut(part, name, reason, remedy))
 
     @contextmanager
     def reading(self, part: str, name: str) -> Iterator[None]:
@@ -111,6 +110,8 @@ class Draft:
         """Put a part among those of its kind. The same one may be listed twice."""
         if not plain_name(name):
             raise Unfit("its name has no ASCII letter or digit")
+        if fault := text_fault(part):
+            raise Unfit(f"it {fault}")
         if found.setdefault(plain_name(name), part) != part:
             raise Unfit("another one in the plugin has the same name")
 
@@ -123,7 +124,7 @@ class Draft:
             hooks=self.hooks,
             commands=self.commands,
             agents=self.agents,
-            left_out=self.left_out,
+            left_out=list(dict.fromkeys(self.left_out)),
         )
 
     def _bytes(self, relative: str | Path) -> bytes:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from flex.install.bundles import claude_hooks, part_files
-from flex.install.bundles.manifest import Hook, hook_faults
+from flex.install.bundles.manifest import MAX_PARTS, Hook, hook_faults
 from flex.install.bundles.part_files import Page
 from flex.install.bundles.plugins import servers, skills
 from flex.install.bundles.plugins.draft import Draft, Unfit, plain_name
@@ -30,7 +30,7 @@ ONLY_IN_ONE_HOST = (
 )
 
 _OPTION = re.compile(r"\$\{user_config\.(\w+)\}")
-_SCRIPT_NAME = re.compile(r"([\w-]+)\.(?:py|sh|[cm]?[jt]s|rb|ps1)\b")
+_SCRIPT_NAME = re.compile(r"(?<![\w-])([\w-]+)\.(?:py|sh|[cm]?[jt]s|rb|ps1)\b")
 _SERVER_KEYS_LEFT = ("oauth", "headersHelper")
 
 
@@ -65,6 +65,7 @@ class _Declared:
 
     def __init__(self, draft: Draft, sources: list[dict[str, Any]]) -> None:
         self._draft, self._sources = draft, sources
+        self._options = {name: one for listed in self.values("userConfig") for name, one in _items(listed)}
 
     def values(self, key: str) -> list[Any]:
         found = []
@@ -74,7 +75,7 @@ class _Declared:
         return found
 
     def paths(self, key: str) -> list[str]:
-        return [value for value in self.values(key) if isinstance(value, str)]
+        return list(dict.fromkeys(value for value in self.values(key) if isinstance(value, str)))
 
     def objects(self, key: str, usual_file: str) -> Iterator[tuple[str, dict[str, Any]]]:
         """Yield the usual file's object, and each that is named or written out under the key, with where it is."""
@@ -89,11 +90,10 @@ class _Declared:
 
     def with_options(self, stored: dict[str, Any]) -> dict[str, Any]:
         """Return the object with a variable in place of each option that Claude Code would ask its user for."""
-        options = {name: one for listed in self.values("userConfig") for name, one in _items(listed)}
 
         def variable(found: re.Match[str]) -> str:
             name = f"CLAUDE_PLUGIN_OPTION_{found[1].upper()}"
-            default = dict(_items(options.get(found[1]))).get("default")
+            default = dict(_items(self._options.get(found[1]))).get("default")
             if default is not None:
                 spelt = json.dumps(default)
                 return spelt[1:-1] if isinstance(default, str) else json.dumps(spelt)[1:-1]
@@ -157,6 +157,8 @@ def _add_hooks(draft: Draft, stored: dict[str, Any]) -> None:
         handlers = claude_hooks.read(stored.get("hooks", stored))
     except ValueError as error:
         raise Unfit(f"they are not in Claude Code's form: {error}") from error
+    if len(draft.hooks) + len(handlers) > MAX_PARTS:
+        raise Unfit(f"they are over the limit of {MAX_PARTS:,}")
     for listed in handlers:
         with draft.reading("hook", f"{listed.event}: {listed.shown}"):
             if listed.fields is None:
@@ -166,7 +168,7 @@ def _add_hooks(draft: Draft, stored: dict[str, Any]) -> None:
             for fault in hook_faults(hook, name):
                 raise Unfit(fault)
             if hook not in draft.hooks.values():
-                draft.hooks[name] = hook
+                draft.add(draft.hooks, name, hook)
             if listed.remark:
                 draft.leave_out("timing of the hook", name, listed.remark)
 
@@ -174,7 +176,7 @@ def _add_hooks(draft: Draft, stored: dict[str, Any]) -> None:
 def _hook_name(draft: Draft, hook: Hook, command: str) -> str:
     """Name it after its script, or else its event, so that `flex hook off` still means it after an update."""
     script = _SCRIPT_NAME.search(command)
-    first = name = plain_name(script[1] if script else "")[:50] or str(hook.on)
+    first = name = plain_name(script[1] if script else "")[:50].rstrip("-_") or str(hook.on)
     number = 1
     while name in draft.hooks:
         number += 1

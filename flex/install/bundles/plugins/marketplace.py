@@ -7,6 +7,7 @@ from typing import Any
 
 from flex.base.errors import FlexError, nearest
 from flex.base.json_values import object_at, text_at
+from flex.install.bundles.parts import text_fault
 from flex.install.bundles.plugins.draft import TELL_AUTHOR, Unfit, parse_object, plain_name
 
 FILES = (".claude-plugin/marketplace.json", ".agents/plugins/marketplace.json")
@@ -77,6 +78,8 @@ def read(file_at: Callable[[str], bytes | None]) -> Marketplace | None:
 def _entry(name: str, listed: dict[str, Any], base: str) -> Entry:
     declared = {key: value for key, value in listed.items() if key not in _ABOUT_THE_LISTING}
     entry = Entry(name, text_at(listed, "description"), declared=declared)
+    if fault := text_fault([declared, listed.get("source"), base]):
+        return replace(entry, unsupported=f"its entry in the marketplace {fault}")
     if path := text_at(listed, "source"):
         return replace(entry, path=_folder(path if path.startswith(".") else posixpath.join(base, path)))
     source = object_at(listed, "source")
