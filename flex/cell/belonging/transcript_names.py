@@ -1,4 +1,4 @@
-"""Some hosts record no folder, and only file a transcript under a name that they made from it."""
+"""Finds a transcript's folder by its name. Some hosts record no folder, and only make that name from it."""
 
 from __future__ import annotations
 
@@ -17,19 +17,20 @@ def folder_behind(asked: Projects, transcript: str) -> str | None:
     Cursor uses the path with dashes, and Gemini CLI its SHA-256.
     """
     steps = transcript.split(os.sep)[:-1]
-    labels = [f"{_slug(step)}-" for step in steps]
+    labels = [f"{slug_of(step)}-" for step in steps]
     for folder in asked.weigher().named:
         trees = [tree for each in folder.repositories if not each.part for tree in each.worktrees]
         for path in [*folder.spellings, *folder.copies, *trees]:
             if hashlib.sha256(path.encode(errors="replace")).hexdigest() in steps:
                 return folder.path
-            if any(label.startswith(f"{_slug(path)}-") for label in labels):
+            if any(label.startswith(f"{slug_of(path)}-") for label in labels):
                 return folder.path
         for root in [folder.path, *(each.root for each in folder.repositories if not each.part)]:
-            if any(f"-worktrees-{_slug(os.path.basename(root))}-" in label for label in labels):
+            if any(f"-worktrees-{slug_of(os.path.basename(root))}-" in label for label in labels):
                 return folder.path
     return None
 
 
-def _slug(path: str) -> str:
+def slug_of(path: str) -> str:
+    """Return a path as Cursor spells it in the name of a folder."""
     return _NOT_IN_SLUG.sub("-", path.lower()).strip("-")

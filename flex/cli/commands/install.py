@@ -131,9 +131,7 @@ def command(
         is_same_hosts = repeated and not hosts and scope is Scope.user
         _show(home, replace(result, skipped=[]) if is_same_hosts else result, chosen.name, dry_run=dry_run)
     report = installing.summary(result, chosen.name, scope, dry_run=dry_run)
-    closing = []
-    if result.changes and result.hosts:
-        closing = [f"Start a new session of {installing.titles(result.hosts)} to load it."]
+    access = None
     if is_flex and result.hosts and not dry_run:
         from flex.cli.install import bootstrap
         from flex.notes.upkeep import project_notes
@@ -150,15 +148,22 @@ def command(
         )
         if not no_mcp:
             report["access"] = access = bootstrap.describe_access(home, result.hosts)
-            closing = [*access, "", "Start a new agent session (one that is running does not see flex), and type:"]
-            closing.append(f"  {FIRST_PROMPT}")
     has_failed = bool(report.get("unread"))
     if as_json:
         emit(report)
-    elif closing and not (dry_run or has_failed):
-        say("\n".join(["", *closing]))
+    elif not (dry_run or has_failed):
+        _say_what_next(result, access)
     if has_failed:
         raise typer.Exit(1)
+
+
+def _say_what_next(result: Result, access: list[str] | None) -> None:
+    """Tell the user how to begin. `access` says what agents may read, if they were given flex's tool."""
+    if access is not None:
+        start = "Start a new agent session (one that is running does not see flex), and type:"
+        say("\n".join(["", *access, "", start, f"  {FIRST_PROMPT}"]))
+    elif result.changes and result.hosts:
+        say(f"\nStart a new session of {installing.titles(result.hosts)} to load it.")
 
 
 def _hosts_left_alone(home: Home, result: Result) -> list[str]:

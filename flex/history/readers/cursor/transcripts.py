@@ -11,6 +11,7 @@ import msgspec
 
 from flex.base.times import IMPOSSIBLE
 from flex.cell.belonging import spelling
+from flex.cell.belonging.transcript_names import slug_of
 from flex.history.readers.finding import expand
 from flex.history.readers.messages.calls import digest
 from flex.history.readers.messages.conversation import Conversation
@@ -26,7 +27,6 @@ _TIME = re.compile(
     r"<timestamp>\w+, (\w{3})\w* (\d\d?), (\d{4}), (\d\d?):(\d\d) ([AP])M \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)"
 )
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-_NOT_IN_SLUG = re.compile(r"[^a-z0-9]+")
 
 
 def read(path: str, cursor: bytes | None) -> Iterator[Record]:
@@ -150,8 +150,8 @@ def _workspace(path: str) -> str | None:
     project = path.rpartition(f"{os.sep}agent-transcripts{os.sep}")[0]
     if trusted := text(decoded(head_of(os.path.join(project, ".workspace-trusted"))), "workspacePath"):
         return trusted
-    slug = _slug(os.path.basename(project))
-    mentioned = (folder for folder in folders_in(head_of(path)) if _slug(folder) == slug)
+    slug = slug_of(os.path.basename(project))
+    mentioned = (folder for folder in folders_in(head_of(path)) if slug_of(folder) == slug)
     return next(mentioned, None) or _on_some_disk(slug)
 
 
@@ -162,16 +162,12 @@ def _on_some_disk(slug: str) -> str | None:
     return (drive and _on_disk(drive, rest)) or _on_disk(os.sep, slug)
 
 
-def _slug(path: str) -> str:
-    return _NOT_IN_SLUG.sub("-", path.lower()).strip("-")
-
-
 def _on_disk(folder: str, rest: str) -> str | None:
     """Return the folder under `folder` whose path from there has the slug `rest`."""
     if not rest:
         return folder if os.path.isdir(folder) else None
     for path in sorted(expand(folder, ["*"], ())):
-        step = _slug(os.path.basename(path))
+        step = slug_of(os.path.basename(path))
         if not step or not f"{rest}-".startswith(f"{step}-"):
             continue
         found = _on_disk(path, rest[len(step) + 1 :])
