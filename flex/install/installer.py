@@ -20,7 +20,7 @@ from flex.install.bundles import flex_bundle
 from flex.install.bundles.manifest import Bundle
 from flex.install.host_install import add_to_plan, home_at_install, new_record, recorded_installs
 from flex.install.planning.plan import Plan
-from flex.install.result import Result
+from flex.install.result import Result, with_changes
 from flex.install.storage.ledger import Install
 from flex.install.translate.host_edits import PARTS
 from flex.install.translate.outcomes import Skipped
@@ -218,7 +218,7 @@ def plan_and_apply(home: Home, fill: Callable[[Plan], Result], *, dry_run: bool 
         codex_reviews.carry_over(plan, [*earlier, *plan.released, *plan.ledger.installs.values()])
 
     plan = transact(home, build, dry_run=dry_run)
-    return result.with_changes_of(plan)
+    return with_changes(result, plan)
 
 
 def means_all(names: Sequence[str]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from flex.base.home import Home
 from flex.install.apply.transaction import transact
 from flex.install.planning.edits import File
-from flex.install.result import Result
+from flex.install.result import Result, with_changes
 from flex.install.storage.ledger import Install
 
 
@@ -13,10 +13,10 @@ def own_files(home: Home, owner: str, files: Mapping[str, bytes], *, dry_run: bo
     """Make `files`, by absolute path, all that `owner` has: written, refreshed and undone like any install."""
     edits = [File(path, content) for path, content in files.items()]
     plan = transact(home, lambda plan: plan.require(Install(owner), edits), dry_run=dry_run)
-    return Result().with_changes_of(plan)
+    return with_changes(Result(), plan)
 
 
 def release_files(home: Home, owner: str, *, dry_run: bool = False) -> Result:
     """Undo `own_files`."""
     plan = transact(home, lambda plan: plan.release(Install(owner)), dry_run=dry_run)
-    return Result().with_changes_of(plan)
+    return with_changes(Result(), plan)

@@ -49,10 +49,11 @@ class Result:
     notices: list[str] = field(default_factory=list)
     installed: list[Installed] = field(default_factory=list)
 
-    def with_changes_of(self, plan: Plan) -> "Result":
-        """Add the steps and the notices of a finished plan, and return this result."""
-        for step in plan.steps:
-            self.changes.append(Change(Path(step.record.named), step.before, step.after, step.shown))
-        self.skipped = list(dict.fromkeys(self.skipped))
-        self.notices = list(dict.fromkeys(plan.notices + self.notices))
-        return self
+
+def with_changes(result: Result, plan: Plan) -> Result:
+    """Add the steps and the notices of a finished plan to the result, and return that."""
+    for step in plan.steps:
+        result.changes.append(Change(Path(step.record.named), step.before, step.after, step.shown))
+    result.skipped = list(dict.fromkeys(result.skipped))
+    result.notices = list(dict.fromkeys(plan.notices + result.notices))
+    return result

@@ -139,7 +139,7 @@ def _resume(
 
 
 def _inode(status: os.stat_result) -> int:
-    """Return the file's number, cut to fit. A cursor holds 64 bits, and a Dev Drive on Windows numbers its files with 128."""
+    """Return the file's number in the 64 bits that a cursor holds. A Dev Drive on Windows has 128."""
     return status.st_ino % 2**64
 
 
