@@ -11,7 +11,7 @@ from flex.hooks import tools
 from flex.hooks.chain import Chain
 from flex.hooks.event import Event
 from flex.hooks.registry import Handler
-from flex.install.translate.hook_needs import Served, need_of
+from flex.install.translate.hook_needs import ServedHook, need_of
 from tests.hooks.firing import add, lines, payload, says, shell
 from tests.install.configs import install, run, run_json
 
@@ -77,7 +77,7 @@ def test_a_failure_of_flex_itself_asks(home):
 
 @pytest.mark.parametrize("timeout", [1, 5, 7.5, 10, 11, 600])
 def test_flex_answers_before_the_host_gives_up(timeout):
-    entry = need_of("pre_tool", [Served("flex", ["pre_tool"], "", timeout)])
+    entry = need_of("pre_tool", [ServedHook("flex", ["pre_tool"], "", timeout)])
     assert timeout < user_hooks.event_seconds("pre_tool", timeout) <= entry.seconds - 4
 
     elsewhere = Handler("slow", {"on": ["stop"], "command": ["true"], "match": "", "timeout": timeout}, Home())
