@@ -54,8 +54,11 @@ make_prefix() {
   ld -m i386pep --shared -e 0 -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll" /tmp/random.def
 }
 
-# Wine gives Python no standard streams unless they are pipes.
 run_pytest() {
+  wineserver --wait
+  # As it ends, it would list every object that it has leaked.
+  wineserver 2>/dev/null
+  # Wine gives Python no standard streams unless they are pipes.
   wine "$python/python.exe" -u -X utf8 -m tests.wine "$@" </dev/null 2>&1 | cat
 }
 
@@ -74,7 +77,6 @@ run_inside() {
     return
   fi
   run_pytest "$@" tests/stories/test_windows_install.py
-  wineserver --wait
   # PowerShell needed the mount manager. It is asked for the volume's number at each `stat`, which doubles a run's time.
   WINEDLLOVERRIDES="mountmgr.sys=d;$WINEDLLOVERRIDES" run_pytest "$@" -p tests.wine.few_hosts \
     tests/stories/test_windows.py tests/install tests/cli/test_{install,uninstall}.py tests/history/readers tests/hooks
