@@ -22,15 +22,18 @@ MAX_BYTES = 128 * 1024
 """The limit of the log, and of the one before it."""
 
 
-def record(home: Home, event: Event, answer: Answer) -> None:
-    """Log the answer, if that is possible. An entry left behind must not bring back a deleted data folder."""
+def record(home: Home, event: Event, answer: Answer, unable_to: str, *, is_denied: bool) -> None:
+    """Log what came of the answer, if that is possible. An entry left behind must not bring back a deleted data folder.
+
+    `unable_to` is what the host could not do for the call, and `is_denied` whether it was refused for any reason.
+    """
     entry = {
         "timestamp": int(time.time()),
         "hook": answer.hook,
         "host": event.host,
         "session": event.session[:100],
         "event": event.name,
-        "reason": _describe(answer, event),
+        "reason": _describe(answer, event, unable_to, is_denied),
     }
     try:
         if os.path.exists(home.path(MARKER)):
@@ -44,7 +47,7 @@ def entries(home: Home) -> list[dict[str, Any]]:
     return _log(home).entries()
 
 
-def _describe(answer: Answer, event: Event) -> str:
+def _describe(answer: Answer, event: Event, unable_to: str, is_denied: bool) -> str:
     subject = f"a call of {event.tool[:100]}" if event.tool else "a call"
     if answer.reply.deny and event.name in STOP_EVENTS:
         done = "sent the agent back to work"
@@ -52,6 +55,12 @@ def _describe(answer: Answer, event: Event) -> str:
         done = "blocked a prompt"
     elif answer.reply.deny:
         done = f"denied {subject}"
+    elif answer.reply.ask and unable_to == "ask":
+        done = f"denied {subject}, as the host cannot ask"
+    elif answer.reply.input is not None and unable_to == "rewrite":
+        done = f"denied {subject}, as the host cannot rewrite one"
+    elif answer.reply.ask and is_denied:
+        done = f"would have asked about {subject}, which was denied"
     elif answer.reply.ask:
         done = f"asked about {subject}"
     else:

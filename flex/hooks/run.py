@@ -123,9 +123,10 @@ class _Call:
             answers = self._answers()
             if self._loop:
                 self._loop.settle(answers)
+            unable_to = ""
             if self._asked:
-                self._reply(self._asked, answers)
-            self._log(answers)
+                unable_to = self._reply(self._asked, answers)
+            self._log(answers, unable_to)
         finally:
             os._exit(0)
 
@@ -202,18 +203,21 @@ class _Call:
             # Choosing may be the very thing that failed, and no reply would let the call through.
             return None
 
-    def _reply(self, event: Event, answers: list[Answer]) -> None:
+    def _reply(self, event: Event, answers: list[Answer]) -> str:
+        """Write the reply. Return what the host cannot do, if that made it a refusal."""
         dialect = translate.load_host(event.host).dialect
         assert dialect
         said = combine(answers, event)
         # A host that runs another's entries may have a standing reply that allows the call.
         if self._is_for_hints and not said.context:
-            return
+            return ""
         if reply := translate.to_reply(dialect, event, said):
             with open(self._output, "wb") as output:
                 output.write(fast_json.spell(reply).encode() + b"\n")
+        return translate.unable_to(dialect, event, said)
 
-    def _log(self, answers: list[Answer]) -> None:
+    def _log(self, answers: list[Answer], unable_to: str) -> None:
+        is_denied = bool(unable_to) or any(answer.reply.deny for answer in answers)
         for answer in answers:
             if answer.fault:
                 from flex.hooks import faults
@@ -222,7 +226,7 @@ class _Call:
             if self._asked and (answer.reply.deny or answer.reply.ask or answer.reply.input is not None):
                 from flex.hooks import decisions
 
-                decisions.record(Home(), self._asked, answer)
+                decisions.record(Home(), self._asked, answer, unable_to, is_denied=is_denied)
 
     def _next_step(self, seconds: float, *, if_late: Answer | None) -> None:
         self._deadline, self.pending = time.monotonic() + seconds, if_late

@@ -154,13 +154,13 @@ def to_reply(dialect: Dialect, event: Event, said: Reply) -> dict[str, object]:
 def _parts_for(dialect: Dialect, event: Event, said: Reply) -> dict[str, object]:
     """Return the value of each reply to give. What a host cannot do before a call becomes a refusal."""
     refusals = [said.deny] if said.deny else []
-    if event.name == "pre_tool" and not said.deny:
-        if said.ask and not _can_ask(dialect, event):
-            refusals += [said.ask, _CANNOT_ASK]
-            if said.command:
-                refusals.append(f"The command to confirm is: {said.command}")
-        elif said.input is not None and not dialect.takes(event.name, "rewrite"):
-            refusals += [_CANNOT_REWRITE, _new_call(said)]
+    lacking = unable_to(dialect, event, said)
+    if lacking == "ask":
+        refusals += [said.ask, _CANNOT_ASK]
+        if said.command:
+            refusals.append(f"The command to confirm is: {said.command}")
+    elif lacking == "rewrite":
+        refusals += [_CANNOT_REWRITE, _new_call(said)]
     if refusals and dialect.takes(event.name, "deny"):
         return {"deny": "\n".join(refusals), "message": said.message or None}
     return {
@@ -169,6 +169,17 @@ def _parts_for(dialect: Dialect, event: Event, said: Reply) -> dict[str, object]
         "ask": said.ask or None,
         "message": said.message or None,
     }
+
+
+def unable_to(dialect: Dialect, event: Event, said: Reply) -> str:
+    """Return `ask` or `rewrite` if the call is to be refused since the host cannot do that, or else ""."""
+    if event.name != "pre_tool" or said.deny:
+        return ""
+    if said.ask and not _can_ask(dialect, event):
+        return "ask"
+    if said.input is not None and not dialect.takes(event.name, "rewrite"):
+        return "rewrite"
+    return ""
 
 
 def _can_ask(dialect: Dialect, event: Event) -> bool:

@@ -194,3 +194,20 @@ def test_a_refusal_that_an_event_cannot_take_is_still_heard():
 
     assert context(shell(f"{ENTRY} post_tool", BASH)) == "lint fails"
     assert shell(f"{ENTRY} session_start", {}) == {"systemMessage": "lint fails"}
+
+
+def test_the_log_says_asked_only_where_the_user_was_asked(home):
+    def logged(host):
+        before = len(run_json("hook", "log"))
+        shell(f"flex hook run {host} pre_tool", BASH)
+        return [one["reason"] for one in run_json("hook", "log")][before:]
+
+    add("careful", "pre_tool", says(ask="Sure?"))
+    assert logged("claude-code") == ["asked about a call of Bash"]
+    assert logged("codex") == ["denied a call of Bash, as the host cannot ask"]
+
+    add("strict", "pre_tool", says(deny="No."))
+    assert set(logged("claude-code")) == {
+        "denied a call of Bash",
+        "would have asked about a call of Bash, which was denied",
+    }
