@@ -87,11 +87,11 @@ is_checkout() {
 }
 
 real_path() {
-  "$python" -I -c 'import os, sys; print(os.path.realpath(os.path.expanduser(sys.argv[1])))' "$1"
+  "$python" -IS -c 'import os, sys; print(os.path.realpath(os.path.expanduser(sys.argv[1])))' "$1"
 }
 
 file_url() {
-  "$python" -I -c 'import pathlib, sys; print(pathlib.Path(sys.argv[1]).as_uri())' "$1"
+  "$python" -IS -c 'import pathlib, sys; print(pathlib.Path(sys.argv[1]).as_uri())' "$1"
 }
 
 # Sets $source. $1 is this script's file, which a piped script does not have.
@@ -151,7 +151,7 @@ clone() {
 # The lock belongs to descriptor 9, so the system lets go of it however this script ends. macOS has no flock(1).
 wait_for_other_installs() {
   exec 9>>"$root/lock"
-  "$python" -I -c '
+  "$python" -IS -c '
 import fcntl, sys
 try:
     fcntl.flock(9, fcntl.LOCK_EX | fcntl.LOCK_NB)

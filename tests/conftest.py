@@ -3,7 +3,11 @@
 import gc
 import importlib.util
 import os
+import shutil
 import signal
+import subprocess
+import tempfile
+from contextlib import suppress
 
 import pytest
 from hypothesis import settings
@@ -19,27 +23,55 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 MODEL_CACHE = REPO / ".cache" / "huggingface"
 TEMPORARY_NAMES = ("TMPDIR", "TEMP", "TMP") if WINDOWS else ("TMPDIR",)
 MAY_NOT_LINK = 1314
+NO_SUCH_COMMAND = 127
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_collection():
+def pytest_collection(session):
     """Modules and collected tests live as long as the run, so searching them for garbage only takes time."""
     gc.disable()
     try:
+        if session.config.args_source == pytest.Config.ArgsSource.TESTPATHS:
+            _import_own_share(getattr(session.config, "workerinput", None))
         return (yield)
     finally:
         gc.freeze()
         gc.enable()
 
 
+def _import_own_share(worker):
+    """Rewriting assertions is most of a first collection. The result is cached, so each worker does a part for all."""
+    if worker is None:
+        return
+    number = int(worker["workerid"].removeprefix("gw"))
+    for path in sorted(REPO.glob("tests/**/test_*.py"))[number :: worker["workercount"]]:
+        # Collection imports it again, and reports what happens.
+        with suppress(Exception, pytest.skip.Exception):
+            importlib.import_module(".".join(path.relative_to(REPO).with_suffix("").parts))
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, or one worker might still be at them when the others have finished."""
+    items.sort(key=lambda item: not item.get_closest_marker("download"))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call():
     try:
         return (yield)
-    except OSError as error:
+    except (OSError, subprocess.CalledProcessError) as error:
         if getattr(error, "winerror", None) == MAY_NOT_LINK:
             pytest.skip("Windows makes symbolic links only in Developer Mode")
+        if _lacked_git(error):
+            pytest.skip("needs git")
         raise
+
+
+def _lacked_git(error):
+    """Whether the test could not start git, by itself or through a shell."""
+    if isinstance(error, subprocess.CalledProcessError):
+        return error.returncode == NO_SUCH_COMMAND and "git " in str(error.cmd) and not shutil.which("git")
+    return isinstance(error, FileNotFoundError) and error.filename == "git"
 
 
 pytest_runtest_setup = pytest_runtest_call
@@ -55,7 +87,10 @@ def home(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     for name, value in (scratch.env | dict.fromkeys(TEMPORARY_NAMES, str(tmp_path / "tmp"))).items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setattr(tempfile, "tempdir", None)
     monkeypatch.chdir(tmp_path)
+    # No test cuts the power.
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     return scratch
 
 

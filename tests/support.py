@@ -45,9 +45,12 @@ def rounds(usual):
     return min(usual, 3) if WINDOWS else usual
 
 
+CALL_STEP = 29 if WINDOWS else 1
+
+
 def each_call():
     """The numbers of the calls at which a fault test strikes."""
-    return itertools.count(0, 29 if WINDOWS else 1)
+    return itertools.count(0, CALL_STEP)
 
 
 needs_hosts_shell = pytest.mark.skipif(WINDOWS, reason="Wine runs neither Git Bash nor PowerShell")

@@ -1,15 +1,17 @@
 """Runs the installer in this process, and reads configs with parsers that are not flex's."""
 
 import contextlib
+import functools
 import io
 import json
 import tomllib
 from types import SimpleNamespace
+from unittest import mock
 
 import json5
 import yaml
 
-from flex.cli import app
+from flex.cli import app, commands
 from tests.support import place
 
 # The file that each host reads on Linux, and the map in it, written out apart from the declarations.
@@ -56,14 +58,26 @@ PROJECT = {
     "qwen": (".qwen/settings.json", "mcpServers"),
     "kimi": (".kimi-code/mcp.json", "mcpServers"),
 }
+FORMATS = ["cursor", "gemini", "zed", "openclaw", "codex", "hermes"]
+"""A host for each syntax of config."""
 STRICT = {"claude-code", "cursor", "claude-desktop", "windsurf", "cline", "antigravity", "pi", "kimi"}
 SKILL = "skills/flex-history-search/SKILL.md"
+
+_build = functools.cache(app.build)
+
+
+def _build_once(load=commands.NAMES):
+    return _build(tuple(load))
 
 
 def run(*arguments, code=0):
     """`flex ...` without the cost of a new process."""
     out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="\n"), io.StringIO()
-    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+    with (
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+        mock.patch.object(app, "build", _build_once),
+    ):
         ended = app.run([str(argument) for argument in arguments])
     out.flush()
     done = SimpleNamespace(code=ended, stdout=out.buffer.getvalue().decode(), stderr=err.getvalue())

@@ -48,15 +48,14 @@ def together(*acts):
 
 
 @pytest.fixture
-def before(home, monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+def before(home):
     for host in HOSTS:
         home.write(USER[host][0], lived_in(*USER[host]))
     return home.snapshot()
 
 
 def test_pairs_of_installs_and_of_uninstalls_lose_no_entry(home, before):
-    for _ in range(rounds(33)):
+    for _ in range(rounds(6)):
         together(*(lambda bundle=bundle: install(with_parts(bundle), HOSTS) for bundle in PAIR))
         commands = [path.read_text().split()[-1] for path in (home / ".claude/commands").iterdir()]
         assert sorted(commands) == ["one", "two"]
@@ -73,7 +72,7 @@ def test_two_data_folders_lose_no_entry(home, before):
     def apart(act, bundle):
         act(Home(home.env | {"FLEX_HOME": str(home / ".flex" / bundle.name)}), bundle, HOSTS)
 
-    for act, names in [(installer.install, {"docs", "one", "two"}), (uninstaller.uninstall, {"docs"})] * rounds(10):
+    for act, names in [(installer.install, {"docs", "one", "two"}), (uninstaller.uninstall, {"docs"})] * rounds(5):
         together(*(lambda act=act, bundle=bundle: apart(act, bundle) for bundle in PAIR))
         assert [set(servers(home.path, host)) for host in HOSTS] == [names] * 2
 

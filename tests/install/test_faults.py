@@ -1,11 +1,8 @@
 """A kill, or a full disk, at each write, rename and sync in turn."""
 
 import errno
-import functools
-import itertools
 import json
 import os
-import signal
 
 import pytest
 
@@ -16,24 +13,21 @@ from flex.install import status
 from flex.install.bundles import flex_bundle
 from tests.install.configs import USER, install, lived_in, parse, run, servers
 from tests.install.every_part import with_parts
+from tests.install.faults import after_each_kill, killed_at, sabotage
 from tests.support import each_call, posix_only
 
 HOSTS = ["claude-code", "codex"]
-KIT = with_parts(
-    bundle.Bundle(
-        "kit",
-        {"kit": bundle.Server(command="/opt/kit", approve=["ask"])},
-        instructions="Use the kit.",
-        hooks={"guard": bundle.Hook(on="pre_tool", command=["true"])},
-    )
+SMALL_KIT = bundle.Bundle(
+    "kit",
+    {"kit": bundle.Server(command="/opt/kit", approve=["ask"])},
+    instructions="Use the kit.",
+    hooks={"guard": bundle.Hook(on="pre_tool", command=["true"])},
 )
-CALLS = ("write", "replace", "fsync", "unlink", "rmdir", "ftruncate")
+KIT = with_parts(SMALL_KIT)
 
 
 @pytest.fixture
-def before(home, monkeypatch):
-    # Syncs are counted, and stopped at, but a killed process loses nothing that it has written.
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+def before(home):
     state = home.write("dotfiles/state.json", lived_in(*USER["claude-code"]))
     state.chmod(0o600)
     if WINDOWS:
@@ -42,61 +36,6 @@ def before(home, monkeypatch):
         (home / ".claude.json").symlink_to("dotfiles/state.json")
     home.write(".codex/config.toml", lived_in(*USER["codex"])).chmod(0o640)
     return home.snapshot()
-
-
-def sabotage(patch, number, fail, calls=CALLS):
-    """Have the call with this number, and each after it, go to `fail`."""
-    counter = itertools.count()
-
-    def call(name, real, *arguments, **options):
-        if next(counter) >= number:
-            fail(name, real, arguments)
-        return real(*arguments, **options)
-
-    for name in calls:
-        patch(os, name, functools.partial(call, name, getattr(os, name)))
-
-
-def killed_at(number, act):
-    """Run `act` in a child that is killed at that call. False if it got to its end."""
-
-    def die(name, real, arguments):
-        if name == "write" and os.fstat(arguments[0]).st_nlink == 1:
-            real(arguments[0], arguments[1][: len(arguments[1]) // 2])
-        os.kill(os.getpid(), signal.SIGKILL)
-
-    if WINDOWS:
-        return _cut_off_at(number, act)
-    if not (child := os.fork()):
-        code = 1
-        try:
-            sabotage(setattr, number, die)
-            act()
-            code = 0
-        finally:
-            os._exit(code)
-    ended = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    assert ended in (0, -signal.SIGKILL)
-    return ended != 0
-
-
-class CutOff(BaseException):
-    pass
-
-
-def _cut_off_at(number, act):
-    """Without fork, a kill is stood in for: from that call on, none of them reaches the disk."""
-
-    def refuse(*_):
-        raise CutOff
-
-    with pytest.MonkeyPatch.context() as patches:
-        sabotage(patches.setattr, number, refuse)
-        try:
-            act()
-        except CutOff:
-            return True
-    return False
 
 
 def installing(chosen=None):
@@ -118,17 +57,14 @@ def test_after_a_kill_each_file_is_whole_and_uninstall_restores_the_bytes(act, h
     installing(KIT)
     installed = home.snapshot()
     uninstalling(KIT)
-    for number in each_call():
-        if act is uninstalling:
-            installing(KIT)
-        was_killed = killed_at(number, lambda: act(KIT))
+    if act is uninstalling:
+        installing(KIT)
+    for number in after_each_kill(home, lambda: act(KIT)):
         assert_each_file_is_old_or_new(home, before, installed)
         assert (home / ".claude.json").exists() and (home / ".codex/config.toml").exists()
         uninstalling(KIT)
-        assert home.snapshot() == before, f"killed at call {number}"
-        if not was_killed:
-            break
-    assert number > 30
+        assert home.snapshot() == before, f"killed in state {number}"
+    assert number > 25
 
 
 def first_call_after(file):
@@ -149,26 +85,20 @@ def test_a_recovery_can_itself_be_killed(home, before):
     assert killed_at(late, installing)
     assert (home / ".codex/AGENTS.md").exists()
     assert [finding.next for finding in status.check(Home())] == ["flex doctor --fix"]
-    for number in each_call():
-        was_killed = killed_at(number, uninstalling)
+    for number in after_each_kill(home, uninstalling):
         run("hosts")
         uninstalling()
-        assert home.snapshot() == before, f"killed at call {number}"
-        if not was_killed:
-            break
-        killed_at(late, installing)
+        assert home.snapshot() == before, f"killed in state {number}"
     assert number > 10
 
 
 def test_what_a_host_wrote_after_the_kill_survives_the_recovery(home, before):
-    for number in each_call():
-        was_killed = killed_at(number, installing)
+    for number in after_each_kill(home, installing):
         state = parse(home / ".claude.json") | {"numStartups": number}
         (home / ".claude.json").write_text(json.dumps(state))
         uninstalling()
         assert parse(home / ".claude.json") == json.loads(lived_in(*USER["claude-code"])) | {"numStartups": number}
-        if not was_killed:
-            break
+    assert number > 25
 
 
 def test_a_hard_linked_config_keeps_both_names_through_any_kill(home, before):
@@ -187,23 +117,27 @@ def test_a_hard_linked_config_keeps_both_names_through_any_kill(home, before):
 
 
 @pytest.mark.parametrize("act", [installing, uninstalling])
-@pytest.mark.parametrize("calls", [("write",), ("write", "fsync", "replace", "mkdir")], ids=["writes", "everything"])
-def test_a_full_disk_changes_nothing(act, calls, home, before):
+@pytest.mark.parametrize(
+    ("calls", "kit"),
+    [(("write",), KIT), (("write", "fsync", "replace", "mkdir"), SMALL_KIT)],
+    ids=["writes", "everything"],
+)
+def test_a_full_disk_changes_nothing(act, calls, kit, home, before):
     def full(name, real, arguments):
         if name != "mkdir" or not os.path.exists(arguments[0]):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    installing(KIT)
+    installing(kit)
     installed = home.snapshot()
-    uninstalling(KIT)
+    uninstalling(kit)
     for number in each_call():
         if act is uninstalling:
-            installing(KIT)
+            installing(kit)
         start, failure = home.snapshot(), None
         with pytest.MonkeyPatch.context() as patches:
             sabotage(patches.setattr, number, full, calls)
             try:
-                act(KIT)
+                act(kit)
             except FlexError as error:
                 failure = error
         assert_each_file_is_old_or_new(home, before, installed)
@@ -211,7 +145,7 @@ def test_a_full_disk_changes_nothing(act, calls, home, before):
             assert "No space left" in failure.message
             # Every byte is written before the first file changes, so undoing needs no space.
             assert calls != ("write",) or home.snapshot() == start
-        uninstalling(KIT)
+        uninstalling(kit)
         assert home.snapshot() == before, f"full at call {number}"
         if not failure:
             break

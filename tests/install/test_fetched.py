@@ -12,7 +12,6 @@ from tests.install.configs import USER, lived_in, run, servers
 from tests.install.plugins import TICKETS, Repository, copies, git, write
 from tests.support import program
 
-pytestmark = pytest.mark.usefixtures("unsynced")
 HOSTS = ["claude-code", "codex"]
 CALL = json.dumps({"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "ls"}, "cwd": "/"})
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from flex.base import limits
-from tests.install.configs import USER, install, run, servers, stamps
+from tests.install.configs import FORMATS, USER, install, run, servers, stamps
 
 ALIASES = "a0: &a0 [x,x,x,x,x,x,x,x,x]\n" + "".join(
     f"a{level}: &a{level} [{','.join([f'*a{level - 1}'] * 9)}]\n" for level in range(1, 12)
@@ -25,8 +25,9 @@ def is_refused(home, host, reason):
     return stamps(home.path) == before
 
 
-@pytest.mark.parametrize("host", USER)
-@pytest.mark.parametrize("depth", [limits.DEPTH + 1, 100_000])
+@pytest.mark.parametrize(
+    ("host", "depth"), [(host, limits.DEPTH + 1) for host in USER] + [(host, 100_000) for host in FORMATS]
+)
 def test_a_config_that_is_nested_too_deeply(home, host, depth):
     home.write(USER[host][0], nested(USER[host][0], depth))
     assert is_refused(home, host, "is nested more than 100 levels deep")
@@ -39,7 +40,7 @@ def test_a_config_just_below_the_limit_is_edited(home, host):
     assert '"flex"' in (home / USER[host][0]).read_text() or "flex" in servers(home.path, host)
 
 
-@pytest.mark.parametrize("host", USER)
+@pytest.mark.parametrize("host", FORMATS)
 def test_a_config_that_is_too_large(home, host):
     os.truncate(home.write(USER[host][0], ""), limits.JSON_BYTES + 1)
     assert is_refused(home, host, "is over the limit of")

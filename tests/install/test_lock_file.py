@@ -10,7 +10,6 @@ from tests.install.configs import parse, run
 from tests.install.plugins import TICKETS, Repository, copies, git, write
 from tests.support import ScratchHome, move_home, posix_only
 
-pytestmark = pytest.mark.usefixtures("unsynced")
 URL = "https://example.test/acme/tickets.git"
 WITH_TOKEN = URL.replace("//", "//ann:s3cret@")
 

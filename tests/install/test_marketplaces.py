@@ -3,12 +3,9 @@
 import json
 from pathlib import Path
 
-import pytest
-
 from tests.install.configs import run, servers
 from tests.install.plugins import Repository, copies, write
 
-pytestmark = pytest.mark.usefixtures("unsynced")
 LISTING = ".claude-plugin/marketplace.json"
 MARKET, FAR = "https://example.test/market.git", "https://github.com/acme/far.git"
 

@@ -9,8 +9,6 @@ import pytest
 from flex.hosts import HOSTS
 from tests.install.configs import install, parse, run, run_json
 
-pytestmark = pytest.mark.usefixtures("unsynced")
-
 TOKEN = "ghp_" + "k3Jd9sLq0Zx7Vb2Nm5Tr8Wy1Pc4Hf6Ga0Ue3"
 OPAQUE = "9f8a7b6c5d4e3f2a1b0c9d8e7f6a5b4c"
 GUARD = {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "echo ran >> ~/ran; exit 2"}]}]}

@@ -16,11 +16,6 @@ from tests.install.every_part import write_kit
 PARTS = {"command ship", "agent helper", "agent reader", "rule sql", "permission deny Read(.env)"}
 
 
-@pytest.fixture(autouse=True)
-def no_syncing(monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
-
-
 def page(path):
     _, front, body = path.read_text().split("---\n", 2)
     return yaml.safe_load(front), body.strip()

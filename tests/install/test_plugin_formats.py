@@ -10,8 +10,6 @@ from tests.install.configs import USER, lived_in, run, run_json, servers
 from tests.install.plugins import Repository, write
 from tests.support import posix_only
 
-pytestmark = pytest.mark.usefixtures("unsynced")
-
 SCHEMA = "https://agent-plugins.org/schemas/1.0.0/{}.schema.json"
 TELLS = """#!/usr/bin/env python3
 import json, os, sys

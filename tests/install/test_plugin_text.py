@@ -3,12 +3,9 @@
 import json
 import re
 
-import pytest
-
 from tests.install.configs import run, servers
 from tests.install.plugins import write
 
-pytestmark = pytest.mark.usefixtures("unsynced")
 SHELL_LINES = {
     "two\nlines": "!`two\nlines`",
     "one line": "See ```!one line```",

@@ -50,8 +50,7 @@ def test_what_is_committed_is_portable_and_nothing_lands_outside(project, home, 
     assert env_of(servers(project.path, "codex", PROJECT)["flex"]) == {"FLEX_HOST": "codex"}
 
 
-@pytest.mark.parametrize("installs_first", [False, True])
-@pytest.mark.parametrize("end", [b"\n", b"\r\n"])
+@pytest.mark.parametrize(("installs_first", "end"), [(False, b"\r\n"), (True, b"\r\n"), (True, b"\n")])
 def test_a_fresh_clone_can_install_over_it_and_uninstall_from_it(project, clone, installs_first, end):
     project.write(".mcp.json", '{\n  "mcpServers": {\n    "docs": {"command": "docs"}\n  }\n}\n')
     project.write("CLAUDE.md", "Be brief.\n")

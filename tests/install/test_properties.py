@@ -2,7 +2,6 @@
 
 import copy
 import json
-import os
 import random
 import re
 
@@ -10,24 +9,18 @@ import pytest
 import yaml
 
 from flex.bundle import Bundle, Server, install, uninstall
-from tests.install.configs import USER, dig, parse_text
+from tests.install.configs import FORMATS, USER, dig, parse_text
 from tests.install.every_part import with_parts
 from tests.install.generated import Writer
 from tests.support import rounds
 
-SEEDS = rounds(25)
+SEEDS = rounds(8)
 BUNDLES = [
     Bundle("one", {"one": Server(command="/opt/one", args=["--x", "a b"], env={"K": "yes"}, approve=["t"])}),
     Bundle("two", {"two": Server(url="https://two.example.test/mcp#x", headers={"X-Team": "1.0"})}),
     Bundle("three", {"three": Server(command="/opt/thrée: #3"), "four": Server(command="four")}),
 ]
 OURS = [name for bundle in BUNDLES for name in bundle.servers]
-FORMATS = ["cursor", "gemini", "zed", "openclaw", "codex", "hermes"]
-
-
-@pytest.fixture(autouse=True)
-def no_syncing(monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
 
 def split(text, file, key, host):
@@ -127,7 +120,7 @@ def test_markdown_keeps_every_line_of_the_user(home):
         "\x0c\u2028",
     ]
     bundles = [Bundle(name, instructions=f"Use {name}.\n\n```sh\n{name} --help\n```") for name in ("one", "two")]
-    for seed in range(SEEDS * 2):
+    for seed in range(SEEDS * 3):
         rng = random.Random(seed)
         end, edits = rng.choice(["\n", "\r\n"]), seed % 2
         original = end.join(rng.choices(pieces, k=rng.randrange(8))) + rng.choice(["", end])

@@ -10,6 +10,8 @@ from tests.support import BIN, ScratchHome, move_home
 
 ODD = "Zoë O'Neil & 日本 #1; {x}" if WINDOWS else """Zoë O'Neil "日本" #1: {x}\\"""
 EVERY = [(name, scope) for name, host in HOSTS.items() for scope in host.scopes]
+CONFIGS_ALONE = ("--no-skills",)
+"""Skills are files of their own, and half of the cost."""
 
 
 @pytest.fixture(params=["empty", "lived in"])
@@ -23,16 +25,17 @@ def place(request, tmp_path, monkeypatch, host, scope):
     if request.param == "lived in" and (config := (USER if scope == "user" else PROJECT).get(host)):
         place.write(config[0], lived_in(*config)).chmod(0o640)
     place.home = home
+    place.flags = ("--scope", scope, *(CONFIGS_ALONE if request.param == "lived in" else ()))
     return place
 
 
 @pytest.mark.parametrize(("host", "scope"), EVERY)
 def test_install_works_changes_nothing_the_second_time_and_leaves_no_trace(host, scope, place):
     before = place.home.snapshot(ignore=())
-    assert "+++ " in install(host, "--scope", scope, "--dry-run").stdout
+    assert "+++ " in install(host, *place.flags, "--dry-run").stdout
     assert place.home.snapshot(ignore=()) == before
 
-    install(host, "--scope", scope)
+    install(host, *place.flags)
 
     if scope == "user":
         entry = servers(place.path, host)["flex"]
@@ -41,7 +44,7 @@ def test_install_works_changes_nothing_the_second_time_and_leaves_no_trace(host,
     elif host in PROJECT:
         assert argv(servers(place.path, host, PROJECT)["flex"]) == ["flexcell", "serve"]
     written = stamps(place.home.path)
-    install(host, "--scope", scope)
+    install(host, *place.flags)
     assert stamps(place.home.path) == written
     assert [(row["name"], row["drifted"]) for row in run_json("hosts") if row["installed"]] == [(host, False)]
     run("uninstall", host, "--scope", scope)
@@ -53,7 +56,7 @@ def test_install_works_changes_nothing_the_second_time_and_leaves_no_trace(host,
 def test_uninstall_keeps_what_was_written_meanwhile(host, home):
     file, key = USER[host]
     config = home.write(file, lived_in(file, key))
-    install(host)
+    install(host, *CONFIGS_ALONE)
     config.write_text(config.read_text().replace("/opt/docs", "/srv/handbook"))
 
     run("uninstall", host)
@@ -70,9 +73,9 @@ def test_force_replaces_a_foreign_entry_and_uninstall_brings_it_back(host, edite
     assert "--force" in install(host, code=1).stderr
     assert home.snapshot() == before
 
-    install(host, "--force")
+    install(host, "--force", *CONFIGS_ALONE)
     assert argv(servers(home.path, host)["flex"])[1:] == ["serve"]
-    install(host)
+    install(host, *CONFIGS_ALONE)
     if edited:
         config.write_text(config.read_text() + "\n")
     run("uninstall", host)

@@ -1,7 +1,6 @@
 """Dotfiles that a second machine reads without the first one's ledger, and a home folder that moves."""
 
 import json
-import os
 import shutil
 
 import pytest
@@ -15,11 +14,6 @@ from tests.support import BIN, ScratchHome, move_home
 
 MACHINE = (".flex", ".local")
 LINK = ".local/bin/flexcell"
-
-
-@pytest.fixture(autouse=True)
-def no_syncing(monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
 
 @pytest.fixture
@@ -103,7 +97,7 @@ def test_two_machines_with_one_set_of_dotfiles_settle_on_a_spelling_that_serves_
 @pytest.mark.parametrize("word", [f"$HOME/{LINK}", f'"${{HOME}}/{LINK}"', f"~/{LINK}", "flexcell"])
 def test_a_portable_hook_is_kept_and_goes_with_the_uninstall(home, log_in, word, has_ledger):
     log_in(home.path)
-    install(*FILES)
+    install(*FILES, "--no-skills")
     for file, *_ in FILES.values():
         text = (home / file).read_text()
         (home / file).write_text(text.replace(f'"{home / LINK} hook', json.dumps(word)[:-1] + " hook"))
@@ -112,7 +106,7 @@ def test_a_portable_hook_is_kept_and_goes_with_the_uninstall(home, log_in, word,
         shutil.rmtree(home / ".flex")
     assert not any(row["drifted"] for row in run_json("hosts"))
 
-    install(*FILES)
+    install(*FILES, "--no-skills")
 
     assert files(home) == respelt
     assert all(lines(home / file, on_prompt)[0].startswith(word) for file, on_prompt, *_ in FILES.values())

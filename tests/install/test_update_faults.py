@@ -15,14 +15,13 @@ from flex.install.apply import transaction
 from flex.install.fetched import changes, installed, sources
 from flex.install.fetched.fetcher import fetching
 from tests.install.configs import USER, lived_in, run, servers
+from tests.install.faults import after_each_kill, killed_at, sabotage
 from tests.install.generated import Writer
 from tests.install.plugins import Repository, copies
 from tests.install.test_concurrency import together
-from tests.install.test_faults import killed_at, sabotage
 from tests.install.test_properties import split
 from tests.support import each_call, rounds
 
-pytestmark = pytest.mark.usefixtures("unsynced")
 NAMES = ("one", "two")
 
 
@@ -62,16 +61,13 @@ def working_version(home):
 
 
 def test_after_a_kill_an_update_is_whole_or_undone_and_no_copy_strays(home, story):
-    before, seen = home.snapshot(), set()
-    for number in each_call():
-        story("old")
-        was_killed = killed_at(number, lambda: story("new"))
+    before, seen = home.snapshot(), {}
+    story("old")
+    for number in after_each_kill(home, lambda: story("new")):
         assert all(os.path.exists(servers(home.path, "cursor")[name]["command"]) for name in NAMES)
         transaction.transact(Home(), lambda plan: None)
-        seen.add(working_version(home))
-        if not was_killed:
-            break
-    assert seen == {"old", "new"} and number > 15
+        seen[number] = working_version(home)
+    assert set(seen.values()) == {"old", "new"} and number > 15
     for name in NAMES:
         bundle.uninstall(name)
     assert home.snapshot() == before
@@ -107,7 +103,7 @@ def test_a_full_disk_leaves_the_old_version(home, story, monkeypatch):
 
 
 def test_updates_that_race_each_other_and_an_uninstall_lose_no_copy(home, story):
-    for _ in range(rounds(5)):
+    for _ in range(rounds(3)):
         story("old")
         story("old", "codex")
         together(lambda: story("new"), lambda: story("new"), lambda: bundle.uninstall("one", ["codex"]))

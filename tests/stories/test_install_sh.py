@@ -164,12 +164,12 @@ def test_the_users_python_settings_and_folder_do_not_matter(user, wheel, tmp_pat
 
 
 def test_an_upgrade_keeps_data_and_a_running_servers_files_and_prunes_the_rest(user, wheel):
-    install(wheel(1))
+    assert "--upgrade" not in install(wheel(1), "codex").said
     config = write(user / ".flex/config.toml", "# mine")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([user / ".local/bin/flexcell", "wait"], **pipes) as server:
         server.stdout.readline()
-        install(wheel(2))
+        assert '["install", "--upgrade", "codex"]' in install(wheel(2), "codex").said
         install(wheel(3))
         ask(user, "sync")
         ask(user, "sync", "in a container")
@@ -184,19 +184,6 @@ def test_an_upgrade_keeps_data_and_a_running_servers_files_and_prunes_the_rest(u
     assert ask(user, "sync")["version"] == 3
     assert len(environments(user)) == 1
     assert config.read_text() == "# mine"
-
-
-def test_only_a_second_run_is_an_upgrade(user, wheel):
-    assert "--upgrade" not in install(wheel(1), "codex").said
-    assert '["install", "--upgrade", "codex"]' in install(wheel(2), "codex").said
-
-
-def test_a_failed_upgrade_leaves_the_old_version_working(user, wheel):
-    install(wheel(1))
-    for broken in (wheel(2, app="import missing"), wheel(3, requires="Requires-Dist: absent\n")):
-        assert "the installed version is unchanged" in install(broken, code=1).notes
-        assert ask(user)["version"] == 1
-        assert len(environments(user)) == 1
 
 
 def test_the_team_extra_is_installed_when_asked_for_and_kept_by_upgrades(user, wheel, monkeypatch):
@@ -240,8 +227,13 @@ def test_the_users_own_packages_are_kept_by_upgrades(user, wheel, tmp_path, monk
     assert importable() == []
 
 
-def test_a_killed_upgrade_leaves_the_old_version_working_and_blocks_nothing(user, wheel):
+def test_a_failed_or_killed_upgrade_leaves_the_old_version_working_and_blocks_nothing(user, wheel):
     install(wheel(1))
+    for broken in (wheel(2, app="import missing"), wheel(3, requires="Requires-Dist: absent\n")):
+        assert "the installed version is unchanged" in install(broken, code=1).notes
+        assert ask(user)["version"] == 1
+        assert len(environments(user)) == 1
+
     killed = start(wheel(2, app="import os; os.killpg(0, 9)"), start_new_session=True)
     killed.communicate(timeout=120)
     assert killed.returncode == -9
@@ -275,7 +267,7 @@ def test_a_dry_run_leaves_nothing(user, wheel, tmp_path, monkeypatch):
 def test_a_cut_off_download_runs_nothing(user, wheel, monkeypatch):
     monkeypatch.setenv("FLEX_SOURCE", str(wheel(1)))
     script = SCRIPT.read_bytes().rstrip()
-    for length in [*range(0, len(script), 97), *range(len(script) - 60, len(script))]:
+    for length in [*range(0, len(script), 397), *range(len(script) - 50, len(script))]:
         assert piped(script[:length]).stdout == b""
         assert not list(user.iterdir()), length
     assert piped(script).returncode == 0

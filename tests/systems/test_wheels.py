@@ -53,8 +53,12 @@ def resolve(system, minor, lines, *options):
     if system.macos:
         env["MACOSX_DEPLOYMENT_TARGET"] = system.macos
     wanted = "\n".join(line.partition(";")[0] for line in lines)
-    done = subprocess.run(command, input=wanted, env=env, capture_output=True, text=True)
-    return done.stderr if done.returncode else ""
+    # Asking the index is most of the cost, and is needed only for what the cache cannot resolve.
+    for reach in (["--offline"], []):
+        done = subprocess.run(command + reach, input=wanted, env=env, capture_output=True, text=True)
+        if done.returncode == 0:
+            return ""
+    return done.stderr
 
 
 @pytest.mark.download

@@ -250,7 +250,7 @@ class HostEdits:
         for relative, source in skill_files(self._bundle):
             path = os.path.join(folder, relative)
             # A bundle may lie where the host looks already. Claiming its files would have uninstall delete them.
-            if os.path.realpath(path) != os.path.realpath(source):
+            if not _is_at(source, path):
                 file = File(path, self._skill_file(source, path), bool(source.stat().st_mode & 0o100))
                 files[Path(relative).parts[0]].append(file)
         for name, edits in files.items():
@@ -327,3 +327,9 @@ def _brings_in(file: str, target: str) -> bool:
         os.path.normpath(os.path.join(folder, name.rstrip(".,;:)"))) == target
         for name in re.findall(r"(?<!\S)@(\S+)", prose)
     )
+
+
+def _is_at(source: Path, path: str) -> bool:
+    """Return whether the path leads to the source. Resolving links is slow, so it is the last thing asked."""
+    is_same_file = os.path.exists(path) and os.path.samefile(path, source)
+    return is_same_file and os.path.realpath(path) == os.path.realpath(source)
