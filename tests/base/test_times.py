@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import time
 from datetime import UTC, datetime
 
@@ -21,8 +20,7 @@ from flex.sources.web import Item
 from flex.web import writer
 from tests.history.readers import hosts
 from tests.history.readers.transcripts import Claude, Codex
-from tests.serve.services import stored, until
-from tests.support import BIN
+from tests.serve.services import running, stored, until
 from tests.web.cells import build, sync
 from tests.web.services import GitHub, HackerNews, Reddit
 
@@ -109,17 +107,13 @@ def test_a_digest_and_forget_mean_the_same_days(home, flex, zone):
 
 def test_the_service_answers_in_each_callers_zone(home, zone):
     said_at(home, "2026-03-02T20:00")
-    env = {name: value for name, value in os.environ.items() if name != "FLEX_NO_SERVICE"} | {"TZ": "Asia/Tokyo"}
     request = {"text": "@genealogy ledger", "cell": None, "params": None, "host": None, "cwd": None}
 
-    with subprocess.Popen([BIN / "flex", "service", "run"], env=env, stderr=subprocess.DEVNULL) as service:
-        try:
-            for place, day in (("America/Denver", "2026-03-02"), ("Pacific/Auckland", "2026-03-03")):
-                zone(place)
-                until(lambda: client.ask(Home(), request, None))
-                assert client.ask(Home(), request, None).rows[0]["results"][0]["file_date"] == day
-        finally:
-            service.terminate()
+    with running("service", "run", env={"FLEX_NO_SERVICE": "0", "TZ": "Asia/Tokyo"}):
+        for place, day in (("America/Denver", "2026-03-02"), ("Pacific/Auckland", "2026-03-03")):
+            zone(place)
+            until(lambda: client.ask(Home(), request, None))
+            assert client.ask(Home(), request, None).rows[0]["results"][0]["file_date"] == day
 
 
 def test_the_service_declines_another_zone_while_one_is_in_use(zone):

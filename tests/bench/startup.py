@@ -10,12 +10,26 @@ import sys
 import tempfile
 import time
 
-from tests.serve.mcp_client import SDK_ALONE, STATELESS, Server, handshake, write_session
+from tests.serve.mcp_client import STATELESS, Server, handshake, write_session
 from tests.support import Flex, ScratchHome
 
 ROUNDS = 40
 SLOW_ROUNDS = 5
 TARGET = 10
+_SDK_SERVER = """
+import anyio
+from mcp.server.stdio import stdio_server
+from flex.base.home import Home
+from flex.query.caller import Caller
+from flex.serve.mcp.server import build
+
+async def serve(server):
+    async with stdio_server() as streams:
+        await server.run(*streams, server.create_initialization_options())
+
+anyio.run(serve, build(Home(), on_stuck=print, remote=Caller()))
+"""
+SDK_ALONE = (sys.executable, "-c", _SDK_SERVER)
 
 
 def bare_python():

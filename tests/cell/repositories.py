@@ -8,12 +8,15 @@ from flex.cell.refresh import refresh
 from flex.history import setup as history_setup
 from flex.history.readers import SOURCES
 
+# Each commit would otherwise start another git, to see whether the repository needs tidying.
+SETTINGS = ("-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "maintenance.auto=false")
+
 
 def git(folder, *arguments, date=None):
     folder.mkdir(parents=True, exist_ok=True)
     dates = {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date} if date else {}
     return subprocess.run(
-        ["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *map(str, arguments)],
+        ["git", *SETTINGS, *map(str, arguments)],
         cwd=folder,
         env={**os.environ, **dates},
         check=True,

@@ -4,7 +4,6 @@ import importlib
 import json
 import os
 import subprocess
-import sys
 
 import pytest
 
@@ -15,7 +14,7 @@ from flex.cell.refresh import refresh
 from flex.cell.report import report
 from flex.kinds import KINDS
 from tests.docs import manual
-from tests.serve.services import stored, until
+from tests.serve.services import running, stored, until
 
 KIND = """
 from flex.query.kind import Kind
@@ -89,15 +88,16 @@ def test_a_source_that_cannot_be_looked_at_is_a_problem_of_that_cell_alone(tmp_p
 
 
 def test_the_commands_and_the_service_need_no_line_for_it(tmp_path):
-    program = (
-        f"import sys; sys.path.append({str(tmp_path)!r}); import flex.entry, flex.kinds, jokes.kind\n"
-        "flex.kinds.KINDS['jokes'] = jokes.kind.JokesKind(); flex.entry.main()"
+    setup = (
+        f"import sys; sys.path.append({str(tmp_path)!r}); import flex.kinds, jokes.kind\n"
+        "flex.kinds.KINDS['jokes'] = jokes.kind.JokesKind()"
     )
 
     def flex(*arguments):
-        done = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
+        with running(*arguments, setup=setup, stdout=subprocess.PIPE) as command:
+            said = command.stdout.read().decode()
+            assert command.wait() == 0, said
+        return said
 
     book = tmp_path / "book.txt"
     assert "2 chunks in 1 source" in flex("init", "--module", "jokes", "--path", book, "--no-embed")
@@ -105,11 +105,8 @@ def test_the_commands_and_the_service_need_no_line_for_it(tmp_path):
     assert "jokes: 2 chunks" in flex("status")
     assert "ok: 1 cell answering" in flex("health")
 
-    with subprocess.Popen([sys.executable, "-c", program, "service", "run"]) as service:
-        try:
-            until(lambda: json.loads(flex("service", "status", "--json"))["watched_folders"])
-            assert json.loads(flex("service", "status", "--json"))["watcher"] == "events"
-            book.write_text(book.read_text() + "a horse walks in\n")
-            until(lambda: stored("SELECT count(*) FROM chunks", "jokes") == 3)
-        finally:
-            service.terminate()
+    with running("service", "run", setup=setup):
+        until(lambda: json.loads(flex("service", "status", "--json"))["watched_folders"])
+        assert json.loads(flex("service", "status", "--json"))["watcher"] == "events"
+        book.write_text(book.read_text() + "a horse walks in\n")
+        until(lambda: stored("SELECT count(*) FROM chunks", "jokes") == 3)

@@ -1,7 +1,6 @@
 import errno
 import os
 import shutil
-import subprocess
 
 import pytest
 
@@ -15,8 +14,7 @@ from tests.cell.repositories import commit, edit, git, index, repository
 from tests.folders.folders import ask, build, write
 from tests.history.histories import files_holding
 from tests.history.readers.transcripts import Claude
-from tests.serve.services import stored, until
-from tests.support import BIN
+from tests.serve.services import running, stored, until
 
 MONEY = "RATE = 2\n\n\ndef round_price(value):\n    return round(value)\n"
 CART = "from money import round_price\n\n\nclass Cart:\n    def total(self):\n        return round_price(1)\n"
@@ -223,16 +221,12 @@ def test_a_refresh_that_runs_out_of_time_goes_on_from_there(home):
 def test_the_service_follows_saves_and_deleted_folders(home):
     root = write(home, SHOP)
     build(root)
-    env = {name: value for name, value in os.environ.items() if name != "FLEX_NO_SERVICE"}
-    with subprocess.Popen([BIN / "flex", "service", "run"], env=env, stderr=subprocess.DEVNULL) as service:
-        try:
-            for name in ("early", "late"):
-                write(home, {f"{name}/a.py": f"def {name}(): pass"})
-                until(lambda name=name: stored(f"SELECT 1 FROM _symbols WHERE name = '{name}'", "shop"))
-            shutil.move(root / "docs", home / "docs")
-            until(lambda: not stored("SELECT count(*) FROM notes", "shop"))
-        finally:
-            service.terminate()
+    with running("service", "run", env={"FLEX_NO_SERVICE": "0"}):
+        for name in ("early", "late"):
+            write(home, {f"{name}/a.py": f"def {name}(): pass"})
+            until(lambda name=name: stored(f"SELECT 1 FROM _symbols WHERE name = '{name}'", "shop"))
+        shutil.move(root / "docs", home / "docs")
+        until(lambda: not stored("SELECT count(*) FROM notes", "shop"))
 
 
 def test_history_says_which_sessions_changed_a_functions_callers(home):

@@ -17,7 +17,8 @@ from flex.cell.refresh import refresh
 from flex.history import setup as history_setup
 from flex.history.derive.update import enrich
 from flex.history.readers import SOURCES
-from tests.support import REPO
+from tests import forked
+from tests.support import BIN, REPO
 
 JANUARY_10 = int(datetime(2026, 1, 10, 12, tzinfo=UTC).timestamp())
 DAY = 86_400
@@ -138,10 +139,7 @@ def set_version(path, version):
 def killed_at(target, *arguments, setup=""):
     """Run flex, and kill it when it calls `module:function`."""
     module, _, name = target.partition(":")
-    program = (
-        f"import importlib, os, sys\n{setup}\n"
-        f"setattr(importlib.import_module({module!r}), {name!r}, lambda *a, **k: os.kill(os.getpid(), 9))\n"
-        "from flex.cli.app import run; run(sys.argv[1:])"
-    )
-    done = subprocess.run([sys.executable, "-c", program, *map(str, arguments)], capture_output=True, text=True)
+    kill = f"setattr(importlib.import_module({module!r}), {name!r}, lambda *a, **k: os.kill(os.getpid(), 9))"
+    setup = f"import importlib, os\n{setup}\n{kill}"
+    done = forked.run([BIN / "flex", *arguments], stdin="", timeout=600, env=os.environ, setup=setup)
     assert done.returncode == -9, done.stderr

@@ -1,5 +1,3 @@
-import subprocess
-
 import pytest
 
 import flex as flex_api
@@ -8,8 +6,8 @@ from flex.cell import registry, store
 from flex.history.derive import graph, update
 from flex.history.store.erase import erase
 from tests.history.readers.transcripts import CWD, Claude, Codex, added
-from tests.serve.services import stored, until
-from tests.support import BIN, ScratchHome
+from tests.serve.services import running, stored, until
+from tests.support import ScratchHome
 
 TOPICS = {
     "billing": ["invoice", "refund", "ledger", "currency", "rounding", "payment"],
@@ -176,11 +174,8 @@ def test_a_query_never_waits_for_them_and_the_service_makes_them(home, flex):
     session.turn("Let's use SQLite", "Agreed.").save(home)
     assert ask("SELECT category FROM observations ORDER BY timestamp") == [{"category": "note"}, {"category": None}]
     assert "flex sync" in flex("search", "@bridges").stderr
-    with subprocess.Popen([BIN / "flex", "service", "run"]) as service:
-        try:
-            until(lambda: not update.is_due(Home()))
-        finally:
-            service.terminate()
+    with running("service", "run"):
+        until(lambda: not update.is_due(Home()))
     assert stored("SELECT category FROM observations ORDER BY timestamp DESC LIMIT 1") == "decision"
 
 

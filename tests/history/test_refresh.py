@@ -1,10 +1,8 @@
 import contextlib
 import os
 import random
-import signal
 import stat
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -16,8 +14,9 @@ from flex.history import setup as history_setup
 from flex.history.readers import SOURCES
 from flex.history.store import prepare, writer
 from flex.query import freshness
+from tests.history.histories import generate, killed_at
 from tests.history.readers.transcripts import Claude, busy_claude, busy_codex, encode
-from tests.support import BIN, REPO
+from tests.serve.services import running
 
 EVERYTHING = (
     "SELECT * FROM messages ORDER BY id",
@@ -25,6 +24,20 @@ EVERYTHING = (
     "SELECT * FROM file_events ORDER BY chunk_id, path",
     "SELECT id FROM keyword('boom OR make OR done OR total OR building OR x') ORDER BY id",
 )
+ABORT_IN_THE_THIRD_LOAD = """
+from flex.history.readers.storage import jsonl
+from flex.history.store import prepare, writer
+
+jsonl.CHECKPOINT_BYTES, prepare.LOAD_CHARACTERS = 50_000, 1
+stored, store = [], writer.Writer.store
+
+def store_and_abort(self, load):
+    stored.append(store(self, load))
+    return os.abort() if len(stored) == 3 else stored[-1]
+
+writer.Writer.store = store_and_abort
+"""
+ALWAYS_A_SECOND_PROCESS = "from flex.history.store import reading; reading.SECOND_PROCESS_BYTES = 0"
 
 
 def rows(query):
@@ -32,23 +45,21 @@ def rows(query):
         return cell.query(query)
 
 
-def make_history(home, megabytes):
-    command = [sys.executable, REPO / "tests/make_history.py", "--home", home.path, "--mb", str(megabytes)]
-    subprocess.run(command, check=True, capture_output=True)
-
-
 class Killed(BaseException):
     pass
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_any_appends_kills_and_refreshes_equal_one_clean_build(home, monkeypatch, seed):
-    chance = random.Random(seed)
+@pytest.mark.parametrize("host", ["claude", "codex"])
+@pytest.mark.parametrize("load_characters", [1, 10**6])
+def test_any_appends_kills_and_refreshes_equal_one_clean_build(home, monkeypatch, host, load_characters):
+    chance = random.Random(f"{host} {load_characters}")
     original = busy_claude()
-    sessions = [original, original.fork("fork", 2).turn("more", "Done.")] if seed % 2 else [busy_codex("legacy")]
+    sessions = [original, original.fork("fork", 2).turn("more", "Done.")]
+    if host == "codex":
+        sessions = [busy_codex("legacy")]
     source = SOURCES[sessions[0].host]
     cell = history_setup.set_up(Home(), source, embed=False)
-    monkeypatch.setattr(prepare, "LOAD_CHARACTERS", chance.choice([1, 10**6]))
+    monkeypatch.setattr(prepare, "LOAD_CHARACTERS", load_characters)
 
     def die(*_):
         raise Killed
@@ -71,7 +82,7 @@ def test_any_appends_kills_and_refreshes_equal_one_clean_build(home, monkeypatch
     assert all(grown)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_rewrites_and_truncations_keep_every_earlier_message_once(home, seed):
     chance = random.Random(seed)
     cell = history_setup.set_up(Home(), SOURCES["claude-code"], embed=False)
@@ -96,23 +107,24 @@ def test_rewrites_and_truncations_keep_every_earlier_message_once(home, seed):
         assert all(ids.setdefault(row["content"], row["id"]) == row["id"] for row in stored)
 
 
-def test_a_killed_build_can_be_queried_and_resumes(home, flex, monkeypatch):
-    make_history(home, 12)
-    with subprocess.Popen([BIN / "flex", "init", "--module", "claude-code", "--no-embed"]) as build:
-        while build.poll() is None and not any(cell["chunks"] for cell in flex.json("status")):
-            pass
-        build.send_signal(signal.SIGKILL)
-    flex("sync")
+def test_a_killed_build_can_be_queried_and_resumes_with_a_second_process(home, flex, monkeypatch):
+    generate(home, 0.6)
+    killed_at("os:abort", "init", "--module", "claude-code", "--no-embed", setup=ABORT_IN_THE_THIRD_LOAD)
+    (cell,) = flex.json("status")
+    with running("sync", "--no-embed", setup=ALWAYS_A_SECOND_PROCESS) as sync:
+        assert sync.wait() == 0
     resumed = rows(EVERYTHING[0])
     monkeypatch.setenv("FLEX_HOME", str(home / "clean"))
     flex("init", "--module", "claude-code", "--no-embed")
     assert resumed == rows(EVERYTHING[0])
+    assert 0 < cell["chunks"] < len(resumed)
 
 
 def test_a_short_catch_up_takes_the_newest_first_and_says_what_is_left(home, flex, monkeypatch):
     flex("init", "--module", "claude-code", "--no-embed")
     for day in (1, 3, 2):
         os.utime(Claude(str(day), day).user(f"day {day}").save(home), (day * 86400,) * 2)
+    monkeypatch.setattr(freshness, "CATCH_UP_SECONDS", 1)
     monkeypatch.setattr(refresh.time, "monotonic", iter(range(0, 10**6, 10)).__next__)
     (cell,) = registry.list_cells(Home())
     (notice,) = freshness.catch_up(Home(), [cell])

@@ -1,8 +1,12 @@
+from dataclasses import asdict
+
 import pytest
 
 from flex.base.home import Home
+from flex.locate import finder
+from flex.locate.repository import Repository
 from flex.vectors import model_files, models
-from tests.bench.locate import flex_locate, measure
+from tests.bench.locate import measure
 from tests.locate.packages import LABELLED, package
 from tests.locate.shop import locator, places
 
@@ -22,7 +26,13 @@ def test_symbols_of_httpx_resolve_locally(capsys):
 
 @pytest.mark.parametrize("name", LABELLED["packages"])
 def test_words_alone_keep_their_floor_on_the_labelled_questions(name):
-    ranks, _ = measure(flex_locate(Home()), [question for question in DEV if question["package"] == name])
+    # One `Repository` parses each file once, whichever questions lead to it.
+    repository = Repository(str(package(name)))
+
+    def ask(text):
+        return list(map(asdict, finder.locate(Home(), repository, text).found.citations))
+
+    ranks, _ = measure(lambda _: ask, [question for question in DEV if question["package"] == name])
 
     assert ranks.count(None) <= len(ranks) * 0.3
 

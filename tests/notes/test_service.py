@@ -1,8 +1,4 @@
-import os
-import subprocess
-
-from tests.serve.services import stored, until
-from tests.support import BIN
+from tests.serve.services import running, stored, until
 
 
 def test_the_service_follows_and_tidies_notes_and_answers_each_caller_as_itself(shop, home):
@@ -12,14 +8,10 @@ def test_the_service_follows_and_tidies_notes_and_answers_each_caller_as_itself(
     shop.write("b.md", "builds need Node 20.")
     shop.listed()
     home.write(".flex/config.toml", "[notes]\nimprove_above = 1\n")
-    env = {name: value for name, value in os.environ.items() if name != "FLEX_NO_SERVICE"}
 
-    with subprocess.Popen([BIN / "flex", "service", "run"], env=env | mine, stderr=subprocess.DEVNULL) as service:
-        try:
-            until(lambda: len(shop.files()) == 1)
-            shop.write("c.md", "The logo is blue")
-            until(lambda: stored("SELECT count(*) FROM notes WHERE id = 'c'", "notes"))
-            assert len(shop.sql("@recall ledger", env=mine)) == 1
-            assert shop.sql("@recall ledger", env={"CLAUDE_CODE_SESSION_ID": "s2"}) == shop.sql("ledger") == []
-        finally:
-            service.terminate()
+    with running("service", "run", env={"FLEX_NO_SERVICE": "0"} | mine):
+        until(lambda: len(shop.files()) == 1)
+        shop.write("c.md", "The logo is blue")
+        until(lambda: stored("SELECT count(*) FROM notes WHERE id = 'c'", "notes"))
+        assert len(shop.sql("@recall ledger", env=mine)) == 1
+        assert shop.sql("@recall ledger", env={"CLAUDE_CODE_SESSION_ID": "s2"}) == shop.sql("ledger") == []

@@ -53,7 +53,7 @@ def test_nothing_can_be_written(shop, ask, tmp_path, cell):
 def test_runaway_queries_are_stopped(shop, ask, monkeypatch, cell, wrap):
     for giant in (
         "SELECT zeroblob(1000000000)",
-        "SELECT hex(randomblob(60000000))",
+        "SELECT hex(zeroblob(60000000))",
         "SELECT printf('%.*c', 900000000, 'x')",
         "WITH RECURSIVE r(s) AS (SELECT 'xx' UNION ALL SELECT s || s FROM r) SELECT max(length(s)) FROM r",
     ):
@@ -62,7 +62,7 @@ def test_runaway_queries_are_stopped(shop, ask, monkeypatch, cell, wrap):
     monkeypatch.setattr(memory_limit, "HEAP_BYTES", 30_000_000)
     with pytest.raises(FlexError, match="memory limit"):
         ask(wrap(ENDLESS + "SELECT n, zeroblob(5000) || n AS b FROM r ORDER BY b LIMIT 9999999"), cell=cell)
-    monkeypatch.setattr(guard, "SECONDS", 0.3)
+    monkeypatch.setattr(guard, "SECONDS", 0.1)
     with pytest.raises(FlexError, match="time limit"):
         ask(wrap(ENDLESS + "SELECT count(*) FROM r"), cell=cell)
     assert ask("SELECT 1 AS alive", cell=cell) == [{"alive": 1}]

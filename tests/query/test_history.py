@@ -128,12 +128,11 @@ def test_a_host_reads_only_its_projects(shop, home, flex, project, cell):
     flex("search", "--cell", cell, "SELECT * FROM _raw_tool_io", env=cursor, code=1)
 
 
-@pytest.mark.parametrize(
-    "setting", ['[hosts.codex]\nproject = ["a"]', "[hosts.codx]\ncells = []", '[hosts.codex]\ncells = "a"', "[hosts"]
-)
-def test_a_mistyped_limit_never_opens_everything(shop, home, flex, setting):
-    home.write(".flex/config.toml", setting)
-    assert "config.toml" in flex("search", "SELECT id FROM messages", env={"FLEX_HOST": "codex"}, code=1).stderr
+def test_a_mistyped_limit_never_opens_everything(shop, home, flex):
+    for typo in ('[hosts.codex]\nproject = ["a"]', "[hosts.codx]\ncells = []", '[hosts.codex]\ncells = "a"', "[hosts"):
+        home.write(".flex/config.toml", typo)
+        refused = flex("search", "SELECT id FROM messages", env={"FLEX_HOST": "codex"}, code=1)
+        assert "config.toml" in refused.stderr, typo
 
 
 def test_connect_names_a_missing_cell_at_once(shop, ask):

@@ -1,7 +1,6 @@
 import json
 import os
 import socket
-import subprocess
 import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -25,8 +24,7 @@ from flex.text.recalled import without_recalled
 from tests.cell.repositories import repository
 from tests.history.readers.transcripts import CWD, Claude, Codex
 from tests.recall.remembering import ANSWER, QUESTION, ask, build, cell_path, fire, items, shop
-from tests.serve.services import until
-from tests.support import BIN
+from tests.serve.services import running, until
 
 
 def hook(flex, prompt, session="new", **options):
@@ -313,13 +311,10 @@ def test_the_service_finds_by_meaning_what_keywords_cannot(home, flex, model, mo
     assert ask(prompt) == ""
 
     monkeypatch.delenv("FLEX_NO_SERVICE")
-    with subprocess.Popen([BIN / "flex", "service", "run"], stderr=subprocess.DEVNULL) as service:
-        try:
-            assert said in until(lambda: ask(prompt))
-            assert ask("translate the manual into Dutch") == ""
-            assert [said in row["text"] for row in flex.query(f"@recall {prompt}", cwd=home.path)] == [True]
-        finally:
-            service.terminate()
+    with running("service", "run"):
+        assert said in until(lambda: ask(prompt))
+        assert ask("translate the manual into Dutch") == ""
+        assert [said in row["text"] for row in flex.query(f"@recall {prompt}", cwd=home.path)] == [True]
     assert "meaning" in flex.json("hook", "log")[0]["reason"]
 
 

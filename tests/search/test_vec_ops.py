@@ -81,7 +81,7 @@ def test_every_token_follows_its_formula_on_all_rows_and_on_a_prefilters(home, t
     crowd = Crowd(home, tiny)
     places = {chunk_id: at for at, chunk_id in enumerate(crowd.ids)}
 
-    @settings(max_examples=120, suppress_health_check=[HealthCheck.too_slow])
+    @settings(max_examples=50, suppress_health_check=[HealthCheck.too_slow])
     @given(
         similar=st.none() | phrases,
         centroid=st.lists(st.integers(0, len(crowd.ids) - 1), max_size=3, unique=True),

@@ -22,20 +22,6 @@ STATELESS = {
     "io.modelcontextprotocol/clientCapabilities": {},
     "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
 }
-_SDK_SERVER = """
-import anyio
-from mcp.server.stdio import stdio_server
-from flex.base.home import Home
-from flex.query.caller import Caller
-from flex.serve.mcp.server import build
-
-async def serve(server):
-    async with stdio_server() as streams:
-        await server.run(*streams, server.create_initialization_options())
-
-anyio.run(serve, build(Home(), on_stuck=print, remote=Caller()))
-"""
-SDK_ALONE = (sys.executable, "-c", _SDK_SERVER)
 
 
 def handshake(version="2025-11-25", client="test"):
@@ -79,10 +65,15 @@ def joined(rows):
     return whole
 
 
-def processes():
-    """The parent of each running process."""
-    listed = (process.info for process in psutil.process_iter(["pid", "ppid", "status"]))
-    return {each["pid"]: each["ppid"] for each in listed if each["status"] != psutil.STATUS_ZOMBIE}
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def children(pid):
+    return [child.pid for child in psutil.Process(pid).children() if is_running(child.pid)]
 
 
 def wait_until(condition):
@@ -97,6 +88,12 @@ def serve_after(setup):
     """The command for a server that first runs these statements, which see `supervisor`."""
     program = f"from flex.serve.mcp import front, supervisor\n{setup}\nraise SystemExit(front.main())"
     return [sys.executable, "-c", program]
+
+
+def worker_after(setup):
+    """Statements for `serve_after` that have each worker first run this line."""
+    start = f"{setup}; from {{}} import main; raise SystemExit(main())"
+    return f"import sys; supervisor.python_command = lambda module: [sys.executable, '-c', {start!r}.format(module)]"
 
 
 class Server(contextlib.AbstractContextManager):
@@ -169,4 +166,4 @@ class Server(contextlib.AbstractContextManager):
         return f"{failure['error']}\n{failure['hint']}"
 
     def workers(self):
-        return [pid for pid, parent in processes().items() if parent == self.process.pid]
+        return children(self.process.pid)

@@ -1,25 +1,49 @@
 """Looking at a running service from outside."""
 
 import os
+import subprocess
+import sys
 import time
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 
 from flex.base.home import Home
+from flex.base.system import WINDOWS
 from flex.cell import registry, store
+from tests import forked
+from tests.support import BIN
+
+
+@contextmanager
+def running(*arguments, env=None, setup="", stdout=None, **options):
+    """A command that runs beside the test, and is asked to end after it. `setup` is Python that runs before it."""
+    options |= {"env": {**os.environ, **(env or {})}, "stdout": stdout}
+    if WINDOWS:
+        program = f"{setup}\nfrom flex.entry import main; main()"
+        process = subprocess.Popen([sys.executable, "-c", program, *arguments], **options)
+    else:
+        process = forked.start([BIN / "flex", *arguments], setup=setup, **options)
+    try:
+        yield process
+    finally:
+        process.terminate()
+        process.wait(120)
+        for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
+            pipe.close()
 
 
 def until(condition, seconds=60):
     """The limit only ends a test that would hang."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while True:
         asked = time.monotonic()
         if value := condition():
             return value
-        assert time.monotonic() < deadline, "it never happened"
-        # A condition that runs flex must leave the cores to what it waits for.
-        time.sleep(0.02 + min(0.3, 2 * (time.monotonic() - asked)))
+        now = time.monotonic()
+        assert now < began + seconds, "it never happened"
+        # A dear condition, or a long wait, must leave the cores to what is waited for.
+        time.sleep(0.02 + min(0.3, 2 * (now - asked) + (now - began) / 10))
 
 
 def stored(sql, cell="claude_code"):

@@ -6,7 +6,6 @@ The tests run a short storm. For the full two minutes: .venv/bin/python -m tests
 import json
 import os
 import random
-import subprocess
 import sys
 import tempfile
 import threading
@@ -15,7 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from tests.history.readers.transcripts import Claude, Codex, encode
-from tests.support import BIN, Flex, ScratchHome
+from tests.serve.services import running
+from tests.support import Flex, ScratchHome
 
 READERS = 8
 QUERIES = (
@@ -47,7 +47,7 @@ def storm(home, seconds, seed=1):
 
     def read(number):
         chance, asked = random.Random(seed * 100 + number), 0
-        while not over.is_set():
+        while not (asked and over.is_set()):
             query = chance.choice(QUERIES)
             done = flex("search", query)
             assert "left out" not in done.stderr, done.stderr
@@ -60,8 +60,8 @@ def storm(home, seconds, seed=1):
     def kill():
         chance, kills = random.Random(seed), 0
         while not over.is_set():
-            with subprocess.Popen([BIN / "flex", "service", "run"]) as service:
-                over.wait(chance.uniform(0.5, 6))
+            with running("service", "run") as service:
+                over.wait(chance.uniform(0.5, min(6, seconds / 2)))
                 service.kill()
             kills += 1
         return kills

@@ -14,7 +14,7 @@ from flex.base.home import Home
 from flex.cell import registry
 from flex.serve.service import keeper, open_files
 from tests.history.readers.transcripts import Claude
-from tests.serve.services import stored, until
+from tests.serve.services import running, stored, until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="imitates macOS on Linux")
 MESSAGES = "SELECT count(*) FROM messages"
@@ -39,18 +39,11 @@ os.scandir, os.stat = guarded(os.scandir), guarded(os.stat)
 """
 
 
-def flex_with(habit, *arguments):
-    return [sys.executable, "-c", f"{habit}\nfrom flex.entry import main; main()", *arguments]
-
-
 @contextmanager
 def service(flex, habit="", **variables):
-    with subprocess.Popen(flex_with(habit, "service", "run"), env=os.environ | variables) as process:
-        try:
-            until(lambda: flex.json("service", "status")["watched_folders"])
-            yield
-        finally:
-            process.terminate()
+    with running("service", "run", setup=habit, env=variables):
+        until(lambda: flex.json("service", "status")["watched_folders"])
+        yield
 
 
 def test_it_follows_a_file_that_sends_no_events(home, flex):
@@ -103,8 +96,9 @@ def test_a_denied_repository_is_not_taken_for_none_and_the_setting_is_named(home
         flex("sync", "--no-embed")
 
     assert stored("SELECT git_root FROM sessions WHERE title LIKE '%heron%'") == str(home / "Documents/shop")
-    refused = subprocess.run(flex_with(DOCUMENTS_DENIED, "sync", "--cell", "shop"), capture_output=True, text=True)
-    assert "Privacy & Security" in refused.stderr and "moved" not in refused.stderr
+    with running("sync", "--cell", "shop", setup=DOCUMENTS_DENIED, stderr=subprocess.PIPE) as refused:
+        said = refused.stderr.read().decode()
+    assert "Privacy & Security" in said and "moved" not in said
 
 
 def test_a_long_socket_path_needs_no_proc(home, monkeypatch):

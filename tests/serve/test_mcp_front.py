@@ -1,11 +1,17 @@
 """The handshake, the tool list and bad input: all that the front answers without the SDK."""
 
 import json
+from types import SimpleNamespace
 
+import anyio
 import pytest
+from mcp.server.stdio import stdio_server
 
+from flex.base.home import Home
+from flex.query.caller import Caller
 from flex.serve.mcp import front, tool
-from tests.serve.mcp_client import SDK_ALONE, STATELESS, Server, handshake, serve_after
+from flex.serve.mcp.server import build
+from tests.serve.mcp_client import STATELESS, Server, handshake, serve_after
 from tests.support import BIN
 
 FAILING_CALL = {"name": "flex", "arguments": {}}
@@ -17,12 +23,28 @@ def server():
         yield started
 
 
+def assert_answered_as_by_the_sdk(server, requests):
+    """The SDK's server runs in this process, which has imported it already."""
+
+    async def compare():
+        sdk = build(Home(), on_stuck=print, remote=Caller())
+        to_sdk, its_input = anyio.create_memory_object_stream(1)
+        its_output, from_sdk = anyio.create_memory_object_stream(1)
+        wire = SimpleNamespace(write=its_output.send, flush=anyio.lowlevel.checkpoint)
+        async with stdio_server(its_input, wire) as streams, anyio.create_task_group() as tasks, to_sdk:
+            tasks.start_soon(sdk.run, *streams, sdk.create_initialization_options())
+            for method, params in requests:
+                ours = server.request(method, params)
+                await to_sdk.send(json.dumps({"jsonrpc": "2.0", "id": ours["id"], "method": method, "params": params}))
+                assert ours == json.loads(await from_sdk.receive())
+
+    anyio.run(compare)
+
+
 def test_the_front_answers_as_the_sdk_does_after_a_handshake(server):
     requests = [("initialize", handshake(version)) for version in (*front.HANDSHAKE_VERSIONS, "2026-07-28", "1999")]
     requests += [(method, {}) for method in ("tools/list", "ping", "server/discover", "resources/list", "no/such")]
-    with Server(SDK_ALONE) as sdk:
-        for method, params in [*requests, ("tools/call", FAILING_CALL)]:
-            assert server.request(method, params) == sdk.request(method, params)
+    assert_answered_as_by_the_sdk(server, [*requests, ("tools/call", FAILING_CALL)])
 
 
 def test_the_front_answers_as_the_sdk_does_without_one(server):
@@ -32,9 +54,7 @@ def test_the_front_answers_as_the_sdk_does_without_one(server):
     ]
     requests += [("server/discover", {"_meta": too_new}), ("tools/call", {**FAILING_CALL, "_meta": STATELESS})]
     requests += [("tools/call", {"name": 7, "_meta": STATELESS})]
-    with Server(SDK_ALONE) as sdk:
-        for method, params in requests:
-            assert server.request(method, params) == sdk.request(method, params)
+    assert_answered_as_by_the_sdk(server, requests)
 
 
 @pytest.mark.parametrize("capabilities", [{}, {front.CAPABILITIES_KEY: None}, {front.CAPABILITIES_KEY: []}])

@@ -12,7 +12,7 @@ from flex.base.system.processes import python_command
 from flex.query.caller import Caller
 from flex.serve.mcp.query import Query
 from flex.serve.mcp.supervisor import CALLS_AT_ONCE
-from tests.serve.mcp_client import Server, processes, rows_of, serve_after, wait_until, write_session
+from tests.serve.mcp_client import Server, is_running, rows_of, serve_after, wait_until, worker_after, write_session
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
 # One call of one function, which takes many minutes and never looks at SQLite's interrupt flag.
@@ -57,12 +57,13 @@ def running_threads(pid):
 
 
 def test_a_cancelled_query_that_cannot_be_interrupted_costs_only_its_worker():
-    with Server() as server:
+    impatient = worker_after("from flex.serve.mcp import answering; answering.STOP_SECONDS = 0.2")
+    with Server(serve_after(impatient)) as server:
         server.rows(ONE)
         call, worker = busy(server, UNINTERRUPTIBLE)
         server.notify("notifications/cancelled", {"requestId": call})
 
-        wait_until(lambda: worker not in processes())
+        wait_until(lambda: not is_running(worker))
         assert server.rows(ONE) == [{"n": 1}]
         assert not server.unclaimed
 
@@ -86,7 +87,7 @@ supervisor.Supervisor._accept = hurried
         assert server.request("ping")["result"] == {}
         assert "time limit" in server.failure(stuck)
         assert rows_of(server.text(behind)) == [{"n": 1}]
-        assert worker not in processes()
+        assert not is_running(worker)
 
 
 def test_a_crash_in_native_code_fails_one_call():
@@ -113,14 +114,14 @@ def test_a_worker_that_cannot_start_is_a_failed_call():
 
 
 def test_closing_stdin_ends_everything_even_in_the_middle_of_a_query():
-    with Server() as server:
+    with Server(serve_after("supervisor.LAST_CALLS_SECONDS = 1.5")) as server:
         _, worker = busy(server, UNINTERRUPTIBLE)
         last = server.start_call(ONE)
         server.process.stdin.close()
 
         assert rows_of(server.text(last)) == [{"n": 1}]
         assert server.process.wait(timeout=60) == 0
-        assert worker not in processes()
+        assert not is_running(worker)
 
 
 def test_killing_the_front_ends_its_worker():
@@ -128,7 +129,7 @@ def test_killing_the_front_ends_its_worker():
         _, worker = busy(server, UNINTERRUPTIBLE)
         server.process.kill()
 
-        wait_until(lambda: worker not in processes())
+        wait_until(lambda: not is_running(worker))
 
 
 def test_the_worker_ends_with_its_stdin_where_the_kernel_does_not_end_it():

@@ -10,7 +10,7 @@ from mcp import Client, StdioServerParameters
 from flex.base.home import Home
 from flex.cell import registry, store
 from flex.query import guard
-from tests.serve.mcp_client import Server, handshake, joined, rows_of, serve_after, write_session
+from tests.serve.mcp_client import Server, handshake, joined, rows_of, serve_after, worker_after, write_session
 from tests.support import BIN
 
 PROMPT = "the refund worker retries with a jittered backoff"
@@ -18,11 +18,6 @@ LONG_PROMPT = "".join(f'{number} "引用" C:\\path 🙂\u2028\n' for number in r
 NUMBERS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n{}) "
 ENDLESS = NUMBERS.format("") + "SELECT max(i) FROM n"
 PROMPTS = "SELECT content FROM messages WHERE type = 'user_prompt' ORDER BY timestamp"
-WORKER_WITH_LESS_TIME = """
-import sys
-start = "from flex.query import guard; guard.SECONDS = 5; from {} import main; raise SystemExit(main())"
-supervisor.python_command = lambda module: [sys.executable, "-c", start.format(module)]
-"""
 
 
 @pytest.fixture(autouse=True)
@@ -139,8 +134,10 @@ def test_nothing_can_be_written_and_nothing_can_grow_without_bound(server, tmp_p
 
 
 def test_an_endless_query_is_stopped_and_holds_nothing_else_up():
-    with Server(serve_after(WORKER_WITH_LESS_TIME)) as server:
+    with Server(serve_after(worker_after("from flex.query import guard; guard.SECONDS = 2"))) as server:
         server.request("initialize", handshake())
+        # The worker's imports must not use up the other query's time.
+        server.rows("SELECT id FROM keyword('refund')")
         endless = server.start_call(f"SELECT id FROM keyword('refund', '{ENDLESS}')")
 
         assert server.rows("SELECT 1 AS n") == [{"n": 1}]
@@ -148,7 +145,7 @@ def test_an_endless_query_is_stopped_and_holds_nothing_else_up():
         assert not server.unclaimed
         worker = server.workers()
 
-        assert "time limit of 5 s" in server.failure(endless)
+        assert "time limit of 2 s" in server.failure(endless)
         assert server.rows("SELECT 2 AS n") == [{"n": 2}]
         assert server.workers() == worker
     assert guard.SECONDS == 30

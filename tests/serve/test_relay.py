@@ -18,15 +18,26 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.cell.repositories import commit, repository
-from tests.serve.mcp_client import STATELESS, Server, handshake, processes, rows_of, wait_until, write_session
+from tests.serve.mcp_client import (
+    STATELESS,
+    Server,
+    children,
+    handshake,
+    is_running,
+    rows_of,
+    wait_until,
+    write_session,
+)
 from tests.support import BIN
 
 ACCEPT = {"Accept": "application/json, text/event-stream"}
+NO_ONE_IS_TRUSTED = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+"""For plain HTTP. Each request would otherwise load all the system's certificates."""
 CODEX_SESSION = "019c0000-0000-7000-8000-000000000001"
 
 
 class Remote:
-    def __init__(self, started, token=None, verify=True):
+    def __init__(self, started, token=None, verify=NO_ONE_IS_TRUSTED):
         self.url, self.token, self.verify = started["url"], token or started["token"], verify
 
     def send(self, method="tools/list", params=None, headers=None, *, verb="POST", path=""):
@@ -71,11 +82,11 @@ def start(home, flex):
 
 
 def family(pid):
-    return [pid, *wait_until(lambda: [child for child, parent in processes().items() if parent == pid])]
+    return [pid, *wait_until(lambda: children(pid))]
 
 
 def have_ended(pids):
-    return wait_until(lambda: not set(pids) & set(processes()))
+    return wait_until(lambda: not any(map(is_running, pids)))
 
 
 def test_a_client_with_the_token_reads_the_listed_cells_and_no_other(home, flex, start):

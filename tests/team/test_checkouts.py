@@ -40,7 +40,7 @@ class Shop:
     def team(self, after="true"):
         self.sh(after)
         self.alice("team", "push")
-        self.admin.sync()
+        self.admin("team", "pull")
         return self.admin.texts()
 
 

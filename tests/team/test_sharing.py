@@ -17,7 +17,7 @@ from flex.hooks.event import Event
 from flex.team.schedule import is_due
 from flex.vectors import model_files, models
 from tests.history.readers.transcripts import Claude
-from tests.support import BIN
+from tests.serve.services import running
 from tests.team.servers import until
 
 SECRET = "ghp_" + "a1B2" * 9
@@ -308,14 +308,11 @@ def test_pulls_follow_events_or_a_schedule(team, member, flex, home, flag):
     alice = member("alice")
     alice("team", "share", "--notes", "user")
     flex("team", "join", team.replicas[0].url, env={"FLEX_TEAM_TOKEN": team.token("bob")})
-    with subprocess.Popen([BIN / "flex", "team", "pull", flag, "--json"], stdout=subprocess.PIPE) as follower:
-        try:
-            assert json.loads(follower.stdout.readline())["added"] == 0
-            alice.note("news", "fresh from alice")
-            alice("team", "push")
-            assert json.loads(follower.stdout.readline())["added"] == 1
-        finally:
-            follower.kill()
+    with running("team", "pull", flag, "--json", stdout=subprocess.PIPE) as follower:
+        assert json.loads(follower.stdout.readline())["added"] == 0
+        alice.note("news", "fresh from alice")
+        alice("team", "push")
+        assert json.loads(follower.stdout.readline())["added"] == 1
 
     def due():
         cell = registry.find_cell(Home(), "team")
@@ -340,13 +337,9 @@ def test_the_service_pushes_and_pulls_by_itself(team, member, flex, home):
     alice.note("hers", "from alice")
     alice("team", "push")
     flex.note("his", "from bob")
-    env = {name: value for name, value in os.environ.items() if name != "FLEX_NO_SERVICE"}
 
-    with subprocess.Popen([BIN / "flex", "service", "run"], env=env, stderr=subprocess.DEVNULL) as service:
-        try:
-            until(lambda: sorted(flex.texts()) == ["hers", "his"])
-        finally:
-            service.terminate()
+    with running("service", "run", env={"FLEX_NO_SERVICE": "0"}):
+        until(lambda: sorted(flex.texts()) == ["hers", "his"])
 
 
 def test_records_are_found_by_meaning_here_and_on_the_server(team, member, machine, model):

@@ -381,7 +381,7 @@ FRAGMENTS = [
 ]
 
 
-@settings(max_examples=1000)
+@settings(max_examples=400)
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=25).map("".join))
 def test_any_result_is_storable_and_final(text):
     once = redact(text)

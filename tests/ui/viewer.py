@@ -25,7 +25,7 @@ class Viewer:
         self.url = json.loads(self.first_line)["url"]
         self.origin = f"http://{urlsplit(self.url).netloc}"
         self.root = f"{self.origin}/{urlsplit(self.url).path.split('/')[1]}/"
-        self.client = httpx2.Client(trust_env=False, timeout=120)
+        self.client = httpx2.Client(trust_env=False, verify=False, timeout=120)
         self.first_page = self.client.get(self.url)
 
     def get(self, page, **query):

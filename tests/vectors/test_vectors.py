@@ -232,19 +232,20 @@ def test_the_matrix_is_private_and_grows_in_place(home, tiny):
 
 
 @pytest.mark.parametrize("plane", ["coarse", "fine", "scale", "time", "chunk", "passage"])
-@pytest.mark.parametrize("damage", [None, lambda b: b"", lambda b: b[:-3], lambda b: bytes(len(b)), lambda b: b + b"x"])
-def test_a_damaged_matrix_is_built_again(home, tiny, plane, damage):
+def test_a_damaged_matrix_is_built_again(home, tiny, plane):
     build(home, talk("cart total", "docker deploy", "login token"))
     wanted = answer(RANKED, "docker cart").rows
     (path,) = [path for path in matrix_files(home) if path.suffix == f".{plane}"]
     content = path.read_bytes()
-    path.unlink()
-    if damage:
-        path.write_bytes(damage(content))
-    matrix._mapped.clear()
 
-    assert answer(RANKED, "docker cart").rows == wanted
-    assert path.read_bytes().startswith(content)
+    for damaged in (None, b"", content[:-3], bytes(len(content)), content + b"x"):
+        path.unlink()
+        if damaged is not None:
+            path.write_bytes(damaged)
+        matrix._mapped.clear()
+
+        assert answer(RANKED, "docker cart").rows == wanted, damaged
+        assert path.read_bytes().startswith(content)
 
 
 @pytest.mark.parametrize("plane", ["coarse", "fine", "scale", "time", "chunk", "passage"])

@@ -1,6 +1,5 @@
 """Building web cells in the test's own process, which is many times cheaper than a command."""
 
-import subprocess
 import threading
 from contextlib import closing
 
@@ -8,7 +7,7 @@ from flex.base.home import Home
 from flex.cell import modules, registry, store
 from flex.cell.refresh import refresh
 from flex.cell.report import report
-from tests.support import BIN
+from tests.serve.services import running
 
 VIEWS = ("items", "threads", "authors", "links", "tags", "mentions", "feed_items")
 
@@ -38,7 +37,7 @@ def kill_init(server, when, *flags):
         return answer(request)
 
     server.answer = hold
-    with subprocess.Popen([BIN / "flex", "init", *flags, "--no-embed"]) as process:
+    with running("init", *flags, "--no-embed") as process:
         try:
             assert reached.wait(120)
         finally:

@@ -21,6 +21,8 @@ def iso(seconds):
 
 
 class Service(Loopback):
+    """`size` posts reach past every cap of the service. `two_pages` give each of its lists a second page."""
+
     path = ""
     gap = 600
 
@@ -36,6 +38,9 @@ class Service(Loopback):
         for number in range(count):
             self.add(self.clock - (count - number) // 3 * self.gap, bare=number % 7 == 3)
         return self
+
+    def fill_two_pages(self):
+        return self.fill(self.two_pages)
 
     def add(self, created=None, bare=False, text=None):
         n = len(self.posts) + 1
@@ -59,6 +64,7 @@ class Service(Loopback):
 
 class GitHub(Service):
     module, flags, size = "github", ("--github-repos", "Acme/Widget"), 690
+    two_pages = 330
     private = False
 
     def limited(self, seconds):
@@ -116,6 +122,7 @@ class GitHub(Service):
 
 class Reddit(Service):
     module, flags, size, path = "reddit", ("--subreddits", "r/Python", "--since", "30d"), 460, "/api"
+    two_pages = 220
     gap = 7200
     inclusive = False
     largest = 100
@@ -152,6 +159,12 @@ class Reddit(Service):
 
 class HackerNews(Service):
     module, flags, size, path = "hn", ("--hn-queries", "words"), 1150, "/api/v1"
+    two_pages = 60
+    largest = 1000
+
+    def fill_two_pages(self):
+        self.largest = 50
+        return super().fill_two_pages()
 
     def limited(self, seconds):
         return Reply(status=429, headers={"Retry-After": seconds})
@@ -168,7 +181,7 @@ class HackerNews(Service):
             if not (found := re.fullmatch(r"created_at_i(>|<=)(\d+)", bound)):
                 return Reply({"message": "invalid numeric attribute"}, 400)
             posts = [post for post in posts if (post["created"] > int(found[2])) == (found[1] == ">")]
-        size = min(1000, int(query["hitsPerPage"]))
+        size = min(self.largest, int(query["hitsPerPage"]))
         start = size * int(query.get("page", 0))
         if start >= 1000:
             return {"hits": [], "nbHits": 0, "message": "you can only fetch the 1000 hits for this query"}
@@ -191,6 +204,7 @@ class HackerNews(Service):
 
 class Arxiv(Service):
     module, flags, size, path = "arxiv", ("--arxiv-query", 'all:"a, b" OR ti:c'), 520, "/api/query"
+    two_pages = 130
     gap = 86_400
     deepest = 400
 

@@ -15,7 +15,7 @@ from tests.web.services import SERVICES
 
 @pytest.fixture(params=SERVICES, ids=lambda service: service.module)
 def service(request, home):
-    with request.param().fill() as service:
+    with request.param() as service:
         home.write(".flex/config.toml", service.config())
         yield service
 
@@ -42,7 +42,7 @@ def once(service, reply, when):
 
 def test_it_pages_past_the_caps_keeps_rows_with_null_fields_and_follows_edits(service, monkeypatch):
     monkeypatch.setattr("flex.web.feeds.reread.MOST_ITEMS", 100)
-    assert build(service, "met") is None
+    assert build(service.fill(), "met") is None
     assert any(map(service.is_later_page, service.requests))
     bare = sum(post["text"] is None for post in service.posts)
     assert stored("SELECT count(*) FROM items WHERE author IS NULL AND timestamp > 0", "met") == bare > 0
@@ -58,7 +58,7 @@ def test_it_pages_past_the_caps_keeps_rows_with_null_fields_and_follows_edits(se
 
 
 def test_a_whole_reading_finds_old_edits_and_deletions_but_believes_no_silence(service, monkeypatch):
-    del service.posts[30:]
+    service.fill(30)
     assert build(service, "met") is None
     service.posts[0]["text"] = "rewritten unannounced"
     del service.posts[10], service.posts[4]
@@ -80,6 +80,7 @@ def test_a_whole_reading_finds_old_edits_and_deletions_but_believes_no_silence(s
 
 
 def test_a_short_rate_limit_is_waited_out_and_a_long_one_is_reported(service, monkeypatch):
+    service.fill_two_pages()
     waits = []
     monkeypatch.setattr("flex.net.client.time.sleep", waits.append)
     once(service, lambda: service.limited(60), service.is_later_page)
@@ -101,6 +102,7 @@ def test_a_short_rate_limit_is_waited_out_and_a_long_one_is_reported(service, mo
 
 
 def test_a_wrongly_empty_page_is_not_the_end(service):
+    service.fill_two_pages()
     asked = set()
 
     def empty_at_first(request):
@@ -125,6 +127,7 @@ def test_a_wrongly_empty_page_is_not_the_end(service):
 
 
 def test_a_kill_in_mid_sync_loses_nothing(service):
+    service.fill_two_pages()
     kill_init(service, service.is_later_page, "--module", service.module, *service.flags, "--name", "met")
     assert 0 < len(rows("met")["items"]) < len(service.posts)
     assert "has not finished" in stored("SELECT error FROM feeds", "met")

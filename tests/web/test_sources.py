@@ -3,8 +3,6 @@
 import os
 import random
 import re
-import signal
-import subprocess
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -16,8 +14,8 @@ from flex.base.errors import FlexError, UsageError
 from flex.base.home import Home
 from flex.cell import modules, registry
 from tests.loopback import Loopback, Reply
-from tests.serve.services import stored, until
-from tests.support import BIN, REPO
+from tests.serve.services import running, stored, until
+from tests.support import REPO
 from tests.web.cells import build, rows, sync
 from tests.web.services import NOW, SERVICES, Arxiv, GitHub, HackerNews, Reddit, iso
 
@@ -280,20 +278,17 @@ def test_the_service_fetches_on_schedule_and_makes_way_for_a_command(serve, home
     build(hn, "hn")
     home.write(".flex/config.toml", hn.config() + "refresh_seconds = 1\n")
     hn.add(text="arrived by itself")
-    with subprocess.Popen([BIN / "flex", "service", "run"]) as service:
-        try:
-            until(lambda: stored("SELECT count(*) FROM items", "hn") == 13)
+    with running("service", "run") as service:
+        until(lambda: stored("SELECT count(*) FROM items", "hn") == 13)
 
-            endless = threading.Event()
+        endless = threading.Event()
 
-            def older_and_older(request):
-                endless.set()
-                return {"hits": [hn.row(hn.add(NOW - 9000 - len(hn.posts)))], "nbHits": 10**6}
+        def older_and_older(request):
+            endless.set()
+            return {"hits": [hn.row(hn.add(NOW - 9000 - len(hn.posts)))], "nbHits": 10**6}
 
-            hn.fault = older_and_older
-            assert endless.wait(120)
-            assert flex.value("SELECT count(*) >= 13 FROM items", "hn")
-            flex("remove", "hn", "--yes")
-            assert service.poll() is None and not registry.list_cells(Home())
-        finally:
-            service.send_signal(signal.SIGTERM)
+        hn.fault = older_and_older
+        assert endless.wait(120)
+        assert flex.value("SELECT count(*) >= 13 FROM items", "hn")
+        flex("remove", "hn", "--yes")
+        assert service.poll() is None and not registry.list_cells(Home())

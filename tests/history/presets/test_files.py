@@ -79,31 +79,26 @@ def test_file_search_looks_only_in_files(moved, ask):
     assert ask("@file-search birds.md")
 
 
-@pytest.mark.parametrize("preset", ["file", "file-history", "observed-file", "file-provenance", "why"])
-def test_an_ambiguous_name_lists_one_candidate_for_each_file(shop, ask, preset):
-    assert [row["path"] for row in ask(f"@{preset} totals.py")] == [
-        "/home/dev/blog/totals.py",
-        f"{CWD}/src/cart/totals.py",
-    ]
+def test_an_ambiguous_name_lists_one_candidate_for_each_file(shop, ask):
+    for preset in ("file", "file-history", "observed-file", "file-provenance", "why"):
+        paths = [row["path"] for row in ask(f"@{preset} totals.py")]
+        assert paths == ["/home/dev/blog/totals.py", f"{CWD}/src/cart/totals.py"], preset
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        "file costs.py",
-        "file cost",
-        "file-history costs.py",
-        "file-history costs.py full=1",
-        "observed-file costs.py",
-        "file-provenance costs.py",
-        "file-search heron_0",
-    ],
-)
-def test_a_limited_host_sees_nothing_of_another_project(home, moved, call):
+def test_a_limited_host_sees_nothing_of_another_project(home, moved):
     home.write(".flex/config.toml", '[hosts.codex]\nprojects = ["blog"]\n')
-    assert CWD in json.dumps(ask_as(Home(), f"@{call}").rows)
-    answer = ask_as(Home(), f"@{call}", caller=Caller("codex"))
-    assert CWD not in json.dumps([answer.rows, answer.notices])
+    for call in (
+        "@file costs.py",
+        "@file cost",
+        "@file-history costs.py",
+        "@file-history costs.py full=1",
+        "@observed-file costs.py",
+        "@file-provenance costs.py",
+        "@file-search heron_0",
+    ):
+        assert CWD in json.dumps(ask_as(Home(), call).rows), call
+        answer = ask_as(Home(), call, caller=Caller("codex"))
+        assert CWD not in json.dumps([answer.rows, answer.notices]), call
 
 
 def test_a_persons_rename_is_followed_before_any_refresh_and_from_a_new_clone(home):

@@ -356,9 +356,9 @@ def test_every_hosts_way_of_editing_is_read(tool, arguments):
     assert gist(call_changes(tool, arguments, "/work"), 80) == "new"
 
 
-@pytest.mark.parametrize("target", ["\0", ":", ":3", "/", "~", "a" * 5000, "../" * 40, "C:\\x\\y.py:2", "%"])
-def test_an_odd_path_is_refused_plainly(project, story, target):
-    assert "no agent that flex knows of" in outcome(project, target)
+def test_an_odd_path_is_refused_plainly(project, story):
+    for target in ("\0", ":", ":3", "/", "~", "a" * 5000, "../" * 40, "C:\\x\\y.py:2", "%"):
+        assert "no agent that flex knows of" in outcome(project, target), target
 
 
 @pytest.mark.parametrize("name", SCRIPTED)

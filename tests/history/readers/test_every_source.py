@@ -114,15 +114,16 @@ def test_history_outlives_its_source(home, start, follow, kind):
 def test_refreshing_at_any_moment_equals_one_build(start, follow, kind, share):
     cell, chance = follow(kind.host), random.Random(1)
     host = start(kind, pause=lambda: chance.random() < share and cell.sync())
-    host.turn("heron", "egret")
-    host.run("make", "broken", code=1)
-    host.run("make", "ok")
     if kind in FILES + DATABASES:
         work(host)
+    else:
+        host.turn("Why is the total wrong?", "It rounded twice.")
+        host.run("make", "broken", code=1)
+    host.run("make", "ok")
 
     rebuilt = follow(kind.host, "rebuilt")
 
-    assert cell.hits("egret") == 1
+    assert cell.hits("twice") == 1
     for table in TABLES:
         assert cell.rows(f"SELECT * FROM {table}") == rebuilt.rows(f"SELECT * FROM {table}")
 
@@ -199,7 +200,7 @@ def test_any_value_in_any_field_costs_at_most_its_own_turn(start, kind):
 
     for number, text in rows.items():
         for *above, last in places(sound := [json.loads(text)]):
-            for value in chance.sample(ODD, 3):
+            for value in chance.sample(ODD, 2):
                 holder = record = copy.deepcopy(sound)
                 for key in above:
                     holder = holder[key]

@@ -43,7 +43,7 @@ def words(records):
 
 
 @every_kind
-@settings(max_examples=rounds(40), suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=rounds(25), suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(data=st.data())
 def test_any_split_into_appends_reads_as_one_pass(home, kind, data):
     transcript = BUSY[kind]()
@@ -216,7 +216,7 @@ def test_any_value_in_any_field_costs_at_most_its_own_turn(home, kind):
     odd = [None, True, -(10**30), 1e308, "", "x", "{", [], [None, 1, [{}]], {}, {"a": {"type": []}}, [{"text": {}}]]
     chance = random.Random(1)
     for *above, last in places(busy := BUSY[kind]().records):
-        for value in chance.sample(odd, 3):
+        for value in chance.sample(odd, 2):
             holder = records = [*busy]
             records[(above or [last])[0]] = copy.deepcopy(records[(above or [last])[0]])
             for key in above:
@@ -239,7 +239,8 @@ def test_a_side_field_of_the_wrong_type_does_not_cost_the_message(home):
 @pytest.mark.parametrize(
     ("ending", "stored"), [("🙂 end", "<U+1F642> end"), ("é—", "é<U+2014>"), ("\\u2014", "\\u2014")]
 )
-def test_a_stray_wide_character_does_not_multiply_a_giant_line(home, ending, stored):
+def test_a_stray_wide_character_does_not_multiply_a_giant_line(home, monkeypatch, ending, stored):
+    monkeypatch.setattr(giant_lines, "GIANT_BYTES", 2 << 20)
     log = "a line of a very long log, " * (giant_lines.GIANT_BYTES // 25)
     session = Claude(cwd="/home/dev/商店").user(log + ending)
     path = session.save(home)

@@ -108,7 +108,8 @@ def decrypted(sealed):
     return b"".join(encryption.decrypt(file, "words", "export"))
 
 
-def test_blocks_cannot_be_dropped_moved_or_added():
+def test_blocks_cannot_be_dropped_moved_or_added(monkeypatch):
+    monkeypatch.setattr(encryption, "MEMORY_KIB", 64)
     plain = random.Random(1).randbytes(2 * encryption.BLOCK_BYTES)
     header, first, second, last = encryption.encrypt([plain[:5], plain[5:]], "words")
     assert decrypted(header + first + second + last) == plain

@@ -1,7 +1,6 @@
 import json
 import os
 import pty
-import subprocess
 import threading
 from contextlib import closing
 
@@ -26,7 +25,7 @@ from tests.history.histories import (
     overwrite,
     rows,
 )
-from tests.support import BIN
+from tests.serve.services import running
 
 SECRET = "zq7xwombat4417"
 KEPT = ["How do refunds work?", "Through the ledger."]
@@ -244,9 +243,10 @@ def test_a_codex_session_goes_with_its_sub_agents(home, flex):
     assert files_holding(home / ".flex", SECRET) == []
 
 
-@pytest.mark.parametrize(
-    ("arguments", "code", "says"),
-    [
+def test_nothing_goes_unless_it_is_named_and_confirmed(home, flex, talk):
+    build()
+    before = everything()
+    for arguments, code, says in (
         (["--yes"], 2, "say what to forget"),
         (["--session", "", "--yes"], 2, "say what to forget"),
         (["--since", "last week", "--yes"], 2, "not a date"),
@@ -254,15 +254,11 @@ def test_a_codex_session_goes_with_its_sub_agents(home, flex):
         (["--project", "shp", "--yes"], 1, "shop"),
         (["--text", SECRET], 1, "--yes"),
         (["--text", SECRET, "--dry-run", "--yes"], 0, "would forget 5 messages"),
-    ],
-)
-def test_nothing_goes_unless_it_is_named_and_confirmed(home, flex, talk, arguments, code, says):
-    build()
-    before = everything()
-    done = flex("forget", *arguments, code=code)
-    assert says in done.stdout + done.stderr
-    assert everything() == before
-    assert not (home / ".flex/forgotten").exists()
+    ):
+        done = flex("forget", *arguments, code=code)
+        assert says in done.stdout + done.stderr
+        assert everything() == before, arguments
+        assert not (home / ".flex/forgotten").exists()
 
 
 @pytest.mark.parametrize(("answer", "left"), [(b"y\n", 2), (b"\n", 7)])
@@ -270,7 +266,8 @@ def test_a_terminal_is_asked(talk, answer, left):
     build()
     ours, theirs = pty.openpty()
     os.write(ours, answer)
-    subprocess.run([BIN / "flex", "forget", "--text", SECRET], stdin=theirs, stderr=theirs, stdout=subprocess.DEVNULL)
+    with running("forget", "--text", SECRET, stdin=theirs, stderr=theirs) as command:
+        command.wait()
     assert b"Forget this for good?" in os.read(ours, 1 << 16)
     os.close(ours), os.close(theirs)
     assert len(contents()) == left

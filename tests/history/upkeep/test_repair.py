@@ -25,14 +25,25 @@ from tests.history.histories import (
     rows,
     set_version,
 )
+from tests.support import ScratchHome
 
 PAGE = 4096
 MESSAGES = "SELECT id, type, content, tool_input, file_body FROM messages"
 
 
-@pytest.fixture
-def cell(home):
+@pytest.fixture(scope="module")
+def built_home(tmp_path_factory):
+    home = ScratchHome(tmp_path_factory.mktemp("repair"))
     generate(home, 0.6)
+    build(env=home.env)
+    return home
+
+
+@pytest.fixture
+def cell(home, built_home):
+    """The transcripts are linked, since copies would be read again."""
+    shutil.copytree(built_home / ".claude", home / ".claude", copy_function=os.link)
+    shutil.copytree(built_home / ".flex", home / ".flex")
     return build()
 
 
