@@ -98,8 +98,9 @@ def test_the_hook_entries_run_the_users_hooks(release, home):
                 replies[event] = firing.shell(release.as_here(line), firing.payload(host, home.path, **fields))
 
         assert {on_prompt, on_tool} < replies.keys()
-        # That entry of Cursor's only keeps the reply for the hooks at `stop`.
-        assert log.read_text() == "ran\n" * len(replies.keys() - {"afterAgentResponse"}), host
+        # Cursor's call `reply` only keeps the reply for the hooks at `stop`.
+        silent = (home / name).read_text().count(" hook run cursor reply ")
+        assert log.read_text() == "ran\n" * (len(replies) - silent), host
         assert "This hook is off" not in str(replies)
         assert ("Two tickets are open" in str(replies[on_prompt])) == (host == "claude-code")
 
