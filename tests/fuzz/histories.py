@@ -11,7 +11,7 @@ import msgspec
 
 from flex.base.home import Home
 from flex.history.readers import SOURCES
-from flex.history.store import prepare
+from flex.history.store.prepare import Job, prepare
 from tests.fuzz.mutation import ODD_VALUES, as_json, check_linear, damaged, parsed, slots, stretched, words_in
 from tests.history.readers.editors import EDITORS, Cowork
 from tests.history.readers.hosts import EVERY
@@ -131,19 +131,18 @@ def pick_cell(rng, path):
 
 
 def read(host):
-    """Return what the writer would be given. Any error is raised, where a refresh would only report it."""
-    source, builder = SOURCES[host], prepare.LoadBuilder()
-    paths = [path for root in source.usual_roots(Home()) for path, _ in source.discover(root)]
-    for path in source.reader().originals_first(paths):
-        stretch, progress = [], prepare.FileProgress(b"")
-        for record in source.reader().read(path, None):
-            prepare._note(record, stretch, progress)
-        assert "failed to parse" not in (progress.first_skip or ""), progress.first_skip
-        prepare._add_effects(stretch)
-        builder.add(stretch, progress)
-    load = builder.take()
-    msgspec.msgpack.encode(load)
-    return [row.content for row in load.rows]
+    """Return the texts that the writer would be given."""
+    source, said = SOURCES[host], []
+    states = dict(found for root in source.usual_roots(Home()) for found in source.discover(root))
+    paths = source.reader().originals_first(list(states))
+    for load in prepare(source.reader(), [Job(os.fsencode(path), states[path].st_size, 0, None) for path in paths]):
+        for file in load.files:
+            assert not file.error, f"{host} lost a file: {file.error}"
+            assert "failed to parse" not in (file.first_skip or ""), file.first_skip
+        # A large build sends it between processes.
+        msgspec.msgpack.encode(load)
+        said += [row.content for row in load.rows]
+    return said
 
 
 def store(host):
