@@ -73,6 +73,7 @@ class Source:
 
     def _add(self, part: Part) -> None:
         Bundle("mirror", **as_fields([part]))  # It refuses what no host could take.
+        _refuse_if_no_text(part.value)
         if part.kind != "skill":
             _refuse_plugin_folder(repr(part.value))
         twin = self._by_name.setdefault((part.kind, part.name.lower()), part)
@@ -93,8 +94,7 @@ class Source:
                 self._refuse_if_off(servers.is_off(entry) or switches.is_off(self.holdings, "server", entry.name))
                 name, server = plain_name(entry.name) or entry.name, servers.read(self.holdings, entry)
                 # What is no text would pass for a secret, and be replaced by a variable.
-                if fault := parts.text_fault(server):
-                    raise Unsupported(f"it {fault}", f"correct {entry.path}")
+                _refuse_if_no_text(server)
                 self._add(Part("server", name, self.secrets.clean(name, server), entry.path, server))
                 if keys := [f"`{key}`" for key in servers.other_settings(entry)]:
                     what = f"{phrases.listed(keys)} of the server"
@@ -179,6 +179,11 @@ class Source:
             for name, one in table(config, kind).items():
                 if {"template", "prompt"} & table(one).keys():
                     self.left_out.append(LeftOut(kind, name, "it is in the config", f"move it to {kind}s/{name}.md"))
+
+
+def _refuse_if_no_text(value: object) -> None:
+    if fault := parts.text_fault(value):
+        raise Unsupported(f"it {fault}", "take that out, and save the file as UTF-8")
 
 
 def _refuse_secret(file: Path) -> None:

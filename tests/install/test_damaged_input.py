@@ -9,13 +9,11 @@ from flex.base.errors import FlexError
 from flex.bundle import Bundle, Permission, Server, install, uninstall
 from tests.install.configs import parse, run, run_json, servers
 
-pytestmark = pytest.mark.usefixtures("unsynced")
-
 SKILL = "---\nname: sort\ndescription: Sorts cafés\n---\nSort ${CLAUDE_SKILL_DIR}.\n"
 
 
 def test_a_part_that_is_no_text_costs_only_itself(home):
-    declared = {"nul": {"command": "a\0"}, "half": {"command": "a", "env": {"K": "\ud83d"}}, "sound": {"command": "a"}}
+    declared = {"nul": {"command": "a\0"}, "half": {"command": "a", "\ud83d": "a"}, "sound": {"command": "a"}}
     guards = [{"matcher": matcher, "hooks": [{"command": line}]} for matcher, line in (("", "\0"), ("(?a)(?u)", "a"))]
     manifest = {"mcpServers": declared, "commands": {"go": {"content": "\ud83d"}}, "hooks": {"PreToolUse": guards}}
     home.write("kit/.claude-plugin/plugin.json", json.dumps(manifest))
@@ -27,6 +25,14 @@ def test_a_part_that_is_no_text_costs_only_itself(home):
     assert reasons["server nul"] == reasons["hook PreToolUse: \0"] == "it holds a NUL character"
     assert reasons["server half"] == reasons["command go"] == "it holds text that is not valid UTF-8"
     assert "no regular expression" in reasons["hook PreToolUse: a"]
+
+
+def test_a_bundles_file_with_a_nul_is_named(home):
+    home.write("kit/commands/go.md", '---\ndescription: "\\0"\n---\nGo.\n')
+    for manifest, named in (('name = "kit"', "go.md"), ('name = "kit"\ninstructions = "\\u0000"', "bundle.toml")):
+        home.write("kit/bundle.toml", manifest)
+
+        assert f"{named} holds a NUL" in run("install", "codex", "--bundle", home / "kit", code=1).stderr
 
 
 def test_a_mirror_takes_no_stray_byte_for_a_secret(home):

@@ -114,8 +114,7 @@ class Bundle:
         _refuse_unknown_keys(root / MANIFEST, "hook", stored.get("hooks", {}), Hook.__dataclass_fields__)
         for what, kind in (("command", Command), ("agent", Agent), ("rule", Rule)):
             _refuse_unknown_keys(root / MANIFEST, what, stored.get(f"{what}s", {}), kind.__dataclass_fields__)
-        if fault := parts.text_fault([declared.skills, declared.instructions]):
-            raise FlexError(f"{root / MANIFEST}: a path {fault}", hint=_HINT)
+        _refuse_if_no_text(root / MANIFEST, stored)
         left_out = _add_files(declared, root)
         permissions = [Permission(action, rule) for action, rules in declared.permissions.items() for rule in rules]
         if declared.skills is None:
@@ -146,7 +145,7 @@ class Bundle:
 
     def _faults(self) -> Iterator[str]:
         tools = [tool for server in self.servers.values() for tool in server.approve]
-        yield from self._size_and_text_faults(tools)
+        yield from self._size_faults(len(tools))
         for name in (self.name, *self.servers, *tools, *self.commands, *self.agents, *self.rules):
             if not parts.NAME.fullmatch(name):
                 yield f"the name {name!r} may hold only letters, digits, - and _"
@@ -166,7 +165,7 @@ class Bundle:
             if self.folder is None and (is_relative or "{bundle_dir}" in repr(hook.command)):
                 yield f"the hook '{name}' names a file of the bundle, which has no folder"
         for skill in map(Path, self.skills):
-            if not (skill / "SKILL.md").is_file():
+            if not os.path.isfile(skill / "SKILL.md"):
                 yield f"the skill {skill} has no SKILL.md"
             for link in (path for path in skill.rglob("*") if path.is_symlink() and path.is_dir()):
                 yield f"{link} is a link to a folder"
@@ -179,22 +178,19 @@ class Bundle:
         if not (prompts or self.servers or self.hooks or self.permissions or self.left_out):
             yield "it declares no server, hook, skill, command, agent, rule, permission or instructions"
 
-    def _size_and_text_faults(self, approved: list[str]) -> Iterator[str]:
-        rules = [*approved, *(permission.rule for permission in self.permissions)]
-        kinds: dict[str, Mapping[str, object]] = {
-            "server": self.servers,
-            "hook": self.hooks,
-            "command": self.commands,
-            "agent": self.agents,
-            "rule": self.rules,
-            "permission": {rule: rule for rule in rules},
+    def _size_faults(self, approved_tools: int) -> Iterator[str]:
+        if len(self.servers) > MAX_SERVERS:
+            yield f"it is over the limit of {MAX_SERVERS} servers"
+        counts = {
+            "hooks": len(self.hooks),
+            "commands": len(self.commands),
+            "agents": len(self.agents),
+            "rules": len(self.rules),
+            "permission rules": len(self.permissions) + approved_tools,
         }
-        for kind, found in kinds.items():
-            if len(found) > (most := MAX_SERVERS if kind == "server" else MAX_PARTS):
-                yield f"it is over the limit of {most:,} {kind}s"
-            for name, part in found.items():
-                if fault := parts.text_fault(part):
-                    yield f"the {kind} {name!r} {fault}"
+        for kind, count in counts.items():
+            if count > MAX_PARTS:
+                yield f"it is over the limit of {MAX_PARTS:,} {kind}"
 
 
 class _Manifest(msgspec.Struct, forbid_unknown_fields=True):
@@ -228,8 +224,14 @@ def _add_files(declared: _Manifest, root: Path) -> list[LeftOut]:
             if name in found:
                 raise FlexError(f"{path}: the bundle has another {what} named '{name}'", hint=_HINT)
             found[name] = read(page)
+            _refuse_if_no_text(path, found[name])
             left_out += page.left_out(what, name)
     return left_out
+
+
+def _refuse_if_no_text(path: Path, content: object) -> None:
+    if fault := parts.text_fault(content):
+        raise FlexError(f"{path} {fault}", hint="take that out, and save the file as UTF-8")
 
 
 def _refuse_unknown_keys(path: Path, what: str, tables: dict[str, Any], known: Mapping[str, object]) -> None:
@@ -303,6 +305,5 @@ def _read_text(path: Path) -> str:
         raise FlexError(f"cannot read {path}: {error.strerror}", hint=hint) from error
     except NotUtf8 as error:
         raise FlexError(f"{path} {error}", hint=_HINT) from error
-    if fault := parts.text_fault(text):
-        raise FlexError(f"{path} {fault}", hint="save it as UTF-8")
+    _refuse_if_no_text(path, text)
     return text

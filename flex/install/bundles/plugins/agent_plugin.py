@@ -9,7 +9,7 @@ import msgspec
 
 from flex.install.bundles.manifest import Server
 from flex.install.bundles.plugins import servers, skills
-from flex.install.bundles.plugins.draft import Draft, Unfit
+from flex.install.bundles.plugins.draft import Draft, Unfit, check_text
 from flex.install.bundles.plugins.servers import DATA, ROOT
 from flex.net.listening import is_loopback
 
@@ -81,7 +81,7 @@ def _read_manifest(draft: Draft) -> None:
     _check_schema(stored.pop("$schema", None), MANIFEST)
     try:
         manifest = msgspec.convert(stored, _Manifest)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
         raise Unfit(f"{MANIFEST} is not valid ({error})") from error
     if not _NAME.fullmatch(manifest.name):
         raise Unfit(f"the `name` in {MANIFEST} must be up to 64 small letters and digits, with single - or . between")
@@ -114,6 +114,7 @@ def _read_servers(draft: Draft) -> None:
 def _server(value: object) -> Server:
     if isinstance(value, dict) and value.get("type") == "sse":
         raise servers.unknown_transport("sse")
+    check_text(value)
     try:
         declared = msgspec.convert(value, _Stdio | _Http)
     except msgspec.ValidationError as error:

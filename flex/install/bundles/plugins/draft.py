@@ -46,6 +46,11 @@ def parse_object(data: bytes, shown: str) -> dict[str, Any]:
     return value
 
 
+def check_text(part: object) -> None:
+    if fault := text_fault(part):
+        raise Unfit(f"it {fault}")
+
+
 class Draft:
     def __init__(self, root: Path, name: str) -> None:
         self.root = root
@@ -110,8 +115,7 @@ class Draft:
         """Put a part among those of its kind. The same one may be listed twice."""
         if not plain_name(name):
             raise Unfit("its name has no ASCII letter or digit")
-        if fault := text_fault(part):
-            raise Unfit(f"it {fault}")
+        check_text(part)
         if found.setdefault(plain_name(name), part) != part:
             raise Unfit("another one in the plugin has the same name")
 

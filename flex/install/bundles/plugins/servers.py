@@ -7,7 +7,7 @@ import msgspec
 
 from flex.install.bundles.manifest import Server
 from flex.install.bundles.parts import DATA_VARIABLE, ROOT_VARIABLE
-from flex.install.bundles.plugins.draft import Unfit
+from flex.install.bundles.plugins.draft import Unfit, check_text
 
 BY_HAND = "add it to each host yourself"
 ROOT = "${PLUGIN_ROOT}"
@@ -34,6 +34,7 @@ class _Declared(msgspec.Struct):
 
 def read(value: object) -> Server:
     """Return the server, or raise `Unfit`."""
+    check_text(value)
     try:
         declared = msgspec.convert(value, _Declared)
     except msgspec.ValidationError as error:
