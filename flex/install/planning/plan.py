@@ -1,7 +1,8 @@
 """From what should exist, what does exist and what we last wrote, to the files that must change. Nothing is written."""
 
+import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 
 from flex.base.errors import FlexError
@@ -43,6 +44,8 @@ class Plan:
         self.released: list[Install] = []
         self.spared: set[_Thing] = set()
         """By path and identity: what stays when its last owner goes, for an install that the ledger does not have."""
+        self._resolved: Callable[[str], str] = functools.cache(os.path.realpath)
+        """Each file is asked for many times, and following its links anew would be a fifth of the work."""
         self._drafts: dict[str, Draft] = {}
         self._refusals: dict[str, Unfit] = {}
         """Why a file cannot be a draft. Each edit that looks at it would otherwise parse it again."""
@@ -56,14 +59,14 @@ class Plan:
         """Make `edits` all that this install has."""
         owner = self.owner_of(install)
         self.ledger.installs[owner] = install
-        staying: set[_Thing] = {(os.path.realpath(edit.path), claim_for(edit).identity) for edit in edits}
+        staying: set[_Thing] = {(self._resolved(edit.path), claim_for(edit).identity) for edit in edits}
         self._release(owner, but=staying)
         if install.scope == "project":
             self.adopt(install, edits)
         if not force:
             edits = self._outside_foreign_skills(install, edits)
         for edit in edits:
-            if not may_touch(install, os.path.realpath(edit.path)):
+            if not may_touch(install, self._resolved(edit.path)):
                 raise FlexError(
                     f"{edit.path} is linked to a place outside the project's files; nothing was changed",
                     hint="remove that link, or install at user scope",
@@ -132,7 +135,7 @@ class Plan:
         for edit in edits:
             if not os.path.isfile(edit.path):
                 continue
-            path = os.path.realpath(edit.path)
+            path = self._resolved(edit.path)
             if not may_touch(install, path):
                 continue
             with explaining(edit.path, install, edit):
@@ -167,7 +170,7 @@ class Plan:
 
     def peek(self, install: Install, edit: Edit) -> Draft | None:
         """Return the edit's file, if it exists and can be read. Whoever needs it gets the refusal later."""
-        if not os.path.isfile(edit.path) or not may_touch(install, os.path.realpath(edit.path)):
+        if not os.path.isfile(edit.path) or not may_touch(install, self._resolved(edit.path)):
             return None
         try:
             return self._draft_for(edit, install)
@@ -176,19 +179,19 @@ class Plan:
 
     def opened(self, named: str) -> Document | None:
         """Return a config as this plan has it so far, if it has read it."""
-        draft = self._drafts.get(os.path.realpath(named))
+        draft = self._drafts.get(self._resolved(named))
         return draft.text if isinstance(draft, ConfigDraft) else None
 
     def open(self, named: str, syntax: str) -> Document:
         """Return a config, for a change that leaves nothing of ours in it."""
-        path = os.path.realpath(named)
+        path = self._resolved(named)
         draft = self._draft(path, self.ledger.files.setdefault(path, Record(named, syntax)))
         assert isinstance(draft, ConfigDraft)
         return draft.text
 
     def write(self, named: str, content: bytes | None) -> None:
         """Replace or delete a file that no install owns."""
-        path = os.path.realpath(named)
+        path = self._resolved(named)
         draft = self._draft(path, self.ledger.files.setdefault(path, Record(named, WHOLE)))
         assert isinstance(draft, WholeDraft)
         draft.overwrite(content)
@@ -229,7 +232,7 @@ class Plan:
         ]
 
     def _is_foreign(self, install: Install, edit: File) -> bool:
-        path = os.path.realpath(edit.path)
+        path = self._resolved(edit.path)
         record = self.ledger.files.get(path)
         if (record and record.claims) or not os.path.isfile(path):
             return False
@@ -301,7 +304,7 @@ class Plan:
         self.ledger.folders = [
             folder
             for folder in self.ledger.folders
-            if not is_within(folder, install.root) or may_touch(install, os.path.realpath(folder))
+            if not is_within(folder, install.root) or may_touch(install, self._resolved(folder))
         ]
         for path, record in list(self.ledger.files.items()):
             for claim in reversed(list(record.claims)):
@@ -331,9 +334,9 @@ class Plan:
         return {self.ledger.installs[owner].bundle for owner in claim.owners}
 
     def _draft_for(self, edit: Edit, install: Install) -> Draft:
-        path = os.path.realpath(edit.path)
+        path = self._resolved(edit.path)
         record = self.ledger.files.setdefault(path, Record(edit.path, edit.syntax))
-        if record.named != edit.path and os.path.realpath(record.named) != path:
+        if record.named != edit.path and self._resolved(record.named) != path:
             record.named = edit.path
         record.locked |= isinstance(edit, Key) and edit.locked
         if install.scope == "project":
