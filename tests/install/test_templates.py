@@ -28,7 +28,7 @@ def shop(home, monkeypatch):
     subprocess.run(["git", "init", "-q", folder], check=True)
     monkeypatch.chdir(folder)
     session = Claude(cwd=str(folder)).turn("Round the tax", "Done.")
-    session.tool("Bash", {"command": "gh pr create --fill"}, "https://github.com/acme/shop/pull/12")
+    session.tool("Bash", {"command": "gh pr create --fill"}, "https://github.com/acme/shop/pull/7")
     session.tool("Edit", {"file_path": str(folder / FILE), "old_string": "a", "new_string": "round"}, "ok").save(home)
     run("init", "--module", "claude-code", "--no-embed")
 
@@ -55,8 +55,13 @@ def test_every_preset_runs(shop):
     (row,) = run_json("search", "SELECT id, session_id FROM messages LIMIT 1")
     queries = [span for span in SPANS if span.startswith("@") and span != "@recall"]
     assert len(queries) > 10
-    values = {"ID": row["id"], "SESSION": row["session_id"][:8], "3f9c2a7": commit(Path.cwd(), "Round", {})}
+    values = {
+        "ID": row["id"],
+        "SESSION": row["session_id"][:8],
+        "COMMIT": commit(Path.cwd(), "Round", {}),
+        "NUMBER": "7",
+    }
 
     for query in queries:
-        run("search", re.sub(r"\w+", lambda word: values.get(word[0], word[0]), query))
+        run("search", re.sub(r"\b[A-Z]+\b", lambda word: values.get(word[0], word[0]), query))
     run("search", "@digest days=7 until=2026-03-08")
