@@ -119,6 +119,16 @@ class Home:
             ) from error
         return self.path(*parts)
 
+    def refuse_path_that_is_not_utf_8(self) -> None:
+        """Raise if the data folder's path is not text. SQLite and hosts' configs take no other."""
+        try:
+            self.data.encode()
+        except UnicodeEncodeError as error:
+            raise FlexError(
+                f"the path of flex's data folder, {self.data!a}, is not UTF-8; nothing was changed",
+                hint="rename that folder, or set FLEX_HOME to another one",
+            ) from error
+
     def refuse_data_from_a_clone(self) -> None:
         """Raise if a repository may have supplied the data folder, and with it the commands of hooks.
 

@@ -20,6 +20,7 @@ BUSY_MS = 40
 
 def read_cells(home: Home) -> list[Cell] | None:
     """Return the cells that the registry lists, or None if it is missing or damaged."""
+    home.refuse_path_that_is_not_utf_8()
     try:
         rows = _read_rows(home.path("registry.db"))
     except apsw.NoMemError:

@@ -69,6 +69,7 @@ def install(
     With no host named, each that has the bundle keeps its earlier choices too. An upgrade of flex connects only the
     hosts that are named. A run that names none is an upgrade, once any host has flex.
     """
+    home.refuse_path_that_is_not_utf_8()
     if command and not project and (os.path.dirname(command) or command.startswith("~")):
         command = home.expand(command)
     request = Request(bundle, names, project, without, command, memory_slot, memory_tool, force, upgrade)

@@ -3,11 +3,13 @@
 import os
 import re
 import shlex
+import sys
 
 import pytest
 
 from flex.base.system import WINDOWS
 from flex.install.planning.server_entries import launch_of
+from tests.history.readers.transcripts import Codex
 from tests.install.configs import install, parse, run, servers
 
 
@@ -35,3 +37,14 @@ def test_a_dollar_in_a_path_is_no_variable(name, home, tmp_path, monkeypatch):
     assert (launch_of(gemini).target, launch_of(gemini).env["FLEX_HOME"]) == (command, data)
     run("uninstall", "gemini", "codex")
     assert not (home / ".gemini/settings.json").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has names that are not Unicode")
+@pytest.mark.parametrize("command", [("install", "codex"), ("init", "--module", "codex")])
+def test_a_data_folder_whose_name_is_not_utf_8_is_refused_by_name(home, monkeypatch, command):
+    Codex().turn("Why is the heron late?", "The tide was out.").save(home)
+    monkeypatch.setenv("FLEX_HOME", str(home / os.fsdecode(b"caf\xe9")))
+    before = home.snapshot()
+
+    assert "is not UTF-8" in run(*command, code=1).stderr
+    assert home.snapshot() == before
