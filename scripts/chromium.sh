@@ -12,7 +12,8 @@ elif command -v apt-get >/dev/null; then
   if [ "$(id -u)" != 0 ]; then
     as_root=(sudo --non-interactive "${as_root[@]}")
   fi
-  { "${as_root[@]}" apt-get update -qq && "${as_root[@]}" apt-get install -qq --no-install-recommends chromium fonts-dejavu-core; } >/dev/null || true
+  get() { "${as_root[@]}" apt-get install -qq --no-install-recommends "$1" fonts-dejavu-core; }
+  { "${as_root[@]}" apt-get update -qq && { get chromium-headless-shell || get chromium; }; } >/dev/null || true
 fi
 if ! present; then
   echo "Chromium is missing, and the viewer's tests need it." >&2

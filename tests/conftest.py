@@ -1,5 +1,6 @@
 """Every test runs in a scratch HOME with a clean environment, no model and no background service."""
 
+import functools
 import gc
 import importlib.util
 import os
@@ -121,3 +122,17 @@ def model(home, monkeypatch):
     monkeypatch.delenv("HF_HUB_OFFLINE")
     for name, value in {**download_env(), "HF_HOME": str(MODEL_CACHE)}.items():
         monkeypatch.setenv(name, value)
+    if reason := _why_no_model():
+        pytest.skip(f"needs the embedding model: {reason}")
+
+
+@functools.cache
+def _why_no_model():
+    from flex.base.home import Home
+    from flex.vectors import model_files, models
+
+    try:
+        model_files.fetch(Home(), models.PINNED[models.DEFAULT])
+    except model_files.NotDownloadedError as error:
+        return error.message
+    return None

@@ -6,13 +6,13 @@ from contextlib import closing, contextmanager
 
 from tests.support import OUTER_ENV
 
-NAMES = ("chromium", "google-chrome", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome")
-NEEDLESS_FEATURES = (
-    *("InitialWebUI", "PreloadTopChromeWebUI", "WebUIOmniboxAimPopup", "WebUIOmniboxPopup", "WebUIReloadButton"),
-    *("BackForwardCache", "ProactivelySwapBrowsingInstance", "RenderDocument", "SpareRendererForSitePerProcess"),
-    *("HttpsUpgrades", "MediaRouter", "OptimizationHints", "PaintHolding"),
+NAMES = (
+    "chromium-headless-shell",
+    "chromium",
+    "google-chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )
-"""A toolbar that no one sees, a new process or frame for each page, and some that Playwright's own list turns off."""
+"""The first is the same engine without the browser around it, and takes half the time."""
 
 
 def installation():
@@ -25,7 +25,6 @@ def launched(home):
 
     # No name resolves, so neither a page nor the browser itself can reach the network.
     flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-gpu"]
-    flags.append(f"--disable-features={','.join(NEEDLESS_FEATURES)}")
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=installation(), env=home.env, args=flags)
         with closing(browser):

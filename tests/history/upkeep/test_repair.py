@@ -3,6 +3,7 @@ import random
 import shutil
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import apsw
 import pytest
@@ -34,8 +35,9 @@ MESSAGES = "SELECT id, type, content, tool_input, file_body FROM messages"
 @pytest.fixture(scope="module")
 def built_home(tmp_path_factory):
     home = ScratchHome(tmp_path_factory.mktemp("repair"))
-    generate(home, 0.6)
-    build(env=home.env)
+    with mock.patch.dict(os.environ, home.env, clear=True):
+        generate(home, 0.6)
+        build()
     return home
 
 
