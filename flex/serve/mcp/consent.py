@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from flex.serve.mcp.wire import Json, Wire
 
 ROOTS_SECONDS = 5.0
+LIST_ROOTS = {"method": "roots/list", "params": {}}
+"""The protocol lets `params` be left out, but Antigravity's client then fails the whole tool call."""
 THIS_SESSION, ALWAYS, NO = "this session", "always in this project", "no"
 
 
@@ -51,7 +53,7 @@ class Consent:
             elif self._roots is not None:
                 self._decide(call, self._roots)
             else:
-                self._questions.ask(call, "roots", {"method": "roots/list"}, self._with_roots, seconds=ROOTS_SECONDS)
+                self._questions.ask(call, "roots", LIST_ROOTS, self._with_roots, seconds=ROOTS_SECONDS)
 
     def answered(self, message: Json) -> None:
         with self._questions.lock:
