@@ -171,6 +171,7 @@ class Host:
         user: Scope,
         project: Scope | None = None,
         dialect: Dialect | None = None,
+        hooks_of: str = "",
         aliases: tuple[str, ...] = (),
         programs: tuple[str, ...] = (),
         resume: tuple[str, ...] = (),
@@ -191,6 +192,8 @@ class Host:
         self.place = folder
         self.scopes = {"user": user} | ({"project": project} if project else {})
         self.dialect = dialect
+        self.hooks_of = hooks_of
+        """The host whose hook entries this one runs, having none of its own."""
         self.aliases = aliases
         self.programs = programs
         """Commands whose presence on PATH shows that the host is installed."""

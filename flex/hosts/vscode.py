@@ -27,6 +27,7 @@ HOST = Host(
     folder=application("Code/User"),
     programs=("code",),
     start=("code", "chat", "{prompt}", "-"),
+    hooks_of="copilot",
     variable="${env:NAME}",
     user=Scope(
         Servers(

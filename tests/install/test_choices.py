@@ -105,3 +105,7 @@ def test_the_block_pushes_none_of_the_users_instructions_past_what_codex_reads(h
     file = home.write(".codex/AGENTS.md", text := "A rule.\n" * 4090)
     install("codex")
     assert file.read_text().startswith(text)
+
+
+def test_vs_code_is_told_where_its_hooks_come_from():
+    assert "left out hooks for VS Code: it runs those of the host `copilot`" in install("vscode").stderr

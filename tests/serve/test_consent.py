@@ -188,6 +188,19 @@ def test_an_answer_counts_only_with_the_state_of_its_own_question_and_until_it_i
         assert server.rows(TITLES) == OWN
 
 
+def test_the_request_for_roots_has_the_params_that_antigravity_needs(shop, home):
+    meta = STATELESS | {"io.modelcontextprotocol/clientCapabilities": {"roots": {"listChanged": True}}}
+    call = {"name": "flex", "arguments": {"query": TITLES}, "_meta": meta}
+
+    with Server(env={"FLEX_HOST": "antigravity"}, cwd=home.path) as server:
+        asked = server.request("tools/call", call)["result"]
+        assert asked["inputRequests"] == {"roots": {"method": "roots/list", "params": {}}}
+
+        roots = {"roots": [{"uri": shop.as_uri()}]}
+        again = call | {"requestState": asked["requestState"], "inputResponses": {"roots": roots}}
+        assert rows_of(server.text(server.send("tools/call", again))) == OWN
+
+
 def test_a_server_started_in_home_locates_and_keeps_notes_in_the_root(shop, home):
     (shop / "cart.py").write_text("def apply_coupon():\n    pass\n")
 

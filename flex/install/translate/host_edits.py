@@ -161,6 +161,9 @@ class HostEdits:
 
     def _hooks(self, command: hook_edits.HookCommand) -> None:
         host, way = self._host, self._scope.hooks
+        if host.hooks_of:
+            self._skip("hooks", f"it runs those of the host `{host.hooks_of}`, so they come with an install there")
+            return
         if way is None or host.dialect is None:
             self._skip("hooks", "they work only at user scope" if host.dialect else "flex knows of none there")
             return
