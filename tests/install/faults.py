@@ -95,7 +95,8 @@ def after_each_kill(home, act):
             sabotage(patches.setattr, 0, keep, [name for name in CALLS if name != "write"])
             act()
         keep()
-        for number in range(0, len(copies), CALL_STEP):
+        last = len(copies) - 1
+        for number in [*range(0, last, CALL_STEP), last]:
             files.remove_tree(home.path)
             os.rename(copies[number], home.path)
             yield number

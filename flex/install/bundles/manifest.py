@@ -167,8 +167,9 @@ class Bundle:
         for skill in map(Path, self.skills):
             if not os.path.isfile(skill / "SKILL.md"):
                 yield f"the skill {skill} has no SKILL.md"
-            for link in (path for path in skill.rglob("*") if path.is_symlink() and path.is_dir()):
-                yield f"{link} is a link to a folder"
+            for folder, folders, _ in os.walk(skill):
+                for link in filter(os.path.islink, (os.path.join(folder, name) for name in folders)):
+                    yield f"{link} is a link to a folder"
         if len(self.skills_by_name) < len(self.skills):
             yield "two skills have the same name"
         if re.search(r"<!--\s*flex:(begin|end)\b", self.instructions):
