@@ -14,7 +14,7 @@ from flex.history.derive.update import enrich
 from flex.query import presets
 from tests.history.readers.transcripts import CWD, Claude, Codex
 
-SMALL, FACTOR = 20, 4
+SMALL, FACTOR = 25, 4
 MOST_GROWTH = 1.2 * FACTOR
 STEPS_A_TICK = 50
 FILE = f"{CWD}/app.py"
