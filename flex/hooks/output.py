@@ -199,8 +199,7 @@ def _is_named(path: str, complaints: bytes) -> bool:
 
 
 def _text(output: bytes) -> str:
-    text = output.decode() if output.isascii() else decode(output, errors="replace")
-    return text.strip()
+    return decode(output, errors="replace").strip() if output else ""
 
 
 def _last_line(complaints: bytes) -> str:
