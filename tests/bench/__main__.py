@@ -1,4 +1,4 @@
-"""Runs every benchmark in turn, each in a process of its own: .venv/bin/python -m tests.bench"""
+"""Runs the benchmarks that need no argument, each in a process of its own: .venv/bin/python -m tests.bench"""
 
 import subprocess
 import sys
@@ -6,8 +6,8 @@ import sys
 from tests.support import REPO
 
 failed = []
-NAMES = """history commits startup lightness footprint presets ui files retrieval commit_search vectors recall locate
-    folders team notes redaction upkeep guards"""
+NAMES = """history commits startup lightness footprint presets ui files retrieval commit_search vectors recall hooks
+    locate folders team notes redaction upkeep guards"""
 for name in NAMES.split():
     print(f"\n## {name}\n", flush=True)
     if subprocess.run([sys.executable, "-m", f"tests.bench.{name}"], cwd=REPO).returncode:
