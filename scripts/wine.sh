@@ -58,8 +58,9 @@ run_pytest() {
   wineserver --wait
   # As it ends, it would list every object that it has leaked.
   wineserver 2>/dev/null
-  # Wine gives Python no standard streams unless they are pipes.
-  wine "$python/python.exe" -u -X utf8 -m tests.wine "$@" </dev/null 2>&1 | cat
+  # Wine gives Python no standard streams unless they are pipes. With random addresses, a new process now and then finds
+  # those that Windows needs taken, and dies.
+  setarch --addr-no-randomize wine "$python/python.exe" -u -X utf8 -m tests.wine "$@" </dev/null 2>&1 | cat
 }
 
 # In namespaces of its own there is no network but loopback, and no process outlives this script.
