@@ -145,8 +145,9 @@ class Fetcher:
             error.message = written.sub(lambda _: source.address, error.message)
             raise
         except OSError as error:
+            where = f" ({error.filename})" if error.filename else ""
             raise FlexError(
-                f"cannot copy {source.address}: {error.strerror} ({error.filename}); nothing was changed",
+                f"cannot copy {source.address}: {error.strerror}{where}; nothing was changed",
                 hint=f"check that it can be read, and the free space in {tempfile.gettempdir()}",
             ) from error
 
