@@ -246,8 +246,9 @@ SELECT project,
         ), (
             SELECT iif(call > reply, 'Left in mid-turn; it last said: ' || excerpt(content, min(room, 160)),
                 excerpt(content, room))
-            FROM messages m
-            WHERE m.session_id = w.session_id AND m.position = reply AND +m.type = 'assistant' AND +m.agent_id IS NULL
+            FROM endings e CROSS JOIN messages m
+            WHERE e.session_id = w.session_id AND e.project IS w.project
+                AND m.session_id = w.session_id AND m.position = reply AND +m.type = 'assistant' AND +m.agent_id IS NULL
             ORDER BY m.id DESC LIMIT 1
         )
     ), '') AS outcome,
@@ -256,7 +257,8 @@ SELECT project,
             || coalesce(' +' || left_out('names in files', room / 70 + 1, count(*)), '')
         FROM changed c WHERE c.session_id = w.session_id AND c.project IS w.project
     ) AS files
-FROM shown w LEFT JOIN endings USING (session_id, project)
+-- No join here: these rows are also counted without their limit, and SQLite then skips only what columns select.
+FROM shown w
 ORDER BY is_scripted, project_size DESC, project, last_time
 
 -- @query: top_tools
