@@ -8,11 +8,12 @@ import sys
 
 import pytest
 
+from flex import entry
 from flex.base.home import Home
 from flex.cell import registry, store
 from tests.history.readers.transcripts import Claude, Codex
 from tests.serve.services import processes, stored, until
-from tests.support import BIN, REPO
+from tests.support import BIN
 
 ANY_HISTORY_IS_LARGE = "from flex.cli import building; building.LARGE_BYTES = 1"
 WITHOUT_ONNXRUNTIME = """
@@ -102,7 +103,7 @@ def test_health_says_why_it_is_slow_on_a_large_cell(history, flex):
 
 
 def test_a_session_that_outlives_the_program_is_told_so(tmp_path):
-    (tmp_path / "flex").symlink_to(REPO / "flex")
+    (tmp_path / "flex").symlink_to(os.path.dirname(entry.__file__))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(flex_with("", "serve"), cwd=tmp_path, **pipes) as server:
 
