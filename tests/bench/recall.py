@@ -79,7 +79,7 @@ def speed():
         texts, ours, bare = zip(*runs, strict=True)
         ratio = statistics.median(ours) / statistics.median(bare)
         detail = f"{1000 * statistics.median(ours):.0f} ms; {sum(map(bool, texts))} of {len(texts)} injected"
-        show(f"prompt hook at 500 MB, {mode}", f"{ratio:.1f}x a start ({detail})", f"at most {4 + served}x")
+        show(f"prompt hook at 500 MB, {mode}", f"{ratio:.1f}x a start ({detail})", "at most 4x")
 
 
 def inject(home, asked):
