@@ -4,6 +4,7 @@ import json
 import os
 import threading
 import time
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -14,6 +15,8 @@ from flex.base.system import WINDOWS, files
 from flex.bundle import Bundle, Server, install, uninstall
 from flex.install import installer, uninstaller
 from flex.install.apply import host_locks
+from flex.install.planning import plan
+from flex.install.planning.steps import check_writable
 from flex.install.storage import disk
 from tests.install.configs import USER, lived_in, parse, servers
 from tests.install.every_part import with_parts
@@ -39,6 +42,9 @@ def together(*acts):
                 os.read(gate, 1)
                 act()
                 code = 0
+            except BaseException:
+                os.write(2, traceback.format_exc().encode())
+                raise
             finally:
                 os._exit(code)
         children.append(child)
@@ -66,6 +72,19 @@ def test_pairs_of_installs_and_of_uninstalls_lose_no_entry(home, before):
         ]
         together(*(lambda bundle=bundle: uninstall(bundle) for bundle in PAIR))
         assert home.snapshot() == before
+
+
+def test_a_first_install_is_not_refused_for_what_another_has_half_made(home, before, monkeypatch):
+    def overtaken(step):
+        monkeypatch.setattr(plan, "check_writable", check_writable)
+        install(PAIR[1], HOSTS)
+        raise FlexError("a folder came while it was looked at")
+
+    monkeypatch.setattr(plan, "check_writable", overtaken)
+
+    install(PAIR[0], HOSTS)
+
+    assert [set(servers(home.path, host)) for host in HOSTS] == [{"docs", "one", "two"}] * 2
 
 
 def test_two_data_folders_lose_no_entry(home, before):

@@ -63,13 +63,21 @@ class _Overtaken(Exception):
 
 def transact(home: Home, build: Callable[[Plan], None], *, dry_run: bool = False) -> Plan:
     """Let `build` fill a plan, and apply that. `build` is called again if a host writes meanwhile."""
-    if dry_run or not os.path.isdir(home.path(ledger.FOLDER)):
-        # A run that is refused, or has nothing to do, should not make a data folder just to lock it.
+    if dry_run:
         plan = _planned(home, build)
-        if dry_run and is_unfinished(home):
+        if is_unfinished(home):
             plan.notices.append("an earlier run was cut short; a real run first undoes it, so its changes may differ")
-        if dry_run or not plan.changes_anything():
-            return plan
+        return plan
+    if not os.path.isdir(home.path(ledger.FOLDER)):
+        # A run that is refused, or has nothing to do, should not make a data folder just to lock it.
+        try:
+            plan = _planned(home, build)
+            if not plan.changes_anything():
+                return plan
+        except FlexError:
+            # Another run may have begun meanwhile, and its half-made files are no reason to refuse.
+            if not os.path.isdir(home.path(ledger.FOLDER)):
+                raise
     locks = HostLocks()
     with Lock(home, LOCK, wait=LOCK_WAIT_SECONDS):
         try:
